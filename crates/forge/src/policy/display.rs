@@ -1,0 +1,47 @@
+//! Shows a policy to a person as Pitcrew understood it, defaults included.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::problem::printable;
+use super::{ALWAYS_PROTECTED, Mode, Policy};
+
+impl Display for Mode {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Display for Policy {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let one = |value: &dyn Display| vec![value.to_string()];
+        let yes_or_no = |flag: bool| one(if flag { &"yes" } else { &"no" });
+        let rows = [
+            ("Version", one(&self.version)),
+            ("Mode", one(&self.mode)),
+            ("Repairs branches", self.allowed_branches.patterns().to_vec()),
+            ("May change", self.allowed_file_globs.patterns().to_vec()),
+            ("Protected", [self.protected_paths.patterns(), &self.protected_literals].concat()),
+            ("Always protected", ALWAYS_PROTECTED.iter().map(ToString::to_string).collect()),
+            ("Sets up with", self.setup_commands.clone()),
+            ("Verifies with", self.verification_commands.clone()),
+            ("Hosts asked for", self.sandbox_network_allow.clone()),
+            ("Fix branches", one(&format_args!("{}/<branch>/<commit>", self.fix_branch_prefix))),
+            ("Attempts per commit", one(&self.max_attempts_per_sha)),
+            ("Largest snapshot", one(&format_args!("{} bytes", self.max_snapshot_bytes))),
+            ("GitLab secret token", yes_or_no(self.allow_gitlab_secret_token_fallback)),
+            ("Merge needs green CI", yes_or_no(self.auto_merge.require_successful_pipeline)),
+            ("Merge deletes branch", yes_or_no(self.auto_merge.delete_source_branch)),
+        ];
+        let mut lines = Vec::new();
+        for (mut label, mut values) in rows {
+            if values.is_empty() {
+                values.push("(none)".into());
+            }
+            for value in values {
+                lines.push(format!("{label:<22}{}", printable(value.trim_end_matches('\n'))));
+                label = "";
+            }
+        }
+        f.write_str(&lines.join("\n"))
+    }
+}

@@ -1,0 +1,91 @@
+//! The policy file: what a repository lets a repair change, and how the repair is proven.
+
+mod display;
+mod draft;
+mod encoding;
+mod fix_branch;
+mod glob;
+mod parse;
+mod problem;
+mod protection;
+mod section;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod value;
+mod yaml;
+
+use serde::{Deserialize, Serialize};
+
+pub use draft::{Draft, draft};
+pub use glob::Globs;
+pub use problem::{PolicyError, Problem};
+pub use protection::{ALWAYS_PROTECTED, PathVerdict};
+
+/// Where a policy is looked for, in order.
+pub const FILE_NAMES: [&str; 2] = [".pitcrew.yaml", ".hootline.yaml"];
+
+pub const DEFAULT_MAX_BYTES: usize = 256 * 1024;
+
+/// A policy with every default filled in. Files go through [`Policy::parse`]; `Deserialize` checks
+/// nothing, and is for reading back a policy that Pitcrew stored itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Policy {
+    pub version: u32,
+    pub mode: Mode,
+    pub allowed_branches: Globs,
+    pub allowed_file_globs: Globs,
+    pub protected_paths: Globs,
+    pub setup_commands: Vec<String>,
+    pub verification_commands: Vec<String>,
+    pub sandbox_network_allow: Vec<String>,
+    pub fix_branch_prefix: String,
+    pub max_attempts_per_sha: u32,
+    pub max_snapshot_bytes: u64,
+    pub allow_gitlab_secret_token_fallback: bool,
+    pub auto_merge: AutoMerge,
+    /// Added by [`Policy::protect`]. Kept apart from the globs, which cannot escape a `*` or `?`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    protected_literals: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    PrMr,
+    PushBranch,
+    AutoMerge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutoMerge {
+    pub require_successful_pipeline: bool,
+    pub delete_source_branch: bool,
+}
+
+/// A valid policy, and whatever in its file probably does not do what its author meant.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Parsed {
+    pub policy: Policy,
+    pub warnings: Vec<Problem>,
+}
+
+impl Policy {
+    pub fn allows_branch(&self, branch: &str) -> bool {
+        self.allowed_branches.matches(branch.as_bytes())
+    }
+}
+
+impl Mode {
+    const ALL: [Mode; 3] = [Mode::PrMr, Mode::PushBranch, Mode::AutoMerge];
+
+    fn name(self) -> &'static str {
+        match self {
+            Mode::PrMr => "pr_mr",
+            Mode::PushBranch => "push_branch",
+            Mode::AutoMerge => "auto_merge",
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The keys of a policy file: their types, their defaults and their warnings.
+
+use super::problem::{Report, quoted};
+use super::section::{Keys, Section};
+use super::spelling::{did_you_mean, nearest};
+use super::yaml::{Entry, Node, Value};
+use super::{AutoMerge, Globs, Mode, Parsed, Policy, PolicyError, Problem};
+use super::{encoding, fix_branch, glob, protection, value, yaml};
+
+const TOP_LEVEL: Keys = Keys {
+    prefix: "",
+    required: &[
+        ("version", "1"),
+        ("allowedBranches", "[main]"),
+        ("allowedFileGlobs", "[\"src/**\"]"),
+        ("verificationCommands", "[make test]"),
+    ],
+    optional: &[
+        "mode",
+        "protectedPaths",
+        "setupCommands",
+        "sandboxNetworkAllow",
+        "fixBranchPrefix",
+        "maxAttemptsPerSha",
+        "maxSnapshotBytes",
+        "allowGitlabSecretTokenFallback",
+        "autoMerge",
+    ],
+    place: "at the top level",
+};
+
+const AUTO_MERGE: Keys = Keys {
+    prefix: "autoMerge.",
+    required: &[],
+    optional: &["requireSuccessfulPipeline", "deleteSourceBranch"],
+    place: "indented under `autoMerge`",
+};
+
+impl Policy {
+    /// Reads a policy file. `file_name` appears in errors, and decides the default fix branch prefix.
+    pub fn parse(file_name: &str, bytes: &[u8], max_bytes: usize) -> Result<Parsed, PolicyError> {
+        let mut report = Report::default();
+        match read_file(file_name, bytes, max_bytes, &mut report) {
+            Ok(policy) if report.errors.is_empty() => {
+                return Ok(Parsed { policy, warnings: report.warnings.in_file_order() });
+            }
+            Ok(_) => {}
+            Err(problem) => report.errors.push(problem),
+        }
+        Err(PolicyError { file: file_name.to_owned(), problems: report.errors.in_file_order() })
+    }
+}
+
+/// The policy is of use only if `report` gained no errors: a bad value leaves its default behind.
+fn read_file(
+    file_name: &str,
+    bytes: &[u8],
+    max_bytes: usize,
+    report: &mut Report,
+) -> Result<Policy, Problem> {
+    let root = yaml::read(&encoding::decode(bytes, max_bytes)?, &mut report.errors)?;
+    let mut file = Section::open(map("the file", &root)?, &TOP_LEVEL, &AUTO_MERGE, report);
+    let policy = Policy {
+        version: file.get("version", version).unwrap_or(1),
+        mode: file.get("mode", mode).unwrap_or(Mode::PrMr),
+        allowed_branches: Globs::new(file.list("allowedBranches", glob::branch_doubt)),
+        allowed_file_globs: Globs::new(file.list("allowedFileGlobs", glob::doubt)),
+        protected_paths: Globs::new(file.list("protectedPaths", |p| glob::doubt(protection::bare(p)))),
+        setup_commands: file.list("setupCommands", |_| None),
+        verification_commands: file.list("verificationCommands", |_| None),
+        sandbox_network_allow: file.list("sandboxNetworkAllow", |_| None),
+        fix_branch_prefix: file
+            .get("fixBranchPrefix", prefix)
+            .unwrap_or_else(|| default_prefix(file_name).into()),
+        max_attempts_per_sha: file
+            .get("maxAttemptsPerSha", |subject, node| value::count(subject, node, u32::MAX.into()))
+            .map_or(2, |attempts| attempts as u32),
+        max_snapshot_bytes: file
+            .get("maxSnapshotBytes", |subject, node| value::count(subject, node, value::MAX_EXACT))
+            .unwrap_or(50 * 1024 * 1024),
+        allow_gitlab_secret_token_fallback: file
+            .get("allowGitlabSecretTokenFallback", value::flag)
+            .unwrap_or(false),
+        auto_merge: auto_merge(&mut file),
+        protected_literals: Vec::new(),
+    };
+    if policy.mode != Mode::PrMr {
+        let cause = format!("`mode: {}` currently publishes a pull request, as `pr_mr` does", policy.mode);
+        file.warn("mode", cause, "Merge each pull request yourself.");
+    }
+    if !policy.sandbox_network_allow.is_empty() {
+        file.warn(
+            "sandboxNetworkAllow",
+            "`sandboxNetworkAllow` currently opens nothing: the sandbox has no network",
+            "Vendor the dependencies, or have the operator expose them with PITCREW_SANDBOX_PATHS.",
+        );
+    }
+    Ok(policy)
+}
+
+fn auto_merge(file: &mut Section<'_>) -> AutoMerge {
+    let entries = file.get("autoMerge", map).unwrap_or_default();
+    let mut section = Section::open(entries, &AUTO_MERGE, &TOP_LEVEL, file.report);
+    AutoMerge {
+        require_successful_pipeline: section.get("requireSuccessfulPipeline", value::flag).unwrap_or(true),
+        delete_source_branch: section.get("deleteSourceBranch", value::flag).unwrap_or(false),
+    }
+}
+
+fn map<'a>(subject: &str, node: &'a Node) -> Result<&'a [Entry], Problem> {
+    match &node.value {
+        Value::Map(entries) => Ok(entries),
+        _ => Err(value::wrong_type(subject, "a map", node, "Write one `key: value` on each line.")),
+    }
+}
+
+fn version(subject: &str, node: &Node) -> Result<u32, Problem> {
+    match node.value {
+        Value::Number { value: 1.0, .. } => Ok(1),
+        _ => Err(value::wrong_type(subject, "the number 1", node, "Write `version: 1`, without quotes.")),
+    }
+}
+
+fn mode(subject: &str, node: &Node) -> Result<Mode, Problem> {
+    let written = value::text(subject, node)?;
+    Mode::ALL.into_iter().find(|mode| mode.name() == written).ok_or_else(|| {
+        let cause =
+            format!("{subject} must be `pr_mr`, `push_branch` or `auto_merge`, but is {}", quoted(&written));
+        let cure = nearest(&written, Mode::ALL.map(Mode::name))
+            .map_or_else(|| "Write `pr_mr` to get a pull request.".into(), did_you_mean);
+        Problem::new(node.line, cause, cure)
+    })
+}
+
+fn prefix(subject: &str, node: &Node) -> Result<String, Problem> {
+    let written = value::text(subject, node)?;
+    let prefix = written.trim_end_matches('/');
+    match fix_branch::prefix_fault(prefix) {
+        None => Ok(prefix.to_owned()),
+        Some(fault) => Err(Problem::new(
+            node.line,
+            format!("{subject} cannot start a git branch name: {} {fault}", quoted(&written)),
+            "Use letters, digits, `-` and `/`, as in `pitcrew/fix`.",
+        )),
+    }
+}
+
+fn default_prefix(file_name: &str) -> &'static str {
+    let base_name = file_name.rsplit('/').next().unwrap_or(file_name);
+    if base_name.contains("hootline") { "hootline/fix" } else { "pitcrew/fix" }
+}

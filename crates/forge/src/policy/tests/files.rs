@@ -1,0 +1,118 @@
+//! Valid files: defaults, every key, and the many ways to write the same thing.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn defaults_are_filled_in() {
+    assert_eq!(
+        serde_json::to_value(policy("")).unwrap(),
+        json!({
+            "version": 1, "mode": "pr_mr", "allowedBranches": ["main"], "allowedFileGlobs": ["src/**"],
+            "protectedPaths": [], "setupCommands": [], "verificationCommands": ["make test"],
+            "sandboxNetworkAllow": [], "fixBranchPrefix": "pitcrew/fix", "maxAttemptsPerSha": 2,
+            "maxSnapshotBytes": 52428800, "allowGitlabSecretTokenFallback": false,
+            "autoMerge": {"requireSuccessfulPipeline": true, "deleteSourceBranch": false},
+        })
+    );
+}
+
+#[test]
+fn every_key_is_read_and_survives_json() {
+    let file = json!({
+        "version": 1, "mode": "auto_merge", "allowedBranches": ["a"], "allowedFileGlobs": ["b"],
+        "protectedPaths": ["c"], "setupCommands": ["d"], "verificationCommands": ["e", "f"],
+        "sandboxNetworkAllow": ["example.com"], "fixBranchPrefix": "bot", "maxAttemptsPerSha": 5,
+        "maxSnapshotBytes": 9000000000u64, "allowGitlabSecretTokenFallback": true,
+        "autoMerge": {"requireSuccessfulPipeline": false, "deleteSourceBranch": true},
+    });
+    let Parsed { mut policy, warnings } = parse(file.to_string()).unwrap();
+    assert_eq!(serde_json::to_value(&policy).unwrap(), file);
+    assert_eq!(warnings.len(), 2, "{warnings:?}");
+
+    policy.protect("ci/*.yaml");
+    assert_eq!(serde_json::from_str::<Policy>(&serde_json::to_string(&policy).unwrap()).unwrap(), policy);
+}
+
+#[test]
+fn the_base_name_decides_the_default_prefix() {
+    let prefix = |name| Policy::parse(name, MINIMAL.as_bytes(), 1000).unwrap().policy.fix_branch_prefix;
+    assert_eq!(prefix("repo/.hootline.yaml"), "hootline/fix");
+    assert_eq!(prefix("hootline/.pitcrew.yaml"), "pitcrew/fix");
+    assert_eq!(policy("fixBranchPrefix: bot/fix/").fix_branch_prefix, "bot/fix");
+}
+
+#[test]
+fn other_spellings_read_as_the_clean_file() {
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{MINIMAL}").encode_utf16().flat_map(bytes).collect();
+    let texts = [
+        MINIMAL.replace('\n', "\r\n"),
+        MINIMAL.replace('\n', "  \n\n"),
+        MINIMAL.replace('\n', " # why\n"),
+        MINIMAL.replace("  - ", "- "),
+        MINIMAL.replace("main", "'main'").replace("version", "\"version\""),
+        MINIMAL.replace("\n  - main", " [main]"),
+        MINIMAL.replace("main", "&branch main"),
+        MINIMAL.replace(": 1", ": 1.0"),
+        MINIMAL.trim_end().into(),
+        format!("\u{feff}{MINIMAL}"),
+        format!("---\n{MINIMAL}...\n"),
+        with("---"),
+        with("mode:\nsetupCommands:\nprotectedPaths: []\nautoMerge:\nmaxAttemptsPerSha: ~\nfixBranchPrefix:"),
+    ];
+    let files: [Vec<u8>; 2] = [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)];
+    for file in texts.map(String::into_bytes).into_iter().chain(files) {
+        assert_eq!(
+            parse(&file),
+            Ok(Parsed { policy: policy(""), warnings: vec![] }),
+            "{}",
+            file.escape_ascii()
+        );
+    }
+}
+
+#[test]
+fn aliases_and_merges_are_followed() {
+    let policy =
+        policy("x: &c [yes, !!str 1]\nsetupCommands: *c\ny: &d {maxAttemptsPerSha: 7, version: 2}\n<<: *d");
+    assert_eq!(policy.setup_commands, ["yes", "1"]);
+    assert_eq!((policy.max_attempts_per_sha, policy.version), (7, 1));
+}
+
+#[test]
+fn the_documented_example_is_clean() {
+    let page = include_str!("../../../../../docs/policy.md");
+    let example = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(warnings(example), [""; 0]);
+}
+
+#[test]
+fn people_see_defaults_and_protections() {
+    assert_eq!(
+        policy("setupCommands: [\"a\\n\\eb\", c]").to_string(),
+        r"Version               1
+Mode                  pr_mr
+Repairs branches      main
+May change            src/**
+Protected             (none)
+Always protected      .pitcrew.yaml
+                      .hootline.yaml
+                      **/.git/**
+                      .github/workflows/**
+                      .github/actions/**
+                      .gitlab-ci.yml
+                      **/CODEOWNERS
+Sets up with          a\n\u{1b}b
+                      c
+Verifies with         make test
+Hosts asked for       (none)
+Fix branches          pitcrew/fix/<branch>/<commit>
+Attempts per commit   2
+Largest snapshot      52428800 bytes
+GitLab secret token   no
+Merge needs green CI  yes
+Merge deletes branch  no"
+    );
+}
