@@ -1,0 +1,126 @@
+//! The path of every request: record, refuse, park, spoil or answer.
+
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Instant};
+
+use axum::{
+    body::{Body, to_bytes},
+    extract::Request,
+    http::{HeaderMap, Method},
+    response::{IntoResponse, Response},
+};
+use futures_util::stream;
+
+use super::{
+    Conversation, ModelFault, ModelRequest, Turn, Wire, anthropic, anthropic_rules,
+    faults::{Refusal, TRANSIENT, content_type},
+    openai, openai_rules,
+};
+use crate::{chance::Chance, gate::Gates, locked::Locked};
+
+const LARGEST_REQUEST: usize = 32 * 1024 * 1024;
+
+pub struct Endpoint {
+    pub script: Box<dyn Fn(&Conversation) -> Turn + Send + Sync>,
+    pub api_key: String,
+    pub state: Locked<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub requests: Vec<ModelRequest>,
+    pub gates: Gates<usize>,
+    pub injected: VecDeque<ModelFault>,
+    pub random: Option<Chance>,
+    pub faults_served: usize,
+    overflowed: bool,
+}
+
+impl State {
+    fn record(&mut self, conversation: Conversation) -> usize {
+        self.requests.push(ModelRequest { conversation, at: Instant::now(), answered: false });
+        self.requests.len() - 1
+    }
+
+    fn next_fault(&mut self) -> Option<ModelFault> {
+        let fault = self.injected.pop_front().or_else(|| self.random.as_mut()?.pick(&TRANSIENT))?;
+        self.faults_served += 1;
+        self.overflowed |= fault == ModelFault::ContextOverflow;
+        Some(fault)
+    }
+}
+
+impl Endpoint {
+    /// Dropped when the client goes away, which leaves the request unanswered.
+    pub async fn receive(self: Arc<Self>, request: Request) -> Response {
+        let (head, body) = request.into_parts();
+        let wire = match (&head.method, head.uri.path()) {
+            (&Method::POST, "/v1/messages") => Wire::Anthropic,
+            (&Method::POST, "/v1/chat/completions") => Wire::OpenAi,
+            _ => return Refusal::new(404, "Not found").respond(Wire::OpenAi),
+        };
+        let Ok(body) = to_bytes(body, LARGEST_REQUEST).await else {
+            return Refusal::new(413, "Request exceeds the maximum size").respond(wire);
+        };
+        let conversation = Conversation::read(wire, serde_json::from_slice(&body).unwrap_or_default());
+        let copy = conversation.clone();
+        let position = self.state.lock().record(copy);
+        if let Err(refusal) = self.check(&head.headers, &conversation) {
+            return refusal.respond(wire);
+        }
+
+        let barrier = self.state.lock().gates.take(|turn| *turn == conversation.turn);
+        if let Some(barrier) = barrier {
+            barrier.park().await;
+        }
+        let fault = self.state.lock().next_fault();
+        if let Some(fault) = fault {
+            let reply = || render(&(self.script)(&conversation), &conversation);
+            return fault.respond(wire, is_streamed(&conversation), reply);
+        }
+        let turn = (self.script)(&conversation);
+        if !turn.delay.is_zero() {
+            tokio::time::sleep(turn.delay).await;
+        }
+        self.send(position, &turn, &conversation)
+    }
+
+    fn check(&self, headers: &HeaderMap, conversation: &Conversation) -> Result<(), Refusal> {
+        let overflowed = self.state.lock().overflowed;
+        match conversation.wire {
+            Wire::Anthropic => anthropic_rules::check(headers, &self.api_key, &conversation.raw, overflowed),
+            Wire::OpenAi => openai_rules::check(headers, &self.api_key, &conversation.raw),
+        }
+    }
+
+    fn send(self: Arc<Self>, position: usize, turn: &Turn, conversation: &Conversation) -> Response {
+        let (content_type, pieces) = if turn.is_garbage {
+            ([("content-type", "text/html")], vec!["<html><body>It works!</body></html>\n".to_owned()])
+        } else {
+            (content_type(is_streamed(conversation)), render(turn, conversation))
+        };
+        let last = pieces.len() - 1;
+        let pieces = pieces.into_iter().enumerate().map(move |(index, piece)| {
+            // Marked as the last piece leaves, so that a client that has read it finds the mark set.
+            if index == last {
+                self.state.lock().requests[position].answered = true;
+            }
+            Ok::<_, Infallible>(piece)
+        });
+        (content_type, Body::from_stream(stream::iter(pieces))).into_response()
+    }
+}
+
+fn is_streamed(conversation: &Conversation) -> bool {
+    conversation.raw["stream"] == true
+}
+
+/// The events of a stream, or the one body of an unstreamed reply.
+fn render(turn: &Turn, conversation: &Conversation) -> Vec<String> {
+    let request = &conversation.raw;
+    match (conversation.wire, is_streamed(conversation)) {
+        (Wire::Anthropic, true) => anthropic::events(turn, request),
+        (Wire::Anthropic, false) => vec![anthropic::message(turn, request).to_string()],
+        (Wire::OpenAi, true) => openai::events(turn, request),
+        (Wire::OpenAi, false) => vec![openai::completion(turn, request).to_string()],
+    }
+}

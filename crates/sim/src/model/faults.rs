@@ -1,0 +1,149 @@
+//! The ways in which a model's API fails, as each wire shows them.
+
+use std::{io, time::Duration};
+
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+};
+use futures_util::stream;
+use serde_json::{Value, json};
+
+use super::{CONTEXT_WINDOW_TOKENS, Wire, anthropic, openai};
+use crate::server::{json_response, status, with_header};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ModelFault {
+    /// `retry-after` is rounded up to seconds; a wait with a fraction also gets `retry-after-ms`.
+    Status {
+        code: u16,
+        retry_after: Option<Duration>,
+    },
+    /// 529 from Anthropic, 503 from OpenAI.
+    Overloaded,
+    /// A 200 and half of the reply, then an error event. Unstreamed, the same as `Overloaded`.
+    OverloadedInStream,
+    /// A 200 and half of the reply. HTTP sees a proper end, as it does behind a proxy.
+    CutStream,
+    /// The connection closes without an answer.
+    Reset,
+    /// The 429 that no retry cures.
+    NoBalance,
+    ContextOverflow,
+}
+
+pub const TRANSIENT: [ModelFault; 6] = [
+    ModelFault::Status { code: 500, retry_after: None },
+    ModelFault::Status { code: 429, retry_after: Some(Duration::from_millis(50)) },
+    ModelFault::Overloaded,
+    ModelFault::OverloadedInStream,
+    ModelFault::CutStream,
+    ModelFault::Reset,
+];
+
+pub struct Refusal {
+    status: u16,
+    message: String,
+}
+
+impl Refusal {
+    pub fn new(status: u16, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    fn body(&self, wire: Wire) -> Value {
+        match wire {
+            Wire::Anthropic => anthropic::error(self.status, &self.message),
+            Wire::OpenAi => openai::error(self.status, &self.message),
+        }
+    }
+
+    pub fn respond(&self, wire: Wire) -> Response {
+        json_response(self.status, &self.body(wire))
+    }
+}
+
+pub fn content_type(streamed: bool) -> [(&'static str, &'static str); 1] {
+    [("content-type", if streamed { "text/event-stream; charset=utf-8" } else { "application/json" })]
+}
+
+impl ModelFault {
+    /// `reply` renders a sound answer, for the faults that break one off.
+    pub(super) fn respond(self, wire: Wire, streamed: bool, reply: impl FnOnce() -> Vec<String>) -> Response {
+        let overloaded = Refusal::new(if wire == Wire::Anthropic { 529 } else { 503 }, "Overloaded");
+        match self {
+            Self::Status { code, retry_after } => {
+                let refusal = Refusal::new(code, status(code).canonical_reason().unwrap_or("Error"));
+                with_retry_after(refusal.respond(wire), retry_after)
+            }
+            Self::OverloadedInStream if streamed => {
+                let error = match wire {
+                    Wire::Anthropic => anthropic::event(&overloaded.body(wire)),
+                    Wire::OpenAi => openai::event(&overloaded.body(wire)),
+                };
+                (content_type(true), first_half(&reply()) + &error).into_response()
+            }
+            Self::Overloaded | Self::OverloadedInStream => overloaded.respond(wire),
+            Self::CutStream => (content_type(streamed), first_half(&reply())).into_response(),
+            // A body that fails at once makes hyper drop the connection before it has sent the head.
+            Self::Reset => {
+                let failure = Err::<String, _>(io::Error::from(io::ErrorKind::ConnectionReset));
+                Body::from_stream(stream::iter([failure])).into_response()
+            }
+            Self::NoBalance => no_balance(wire),
+            Self::ContextOverflow => overflow(wire),
+        }
+    }
+}
+
+fn first_half(reply: &[String]) -> String {
+    match reply {
+        [whole] => whole[..whole.floor_char_boundary(whole.len() / 2)].to_owned(),
+        events => events[..events.len() / 2].concat(),
+    }
+}
+
+fn with_retry_after(response: Response, wait: Option<Duration>) -> Response {
+    let Some(wait) = wait else { return response };
+    let response = with_header(response, "retry-after", wait.as_secs_f64().ceil());
+    if wait.subsec_nanos() == 0 {
+        response
+    } else {
+        with_header(response, "retry-after-ms", wait.as_millis())
+    }
+}
+
+fn no_balance(wire: Wire) -> Response {
+    let mut body;
+    match wire {
+        Wire::Anthropic => {
+            body = anthropic::error(429, "You have reached your API usage limits.");
+            body["error"]["details"] = json!({"error_code": "enforced_spend_limit_reached"});
+        }
+        Wire::OpenAi => {
+            body = openai::error(
+                429,
+                "You exceeded your current quota, please check your plan and billing details.",
+            );
+            body["error"]["type"] = json!("insufficient_quota");
+            body["error"]["code"] = json!("credit_balance_exhausted");
+        }
+    }
+    json_response(429, &body)
+}
+
+fn overflow(wire: Wire) -> Response {
+    let (most, sent) = (CONTEXT_WINDOW_TOKENS, CONTEXT_WINDOW_TOKENS + 1234);
+    let body = match wire {
+        Wire::Anthropic => {
+            anthropic::error(400, &format!("prompt is too long: {sent} tokens > {most} maximum"))
+        }
+        Wire::OpenAi => {
+            let mut body =
+                openai::error(400, &format!("This model's maximum context length is {most} tokens."));
+            body["error"]["code"] = json!("context_length_exceeded");
+            body
+        }
+    };
+    json_response(400, &body)
+}

@@ -1,0 +1,123 @@
+//! A scripted model behind Anthropic's and OpenAI's wire formats, with faults on demand.
+
+mod anthropic;
+mod anthropic_rules;
+mod conversation;
+mod endpoint;
+mod faults;
+mod openai;
+mod openai_rules;
+#[cfg(test)]
+mod tests;
+mod thinking;
+mod turn;
+
+use std::{sync::Arc, time::Instant};
+
+use anyhow::{Result, ensure};
+
+use self::endpoint::Endpoint;
+pub use self::{
+    conversation::{Conversation, Wire},
+    faults::ModelFault,
+    turn::Turn,
+};
+pub use crate::Gate;
+use crate::{
+    chance::Chance,
+    locked::Locked,
+    server::{Port, Server},
+};
+
+/// Input tokens that every turn reports as not cached.
+pub const UNCACHED_INPUT_TOKENS: u64 = 1000;
+/// Input tokens that every turn reports as read from the cache.
+pub const CACHE_READ_TOKENS: u64 = 200;
+/// Output tokens that every turn reports.
+pub const OUTPUT_TOKENS: u64 = 50;
+/// Advertised and not enforced: an overflow is a [`ModelFault`].
+pub const CONTEXT_WINDOW_TOKENS: u64 = 200_000;
+
+#[derive(Clone, Debug)]
+pub struct ModelRequest {
+    pub conversation: Conversation,
+    pub at: Instant,
+    /// Whether a whole scripted reply was sent.
+    pub answered: bool,
+}
+
+/// Serves until the last clone is dropped.
+#[derive(Clone)]
+pub struct FakeModel {
+    endpoint: Arc<Endpoint>,
+    base_url: String,
+    _running: Arc<Server>,
+}
+
+impl FakeModel {
+    pub async fn start(script: impl Fn(&Conversation) -> Turn + Send + Sync + 'static) -> Result<Self> {
+        let port = Port::bind()?;
+        let base_url = format!("{}/v1", port.url);
+        let api_key = format!("sk-sim-{}", hex::encode(rand::random::<[u8; 20]>()));
+        let endpoint = Arc::new(Endpoint { script: Box::new(script), api_key, state: Locked::default() });
+        let serving = endpoint.clone();
+        let server = port.serve(move |request| serving.clone().receive(request));
+        Ok(Self { endpoint, base_url, _running: Arc::new(server) })
+    }
+
+    /// Answers by each conversation's own position, so it stays right after a resume and for many
+    /// conversations at once. The last turn repeats.
+    pub async fn scripted(turns: Vec<Turn>) -> Result<Self> {
+        ensure!(!turns.is_empty(), "a script needs at least one turn");
+        Self::start(move |conversation| turns[conversation.turn.min(turns.len() - 1)].clone()).await
+    }
+
+    /// Ends in `/v1`.
+    pub fn base_url(&self) -> String {
+        self.base_url.clone()
+    }
+
+    pub fn api_key(&self) -> String {
+        self.endpoint.api_key.clone()
+    }
+
+    pub fn env(&self, wire: Wire) -> Vec<(String, String)> {
+        let provider = match wire {
+            Wire::Anthropic => "anthropic",
+            Wire::OpenAi => "openai-compatible",
+        };
+        let settings = [
+            ("PITCREW_MODEL_PROVIDER", provider.to_owned()),
+            ("PITCREW_MODEL", "scripted".to_owned()),
+            ("PITCREW_MODEL_BASE_URL", self.base_url()),
+            ("PITCREW_MODEL_API_KEY", self.api_key()),
+            ("PITCREW_MODEL_CONTEXT_WINDOW_TOKENS", CONTEXT_WINDOW_TOKENS.to_string()),
+        ];
+        settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    /// Spoils the next valid request that no earlier fault is waiting for.
+    pub fn inject(&self, fault: ModelFault) {
+        self.endpoint.state.lock().injected.push_back(fault);
+    }
+
+    /// Spoils that share of requests, only in ways that a retry cures.
+    pub fn set_random_faults(&self, seed: u64, probability: f64) {
+        self.endpoint.state.lock().random = Some(Chance::new(seed, probability));
+    }
+
+    /// Counts injected and random faults alike.
+    pub fn faults_served(&self) -> usize {
+        self.endpoint.state.lock().faults_served
+    }
+
+    /// Parks the next valid request for that turn before it is answered.
+    pub fn hold(&self, turn: usize) -> Gate {
+        self.endpoint.state.lock().gates.add(turn)
+    }
+
+    /// In order of arrival, the refused ones too.
+    pub fn requests(&self) -> Vec<ModelRequest> {
+        self.endpoint.state.lock().requests.clone()
+    }
+}

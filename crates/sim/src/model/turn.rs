@@ -1,0 +1,77 @@
+//! One scripted reply, whichever wire carries it.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Turn {
+    pub(super) text: String,
+    pub(super) thinking: Option<String>,
+    pub(super) calls: Vec<ToolCall>,
+    pub(super) is_garbage: bool,
+    pub(super) omits_usage: bool,
+    pub(super) delay: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ToolCall {
+    pub name: String,
+    pub arguments: String,
+}
+
+impl Turn {
+    pub fn call(name: &str, arguments: Value) -> Self {
+        Self::default().and_call(name, arguments)
+    }
+
+    /// Sends `arguments` verbatim. An unstreamed Anthropic reply cannot hold bad JSON, and has `{}`.
+    pub fn raw_call(name: &str, arguments: &str) -> Self {
+        Self {
+            calls: vec![ToolCall { name: name.to_owned(), arguments: arguments.to_owned() }],
+            ..Self::default()
+        }
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::default().saying(text)
+    }
+
+    /// A 200 whose body is neither JSON nor events.
+    pub fn garbage() -> Self {
+        Self { is_garbage: true, ..Self::default() }
+    }
+
+    pub fn and_call(mut self, name: &str, arguments: Value) -> Self {
+        self.calls.push(ToolCall { name: name.to_owned(), arguments: arguments.to_string() });
+        self
+    }
+
+    pub fn saying(self, text: &str) -> Self {
+        Self { text: text.to_owned(), ..self }
+    }
+
+    /// On Anthropic's wire, a signed block that must come back unchanged; on OpenAI's, nothing.
+    pub fn thinking(self, text: &str) -> Self {
+        Self { thinking: Some(text.to_owned()), ..self }
+    }
+
+    pub fn without_usage(self) -> Self {
+        Self { omits_usage: true, ..self }
+    }
+
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
+    }
+}
+
+/// `text` in about three deltas, cut without regard for what it says.
+pub(super) fn deltas(mut text: &str) -> impl Iterator<Item = &str> {
+    let size = text.len().div_ceil(3);
+    std::iter::from_fn(move || {
+        let (delta, rest) = text.split_at(text.ceil_char_boundary(size));
+        text = rest;
+        (!delta.is_empty()).then_some(delta)
+    })
+}
