@@ -1,0 +1,241 @@
+//! The handle on Postgres: a pool whose every statement has a deadline, and that also works through
+//! a transaction-mode pooler.
+
+use std::{io, time::Duration};
+
+use futures_util::{
+    FutureExt, StreamExt, TryStreamExt,
+    future::BoxFuture,
+    stream::{self, BoxStream},
+};
+use sqlx::{
+    ConnectOptions, Connection, Either, Error, Execute, Executor, PgConnection, PgPool, Postgres, Row,
+    SqlStr,
+    pool::PoolConnection,
+    postgres::{PgConnectOptions, PgPoolOptions, PgQueryResult, PgRow, PgStatement, PgTypeInfo},
+};
+
+use crate::pacing::Backoff;
+
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
+/// A client that freezes inside a transaction must not keep its locks.
+const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '3s'";
+
+#[derive(Clone, Copy, Debug)]
+pub struct DbOptions {
+    pub max_connections: u32,
+    /// Whether a transaction-mode pooler stands in between; `None` finds out.
+    pub pooler: Option<bool>,
+}
+
+impl Default for DbOptions {
+    fn default() -> Self {
+        Self { max_connections: 10, pooler: None }
+    }
+}
+
+/// `&Db` is an [`Executor`]: each statement is its own transaction.
+#[derive(Clone, Debug)]
+pub struct Db {
+    pool: PgPool,
+    pooler: bool,
+    timeout: Duration,
+}
+
+impl Db {
+    pub async fn connect(server: PgConnectOptions, options: DbOptions) -> Result<Self, Error> {
+        // PgBouncer refuses start-up parameters that it does not know.
+        let server = server.extra_float_digits(None).disable_statement_logging();
+        let detected = within(ACQUIRE_TIMEOUT * 2, behind_pooler(&server, options.pooler)).await?;
+        // A named statement would be left on a server connection that the next client gets.
+        let server = if detected { server.statement_cache_capacity(0) } else { server };
+        let pool = PgPoolOptions::new()
+            .max_connections(options.max_connections)
+            .acquire_timeout(ACQUIRE_TIMEOUT)
+            .idle_timeout(Duration::from_secs(60))
+            .test_before_acquire(false)
+            .before_acquire(|connection, meta| {
+                Box::pin(async move {
+                    if meta.idle_for > Duration::from_millis(500) {
+                        within(Duration::from_secs(1), connection.ping()).await?;
+                    }
+                    Ok(true)
+                })
+            })
+            .connect_lazy_with(server);
+        Ok(Self { pool, pooler: detected, timeout: STATEMENT_TIMEOUT })
+    }
+
+    pub fn behind_pooler(&self) -> bool {
+        self.pooler
+    }
+
+    /// The same pool, with another deadline for each statement.
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
+    }
+
+    /// A connection outside the pool and its deadlines, for migrations and other long transactions.
+    pub async fn dedicated(&self) -> Result<PgConnection, Error> {
+        within(ACQUIRE_TIMEOUT, self.pool.connect_options().connect()).await
+    }
+
+    /// A pool of one connection, which is what a listener is made from.
+    pub(crate) fn side_pool(&self) -> PgPool {
+        PgPoolOptions::new()
+            .max_connections(1)
+            .acquire_timeout(ACQUIRE_TIMEOUT)
+            .max_lifetime(None)
+            .idle_timeout(None)
+            .connect_lazy_with((*self.pool.connect_options()).clone())
+    }
+
+    async fn borrow(&self) -> Result<Borrowed, Error> {
+        let mut borrowed = Borrowed { connection: Some(self.pool.acquire().await?), pooler: self.pooler };
+        if self.pooler {
+            // sqlx prepares and executes in two exchanges; only a transaction keeps both on one server.
+            borrowed.connection().execute(BEGIN).await?;
+        }
+        Ok(borrowed)
+    }
+}
+
+/// A pooled connection that is thrown away unless its statement ran to an answer: one that was
+/// abandoned half way may be waiting on a server that is gone.
+struct Borrowed {
+    connection: Option<PoolConnection<Postgres>>,
+    pooler: bool,
+}
+
+impl Borrowed {
+    fn connection(&mut self) -> &mut PgConnection {
+        self.connection.as_mut().expect("the connection is taken only when the borrow ends")
+    }
+
+    async fn end<T>(mut self, result: Result<T, Error>) -> Result<T, Error> {
+        if result.as_ref().is_err_and(is_outage) {
+            return result;
+        }
+        if self.pooler {
+            self.connection().execute(if result.is_ok() { "COMMIT" } else { "ROLLBACK" }).await?;
+        }
+        drop(self.connection.take());
+        result
+    }
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        drop(self.connection.take().map(PoolConnection::detach));
+    }
+}
+
+impl<'c> Executor<'c> for &'c Db {
+    type Database = Postgres;
+
+    fn fetch_many<'e, 'q: 'e, E>(self, query: E) -> BoxStream<'e, Result<Either<PgQueryResult, PgRow>, Error>>
+    where
+        'c: 'e,
+        E: 'q + Execute<'q, Postgres>,
+    {
+        let answer = within(self.timeout, async move {
+            let mut borrowed = self.borrow().await?;
+            let rows: Result<Vec<_>, _> = borrowed.connection().fetch_many(query).try_collect().await;
+            borrowed.end(rows).await
+        });
+        stream::once(answer).map_ok(|rows| stream::iter(rows).map(Ok)).try_flatten().boxed()
+    }
+
+    fn fetch_optional<'e, 'q: 'e, E>(self, query: E) -> BoxFuture<'e, Result<Option<PgRow>, Error>>
+    where
+        'c: 'e,
+        E: 'q + Execute<'q, Postgres>,
+    {
+        self.fetch_all(query).map(|rows| Ok(rows?.into_iter().next())).boxed()
+    }
+
+    fn prepare_with<'e>(
+        self,
+        sql: SqlStr,
+        types: &'e [PgTypeInfo],
+    ) -> BoxFuture<'e, Result<PgStatement, Error>>
+    where
+        'c: 'e,
+    {
+        self.pool.prepare_with(sql, types)
+    }
+
+    fn describe<'e>(self, sql: SqlStr) -> BoxFuture<'e, Result<sqlx::Describe<Postgres>, Error>>
+    where
+        'c: 'e,
+    {
+        self.pool.describe(sql)
+    }
+}
+
+/// A transaction-mode pooler shows in two clients sharing a server process, or one client changing it.
+async fn behind_pooler(server: &PgConnectOptions, configured: Option<bool>) -> Result<bool, Error> {
+    async fn pid(connection: &mut PgConnection) -> Result<i32, Error> {
+        connection.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)
+    }
+    let mut first = server.connect().await?;
+    let mut found = configured;
+    if found.is_none() {
+        let mut second = server.connect().await?;
+        let own = pid(&mut first).await?;
+        for _ in 0..4 {
+            second.execute("BEGIN").await?;
+            let shared = pid(&mut second).await? == own || pid(&mut first).await? != own;
+            second.execute("ROLLBACK").await?;
+            if shared {
+                found = Some(true);
+                break;
+            }
+        }
+        second.close().await?;
+    }
+    first.close().await?;
+    Ok(found.unwrap_or(false))
+}
+
+pub(crate) async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
+        Err(Error::Io(io::Error::new(io::ErrorKind::TimedOut, format!("no answer within {limit:?}"))))
+    })
+}
+
+/// Whether the database is away, or asks for the statement to be sent again.
+pub fn is_outage(error: &Error) -> bool {
+    match error {
+        Error::Io(_) | Error::Tls(_) | Error::Protocol(_) | Error::PoolTimedOut => true,
+        // Connection, rollback, resources and shutdown classes; a standby; a transaction left idle.
+        Error::Database(error) => error.code().is_some_and(|code| {
+            ["08", "40", "53", "57", "25006", "25P03"].iter().any(|class| code.starts_with(class))
+        }),
+        _ => false,
+    }
+}
+
+/// Whether `pitcrew.hold_lease` refused the statement.
+pub fn is_lease_lost(error: &Error) -> bool {
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "PC001")
+}
+
+/// Repeats a statement, which must be safe to repeat, for as long as the database is away.
+/// Inside a job that is bounded by the lease: a worker that cannot renew stops its jobs.
+pub async fn persist<T, F: Future<Output = Result<T, Error>>>(
+    mut statement: impl FnMut() -> F,
+) -> Result<T, Error> {
+    let mut backoff = Backoff::reconnect();
+    loop {
+        match statement().await {
+            Err(error) if is_outage(&error) => tracing::debug!(%error, "waiting for the database"),
+            result => return result,
+        }
+        backoff.wait().await;
+    }
+}

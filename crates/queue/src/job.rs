@@ -1,0 +1,150 @@
+//! A running job as its handler sees it: the lease, durable steps, and the ways to stop.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use chrono::{DateTime, Utc};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Db, is_lease_lost, persist};
+
+/// How a handler ends when it is not done.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Halt {
+    /// Try again after a growing delay; too many in a row leave the job dead.
+    #[error("{0}")]
+    Retry(String),
+    /// Come back after the delay, at no cost in attempts.
+    #[error("{1}")]
+    Snooze(Duration, String),
+    /// Trying again cannot help until a person acts: the job is dead.
+    #[error("{0}")]
+    Fail(String),
+}
+
+impl Halt {
+    fn lease_lost() -> Self {
+        Self::Snooze(Duration::ZERO, "its lease was lost".into())
+    }
+}
+
+impl From<sqlx::Error> for Halt {
+    fn from(error: sqlx::Error) -> Self {
+        if is_lease_lost(&error) { Self::lease_lost() } else { Self::Retry(format!("database: {error}")) }
+    }
+}
+
+/// The right to write for a job. A statement passes both numbers to `pitcrew.hold_lease`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lease {
+    pub job: i64,
+    pub token: i64,
+}
+
+/// What all jobs of one worker share.
+pub(crate) struct Host {
+    pub db: Db,
+    pub name: String,
+    pub draining: CancellationToken,
+}
+
+struct Journal {
+    /// Steps that earlier attempts finished and this one has not yet replayed.
+    results: Mutex<HashMap<String, String>>,
+    worked: Duration,
+}
+
+pub struct Job {
+    pub lease: Lease,
+    /// From 1. Snoozes do not count.
+    pub attempt: i32,
+    pub created_at: DateTime<Utc>,
+    host: Arc<Host>,
+    journal: OnceCell<Journal>,
+}
+
+impl Job {
+    pub(crate) fn new(lease: Lease, attempt: i32, created_at: DateTime<Utc>, host: Arc<Host>) -> Self {
+        Self { lease, attempt, created_at, host, journal: OnceCell::new() }
+    }
+
+    pub fn id(&self) -> i64 {
+        self.lease.job
+    }
+
+    pub fn db(&self) -> &Db {
+        &self.host.db
+    }
+
+    /// Runs `work` and stores its result, or returns the stored result if an earlier attempt finished
+    /// this step. A crash between the two repeats `work`, so an outside effect must look before it acts.
+    pub async fn step<T, E>(&self, name: &str, work: impl Future<Output = Result<T, E>>) -> Result<T, E>
+    where
+        T: Serialize + DeserializeOwned,
+        E: From<Halt>,
+    {
+        if let Some(stored) = self.replay(name).await? {
+            return Ok(stored);
+        }
+        if self.host.draining.is_cancelled() {
+            return Err(Halt::Snooze(Duration::ZERO, format!("worker {} shut down", self.host.name)).into());
+        }
+        let started = Instant::now();
+        let value = work.await?;
+        let result = serde_json::to_string(&value)
+            .map_err(|error| Halt::Fail(format!("step {name} cannot be stored: {error}")))?;
+        let took_ms = i64::try_from(started.elapsed().as_millis()).unwrap_or(i64::MAX);
+        let Lease { job, token } = self.lease;
+        persist(|| {
+            sqlx::query_file!("sql/save_step.sql", job, token, name, self.host.name, took_ms, result)
+                .execute(self.db())
+        })
+        .await
+        .map_err(Halt::from)?;
+        tracing::info!(job, step = name, took_ms, "step finished");
+        Ok(value)
+    }
+
+    /// The time that earlier attempts spent in the steps that they finished.
+    pub async fn worked_before(&self) -> Result<Duration, Halt> {
+        Ok(self.journal().await?.worked)
+    }
+
+    /// Call just before an outside effect: the other side knows nothing of leases.
+    pub async fn check_lease(&self) -> Result<(), Halt> {
+        let Lease { job, token } = self.lease;
+        let held =
+            persist(|| sqlx::query_file_scalar!("sql/check_lease.sql", job, token).fetch_one(self.db()));
+        if held.await? { Ok(()) } else { Err(Halt::lease_lost()) }
+    }
+
+    async fn replay<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Halt> {
+        let stored =
+            self.journal().await?.results.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
+        stored.map(|result| serde_json::from_str(&result)).transpose().map_err(|error| {
+            Halt::Retry(format!("step {name} was stored by another version and cannot be read: {error}"))
+        })
+    }
+
+    async fn journal(&self) -> Result<&Journal, Halt> {
+        let load = || async {
+            let steps = persist(|| {
+                sqlx::query!(
+                    "SELECT name, took_ms, result FROM pitcrew.job_steps WHERE job_id = $1",
+                    self.id()
+                )
+                .fetch_all(self.db())
+            })
+            .await?;
+            let worked = Duration::from_millis(steps.iter().map(|step| step.took_ms.unsigned_abs()).sum());
+            let results = Mutex::new(steps.into_iter().map(|step| (step.name, step.result)).collect());
+            Ok(Journal { results, worked })
+        };
+        self.journal.get_or_try_init(load).await
+    }
+}

@@ -1,0 +1,18 @@
+//! A Postgres job queue with leases, retries and durable steps. It knows nothing of CI or models.
+
+mod db;
+mod enqueue;
+mod job;
+mod pacing;
+mod registry;
+mod worker;
+
+pub use db::{Db, DbOptions, is_lease_lost, is_outage, persist};
+pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
+pub use job::{Halt, Job, Lease};
+pub use pacing::retry_delay;
+pub use registry::{Registry, Task};
+pub use worker::{Worker, WorkerOptions};
+
+/// The channel on which workers hear of new jobs.
+const CHANNEL: &str = "pitcrew_jobs";

@@ -1,0 +1,64 @@
+//! The job kinds that a worker can run.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Halt, Job};
+
+/// A kind of job: its payload, its name, and what it does.
+pub trait Task: Serialize + DeserializeOwned + Send + 'static {
+    const KIND: &'static str;
+    /// Failures in a row, with no step finished between them, after which the job is dead.
+    const MAX_FAILURES: i16 = 10;
+    type Context: Send + Sync + 'static;
+
+    fn run(self, job: Job, context: Arc<Self::Context>) -> impl Future<Output = Result<(), Halt>> + Send;
+}
+
+type Handler = Box<dyn Fn(&str, Job) -> BoxFuture<'static, Result<(), Halt>> + Send + Sync>;
+
+pub(crate) struct Entry {
+    pub kind: &'static str,
+    pub period: Option<Duration>,
+    pub handler: Handler,
+}
+
+#[derive(Default)]
+pub struct Registry {
+    pub(crate) entries: Vec<Entry>,
+}
+
+impl Registry {
+    pub fn with<T: Task>(self, context: Arc<T::Context>) -> Self {
+        self.push::<T>(context, None)
+    }
+
+    /// Also adds a job of this kind, with the payload `{}`, once in each period across the fleet.
+    pub fn with_periodic<T: Task>(self, context: Arc<T::Context>, period: Duration) -> Self {
+        self.push::<T>(context, Some(period))
+    }
+
+    pub fn kinds(&self) -> Vec<&'static str> {
+        self.entries.iter().map(|entry| entry.kind).collect()
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.entries.retain(|entry| keep(entry.kind));
+    }
+
+    fn push<T: Task>(mut self, context: Arc<T::Context>, period: Option<Duration>) -> Self {
+        let handler: Handler = Box::new(move |payload, job| {
+            let (task, context) = (serde_json::from_str::<T>(payload), Arc::clone(&context));
+            async move {
+                let task =
+                    task.map_err(|error| Halt::Fail(format!("its payload cannot be read: {error}")))?;
+                task.run(job, context).await
+            }
+            .boxed()
+        });
+        self.entries.push(Entry { kind: T::KIND, period, handler });
+        self
+    }
+}

@@ -1,0 +1,98 @@
+//! The lines that a worker draws jobs from, its cursor in each, and the order of their turns.
+
+/// The lane of jobs that were running when two workers in a row died. Lanes 1 to 3 are the priorities.
+const SUSPECTS: i16 = 0;
+
+struct Line {
+    /// The index of its kind in the registry.
+    entry: usize,
+    kind: &'static str,
+    lane: i16,
+    keyed: bool,
+    after_place: i64,
+    after_key: String,
+    /// When it last gave a job, in claims.
+    served: u64,
+}
+
+/// Lines in the order of their turns, as columns for `pitcrew.claim`.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub numbers: Vec<i32>,
+    pub kinds: Vec<&'static str>,
+    pub lanes: Vec<i16>,
+    pub keyed: Vec<bool>,
+    pub after_places: Vec<i64>,
+    pub after_keys: Vec<String>,
+}
+
+pub(super) struct Lines {
+    lines: Vec<Line>,
+    claims: u64,
+}
+
+impl Lines {
+    pub fn new(kinds: &[&'static str]) -> Self {
+        let mut lines = Vec::new();
+        for (entry, kind) in kinds.iter().enumerate() {
+            for (lane, keyed) in (SUSPECTS..=3).flat_map(|lane| [(lane, true), (lane, false)]) {
+                lines.push(Line {
+                    entry,
+                    kind,
+                    lane,
+                    keyed,
+                    after_place: 0,
+                    after_key: String::new(),
+                    served: 0,
+                });
+            }
+        }
+        Self { lines, claims: 0 }
+    }
+
+    /// The most urgent lane first, and within a lane the line that has waited longest.
+    pub fn plan_claim(&mut self, take_suspect: bool) -> Plan {
+        self.claims += 1;
+        self.plan(|line| take_suspect || line.lane != SUSPECTS)
+    }
+
+    /// The lines whose cursors may have passed a job.
+    pub fn plan_rescan(&self) -> Plan {
+        self.plan(|line| line.after_place > 0)
+    }
+
+    fn plan(&self, include: impl Fn(&Line) -> bool) -> Plan {
+        let mut order: Vec<_> = (0..).zip(&self.lines).filter(|(_, line)| include(line)).collect();
+        order.sort_by_key(|(_, line)| (line.lane, line.served));
+        let mut plan = Plan::default();
+        for (number, line) in order {
+            plan.numbers.push(number);
+            plan.kinds.push(line.kind);
+            plan.lanes.push(line.lane);
+            plan.keyed.push(line.keyed);
+            plan.after_places.push(line.after_place);
+            plan.after_keys.push(line.after_key.clone());
+        }
+        plan
+    }
+
+    /// Moves a cursor past a claimed job. Returns its kind's registry index, and whether it is a suspect.
+    pub fn advance(&mut self, number: i32, place: i64, last_key: Option<String>) -> (usize, bool) {
+        let line = &mut self.lines[number as usize];
+        line.served = self.claims;
+        if line.keyed {
+            line.after_key = last_key.unwrap_or_default();
+        } else {
+            line.after_place = line.after_place.max(place);
+        }
+        (line.entry, line.lane == SUSPECTS)
+    }
+
+    /// Moves a cursor back to a waiting job, and says whether it had passed it.
+    pub fn rewind(&mut self, number: i32, place: i64) -> bool {
+        let line = &mut self.lines[number as usize];
+        let passed = line.after_place >= place;
+        line.after_place = line.after_place.min(place - 1);
+        passed
+    }
+}

@@ -1,0 +1,209 @@
+//! A worker: it signs on, works a shift until it is stopped or loses its leases, and signs off.
+
+mod claim;
+mod heartbeat;
+mod lines;
+mod listen;
+mod settle;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
+    time::Duration,
+};
+
+use tokio::{
+    sync::{Notify, Semaphore, mpsc},
+    task::AbortHandle,
+    time::{Instant, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use self::lines::Lines;
+use crate::{Db, Registry, job::Host, persist};
+
+/// How long a stopping worker tries to reach the database before it leaves its leases to expire.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug)]
+pub struct WorkerOptions {
+    pub name: String,
+    pub version: String,
+    /// Jobs at once.
+    pub slots: u16,
+    /// The longest that a job stays with a worker that has gone silent.
+    pub lease: Duration,
+    /// How long running steps get to finish at shutdown.
+    pub grace: Duration,
+}
+
+impl WorkerOptions {
+    /// The pace of heartbeats and upkeep.
+    fn tick(&self) -> Duration {
+        (self.lease / 8).min(Duration::from_secs(1))
+    }
+
+    /// What one heartbeat buys: the lease, less the time that a rescue takes to notice and hand over.
+    fn validity(&self) -> Duration {
+        self.lease - self.tick() * 2
+    }
+}
+
+pub struct Worker {
+    db: Db,
+    registry: Registry,
+    options: WorkerOptions,
+    clean: Box<dyn Fn(&str) -> String + Send + Sync>,
+}
+
+impl Worker {
+    pub fn new(db: Db, registry: Registry, options: WorkerOptions) -> Self {
+        Self { db, registry, options, clean: Box::new(str::to_owned) }
+    }
+
+    /// Passes every reason through `clean` before it is stored or logged.
+    pub fn cleaning(self, clean: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
+        Self { clean: Box::new(clean), ..self }
+    }
+
+    /// Works until `stop`, then lets steps finish for the grace period and hands the rest back.
+    pub async fn run(self, stop: CancellationToken) -> Result<(), sqlx::Error> {
+        let host =
+            Arc::new(Host { db: self.db.clone(), name: self.options.name.clone(), draining: stop.clone() });
+        // Only a shift that lost its leases is followed by another.
+        let mut outage = false;
+        while let Some(id) = stop.run_until_cancelled(persist(|| self.sign_on())).await.transpose()? {
+            tracing::info!(worker = self.options.name, slots = self.options.slots, "worker ready");
+            Shift::new(&self, id, Arc::clone(&host), outage).work(&stop).await;
+            outage = true;
+            let out_of_time = async {
+                stop.cancelled().await;
+                tokio::time::sleep(FAREWELL).await;
+            };
+            tokio::select! {
+                result = persist(|| self.sign_off(id)) => result?,
+                () = out_of_time => tracing::warn!("the database is away: jobs go back when their leases end"),
+            }
+            if stop.is_cancelled() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    async fn sign_on(&self) -> Result<i64, sqlx::Error> {
+        let options = &self.options;
+        sqlx::query_scalar!(
+            "INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, expires_at)
+             VALUES ($1, $2, $3, $4, make_interval(secs => $5), now() + make_interval(secs => $6))
+             RETURNING id",
+            options.name,
+            options.version,
+            self.registry.kinds() as _,
+            i32::from(options.slots),
+            options.lease.as_secs_f64(),
+            options.validity().as_secs_f64(),
+        )
+        .fetch_one(&self.db)
+        .await
+    }
+
+    async fn sign_off(&self, id: i64) -> Result<(), sqlx::Error> {
+        let reason = format!("worker {} handed it back", self.options.name);
+        sqlx::query!(
+            "SELECT FROM pitcrew.dismiss($1, 'snooze', $2), pg_notify($3, '')",
+            id,
+            reason,
+            crate::CHANNEL
+        )
+        .execute(&self.db)
+        .await
+        .map(drop)
+    }
+}
+
+/// A job that this worker has started and not yet settled.
+struct Held {
+    token: i64,
+    suspect: bool,
+    task: AbortHandle,
+}
+
+/// One registration in `pitcrew.workers`. All its leases end together.
+struct Shift<'a> {
+    worker: &'a Worker,
+    id: i64,
+    host: Arc<Host>,
+    began: Instant,
+    slots: Semaphore,
+    held: Mutex<HashMap<i64, Held>>,
+    lines: Mutex<Lines>,
+    /// There may be a job to claim.
+    wake: Notify,
+    /// A claim came back short, so a cursor may have passed a job.
+    rescan: Notify,
+    /// A heartbeat got through; upkeep follows it, so a worker never judges others across its own outage.
+    beat: Notify,
+    /// This worker has been without the database, and has not yet excused the others for it.
+    outage: AtomicBool,
+}
+
+impl<'a> Shift<'a> {
+    fn new(worker: &'a Worker, id: i64, host: Arc<Host>, outage: bool) -> Self {
+        Self {
+            worker,
+            id,
+            host,
+            began: Instant::now(),
+            slots: Semaphore::new(worker.options.slots.into()),
+            held: Mutex::default(),
+            lines: Mutex::new(Lines::new(&worker.registry.kinds())),
+            wake: Notify::new(),
+            rescan: Notify::new(),
+            beat: Notify::new(),
+            outage: outage.into(),
+        }
+    }
+
+    async fn work(&self, stop: &CancellationToken) {
+        let (ended, endings) = mpsc::unbounded_channel();
+        let claim_then_drain = async {
+            self.claim_until(stop, &ended).await;
+            let all = u32::from(self.worker.options.slots);
+            if timeout(self.worker.options.grace, self.slots.acquire_many(all)).await.is_err() {
+                self.abort_all();
+                let _ = timeout(FAREWELL, self.slots.acquire_many(all)).await;
+            }
+        };
+        tokio::select! {
+            () = claim_then_drain => {}
+            cause = self.keep_leases() => tracing::warn!(jobs = self.held().len(), "{cause}: stopping this worker's jobs"),
+            () = self.settle(endings) => {}
+            () = self.tend() => {}
+            () = self.rescan() => {}
+            () = self.listen() => {}
+        }
+    }
+
+    fn db(&self) -> &Db {
+        &self.worker.db
+    }
+
+    fn held(&self) -> MutexGuard<'_, HashMap<i64, Held>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lines(&self) -> MutexGuard<'_, Lines> {
+        self.lines.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn abort_all(&self) {
+        self.held().values().for_each(|held| held.task.abort());
+    }
+}
+
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        self.abort_all();
+    }
+}

@@ -1,0 +1,123 @@
+//! Writing down how jobs ended, in batches, and freeing their slots.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+
+use super::Shift;
+use crate::{Halt, Lease, persist, retry_delay};
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LONGEST_RETRY: Duration = Duration::from_secs(300);
+const MAX_REASON_CHARS: usize = 4000;
+
+pub(super) type Ended = UnboundedSender<Ending>;
+
+pub(super) struct Ending {
+    lease: Lease,
+    earlier_failures: i16,
+    outcome: Result<(), Halt>,
+}
+
+/// Reports a job's ending when it is dropped, so that an aborted job is reported too.
+pub(super) struct Reporter {
+    ended: Ended,
+    lease: Lease,
+    earlier_failures: i16,
+    outcome: Option<Result<(), Halt>>,
+}
+
+impl Reporter {
+    pub fn new(ended: Ended, lease: Lease, earlier_failures: i16) -> Self {
+        Self { ended, lease, earlier_failures, outcome: None }
+    }
+
+    pub fn report(mut self, outcome: Result<(), Halt>) {
+        self.outcome = Some(outcome);
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        let stopped = || Err(Halt::Snooze(Duration::ZERO, "its worker stopped it".into()));
+        let outcome = self.outcome.take().unwrap_or_else(stopped);
+        // With the shift over nobody listens, and signing off hands the job back.
+        let _ =
+            self.ended.send(Ending { lease: self.lease, earlier_failures: self.earlier_failures, outcome });
+    }
+}
+
+impl Shift<'_> {
+    /// Returns only if an ending cannot be written, which ends the shift and so hands the job back.
+    pub(super) async fn settle(&self, mut endings: UnboundedReceiver<Ending>) {
+        let mut batch = Vec::new();
+        while endings.recv_many(&mut batch, usize::from(u16::MAX)).await > 0 {
+            if let Err(error) = self.write(&batch).await {
+                tracing::error!(%error, "could not record how jobs ended");
+                tokio::time::sleep(self.worker.options.tick()).await;
+                return;
+            }
+            let mut held = self.held();
+            for Ending { lease, .. } in &batch {
+                // A job that went back in line may already be here again, under a new lease.
+                if held.get(&lease.job).is_some_and(|held| held.token == lease.token) {
+                    held.remove(&lease.job);
+                }
+            }
+            self.slots.add_permits(batch.len());
+            // A finished job may have made room under its concurrency key.
+            self.wake.notify_one();
+            batch.clear();
+        }
+    }
+
+    async fn write(&self, batch: &[Ending]) -> Result<(), sqlx::Error> {
+        let mut done = BTreeMap::<i64, Vec<i64>>::new();
+        for ending in batch {
+            match &ending.outcome {
+                Ok(()) => done.entry(ending.lease.token).or_default().push(ending.lease.job),
+                Err(halt) => persist(|| self.write_halt(ending, halt)).await?,
+            }
+        }
+        for (token, jobs) in done {
+            persist(|| {
+                sqlx::query!("SELECT FROM pitcrew.finish($1, $2, 'done', NULL)", &jobs, token)
+                    .execute(self.db())
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn write_halt(&self, ending: &Ending, halt: &Halt) -> Result<(), sqlx::Error> {
+        let Lease { job, token } = ending.lease;
+        let cleaned = (self.worker.clean)(&halt.to_string());
+        let reason: String = cleaned.chars().filter(|&c| c != '\0').take(MAX_REASON_CHARS).collect();
+        let (setback, delay) = match halt {
+            Halt::Fail(_) => {
+                sqlx::query!("SELECT FROM pitcrew.finish($1, $2, 'dead', $3)", &[job], token, reason)
+                    .execute(self.db())
+                    .await?;
+                tracing::error!(job, reason, "job is dead");
+                return Ok(());
+            }
+            Halt::Retry(_) => (
+                "failure",
+                retry_delay(ending.earlier_failures.unsigned_abs().into(), FIRST_RETRY, LONGEST_RETRY),
+            ),
+            Halt::Snooze(delay, _) => ("snooze", (*delay).min(Duration::from_secs(366 * 24 * 3600))),
+        };
+        sqlx::query!(
+            "SELECT FROM pitcrew.requeue($1, $2, $3::text::pitcrew.setback, make_interval(secs => $4), $5)",
+            job,
+            token,
+            setback,
+            delay.as_secs_f64(),
+            reason,
+        )
+        .execute(self.db())
+        .await?;
+        tracing::info!(job, setback, delay_ms = delay.as_millis() as u64, reason, "job put back");
+        Ok(())
+    }
+}
