@@ -1,0 +1,112 @@
+//! The loop: ask the model, run its tools, append, within limits.
+
+use std::{collections::HashSet, fmt, ops::ControlFlow};
+
+use crate::{Message, Reply, ToolCall, ToolResult};
+
+/// Turns in a row that only repeat earlier calls.
+const MAX_STALE_TURNS: u32 = 6;
+/// Turns in a row without a call.
+const MAX_IDLE_TURNS: u32 = 3;
+const MAX_CALLS_IN_A_TURN: usize = 32;
+
+/// The loop's surroundings. A host that stores each answer and replays it makes the loop resumable,
+/// since the loop itself depends on nothing else.
+pub trait Host {
+    type Result;
+    type Error;
+
+    /// `turn` counts from 1.
+    fn ask(
+        &mut self,
+        turn: u32,
+        messages: &[Message],
+    ) -> impl Future<Output = Result<Reply, Self::Error>> + Send;
+
+    /// Runs call number `index`, from 1, of a turn. A tool that finishes the work breaks.
+    fn call(
+        &mut self,
+        turn: u32,
+        index: usize,
+        call: &ToolCall,
+    ) -> impl Future<Output = Result<ControlFlow<Self::Result, ToolResult>, Self::Error>> + Send;
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Ending<T> {
+    Finished(T),
+    OutOfTurns(u32),
+    Repeating,
+    /// With the model's last words.
+    NoToolCalls(String),
+    Declined,
+}
+
+impl<T> fmt::Display for Ending<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finished(_) => write!(f, "the model finished"),
+            Self::OutOfTurns(turns) => write!(f, "the model did not finish within {turns} turns"),
+            Self::Repeating => write!(f, "the model only repeated itself for {MAX_STALE_TURNS} turns"),
+            Self::NoToolCalls(words) => {
+                let words: String = words.trim().chars().take(300).collect();
+                write!(f, "the model called no tool in {MAX_IDLE_TURNS} turns; it last said {words:?}")
+            }
+            Self::Declined => write!(f, "the model's provider declined to answer"),
+        }
+    }
+}
+
+/// `reminder` is what a model that answers without a tool call is told.
+pub async fn converse<H: Host>(
+    host: &mut H,
+    opening: String,
+    reminder: &str,
+    max_turns: u32,
+) -> Result<Ending<H::Result>, H::Error> {
+    let mut messages = vec![Message::User(opening)];
+    let (mut seen, mut stale, mut idle) = (HashSet::new(), 0, 0);
+    for turn in 1..=max_turns {
+        let reply = host.ask(turn, &messages).await?;
+        let calls: Vec<_> =
+            reply.calls.iter().map(|call| (call.name.clone(), call.arguments.clone())).collect();
+        idle = if calls.is_empty() { idle + 1 } else { 0 };
+        stale = if seen.insert(calls) { 0 } else { stale + 1 };
+        if reply.is_refusal() {
+            return Ok(Ending::Declined);
+        } else if idle == MAX_IDLE_TURNS {
+            return Ok(Ending::NoToolCalls(reply.text));
+        } else if stale == MAX_STALE_TURNS {
+            return Ok(Ending::Repeating);
+        }
+
+        let mut results = Vec::new();
+        for (index, call) in (1..).zip(&reply.calls) {
+            let result = match objection(&reply, index) {
+                Some(text) => ToolResult { text, is_error: true },
+                None => match host.call(turn, index, call).await? {
+                    ControlFlow::Continue(result) => result,
+                    ControlFlow::Break(result) => return Ok(Ending::Finished(result)),
+                },
+            };
+            results.push((call.clone(), result));
+        }
+        messages.push(Message::Assistant(reply));
+        messages.push(if results.is_empty() {
+            Message::User(reminder.into())
+        } else {
+            Message::Results(results)
+        });
+    }
+    Ok(Ending::OutOfTurns(max_turns))
+}
+
+fn objection(reply: &Reply, index: usize) -> Option<String> {
+    if index > MAX_CALLS_IN_A_TURN {
+        Some(format!("Not run: a turn may make {MAX_CALLS_IN_A_TURN} calls at most."))
+    } else if reply.was_cut_short() && index == reply.calls.len() {
+        Some("Not run: your reply reached the output limit in this call. Make smaller edits.".into())
+    } else {
+        None
+    }
+}

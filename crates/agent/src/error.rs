@@ -1,0 +1,153 @@
+//! Telling a provider's passing trouble from what no retry will cure.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ModelError {
+    #[error("the model's provider is unavailable: {cause}")]
+    Transient { cause: String, retry_after: Option<Duration>, rate_limited: bool },
+    #[error(
+        "the model's answer is not in its API's format: {0}. Check PITCREW_MODEL_PROVIDER and PITCREW_MODEL_BASE_URL"
+    )]
+    Malformed(String),
+    #[error("the model's provider refused the key: {0}. Check PITCREW_MODEL_API_KEY")]
+    BadKey(String),
+    #[error(
+        "the account at the model's provider has no balance or has reached its spending limit: {0}. Add credit"
+    )]
+    NoBalance(String),
+    #[error("the conversation outgrew the model's context window: {0}")]
+    ContextFull(String),
+    #[error("the model's provider rejected the request: {0}. Check PITCREW_MODEL and PITCREW_MODEL_BASE_URL")]
+    Rejected(String),
+}
+
+const NO_BALANCE: [&str; 8] = [
+    "insufficient_quota",
+    "credit balance",
+    "credit_balance",
+    "spend_limit",
+    "spend limit",
+    "usage_limit",
+    "specified api usage limits",
+    "billing_",
+];
+const CONTEXT_FULL: [&str; 4] =
+    ["prompt is too long", "context_length_exceeded", "exceed_context_size", "maximum context length"];
+
+impl ModelError {
+    pub(crate) fn transient(cause: impl Into<String>) -> Self {
+        Self::Transient { cause: cause.into(), retry_after: None, rate_limited: false }
+    }
+
+    pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let said = json["error"]["message"].as_str().or(json["error"].as_str()).or(json["message"].as_str());
+        let cause = format!("{status} {}", said.unwrap_or(body).trim().chars().take(500).collect::<String>());
+        let body = body.to_lowercase();
+        let says = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
+        let retry = match header(headers, "x-should-retry") {
+            Some("true") => true,
+            Some("false") => false,
+            _ => matches!(status, 408 | 409 | 429 | 500..),
+        };
+        if status == 402 || (matches!(status, 400 | 403 | 429) && says(&NO_BALANCE)) {
+            Self::NoBalance(cause)
+        } else if says(&CONTEXT_FULL) {
+            Self::ContextFull(cause)
+        } else if retry {
+            Self::Transient {
+                cause,
+                retry_after: retry_after(headers, Utc::now()),
+                rate_limited: status == 429,
+            }
+        } else if matches!(status, 401 | 403) {
+            Self::BadKey(cause)
+        } else {
+            Self::Rejected(cause)
+        }
+    }
+
+    /// An error that arrives after the 200, with a type where its status would be.
+    pub(crate) fn from_event(event: &Value) -> Self {
+        let error = &event["error"];
+        let status = match error["type"].as_str().unwrap_or_default() {
+            "invalid_request_error" | "not_found_error" | "request_too_large" => 400,
+            "authentication_error" | "permission_error" => 401,
+            "billing_error" => 402,
+            "rate_limit_error" | "insufficient_quota" => 429,
+            "overloaded_error" => 529,
+            _ => error["code"]
+                .as_u64()
+                .and_then(|code| code.try_into().ok())
+                .filter(|code| *code >= 400)
+                .unwrap_or(500),
+        };
+        Self::from_response(status, &HeaderMap::new(), &event.to_string())
+    }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    Some(headers.get(name)?.to_str().ok()?.trim())
+}
+
+fn retry_after(headers: &HeaderMap, now: DateTime<Utc>) -> Option<Duration> {
+    let number = |name, unit: f64| {
+        Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? * unit).ok()
+    };
+    let date =
+        || (DateTime::parse_from_rfc2822(header(headers, "retry-after")?).ok()?.to_utc() - now).to_std().ok();
+    let wait = number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(date)?;
+    Some(wait.min(Duration::from_secs(24 * 3600)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
+        pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
+    }
+
+    #[test]
+    fn sorts_answers_by_what_would_cure_them() {
+        for (status, body, kind) in [
+            (408, "", "Transient"),
+            (409, "", "Transient"),
+            (
+                429,
+                r#"{"error":{"code":"rate_limit_exceeded","message":"see /account/billing"}}"#,
+                "Transient",
+            ),
+            (502, "<html>", "Transient"),
+            (529, r#"{"error":{"type":"overloaded_error"}}"#, "Transient"),
+            (401, "", "BadKey"),
+            (402, "", "NoBalance"),
+            (400, r#"{"error":{"message":"Your credit balance is too low"}}"#, "NoBalance"),
+            (429, r#"{"error":{"type":"insufficient_quota"}}"#, "NoBalance"),
+            (429, r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#, "NoBalance"),
+            (400, r#"{"error":{"code":"context_length_exceeded"}}"#, "ContextFull"),
+            (404, "no such model", "Rejected"),
+        ] {
+            let error = ModelError::from_response(status, &HeaderMap::new(), body);
+            assert!(format!("{error:?}").starts_with(kind), "{status} {body}: {error:?}");
+        }
+        let told_not_to = ModelError::from_response(500, &headers(&[("x-should-retry", "false")]), "no");
+        assert_eq!(told_not_to, ModelError::Rejected("500 no".into()));
+    }
+
+    #[test]
+    fn reads_every_form_of_retry_after() {
+        let now = "2026-07-08T08:00:00Z".parse().unwrap();
+        let wait = |pairs: &[_]| retry_after(&headers(pairs), now).map(|wait| wait.as_millis());
+        assert_eq!(wait(&[("retry-after-ms", "250"), ("retry-after", "9")]), Some(250));
+        assert_eq!(wait(&[("retry-after", "1.5")]), Some(1500));
+        assert_eq!(wait(&[("retry-after", "Wed, 08 Jul 2026 08:00:30 GMT")]), Some(30_000));
+        assert_eq!(wait(&[("retry-after", "-1")]), None);
+        assert_eq!(wait(&[("retry-after", "soon")]), None);
+    }
+}

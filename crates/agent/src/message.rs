@@ -1,0 +1,90 @@
+//! A conversation, in no provider's format.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// A JSON schema.
+    pub parameters: Value,
+}
+
+/// What stays the same from turn to turn. Providers bind a model's reasoning and their cache to it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prompt {
+    pub system: String,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Message {
+    User(String),
+    Assistant(Reply),
+    /// One for each call of the reply before, in order.
+    Results(Vec<(ToolCall, ToolResult)>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them: perhaps not JSON.
+    pub arguments: String,
+}
+
+impl ToolCall {
+    /// The arguments, or what to tell the model about them.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+        let text = if self.arguments.trim().is_empty() { "{}" } else { &self.arguments };
+        let object = serde_json::from_str::<serde_json::Map<_, _>>(text);
+        object.and_then(|object| serde_json::from_value(object.into())).map_err(|error| {
+            format!("The arguments are not valid: {error}. Call {} again with a JSON object that fits its schema.", self.name)
+        })
+    }
+
+    /// Providers refuse a history with arguments that are not an object.
+    pub(crate) fn arguments_or_empty(&self) -> Value {
+        Value::Object(serde_json::from_str(&self.arguments).unwrap_or_default())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub text: String,
+    pub is_error: bool,
+}
+
+/// Each input token is in exactly one of the three input counts, whatever the provider's own habit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u32,
+    pub cache_read: u32,
+    pub cache_write: u32,
+    pub output: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub model: String,
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    /// The provider's word for why it ended.
+    pub stop: String,
+    pub usage: Option<Usage>,
+    pub cost_usd: Option<f64>,
+    /// Anthropic's content blocks, signed reasoning among them, which go back unchanged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<Value>,
+}
+
+impl Reply {
+    pub(crate) fn was_cut_short(&self) -> bool {
+        ["max_tokens", "length"].contains(&self.stop.as_str())
+    }
+
+    pub(crate) fn is_refusal(&self) -> bool {
+        ["refusal", "content_filter"].contains(&self.stop.as_str())
+    }
+}

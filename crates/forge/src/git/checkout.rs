@@ -1,0 +1,130 @@
+//! A work tree that untrusted code writes to, and the index by which the host reads its changes.
+
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf};
+
+use super::{
+    GitError, Patch, Repository,
+    command::{Git, fields},
+};
+
+const MAX_BYPRODUCTS: usize = 2000;
+
+/// No sandboxed process may be alive while a method runs.
+pub struct Checkout {
+    git_dir: PathBuf,
+    index: PathBuf,
+    tree: PathBuf,
+    /// Exclude patterns for what is not ignored and yet no part of a patch.
+    excluded: Vec<String>,
+}
+
+impl Repository {
+    /// Fills the empty folder `tree` with the base commit, and the patch if there is one.
+    /// `name` tells it from this repository's other checkouts.
+    pub async fn check_out(
+        &self,
+        name: &str,
+        tree: PathBuf,
+        patch: Option<&Patch>,
+    ) -> Result<Checkout, GitError> {
+        let index = self.dir.join(format!("index-{name}"));
+        let checkout = Checkout { git_dir: self.dir.clone(), index, tree, excluded: Vec::new() };
+        self.fill(&checkout, patch).await?;
+        Ok(checkout)
+    }
+
+    /// Puts tracked files back to the base commit, and the patch if there is one. Others stay.
+    pub async fn reset(&self, checkout: &Checkout, patch: Option<&Patch>) -> Result<(), GitError> {
+        // Files that are right keep their times, so that builds stay warm.
+        checkout.refresh().await?;
+        self.fill(checkout, patch).await
+    }
+
+    async fn fill(&self, checkout: &Checkout, patch: Option<&Patch>) -> Result<(), GitError> {
+        if let Some(patch) = patch {
+            self.absorb(patch).await?;
+        }
+        let tree = patch.map_or(&*self.base, |patch| &patch.tree);
+        checkout.git("read-tree").args(["--reset", "-u", tree]).run().await.map(drop)
+    }
+
+    /// Puts one path back as the base commit has it, or removes it. Call after [`Self::freeze`].
+    pub async fn revert(&self, checkout: &Checkout, path: &str) -> Result<(), GitError> {
+        let source = format!("--source={}", self.base);
+        checkout.git("restore").args([&source, "--staged", "--worktree", "--", path]).run().await.map(drop)
+    }
+
+    /// All that differs from the base commit, less ignored files, byproducts and nested repositories.
+    pub async fn freeze(&self, checkout: &Checkout, max_bytes: u64) -> Result<Patch, GitError> {
+        checkout.refresh().await?;
+        let tracked =
+            checkout.git("diff-files").args(["-z", "--name-status", "--ignore-submodules=all"]).run().await?;
+        let untracked = checkout.untracked().run().await?;
+        let (mut gone, mut present) = (Vec::new(), Vec::new());
+        let mut tracked = fields(&tracked);
+        while let Some((status, path)) = tracked.next().zip(tracked.next()) {
+            // A path whose type changed leaves and comes back, unless it has become a folder.
+            if status != b"M" {
+                gone.push(path);
+            }
+            if status != b"D" {
+                present.push(path);
+            }
+        }
+        present.extend(fields(&untracked));
+
+        let mut size = 0;
+        present.retain(|path| {
+            let found = checkout.tree.join(OsStr::from_bytes(path)).symlink_metadata();
+            found
+                .is_ok_and(|file| (file.is_file() || file.is_symlink()).then(|| size += file.len()).is_some())
+        });
+        // Changed files may be far larger than their diff, but not without bound.
+        within(size, max_bytes.saturating_mul(16), "the changed files take")?;
+        for (flags, paths) in [(&["--force-remove"][..], gone), (&["--add", "--replace"], present)] {
+            if !paths.is_empty() {
+                let list: Vec<u8> = paths.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
+                checkout.git("update-index").args(flags).args(["-z", "--stdin"]).input(&list).run().await?;
+            }
+        }
+        let patch = self.diff(checkout.git("write-tree").line().await?).await?;
+        within(patch.diff.len() as u64, max_bytes, "the patch takes")?;
+        Ok(patch)
+    }
+}
+
+fn within(size: u64, limit: u64, what: &'static str) -> Result<(), GitError> {
+    if size > limit { Err(GitError::TooLarge { what, size, limit }) } else { Ok(()) }
+}
+
+impl Checkout {
+    /// Patterns for the untracked files that are there now and not ignored: what builds leave behind.
+    pub async fn byproducts(&self) -> Result<Vec<String>, GitError> {
+        let listing = self.untracked().args(["--directory", "--no-empty-directory"]).run().await?;
+        let literal = |&byte: &u8| match byte {
+            b'*' | b'?' | b'[' | b'\\' | b' ' => format!("\\{}", char::from(byte)),
+            b'!'..=b'~' => char::from(byte).to_string(),
+            _ => "?".to_owned(),
+        };
+        let pattern = |path: &[u8]| format!("/{}", path.iter().map(literal).collect::<String>());
+        Ok(fields(&listing).take(MAX_BYPRODUCTS).map(pattern).collect())
+    }
+
+    /// Keeps untracked files that match these patterns out of every patch.
+    pub fn exclude(&mut self, patterns: &[String]) {
+        self.excluded = patterns.to_vec();
+    }
+
+    fn untracked(&self) -> Git<'static> {
+        let excluded = self.excluded.iter().map(|pattern| format!("--exclude={pattern}"));
+        self.git("ls-files").args(["-z", "--others", "--exclude-standard"]).args(excluded)
+    }
+
+    async fn refresh(&self) -> Result<(), GitError> {
+        self.git("update-index").args(["-q", "--ignore-submodules", "--refresh"]).run().await.map(drop)
+    }
+
+    fn git(&self, subcommand: &'static str) -> Git<'static> {
+        Git::new(&self.git_dir, subcommand).work_tree(&self.tree).env("GIT_INDEX_FILE", &self.index)
+    }
+}

@@ -1,0 +1,158 @@
+//! The one place that starts git: with none of the host's configuration, hooks or environment.
+
+use std::{env, ffi::OsStr, path::Path, process::Stdio, time::Duration};
+
+use secrecy::ExposeSecret;
+use tokio::{io::AsyncWriteExt, process::Command};
+
+use super::{GitError, Remote};
+
+const NETWORK_TIMEOUT: Duration = Duration::from_secs(600);
+/// Also ends a read of a named pipe that a command left where git looks for a file.
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(120);
+
+const CONFIG: [&str; 11] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.protectHFS=true",
+    // The directory is thrown away with its worker.
+    "core.fsync=none",
+    "fetch.unpackLimit=1",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    // The Authorization header would follow.
+    "http.followRedirects=false",
+    "http.lowSpeedLimit=100",
+    "http.lowSpeedTime=60",
+    "submodule.recurse=false",
+];
+/// How this host reaches the forge.
+const NETWORK_VARIABLES: [&str; 12] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+];
+
+pub(super) struct Git<'a> {
+    command: Command,
+    subcommand: &'static str,
+    input: &'a [u8],
+    networked: bool,
+}
+
+impl Git<'_> {
+    pub fn new(git_dir: &Path, subcommand: &'static str) -> Self {
+        let mut command = Command::new("git");
+        command
+            .env_clear()
+            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+            .env("GIT_DIR", git_dir)
+            .envs([
+                ("GIT_CONFIG_NOSYSTEM", "1"),
+                ("GIT_CONFIG_GLOBAL", "/dev/null"),
+                ("GIT_ATTR_NOSYSTEM", "1"),
+                ("GIT_TERMINAL_PROMPT", "0"),
+                ("GIT_ALLOW_PROTOCOL", "http:https"),
+                ("GIT_LITERAL_PATHSPECS", "1"),
+                ("LC_ALL", "C"),
+            ]);
+        command.args(CONFIG.iter().flat_map(|setting| ["-c", setting])).arg(subcommand).current_dir("/");
+        command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        Self { command, subcommand, input: &[], networked: false }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn work_tree(mut self, tree: &Path) -> Self {
+        self.command.current_dir(tree);
+        self.env("GIT_WORK_TREE", tree)
+    }
+
+    pub fn input(self, input: &[u8]) -> Git<'_> {
+        Git { input, command: self.command, subcommand: self.subcommand, networked: self.networked }
+    }
+
+    /// The credential goes by the environment: arguments are visible to every user, and files last.
+    pub fn remote(mut self, remote: &Remote) -> Self {
+        self.networked = true;
+        self.command.envs(env::var_os("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO", file)));
+        self.command.envs(NETWORK_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))));
+        self.env("GIT_CONFIG_COUNT", "1")
+            .env("GIT_CONFIG_KEY_0", "http.extraHeader")
+            .env("GIT_CONFIG_VALUE_0", format!("Authorization: {}", remote.authorization.expose_secret()))
+    }
+
+    pub async fn line(self) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&self.run().await?).trim().to_owned())
+    }
+
+    pub async fn run(mut self) -> Result<Vec<u8>, GitError> {
+        let mut child = self.command.spawn().map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => GitError::Missing(error),
+            _ => GitError::Io(error),
+        })?;
+        let stdin = child.stdin.take();
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // If git stops reading, its exit code says why.
+                let _ = stdin.write_all(self.input).await;
+            }
+        };
+        let limit = if self.networked { NETWORK_TIMEOUT } else { LOCAL_TIMEOUT };
+        let finished =
+            tokio::time::timeout(limit, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
+        let output =
+            finished.map_err(|_| GitError::Failed(self.subcommand, format!("no end after {limit:?}")))??;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+
+        // `push --porcelain` gives its verdict on standard output.
+        let said = [&output.stderr[..], if self.networked { &output.stdout } else { &[] }].concat();
+        let said: String =
+            crate::markdown::one_line(&String::from_utf8_lossy(&said)).chars().take(2000).collect();
+        let says = |signs: &[&str]| self.networked && signs.iter().any(|sign| said.contains(sign));
+        Err(
+            if says(&[
+                "could not read Username",
+                "Authentication failed",
+                "error: 401",
+                "error: 403",
+                "' not found",
+            ]) {
+                GitError::Unauthorized(said)
+            } else if says(&["not our ref", "couldn't find remote ref"]) {
+                GitError::CommitGone(said)
+            } else {
+                GitError::Failed(self.subcommand, said)
+            },
+        )
+    }
+}
+
+/// The fields of `-z` output.
+pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}

@@ -1,0 +1,116 @@
+//! A patch: git's own binary diff, with the tree that it must produce.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+use super::{GitError, Repository, command::fields};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Patch {
+    /// The id of the base commit's tree with the diff applied.
+    pub tree: String,
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
+    pub diff: Vec<u8>,
+}
+
+fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)
+}
+
+/// One path that a patch touches. A rename is a deletion and an addition, so both ends are judged.
+#[derive(Debug)]
+pub struct Change {
+    pub path: Vec<u8>,
+    /// `None` where there is no file.
+    pub before: Option<Vec<u8>>,
+    pub after: Option<Vec<u8>>,
+    pub is_submodule: bool,
+    /// Lines added and removed. `None` for a binary file.
+    pub lines: Option<(u64, u64)>,
+}
+
+impl Repository {
+    pub(super) async fn diff(&self, tree: String) -> Result<Patch, GitError> {
+        let diff = self.git("diff-tree").args([
+            "-r",
+            "--patch",
+            "--binary",
+            "--full-index",
+            "-M",
+            &self.base,
+            &tree,
+        ]);
+        Ok(Patch { diff: diff.run().await?, tree })
+    }
+
+    /// Makes sure that the patch's tree is here, as it is not after a resume.
+    pub(super) async fn absorb(&self, patch: &Patch) -> Result<(), GitError> {
+        if self.git("cat-file").args(["-e", &patch.tree]).run().await.is_ok() {
+            return Ok(());
+        }
+        let git = |subcommand| self.git(subcommand).env("GIT_INDEX_FILE", self.dir.join("index-patch"));
+        git("read-tree").args([&*self.base]).run().await?;
+        git("apply").args(["--cached", "--whitespace=nowarn"]).input(&patch.diff).run().await?;
+        match git("write-tree").line().await? {
+            tree if tree == patch.tree => Ok(()),
+            tree => Err(GitError::Failed("apply", format!("the patch gave tree {tree}, not {}", patch.tree))),
+        }
+    }
+
+    /// What the patch changes, read from the two trees and not from the text of the diff.
+    pub async fn changes(&self, patch: &Patch) -> Result<Vec<Change>, GitError> {
+        self.absorb(patch).await?;
+        let listing = self.git("diff-tree").args(["-r", "-z", "--raw", "--numstat", "--no-renames"]);
+        let listing = listing.args([&*self.base, &patch.tree]).run().await?;
+        let mut fields = fields(&listing).peekable();
+        let (mut changes, mut blobs) = (Vec::new(), Vec::new());
+        while let Some(header) = fields.next_if(|field| field.starts_with(b":")) {
+            // `:old-mode new-mode old-id new-id status`, then the path.
+            let header = String::from_utf8_lossy(&header[1..]);
+            let words: Vec<_> = header.split(' ').collect();
+            let (&[old_mode, new_mode, old_id, new_id, _], Some(path)) = (&words[..], fields.next()) else {
+                return Err(GitError::Failed("diff-tree", format!("unexpected line {header:?}")));
+            };
+            let mut side = |mode, id: &str| {
+                let is_file = !matches!(mode, "000000" | "160000");
+                is_file.then(|| blobs.push(id.to_owned())).map(|()| Vec::new())
+            };
+            let (before, after) = (side(old_mode, old_id), side(new_mode, new_id));
+            let is_submodule = [old_mode, new_mode].contains(&"160000");
+            changes.push(Change { path: path.to_vec(), before, after, is_submodule, lines: None });
+        }
+        for (change, counts) in changes.iter_mut().zip(fields) {
+            let mut numbers =
+                counts.split(|&byte| byte == b'\t').map(|it| str::from_utf8(it).ok()?.parse().ok());
+            change.lines = numbers.next().flatten().zip(numbers.next().flatten());
+        }
+
+        let batch = self
+            .git("cat-file")
+            .args(["--batch=%(objectsize)"])
+            .input(blobs.join("\n").as_bytes())
+            .run()
+            .await?;
+        let mut rest = &batch[..];
+        for content in changes.iter_mut().flat_map(|change| [&mut change.before, &mut change.after]).flatten()
+        {
+            let blob = next_blob(&mut rest)
+                .ok_or_else(|| GitError::Failed("cat-file", "a blob is missing".into()))?;
+            *content = blob.to_vec();
+        }
+        Ok(changes)
+    }
+}
+
+/// A size, a line feed, that many bytes, a line feed.
+fn next_blob<'a>(batch: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let start = batch.iter().position(|&byte| byte == b'\n')? + 1;
+    let size: usize = str::from_utf8(&batch[..start - 1]).ok()?.parse().ok()?;
+    let blob = batch.get(start..start + size)?;
+    *batch = batch.get(start + size + 1..)?;
+    Some(blob)
+}

@@ -1,0 +1,159 @@
+//! Working out which of the host's folders a sandbox needs: the system's, and the toolchains on `PATH`.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use crate::{SandboxError, Settings, arguments::Layout};
+
+const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+/// The rest of `/etc` holds the host's keys and passwords.
+const ETC: [&str; 13] = [
+    "alternatives",
+    "ca-certificates",
+    "fonts",
+    "ld.so.cache",
+    "ld.so.conf",
+    "ld.so.conf.d",
+    "localtime",
+    "maven/m2.conf",
+    "mime.types",
+    "os-release",
+    "protocols",
+    "services",
+    "ssl/certs",
+];
+const ETC_PREFIXES: [&str; 2] = ["java-", "python3"];
+/// What programs in a `bin` need from beside it. The parent itself may hold credentials, as `~/.cargo` does.
+const SIBLINGS: [&str; 13] = [
+    "bin",
+    "conf/security",
+    "include",
+    "jmods",
+    "lib",
+    "lib64",
+    "libexec",
+    "plugins",
+    "pyenv.d",
+    "pyvenv.cfg",
+    "release",
+    "version",
+    "versions",
+];
+
+pub(crate) fn survey(settings: &Settings) -> Result<Layout, SandboxError> {
+    let on_path: Vec<_> =
+        env::split_paths(&settings.path).filter(|dir| dir.is_absolute() && dir.is_dir()).collect();
+    let system_path = SYSTEM_PATH.map(PathBuf::from);
+    let find = |name, dirs: &[PathBuf]| {
+        dirs.iter().map(|dir| dir.join(name)).find(|file| file.is_file()).ok_or(SandboxError::Missing(name))
+    };
+    let mut layout = Layout { bwrap: find("bwrap", &on_path)?, ..Layout::default() };
+    if rustix::process::geteuid().is_root() {
+        layout.leave_root = Some((find("setpriv", &system_path)?, find("unshare", &system_path)?));
+    }
+
+    let mut shown = Vec::new();
+    for folder in SYSTEM.map(PathBuf::from) {
+        match fs::read_link(&folder) {
+            Ok(target) => layout.symlinks.push((target, folder)),
+            Err(_) => shown.push(folder),
+        }
+    }
+    shown.extend(ETC.map(|name| Path::new("/etc").join(name)));
+    shown.extend(fs::read_dir("/etc")?.flatten().map(|entry| entry.path()).filter(|path| {
+        path.file_name()
+            .is_some_and(|name| ETC_PREFIXES.iter().any(|start| name.to_string_lossy().starts_with(start)))
+    }));
+
+    let hidden: Vec<_> = settings.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    // A `PATH` that names the home or the working folder is no reason to show it.
+    let is_private = |dir: &Path| {
+        dir.canonicalize()
+            .is_ok_and(|dir| hidden.iter().chain(&settings.home).any(|path| path.starts_with(&dir)))
+    };
+    let is_system = |dir: &Path| SYSTEM.iter().any(|system| dir.starts_with(system));
+    let mut path = Vec::new();
+    for dir in on_path.iter().chain(&system_path) {
+        if !path.contains(dir) && (is_system(dir) || !is_private(dir)) {
+            path.push(dir.clone());
+            if !is_system(dir) {
+                shown.extend(
+                    toolchain(dir, settings.home.as_deref()).into_iter().filter(|it| !is_private(it)),
+                );
+            }
+        }
+    }
+    if let Some(rustup) = settings.rustup_home.as_ref().filter(|home| home.is_dir()) {
+        shown.push(rustup.clone());
+        layout.environment.push(("RUSTUP_HOME", rustup.into()));
+    }
+    layout.environment.push(("PATH", env::join_paths(path).unwrap_or_default()));
+    shown.extend(settings.extra_paths.iter().cloned());
+
+    shown.retain(|path| path.exists() && !layout.symlinks.iter().any(|(_, link)| path.starts_with(link)));
+    shown.sort();
+    shown.dedup_by(|inner, outer| inner.starts_with(outer));
+    for mount in &shown {
+        let real = mount.canonicalize()?;
+        for (path, below) in hidden.iter().filter_map(|path| Some((path, path.strip_prefix(&real).ok()?))) {
+            if !hidden.iter().any(|outer| outer != path && path.starts_with(outer)) {
+                let list = if path.is_dir() { &mut layout.hidden_folders } else { &mut layout.hidden_files };
+                list.push(mount.components().chain(below.components()).collect());
+            }
+        }
+    }
+    layout.read_only = shown;
+    Ok(layout)
+}
+
+/// A folder on `PATH`, and what its programs need.
+fn toolchain(dir: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+    let mut parts = vec![dir.to_owned()];
+    let is_bin = dir.file_name().is_some_and(|name| name == "bin" || name == "shims");
+    if let Some(prefix) = dir.parent().filter(|prefix| is_bin && Some(*prefix) != home) {
+        if prefix.join("pkg/tool").is_dir() {
+            // Go's root is nothing but the toolchain.
+            parts.push(prefix.to_owned());
+        }
+        parts.extend(SIBLINGS.map(|name| prefix.join(name)));
+    }
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::Limits;
+
+    #[test]
+    fn shows_toolchains_but_not_what_lies_beside_them() {
+        let dir = tempfile::tempdir().unwrap();
+        let home = dir.path().canonicalize().unwrap();
+        for folder in [".cargo/bin", "node/bin", "node/lib", "bin", "lib", "shared/data"] {
+            fs::create_dir_all(home.join(folder)).unwrap();
+        }
+        for file in [".cargo/credentials.toml", "bin/bwrap", "shared/.env"] {
+            fs::write(home.join(file), "").unwrap();
+        }
+        let layout = survey(&Settings {
+            path: env::join_paths([".cargo/bin", "node/bin", "bin", ""].map(|dir| home.join(dir))).unwrap(),
+            home: Some(home.clone()),
+            rustup_home: None,
+            extra_paths: vec![home.join("shared")],
+            hidden: vec![home.join("shared/.env"), home.join("shared/data")],
+            limits: Limits { time: Duration::ZERO, memory_bytes: 0, processes: 0, output_bytes: 0 },
+        })
+        .unwrap();
+
+        let shown: Vec<_> =
+            layout.read_only.iter().filter_map(|path| path.strip_prefix(&home).ok()).collect();
+        assert_eq!(shown, [".cargo/bin", "bin", "node/bin", "node/lib", "shared"].map(Path::new));
+        assert_eq!(layout.hidden_files, [home.join("shared/.env")]);
+        assert_eq!(layout.hidden_folders, [home.join("shared/data")]);
+    }
+}

@@ -1,0 +1,13 @@
+//! What Pitcrew remembers: deliveries, repairs, spend and alarms. Every write is one statement, and a write
+//! for a job carries its lease.
+
+pub mod alarms;
+pub mod deliveries;
+pub mod holds;
+mod migrate;
+pub mod ops;
+pub mod repairs;
+pub mod retention;
+pub mod spend;
+
+pub use migrate::{SchemaError, check_schema, migrate};

@@ -1,0 +1,91 @@
+//! Bringing the schema up to date, once, however many replicas start together.
+
+use pitcrew_queue::Db;
+use sqlx::{
+    Connection, Executor, PgExecutor, Row,
+    migrate::{MigrateError, Migrator},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SchemaError {
+    #[error(
+        "this binary is older than the database: it knows schema version {known}, and the database has \
+         {found}. Run the newer Pitcrew that migrated it"
+    )]
+    Newer { known: i64, found: i64 },
+    #[error("the database has schema version {found}, and this binary needs {known}. Run `pitcrew migrate`")]
+    Older { known: i64, found: i64 },
+    #[error("Postgres {0} is too old: Pitcrew needs 14 or later")]
+    OldServer(u32),
+    #[error("migration failed, and nothing was changed: {0}")]
+    Migration(MigrateError),
+    #[error("database: {0}")]
+    Database(sqlx::Error),
+}
+
+impl From<sqlx::Error> for SchemaError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+fn migrator() -> Migrator {
+    let mut migrator = sqlx::migrate!("../../migrations");
+    migrator.dangerous_set_table_name("pitcrew.migrations");
+    // sqlx's own lock is a session lock, which a pooler would not keep.
+    migrator.set_locking(false);
+    migrator
+}
+
+fn known_version() -> i64 {
+    migrator().iter().map(|migration| migration.version).max().unwrap_or(0)
+}
+
+async fn found_version(db: impl PgExecutor<'_>) -> Result<i64, sqlx::Error> {
+    db.fetch_one("SELECT coalesce(max(version), 0) FROM pitcrew.migrations").await?.try_get(0)
+}
+
+/// Applies what is missing in one transaction, and returns the versions before and after.
+pub async fn migrate(db: &Db) -> Result<(i64, i64), SchemaError> {
+    let (known, mut connection) = (known_version(), db.dedicated().await?);
+    if let Some(major) =
+        connection.server_version_num().map(|number| number / 10_000).filter(|major| *major < 14)
+    {
+        return Err(SchemaError::OldServer(major));
+    }
+    let mut transaction = connection.begin().await?;
+    transaction
+        .execute(
+            "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL client_min_messages = warning;
+             SELECT pg_advisory_xact_lock(1885959267, 3)",
+        )
+        .await?;
+    let fresh: bool =
+        transaction.fetch_one("SELECT to_regclass('pitcrew.migrations') IS NULL").await?.try_get(0)?;
+    let found = if fresh { 0 } else { found_version(&mut *transaction).await? };
+    if found > known {
+        return Err(SchemaError::Newer { known, found });
+    }
+    if found < known {
+        transaction.execute("CREATE SCHEMA IF NOT EXISTS pitcrew").await?;
+        migrator().run_direct(None, &mut *transaction, false).await.map_err(SchemaError::Migration)?;
+    }
+    transaction.commit().await?;
+    connection.close().await?;
+    Ok((found, known))
+}
+
+/// For commands that only use `ops`, which a newer schema still serves.
+pub async fn check_schema(db: &Db) -> Result<(), SchemaError> {
+    let known = known_version();
+    let found = match found_version(db).await {
+        Ok(found) => found,
+        Err(error) => match error.as_database_error().and_then(|error| error.code()).as_deref() {
+            Some("42P01" | "3F000") => 0,
+            // A role that sees `ops` alone cannot ask.
+            Some("42501") => known,
+            _ => return Err(error.into()),
+        },
+    };
+    if found < known { Err(SchemaError::Older { known, found }) } else { Ok(()) }
+}

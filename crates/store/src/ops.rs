@@ -1,0 +1,164 @@
+//! The `ops` schema as rows, for the command line: it shows what SQL shows, and nothing else.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::Db;
+use serde::Serialize;
+
+pub const JOB_STATES: [&str; 6] = ["ready", "scheduled", "running", "done", "dead", "cancelled"];
+
+#[derive(Debug, Serialize)]
+pub struct Job {
+    pub id: i64,
+    pub kind: String,
+    pub state: String,
+    pub run_at: DateTime<Utc>,
+    pub attempt: i32,
+    pub worker: Option<String>,
+    pub last_error: Option<String>,
+    pub priority: String,
+    pub concurrency_key: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+    pub finished_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Repair {
+    pub id: i64,
+    pub provider: String,
+    pub repo: String,
+    pub branch: String,
+    pub sha: String,
+    pub state: String,
+    pub reason: Option<String>,
+    pub pull_request_url: Option<String>,
+    pub proven: Option<bool>,
+    pub fix_branch: Option<String>,
+    pub fix_sha: Option<String>,
+    pub model_turns: i64,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Step {
+    pub name: String,
+    pub worker: String,
+    pub finished_at: DateTime<Utc>,
+    pub took_ms: i64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ModelTurn {
+    pub turn: i32,
+    pub model: String,
+    pub input_tokens: Option<i64>,
+    pub output_tokens: Option<i64>,
+    pub cache_read_tokens: Option<i64>,
+    pub cache_write_tokens: Option<i64>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Delivery {
+    pub delivery_id: String,
+    pub event: String,
+    pub state: String,
+    pub times_received: i32,
+    pub received_at: DateTime<Utc>,
+}
+
+/// The newest jobs, of one state or kind if given.
+pub async fn jobs(db: &Db, state: Option<&str>, kind: Option<&str>, limit: i64) -> sqlx::Result<Vec<Job>> {
+    select_jobs(db, i64::MAX, state, kind, limit).await
+}
+
+pub async fn job(db: &Db, id: i64) -> sqlx::Result<Option<Job>> {
+    Ok(select_jobs(db, id, None, None, 1).await?.pop().filter(|job| job.id == id))
+}
+
+async fn select_jobs(
+    db: &Db,
+    from: i64,
+    state: Option<&str>,
+    kind: Option<&str>,
+    limit: i64,
+) -> sqlx::Result<Vec<Job>> {
+    sqlx::query_as!(
+        Job,
+        r#"SELECT id AS "id!", kind AS "kind!", state AS "state!", run_at AS "run_at!", attempt AS "attempt!", worker,
+                  last_error, priority AS "priority!", concurrency_key, created_at AS "created_at!", started_at, finished_at
+           FROM ops.jobs
+           WHERE id <= $1 AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR kind = $3)
+           ORDER BY id DESC LIMIT $4"#,
+        from,
+        state,
+        kind,
+        limit,
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn repairs(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Repair>> {
+    sqlx::query_as!(
+        Repair,
+        r#"SELECT id AS "id!", provider AS "provider!", repo AS "repo!", branch AS "branch!", sha AS "sha!",
+                  state AS "state!", reason, pull_request_url, proven, fix_branch, fix_sha,
+                  model_turns AS "model_turns!", cost_usd
+           FROM ops.repairs WHERE id = ANY ($1)"#,
+        ids
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn steps(db: &Db, job: i64) -> sqlx::Result<Vec<Step>> {
+    sqlx::query_as!(
+        Step,
+        r#"SELECT name AS "name!", worker AS "worker!", finished_at AS "finished_at!", took_ms AS "took_ms!"
+           FROM ops.steps WHERE job_id = $1 ORDER BY finished_at"#,
+        job
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn model_turns(db: &Db, job: i64) -> sqlx::Result<Vec<ModelTurn>> {
+    sqlx::query_as!(
+        ModelTurn,
+        r#"SELECT turn AS "turn!", model AS "model!", input_tokens, output_tokens, cache_read_tokens,
+                  cache_write_tokens, cost_usd
+           FROM ops.model_turns WHERE job_id = $1 ORDER BY turn"#,
+        job
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn deliveries(db: &Db, repair: i64) -> sqlx::Result<Vec<Delivery>> {
+    sqlx::query_as!(
+        Delivery,
+        r#"SELECT delivery_id AS "delivery_id!", event AS "event!", state AS "state!",
+                  times_received AS "times_received!", received_at AS "received_at!"
+           FROM ops.deliveries WHERE repair_id = $1 ORDER BY id"#,
+        repair
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn retry(db: &Db, id: i64) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(r#"SELECT ops.retry($1) AS "changed!""#, id).fetch_one(db).await
+}
+
+pub async fn cancel(db: &Db, id: i64) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(r#"SELECT ops.cancel($1) AS "changed!""#, id).fetch_one(db).await
+}
+
+pub async fn pause(db: &Db, kind: &str) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(r#"SELECT ops.pause($1) AS "changed!""#, kind).fetch_one(db).await
+}
+
+pub async fn resume(db: &Db, kind: &str) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(r#"SELECT ops.resume($1) AS "changed!""#, kind).fetch_one(db).await
+}
