@@ -1,0 +1,107 @@
+//! The command line.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, builder::PossibleValuesParser};
+
+use crate::{
+    commands::{db, init, inspect, jobs, policy, serve},
+    config::Env,
+    logging,
+};
+
+/// Turns red pipelines into pull requests that are proven to fix them.
+///
+/// Settings come from the environment, .env.local and .env, in that order.
+#[derive(Parser)]
+#[command(name = "pitcrew", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Receive webhooks, and work on jobs
+    Serve {
+        /// Jobs at once in this process; 0 only receives [default: PITCREW_WORKERS, or 4]
+        #[arg(long)]
+        workers: Option<u16>,
+    },
+    /// Work on jobs, and receive nothing
+    Worker {
+        /// Jobs at once in this process [default: PITCREW_WORKERS, or 4]
+        #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+        workers: Option<u16>,
+        /// Take only these kinds of job, separated by commas
+        #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(pitcrew_workers::KINDS))]
+        kinds: Vec<String>,
+    },
+    /// Bring the database's schema up to date; serve and worker do this at start
+    Migrate,
+    /// Write a first policy from what is in a repository
+    Init(init::Options),
+    /// Work with a policy file
+    #[command(subcommand)]
+    Policy(PolicyCommand),
+    /// List, show, retry, cancel, pause and resume jobs
+    Jobs(jobs::Options),
+    /// Show a job or repair: its state, reason, steps and cost
+    Inspect {
+        id: i64,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Manage the private Postgres that is used when DATABASE_URL is unset
+    #[command(subcommand)]
+    Db(db::Command),
+}
+
+#[derive(Subcommand)]
+enum PolicyCommand {
+    /// Print a policy as it is understood, or what is wrong with it
+    Check {
+        #[arg(default_value = ".pitcrew.yaml")]
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Cli {
+    pub async fn run(self) -> ExitCode {
+        let env = Env::load();
+        let redactor = env.as_ref().ok().map(Env::redactor);
+        let result = async { self.command.run(&env?).await }.await;
+        result.unwrap_or_else(|error| {
+            let message = format!("{error:#}");
+            logging::last_words(
+                &redactor.map_or(message.clone(), |redactor| redactor.redact(message).into()),
+            );
+            ExitCode::FAILURE
+        })
+    }
+}
+
+impl Command {
+    async fn run(self, env: &Env) -> Result<ExitCode> {
+        match self {
+            Self::Serve { workers } => {
+                serve::run(env, serve::Role { receive: true, workers, kinds: Vec::new() }).await?
+            }
+            Self::Worker { workers, kinds } => {
+                serve::run(env, serve::Role { receive: false, workers, kinds }).await?
+            }
+            Self::Migrate => db::migrate(env).await?,
+            Self::Init(options) => init::run(&options)?,
+            Self::Policy(PolicyCommand::Check { file, json }) => return policy::check(env, &file, json),
+            Self::Jobs(options) => jobs::run(env, options).await?,
+            Self::Inspect { id, json } => inspect::run(env, id, json).await?,
+            Self::Db(command) => db::run(env, command).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

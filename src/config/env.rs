@@ -1,0 +1,235 @@
+//! The variables that settings are read from. Faults are gathered, so that one start shows them all.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    fs::File,
+    io::{ErrorKind, Read},
+    ops::RangeInclusive,
+    str::FromStr,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use pitcrew_logs::{MIN_SECRET_CHARS, Redactor};
+use url::Url;
+
+use super::dotenv::{self, Fault};
+
+/// Later ones win, and the process's environment wins over both.
+pub const FILES: [&str; 2] = [".env", ".env.local"];
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// The settings that Pitcrew's predecessors had, under their prefixes.
+const INHERITED: [(&str, &[&str]); 2] = [
+    (
+        "HOOTLINE_",
+        &[
+            "MODEL",
+            "MODEL_PROVIDER",
+            "MODEL_API_KEY",
+            "MODEL_BASE_URL",
+            "MODEL_CONTEXT_WINDOW_TOKENS",
+            "PROVIDER_ERROR_RETRIES",
+            "PROVIDER_ERROR_RETRY_BASE_MS",
+            "PROVIDER_ERROR_RETRY_MAX_MS",
+            "LOG_LEVEL",
+            "REPO_CONFIG_PATH",
+        ],
+    ),
+    ("HOOKPROBE_", &["ALARM_URL", "RETENTION_DAYS"]),
+];
+const SECRET_OWNERS: [&str; 9] = [
+    "PITCREW_",
+    "HOOTLINE_",
+    "HOOKPROBE_",
+    "GITHUB_",
+    "GITLAB_",
+    "ANTHROPIC_",
+    "OPENAI_",
+    "AI_GATEWAY_",
+    "VERCEL_",
+];
+const SECRET_ENDINGS: [&str; 4] = ["_TOKEN", "_SECRET", "_KEY", "_ALARM_URL"];
+
+#[derive(Default)]
+struct Notes {
+    asked: BTreeSet<&'static str>,
+    faults: Vec<String>,
+}
+
+pub struct Env {
+    values: BTreeMap<String, String>,
+    notes: Mutex<Notes>,
+}
+
+impl Env {
+    /// An empty value counts as unset.
+    pub fn new(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut values: BTreeMap<_, _> =
+            pairs.into_iter().map(|(name, value)| (name, value.trim().to_owned())).collect();
+        values.retain(|_, value| !value.is_empty());
+        Self { values, notes: Mutex::default() }
+    }
+
+    /// What the files hold stays in here: no child process inherits it.
+    pub fn load() -> Result<Self> {
+        let mut pairs = Vec::new();
+        for name in FILES {
+            let mut bytes = Vec::new();
+            match File::open(name).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
+                // A Python environment is often called `.env`.
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) => {
+                    continue;
+                }
+                read => read.with_context(|| format!("cannot read {name}"))?,
+            };
+            if bytes.len() as u64 > MAX_FILE_BYTES {
+                bail!("{name} is over the limit of 1 MiB. It should hold only NAME=value lines");
+            }
+            pairs.extend(
+                dotenv::parse(&bytes).map_err(|Fault(line, cause)| anyhow!("{name}:{line}: {cause}"))?,
+            );
+        }
+        let process = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Ok(Self::new(pairs.into_iter().chain(process)))
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The name under which a setting is really set, and its value.
+    fn find(&self, name: &'static str) -> Option<(&String, &String)> {
+        self.notes().asked.insert(name);
+        self.values.get_key_value(name).or_else(|| {
+            let short = name.strip_prefix("PITCREW_")?;
+            let mut heirs = INHERITED.iter().filter(|(_, names)| names.contains(&short));
+            heirs.find_map(|(prefix, _)| self.values.get_key_value(&format!("{prefix}{short}")))
+        })
+    }
+
+    pub fn get(&self, name: &'static str) -> Option<&str> {
+        self.find(name).map(|(_, value)| value.as_str())
+    }
+
+    /// For a variable that belongs to the system, such as `PATH`.
+    pub fn system(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str)
+    }
+
+    pub fn complain(&self, fault: impl Into<String>) {
+        self.notes().faults.push(fault.into());
+    }
+
+    /// `read` fails with what the value should be.
+    pub fn read<T, E: Display>(
+        &self,
+        name: &'static str,
+        read: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        let (name, value) = self.find(name)?;
+        let shown = if is_secret(name) || name.ends_with("_URL") {
+            "not valid".into()
+        } else {
+            format!("{value:.80?}")
+        };
+        read(value)
+            .map_err(|expected| self.complain(format!("{name} is {shown}: it should be {expected}")))
+            .ok()
+    }
+
+    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &'static str) -> Option<T> {
+        self.read(name, str::parse)
+    }
+
+    pub fn number<T: FromStr + PartialOrd + Display>(
+        &self,
+        name: &'static str,
+        range: RangeInclusive<T>,
+    ) -> Option<T> {
+        self.read(name, |text| {
+            let number = text.replace('_', "").parse().ok().filter(|number| range.contains(number));
+            number.ok_or_else(|| format!("a number from {} to {}", range.start(), range.end()))
+        })
+    }
+
+    /// The first choice is the default.
+    pub fn choice<T: Copy>(&self, name: &'static str, choices: &[(&str, T)]) -> T {
+        let chosen = self.read(name, |text| {
+            let found = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+            found.ok_or_else(|| {
+                format!("one of {}", choices.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(", "))
+            })
+        });
+        chosen.unwrap_or(&choices[0]).1
+    }
+
+    /// An HTTP address with no credentials in it, less its trailing slash.
+    pub fn base_url(&self, name: &'static str) -> Option<String> {
+        self.read(name, |text| {
+            let is_plain =
+                |url: &Url| url.username().is_empty() && url.query().is_none() && url.fragment().is_none();
+            let url =
+                Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+            let url = url.ok_or("an address such as https://example.com/path, with no user or query")?;
+            Ok::<_, &str>(url.as_str().trim_end_matches('/').to_owned())
+        })
+    }
+
+    /// Fails with every fault so far.
+    pub fn check(&self) -> Result<()> {
+        match std::mem::take(&mut self.notes().faults) {
+            faults if faults.is_empty() => Ok(()),
+            faults => bail!("{}", faults.join("\n")),
+        }
+    }
+
+    /// The settings that have been read.
+    pub fn asked(&self) -> BTreeSet<&'static str> {
+        self.notes().asked.clone()
+    }
+
+    /// What is probably a mistake, once all settings have been read.
+    pub fn warnings(&self) -> Vec<String> {
+        let asked = self.asked();
+        let unknown =
+            self.values.keys().filter(|name| name.starts_with("PITCREW_") && !asked.contains(name.as_str()));
+        let unknown = unknown.map(|name| {
+            match asked.iter().find(|known| strsim::damerau_levenshtein(name, known) <= 2) {
+                Some(known) => format!("{name} is no setting; did you mean {known}?"),
+                None => format!("{name} is no setting; .env.example lists them all"),
+            }
+        });
+        let short =
+            self.values.iter().filter(|(name, value)| is_secret(name) && value.len() < MIN_SECRET_CHARS);
+        let short = short.map(|(name, _)| {
+            format!("{name} is too short to be redacted; give it {MIN_SECRET_CHARS} characters or more")
+        });
+        unknown.chain(short).collect()
+    }
+
+    /// Hides every secret that is set, whether or not this process uses it.
+    pub fn redactor(&self) -> Redactor {
+        let secrets = self.values.iter().filter(|(name, _)| is_secret(name));
+        let mut secrets: Vec<_> =
+            secrets.flat_map(|(_, value)| [value.clone(), value.replace("\\n", "\n")]).collect();
+        if let Some(url) = self.system("DATABASE_URL").and_then(|url| Url::parse(url).ok()) {
+            let in_user =
+                url.password().map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy());
+            let in_query = url.query_pairs().find(|(key, _)| key == "password").map(|(_, value)| value);
+            // One that repeats the user's or the database's name is no secret, but is a common word.
+            let is_own = |password: &String| {
+                password != url.username() && password != url.path().trim_start_matches('/')
+            };
+            secrets.extend(in_user.into_iter().chain(in_query).map(String::from).filter(is_own));
+        }
+        Redactor::new(secrets.iter().map(String::as_str))
+    }
+}
+
+fn is_secret(name: &str) -> bool {
+    let owned = SECRET_OWNERS.iter().any(|owner| name.starts_with(owner));
+    name == "PGPASSWORD" || (owned && SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
+}

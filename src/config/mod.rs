@@ -1,0 +1,281 @@
+//! Every setting, read once into types. `.env.example` lists them, and a test keeps the two in step.
+
+mod dotenv;
+mod env;
+mod github;
+mod model;
+
+use std::{
+    num::NonZeroU16,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use pitcrew_forge::policy;
+use pitcrew_queue::DbOptions;
+use pitcrew_workers::{Budget, Limits, Retention};
+use secrecy::SecretString;
+use sqlx::postgres::PgConnectOptions;
+
+pub use self::{env::Env, model::ModelConfig};
+
+const MIB: u64 = 1 << 20;
+
+pub struct DatabaseConfig {
+    /// `None` for the private Postgres.
+    pub server: Option<PgConnectOptions>,
+    pub options: DbOptions,
+    pub data_dir: PathBuf,
+}
+
+impl DatabaseConfig {
+    pub fn read(env: &Env) -> Self {
+        let server = env.read("DATABASE_URL", |url| {
+            let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
+            let server = url.parse().ok().filter(|_| is_postgres);
+            server
+                .ok_or("postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded")
+        });
+        let options = DbOptions {
+            max_connections: env.number("PITCREW_DATABASE_CONNECTIONS", 2..=1000).unwrap_or(10),
+            pooler: env.choice(
+                "PITCREW_DATABASE_POOLER",
+                &[("auto", None), ("true", Some(true)), ("false", Some(false))],
+            ),
+        };
+        let in_home = env.system("HOME").map(|home| Path::new(home).join(".local/share"));
+        let own = env
+            .system("XDG_DATA_HOME")
+            .map(PathBuf::from)
+            .or(in_home)
+            .filter(|_| !rustix::process::geteuid().is_root());
+        let data_dir = env.get("PITCREW_DATA_DIR").map(|dir| path(env, dir));
+        Self {
+            server,
+            options,
+            data_dir: data_dir.unwrap_or_else(|| own.unwrap_or("/var/lib".into()).join("pitcrew")),
+        }
+    }
+}
+
+pub struct ReceiverConfig {
+    pub host: String,
+    pub port: u16,
+    pub github_secret: Option<SecretString>,
+    pub max_body_bytes: usize,
+    pub repairs_per_repo: NonZeroU16,
+}
+
+pub struct Config {
+    pub database: DatabaseConfig,
+    pub receiver: ReceiverConfig,
+    pub github: Option<pitcrew_forge::github::Settings>,
+    pub model: ModelConfig,
+    pub sandbox: pitcrew_sandbox::Settings,
+    pub workers: u16,
+    pub lease: Duration,
+    pub grace: Duration,
+    pub policy_files: Vec<String>,
+    pub limits: Limits,
+    pub budget: Budget,
+    pub alarm_url: Option<SecretString>,
+    pub retention: Retention,
+}
+
+impl Config {
+    /// Call [`Env::check`] before using it: a faulty setting is read as its default.
+    pub fn read(env: &Env) -> Self {
+        let (database, model) = (DatabaseConfig::read(env), ModelConfig::read(env));
+        let days =
+            |name, default| Some(env.number(name, 0..=36_500).unwrap_or(default)).filter(|days| *days > 0);
+        let usd =
+            |name, default| Some(env.number(name, 0.0..=1e9).unwrap_or(default)).filter(|usd| *usd > 0.0);
+        let tokens = |name| env.number(name, 0..=u64::MAX).filter(|tokens| *tokens > 0);
+        let one_policy =
+            env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./").to_owned());
+        // A token is about four bytes, so one output takes at most an eighth of a small window.
+        let shown_bytes =
+            model.context_window.map_or(32 * 1024, |tokens| (tokens as usize / 2).min(32 * 1024));
+        Self {
+            receiver: ReceiverConfig {
+                host: env.get("HOST").unwrap_or("127.0.0.1").into(),
+                port: env.number("PORT", 0..=u16::MAX).unwrap_or(3000),
+                github_secret: env.get("GITHUB_WEBHOOK_SECRET").map(Into::into),
+                max_body_bytes: env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20),
+                repairs_per_repo: env
+                    .number("PITCREW_REPO_CONCURRENCY", NonZeroU16::MIN..=NonZeroU16::MAX)
+                    .unwrap_or(NonZeroU16::MIN.saturating_add(3)),
+            },
+            github: github::read(env),
+            sandbox: sandbox(env, &database.data_dir),
+            workers: env.number("PITCREW_WORKERS", 0..=u16::MAX).unwrap_or(4),
+            lease: Duration::from_secs(env.number("PITCREW_LEASE_SECONDS", 1..=3600).unwrap_or(30)),
+            grace: Duration::from_secs(
+                env.number("PITCREW_SHUTDOWN_GRACE_SECONDS", 0..=86_400).unwrap_or(20),
+            ),
+            policy_files: one_policy
+                .map_or_else(|| policy::FILE_NAMES.map(Into::into).into(), |path| vec![path]),
+            limits: Limits {
+                policy_bytes: max_policy_bytes(env),
+                log_bytes: env.number("PITCREW_MAX_LOG_BYTES", 1024..=1 << 40).unwrap_or(1024 * MIB),
+                shown_bytes: env.number("PITCREW_MAX_OUTPUT_BYTES", 1024..=4 << 20).unwrap_or(shown_bytes),
+                patch_bytes: env.number("PITCREW_MAX_PATCH_BYTES", 1024..=128 * MIB).unwrap_or(8 * MIB),
+                time: Duration::from_secs(
+                    env.number("PITCREW_REPAIR_TIMEOUT_SECONDS", 1..=86_400).unwrap_or(3600),
+                ),
+                turns: env.number("PITCREW_MAX_TURNS", 1..=1000).unwrap_or(50),
+            },
+            budget: Budget {
+                fleet_usd: usd("PITCREW_DAILY_BUDGET_USD", 50.0),
+                fleet_tokens: tokens("PITCREW_DAILY_BUDGET_TOKENS"),
+                repo_usd: usd("PITCREW_REPO_DAILY_BUDGET_USD", 0.0),
+                repo_tokens: tokens("PITCREW_REPO_DAILY_BUDGET_TOKENS"),
+            },
+            alarm_url: env.read("PITCREW_ALARM_URL", |text| {
+                let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+                url.map(|_| text.into()).ok_or("an address such as https://hooks.example.com/path")
+            }),
+            retention: Retention {
+                jobs: days("PITCREW_RETENTION_DAYS", 90),
+                deliveries: days("PITCREW_DELIVERY_RETENTION_DAYS", 14),
+            },
+            database,
+            model,
+        }
+    }
+}
+
+pub fn max_policy_bytes(env: &Env) -> usize {
+    // GitHub's API gives no larger file.
+    env.number("PITCREW_MAX_POLICY_BYTES", 1024..=1_000_000).unwrap_or(policy::DEFAULT_MAX_BYTES)
+}
+
+fn sandbox(env: &Env, data_dir: &Path) -> pitcrew_sandbox::Settings {
+    env.choice("PITCREW_SANDBOX", &[("bubblewrap", ())]);
+    let home = env.system("HOME").map(PathBuf::from);
+    let extra_paths = env.read("PITCREW_SANDBOX_PATHS", |list| {
+        let paths: Vec<_> =
+            list.split(':').map(str::trim).filter(|it| !it.is_empty()).map(|it| path(env, it)).collect();
+        match paths.iter().find(|path| !path.exists() || path.parent().is_none()) {
+            Some(path) => {
+                Err(format!("existing folders below /, separated by colons, which {} is not", path.display()))
+            }
+            None => Ok(paths),
+        }
+    });
+    pitcrew_sandbox::Settings {
+        path: env.system("PATH").unwrap_or_default().into(),
+        rustup_home: env
+            .system("RUSTUP_HOME")
+            .map(PathBuf::from)
+            .or(home.as_ref().map(|home| home.join(".rustup"))),
+        home,
+        extra_paths: extra_paths.unwrap_or_default(),
+        hidden: env::FILES.iter().map(PathBuf::from).chain([data_dir.to_owned()]).collect(),
+        limits: pitcrew_sandbox::Limits {
+            time: Duration::from_secs(
+                env.number("PITCREW_COMMAND_TIMEOUT_SECONDS", 1..=86_400).unwrap_or(900),
+            ),
+            memory_bytes: env.number("PITCREW_SANDBOX_MEMORY_MIB", 16..=1 << 24).unwrap_or(4096) * MIB,
+            processes: env.number("PITCREW_SANDBOX_PROCESSES", 8..=1 << 20).unwrap_or(512),
+            output_bytes: env.number("PITCREW_SANDBOX_OUTPUT_BYTES", 8 * MIB..=1 << 40).unwrap_or(1024 * MIB),
+        },
+    }
+}
+
+/// No shell reads a `.env` file, so `~` is expanded here.
+fn path(env: &Env, text: &str) -> PathBuf {
+    let path = match text.strip_prefix("~/").zip(env.system("HOME")) {
+        Some((rest, home)) => Path::new(home).join(rest),
+        None => text.into(),
+    };
+    std::path::absolute(&path).unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn env(pairs: &[(&str, &str)]) -> Env {
+        Env::new(pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())))
+    }
+
+    #[test]
+    fn the_example_file_lists_every_setting_and_changes_none() {
+        let example = include_str!("../../.env.example");
+        assert_eq!(dotenv::parse(example.as_bytes()), Ok(Vec::new()));
+        let uncommented: String = example
+            .lines()
+            .filter_map(|line| line.strip_prefix('#'))
+            .filter(|line| line.starts_with(char::is_uppercase))
+            .flat_map(|line| [line, "\n"])
+            .collect();
+        let pairs = dotenv::parse(uncommented.as_bytes()).unwrap();
+        let listed: BTreeSet<_> = pairs.iter().map(|(name, _)| name.clone()).collect();
+
+        let (env, blank) = (Env::new(pairs), env(&[]));
+        let figures = |c: Config| {
+            format!(
+                "{:?}",
+                (
+                    c.limits,
+                    c.budget,
+                    c.retention,
+                    c.lease,
+                    c.grace,
+                    c.workers,
+                    c.sandbox.limits,
+                    c.model.retries
+                )
+            )
+        };
+        assert_eq!(figures(Config::read(&env)), figures(Config::read(&blank)));
+        crate::logging::start(&env);
+        env.check().unwrap();
+        assert_eq!(listed, env.asked().into_iter().map(String::from).collect());
+    }
+
+    #[test]
+    fn every_fault_is_reported_at_once_and_no_secret_with_it() {
+        let env = env(&[
+            ("PORT", "eighty"),
+            ("HOOTLINE_MODEL_PROVIDER", "claude"),
+            ("DATABASE_URL", "mysql://app:hunter22@db"),
+            ("GITHUB_APP_ID", "1"),
+            ("GITHUB_APP_PRIVATE_KEY", "hunter22"),
+            ("PITCREW_WORKER", "2"),
+        ]);
+        Config::read(&env);
+        let faults = env.check().unwrap_err().to_string();
+        assert_eq!(faults.lines().count(), 4, "{faults}");
+        assert!(faults.contains("PORT is \"eighty\": it should be a number from 0 to 65535"));
+        assert!(faults.contains("HOOTLINE_MODEL_PROVIDER") && !faults.contains("hunter22"));
+        assert_eq!(env.warnings(), ["PITCREW_WORKER is no setting; did you mean PITCREW_WORKERS?"]);
+    }
+
+    #[test]
+    fn hootlines_names_are_fallbacks() {
+        let name = |pairs: &[_]| ModelConfig::read(&env(pairs)).settings.map(|settings| settings.name);
+        let key = ("ANTHROPIC_API_KEY", "key");
+        assert_eq!(name(&[]), None);
+        assert_eq!(name(&[key, ("HOOTLINE_MODEL", "anthropic/claude-opus-4.6")]).unwrap(), "claude-opus-4-6");
+        assert_eq!(name(&[key, ("HOOTLINE_MODEL", "old"), ("PITCREW_MODEL", "new")]).unwrap(), "new");
+        assert_eq!(name(&[key, ("HOOKPROBE_MODEL", "for-runs")]).unwrap(), "claude-sonnet-4-6");
+    }
+
+    #[test]
+    fn one_enterprise_address_gives_the_other() {
+        let urls = |pair| {
+            github::read(&env(&[("GITHUB_TOKEN", "t"), pair])).map(|it| [it.api_url, it.server_url]).unwrap()
+        };
+        let enterprise = ["https://git.example.com/api/v3", "https://git.example.com"];
+        assert_eq!(urls(("GITHUB_SERVER_URL", "https://git.example.com/")), enterprise);
+        assert_eq!(urls(("GITHUB_API_URL", enterprise[0])), enterprise);
+        assert_eq!(
+            urls(("GITHUB_API_URL", "https://api.github.com")),
+            ["https://api.github.com", "https://github.com"]
+        );
+    }
+}

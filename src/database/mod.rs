@@ -1,0 +1,55 @@
+//! Finding the database: the configured one, or the private one.
+
+mod private;
+mod programs;
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use pitcrew_queue::{Db, is_outage};
+use sqlx::postgres::PgConnectOptions;
+use tokio::time::{Instant, sleep};
+
+pub use self::private::PrivatePostgres;
+use crate::config::{DatabaseConfig, Env};
+
+/// Waits up to `patience` for a server that is away.
+pub async fn connect(config: &DatabaseConfig, patience: Duration) -> Result<Db> {
+    let server: PgConnectOptions = match &config.server {
+        Some(server) => server.clone(),
+        None => PrivatePostgres::new(&config.data_dir).start().await?.parse()?,
+    };
+    let (server, deadline) = (server.application_name("pitcrew"), Instant::now() + patience);
+    let place = server
+        .get_socket()
+        .map_or(format!("{}:{}", server.get_host(), server.get_port()), |dir| dir.display().to_string());
+    let mut warned = false;
+    loop {
+        match Db::connect(server.clone(), config.options).await {
+            Ok(db) => return Ok(db),
+            Err(error) if is_outage(&error) && Instant::now() < deadline => {
+                if !std::mem::replace(&mut warned, true) {
+                    tracing::warn!(%error, "waiting up to {} s for Postgres at {place}", patience.as_secs());
+                }
+                sleep(Duration::from_millis(250)).await;
+            }
+            Err(error) => {
+                return Err(anyhow!(
+                    "cannot connect to Postgres at {place}: {error}. Check DATABASE_URL, or unset it to use a private Postgres"
+                ));
+            }
+        }
+    }
+}
+
+/// For a command that reads or steers a database which a server has set up.
+pub async fn open(env: &Env) -> Result<Db> {
+    let config = DatabaseConfig::read(env);
+    env.check()?;
+    let db = connect(&config, Duration::ZERO).await?;
+    if config.server.is_none() {
+        pitcrew_store::migrate(&db).await?;
+    }
+    pitcrew_store::check_schema(&db).await?;
+    Ok(db)
+}

@@ -1,0 +1,62 @@
+//! An HTTP error. Its id is in the answer and in the log, so that one leads to the other.
+
+use axum::{
+    Json,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use pitcrew_queue::is_outage;
+use serde_json::json;
+
+pub struct Problem {
+    status: StatusCode,
+    code: &'static str,
+    message: String,
+    /// For the log alone.
+    detail: Option<String>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+        Self { status, code, message: message.into(), detail: None }
+    }
+
+    pub fn malformed(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "malformed_request", message)
+    }
+
+    pub fn because(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+}
+
+impl From<sqlx::Error> for Problem {
+    fn from(error: sqlx::Error) -> Self {
+        let problem = match is_outage(&error) {
+            true => Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "database_unavailable",
+                "the database is away; send this again later",
+            ),
+            false => Self::new(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "internal_error",
+                "look for this error's id in the server's log",
+            ),
+        };
+        problem.because(error.to_string())
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let (id, Self { status, code, message, detail }) = (format!("{:016x}", rand::random::<u64>()), self);
+        if status.is_server_error() {
+            tracing::error!(error_id = id, status = status.as_u16(), code, detail, "{message}");
+        } else {
+            tracing::warn!(error_id = id, status = status.as_u16(), code, detail, "{message}");
+        }
+        let body = json!({"ok": false, "error": code, "message": message, "error_id": id});
+        (status, [("x-error-id", id)], Json(body)).into_response()
+    }
+}

@@ -1,0 +1,8 @@
+//! The `pitcrew` command: it wires the crates together and presents them, and holds no rule of the domain.
+
+pub mod cli;
+mod commands;
+pub mod config;
+mod database;
+mod http;
+mod logging;
