@@ -1,1 +1,58 @@
-fn main() {}
+//! `pitcrew-bench`: the demo and the benchmarks. All run the real `pitcrew`, found beside this binary,
+//! over a throwaway Postgres, and stay on loopback.
+
+mod demo;
+mod figures;
+mod latency;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Pitcrew's demo and benchmarks.
+#[derive(Parser)]
+#[command(name = "pitcrew-bench", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Exit with 1 if a target is missed
+    #[arg(long, global = true)]
+    check: bool,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Repair a broken commit, through the death of a worker
+    Demo,
+    /// Time from webhook to pull request, beside git alone, and an idle server's memory
+    Latency(latency::Options),
+}
+
+#[tokio::main]
+async fn main() -> Result<ExitCode> {
+    let cli = Cli::parse();
+    let pitcrew: PathBuf =
+        std::env::current_exe().context("cannot find this binary's folder")?.with_file_name("pitcrew");
+    let work = async {
+        let report = match &cli.command {
+            Command::Demo => return demo::run(&pitcrew).await.map(|()| true),
+            Command::Latency(options) => latency::run(&pitcrew, options).await?,
+        };
+        report.print(cli.json)?;
+        Ok(report.meets_targets() || !cli.check)
+    };
+    // Dropping the work stops every process that it started.
+    let [mut interrupt, mut terminate, mut hang_up] =
+        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+    tokio::select! {
+        passed = work => Ok(if passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+        _ = interrupt.recv() => Ok(ExitCode::from(130)),
+        _ = terminate.recv() => Ok(ExitCode::from(143)),
+        _ = hang_up.recv() => Ok(ExitCode::from(129)),
+    }
+}

@@ -26,9 +26,10 @@ impl Programs {
         let versioned = versioned.flatten().map(|entry| entry.path().join("bin"));
         let mut found = Vec::new();
         for bin in env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(versioned) {
-            if bin.join("initdb").is_file() {
-                found.extend(version(&bin).await.map(|version| (version, bin)));
-            }
+            // Where a link leads, the rest of the programs are too.
+            let Ok(mut bin) = bin.join("initdb").canonicalize() else { continue };
+            bin.pop();
+            found.extend(version(&bin).await.map(|version| (version, bin)));
         }
         let versions: Vec<_> = found.iter().map(|(version, _)| *version).collect();
         let fits = |version: u32| major.map_or(version >= OLDEST, |major| version == major);

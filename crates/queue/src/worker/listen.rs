@@ -43,7 +43,7 @@ impl Shift<'_> {
                 Ok(heard) => {
                     drop(heard?.ok_or_else(|| Error::Io(std::io::ErrorKind::ConnectionReset.into()))?)
                 }
-                Err(_) => drop(within(PROBE, listener.execute("SELECT 1")).await?),
+                Err(_) => _ = within(PROBE, listener.execute("SELECT 1")).await?,
             }
         }
     }

@@ -1,0 +1,33 @@
+.PHONY: build demo run test lint sqlx setup
+
+CARGO_TARGET_DIR ?= target
+RELEASE := $(CARGO_TARGET_DIR)/release
+
+build:
+	cargo build --release --locked
+
+# Installs the system packages that are missing, or says how.
+setup:
+	@scripts/install-packages run
+
+demo: setup build
+	@$(RELEASE)/pitcrew-bench demo
+
+run: setup build
+	@exec $(RELEASE)/pitcrew serve
+
+test:
+	@scripts/install-packages test
+	scripts/test
+
+lint:
+	@scripts/install-packages lint
+	cargo fmt --all --check
+	rustfmt --check --edition 2021 --config-path /dev/null benchmarks/demo/*/*.rs
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck .ci/run scripts/* benchmarks/peers/install
+	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
+
+# After changing a query or a migration.
+sqlx: setup
+	scripts/refresh-queries

@@ -1,0 +1,5 @@
+version: 1
+allowedBranches: [main]
+allowedFileGlobs: [src/**]
+verificationCommands:
+  - cargo test --offline --quiet

@@ -1,0 +1,162 @@
+//! The demo: a really broken commit, the real server, two workers, and the death of the one that has the repair.
+
+use std::{fs, path::Path, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use pitcrew::config::{Env, ModelConfig};
+use pitcrew_sim::{
+    fleet::{Fleet, Postgres, Replica},
+    github::{File, Repo, RunSpec},
+    model::{FakeModel, Turn, Wire},
+};
+use serde_json::json;
+use tokio::{process::Command, time::Instant};
+
+const PROJECT: [(&str, &str); 5] = [
+    ("src/lib.rs", include_str!("../demo/src/lib.rs")),
+    ("tests/baskets.rs", include_str!("../demo/tests/baskets.rs")),
+    // Under another name here, so that Cargo does not take the folder for a package of its own.
+    ("Cargo.toml", include_str!("../demo/manifest.toml")),
+    (".pitcrew.yaml", include_str!("../demo/.pitcrew.yaml")),
+    (".gitignore", "/target\n/Cargo.lock\n"),
+];
+const SOUND: &str = "line.quantity >= 10";
+const BROKEN: &str = "line.quantity > 10";
+/// The worker is killed once this step is stored: by then turns have been paid for, and must not be again.
+const FATAL_STEP: &str = "turn 2.1 ";
+
+fn script() -> Vec<Turn> {
+    let account = json!({
+        "title": "Give the bulk discount at exactly ten",
+        "cause": "`line_total` gave the discount only above ten, so a line of exactly ten paid the full price.",
+        "summary": "Compare with `>=`, as the function's documentation and its test both say.",
+    });
+    [
+        Turn::call("read_file", json!({"path": "src/lib.rs"})),
+        Turn::call("edit_file", json!({"path": "src/lib.rs", "old_string": BROKEN, "new_string": SOUND})),
+        Turn::call("run_repo_checks", json!({})),
+        Turn::call("publish_fix", account),
+    ]
+    .map(|turn| turn.after(Duration::from_millis(500)))
+    .into()
+}
+
+pub async fn run(pitcrew: &Path) -> Result<()> {
+    let env = Env::load()?;
+    let configured = ModelConfig::read(&env).settings;
+    env.check()?;
+
+    let postgres = Postgres::start(pitcrew)?;
+    let mut fleet = Fleet::new(pitcrew, &postgres).await?;
+    let scripted = FakeModel::scripted(script()).await?;
+    match configured {
+        Some(model) => {
+            println!("Model: {}, as configured. Its turns are real, and are billed.", model.name);
+            fleet.set_all(
+                env.asked().into_iter().filter_map(|name| Some((name.into(), env.get(name)?.into()))),
+            );
+        }
+        None => {
+            println!(
+                "Model: scripted, since none is configured. It shows the machinery, not a model's skill."
+            );
+            fleet.set_all(scripted.env(Wire::Anthropic));
+            fleet.set("PITCREW_MODEL_PRICES", "0,0");
+        }
+    }
+    // For the workers to find Rust, and a real model's provider.
+    for name in ["HOME", "RUSTUP_HOME", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"]
+    {
+        fleet.set(name, env.system(name).unwrap_or_default());
+    }
+    let server = fleet.serve(0).await?;
+    let workers = vec![('A', fleet.worker(1).await?), ('B', fleet.worker(1).await?)];
+    println!("Running: a private Postgres, a fake GitHub, the server, and workers A and B.\n");
+
+    let repo = fleet.github.create_repo("acme/till").await?;
+    repo.commit("main", "Add up baskets", &PROJECT.map(|(path, text)| File::text(path, text))).await?;
+    let broken = PROJECT[0].1.replace(SOUND, BROKEN);
+    let sha = repo.commit("main", "Tidy the discount", &[File::text(PROJECT[0].0, &broken)]).await?;
+    let log = run_ci(&fleet.dir().join("ci"), &broken).await?;
+    println!("Pushed {} to acme/till. CI ran `cargo test`:", &sha[..7]);
+    println!("    {}\n", log.lines().find(|line| line.ends_with("FAILED")).unwrap_or("it failed"));
+
+    let started = Instant::now();
+    let id =
+        server.start_repair(&repo.add_run(RunSpec::failed("main", &sha, log)).workflow_run_event()).await?;
+    println!("{:5.1}s  server    stored the signed webhook as repair {id}", started.elapsed().as_secs_f64());
+    let _survivor = follow(&fleet, id, workers, started).await?;
+
+    let repair = fleet.repair(id).await?;
+    ensure!(repair.state == "published", "the repair ended as {}: {}", repair.state, repair.reason);
+    show_pull_request(&repo).await
+}
+
+/// Really runs the project's tests on the broken source, and returns what they print.
+async fn run_ci(dir: &Path, broken: &str) -> Result<String> {
+    for (path, text) in PROJECT.into_iter().chain([(PROJECT[0].0, broken)]) {
+        fs::create_dir_all(dir.join(path).parent().unwrap_or(dir))?;
+        fs::write(dir.join(path), text)?;
+    }
+    let mut cargo = Command::new("sh");
+    cargo
+        .args(["-c", "exec cargo test --offline 2>&1"])
+        .env("CARGO_TARGET_DIR", dir.join("target"))
+        .env("RUST_BACKTRACE", "0");
+    let output = cargo.env("CARGO_TERM_COLOR", "never").current_dir(dir).kill_on_drop(true).output().await?;
+    let log = String::from_utf8_lossy(&output.stdout);
+    ensure!(output.status.code() == Some(101), "the broken commit's tests should have failed:\n{log}");
+    Ok(format!("{log}##[error]Process completed with exit code 101.\n"))
+}
+
+/// Prints each step as it is stored, and kills the first worker. Returns the other.
+async fn follow(
+    fleet: &Fleet,
+    id: i64,
+    mut workers: Vec<(char, Replica)>,
+    started: Instant,
+) -> Result<Vec<(char, Replica)>> {
+    let names: Vec<_> =
+        workers.iter().map(|(letter, worker)| (*letter, format!(":{}", worker.pid()))).collect();
+    let (mut shown, mut waiting_for) = (0, String::new());
+    loop {
+        let repair = fleet.repair(id).await?;
+        let steps = sqlx::query_as(
+            "SELECT name, worker FROM ops.steps WHERE job_id = $1 ORDER BY finished_at OFFSET $2",
+        );
+        let steps: Vec<(String, String)> = steps.bind(id).bind(shown).fetch_all(&fleet.db).await?;
+        let now = format!("{:5.1}s", started.elapsed().as_secs_f64());
+        for (step, worker) in &steps {
+            let letter =
+                names.iter().find(|(_, pid)| worker.ends_with(pid)).map_or('?', |(letter, _)| *letter);
+            println!("{now}  worker {letter}  {step}");
+            shown += 1;
+            if step.starts_with(FATAL_STEP) && workers.len() == 2 {
+                workers.retain(|(other, _)| *other != letter);
+                println!("{now}  worker {letter}  KILLED with SIGKILL");
+            }
+        }
+        match repair.state.as_str() {
+            "queued" | "running" => {}
+            "waiting" if repair.reason == waiting_for => {}
+            "waiting" => {
+                println!("{now}  waiting: {}", repair.reason);
+                waiting_for = repair.reason;
+            }
+            _ => return Ok(workers),
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+async fn show_pull_request(repo: &Repo) -> Result<()> {
+    let pulls = repo.pull_requests();
+    let pull = pulls.first().context("the forge has no pull request")?;
+    println!(
+        "\nPull request #{}: {}\n{} -> {}\n\n{}",
+        pull.number, pull.title, pull.head, pull.base, pull.body
+    );
+    println!("{}", String::from_utf8_lossy(&repo.git(&["diff", "-U2", &pull.base, &pull.head]).await?));
+    println!("At the forge: {} push, {} pull request.", repo.pushes().len(), pulls.len());
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Real `pitcrew` processes over a real Postgres, pointed at the fakes.
+
+mod postgres;
+mod relay;
+mod replica;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use sqlx::{PgPool, postgres::PgPoolOptions};
+use tempfile::TempDir;
+use tokio::time::{Instant, sleep};
+
+pub use self::{postgres::Postgres, relay::Relay, replica::Replica};
+use crate::github::FakeGitHub;
+
+/// Only a fault makes anything take this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Looks until `look` finds something, for state that sends no signal of its own.
+pub async fn until<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> Result<T> {
+    let deadline = Instant::now() + PATIENCE;
+    while Instant::now() < deadline {
+        if let Some(found) = look().await {
+            return Ok(found);
+        }
+        sleep(Duration::from_millis(10)).await;
+    }
+    bail!("gave up waiting for {what}")
+}
+
+/// A row of `ops.repairs`.
+#[derive(Clone, Debug)]
+pub struct Repair {
+    pub id: i64,
+    pub state: String,
+    pub reason: String,
+}
+
+/// One deployment: a database of its own, a working folder, and the settings that its processes get.
+pub struct Fleet {
+    pub github: FakeGitHub,
+    pub db: PgPool,
+    pub database_url: String,
+    binary: PathBuf,
+    env: BTreeMap<String, String>,
+    dir: TempDir,
+}
+
+impl Fleet {
+    /// Authenticates as a GitHub App, and has no model yet.
+    pub async fn new(binary: &Path, postgres: &Postgres) -> Result<Self> {
+        let (github, database_url) = (FakeGitHub::start().await?, postgres.create_database().await?);
+        let db = PgPoolOptions::new().max_connections(3).connect_lazy(&database_url)?;
+        let dir = tempfile::Builder::new().prefix("pitcrew-fleet-").tempdir()?;
+        let mut fleet =
+            Self { github, db, database_url, binary: binary.to_owned(), env: BTreeMap::new(), dir };
+        fleet.set_all(fleet.github.app_env());
+        fleet.set("DATABASE_URL", fleet.database_url.clone());
+        fleet.set("PITCREW_DATA_DIR", fleet.dir().join("data").display().to_string());
+        fleet.set("PATH", std::env::var("PATH").context("PATH is not set")?);
+        fleet.set("PORT", "0");
+        Ok(fleet)
+    }
+
+    /// The processes' working folder.
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// For processes started from now on. An empty value unsets.
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.env.insert(name.into(), value.into());
+    }
+
+    pub fn set_all(&mut self, settings: impl IntoIterator<Item = (String, String)>) {
+        self.env.extend(settings);
+    }
+
+    /// `pitcrew` with these arguments and no environment but the fleet's. It dies with the calling thread.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("/usr/bin/setpriv");
+        command.args(["--pdeathsig", "KILL"]).arg(&self.binary).args(arguments);
+        command.env_clear().envs(&self.env).current_dir(self.dir()).stdin(Stdio::null());
+        command
+    }
+
+    /// `pitcrew serve`, once it is ready.
+    pub async fn serve(&self, slots: u16) -> Result<Replica> {
+        let replica = Replica::spawn(self.command(&["serve", "--workers", &slots.to_string()]))?;
+        replica.wait_for_log("listening").await?;
+        if slots > 0 {
+            replica.wait_for_log("worker ready").await?;
+        }
+        Ok(replica)
+    }
+
+    /// `pitcrew worker`, once it is ready.
+    pub async fn worker(&self, slots: u16) -> Result<Replica> {
+        let replica = Replica::spawn(self.command(&["worker", "--workers", &slots.to_string()]))?;
+        replica.wait_for_log("worker ready").await?;
+        Ok(replica)
+    }
+
+    pub async fn repair(&self, id: i64) -> Result<Repair> {
+        let row =
+            sqlx::query_as("SELECT state, coalesce(reason, '') FROM ops.repairs WHERE id = $1").bind(id);
+        let (state, reason) = row.fetch_one(&self.db).await?;
+        Ok(Repair { id, state, reason })
+    }
+
+    /// The repair, once its job has ended.
+    pub async fn finished(&self, id: i64) -> Result<Repair> {
+        let ended = async || {
+            let row = sqlx::query("SELECT FROM ops.jobs WHERE id = $1 AND finished_at IS NOT NULL").bind(id);
+            row.fetch_optional(&self.db).await.ok()?
+        };
+        let waited = until("the repair to end", ended).await;
+        let repair = self.repair(id).await?;
+        waited.with_context(|| format!("{repair:?}"))?;
+        Ok(repair)
+    }
+}

@@ -1,0 +1,85 @@
+//! A throwaway Postgres: Pitcrew's own private one, in a temporary folder.
+
+use std::{
+    fs,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+
+/// Stopped and removed when this is dropped, or when this process ends in any other way.
+pub struct Postgres {
+    binary: PathBuf,
+    dir: PathBuf,
+    url: String,
+    /// Waits for its input to close, and then cleans up.
+    janitor: Child,
+}
+
+impl Postgres {
+    pub fn start(binary: &Path) -> Result<Self> {
+        let dir = tempfile::Builder::new().prefix("pitcrew-db-").tempdir()?.keep();
+        fs::set_permissions(&dir, fs::Permissions::from_mode(0o711))?;
+        let janitor = in_folder("sh", &dir)
+            .args(["-c", r#"read -r _; "$0" db stop; rm -rf "$PITCREW_DATA_DIR""#])
+            .arg(binary)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .spawn()?;
+        let mut postgres = Self { binary: binary.to_owned(), dir, url: String::new(), janitor };
+        postgres.url = postgres.resume()?;
+        Ok(postgres)
+    }
+
+    /// Starts it if it is not running, and returns its URL.
+    pub fn resume(&self) -> Result<String> {
+        let output = in_folder(&self.binary, &self.dir).args(["db", "url"]).output();
+        let output = output.with_context(|| format!("cannot run {}", self.binary.display()))?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+    }
+
+    /// An immediate shutdown: no checkpoint and no farewell, so the next start runs crash recovery.
+    pub async fn crash(&self) -> Result<()> {
+        let pid_file = self.dir.join("postgres/data/postmaster.pid");
+        let pid =
+            fs::read_to_string(&pid_file)?.lines().next().and_then(|line| Pid::from_raw(line.parse().ok()?));
+        kill_process(pid.context("postmaster.pid names no process")?, Signal::QUIT)?;
+        super::until("Postgres to stop", async || (!pid_file.exists()).then_some(())).await
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.dir.join("postgres/.s.PGSQL.5432")
+    }
+
+    /// A new, empty database. Returns its URL.
+    pub async fn create_database(&self) -> Result<String> {
+        let name = format!("db_{:016x}", rand::random::<u64>());
+        let mut connection = PgConnection::connect(&self.url).await?;
+        connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await?;
+        connection.close().await?;
+        Ok(self.url.replacen("/postgres?", &format!("/{name}?"), 1))
+    }
+}
+
+/// In a process group of its own, so that Ctrl-C cannot cut a start or the clean-up short.
+fn in_folder(program: impl AsRef<std::ffi::OsStr>, dir: &Path) -> Command {
+    let mut command = Command::new(program);
+    command
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .env("PITCREW_DATA_DIR", dir);
+    command.current_dir(dir).process_group(0);
+    command
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        // Waiting closes its input.
+        let _ = self.janitor.wait();
+    }
+}

@@ -1,0 +1,102 @@
+//! One running `pitcrew` process, and its log.
+
+use std::{
+    io::{BufRead, BufReader},
+    os::unix::process::CommandExt,
+    process::{Child, Command, ExitStatus, Stdio},
+};
+
+use anyhow::{Context, Result, anyhow};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tokio::{sync::watch, time::timeout};
+
+use super::{PATIENCE, until};
+use crate::github::Delivery;
+
+/// Killed when dropped.
+pub struct Replica {
+    child: Child,
+    log: watch::Receiver<Vec<String>>,
+}
+
+impl Replica {
+    pub fn spawn(mut command: Command) -> Result<Self> {
+        let mut child = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        let stderr = BufReader::new(child.stderr.take().context("standard error is piped")?);
+        let (lines, log) = watch::channel(Vec::new());
+        std::thread::spawn(move || {
+            stderr.lines().map_while(Result::ok).for_each(|line| lines.send_modify(|log| log.push(line)))
+        });
+        Ok(Self { child, log })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Whether `ops.jobs.worker` or `ops.steps.worker` names this process.
+    pub fn is_named(&self, worker: &str) -> bool {
+        worker.ends_with(&format!(":{}", self.pid()))
+    }
+
+    pub fn log(&self) -> String {
+        self.log.borrow().join("\n")
+    }
+
+    /// The first line of its log that holds `text`.
+    pub async fn wait_for_log(&self, text: &str) -> Result<Value> {
+        let mut log = self.log.clone();
+        let seen =
+            timeout(PATIENCE, log.wait_for(|lines| lines.iter().any(|line| line.contains(text)))).await;
+        drop(seen);
+        self.find(text).ok_or_else(|| anyhow!("pitcrew never logged {text:?}:\n{}", self.log()))
+    }
+
+    fn find(&self, text: &str) -> Option<Value> {
+        let log = self.log.borrow();
+        let line = log.iter().find(|line| line.contains(text))?;
+        Some(serde_json::from_str(line).unwrap_or_else(|_| line.as_str().into()))
+    }
+
+    /// The address of one of a server's routes.
+    pub fn url(&self, path: &str) -> String {
+        let listening = self.find("listening").unwrap_or_default();
+        format!("{}{path}", listening["url"].as_str().unwrap_or("http://127.0.0.1:0"))
+    }
+
+    pub fn webhook_url(&self) -> String {
+        self.url("/webhooks/github")
+    }
+
+    /// Sends a delivery that should start a repair, and returns the repair's id.
+    pub async fn start_repair(&self, delivery: &Delivery) -> Result<i64> {
+        let (status, answer) = delivery.send(self.webhook_url()).await?;
+        answer["repair_id"].as_i64().filter(|_| status == 202).with_context(|| format!("{status} {answer}"))
+    }
+
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.child), signal)?)
+    }
+
+    pub async fn exit(&mut self) -> Result<ExitStatus> {
+        until("pitcrew to exit", async || self.child.try_wait().ok()?).await
+    }
+
+    /// Resident memory.
+    pub fn memory_bytes(&self) -> Result<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
+        Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
+    }
+}
+
+impl Drop for Replica {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("--- log of pitcrew {} ---\n{}", self.pid(), self.log());
+        }
+    }
+}

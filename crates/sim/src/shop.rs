@@ -1,0 +1,54 @@
+//! The smallest project that can break and be repaired, with checks that take no time, and a model's lines for it.
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::{
+    github::{FakeGitHub, File, Repo, Run, RunSpec},
+    model::Turn,
+};
+
+pub const POLICY: &str =
+    "version: 1\nallowedBranches: ['**']\nallowedFileGlobs: ['src/**']\nverificationCommands: [sh test.sh]\n";
+pub const BROKEN: &str = "total() { echo $(($1 - $2)); }\n";
+pub const FIXED: &str = "total() { echo $(($1 + $2)); }\n";
+const TEST: &str =
+    ". src/total.sh\n[ \"$(total 2 3)\" = 5 ] || { echo \"FAIL: total 2 3 is $(total 2 3)\"; exit 1; }\n";
+pub const CI_LOG: &str =
+    "Run sh test.sh\nFAIL: total 2 3 is -1\n##[error]Process completed with exit code 1.\n";
+
+pub fn bash(command: &str) -> Turn {
+    Turn::call("bash", json!({"command": command}))
+}
+
+pub fn edit() -> Turn {
+    Turn::call("edit_file", json!({"path": "src/total.sh", "old_string": "$1 - $2", "new_string": "$1 + $2"}))
+}
+
+pub fn publish() -> Turn {
+    Turn::call("publish_fix", json!({"summary": "Add the two amounts.", "cause": "`total` subtracted."}))
+}
+
+pub fn good_model() -> Vec<Turn> {
+    vec![edit(), publish()]
+}
+
+/// A repository whose `main` is green and has a policy.
+pub async fn stock(github: &FakeGitHub, name: &str) -> Result<Repo> {
+    let repo = github.create_repo(name).await?;
+    let files = [
+        File::text(".pitcrew.yaml", POLICY),
+        File::text(".gitignore", "build/\n"),
+        File::text(".github/workflows/ci.yml", "on: push\n"),
+        File::text("src/total.sh", FIXED),
+        File::text("test.sh", TEST),
+    ];
+    repo.commit("main", "Open the shop", &files).await?;
+    Ok(repo)
+}
+
+/// Pushes the fault to a branch, and fails a run on it. The message names the branch, so each gets its own commit.
+pub async fn break_branch(repo: &Repo, branch: &str) -> Result<Run> {
+    let sha = repo.commit(branch, &format!("Break {branch}"), &[File::text("src/total.sh", BROKEN)]).await?;
+    Ok(repo.add_run(RunSpec::failed(branch, sha, CI_LOG)))
+}

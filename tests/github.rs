@@ -1,0 +1,93 @@
+//! The GitHub client: credentials, paging and rate limits.
+
+use std::time::Duration;
+
+use pitcrew_sim::github::{Fault, File, JobSpec, RunSpec};
+
+use crate::harness::*;
+
+#[tokio::test]
+async fn an_apps_token_is_narrowed_and_reused() {
+    let mut shop = Shop::new(good_model()).await;
+    stock(&shop.github, "acme/other").await.unwrap();
+    let repair = shop.run_repair().await;
+    shop.expect_pull_request(&repair).await;
+    let [token] = &shop.github.tokens_issued()[..] else { panic!("one token serves a whole repair") };
+    assert_eq!(token.repositories, ["shop"]);
+    assert_eq!(
+        token.permissions.keys().collect::<Vec<_>>(),
+        ["actions", "checks", "contents", "metadata", "pull_requests"]
+    );
+    assert_eq!(shop.github.requests().len(), 9);
+}
+
+#[tokio::test]
+async fn a_token_is_renewed_before_it_expires() {
+    let mut shop = Shop::new(vec![edit().after(Duration::from_secs(4)), publish()]).await;
+    shop.github.set_token_lifetime(Duration::from_secs(8));
+    let repair = shop.run_repair().await;
+    shop.expect_pull_request(&repair).await;
+    assert!(shop.github.tokens_issued().len() >= 2);
+    assert!(shop.github.requests().iter().all(|request| request.status != 401));
+}
+
+#[tokio::test]
+async fn a_revoked_token_is_replaced() {
+    let mut shop = Shop::new(good_model()).await;
+    let gate = shop.model.hold(1);
+    let id = shop.start_repair().await;
+    gate.reached().await;
+    shop.github.revoke_tokens();
+    drop(gate);
+    shop.expect_pull_request(&shop.end_of(id).await).await;
+}
+
+#[tokio::test]
+async fn a_plain_token_works_and_a_wrong_one_is_named() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.set_all(["GITHUB_APP_ID", "GITHUB_APP_PRIVATE_KEY"].map(|name| (name.into(), String::new())));
+    shop.set("GITHUB_TOKEN", "wrong-token");
+    let repair = shop.run_repair().await;
+    assert_ended(&repair, "failed", "GITHUB_TOKEN");
+
+    let settings = shop.github.token_env();
+    shop.set_all(settings);
+    shop.server = None;
+    assert!(shop.cli(&["jobs", "retry", &repair.id.to_string()]).await.0);
+    shop.server().await;
+    shop.expect_pull_request(&shop.end_of(repair.id).await).await;
+}
+
+#[tokio::test]
+async fn a_missing_permission_is_named() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.github.deny_permission("actions");
+    assert_ended(&shop.run_repair().await, "failed", "needs the permission `actions: read`");
+}
+
+#[tokio::test]
+async fn a_failed_job_on_a_later_page_is_found() {
+    let mut shop = Shop::new(good_model()).await;
+    let sha = shop.repo.commit("feature", "Break", &[File::text("src/total.sh", BROKEN)]).await.unwrap();
+    let mut spec = RunSpec::failed("feature", sha, "error: found on page three");
+    let passed = |n| JobSpec { name: format!("job {n}"), conclusion: "success".into(), log: "fine".into() };
+    spec.jobs.splice(0..0, (0..230).map(passed));
+    let run = shop.repo.add_run(spec);
+    shop.repair_run(&run).await;
+    assert_has(&shop.model.requests()[0].conversation.first_message, "error: found on page three");
+}
+
+#[tokio::test]
+async fn rate_limits_are_snoozes_that_cost_no_attempt() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.github.inject("GET", "/jobs", Fault::PrimaryRateLimit { reset_in: Duration::from_secs(1) });
+    shop.github.inject(
+        "POST",
+        "/pulls",
+        Fault::SecondaryRateLimit { retry_after: Some(Duration::from_secs(1)) },
+    );
+    let repair = shop.run_repair().await;
+    shop.expect_pull_request(&repair).await;
+    assert_eq!(shop.github.faults_served(), 2);
+    assert_eq!(shop.column("SELECT attempt FROM ops.jobs WHERE kind = 'repair'").await, ["1"]);
+}

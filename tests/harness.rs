@@ -1,0 +1,185 @@
+//! The setting of most tests: a small shop with a broken commit, a scripted model, and a fleet.
+
+use std::{
+    ops::{Deref, DerefMut},
+    path::Path,
+    sync::LazyLock,
+};
+
+pub use pitcrew_sim::shop::*;
+use pitcrew_sim::{
+    fleet::{Fleet, Postgres, Repair, Replica, until},
+    github::{Delivery, File, PullRequest, Repo, Run},
+    model::{FakeModel, Turn, Wire},
+};
+use sqlx::{AssertSqlSafe, PgPool};
+
+pub static BINARY: LazyLock<&Path> = LazyLock::new(|| Path::new(env!("CARGO_BIN_EXE_pitcrew")));
+/// Shared by the tests that do it no harm. Each has a database of its own in it.
+pub static POSTGRES: LazyLock<Postgres> = LazyLock::new(|| Postgres::start(&BINARY).unwrap());
+
+/// The first column of each row, as text.
+pub async fn column(db: &PgPool, query: &str) -> Vec<String> {
+    let query = format!("SELECT coalesce(first::text, 'null') FROM ({query}) AS rows (first)");
+    sqlx::query_scalar(AssertSqlSafe(query)).fetch_all(db).await.unwrap()
+}
+
+/// Waits until the first column of the query's rows is `expected`.
+pub async fn wait_for(db: &PgPool, query: &str, expected: &[&str]) {
+    let waited = until(query, async || (column(db, query).await == expected).then_some(())).await;
+    assert!(waited.is_ok(), "{query} gives {:?}, not {expected:?}", column(db, query).await);
+}
+
+pub async fn execute(db: &PgPool, statements: &str) {
+    sqlx::raw_sql(AssertSqlSafe(statements.to_owned())).execute(db).await.unwrap();
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+}
+
+#[track_caller]
+pub fn assert_ended(repair: &Repair, state: &str, reason: &str) {
+    assert!(
+        repair.state == state && repair.reason.contains(reason),
+        "wanted {state} with {reason:?}: {repair:?}"
+    );
+}
+
+pub struct Shop {
+    /// Started by the first delivery, with workers, unless a test has put another here.
+    pub server: Option<Replica>,
+    pub fleet: Fleet,
+    pub model: FakeModel,
+    pub repo: Repo,
+}
+
+impl Deref for Shop {
+    type Target = Fleet;
+
+    fn deref(&self) -> &Fleet {
+        &self.fleet
+    }
+}
+
+impl DerefMut for Shop {
+    fn deref_mut(&mut self) -> &mut Fleet {
+        &mut self.fleet
+    }
+}
+
+impl Shop {
+    pub async fn new(script: Vec<Turn>) -> Self {
+        Self::on(&POSTGRES, FakeModel::scripted(script).await.unwrap()).await
+    }
+
+    pub async fn on(postgres: &Postgres, model: FakeModel) -> Self {
+        let mut fleet = Fleet::new(&BINARY, postgres).await.unwrap();
+        fleet.set_all(model.env(Wire::Anthropic));
+        fleet.set("PITCREW_MODEL_PRICES", "3,15,0.3");
+        fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "10");
+        let repo = stock(&fleet.github, "acme/shop").await.unwrap();
+        Self { server: None, fleet, model, repo }
+    }
+
+    pub async fn commit_to_main(&self, files: &[File]) {
+        self.repo.commit("main", "Prepare", files).await.unwrap();
+    }
+
+    pub async fn set_policy(&self, policy: &str) {
+        self.commit_to_main(&[File::text(".pitcrew.yaml", policy)]).await;
+    }
+
+    pub async fn break_branch(&self, branch: &str) -> Run {
+        break_branch(&self.repo, branch).await.unwrap()
+    }
+
+    pub async fn push_broken_commit(&self) -> Run {
+        self.break_branch("feature").await
+    }
+
+    pub async fn server(&mut self) -> &Replica {
+        if self.server.is_none() {
+            self.server = Some(self.fleet.serve(4).await.unwrap());
+        }
+        self.server.as_ref().unwrap()
+    }
+
+    /// For tests that run their own workers.
+    pub async fn only_receive(&mut self) {
+        self.server = Some(self.fleet.serve(0).await.unwrap());
+    }
+
+    pub async fn send(&mut self, delivery: &Delivery) -> (u16, serde_json::Value) {
+        delivery.send(self.server().await.webhook_url()).await.unwrap()
+    }
+
+    /// Expects it to start a repair, and returns that.
+    pub async fn deliver(&mut self, delivery: &Delivery) -> i64 {
+        self.server().await.start_repair(delivery).await.unwrap()
+    }
+
+    pub async fn start_repair(&mut self) -> i64 {
+        let run = self.push_broken_commit().await;
+        self.deliver(&run.workflow_run_event()).await
+    }
+
+    pub async fn end_of(&self, id: i64) -> Repair {
+        self.finished(id).await.unwrap()
+    }
+
+    pub async fn repair_run(&mut self, run: &Run) -> Repair {
+        let id = self.deliver(&run.workflow_run_event()).await;
+        self.end_of(id).await
+    }
+
+    /// Breaks the branch `feature`, reports it, and waits for the end.
+    pub async fn run_repair(&mut self) -> Repair {
+        let id = self.start_repair().await;
+        self.end_of(id).await
+    }
+
+    /// One push, one pull request, and in it the fix.
+    pub async fn expect_pull_request(&self, repair: &Repair) -> PullRequest {
+        assert_ended(repair, "published", "opened");
+        let [pull] = &self.repo.pull_requests()[..] else { panic!("{:?}", self.repo.pull_requests()) };
+        assert_eq!(self.repo.pushes().len(), 1);
+        assert_eq!(self.repo.read(&pull.head, "src/total.sh").await.unwrap(), FIXED.as_bytes());
+        pull.clone()
+    }
+
+    #[track_caller]
+    pub fn expect_nothing_published(&self) {
+        assert!(self.repo.pull_requests().is_empty() && self.repo.pushes().is_empty());
+    }
+
+    /// What the model was told before it answered turn `turn`, from 0.
+    pub fn model_heard(&self, turn: usize) -> String {
+        let request = self.model.requests().into_iter().rfind(|request| request.conversation.turn == turn);
+        request.unwrap_or_else(|| panic!("turn {turn} was never asked for")).conversation.last_input
+    }
+
+    /// The turns, from 0, that the model answered in full.
+    pub fn turns_answered(&self) -> Vec<usize> {
+        self.model.requests().iter().filter(|it| it.answered).map(|it| it.conversation.turn).collect()
+    }
+
+    pub async fn column(&self, query: &str) -> Vec<String> {
+        column(&self.db, query).await
+    }
+
+    pub async fn wait_for(&self, query: &str, expected: &[&str]) {
+        wait_for(&self.db, query, expected).await;
+    }
+
+    /// Runs a command, and returns whether it succeeded and all that it printed.
+    pub async fn cli(&self, arguments: &[&str]) -> (bool, String) {
+        let output = tokio::process::Command::from(self.command(arguments)).output().await.unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    }
+}
+
+pub fn http() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}

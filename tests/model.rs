@@ -1,0 +1,116 @@
+//! Providers that fail and models that misbehave, on both wire formats.
+
+use std::time::Duration;
+
+use pitcrew_sim::model::{FakeModel, ModelFault, Turn, Wire};
+use serde_json::json;
+
+use crate::harness::*;
+
+async fn shop_on(wire: Wire, script: Vec<Turn>) -> Shop {
+    let mut shop = Shop::new(script).await;
+    let settings = shop.model.env(wire);
+    shop.set_all(settings);
+    shop
+}
+
+const WIRES: [Wire; 2] = [Wire::Anthropic, Wire::OpenAi];
+
+#[tokio::test]
+async fn transient_errors_are_retried_and_cost_no_attempt() {
+    for wire in WIRES {
+        let mut shop = shop_on(wire, good_model()).await;
+        let status = |code| ModelFault::Status { code, retry_after: None };
+        let others = [
+            ModelFault::Overloaded,
+            ModelFault::OverloadedInStream,
+            ModelFault::CutStream,
+            ModelFault::Reset,
+        ];
+        [408, 429, 500, 503].map(status).into_iter().chain(others).for_each(|fault| shop.model.inject(fault));
+        let repair = shop.run_repair().await;
+        shop.expect_pull_request(&repair).await;
+        assert_eq!((shop.model.faults_served(), shop.turns_answered()), (8, vec![0, 1]));
+        assert_eq!(shop.column("SELECT attempt FROM ops.jobs WHERE kind = 'repair'").await, ["1"]);
+    }
+}
+
+#[tokio::test]
+async fn retry_after_is_honoured() {
+    let (mut shop, wait) = (Shop::new(good_model()).await, Duration::from_secs(1));
+    shop.model.inject(ModelFault::Status { code: 429, retry_after: Some(wait) });
+    shop.run_repair().await;
+    let requests = shop.model.requests();
+    assert!(requests[1].at - requests[0].at >= wait);
+}
+
+#[tokio::test]
+async fn permanent_errors_end_the_repair_with_their_cause() {
+    for wire in WIRES {
+        let mut shop = shop_on(wire, good_model()).await;
+        shop.model.inject(ModelFault::NoBalance);
+        assert_ended(&shop.run_repair().await, "failed", "no balance");
+        shop.model.inject(ModelFault::ContextOverflow);
+        assert_ended(&shop.run_repair().await, "unfixed", "context window");
+        shop.set("PITCREW_MODEL_API_KEY", "a-wrong-key");
+        shop.server = None;
+        assert_ended(&shop.run_repair().await, "failed", "refused the key");
+        assert!(shop.model.requests().len() <= 3, "none was retried");
+    }
+}
+
+#[tokio::test]
+async fn bad_calls_go_back_to_the_model() {
+    for wire in WIRES {
+        let cases = [
+            (Turn::raw_call("bash", r#"{"command": "ls"#), "arguments are not valid"),
+            (Turn::raw_call("bash", r#"["ls"]"#), "arguments are not valid"),
+            (Turn::call("read_file", json!({"file": "x"})), "missing field `path`"),
+            (Turn::call("bash", json!({"command": "a\0b"})), "no NUL"),
+            (Turn::call("sudo\0", json!({})), "no such tool"),
+            (Turn::call("publish_fix", json!({"summary": " "})), "may not be blank"),
+            (Turn::text(""), "call a tool"),
+        ];
+        let script = cases.iter().map(|(turn, _)| turn.clone()).chain(good_model());
+        let mut shop = shop_on(wire, script.collect()).await;
+        let repair = shop.run_repair().await;
+        shop.expect_pull_request(&repair).await;
+        for (turn, (_, heard)) in (1..).zip(cases) {
+            assert_has(shop.model_heard(turn), heard);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_gets_nowhere_is_stopped() {
+    for (turn, state, reason) in [
+        (bash("date +%N"), "unfixed", "only repeated itself"),
+        (Turn::text("All fixed! \0\u{1b}[31m"), "unfixed", "called no tool in 3 turns"),
+        (Turn::garbage(), "failed", "not in its API's format"),
+    ] {
+        let mut shop = Shop::new(vec![turn]).await;
+        assert_ended(&shop.run_repair().await, state, reason);
+        shop.expect_nothing_published();
+    }
+
+    let wanderer =
+        FakeModel::start(|conversation| bash(&format!("echo {}", conversation.turn))).await.unwrap();
+    let mut shop = Shop::on(&POSTGRES, wanderer).await;
+    shop.set("PITCREW_MAX_TURNS", "8");
+    assert_ended(&shop.run_repair().await, "unfixed", "within 8 turns");
+    assert_eq!(shop.turns_answered().len(), 8);
+
+    let mut shop = Shop::new(vec![bash("sleep 600")]).await;
+    shop.set("PITCREW_REPAIR_TIMEOUT_SECONDS", "1");
+    assert_ended(&shop.run_repair().await, "unfixed", "no fix within 1 s");
+}
+
+#[tokio::test]
+async fn an_unknown_cost_is_never_zero() {
+    let mut shop = Shop::new(vec![edit().without_usage(), publish()]).await;
+    let repair = shop.run_repair().await;
+    assert_has(shop.expect_pull_request(&repair).await.body, "Cost: unknown");
+    assert_eq!(shop.column("SELECT cost_usd FROM ops.model_turns ORDER BY turn").await, ["null", "0.00381"]);
+    assert_eq!(shop.column("SELECT cost_usd FROM ops.repairs").await, ["null"]);
+    assert_eq!(shop.column("SELECT (turns, unpriced_turns) FROM ops.spend").await, ["(2,1)"]);
+}

@@ -1,0 +1,105 @@
+//! The GitHub receiver and the health checks.
+
+use std::{fs, path::PathBuf};
+
+use pitcrew_sim::github::Delivery;
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+async fn receiver() -> Shop {
+    let mut shop = Shop::new(good_model()).await;
+    shop.only_receive().await;
+    shop
+}
+
+#[tokio::test]
+async fn a_bad_signature_gets_401_and_stores_nothing() {
+    let mut shop = receiver().await;
+    let good = shop.push_broken_commit().await.workflow_run_event();
+    let wrong = shop.github.delivery("ping", "{}").signature;
+    for signature in [&wrong, "", "sha256=", &good.signature[..39], &good.signature[7..]] {
+        let (status, answer) = shop.send(&Delivery { signature: signature.into(), ..good.clone() }).await;
+        assert_eq!((status, &answer["error"]), (401, &json!("invalid_signature")));
+        let logged = shop.server().await.wait_for_log(answer["error_id"].as_str().unwrap()).await.unwrap();
+        assert_eq!(logged["status"], 401);
+    }
+    let unsigned =
+        http().post(shop.server().await.webhook_url()).body(good.body.clone()).send().await.unwrap();
+    assert_eq!(unsigned.status(), 401);
+
+    shop.set("GITHUB_WEBHOOK_SECRET", "");
+    shop.only_receive().await;
+    assert_eq!(shop.send(&good).await.0, 401);
+    assert!(shop.column("SELECT id FROM ops.deliveries UNION ALL SELECT id FROM ops.jobs").await.is_empty());
+}
+
+#[tokio::test]
+async fn bad_bodies_get_their_status_and_cause() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.set("PITCREW_MAX_WEBHOOK_BYTES", "30000");
+    let deep = format!(r#"{{"repository": {}}}"#, "[".repeat(9000));
+    for (event, body, status, message) in [
+        ("workflow_run", "{\"action\":", 400, "not a GitHub payload"),
+        ("ping", "[]", 400, "not a JSON object"),
+        ("ping", &deep, 400, "recursion limit"),
+        ("check_suite", "{}", 400, "no `check_suite`"),
+        ("", "{}", 400, "X-GitHub-Event"),
+        ("ping", &" ".repeat(30_001), 413, "limit of 30000 bytes"),
+    ] {
+        let answer = shop.send(&shop.github.delivery(event, body)).await;
+        assert_eq!(answer.0, status, "{answer:?}");
+        assert_has(answer.1["message"].as_str().unwrap(), message);
+    }
+    assert!(shop.column("SELECT id FROM ops.deliveries").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_ping_is_stored_once_and_a_form_is_read() {
+    let mut shop = receiver().await;
+    let ping = shop.github.delivery("ping", r#"{"zen": "a \u0000 b", "repository": null}"#);
+    assert_eq!(
+        shop.send(&ping).await,
+        (200, json!({"ok": true, "ignored": true, "reason": "ping", "repair_id": null}))
+    );
+    assert_eq!(shop.send(&ping).await.1["reason"], "duplicate_delivery");
+
+    let json = shop.push_broken_commit().await.workflow_run_event().body;
+    let form: String = url::form_urlencoded::byte_serialize(&json).collect();
+    shop.deliver(&shop.github.delivery("workflow_run", format!("payload={form}"))).await;
+    assert_eq!(shop.column("SELECT state FROM ops.deliveries ORDER BY id").await, ["ignored", "accepted"]);
+    assert!(shop.github.requests().is_empty(), "a receiver calls nobody");
+    for route in ["/healthz", "/readyz"] {
+        assert_eq!(http().get(shop.server().await.url(route)).send().await.unwrap().status(), 200);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the public payloads in PITCREW_TEST_DATA"]
+async fn githubs_own_examples_get_the_right_answer() {
+    let dir = PathBuf::from(std::env::var_os("PITCREW_TEST_DATA").unwrap()).join("webhooks/github");
+    let mut shop = receiver().await;
+    let mut failures = 0;
+    for file in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
+        let (name, body) = (file.file_name().unwrap().to_str().unwrap(), fs::read(&file).unwrap());
+        let event = name.split('.').next().unwrap();
+        let reason = match event {
+            "ping" => "ping",
+            "workflow_run" | "check_suite" if name.contains(".completed") => "non_failure_completion",
+            "workflow_run" => "not_completed",
+            _ => "unsupported_event",
+        };
+        let (status, answer) = shop.send(&shop.github.delivery(event, body.clone())).await;
+        assert_eq!((status, &answer["reason"]), (200, &json!(reason)), "{name}");
+
+        if reason == "non_failure_completion" {
+            failures += 1;
+            let mut payload: Value = serde_json::from_slice(&body).unwrap();
+            payload[event]["conclusion"] = "failure".into();
+            payload[event]["head_sha"] = failures.to_string().repeat(40).into();
+            payload[event]["brand_new"] = json!({"field": [null]});
+            shop.deliver(&shop.github.delivery(event, payload.to_string())).await;
+        }
+    }
+    assert_eq!(failures, 3);
+}
