@@ -305,6 +305,13 @@ BEGIN
     RETURN true;
 END $$;
 
+-- Stricter than the fence, for an outside effect: the seconds that a lease has left. Null if it is gone.
+CREATE FUNCTION pitcrew.lease_left(p_job bigint, p_lease bigint) RETURNS double precision LANGUAGE sql AS $$
+    SELECT extract(epoch FROM w.expires_at - clock_timestamp())
+    FROM pitcrew.running_jobs r JOIN pitcrew.workers w ON w.id = r.worker_id
+    WHERE r.id = p_job AND r.lease = p_lease AND NOT r.cancelled AND w.expires_at > clock_timestamp()
+$$;
+
 -- Moves the jobs that are still held under one lease to history.
 CREATE FUNCTION pitcrew.finish(p_ids bigint[], p_lease bigint, p_state pitcrew.job_end, p_error text)
 RETURNS void LANGUAGE plpgsql

@@ -6,12 +6,12 @@ use std::{
     sync::LazyLock,
 };
 
-pub use pitcrew_sim::shop::*;
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Repair, Replica, until},
     github::{Delivery, File, PullRequest, Repo, Run},
     model::{FakeModel, Turn, Wire},
 };
+pub use pitcrew_sim::{http, shop::*};
 use sqlx::{AssertSqlSafe, PgPool};
 
 pub static BINARY: LazyLock<&Path> = LazyLock::new(|| Path::new(env!("CARGO_BIN_EXE_pitcrew")));
@@ -178,8 +178,4 @@ impl Shop {
         let output = tokio::process::Command::from(self.command(arguments)).output().await.unwrap();
         (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     }
-}
-
-pub fn http() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().build().unwrap()
 }

@@ -4,9 +4,12 @@
 
 mod admission;
 mod cli;
+mod fleet;
 mod github;
 mod harness;
 mod model;
+mod operations;
+mod outages;
 mod patch;
 mod queue;
 mod receiver;

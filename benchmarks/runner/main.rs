@@ -1,9 +1,12 @@
 //! `pitcrew-bench`: the demo and the benchmarks. All run the real `pitcrew`, found beside this binary,
 //! over a throwaway Postgres, and stay on loopback.
 
+mod chaos;
 mod demo;
 mod figures;
 mod latency;
+mod queue;
+mod takeover;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -31,6 +34,12 @@ enum Command {
     Demo,
     /// Time from webhook to pull request, beside git alone, and an idle server's memory
     Latency(latency::Options),
+    /// How soon a killed or frozen worker's job runs again
+    Takeover(takeover::Options),
+    /// The queue beside graphile-worker, pg-boss and pgqueuer, and the receiver beside pgbench
+    Queue(queue::Options),
+    /// Repairs through faults of every kind, and then a check that nothing was lost or doubled
+    Chaos(chaos::Options),
 }
 
 #[tokio::main]
@@ -42,6 +51,9 @@ async fn main() -> Result<ExitCode> {
         let report = match &cli.command {
             Command::Demo => return demo::run(&pitcrew).await.map(|()| true),
             Command::Latency(options) => latency::run(&pitcrew, options).await?,
+            Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
+            Command::Queue(options) => queue::run(&pitcrew, options).await?,
+            Command::Chaos(options) => chaos::run(&pitcrew, options).await?,
         };
         report.print(cli.json)?;
         Ok(report.meets_targets() || !cli.check)

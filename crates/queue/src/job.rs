@@ -118,9 +118,16 @@ impl Job {
     /// Call just before an outside effect: the other side knows nothing of leases.
     pub async fn check_lease(&self) -> Result<(), Halt> {
         let Lease { job, token } = self.lease;
-        let held =
-            persist(|| sqlx::query_file_scalar!("sql/check_lease.sql", job, token).fetch_one(self.db()));
-        if held.await? { Ok(()) } else { Err(Halt::lease_lost()) }
+        loop {
+            let asked = Instant::now();
+            let left = persist(|| {
+                sqlx::query_scalar!("SELECT pitcrew.lease_left($1, $2)", job, token).fetch_one(self.db())
+            });
+            // An answer that waited while this process was frozen is no longer true.
+            if left.await?.ok_or_else(Halt::lease_lost)? > asked.elapsed().as_secs_f64() {
+                return Ok(());
+            }
+        }
     }
 
     async fn replay<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Halt> {

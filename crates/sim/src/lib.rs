@@ -10,3 +10,9 @@ mod server;
 pub mod shop;
 
 pub use gate::Gate;
+
+/// A client for plain HTTP on loopback. It loads no roots, which is slow, and uses no proxy.
+pub fn http() -> reqwest::Client {
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).user_agent("pitcrew-sim");
+    client.build().expect("a client without roots or proxies can be built")
+}

@@ -40,9 +40,9 @@ impl Shift<'_> {
         loop {
             self.wake.notify_one();
             match timeout(PROBE, listener.try_recv()).await {
-                Ok(heard) => {
-                    drop(heard?.ok_or_else(|| Error::Io(std::io::ErrorKind::ConnectionReset.into()))?)
-                }
+                Ok(Ok(Some(_))) => {}
+                Ok(Ok(None)) => return Err(Error::Io(std::io::ErrorKind::ConnectionReset.into())),
+                Ok(Err(error)) => return Err(error),
                 Err(_) => _ = within(PROBE, listener.execute("SELECT 1")).await?,
             }
         }

@@ -16,7 +16,11 @@ use sqlx::{PgPool, postgres::PgPoolOptions};
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 
-pub use self::{postgres::Postgres, relay::Relay, replica::Replica};
+pub use self::{
+    postgres::{Postgres, database_name},
+    relay::Relay,
+    replica::Replica,
+};
 use crate::github::FakeGitHub;
 
 /// Only a fault makes anything take this long.

@@ -22,6 +22,12 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start(binary: &Path) -> Result<Self> {
+        let mut postgres = Self::in_new_folder(binary)?;
+        postgres.url = postgres.resume()?;
+        Ok(postgres)
+    }
+
+    fn in_new_folder(binary: &Path) -> Result<Self> {
         let dir = tempfile::Builder::new().prefix("pitcrew-db-").tempdir()?.keep();
         fs::set_permissions(&dir, fs::Permissions::from_mode(0o711))?;
         let janitor = in_folder("sh", &dir)
@@ -30,9 +36,7 @@ impl Postgres {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .spawn()?;
-        let mut postgres = Self { binary: binary.to_owned(), dir, url: String::new(), janitor };
-        postgres.url = postgres.resume()?;
-        Ok(postgres)
+        Ok(Self { binary: binary.to_owned(), dir, url: String::new(), janitor })
     }
 
     /// Starts it if it is not running, and returns its URL.
@@ -52,6 +56,39 @@ impl Postgres {
         super::until("Postgres to stop", async || (!pid_file.exists()).then_some(())).await
     }
 
+    /// Applies settings that need a restart.
+    pub async fn configure(&self, settings: &[(&str, &str)]) -> Result<()> {
+        for (name, value) in settings {
+            self.execute(format!("ALTER SYSTEM SET {name} = '{value}'")).await?;
+        }
+        self.crash().await?;
+        self.resume().map(drop)
+    }
+
+    /// A streaming replica of this server. `SELECT pg_promote()` on it is a failover.
+    pub fn standby(&self) -> Result<Self> {
+        let mut standby = Self::in_new_folder(&self.binary)?;
+        let script = r#"mkdir -m 700 postgres; "$0" -d "$1" -D postgres/data -R -c fast; chown -R --reference "$2" postgres"#;
+        let mut copy = in_folder("sh", &standby.dir);
+        copy.args(["-ec", script])
+            .arg(self.program("pg_basebackup")?)
+            .arg(&self.url)
+            .arg(self.dir.join("postgres"));
+        ensure!(copy.status()?.success(), "pg_basebackup failed");
+        standby.url = standby.resume()?;
+        Ok(standby)
+    }
+
+    /// One of the programs that came with the running server.
+    pub fn program(&self, name: &str) -> Result<PathBuf> {
+        let started_as = fs::read_to_string(self.dir.join("postgres/data/postmaster.opts"))?;
+        Ok(Path::new(started_as.split(" \"").next().unwrap_or_default()).with_file_name(name))
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     pub fn socket(&self) -> PathBuf {
         self.dir.join("postgres/.s.PGSQL.5432")
     }
@@ -59,11 +96,23 @@ impl Postgres {
     /// A new, empty database. Returns its URL.
     pub async fn create_database(&self) -> Result<String> {
         let name = format!("db_{:016x}", rand::random::<u64>());
-        let mut connection = PgConnection::connect(&self.url).await?;
-        connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await?;
-        connection.close().await?;
+        self.execute(format!("CREATE DATABASE {name}")).await?;
         Ok(self.url.replacen("/postgres?", &format!("/{name}?"), 1))
     }
+
+    pub async fn drop_database(&self, url: &str) -> Result<()> {
+        self.execute(format!("DROP DATABASE {} WITH (FORCE)", database_name(url)?)).await
+    }
+
+    async fn execute(&self, statement: String) -> Result<()> {
+        let mut connection = PgConnection::connect(&self.url).await?;
+        connection.execute(AssertSqlSafe(statement)).await?;
+        Ok(connection.close().await?)
+    }
+}
+
+pub fn database_name(url: &str) -> Result<String> {
+    Ok(url::Url::parse(url)?.path().trim_start_matches('/').to_owned())
 }
 
 /// In a process group of its own, so that Ctrl-C cannot cut a start or the clean-up short.

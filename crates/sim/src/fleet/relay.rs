@@ -2,7 +2,7 @@
 
 use std::{future::pending, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio::{
     io::copy_bidirectional,
     net::{TcpListener, TcpStream, UnixStream},
@@ -44,8 +44,11 @@ impl Relay {
 
     /// The same database as `direct`, through this relay.
     pub fn url_for(&self, direct: &str) -> Result<String> {
-        let url = url::Url::parse(direct).context("a database URL")?;
-        Ok(format!("postgres://pitcrew@127.0.0.1:{}{}?sslmode=disable", self.port, url.path()))
+        Ok(format!(
+            "postgres://pitcrew@127.0.0.1:{}/{}?sslmode=disable",
+            self.port,
+            super::database_name(direct)?
+        ))
     }
 
     /// Closes every connection. New ones work.

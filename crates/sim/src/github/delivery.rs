@@ -9,17 +9,7 @@ use sha2::Sha256;
 
 use super::state::random_hex;
 
-static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
-    reqwest::Client::builder()
-        .no_proxy()
-        // Receivers under test speak plain HTTP, and loading the system's roots is slow.
-        .tls_certs_only([])
-        .redirect(reqwest::redirect::Policy::none())
-        .user_agent("GitHub-Hookshot/sim")
-        .timeout(Duration::from_secs(10))
-        .build()
-        .expect("a client without roots or proxies can be built")
-});
+static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(crate::http);
 
 /// Sending the same one again is a redelivery.
 #[derive(Clone, Debug)]
@@ -46,6 +36,7 @@ impl Delivery {
     pub async fn send(&self, url: impl AsRef<str>) -> Result<(u16, Value)> {
         let request = CLIENT
             .post(url.as_ref())
+            .timeout(Duration::from_secs(10))
             .header("content-type", "application/json")
             .header("x-github-event", &self.event)
             .header("x-github-delivery", &self.id)

@@ -22,7 +22,7 @@ impl Site {
         let files =
             [File::text("src/a b.txt", "one\n"), File::text(".github/workflows/ci.yml", "on: push\n")];
         repo.commit("main", "Start", &files).await.unwrap();
-        let client = Client::builder().no_proxy().tls_certs_only([]).user_agent("test").build().unwrap();
+        let client = crate::http();
         Self { github, repo, client }
     }
 

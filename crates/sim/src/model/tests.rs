@@ -1,12 +1,12 @@
 //! The fake, driven by a plain HTTP client.
 
-use reqwest::{Client, RequestBuilder};
+use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::*;
 
 fn request(model: &FakeModel, wire: Wire, messages: Value, stream: bool) -> RequestBuilder {
-    let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let client = crate::http();
     let mut body = json!({"model": "scripted", "max_tokens": 100, "messages": messages, "stream": stream});
     let request = match wire {
         Wire::Anthropic => client

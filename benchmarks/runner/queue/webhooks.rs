@@ -1,0 +1,135 @@
+//! Signed 20 KB webhooks into the real server, beside pgbench's bare `INSERT` of the same bytes.
+
+use std::{
+    fs,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
+use pitcrew_sim::{
+    fleet::{Fleet, Postgres, Replica},
+    shop,
+};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use sqlx::Executor;
+use tokio::process::Command;
+
+use crate::figures::{Report, Target, median, percentile};
+
+const CLIENTS: usize = 32;
+const SPAN: Duration = Duration::from_secs(3);
+const BODY_BYTES: usize = 20_000;
+
+pub async fn run(pitcrew: &Path, postgres: &Postgres, rounds: u8, report: &mut Report) -> Result<()> {
+    let mut fleet = Fleet::new(pitcrew, postgres).await?;
+    fleet.set("PITCREW_DATABASE_CONNECTIONS", CLIENTS.to_string());
+    let server = fleet.serve(0).await?;
+    fleet.db.execute("CREATE TABLE bare (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body bytea COMPRESSION lz4)").await?;
+    let repo = shop::stock(&fleet.github, "acme/shop").await?;
+    let mut payload: Value =
+        serde_json::from_slice(&shop::break_branch(&repo, "feature").await?.workflow_run_event().body)?;
+    let failed = pad(&mut payload);
+    payload["workflow_run"]["conclusion"] = "success".into();
+    let (passed, sha) = (payload.to_string(), repo.head("feature").await.unwrap_or_default());
+
+    let mut results = [const { (Vec::new(), Vec::new()) }; 3];
+    for _ in 0..rounds {
+        for (contender, (rates, tails)) in results.iter_mut().enumerate() {
+            let times = match contender {
+                0 => pgbench(&fleet, postgres, &failed).await?,
+                1 => flood(&fleet, &server, &failed, &sha, 202).await?,
+                _ => flood(&fleet, &server, &passed, &sha, 200).await?,
+            };
+            rates.push(times.len() as f64 / SPAN.as_secs_f64());
+            tails.push(percentile(&times, 0.99));
+        }
+    }
+    for (index, name) in ["pgbench INSERT", "webhooks that each start a repair", "webhooks that need no work"]
+        .iter()
+        .enumerate()
+    {
+        let (rates, tails) = &results[index];
+        report.add(*name, median(rates), "/s", None);
+        report.add(format!("{name}: p99"), median(tails), "ms", None);
+        if index > 0 {
+            report.add(
+                format!("{name}: against pgbench"),
+                median(rates) / median(&results[0].0),
+                "times",
+                Some(Target::AtLeast(0.5)),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Grows a payload to GitHub's usual size as GitHub does: with addresses, and an id now and then.
+fn pad(payload: &mut Value) -> String {
+    for field in 0u32.. {
+        if payload.to_string().len() >= BODY_BYTES {
+            break;
+        }
+        let word = hex::encode(&Sha256::digest(field.to_le_bytes())[..6]);
+        payload["repository"][format!("{word}_url")] =
+            format!("https://api.example.com/repos/acme/shop/{word}{{/number}}").into();
+    }
+    payload.to_string()
+}
+
+/// Each answer's time in milliseconds. Every delivery names a commit of its own.
+async fn flood(fleet: &Fleet, server: &Replica, body: &str, sha: &str, expected: u16) -> Result<Vec<f64>> {
+    let places: Vec<_> = body.match_indices(sha).map(|(at, _)| at).collect();
+    let (url, end) = (server.webhook_url(), Instant::now() + SPAN);
+    let client = async |_| {
+        let mut times = Vec::new();
+        while Instant::now() < end {
+            let (mut body, sha) = (body.as_bytes().to_vec(), hex::encode(rand::random::<[u8; 20]>()));
+            places.iter().for_each(|at| body[*at..at + 40].copy_from_slice(sha.as_bytes()));
+            let (delivery, started) = (fleet.github.delivery("workflow_run", body), Instant::now());
+            let (status, answer) = delivery.send(&url).await?;
+            ensure!(status == expected, "{status} {answer}");
+            times.push(started.elapsed().as_secs_f64() * 1e3);
+        }
+        Ok(times)
+    };
+    Ok(try_join_all((0..CLIENTS).map(client)).await?.concat())
+}
+
+async fn pgbench(fleet: &Fleet, postgres: &Postgres, body: &str) -> Result<Vec<f64>> {
+    let dir = tempfile::tempdir()?;
+    fs::write(dir.path().join("insert.sql"), "INSERT INTO bare (body) VALUES (convert_to(:body, 'UTF8'))")?;
+    let mut pgbench = Command::new(postgres.program("pgbench")?);
+    pgbench.args([
+        "-n",
+        "-M",
+        "prepared",
+        "-f",
+        "insert.sql",
+        "--log",
+        "-c",
+        &CLIENTS.to_string(),
+        "-T",
+        &SPAN.as_secs().to_string(),
+    ]);
+    let output = pgbench
+        .args(["-D", &format!("body={body}"), &fleet.database_url])
+        .current_dir(&dir)
+        .kill_on_drop(true)
+        .output()
+        .await?;
+    ensure!(output.status.success(), "pgbench failed: {}", String::from_utf8_lossy(&output.stderr));
+    let mut times = Vec::new();
+    for file in fs::read_dir(&dir)?.flatten().filter(|file| file.file_name() != "insert.sql") {
+        // The third field is the transaction's time in microseconds.
+        let log = fs::read_to_string(file.path())?;
+        times.extend(
+            log.lines()
+                .filter_map(|line| line.split(' ').nth(2)?.parse::<f64>().ok())
+                .map(|micros| micros / 1e3),
+        );
+    }
+    Ok(times)
+}
