@@ -18,6 +18,8 @@ CREATE TABLE pitcrew.workers (
     lease        interval NOT NULL,
     started_at   timestamptz NOT NULL DEFAULT now(),
     heartbeat_at timestamptz NOT NULL DEFAULT now(),
+    -- Since when its heartbeats have come without a gap.
+    steady_since timestamptz NOT NULL DEFAULT now(),
     -- The end of every lease that this worker holds: one heartbeat renews them all.
     expires_at   timestamptz NOT NULL,
     -- The worker has taken a session lock, which vanishes with its process.
@@ -25,6 +27,14 @@ CREATE TABLE pitcrew.workers (
     -- Its present silence began with a database outage, so it is not held against its jobs.
     excused      boolean NOT NULL DEFAULT false
 ) WITH (fillfactor = 20);
+
+-- The silence that counts as a gap: two and a half heartbeats.
+CREATE FUNCTION pitcrew.gap(p_lease interval) RETURNS interval LANGUAGE sql IMMUTABLE
+RETURN least(interval '1 s', p_lease / 8) * 2.5;
+
+-- Crash recovery and promotion both empty an unlogged table, which is how anyone can tell of them.
+CREATE UNLOGGED TABLE pitcrew.uptime (unbroken boolean PRIMARY KEY);
+INSERT INTO pitcrew.uptime VALUES (true);
 
 CREATE TABLE pitcrew.waiting_jobs (
     id           bigint PRIMARY KEY,
@@ -50,9 +60,16 @@ CREATE TABLE pitcrew.waiting_jobs (
     last_error   text
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
 
-CREATE INDEX waiting_jobs_unkeyed ON pitcrew.waiting_jobs (kind, lane, place)
+-- The claim indexes hold hashes: a probe reads a whole index page, and integers compare several times
+-- faster than text. A line is a kind and a lane. Two keys with one 64-bit hash would share a limit.
+CREATE FUNCTION pitcrew.line(p_kind text, p_lane smallint) RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN hashtextextended(p_kind COLLATE "C", p_lane);
+CREATE FUNCTION pitcrew.key_hash(p_key text) RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN hashtextextended(p_key COLLATE "C", 0);
+
+CREATE INDEX waiting_jobs_unkeyed ON pitcrew.waiting_jobs (pitcrew.line(kind, lane), place)
     WHERE place IS NOT NULL AND key IS NULL;
-CREATE INDEX waiting_jobs_keyed ON pitcrew.waiting_jobs (kind, lane, key, place)
+CREATE INDEX waiting_jobs_keyed ON pitcrew.waiting_jobs (pitcrew.line(kind, lane), pitcrew.key_hash(key), place)
     WHERE place IS NOT NULL AND key IS NOT NULL;
 CREATE INDEX waiting_jobs_scheduled ON pitcrew.waiting_jobs (run_at) WHERE place IS NULL;
 
@@ -78,7 +95,7 @@ CREATE TABLE pitcrew.running_jobs (
     last_error   text
 ) WITH (vacuum_truncate = false);
 
-CREATE INDEX running_jobs_key ON pitcrew.running_jobs (key) WHERE key IS NOT NULL;
+CREATE INDEX running_jobs_key ON pitcrew.running_jobs (pitcrew.key_hash(key)) WHERE key IS NOT NULL;
 CREATE INDEX running_jobs_cancelled ON pitcrew.running_jobs (worker_id) WHERE cancelled;
 
 CREATE TYPE pitcrew.job_end AS ENUM ('done', 'dead', 'cancelled');
@@ -155,39 +172,41 @@ BEGIN
     RETURN v_id;
 END $$;
 
--- Walks one lane's keys in order, from after p_after to p_until, and locks up to p_share jobs of
--- each key that has room. It hops from key to key through the index, so a key costs the same with
--- one waiting job as with a million. `more` says that some key had room beyond its share.
+-- Walks one line's keys in the order of their hashes, from after p_after to p_until, and locks up to
+-- p_share jobs of each key that has room. It hops from key to key through the index, so a key costs the
+-- same with one waiting job as with a million. `more` says that some key had room beyond its share.
 CREATE FUNCTION pitcrew.pick_keyed(
-    p_kind text, p_lane smallint, p_after text, p_until text, p_wanted integer, p_share integer,
-    OUT picks tid[], OUT last_key text, OUT more boolean
+    p_line bigint, p_after bigint, p_until bigint, p_wanted integer, p_share integer,
+    OUT picks tid[], OUT last_key bigint, OUT more boolean
 ) LANGUAGE plpgsql AS $$
 BEGIN
-    WITH RECURSIVE walk (key, room, taken, total) AS (
-        SELECT p_after COLLATE "C", 0, '{}'::tid[], 0
+    WITH RECURSIVE walk (hash, room, taken, total) AS (
+        SELECT p_after, 0, '{}'::tid[], 0
         UNION ALL
-        SELECT head.key, free.room, jobs.taken, walk.total + cardinality(jobs.taken)
+        SELECT head.hash, free.room, jobs.taken, walk.total + cardinality(jobs.taken)
         FROM walk,
         LATERAL (
-            SELECT w.key, w.key_limit, w.place FROM pitcrew.waiting_jobs w
-            WHERE w.kind = p_kind AND w.lane = p_lane AND w.key > walk.key AND w.place IS NOT NULL
-            ORDER BY w.key, w.place LIMIT 1
+            SELECT pitcrew.key_hash(w.key) AS hash, w.key_limit, w.place FROM pitcrew.waiting_jobs w
+            WHERE pitcrew.line(w.kind, w.lane) = p_line AND pitcrew.key_hash(w.key) > walk.hash
+              AND w.key IS NOT NULL AND w.place IS NOT NULL
+            ORDER BY 1, w.place LIMIT 1
         ) head,
         LATERAL (
             SELECT greatest(0, head.key_limit - count(*))::integer AS room
-            FROM pitcrew.running_jobs r WHERE r.key = head.key
+            FROM pitcrew.running_jobs r WHERE pitcrew.key_hash(r.key) = head.hash AND r.key IS NOT NULL
         ) free,
         LATERAL (
             SELECT ARRAY(
                 SELECT w.ctid FROM pitcrew.waiting_jobs w
-                WHERE w.kind = p_kind AND w.lane = p_lane AND w.key = head.key AND w.place >= head.place
+                WHERE pitcrew.line(w.kind, w.lane) = p_line AND pitcrew.key_hash(w.key) = head.hash
+                  AND w.key IS NOT NULL AND w.place >= head.place
                 ORDER BY w.place LIMIT least(free.room, p_share, p_wanted - walk.total)
                 FOR UPDATE SKIP LOCKED
             ) AS taken OFFSET 0
         ) jobs
-        WHERE walk.total < p_wanted AND (p_until IS NULL OR walk.key < p_until)
+        WHERE walk.total < p_wanted AND walk.hash < p_until
     )
-    SELECT array_agg(pick), max(walk.key), bool_or(walk.room > p_share AND cardinality(walk.taken) = p_share)
+    SELECT array_agg(pick), max(walk.hash), bool_or(walk.room > p_share AND cardinality(walk.taken) = p_share)
     INTO picks, last_key, more
     FROM walk, unnest(walk.taken) pick;
 END $$;
@@ -195,25 +214,27 @@ END $$;
 -- Leases up to p_wanted jobs to a worker. The arrays list the lines to draw from, in order: a kind,
 -- a lane, keyed jobs or unkeyed ones, and the worker's cursor in that line. An unkeyed line starts
 -- after a place, which skips the dead index entries that an old snapshot keeps; a keyed line starts
--- after a key and wraps round, which makes it fair.
+-- after a key and wraps round, which makes it fair. A row is one line's jobs, and its new cursor.
 CREATE FUNCTION pitcrew.claim(
-    p_worker bigint, p_wanted integer,
-    p_kinds text[], p_lanes smallint[], p_keyed boolean[], p_after_place bigint[], p_after_key text[]
+    p_worker bigint, p_wanted integer, p_kinds text[], p_lanes smallint[], p_keyed boolean[], p_cursors bigint[]
 ) RETURNS TABLE (
-    line integer, id bigint, lease bigint, place bigint, last_key text,
-    attempt integer, failures smallint, created_at timestamptz, payload text
+    line integer, lease bigint, cursor bigint,
+    ids bigint[], attempts integer[], failure_counts smallint[], created_ats timestamptz[], payloads text[]
 ) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
 AS $$
 #variable_conflict use_column
 DECLARE
+    lowest CONSTANT bigint := -9223372036854775808;
+    highest CONSTANT bigint := 9223372036854775807;
     v_paused text[] := ARRAY(SELECT kind FROM pitcrew.paused_kinds);
     v_left integer := p_wanted;
     v_suspect_taken boolean := false;
+    v_line bigint;
     v_worker text;
     v_lease bigint;
     v_picks tid[];
-    v_last_key text;
+    v_last_key bigint;
     v_wrapped boolean;
     v_more boolean;
     v_again boolean;
@@ -221,10 +242,12 @@ DECLARE
 BEGIN
     FOR i IN 1 .. cardinality(p_kinds) LOOP
         CONTINUE WHEN p_kinds[i] = ANY (v_paused) OR (p_lanes[i] = 0 AND v_suspect_taken);
+        v_line := pitcrew.line(p_kinds[i], p_lanes[i]);
+        v_last_key := NULL;
         IF p_keyed[i] THEN
             PERFORM FROM pitcrew.waiting_jobs w
-            WHERE w.kind = p_kinds[i] AND w.lane = p_lanes[i] AND w.key IS NOT NULL AND w.place IS NOT NULL
-            ORDER BY w.key, w.place LIMIT 1;
+            WHERE pitcrew.line(w.kind, w.lane) = v_line AND w.key IS NOT NULL AND w.place IS NOT NULL
+            ORDER BY pitcrew.key_hash(w.key), w.place LIMIT 1;
             CONTINUE WHEN NOT FOUND;
             -- Keyed claims take turns, so each one counts the running jobs of those before it.
             PERFORM pg_advisory_xact_lock(1885959267, 1);
@@ -237,16 +260,15 @@ BEGIN
             IF p_keyed[i] THEN
                 SELECT k.picks, k.last_key, k.more INTO v_picks, v_last_key, v_more
                 FROM pitcrew.pick_keyed(
-                    p_kinds[i], p_lanes[i],
-                    CASE WHEN v_wrapped THEN '' ELSE p_after_key[i] END,
-                    CASE WHEN v_wrapped THEN p_after_key[i] END,
+                    v_line,
+                    CASE WHEN v_wrapped THEN lowest ELSE p_cursors[i] END,
+                    CASE WHEN v_wrapped THEN p_cursors[i] ELSE highest END,
                     v_wanted, greatest(1, p_wanted / 32)) k;
                 v_again := v_again OR coalesce(v_more, false);
             ELSE
                 v_picks := ARRAY(
                     SELECT w.ctid FROM pitcrew.waiting_jobs w
-                    WHERE w.kind = p_kinds[i] AND w.lane = p_lanes[i] AND w.key IS NULL
-                      AND w.place > p_after_place[i]
+                    WHERE pitcrew.line(w.kind, w.lane) = v_line AND w.key IS NULL AND w.place > p_cursors[i]
                     ORDER BY w.place LIMIT v_wanted FOR UPDATE SKIP LOCKED);
             END IF;
 
@@ -270,7 +292,8 @@ BEGIN
                            max_failures, failures, crashes, v_worker, kind, key, unique_key, payload, last_error
                     FROM taken
                 )
-                SELECT i, id, v_lease, place, v_last_key, attempt + 1, failures, created_at, payload::text
+                SELECT i, v_lease, coalesce(v_last_key, max(place)), array_agg(id), array_agg(attempt + 1),
+                       array_agg(failures), array_agg(created_at), array_agg(payload::text)
                 FROM taken;
                 v_left := v_left - cardinality(v_picks);
                 IF v_left = 0 THEN
@@ -280,14 +303,9 @@ BEGIN
                 EXIT WHEN p_lanes[i] = 0;
             END IF;
 
-            EXIT WHEN NOT p_keyed[i];
-            IF NOT v_wrapped AND p_after_key[i] <> '' THEN
-                v_wrapped := true;
-            ELSE
-                EXIT WHEN NOT v_again;
-                v_wrapped := false;
-                v_again := false;
-            END IF;
+            EXIT WHEN NOT p_keyed[i] OR (v_wrapped AND NOT v_again);
+            v_again := v_again AND NOT v_wrapped;
+            v_wrapped := NOT v_wrapped;
         END LOOP;
     END LOOP;
 END $$;
@@ -368,7 +386,9 @@ BEGIN
             (job.id, CASE WHEN p_delay <= interval '0' THEN nextval('pitcrew.job_ids') END, now() + p_delay,
              job.created_at, job.attempt - (p_setback = 'snooze')::integer, job.key_limit, job.priority,
              -- A job that was under way resumes ahead of those that have not begun.
-             CASE WHEN job.crashes >= 2 THEN 0 WHEN p_setback = 'crash' THEN 1 ELSE job.priority END,
+             CASE WHEN job.crashes >= 2 THEN 0
+                  WHEN p_setback = 'crash' OR EXISTS (SELECT FROM pitcrew.job_steps WHERE job_id = p_id) THEN 1
+                  ELSE job.priority END,
              job.max_failures, job.failures, job.crashes, job.kind, job.key, job.unique_key, job.payload,
              p_reason);
     END IF;
@@ -403,6 +423,11 @@ BEGIN
         RETURN 0;
     END IF;
 
+    INSERT INTO pitcrew.uptime VALUES (true) ON CONFLICT DO NOTHING;
+    -- If another worker has had the database all along, the trouble was the caller's own.
+    p_outage := FOUND OR (p_outage AND NOT EXISTS (
+        SELECT FROM pitcrew.workers
+        WHERE heartbeat_at > now() - pitcrew.gap(lease) AND steady_since < now() - pitcrew.gap(lease)));
     -- Once for each silence, so that a flapping caller cannot keep a dead worker's jobs from moving.
     UPDATE pitcrew.workers SET excused = true, expires_at = greatest(expires_at, now() + lease)
     WHERE NOT excused AND (p_outage OR heartbeat_at < pg_postmaster_start_time());

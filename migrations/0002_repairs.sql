@@ -1,6 +1,10 @@
 -- Webhook deliveries, the repairs that they start, and what the model cost.
 
-CREATE TYPE pitcrew.repair_outcome AS ENUM ('published', 'commented', 'flaky', 'unfixed', 'skipped');
+-- Domains and not enum types, because these will gain values: an enum's new value cannot be used in the
+-- transaction that adds it, and all pending migrations share one.
+CREATE DOMAIN pitcrew.repair_outcome AS text
+    CONSTRAINT known CHECK (VALUE IN ('published', 'commented', 'flaky', 'unfixed', 'skipped'));
+CREATE DOMAIN pitcrew.delivery_state AS text CONSTRAINT known CHECK (VALUE IN ('accepted', 'joined', 'ignored'));
 
 -- One attempt at one commit. Its id is its job's id, and until it has an outcome its state is that
 -- job's, so a repair whose job is dead or cancelled can never look alive.
@@ -32,8 +36,6 @@ CREATE TABLE pitcrew.repair_pipelines (
     attempt   integer NOT NULL,
     PRIMARY KEY (repair_id, pipeline, attempt)
 );
-
-CREATE TYPE pitcrew.delivery_state AS ENUM ('accepted', 'joined', 'ignored');
 
 CREATE TABLE pitcrew.deliveries (
     id             bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -67,6 +69,7 @@ CREATE TABLE pitcrew.model_turns (
     job_id             bigint NOT NULL,
     turn               integer NOT NULL,
     finished_at        timestamptz NOT NULL DEFAULT now(),
+    provider           text,
     repo               text COLLATE "C",
     model              text NOT NULL,
     input_tokens       bigint,
@@ -78,15 +81,12 @@ CREATE TABLE pitcrew.model_turns (
 );
 
 -- Stores a delivery that reports a failed pipeline, and starts a repair unless one answers for it.
--- One statement, so one transaction: the delivery, the repair and the job commit together.
 CREATE FUNCTION pitcrew.receive_failure(
     p_provider text, p_delivery_id text, p_event text, p_body bytea,
     p_repo text, p_branch text, p_sha text, p_pipeline bigint, p_attempt integer,
     p_kind text, p_payload jsonb, p_priority smallint, p_max_failures smallint, p_key text, p_key_limit integer,
     OUT o_verdict text, OUT o_repair_id bigint, OUT o_reason text
-) LANGUAGE plpgsql
-SET enable_seqscan = off SET jit = off
-AS $$
+) LANGUAGE plpgsql AS $$
 DECLARE
     earlier record;
     latest record;
@@ -138,11 +138,38 @@ BEGIN
 
     IF v_again THEN
         UPDATE pitcrew.deliveries
-        SET state = o_verdict::pitcrew.delivery_state, reason = o_reason, repair_id = o_repair_id
+        SET state = o_verdict, reason = o_reason, repair_id = o_repair_id
         WHERE id = earlier.id;
     ELSE
         INSERT INTO pitcrew.deliveries (repair_id, state, provider, delivery_id, event, repo, reason, body)
-        VALUES (o_repair_id, o_verdict::pitcrew.delivery_state, p_provider, p_delivery_id, p_event, p_repo,
+        VALUES (o_repair_id, o_verdict, p_provider, p_delivery_id, p_event, p_repo,
                 o_reason, p_body);
     END IF;
+END $$;
+
+-- Takes a batch of them, as columns, in one statement and so one transaction: each delivery commits
+-- with its repair and its job. `item` counts from 1.
+CREATE FUNCTION pitcrew.receive_failures(
+    p_providers text[], p_delivery_ids text[], p_events text[], p_bodies bytea[],
+    p_repos text[], p_branches text[], p_shas text[], p_pipelines bigint[], p_attempts integer[],
+    p_kinds text[], p_payloads text[], p_priorities smallint[], p_max_failures smallint[], p_keys text[],
+    p_key_limits integer[]
+) RETURNS TABLE (item integer, verdict text, repair_id bigint, reason text) LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+AS $$
+DECLARE
+    received record;
+BEGIN
+    -- In the order of their locks, so that two batches cannot deadlock.
+    FOR item IN SELECT n FROM generate_subscripts(p_shas, 1) n ORDER BY hashtext(p_repos[n] || p_shas[n]), n LOOP
+        received := pitcrew.receive_failure(
+            p_providers[item], p_delivery_ids[item], p_events[item], p_bodies[item],
+            p_repos[item], p_branches[item], p_shas[item], p_pipelines[item], p_attempts[item],
+            p_kinds[item], p_payloads[item]::jsonb, p_priorities[item], p_max_failures[item], p_keys[item],
+            p_key_limits[item]);
+        verdict := received.o_verdict;
+        repair_id := received.o_repair_id;
+        reason := received.o_reason;
+        RETURN NEXT;
+    END LOOP;
 END $$;

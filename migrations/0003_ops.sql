@@ -41,7 +41,7 @@ CALL pitcrew.describe('jobs', 'Every job, waiting, running or finished.',
     'worker', 'The worker that has it, or that ended it.',
     'last_error', 'Why it is waiting again, dead or cancelled.',
     'priority', 'high, normal or low.',
-    'concurrency_key', 'Jobs with one key share its limit. For a repair, the repository.',
+    'concurrency_key', 'Jobs with one key share its limit. For a repair, the forge and the repository.',
     'concurrency_limit', 'How many jobs with that key may run at once across the fleet.',
     'unique_key', 'No other unfinished job of this kind has it.',
     'created_at', 'When it was added.',
@@ -84,7 +84,7 @@ CALL pitcrew.describe('repairs', 'Each attempt to repair a commit.',
     'reason', 'Why it ended so or what it waits for, and what to do about it.',
     'pull_request_url', 'The pull request that it opened.',
     'branch', 'The failing branch.',
-    'proven', 'The checks failed before the patch and passed after it. False: they passed before it too.',
+    'proven', 'The checks failed before the patch and passed after it. False: none exited with an error before it.',
     'fix_branch', 'The branch that it pushed.',
     'fix_sha', 'The commit that it pushed.',
     'model_turns', 'Finished model turns.',
@@ -183,6 +183,14 @@ DECLARE
 BEGIN
     DELETE FROM pitcrew.finished_jobs f WHERE f.id = retry.id AND state <> 'done' RETURNING * INTO job;
     IF FOUND THEN
+        -- The receiver's lock: it starts a new repair for a commit whose last one is dead.
+        PERFORM pg_advisory_xact_lock(1885959269, hashtext(repo || sha)) FROM pitcrew.repairs r WHERE r.id = job.id;
+        IF EXISTS (
+            SELECT FROM pitcrew.repairs r JOIN ops.repairs other USING (sha, repo, branch, provider)
+            WHERE r.id = job.id AND other.id <> r.id AND other.state IN ('queued', 'running', 'waiting', 'published')
+        ) THEN
+            RAISE EXCEPTION 'another repair of this commit is under way or published. Dismiss this one: cancel job %', job.id;
+        END IF;
         IF job.unique_key IS NOT NULL THEN
             INSERT INTO pitcrew.unique_keys VALUES (job.kind, job.unique_key, job.id) ON CONFLICT DO NOTHING;
             IF NOT FOUND THEN
@@ -234,10 +242,11 @@ BEGIN
         END IF;
         EXIT WHEN NOT EXISTS (SELECT FROM ops.jobs j WHERE j.id = cancel.id AND finished_at IS NULL);
     END LOOP;
-    RETURN false;
+    UPDATE pitcrew.finished_jobs f SET state = 'cancelled' WHERE f.id = cancel.id AND state = 'dead';
+    RETURN FOUND;
 END $$;
 COMMENT ON FUNCTION ops.cancel IS
-    'Cancels an unfinished job. A running one can write nothing more, and stops at its worker''s next heartbeat. False for any other job.';
+    'Cancels an unfinished job, or dismisses a dead one. A running one can write nothing more, and stops at its worker''s next heartbeat. False for any other job.';
 
 CREATE FUNCTION ops.pause(kind text) RETURNS boolean LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp

@@ -9,6 +9,7 @@ CREATE TABLE pitcrew.holds (
 -- A running sum of model_turns, so that a budget check reads a few rows. It outlives retention.
 CREATE TABLE pitcrew.daily_spend (
     day                date NOT NULL,
+    provider           text NOT NULL,
     repo               text COLLATE "C" NOT NULL,
     model              text NOT NULL,
     turns              bigint NOT NULL,
@@ -18,16 +19,17 @@ CREATE TABLE pitcrew.daily_spend (
     cache_read_tokens  bigint NOT NULL,
     cache_write_tokens bigint NOT NULL,
     cost_usd           double precision NOT NULL,
-    PRIMARY KEY (day, repo, model)
+    PRIMARY KEY (day, provider, repo, model)
 ) WITH (fillfactor = 50);
 
 CREATE VIEW ops.spend AS
-SELECT day, repo, model, turns, unpriced_turns, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
+SELECT day, provider, repo, model, turns, unpriced_turns, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
        CASE WHEN unpriced_turns < turns THEN cost_usd END AS cost_usd
 FROM pitcrew.daily_spend;
 
 CALL pitcrew.describe('spend', 'Model use by day, repository and model.',
     'day', 'In UTC, as the budgets count it.',
+    'provider', 'The forge.',
     'repo', 'owner/name.',
     'model', 'The model that was asked.',
     'turns', 'Finished model turns.',

@@ -44,7 +44,7 @@ enum Command {
     Show { id: i64 },
     /// Run a dead, cancelled or scheduled job now, from its last finished step
     Retry { id: i64 },
-    /// Cancel an unfinished job, and kill its sandbox
+    /// Cancel an unfinished job and kill its sandbox, or dismiss a dead one
     Cancel { id: i64 },
     /// Stop the fleet from starting jobs of a kind
     Pause {
@@ -65,7 +65,9 @@ pub async fn run(env: &Env, options: Options) -> Result<()> {
             return refuse(&db, id, "only a dead, cancelled or scheduled job can be retried").await;
         }
         Command::Cancel { id } if ops::cancel(&db, id).await? => (true, format!("Job {id} is cancelled.")),
-        Command::Cancel { id } => return refuse(&db, id, "only an unfinished job can be cancelled").await,
+        Command::Cancel { id } => {
+            return refuse(&db, id, "only an unfinished or dead job can be cancelled").await;
+        }
         Command::Pause { kind } => {
             (ops::pause(&db, &kind).await?, format!("Kind {kind} is paused; running jobs go on."))
         }

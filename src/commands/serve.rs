@@ -47,13 +47,18 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     ensure!(role.receive || config.workers > 0, "PITCREW_WORKERS is 0, which leaves a worker nothing to do");
 
     let stop = stop_on_signal()?;
-    let Some(started) = stop.run_until_cancelled(start(env, &role, &config)).await else { return Ok(()) };
-    let (listener, db, worker) = started?;
+    let (listener, link) = (listen(&role, &config).await?, http::Link::default());
+    let url = listener
+        .as_ref()
+        .map(TcpListener::local_addr)
+        .transpose()?
+        .map(|address| format!("http://{address}"));
+    // From the first moment: until the database is ready, callers get 503 and not silence.
     let receive = async {
         let Some(listener) = listener else { return Ok(()) };
-        tracing::info!(url = format!("http://{}", listener.local_addr()?), "listening");
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(listener, http::router(config.receiver, db, env.redactor()));
+        let serving =
+            axum::serve(listener, http::router(config.receiver.clone(), link.clone(), env.redactor()));
         let overdue = async {
             stop.cancelled().await;
             tokio::time::sleep(HTTP_GRACE).await;
@@ -64,6 +69,14 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         }
     };
     let work = async {
+        let Some((db, worker)) = stop.run_until_cancelled(start(env, &role, &config)).await.transpose()?
+        else {
+            return Ok(());
+        };
+        if let Some(url) = url {
+            link.open(&db);
+            tracing::info!(url, "listening");
+        }
         let Some(worker) = worker else { return Ok(()) };
         tokio::spawn(worker.run(stop.clone())).await?.context("the worker failed")
     };
@@ -72,17 +85,19 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     Ok(())
 }
 
-async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Option<TcpListener>, Db, Option<Worker>)> {
-    let mut listener = None;
-    if role.receive {
-        let (host, port) = (config.receiver.host.as_str(), config.receiver.port);
-        let bound = TcpListener::bind((host, port)).await;
-        listener =
-            Some(bound.with_context(|| format!("cannot listen on {host}:{port} (set HOST and PORT)"))?);
-        if config.receiver.github_secret.is_none() {
-            tracing::warn!("GITHUB_WEBHOOK_SECRET is not set, so every webhook is refused");
-        }
+async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
+    if !role.receive {
+        return Ok(None);
     }
+    if config.receiver.github_secret.is_none() {
+        tracing::warn!("GITHUB_WEBHOOK_SECRET is not set, so every webhook is refused");
+    }
+    let (host, port) = (config.receiver.host.as_str(), config.receiver.port);
+    let bound = TcpListener::bind((host, port)).await;
+    bound.map(Some).with_context(|| format!("cannot listen on {host}:{port} (set HOST and PORT)"))
+}
+
+async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Worker>)> {
     let mut repairs = None;
     if config.workers > 0 && role.takes(REPAIR) {
         match repair_context(env, config).await {
@@ -104,7 +119,7 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Option<TcpLis
         );
     }
     if config.workers == 0 {
-        return Ok((listener, db, None));
+        return Ok((db, None));
     }
 
     let mut registry =
@@ -120,7 +135,7 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Option<TcpLis
     let redactor = env.redactor();
     let worker =
         Worker::new(db.clone(), registry, options).cleaning(move |reason| redactor.redact(reason).into());
-    Ok((listener, db, Some(worker)))
+    Ok((db, Some(worker)))
 }
 
 async fn repair_context(env: &Env, config: &Config) -> Result<RepairContext> {

@@ -58,6 +58,7 @@ impl DatabaseConfig {
     }
 }
 
+#[derive(Clone)]
 pub struct ReceiverConfig {
     pub host: String,
     pub port: u16,

@@ -9,11 +9,14 @@ use axum::{
     http::{HeaderMap, StatusCode, header::CONTENT_LENGTH},
 };
 use futures_util::StreamExt;
-use pitcrew_forge::github::{
-    PROVIDER,
-    webhook::{self, Event},
+use pitcrew_forge::{
+    Failure,
+    github::{
+        PROVIDER,
+        webhook::{self, Event},
+    },
 };
-use pitcrew_store::deliveries::{self, Delivery, FailedPipeline, Receipt, Verdict};
+use pitcrew_store::deliveries::{Delivery, Failed, Ignored, Receipt, Verdict};
 use pitcrew_workers::RepairJob;
 use serde_json::{Value, json};
 
@@ -33,32 +36,23 @@ pub async fn receive(
     let json = webhook::json_of(&body);
     let read = webhook::read(event, &json)
         .map_err(|fault| Problem::malformed(server.redactor.redact(fault).cut(500, 0)))?;
-    let delivery = Delivery { provider: PROVIDER, id, event, body: &server.redactor.mask(&json) };
+    let body = server.redactor.mask(&json).into_owned();
+    let delivery = Delivery { provider: PROVIDER, id: id.into(), event: event.into(), body };
 
     let Receipt { verdict, reason, repair_id } = match read {
         Event::Ignored { repo, reason } => {
-            server
-                .with_database(|db| async move {
-                    deliveries::ignore(&db, &delivery, repo.as_deref(), reason).await
-                })
-                .await?
+            let ignored = Ignored { delivery, repo: repo.map(|repo| repo.to_string()), reason };
+            server.link.with(async |link| link.intake.ignore(ignored).await).await?
         }
         Event::Failed(mut failure) => {
             failure.pipeline.name = server.redactor.redact(&failure.pipeline.name).into();
             let repair = RepairJob { failure };
-            let (job, failure) = (repair.job(server.config.repairs_per_repo), &repair.failure);
-            let (pipeline, attempt) = (failure.pipeline.id, failure.pipeline.attempt);
-            let failed = FailedPipeline {
-                repo: &failure.repo,
-                branch: &failure.branch,
-                sha: &failure.sha,
-                pipeline,
-                attempt,
-            };
-            let store = |db| async move { deliveries::receive_failure(&db, &delivery, &failed, &job).await };
-            let receipt = server.with_database(store).await?;
-            server.waker.wake();
-            receipt
+            let (job, Failure { repo, branch, sha, pipeline, .. }) =
+                (repair.job(server.config.repairs_per_repo), repair.failure);
+            let (repo, sha) = (repo.to_string(), sha.to_string());
+            let failed =
+                Failed { delivery, repo, branch, sha, pipeline: pipeline.id, attempt: pipeline.attempt, job };
+            server.link.with(async |link| link.intake.receive(failed).await).await?
         }
     };
 

@@ -5,7 +5,6 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use pitcrew_queue::is_outage;
 use serde_json::json;
 
 pub struct Problem {
@@ -25,26 +24,24 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "malformed_request", message)
     }
 
+    pub fn database_away() -> Self {
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "database_unavailable",
+            "the database is away; send this again later",
+        )
+    }
+
+    pub fn internal() -> Self {
+        Self::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "internal_error",
+            "look for this error's id in the server's log",
+        )
+    }
+
     pub fn because(self, detail: impl Into<String>) -> Self {
         Self { detail: Some(detail.into()), ..self }
-    }
-}
-
-impl From<sqlx::Error> for Problem {
-    fn from(error: sqlx::Error) -> Self {
-        let problem = match is_outage(&error) {
-            true => Self::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "database_unavailable",
-                "the database is away; send this again later",
-            ),
-            false => Self::new(
-                StatusCode::INTERNAL_SERVER_ERROR,
-                "internal_error",
-                "look for this error's id in the server's log",
-            ),
-        };
-        problem.because(error.to_string())
     }
 }
 

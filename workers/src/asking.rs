@@ -11,7 +11,7 @@ use pitcrew_store::{alarms, holds, spend};
 use crate::Budget;
 
 const HOLD: &str = "model";
-/// A job that cannot get a turn this long after it was created is dead.
+/// For a job this old, a provider's trouble counts as a failure, so that it cannot snooze for ever.
 const PATIENCE: Duration = Duration::from_secs(48 * 3600);
 
 /// Retries within one attempt. Past them, or for a longer wait, the job gives up its slot and snoozes.
@@ -24,7 +24,7 @@ pub struct Retries {
 
 pub(crate) struct Asker<'a> {
     pub job: &'a Job,
-    pub repo: &'a str,
+    pub payer: spend::Payer<'a>,
     pub model: &'a Model,
     pub retries: Retries,
     pub budget: Budget,
@@ -44,7 +44,7 @@ impl<E: Into<Halt>> From<E> for NoReply {
 }
 
 /// How long ago the job was created.
-pub(crate) fn age(job: &Job) -> Duration {
+fn age(job: &Job) -> Duration {
     (Utc::now() - job.created_at).to_std().unwrap_or_default()
 }
 
@@ -55,7 +55,7 @@ impl Asker<'_> {
         let count = |part: fn(pitcrew_agent::Usage) -> u32| reply.usage.map(|usage| i64::from(part(usage)));
         let turn = spend::Turn {
             number: number.cast_signed(),
-            repo: self.repo,
+            payer: self.payer,
             model: &reply.model,
             input_tokens: count(|usage| usage.input),
             output_tokens: count(|usage| usage.output),
@@ -69,7 +69,7 @@ impl Asker<'_> {
 
     async fn ask(&self, prompt: &Prompt, messages: &[Message]) -> Result<Reply, NoReply> {
         let (job, Retries { count, first, longest }) = (self.job, self.retries);
-        if let Some(spent) = self.budget.check(job, self.repo).await? {
+        if let Some(spent) = self.budget.check(job, self.payer).await? {
             return Err(Halt::Snooze(spent.renews_in, spent.reason).into());
         }
         let mut failures = 0;
@@ -97,8 +97,8 @@ impl Asker<'_> {
                     if rate_limited || retry_after.is_some() {
                         holds::place(job.db(), job.lease, HOLD, wait).await?;
                     }
-                    if age(job) > PATIENCE {
-                        return Err(Halt::Fail(cause).into());
+                    if failures > count && age(job) > PATIENCE {
+                        return Err(Halt::Retry(cause).into());
                     } else if failures > count || wait > longest {
                         let patient = (age(job) / 10).min(Duration::from_secs(300));
                         return Err(Halt::Snooze(wait.max(patient), cause).into());

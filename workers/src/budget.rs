@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use pitcrew_queue::{Halt, Job};
-use pitcrew_store::{alarms, spend};
+use pitcrew_store::{
+    alarms,
+    spend::{self, Payer},
+};
 
 /// `None` is no limit.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +24,9 @@ pub(crate) struct Spent {
 
 impl Budget {
     /// Says which budget is spent, if any, and raises its alarm.
-    pub(crate) async fn check(&self, job: &Job, repo: &str) -> Result<Option<Spent>, Halt> {
-        let today = spend::today(job.db(), repo).await?;
+    pub(crate) async fn check(&self, job: &Job, payer: Payer<'_>) -> Result<Option<Spent>, Halt> {
+        let today = spend::today(job.db(), payer).await?;
+        let repo = &*format!("{}:{}", payer.provider, payer.repo);
         let tokens = |limit: Option<u64>| limit.map(|tokens| tokens as f64);
         let budgets = [
             ("the fleet", today.fleet_usd, self.fleet_usd, "dollars", "PITCREW_DAILY_BUDGET_USD"),

@@ -29,7 +29,7 @@ use super::{Measured, Scenario};
 use crate::figures::{median, percentile};
 
 /// Jobs at once: the worker claims no more than it has free.
-const SLOTS: u16 = 4000;
+const SLOTS: u16 = 10_000;
 const CONNECTIONS: u32 = 32;
 const BATCH: u32 = 1000;
 const KEYS: u32 = 1000;

@@ -24,8 +24,8 @@ const SPAN: Duration = Duration::from_secs(3);
 const BODY_BYTES: usize = 20_000;
 
 pub async fn run(pitcrew: &Path, postgres: &Postgres, rounds: u8, report: &mut Report) -> Result<()> {
-    let mut fleet = Fleet::new(pitcrew, postgres).await?;
-    fleet.set("PITCREW_DATABASE_CONNECTIONS", CLIENTS.to_string());
+    let fleet = Fleet::new(pitcrew, postgres).await?;
+
     let server = fleet.serve(0).await?;
     fleet.db.execute("CREATE TABLE bare (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body bytea COMPRESSION lz4)").await?;
     let repo = shop::stock(&fleet.github, "acme/shop").await?;

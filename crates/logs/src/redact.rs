@@ -42,6 +42,8 @@ const CERTAIN: &[&str] = &[
 
 /// Shapes that are worth hiding, but that honest test code has too.
 const LIKELY: &[&str] = &[
+    // A key with something before each line, as a test runner, a diff or `grep -n` prints it.
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*\n.*[A-Za-z0-9+/]{60}[A-Za-z0-9+/=]*)+(?:(?:.*\n){1,2}.*-----END [A-Z ]*-----)?",
     r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
     r#"://[^\s/:@"'\\]*:([^\s/@"'\\${<][^\s/@"'\\]*)@"#,
     r#"(?:uthorization|UTHORIZATION)["']?: *["']?(?i:bearer|basic|token) +([A-Za-z0-9._~+/=-]{8,})"#,
@@ -188,6 +190,10 @@ mod tests {
             format!("npm_{a}"),
             format!("eyJ{a}.eyJ{a}.{a}"),
             format!("-----BEGIN RSA {0}-----\r\n{a}\r\nAb==\r\n-----END RSA {0}-----", "PRIVATE KEY"),
+            format!(
+                "-----BEGIN {0}-----\nE   {a}{a}\nE   {a}{a}\nE   Ab==\nE   -----END {0}-----",
+                "PRIVATE KEY"
+            ),
             format!("-----BEGIN {0}-----\\n{a}\\n-----END {0}-----", "PRIVATE KEY"),
         ] {
             assert_eq!(redact(&format!("use {secret}. Then")), "use [REDACTED]. Then", "{secret}");

@@ -22,6 +22,15 @@ static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+/// Where the latest line stands in a private key.
+#[derive(Clone, Copy)]
+enum Key {
+    Outside,
+    Header,
+    Body,
+    LastLine,
+}
+
 #[derive(Clone)]
 struct Line {
     number: u64,
@@ -56,7 +65,7 @@ pub struct Reducer {
     budget: usize,
     partial: Vec<u8>,
     count: u64,
-    in_key: bool,
+    key: Key,
     first: Window,
     last: Window,
     tail: Window,
@@ -73,7 +82,7 @@ impl Reducer {
             budget,
             partial: Vec::new(),
             count: 0,
-            in_key: false,
+            key: Key::Outside,
             first: Window::default(),
             last: Window::default(),
             tail: Window::default(),
@@ -99,10 +108,19 @@ impl Reducer {
         self.partial.clear();
         let mut text = TIMESTAMP.replace(&cleaned, "").trim_end().to_owned();
         // Reducing could part a key's body from the header by which it is known.
-        if self.in_key && text.trim().bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b)) {
-            text = if text.is_empty() { text } else { MARKER.into() };
-        } else {
-            self.in_key = text.contains("-----BEGIN") && text.contains("PRIVATE KEY");
+        let last_word = text
+            .rsplit(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c))
+            .next()
+            .unwrap_or_default();
+        self.key = match self.key {
+            key if text.is_empty() => key,
+            Key::Header | Key::Body if last_word.len() >= 20 => Key::Body,
+            Key::Body if !last_word.is_empty() => Key::LastLine,
+            _ if text.contains("-----BEGIN") && text.contains("PRIVATE KEY") => Key::Header,
+            _ => Key::Outside,
+        };
+        if matches!(self.key, Key::Body | Key::LastLine) {
+            text = MARKER.into();
         }
         if text.is_empty()
             || text == "##[endgroup]"
@@ -218,8 +236,9 @@ mod tests {
 
     #[test]
     fn hides_a_key_whose_header_was_cut() {
-        let body: String =
-            (0..200).map(|n| format!("2026-07-08T08:48:20Z MIIEvQIBADANBgkqhkiG9w0BAQ{n}\n")).collect();
+        let body: String = (0..200)
+            .map(|n| format!("2026-07-08T08:48:20Z web-1 | MIIEvQIBADANBgkqhkiG9w0BAQ{n}\n"))
+            .collect();
         let log = format!("-----BEGIN {}-----\n{body}error: bad key\n", "PRIVATE KEY");
         assert!(!reduce(log.as_bytes(), 500, 64).contains("MIIE"));
     }

@@ -4,6 +4,6 @@ SELECT line.number::integer AS "line!", first.place AS "place!"
 FROM unnest($1::text[], $2::smallint[], $3::integer[]) AS line (kind, lane, number),
 LATERAL (
     SELECT place FROM pitcrew.waiting_jobs w
-    WHERE w.kind = line.kind AND w.lane = line.lane AND w.key IS NULL AND w.place IS NOT NULL
+    WHERE pitcrew.line(w.kind, w.lane) = pitcrew.line(line.kind, line.lane) AND w.key IS NULL AND w.place IS NOT NULL
     ORDER BY w.place LIMIT 1
 ) first

@@ -20,7 +20,10 @@ use crate::pacing::Backoff;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A client that freezes inside a transaction must not keep its locks.
-const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '3s'";
+const BEGIN: &str =
+    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '3s'; SET LOCAL statement_timeout = '2min'";
+/// A statement that waits for a lock would otherwise keep its connection long after we gave up on it.
+const NOTICE_DEPARTURE: &str = "SET client_connection_check_interval = '5s'";
 
 #[derive(Clone, Copy, Debug)]
 pub struct DbOptions {
@@ -54,6 +57,15 @@ impl Db {
             .max_connections(options.max_connections)
             .acquire_timeout(ACQUIRE_TIMEOUT)
             .idle_timeout(Duration::from_secs(60))
+            .after_connect(move |connection, _| {
+                Box::pin(async move {
+                    if !detected {
+                        // A server on a system without the means refuses it, and works as well.
+                        let _ = connection.execute(NOTICE_DEPARTURE).await;
+                    }
+                    Ok(())
+                })
+            })
             .test_before_acquire(false)
             .before_acquire(|connection, meta| {
                 Box::pin(async move {
@@ -206,6 +218,11 @@ pub(crate) async fn within<T>(
     tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
         Err(Error::Io(io::Error::new(io::ErrorKind::TimedOut, format!("no answer within {limit:?}"))))
     })
+}
+
+/// One field of each row: a batch goes to Postgres as an array for each column.
+pub fn column<'a, R, T>(rows: &'a [R], field: impl Fn(&'a R) -> T) -> Vec<T> {
+    rows.iter().map(field).collect()
 }
 
 /// Whether the database is away, or asks for the statement to be sent again.

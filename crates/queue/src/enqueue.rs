@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use sqlx::{Error, PgExecutor};
 use tokio::sync::mpsc;
 
-use crate::{CHANNEL, Db, Task};
+use crate::{CHANNEL, Db, Task, column};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Priority {
@@ -45,8 +45,7 @@ impl NewJob {
     }
 
     pub fn key(&self) -> Option<&str> {
-        // The empty key is where the round of keys starts, so no job can have it.
-        self.concurrency.as_ref().map(|(key, _)| if key.is_empty() { " " } else { key.as_str() })
+        self.concurrency.as_ref().map(|(key, _)| key.as_str())
     }
 
     pub fn key_limit(&self) -> Option<i32> {
@@ -74,9 +73,6 @@ pub async fn enqueue(db: impl PgExecutor<'_>, job: &NewJob) -> Result<Option<i64
 
 /// Adds many jobs in one statement, and returns how many were new.
 pub async fn enqueue_many(db: impl PgExecutor<'_>, jobs: &[NewJob]) -> Result<u64, Error> {
-    fn column<'a, T>(jobs: &'a [NewJob], field: impl Fn(&'a NewJob) -> T) -> Vec<T> {
-        jobs.iter().map(field).collect()
-    }
     let added = sqlx::query_file!(
         "sql/enqueue_many.sql",
         column(jobs, |job| job.kind) as _,

@@ -1,7 +1,7 @@
 //! A running job as its handler sees it: the lease, durable steps, and the ways to stop.
 
 use std::{
-    collections::HashMap,
+    collections::HashSet,
     sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
@@ -55,7 +55,7 @@ pub(crate) struct Host {
 
 struct Journal {
     /// Steps that earlier attempts finished and this one has not yet replayed.
-    results: Mutex<HashMap<String, String>>,
+    finished: Mutex<HashSet<String>>,
     worked: Duration,
 }
 
@@ -131,8 +131,19 @@ impl Job {
     }
 
     async fn replay<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Halt> {
-        let stored =
-            self.journal().await?.results.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
+        if !self.journal().await?.finished.lock().unwrap_or_else(PoisonError::into_inner).remove(name) {
+            return Ok(None);
+        }
+        // One at a time: each may hold a whole patch.
+        let stored = persist(|| {
+            sqlx::query_scalar!(
+                "SELECT result FROM pitcrew.job_steps WHERE job_id = $1 AND name = $2",
+                self.id(),
+                name
+            )
+            .fetch_optional(self.db())
+        })
+        .await?;
         stored.map(|result| serde_json::from_str(&result)).transpose().map_err(|error| {
             Halt::Retry(format!("step {name} was stored by another version and cannot be read: {error}"))
         })
@@ -141,16 +152,13 @@ impl Job {
     async fn journal(&self) -> Result<&Journal, Halt> {
         let load = || async {
             let steps = persist(|| {
-                sqlx::query!(
-                    "SELECT name, took_ms, result FROM pitcrew.job_steps WHERE job_id = $1",
-                    self.id()
-                )
-                .fetch_all(self.db())
+                sqlx::query!("SELECT name, took_ms FROM pitcrew.job_steps WHERE job_id = $1", self.id())
+                    .fetch_all(self.db())
             })
             .await?;
             let worked = Duration::from_millis(steps.iter().map(|step| step.took_ms.unsigned_abs()).sum());
-            let results = Mutex::new(steps.into_iter().map(|step| (step.name, step.result)).collect());
-            Ok(Journal { results, worked })
+            let finished = Mutex::new(steps.into_iter().map(|step| step.name).collect());
+            Ok(Journal { finished, worked })
         };
         self.journal.get_or_try_init(load).await
     }

@@ -7,7 +7,7 @@ mod pacing;
 mod registry;
 mod worker;
 
-pub use db::{Db, DbOptions, is_lease_lost, is_outage, persist};
+pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, persist};
 pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
 pub use job::{Halt, Job, Lease};
 pub use pacing::retry_delay;

@@ -1,17 +1,19 @@
 -- Records a turn, and adds it to the day's sum only if it was not recorded before.
 WITH turn AS (
     INSERT INTO pitcrew.model_turns
-        (job_id, turn, repo, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd)
-    SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10 WHERE pitcrew.hold_lease($1, $2)
+        (job_id, turn, repo, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd,
+         provider)
+    SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11 WHERE pitcrew.hold_lease($1, $2)
     ON CONFLICT DO NOTHING
     RETURNING *
 )
 INSERT INTO pitcrew.daily_spend AS d
-SELECT (finished_at AT TIME ZONE 'UTC')::date, coalesce(repo, ''), model, 1, (cost_usd IS NULL)::integer,
+SELECT (finished_at AT TIME ZONE 'UTC')::date, coalesce(provider, ''), coalesce(repo, ''), model,
+       1, (cost_usd IS NULL)::integer,
        coalesce(input_tokens, 0), coalesce(output_tokens, 0), coalesce(cache_read_tokens, 0),
        coalesce(cache_write_tokens, 0), coalesce(cost_usd, 0)
 FROM turn
-ON CONFLICT (day, repo, model) DO UPDATE SET
+ON CONFLICT (day, provider, repo, model) DO UPDATE SET
     turns = d.turns + 1,
     unpriced_turns = d.unpriced_turns + excluded.unpriced_turns,
     input_tokens = d.input_tokens + excluded.input_tokens,

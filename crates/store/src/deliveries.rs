@@ -1,21 +1,34 @@
 //! Storing a webhook, together with the work that it calls for.
 
-use pitcrew_queue::{Db, NewJob};
+use pitcrew_queue::{Db, NewJob, Waker, column};
 
-pub struct Delivery<'a> {
-    pub provider: &'a str,
-    pub id: &'a str,
-    pub event: &'a str,
+use crate::batcher::{Batcher, Shared, Write};
+
+pub struct Delivery {
+    pub provider: &'static str,
+    pub id: String,
+    pub event: String,
     /// Redacted.
-    pub body: &'a [u8],
+    pub body: Vec<u8>,
 }
 
-pub struct FailedPipeline<'a> {
-    pub repo: &'a str,
-    pub branch: &'a str,
-    pub sha: &'a str,
+/// A delivery that needs no work.
+pub struct Ignored {
+    pub delivery: Delivery,
+    pub repo: Option<String>,
+    pub reason: &'static str,
+}
+
+/// A delivery that reports a failed pipeline.
+pub struct Failed {
+    pub delivery: Delivery,
+    pub repo: String,
+    pub branch: String,
+    pub sha: String,
     pub pipeline: i64,
     pub attempt: i32,
+    /// Added unless a repair already answers for the commit.
+    pub job: NewJob,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,64 +48,98 @@ pub struct Receipt {
     pub repair_id: Option<i64>,
 }
 
-/// Stores a delivery that needs no work.
-pub async fn ignore(
-    db: &Db,
-    delivery: &Delivery<'_>,
-    repo: Option<&str>,
-    reason: &str,
-) -> sqlx::Result<Receipt> {
-    let times = sqlx::query_scalar!(
-        "INSERT INTO pitcrew.deliveries AS d (state, provider, delivery_id, event, repo, reason, body)
-         VALUES ('ignored', $1, $2, $3, $4, $5, $6)
-         ON CONFLICT (delivery_id, provider) DO UPDATE SET times_received = d.times_received + 1
-         RETURNING times_received",
-        delivery.provider,
-        delivery.id,
-        delivery.event,
-        repo,
-        reason,
-        delivery.body,
-    )
-    .fetch_one(db)
-    .await?;
-    let (verdict, reason) =
-        if times == 1 { (Verdict::Ignored, reason) } else { (Verdict::Duplicate, "duplicate_delivery") };
-    Ok(Receipt { verdict, reason: reason.into(), repair_id: None })
+/// A receipt means that the delivery is committed.
+pub struct Intake {
+    ignored: Batcher<IgnoredWriter>,
+    failed: Batcher<FailedWriter>,
 }
 
-/// Stores a failure, and adds `job` unless a repair already answers for that commit.
-pub async fn receive_failure(
-    db: &Db,
-    delivery: &Delivery<'_>,
-    failed: &FailedPipeline<'_>,
-    job: &NewJob,
-) -> sqlx::Result<Receipt> {
-    let row = sqlx::query!(
-        r#"SELECT o_verdict AS "verdict!", o_repair_id AS repair_id, o_reason AS "reason!"
-           FROM pitcrew.receive_failure($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11::text::jsonb, $12, $13, $14, $15)"#,
-        delivery.provider,
-        delivery.id,
-        delivery.event,
-        delivery.body,
-        failed.repo,
-        failed.branch,
-        failed.sha,
-        failed.pipeline,
-        failed.attempt,
-        job.kind,
-        job.payload,
-        job.priority as i16,
-        job.max_failures,
-        job.key(),
-        job.key_limit(),
-    )
-    .fetch_one(db)
-    .await?;
-    let verdict = match row.verdict.as_str() {
-        "accepted" => Verdict::Accepted,
-        "joined" => Verdict::Joined,
-        _ => Verdict::Duplicate,
-    };
-    Ok(Receipt { verdict, reason: row.reason, repair_id: row.repair_id })
+impl Intake {
+    pub fn new(db: &Db) -> Self {
+        Self {
+            ignored: Batcher::new(IgnoredWriter(db.clone())),
+            failed: Batcher::new(FailedWriter(db.clone(), Waker::new(db.clone()))),
+        }
+    }
+
+    pub async fn ignore(&self, ignored: Ignored) -> Shared<Receipt> {
+        self.ignored.store(ignored).await
+    }
+
+    pub async fn receive(&self, failed: Failed) -> Shared<Receipt> {
+        self.failed.store(failed).await
+    }
+}
+
+struct IgnoredWriter(Db);
+
+impl Write for IgnoredWriter {
+    type Item = Ignored;
+    type Answer = Receipt;
+
+    async fn write(&self, items: &[Ignored]) -> sqlx::Result<Vec<Receipt>> {
+        let new = sqlx::query_file_scalar!(
+            "sql/ignore_deliveries.sql",
+            column(items, |it| it.delivery.provider) as _,
+            column(items, |it| it.delivery.id.as_str()) as _,
+            column(items, |it| it.delivery.event.as_str()) as _,
+            column(items, |it| it.repo.as_deref()) as _,
+            column(items, |it| it.reason) as _,
+            column(items, |it| it.delivery.body.as_slice()) as _,
+        )
+        .fetch_all(&self.0)
+        .await?;
+        Ok(column(items, |it| match new.contains(&it.delivery.id) {
+            true => Receipt { verdict: Verdict::Ignored, reason: it.reason.into(), repair_id: None },
+            false => {
+                Receipt { verdict: Verdict::Duplicate, reason: "duplicate_delivery".into(), repair_id: None }
+            }
+        }))
+    }
+}
+
+struct FailedWriter(Db, Waker);
+
+impl Write for FailedWriter {
+    type Item = Failed;
+    type Answer = Receipt;
+
+    async fn write(&self, items: &[Failed]) -> sqlx::Result<Vec<Receipt>> {
+        let rows = sqlx::query!(
+            r#"SELECT verdict AS "verdict!", repair_id, reason AS "reason!"
+               FROM pitcrew.receive_failures($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+               ORDER BY item"#,
+            column(items, |it| it.delivery.provider) as _,
+            column(items, |it| it.delivery.id.as_str()) as _,
+            column(items, |it| it.delivery.event.as_str()) as _,
+            column(items, |it| it.delivery.body.as_slice()) as _,
+            column(items, |it| it.repo.as_str()) as _,
+            column(items, |it| it.branch.as_str()) as _,
+            column(items, |it| it.sha.as_str()) as _,
+            column(items, |it| it.pipeline) as _,
+            column(items, |it| it.attempt) as _,
+            column(items, |it| it.job.kind) as _,
+            column(items, |it| it.job.payload.as_str()) as _,
+            column(items, |it| it.job.priority as i16) as _,
+            column(items, |it| it.job.max_failures) as _,
+            column(items, |it| it.job.key()) as _,
+            column(items, |it| it.job.key_limit()) as _,
+        )
+        .fetch_all(&self.0)
+        .await?;
+        self.1.wake();
+        let verdict = |word: &str| match word {
+            "accepted" => Verdict::Accepted,
+            "joined" => Verdict::Joined,
+            _ => Verdict::Duplicate,
+        };
+        Ok(rows
+            .into_iter()
+            .map(|row| Receipt {
+                verdict: verdict(&row.verdict),
+                reason: row.reason,
+                repair_id: row.repair_id,
+            })
+            .collect())
+    }
 }

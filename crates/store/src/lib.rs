@@ -2,6 +2,7 @@
 //! for a job carries its lease.
 
 pub mod alarms;
+mod batcher;
 pub mod deliveries;
 pub mod holds;
 mod migrate;

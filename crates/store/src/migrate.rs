@@ -57,7 +57,7 @@ pub async fn migrate(db: &Db) -> Result<(i64, i64), SchemaError> {
     transaction
         .execute(
             "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL client_min_messages = warning;
-             SELECT pg_advisory_xact_lock(1885959267, 3)",
+             SELECT pg_advisory_xact_lock(1885959267, 3); SET LOCAL lock_timeout = '10s'",
         )
         .await?;
     let fresh: bool =

@@ -92,7 +92,7 @@ pub async fn finish(
     persist(|| {
         sqlx::query!(
             "UPDATE pitcrew.repairs
-             SET outcome = $3::text::pitcrew.repair_outcome, reason = $4, finished_at = now(),
+             SET outcome = $3::text, reason = $4, finished_at = now(),
                  pull_request_url = $5, fix_branch = $6, fix_sha = $7, proven = $8
              WHERE id = $1 AND outcome IS NULL AND pitcrew.hold_lease($1, $2)",
             lease.job,

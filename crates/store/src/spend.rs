@@ -2,10 +2,17 @@
 
 use pitcrew_queue::{Db, Lease, persist};
 
+/// The repository whose budget a turn counts against.
+#[derive(Clone, Copy)]
+pub struct Payer<'a> {
+    pub provider: &'a str,
+    pub repo: &'a str,
+}
+
 /// `None` is unknown.
 pub struct Turn<'a> {
     pub number: i32,
-    pub repo: &'a str,
+    pub payer: Payer<'a>,
     pub model: &'a str,
     pub input_tokens: Option<i64>,
     pub output_tokens: Option<i64>,
@@ -22,13 +29,14 @@ pub async fn record(db: &Db, lease: Lease, turn: &Turn<'_>) -> sqlx::Result<()> 
             lease.job,
             lease.token,
             turn.number,
-            turn.repo,
+            turn.payer.repo,
             turn.model,
             turn.input_tokens,
             turn.output_tokens,
             turn.cache_read_tokens,
             turn.cache_write_tokens,
             turn.cost_usd,
+            turn.payer.provider,
         )
         .execute(db)
     })
@@ -45,6 +53,7 @@ pub struct Today {
     pub seconds_left: f64,
 }
 
-pub async fn today(db: &Db, repo: &str) -> sqlx::Result<Today> {
-    persist(|| sqlx::query_file_as!(Today, "sql/spent_today.sql", repo).fetch_one(db)).await
+pub async fn today(db: &Db, payer: Payer<'_>) -> sqlx::Result<Today> {
+    persist(|| sqlx::query_file_as!(Today, "sql/spent_today.sql", payer.provider, payer.repo).fetch_one(db))
+        .await
 }

@@ -27,7 +27,7 @@ impl Repair {
                 history.attempts
             )));
         }
-        if let Some(spent) = self.context.budget.check(&self.job, &self.failure.repo).await? {
+        if let Some(spent) = self.context.budget.check(&self.job, self.payer()).await? {
             return Err(Stop::skipped(format!("{}, {THEN_ASK_AGAIN}", spent.reason)));
         }
         self.check_branch().await?;

@@ -37,6 +37,11 @@ impl Checks {
         self.0.iter().all(Check::passed)
     }
 
+    /// Only an exit code shows a fault. A command that a limit stopped may just have been slow.
+    pub fn prove_a_fault(&self) -> bool {
+        self.failures().any(|check| matches!(check.exit, Some(Exit::Code(_))))
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &Check> {
         self.0.iter().filter(|check| check.exit.is_some() && !check.passed())
     }

@@ -85,7 +85,7 @@ impl Repair {
 
 fn inspect(policy: &Policy, redactor: &Redactor, changes: &[Change]) -> Option<Refusal> {
     if changes.is_empty() {
-        let advice = "Ignored files and files outside /workspace/repo are no part of a patch.".into();
+        let advice = "Ignored files, files outside /workspace/repo, and files that the checks made are no part of a patch. To add one of the last kind, write it with write_file.".into();
         return Some(Refusal { cause: "the patch is empty: no file was changed".into(), advice });
     }
     let faults: Vec<_> = changes

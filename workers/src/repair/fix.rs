@@ -18,7 +18,7 @@ use super::{
     files::{answer, error},
     report,
     reproduce::Reproduction,
-    tools::{self, Account, Request},
+    tools::{self, Account, Edit, Request, Write},
     workshop::Workshop,
 };
 use crate::asking::Asker;
@@ -106,10 +106,10 @@ impl Repair {
             Ok::<_, Stop>((Prompt { system, tools: tools::definitions() }, self.redactor().redact(opening)))
         };
         let (prompt, opening) = self.job.step("brief", brief).await?;
-        let (job, repo, redactor) = (&self.job, &*self.failure.repo, self.redactor());
+        let (job, payer, redactor) = (&self.job, self.payer(), self.redactor());
         let mut fixer = Fixer {
             repair: self,
-            asker: Asker { job, repo, model, redactor, retries: context.retries, budget: context.budget },
+            asker: Asker { job, payer, model, redactor, retries: context.retries, budget: context.budget },
             prompt,
             policy,
             evidence,
@@ -200,11 +200,11 @@ impl<'a> Fixer<'a> {
             }
             request => {
                 let resumed = self.workshop.is_none() && self.calls > 0;
-                let workshop = match self.workshop.take() {
+                let mut workshop = match self.workshop.take() {
                     Some(workshop) => workshop,
                     None => self.rebuild().await?,
                 };
-                let mut done = self.use_workshop(&workshop, request).await?;
+                let mut done = self.use_workshop(&mut workshop, request).await?;
                 self.workshop = Some(workshop);
                 if resumed {
                     done.result.text = format!("{RESUMED}\n\n{}", done.result.text);
@@ -221,7 +221,10 @@ impl<'a> Fixer<'a> {
         Ok(workshop)
     }
 
-    async fn use_workshop(&self, workshop: &Workshop<'_>, request: Request) -> Result<Done, Stop> {
+    async fn use_workshop(&self, workshop: &mut Workshop<'_>, request: Request) -> Result<Done, Stop> {
+        if let Request::Edit(Edit { path, .. }) | Request::Write(Write { path, .. }) = &request {
+            workshop.checkout.include(in_repository(&path.0));
+        }
         let runner = workshop.runner();
         let mut result = match request {
             Request::Read(read) => return Ok(Done::saying(runner.read_file(&read).await?)),
@@ -232,16 +235,9 @@ impl<'a> Fixer<'a> {
                 let (exit, output) = runner.run(Command::new(&bash.command.0)).await?;
                 ToolResult { text: format!("{exit}\n{output}"), is_error: !exit.passed() }
             }
-            Request::RunChecks => {
-                let checks = runner.verify(self.policy, Checks::default()).await?;
-                ToolResult { text: checks.for_model(runner.shown_bytes), is_error: !checks.passed() }
-            }
+            Request::RunChecks => return self.run_checks(workshop).await.map(Done::saying),
             Request::Revert(revert) => {
-                let path = revert
-                    .path
-                    .0
-                    .strip_prefix(WORKSPACE)
-                    .map_or(&*revert.path.0, |rest| rest.trim_start_matches('/'));
+                let path = in_repository(&revert.path.0);
                 let reverted = workshop.repository.revert(&workshop.checkout, path).await;
                 workshop.room.hand_over().await?;
                 reverted.map_or_else(
@@ -262,6 +258,22 @@ impl<'a> Fixer<'a> {
             }
         };
         Ok(Done { result, patch, effect: None })
+    }
+
+    /// Setup runs too, since it may be what builds the code. Neither leaves a trace in the patch.
+    async fn run_checks(&self, workshop: &mut Workshop<'_>) -> Result<ToolResult, Stop> {
+        let patch = match self.freeze(workshop).await? {
+            Ok(patch) => patch,
+            Err(problem) => return Ok(error(format!("Not run: {problem}"))),
+        };
+        let runner = workshop.runner();
+        // A setup that cannot be repeated has still done its work, so its failure stops nothing here.
+        let mut checks = runner.set_up(self.policy).await?;
+        checks.0.extend(runner.verify(self.policy, Checks::default()).await?.0);
+        let result = ToolResult { text: checks.for_model(runner.shown_bytes), is_error: !checks.passed() };
+        let byproducts = workshop.checkout.byproducts().await?;
+        workshop.prepare(&byproducts, Some(&patch)).await?;
+        Ok(result)
     }
 
     /// The inner error is the tree's fault, and so the model's to cure.
@@ -291,4 +303,8 @@ impl<'a> Fixer<'a> {
             }
         })
     }
+}
+
+fn in_repository(path: &str) -> &str {
+    path.strip_prefix(WORKSPACE).map_or(path, |rest| rest.trim_start_matches('/')).trim_start_matches("./")
 }

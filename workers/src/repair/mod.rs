@@ -21,7 +21,7 @@ use pitcrew_agent::Model;
 use pitcrew_forge::{
     Failure, Project,
     git::{GitError, Remote, Repository},
-    github::GitHub,
+    github::{GitHub, PROVIDER},
     policy::Policy,
 };
 use pitcrew_logs::Redactor;
@@ -30,6 +30,7 @@ use pitcrew_sandbox::Sandbox;
 use pitcrew_store::{
     alarms, holds,
     repairs::{self, Outcome},
+    spend::Payer,
 };
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
@@ -39,6 +40,8 @@ use self::{
     stop::{End, Stop},
 };
 use crate::{Budget, Retries, WorkFolder, folders::JobFolder};
+
+const REPLAY_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -73,7 +76,10 @@ pub struct RepairJob {
 impl RepairJob {
     /// `per_repo` repairs of one repository may run at once across the fleet.
     pub fn job(&self, per_repo: NonZeroU16) -> NewJob {
-        NewJob { concurrency: Some((self.failure.repo.to_string(), per_repo)), ..NewJob::of(self) }
+        NewJob {
+            concurrency: Some((format!("{PROVIDER}:{}", self.failure.repo), per_repo)),
+            ..NewJob::of(self)
+        }
     }
 }
 
@@ -132,26 +138,28 @@ impl Repair {
     async fn carry_out(&self) -> Result<End, Stop> {
         let job = &self.job;
         let policy = job.step("admit", self.admit()).await?;
-        let evidence = job.step("collect", self.collect()).await?;
+        let mut evidence = job.step("collect", self.collect()).await?;
 
         let limit = self.context.limits.time;
+        // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
+        let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
         let work = async {
             let mut workshop = None;
             let before = job.step("reproduce", self.reproduce(&policy, &evidence, &mut workshop)).await?;
             if before.checks.passed() {
                 self.rerun_once().await?;
+                // What failed again need not be what failed first.
+                evidence = job.step("collect again", self.collect()).await?;
             }
             let answer = self.fix(&policy, &evidence, &before, workshop).await?;
             Ok::<_, Stop>((before, answer))
         };
-        let (before, answer) = tokio::time::timeout(limit.saturating_sub(job.worked_before().await?), work)
-            .await
-            .map_err(|_| {
-                Stop::unfixed(format!(
-                    "no fix within {} s of work (PITCREW_REPAIR_TIMEOUT_SECONDS)",
-                    limit.as_secs()
-                ))
-            })??;
+        let (before, answer) = tokio::time::timeout(time_left, work).await.map_err(|_| {
+            Stop::unfixed(format!(
+                "no fix within {} s of work (PITCREW_REPAIR_TIMEOUT_SECONDS)",
+                limit.as_secs()
+            ))
+        })??;
 
         match answer {
             Answer::Fix(fix) => self.publish(&policy, &evidence, &before.checks, &fix).await,
@@ -170,6 +178,10 @@ impl Repair {
             _ => tracing::info!(job, repo, state = outcome.as_str(), reason = &*reason, "repair ended"),
         }
         Ok(())
+    }
+
+    fn payer(&self) -> Payer<'_> {
+        Payer { provider: PROVIDER, repo: &self.failure.repo }
     }
 
     fn redactor(&self) -> &Redactor {

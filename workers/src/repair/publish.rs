@@ -32,12 +32,15 @@ impl Repair {
         };
         let pull_request = self.job.step("pull request", self.find_or_open(&new)).await?;
 
-        let proven = !before.passed();
+        let proven = before.prove_a_fault();
         let mut reason = match proven {
             true => {
                 format!("opened {}: the checks fail without the patch and pass with it", pull_request.url)
             }
-            false => format!("opened {}, unproven: the checks pass without the patch too", pull_request.url),
+            false => format!(
+                "opened {}, unproven: no check exits with an error without the patch",
+                pull_request.url
+            ),
         };
         if !pull_request.open {
             reason += ". It has since been closed";

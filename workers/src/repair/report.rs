@@ -111,11 +111,18 @@ pub fn pull_request(id: i64, failure: &Failure, evidence: &Evidence, before: &Ch
         code(&shorten(&failure.branch, 200)),
         failure.sha
     );
-    let verdict = match before.passed() {
-        false => format!("{failed} **This patch is proven:** the checks fail without it and pass with it."),
-        true => format!(
-            "{failed}\n\n> [!WARNING]\n> **This patch is unproven.** The pipeline failed twice, but the checks below \
-             pass with or without the patch, so they do not cover the failure. Let this pull request's own CI decide."
+    let doubt = match before.passed() {
+        true => {
+            "The pipeline failed twice, but the checks below pass with or without the patch, so they do not cover the failure."
+        }
+        false => {
+            "Without it the checks below were stopped by a limit, which may only mean that they were slow."
+        }
+    };
+    let verdict = match before.prove_a_fault() {
+        true => format!("{failed} **This patch is proven:** the checks fail without it and pass with it."),
+        false => format!(
+            "{failed}\n\n> [!WARNING]\n> **This patch is unproven.** {doubt} Let this pull request's own CI decide."
         ),
     };
 

@@ -19,7 +19,8 @@ static OBSTACLES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     [
         (format!(r"(?m)^\S*sh: (?:line )?(?:\d+: )?({tool}: (?:command )?not found)"), INSTALL),
         (format!(r"(?m)^\S*(?:make\S*|env): (['‘]?{tool}['’]?: (?:No such file or directory|Command not found))"), INSTALL),
-        (r"(?m)^\S*python[\d.]*: (No module named \S+)".into(), INSTALL),
+        (r"(No module named \S+)".into(), INSTALL),
+        ("(not a git repository)".into(), "The sandbox has no git history: use a command that needs none"),
         (r"(no such command: `\S+`|rustup could not choose a version|toolchain '\S+' is not installed)".into(), INSTALL),
         (
             "(Could not resolve host|Temporary failure in name resolution|EAI_AGAIN|ENOTFOUND|[Nn]etwork is unreachable\
@@ -30,6 +31,14 @@ static OBSTACLES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     ]
     .map(|(pattern, cure): (String, _)| (Regex::new(&pattern).expect("a valid pattern"), cure))
     .into()
+});
+
+/// A line that names a fault, where a wrapper's "Error 1" would end any failure alike.
+static TEST_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"FAIL\w*:? +\S|\S \.\.\. FAILED|^not ok |Assertion\w*: |panicked at|error(\[| TS)\w+|:\d+: error",
+    )
+    .expect("a valid pattern")
 });
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +78,10 @@ impl Repair {
 
 /// The line that shows why a command cannot run here although it ran in CI, and the cure.
 fn obstacle(output: &str, ci: &str) -> Option<(String, &'static str)> {
+    // CI's own failure is here too, so the command ran, and a sign beside it is only a warning.
+    if output.lines().map(str::trim).any(|line| TEST_FAILURE.is_match(line) && ci.contains(line)) {
+        return None;
+    }
     OBSTACLES.iter().find_map(|(pattern, cure)| {
         let sign = pattern
             .captures_iter(output)
@@ -92,17 +105,19 @@ mod tests {
             ("/usr/bin/env: ‘node’: No such file or directory", INSTALL),
             ("/usr/bin/python3: No module named pytest", INSTALL),
             ("error: no such command: `clippy`", INSTALL),
+            ("E   ModuleNotFoundError: No module named 'requests'", INSTALL),
             ("npm error code EAI_AGAIN", VENDOR),
         ] {
             let output = format!("starting\n{line}\ndone");
             assert_eq!(obstacle(&output, "1 test failed"), Some((line.to_owned(), cure)));
             assert_eq!(obstacle(&output, &output), None, "CI said the same, so the commit is at fault");
+            assert_eq!(
+                obstacle(&format!("{output}\nFAIL: test_total"), "FAIL: test_total"),
+                None,
+                "only a warning"
+            );
         }
-        for line in [
-            "ModuleNotFoundError: No module named 'cart'",
-            "bash: line 1: ./run.sh: No such file or directory",
-            "user: not found",
-        ] {
+        for line in ["bash: line 1: ./run.sh: No such file or directory", "user: not found"] {
             assert_eq!(obstacle(line, ""), None);
         }
     }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use chrono::Utc;
 use pitcrew_forge::PipelineState;
 use pitcrew_queue::Halt;
 use pitcrew_store::repairs::Outcome;
 
 use super::{End, Repair, Stop};
-use crate::asking::age;
 
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
@@ -21,10 +21,11 @@ impl Repair {
         let (job, forge) = (&self.job, self.forge().await?);
         let pipelines = forge.pipelines(&self.failure).await?;
         let any = |state| pipelines.iter().any(|pipeline| pipeline.state == state);
-        let mut failed_again = Vec::new();
+        let began = job.step("rerun begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
+        let (waited, mut failed_again) = ((Utc::now() - began).to_std().unwrap_or_default(), Vec::new());
         for pipeline in pipelines.iter().filter(|pipeline| pipeline.state == PipelineState::Failed) {
             let run = pipeline.run.ok_or_else(|| {
-                Stop::unfixed(format!(
+                Stop::skipped(format!(
                     "{} cannot be rerun from here. Rerun it by hand; if it fails again, add what it runs to \
                      verificationCommands in the policy",
                     pipeline.name
@@ -55,11 +56,11 @@ impl Repair {
                     "the rerun was cancelled. Rerun the pipeline: if it fails, a new repair starts",
                 ),
             })
-        } else if age(job) > PATIENCE {
+        } else if waited > PATIENCE {
             Err(Stop::skipped("the rerun did not finish within a day. Check the repository's runners"))
         } else {
             // A failure's webhook cuts the wait short.
-            let wait = (age(job) / 4).clamp(Duration::from_secs(3), Duration::from_secs(60));
+            let wait = (waited / 4).clamp(Duration::from_secs(3), Duration::from_secs(60));
             Err(Halt::Snooze(wait, "waiting for the rerun of the pipeline".into()).into())
         }
     }

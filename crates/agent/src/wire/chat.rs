@@ -22,14 +22,19 @@ pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message]) 
     let tools = prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
     // OpenAI's reasoning models refuse the old name, and other servers may know no other.
     let limit = if settings.provider == Provider::OpenAi { "max_completion_tokens" } else { "max_tokens" };
-    json!({
+    let mut body = json!({
         "model": settings.name,
         limit: settings.max_output_tokens,
         "stream": true,
         "stream_options": {"include_usage": true},
         "tools": tools.collect::<Vec<_>>(),
         "messages": history,
-    })
+    });
+    if settings.provider == Provider::Gateway {
+        // Without it, Anthropic's models pay for the whole history at every turn.
+        body["providerOptions"] = json!({"gateway": {"caching": "auto"}});
+    }
+    body
 }
 
 fn assistant(reply: &Reply) -> Value {

@@ -57,19 +57,33 @@ impl Repository {
     /// All that differs from the base commit, less ignored files, byproducts and nested repositories.
     pub async fn freeze(&self, checkout: &Checkout, max_bytes: u64) -> Result<Patch, GitError> {
         checkout.refresh().await?;
-        let tracked =
-            checkout.git("diff-files").args(["-z", "--name-status", "--ignore-submodules=all"]).run().await?;
+        let tracked = checkout
+            .git("diff-files")
+            .args(["-z", "--raw", "--no-abbrev", "--ignore-submodules=all"])
+            .run()
+            .await?;
         let untracked = checkout.untracked().run().await?;
         let (mut gone, mut present) = (Vec::new(), Vec::new());
-        let mut tracked = fields(&tracked);
-        while let Some((status, path)) = tracked.next().zip(tracked.next()) {
-            // A path whose type changed leaves and comes back, unless it has become a folder.
-            if status != b"M" {
-                gone.push(path);
+        let (mut tracked, mut edited) = (fields(&tracked), Vec::new());
+        while let Some((header, path)) = tracked.next().zip(tracked.next()) {
+            // `:old-mode new-mode old-id new-id status`
+            match header.get(1..).unwrap_or_default().split(|&byte| byte == b' ').collect::<Vec<_>>()[..] {
+                [old_mode, new_mode, id, _, b"M"] if old_mode == new_mode && old_mode.starts_with(b"100") => {
+                    edited.push((path, id))
+                }
+                [.., b"M"] => present.push(path),
+                [.., b"D"] => gone.push(path),
+                // A path whose type changed leaves and comes back, unless it has become a folder.
+                _ => [&mut gone, &mut present].into_iter().for_each(|list| list.push(path)),
             }
-            if status != b"D" {
-                present.push(path);
-            }
+        }
+        // Git calls a file modified that was committed with other line endings than its attributes ask for.
+        for files in edited.chunks(200) {
+            let hash = checkout.git("hash-object").args(["--no-filters", "--"]);
+            let ids = hash.args(files.iter().map(|(path, _)| OsStr::from_bytes(path))).run().await?;
+            let changed =
+                files.iter().zip(ids.split(|&byte| byte == b'\n')).filter(|((_, old), new)| old != new);
+            present.extend(changed.map(|((path, _), _)| *path));
         }
         present.extend(fields(&untracked));
 
@@ -80,39 +94,46 @@ impl Repository {
                 .is_ok_and(|file| (file.is_file() || file.is_symlink()).then(|| size += file.len()).is_some())
         });
         // Changed files may be far larger than their diff, but not without bound.
-        within(size, max_bytes.saturating_mul(16), "the changed files take")?;
+        let limit = max_bytes.saturating_mul(16);
+        if size > limit {
+            return Err(GitError::TooLarge { what: "the changed files take", size, limit });
+        }
         for (flags, paths) in [(&["--force-remove"][..], gone), (&["--add", "--replace"], present)] {
             if !paths.is_empty() {
                 let list: Vec<u8> = paths.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
                 checkout.git("update-index").args(flags).args(["-z", "--stdin"]).input(&list).run().await?;
             }
         }
-        let patch = self.diff(checkout.git("write-tree").line().await?).await?;
-        within(patch.diff.len() as u64, max_bytes, "the patch takes")?;
-        Ok(patch)
+        self.diff(checkout.git("write-tree").line().await?, max_bytes).await
     }
 }
 
-fn within(size: u64, limit: u64, what: &'static str) -> Result<(), GitError> {
-    if size > limit { Err(GitError::TooLarge { what, size, limit }) } else { Ok(()) }
+/// An exclude pattern for just this path.
+fn pattern(path: &[u8]) -> String {
+    let literal = |&byte: &u8| match byte {
+        b'*' | b'?' | b'[' | b'\\' | b' ' => format!("\\{}", char::from(byte)),
+        b'!'..=b'~' => char::from(byte).to_string(),
+        _ => "?".to_owned(),
+    };
+    format!("/{}", path.iter().map(literal).collect::<String>())
 }
 
 impl Checkout {
     /// Patterns for the untracked files that are there now and not ignored: what builds leave behind.
     pub async fn byproducts(&self) -> Result<Vec<String>, GitError> {
         let listing = self.untracked().args(["--directory", "--no-empty-directory"]).run().await?;
-        let literal = |&byte: &u8| match byte {
-            b'*' | b'?' | b'[' | b'\\' | b' ' => format!("\\{}", char::from(byte)),
-            b'!'..=b'~' => char::from(byte).to_string(),
-            _ => "?".to_owned(),
-        };
-        let pattern = |path: &[u8]| format!("/{}", path.iter().map(literal).collect::<String>());
         Ok(fields(&listing).take(MAX_BYPRODUCTS).map(pattern).collect())
     }
 
     /// Keeps untracked files that match these patterns out of every patch.
     pub fn exclude(&mut self, patterns: &[String]) {
-        self.excluded = patterns.to_vec();
+        self.excluded.extend_from_slice(patterns);
+    }
+
+    /// Lifts whatever [`Self::exclude`] holds against this path.
+    pub fn include(&mut self, path: &str) {
+        let wanted = pattern(path.as_bytes());
+        self.excluded.retain(|held| *held != wanted && !(held.ends_with('/') && wanted.starts_with(held)));
     }
 
     fn untracked(&self) -> Git<'static> {

@@ -1,15 +1,26 @@
 //! The one place that starts git: with none of the host's configuration, hooks or environment.
 
-use std::{env, ffi::OsStr, path::Path, process::Stdio, time::Duration};
+use std::{
+    env,
+    ffi::OsStr,
+    path::Path,
+    process::{Output, Stdio},
+    time::Duration,
+};
 
 use secrecy::ExposeSecret;
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::Command,
+};
 
 use super::{GitError, Remote};
 
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(600);
 /// Also ends a read of a named pipe that a command left where git looks for a file.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(120);
+
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 
 const CONFIG: [&str; 11] = [
     "core.hooksPath=/dev/null",
@@ -47,6 +58,7 @@ pub(super) struct Git<'a> {
     subcommand: &'static str,
     input: &'a [u8],
     networked: bool,
+    max_output: u64,
 }
 
 impl Git<'_> {
@@ -72,7 +84,7 @@ impl Git<'_> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
-        Self { command, subcommand, input: &[], networked: false }
+        Self { command, subcommand, input: &[], networked: false, max_output: MAX_OUTPUT_BYTES }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -85,13 +97,23 @@ impl Git<'_> {
         self
     }
 
+    pub fn at_most(self, max_output: u64) -> Self {
+        Self { max_output, ..self }
+    }
+
     pub fn work_tree(mut self, tree: &Path) -> Self {
         self.command.current_dir(tree);
         self.env("GIT_WORK_TREE", tree)
     }
 
     pub fn input(self, input: &[u8]) -> Git<'_> {
-        Git { input, command: self.command, subcommand: self.subcommand, networked: self.networked }
+        Git {
+            input,
+            command: self.command,
+            subcommand: self.subcommand,
+            networked: self.networked,
+            max_output: self.max_output,
+        }
     }
 
     /// The credential goes by the environment: arguments are visible to every user, and files last.
@@ -113,19 +135,36 @@ impl Git<'_> {
             std::io::ErrorKind::NotFound => GitError::Missing(error),
             _ => GitError::Io(error),
         })?;
-        let stdin = child.stdin.take();
+        let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
         let feed = async {
             if let Some(mut stdin) = stdin {
                 // If git stops reading, its exit code says why.
                 let _ = stdin.write_all(self.input).await;
             }
         };
+        let read = async {
+            let mut bytes = Vec::new();
+            if let Some(stdout) = stdout {
+                // Closing the pipe ends a git that has more to say.
+                stdout.take(self.max_output + 1).read_to_end(&mut bytes).await?;
+            }
+            Ok::<_, std::io::Error>(bytes)
+        };
+        let finish = async {
+            let ((), stdout, rest) = tokio::join!(feed, read, child.wait_with_output());
+            stdout.and_then(|stdout| Ok(Output { stdout, ..rest? }))
+        };
         let limit = if self.networked { NETWORK_TIMEOUT } else { LOCAL_TIMEOUT };
-        let finished =
-            tokio::time::timeout(limit, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
+        let finished = tokio::time::timeout(limit, finish).await;
         let output =
             finished.map_err(|_| GitError::Failed(self.subcommand, format!("no end after {limit:?}")))??;
-        if output.status.success() {
+        if output.stdout.len() as u64 > self.max_output {
+            return Err(GitError::TooLarge {
+                what: "the change takes at least",
+                size: self.max_output + 1,
+                limit: self.max_output,
+            });
+        } else if output.status.success() {
             return Ok(output.stdout);
         }
 

@@ -34,7 +34,7 @@ pub struct Change {
 }
 
 impl Repository {
-    pub(super) async fn diff(&self, tree: String) -> Result<Patch, GitError> {
+    pub(super) async fn diff(&self, tree: String, max_bytes: u64) -> Result<Patch, GitError> {
         let diff = self.git("diff-tree").args([
             "-r",
             "--patch",
@@ -44,7 +44,7 @@ impl Repository {
             &self.base,
             &tree,
         ]);
-        Ok(Patch { diff: diff.run().await?, tree })
+        Ok(Patch { diff: diff.at_most(max_bytes).run().await?, tree })
     }
 
     /// Makes sure that the patch's tree is here, as it is not after a resume.

@@ -35,14 +35,23 @@ pub struct Run {
     pub head_repository: Option<Id>,
     /// On a check suite, which otherwise has a run's fields.
     pub app: Option<App>,
+    pub updated_at: Option<serde_json::Value>,
 }
 
 #[derive(Deserialize)]
 pub struct App {
+    pub slug: Option<String>,
     pub name: Option<String>,
 }
 
 impl Run {
+    /// Another CI's suite keeps its id when it runs again, and counts no attempts. When it ended stands in.
+    fn foreign_attempt(&self) -> Option<i32> {
+        self.app.as_ref()?.slug.as_ref().filter(|slug| *slug != "github-actions")?;
+        let ended = chrono::DateTime::parse_from_rfc3339(self.updated_at.as_ref()?.as_str()?).ok()?;
+        (ended.timestamp() - 1_500_000_000).try_into().ok()
+    }
+
     /// `home` is the repository's id, where the run itself may not give it.
     pub fn pipeline(&self, home: Option<u64>) -> Option<Pipeline> {
         let home = self.repository.as_ref().and_then(|repo| repo.id).or(home);
@@ -51,7 +60,7 @@ impl Run {
         Some(Pipeline {
             id: self.check_suite_id.or(self.id)?,
             run: self.id,
-            attempt: self.run_attempt.unwrap_or(1),
+            attempt: self.run_attempt.or_else(|| self.foreign_attempt()).unwrap_or(1),
             name: name
                 .filter(|name| !name.is_empty())
                 .map_or("CI".into(), |name| crate::markdown::shorten(name, 200)),

@@ -2,7 +2,7 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -12,10 +12,10 @@ use super::{
 };
 use crate::{Halt, Job, Lease, is_outage, pacing::Backoff};
 
-/// Past this a batch gets no cheaper, and two smaller ones overlap with their completions.
-const MAX_BATCH: usize = 1000;
-/// How long a claim that got no answer may still commit.
-const STRAY_WINDOW: Duration = Duration::from_secs(60);
+/// Past this a batch gets no cheaper.
+const MAX_BATCH: usize = 2000;
+/// Strays are looked for at this pace, and at every poll for as long after a claim got no answer.
+const STRAY_PERIOD: Duration = Duration::from_secs(60);
 /// Rescans get at most this fraction (one in so many) of a connection's time.
 const RESCAN_RATION: u32 = 20;
 
@@ -24,24 +24,19 @@ impl Shift<'_> {
         // Behind a pooler no notification arrives, so polling is all there is.
         let poll = Duration::from_millis(if self.db().behind_pooler() { 200 } else { 1000 });
         let mut backoff = Backoff::reconnect();
-        let mut strays_until = Instant::now();
+        let (mut wary_until, mut looked) = (Instant::now(), Instant::now());
         // The wait for a slot has an end, so that a full worker looks for strays too.
         while let Some(slot) = stop.run_until_cancelled(timeout(poll, self.slots.acquire())).await {
-            if stop.is_cancelled() {
-                break;
-            }
-            if Instant::now() < strays_until {
+            if Instant::now() < wary_until || looked.elapsed() > STRAY_PERIOD {
                 self.release_strays().await;
+                looked = Instant::now();
             }
             let Ok(slot) = slot else { continue };
             drop(slot);
-            let wanted = self.slots.forget_permits(MAX_BATCH);
-            let claimed = self.claim(wanted, ended).await;
-            self.slots.add_permits(wanted - claimed.as_ref().unwrap_or(&0));
-            match claimed {
-                Ok(claimed) => {
+            match self.claim_while_plenty(stop, ended, looked + STRAY_PERIOD).await {
+                Ok(ran_dry) => {
                     backoff = Backoff::reconnect();
-                    if claimed < wanted {
+                    if ran_dry {
                         self.rescan.notify_one();
                         stop.run_until_cancelled(timeout(poll, self.wake.notified())).await;
                     }
@@ -51,45 +46,71 @@ impl Shift<'_> {
                     if !is_outage(&error) {
                         tracing::error!(%error, "could not claim jobs");
                     }
-                    strays_until = Instant::now() + STRAY_WINDOW;
+                    wary_until = Instant::now() + STRAY_PERIOD;
                     stop.run_until_cancelled(backoff.wait()).await;
                 }
             }
         }
     }
 
-    async fn claim(&self, wanted: usize, ended: &Ended) -> Result<usize, sqlx::Error> {
-        let has_suspect = self.held().values().any(|held| held.suspect);
-        let plan = self.lines().plan_claim(!has_suspect);
-        let jobs = sqlx::query_file!(
+    /// One claim; and while full batches come, two at a time, so that the database works on the next while
+    /// one is committed and started. Says whether the queue ran dry.
+    async fn claim_while_plenty(
+        &self,
+        stop: &CancellationToken,
+        ended: &Ended,
+        until: Instant,
+    ) -> Result<bool, sqlx::Error> {
+        let mut claims = FuturesUnordered::new();
+        // Only a claim that is alone can be sure of bringing the worker's one suspect.
+        claims.push(self.claim(self.slots.forget_permits(MAX_BATCH), true, ended));
+        let mut outcome = Ok(false);
+        while let Some((wanted, claimed)) = claims.next().await {
+            self.slots.add_permits(wanted - claimed.as_ref().unwrap_or(&0));
+            outcome = outcome.and_then(|ran_dry| Ok(claimed? < wanted || ran_dry));
+            let go_on = matches!(outcome, Ok(false)) && !stop.is_cancelled() && Instant::now() < until;
+            while go_on && claims.len() < 2 && self.slots.available_permits() >= MAX_BATCH {
+                claims.push(self.claim(self.slots.forget_permits(MAX_BATCH), false, ended));
+            }
+        }
+        outcome
+    }
+
+    /// Returns `wanted`, and how many jobs it started.
+    async fn claim(&self, wanted: usize, alone: bool, ended: &Ended) -> (usize, Result<usize, sqlx::Error>) {
+        let take_suspect = alone && !self.held().values().any(|held| held.suspect);
+        let plan = self.lines().plan_claim(take_suspect);
+        let query = sqlx::query_file!(
             "sql/claim.sql",
             self.id,
             wanted as i32,
             &plan.kinds as _,
             &plan.lanes,
             &plan.keyed,
-            &plan.after_places,
-            &plan.after_keys,
-        )
-        .fetch_all(self.db())
-        .await?;
+            &plan.cursors
+        );
+        let batches = match query.fetch_all(self.db()).await {
+            Ok(batches) => batches,
+            Err(error) => return (wanted, Err(error)),
+        };
 
-        let claimed = jobs.len();
         let (mut lines, mut held) = (self.lines(), self.held());
-        for row in jobs {
-            let (entry, suspect) =
-                lines.advance(plan.numbers[row.line as usize - 1], row.place, row.last_key);
-            let lease = Lease { job: row.id, token: row.lease };
-            let job = Job::new(lease, row.attempt, row.created_at, Arc::clone(&self.host));
-            let handler = (self.worker.registry.entries[entry].handler)(&row.payload, job);
-            let reporter = Reporter::new(ended.clone(), lease, row.failures);
-            let task = tokio::spawn(async move {
-                let outcome = AssertUnwindSafe(handler).catch_unwind().await;
-                reporter.report(outcome.unwrap_or_else(|panic| Err(Halt::Retry(describe_panic(&*panic)))));
-            });
-            held.insert(lease.job, Held { token: lease.token, suspect, task: task.abort_handle() });
+        for batch in &batches {
+            let (entry, suspect) = lines.advance(plan.numbers[batch.line as usize - 1], batch.cursor);
+            for (n, id) in batch.ids.iter().enumerate() {
+                let lease = Lease { job: *id, token: batch.lease };
+                let job = Job::new(lease, batch.attempts[n], batch.created_ats[n], Arc::clone(&self.host));
+                let handler = (self.worker.registry.entries[entry].handler)(&batch.payloads[n], job);
+                let reporter = Reporter::new(ended.clone(), lease, batch.failures[n]);
+                let task = tokio::spawn(async move {
+                    let outcome = AssertUnwindSafe(handler).catch_unwind().await;
+                    reporter
+                        .report(outcome.unwrap_or_else(|panic| Err(Halt::Retry(describe_panic(&*panic)))));
+                });
+                held.insert(lease.job, Held { token: lease.token, suspect, task: task.abort_handle() });
+            }
         }
-        Ok(claimed)
+        (wanted, Ok(batches.iter().map(|batch| batch.ids.len()).sum()))
     }
 
     /// Runs only between claims, when `held` is complete.
@@ -98,7 +119,7 @@ impl Shift<'_> {
         let released =
             sqlx::query_file_scalar!("sql/release_strays.sql", self.id, &known).fetch_one(self.db());
         if let Ok(jobs @ 1..) = released.await {
-            tracing::info!(jobs, "handed back jobs whose claim was not answered");
+            tracing::info!(jobs, "handed back jobs that this worker held and was not running");
         }
     }
 

@@ -9,8 +9,8 @@ struct Line {
     kind: &'static str,
     lane: i16,
     keyed: bool,
-    after_place: i64,
-    after_key: String,
+    /// The last place that was claimed, or in a keyed line the hash of the last key.
+    cursor: i64,
     /// When it last gave a job, in claims.
     served: u64,
 }
@@ -22,8 +22,7 @@ pub(super) struct Plan {
     pub kinds: Vec<&'static str>,
     pub lanes: Vec<i16>,
     pub keyed: Vec<bool>,
-    pub after_places: Vec<i64>,
-    pub after_keys: Vec<String>,
+    pub cursors: Vec<i64>,
 }
 
 pub(super) struct Lines {
@@ -36,15 +35,7 @@ impl Lines {
         let mut lines = Vec::new();
         for (entry, kind) in kinds.iter().enumerate() {
             for (lane, keyed) in (SUSPECTS..=3).flat_map(|lane| [(lane, true), (lane, false)]) {
-                lines.push(Line {
-                    entry,
-                    kind,
-                    lane,
-                    keyed,
-                    after_place: 0,
-                    after_key: String::new(),
-                    served: 0,
-                });
+                lines.push(Line { entry, kind, lane, keyed, cursor: 0, served: 0 });
             }
         }
         Self { lines, claims: 0 }
@@ -58,7 +49,7 @@ impl Lines {
 
     /// The lines whose cursors may have passed a job.
     pub fn plan_rescan(&self) -> Plan {
-        self.plan(|line| line.after_place > 0)
+        self.plan(|line| !line.keyed && line.cursor > 0)
     }
 
     fn plan(&self, include: impl Fn(&Line) -> bool) -> Plan {
@@ -70,29 +61,24 @@ impl Lines {
             plan.kinds.push(line.kind);
             plan.lanes.push(line.lane);
             plan.keyed.push(line.keyed);
-            plan.after_places.push(line.after_place);
-            plan.after_keys.push(line.after_key.clone());
+            plan.cursors.push(line.cursor);
         }
         plan
     }
 
-    /// Moves a cursor past a claimed job. Returns its kind's registry index, and whether it is a suspect.
-    pub fn advance(&mut self, number: i32, place: i64, last_key: Option<String>) -> (usize, bool) {
+    /// Moves a cursor past claimed jobs. Returns their kind's registry index, and whether they are suspects.
+    pub fn advance(&mut self, number: i32, cursor: i64) -> (usize, bool) {
         let line = &mut self.lines[number as usize];
         line.served = self.claims;
-        if line.keyed {
-            line.after_key = last_key.unwrap_or_default();
-        } else {
-            line.after_place = line.after_place.max(place);
-        }
+        line.cursor = if line.keyed { cursor } else { line.cursor.max(cursor) };
         (line.entry, line.lane == SUSPECTS)
     }
 
     /// Moves a cursor back to a waiting job, and says whether it had passed it.
     pub fn rewind(&mut self, number: i32, place: i64) -> bool {
         let line = &mut self.lines[number as usize];
-        let passed = line.after_place >= place;
-        line.after_place = line.after_place.min(place - 1);
+        let passed = line.cursor >= place;
+        line.cursor = line.cursor.min(place - 1);
         passed
     }
 }

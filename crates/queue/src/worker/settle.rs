@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use super::Shift;
@@ -79,13 +80,15 @@ impl Shift<'_> {
                 Err(halt) => persist(|| self.write_halt(ending, halt)).await?,
             }
         }
-        for (token, jobs) in done {
+        let finish = async |(token, jobs): (i64, Vec<i64>)| {
             persist(|| {
                 sqlx::query!("SELECT FROM pitcrew.finish($1, $2, 'done', NULL)", &jobs, token)
                     .execute(self.db())
             })
-            .await?;
-        }
+            .await
+        };
+        let mut finished = stream::iter(done).map(finish).buffer_unordered(2);
+        while finished.next().await.transpose()?.is_some() {}
         Ok(())
     }
 
