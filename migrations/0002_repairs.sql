@@ -80,96 +80,89 @@ CREATE TABLE pitcrew.model_turns (
     PRIMARY KEY (job_id, turn)
 );
 
--- Stores a delivery that reports a failed pipeline, and starts a repair unless one answers for it.
-CREATE FUNCTION pitcrew.receive_failure(
-    p_provider text, p_delivery_id text, p_event text, p_body bytea,
-    p_repo text, p_branch text, p_sha text, p_pipeline bigint, p_attempt integer,
-    p_kind text, p_payload jsonb, p_priority smallint, p_max_failures smallint, p_key text, p_key_limit integer,
-    OUT o_verdict text, OUT o_repair_id bigint, OUT o_reason text
-) LANGUAGE plpgsql AS $$
-DECLARE
-    earlier record;
-    latest record;
-    v_again boolean;
-BEGIN
-    -- Deliveries about one commit take turns, on whichever replicas they arrive.
-    PERFORM pg_advisory_xact_lock(1885959269, hashtext(p_repo || p_sha));
-
-    UPDATE pitcrew.deliveries SET times_received = times_received + 1
-    WHERE delivery_id = p_delivery_id AND provider = p_provider
-    RETURNING id, repair_id INTO earlier;
-    v_again := FOUND;
-    -- Redelivering a skipped failure is how a person asks again, after adding a policy for one.
-    IF v_again AND NOT EXISTS (SELECT FROM pitcrew.repairs WHERE id = earlier.repair_id AND outcome = 'skipped') THEN
-        SELECT 'duplicate', earlier.repair_id, 'duplicate_delivery' INTO o_verdict, o_repair_id, o_reason;
-        RETURN;
-    END IF;
-
-    SELECT id, outcome INTO latest FROM pitcrew.repairs
-    WHERE sha = p_sha AND repo = p_repo AND branch = p_branch AND provider = p_provider
-    ORDER BY id DESC LIMIT 1;
-
-    IF latest.id IS NULL THEN
-        NULL;
-    ELSIF latest.outcome IS NULL AND NOT EXISTS (SELECT FROM pitcrew.finished_jobs WHERE id = latest.id) THEN
-        o_reason := 'repair_already_in_progress';
-        -- It may be waiting for this very rerun.
-        UPDATE pitcrew.waiting_jobs SET run_at = now(), place = nextval('pitcrew.job_ids')
-        WHERE id = latest.id AND place IS NULL AND p_attempt > 1;
-    ELSIF latest.outcome = 'published' THEN
-        o_reason := 'pull_request_already_opened';
-    ELSIF NOT (v_again AND latest.outcome IS NOT DISTINCT FROM 'skipped') AND EXISTS (
-        SELECT FROM pitcrew.repairs r JOIN pitcrew.repair_pipelines p ON p.repair_id = r.id
-        WHERE r.sha = p_sha AND r.repo = p_repo AND r.branch = p_branch AND r.provider = p_provider
-          AND p.pipeline = p_pipeline AND p.attempt >= p_attempt
-    ) THEN
-        o_reason := 'failure_already_handled';
-    END IF;
-
-    IF o_reason IS NULL THEN
-        SELECT 'accepted', 'repair_started' INTO o_verdict, o_reason;
-        o_repair_id := pitcrew.enqueue(p_kind, p_payload, p_priority, NULL, p_max_failures, p_key, p_key_limit, NULL);
-        INSERT INTO pitcrew.repairs (id, provider, repo, branch, sha)
-        VALUES (o_repair_id, p_provider, p_repo, p_branch, p_sha);
-    ELSE
-        SELECT 'joined', latest.id INTO o_verdict, o_repair_id;
-    END IF;
-    INSERT INTO pitcrew.repair_pipelines VALUES (o_repair_id, p_pipeline, p_attempt) ON CONFLICT DO NOTHING;
-
-    IF v_again THEN
-        UPDATE pitcrew.deliveries
-        SET state = o_verdict, reason = o_reason, repair_id = o_repair_id
-        WHERE id = earlier.id;
-    ELSE
-        INSERT INTO pitcrew.deliveries (repair_id, state, provider, delivery_id, event, repo, reason, body)
-        VALUES (o_repair_id, o_verdict, p_provider, p_delivery_id, p_event, p_repo,
-                o_reason, p_body);
-    END IF;
-END $$;
-
--- Takes a batch of them, as columns, in one statement and so one transaction: each delivery commits
--- with its repair and its job. `item` counts from 1.
+-- Stores a batch of deliveries that report failed pipelines, and starts a repair for each that none answers
+-- for yet. It is one statement to its caller, so each delivery commits with its repair and its job.
+-- The arrays are columns, and no two items may be about one commit. The rows come back in their order.
 CREATE FUNCTION pitcrew.receive_failures(
     p_providers text[], p_delivery_ids text[], p_events text[], p_bodies bytea[],
     p_repos text[], p_branches text[], p_shas text[], p_pipelines bigint[], p_attempts integer[],
     p_kinds text[], p_payloads text[], p_priorities smallint[], p_max_failures smallint[], p_keys text[],
     p_key_limits integer[]
-) RETURNS TABLE (item integer, verdict text, repair_id bigint, reason text) LANGUAGE plpgsql
-SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+) RETURNS TABLE (verdict text, repair_id bigint, reason text) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET jit = off SET plan_cache_mode = force_generic_plan
 AS $$
-DECLARE
-    received record;
+#variable_conflict use_column
 BEGIN
-    -- In the order of their locks, so that two batches cannot deadlock.
-    FOR item IN SELECT n FROM generate_subscripts(p_shas, 1) n ORDER BY hashtext(p_repos[n] || p_shas[n]), n LOOP
-        received := pitcrew.receive_failure(
-            p_providers[item], p_delivery_ids[item], p_events[item], p_bodies[item],
-            p_repos[item], p_branches[item], p_shas[item], p_pipelines[item], p_attempts[item],
-            p_kinds[item], p_payloads[item]::jsonb, p_priorities[item], p_max_failures[item], p_keys[item],
-            p_key_limits[item]);
-        verdict := received.o_verdict;
-        repair_id := received.o_repair_id;
-        reason := received.o_reason;
-        RETURN NEXT;
-    END LOOP;
+    -- Deliveries about one commit take turns, on whichever replicas they arrive. In order, against deadlock.
+    PERFORM pg_advisory_xact_lock(1885959269, hash)
+    FROM (SELECT hashtext(repo || sha) AS hash FROM unnest(p_repos, p_shas) AS f (repo, sha) ORDER BY 1) commits;
+
+    RETURN QUERY
+    WITH judged AS MATERIALIZED (
+        SELECT f.*, earlier.id AS earlier_id, earlier.repair_id AS earlier_repair, latest.id AS latest_repair, CASE
+            -- Redelivering a skipped failure is how a person asks again, after adding a policy for one.
+            WHEN earlier.id IS NOT NULL
+                 AND (SELECT outcome FROM pitcrew.repairs WHERE id = earlier.repair_id) IS DISTINCT FROM 'skipped'
+                THEN 'duplicate_delivery'
+            WHEN latest.id IS NULL THEN 'repair_started'
+            WHEN latest.outcome IS NULL AND (SELECT id FROM pitcrew.finished_jobs WHERE id = latest.id) IS NULL
+                THEN 'repair_already_in_progress'
+            WHEN latest.outcome = 'published' THEN 'pull_request_already_opened'
+            WHEN latest.outcome = 'skipped' AND earlier.id IS NOT NULL THEN 'repair_started'
+            WHEN f.attempt <= (
+                SELECT max(p.attempt) FROM pitcrew.repairs r JOIN pitcrew.repair_pipelines p ON p.repair_id = r.id
+                WHERE (r.sha, r.repo, r.branch, r.provider, p.pipeline) = (f.sha, f.repo, f.branch, f.provider, f.pipeline)
+            ) THEN 'failure_already_handled'
+            ELSE 'repair_started'
+        END AS reason
+        FROM unnest(p_providers, p_delivery_ids, p_repos, p_branches, p_shas, p_pipelines, p_attempts)
+            WITH ORDINALITY AS f (provider, delivery_id, repo, branch, sha, pipeline, attempt, n)
+        LEFT JOIN LATERAL (
+            SELECT id, repair_id FROM pitcrew.deliveries d
+            WHERE d.delivery_id = f.delivery_id AND d.provider = f.provider LIMIT 1
+        ) earlier ON true
+        LEFT JOIN LATERAL (
+            SELECT id, outcome FROM pitcrew.repairs r
+            WHERE (r.sha, r.repo, r.branch, r.provider) = (f.sha, f.repo, f.branch, f.provider)
+            -- Not the primary key's order, which would tempt the planner to walk it.
+            ORDER BY id + 0 DESC LIMIT 1
+        ) latest ON true
+    ), decided AS MATERIALIZED (
+        SELECT *,
+            CASE reason WHEN 'repair_started' THEN 'accepted' WHEN 'duplicate_delivery' THEN 'duplicate' ELSE 'joined' END
+                AS verdict,
+            CASE reason WHEN 'repair_started' THEN nextval('pitcrew.job_ids') WHEN 'duplicate_delivery' THEN earlier_repair
+                ELSE latest_repair END AS repair_id
+        FROM judged
+    ), jobs AS (
+        INSERT INTO pitcrew.waiting_jobs (id, place, run_at, key_limit, priority, lane, max_failures, kind, key, payload)
+        SELECT repair_id, repair_id, now(), p_key_limits[n], p_priorities[n], p_priorities[n], p_max_failures[n],
+               p_kinds[n], p_keys[n], p_payloads[n]::jsonb
+        FROM decided WHERE verdict = 'accepted'
+    ), woken AS (
+        -- The repair may be waiting for this very rerun.
+        UPDATE pitcrew.waiting_jobs w SET run_at = now(), place = nextval('pitcrew.job_ids')
+        WHERE w.id = ANY (ARRAY(SELECT repair_id FROM decided WHERE verdict = 'joined' AND attempt > 1))
+          -- The sum keeps the planner off the index of all scheduled jobs.
+          AND w.place + 0 IS NULL
+    ), repairs AS (
+        INSERT INTO pitcrew.repairs (id, provider, repo, branch, sha)
+        SELECT repair_id, provider, repo, branch, sha FROM decided WHERE verdict = 'accepted'
+    ), pipelines AS (
+        INSERT INTO pitcrew.repair_pipelines
+        SELECT repair_id, pipeline, attempt FROM decided WHERE verdict <> 'duplicate'
+        ON CONFLICT DO NOTHING
+    ), repeated AS (
+        UPDATE pitcrew.deliveries d
+        SET times_received = d.times_received + 1, repair_id = f.repair_id,
+            state = CASE WHEN f.verdict = 'duplicate' THEN d.state ELSE f.verdict END,
+            reason = CASE WHEN f.verdict = 'duplicate' THEN d.reason ELSE f.reason END
+        FROM decided f WHERE d.id = f.earlier_id
+    ), stored AS (
+        INSERT INTO pitcrew.deliveries (repair_id, state, provider, delivery_id, event, repo, reason, body)
+        SELECT repair_id, verdict, provider, delivery_id, p_events[n], repo, reason, p_bodies[n]
+        FROM decided WHERE earlier_id IS NULL
+    )
+    SELECT verdict, repair_id, reason FROM decided ORDER BY n;
 END $$;

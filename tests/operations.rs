@@ -112,3 +112,17 @@ async fn retention_deletes_what_is_old_and_finished_and_nothing_else() {
     assert!(shop.column(orphans).await.is_empty());
     assert_eq!(shop.column("SELECT turns FROM ops.spend").await, ["2"]);
 }
+
+#[tokio::test]
+async fn a_dead_repair_that_another_has_overtaken_is_dismissed_and_not_retried() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.model.inject(pitcrew_sim::model::ModelFault::NoBalance);
+    let dead = shop.run_repair().await.id.to_string();
+    let sha = shop.repo.head("feature").await.unwrap();
+    let rerun = shop.repo.add_run(pitcrew_sim::github::RunSpec::failed("feature", sha, CI_LOG));
+    assert_ended(&shop.repair_run(&rerun).await, "published", "opened");
+
+    assert_has(shop.cli(&["jobs", "retry", &dead]).await.1, "another repair of this commit");
+    assert!(shop.cli(&["jobs", "cancel", &dead]).await.0);
+    assert_eq!(shop.column("SELECT state FROM ops.repairs ORDER BY id").await, ["cancelled", "published"]);
+}

@@ -153,3 +153,23 @@ async fn all_of_it_works_through_pgbouncer_in_transaction_mode() {
     assert_has(shop.cli(&["inspect", &id.to_string()]).await.1, "done, attempt 2");
     assert_eq!(shop.column(LISTENERS).await, ["0"], "no session lock is left on a shared connection");
 }
+
+#[tokio::test]
+async fn a_receiver_that_starts_during_an_outage_answers_503_until_it_ends() {
+    let (mut shop, relay) = (Shop::new(good_model()).await, Relay::start(POSTGRES.socket()).await.unwrap());
+    let (url, port) = (
+        relay.url_for(&shop.database_url).unwrap(),
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
+    );
+    shop.set("DATABASE_URL", url);
+    shop.set("PORT", port.to_string());
+    relay.redirect("/nonexistent".into());
+    let server = Replica::spawn(shop.command(&["serve", "--workers", "0"])).unwrap();
+    server.wait_for_log("waiting up to").await.unwrap();
+    let (ping, url) =
+        (shop.github.delivery("ping", "{}"), format!("http://127.0.0.1:{port}/webhooks/github"));
+    assert_eq!(ping.send(&url).await.unwrap().0, 503);
+    relay.redirect(POSTGRES.socket());
+    server.wait_for_log("listening").await.unwrap();
+    assert_eq!(ping.send(&url).await.unwrap().0, 200);
+}

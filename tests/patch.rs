@@ -1,6 +1,7 @@
 //! The patch arrives byte for byte, also when another worker has to rebuild it.
 
-use pitcrew_sim::github::File;
+use pitcrew_sim::{github::File, model::Turn};
+use serde_json::json;
 
 use crate::harness::*;
 
@@ -103,4 +104,39 @@ async fn any_branch_name_works() {
         assert_eq!(pull.base, branch);
         assert!(!pull.body.contains("@octo") && !pull.body.contains("#1"));
     }
+}
+
+#[tokio::test]
+async fn a_file_that_git_would_renormalise_stays_out_of_the_patch() {
+    let mut shop = Shop::new(vec![bash("touch run.bat"), edit(), publish()]).await;
+    shop.commit_to_main(&[
+        File::text("run.bat", "echo\r\n"),
+        File::text(".gitattributes", "*.bat text eol=crlf\n"),
+    ])
+    .await;
+    let repair = shop.run_repair().await;
+    let pull = shop.expect_pull_request(&repair).await;
+    assert_eq!(shop.repo.read(&pull.head, "run.bat").await.unwrap(), b"echo\r\n");
+}
+
+#[tokio::test]
+async fn the_models_checks_build_first_and_leave_nothing_but_what_it_writes() {
+    let snapshot = Turn::call("write_file", json!({"path": "src/snapshot", "content": "5"}));
+    let mut shop =
+        Shop::new(vec![edit(), Turn::call("run_repo_checks", json!({})), snapshot, publish()]).await;
+    let check = "echo seen > src/snapshot; . ./built; [ $(total 2 3) = 5 ] && echo > src/coverage";
+    shop.commit_to_main(&[File::text("check.sh", check)]).await;
+    shop.set_policy(&format!(
+        "{}setupCommands: [cp src/total.sh built]",
+        POLICY.replace("test.sh", "check.sh")
+    ))
+    .await;
+    let repair = shop.run_repair().await;
+
+    let pull = shop.expect_pull_request(&repair).await;
+    assert_has(shop.model_heard(2), "$ sh check.sh\nexit 0");
+    assert_eq!(
+        shop.repo.git(&["diff", "--name-only", "feature", &pull.head]).await.unwrap(),
+        b"src/snapshot\nsrc/total.sh\n"
+    );
 }

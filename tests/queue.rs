@@ -365,3 +365,19 @@ async fn a_job_that_kills_workers_ends_dead_and_spares_its_neighbours() {
     while queue.starts.1.try_recv().is_ok() {}
     queue.expect("state, attempt", &["dead 5", "done 3", "done 3", "done 3"]).await;
 }
+
+#[tokio::test]
+async fn an_outage_excuses_silent_workers_unless_another_had_the_database_throughout() {
+    let queue = Queue::new().await;
+    for (steady_for, left) in [("1 h", &["witness"][..]), ("0 s", &["silent", "witness"])] {
+        let fleet = format!(
+            "DELETE FROM pitcrew.workers;
+             INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, steady_since, heartbeat_at, expires_at) VALUES
+                 ('witness', '', '{{}}', 1, '30 s', now() - interval '{steady_for}', now(), now() + '30 s'),
+                 ('silent', '', '{{}}', 1, '30 s', now(), now(), now() - interval '1 s');
+             SELECT pitcrew.tend(true)"
+        );
+        execute(&queue.sql, &fleet).await;
+        assert_eq!(column(&queue.sql, "SELECT name FROM ops.workers ORDER BY name").await, left);
+    }
+}

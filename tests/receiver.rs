@@ -103,3 +103,26 @@ async fn githubs_own_examples_get_the_right_answer() {
     }
     assert_eq!(failures, 3);
 }
+
+#[tokio::test]
+async fn deliveries_that_share_a_commit_each_get_their_own_answer() {
+    let shop = receiver().await;
+    let mut deliveries = Vec::new();
+    for n in 0..20 {
+        let run = shop.break_branch(&format!("branch-{n}")).await;
+        deliveries.extend([
+            run.workflow_run_event(),
+            run.check_suite_event(),
+            shop.github.delivery("ping", "{}"),
+        ]);
+    }
+    let url = shop.server.as_ref().unwrap().webhook_url();
+    let answers =
+        futures_util::future::try_join_all(deliveries.iter().map(|it| it.send(&url))).await.unwrap();
+    for (n, three) in answers.chunks(3).enumerate() {
+        let id =
+            shop.column(&format!("SELECT id FROM ops.repairs WHERE branch = 'branch-{n}'")).await.concat();
+        assert!(three[..2].iter().all(|(_, answer)| answer["repair_id"].to_string() == id), "{three:?}");
+        assert_eq!((three[0].0 + three[1].0, &three[2].1["reason"]), (202 + 200, &json!("ping")));
+    }
+}

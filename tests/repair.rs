@@ -195,3 +195,12 @@ async fn secrets_and_bad_bytes_reach_no_row_log_model_or_pull_request() {
         assert!(places.iter().all(|place| !place.contains(&secret)), "{secret} leaked");
     }
 }
+
+#[tokio::test]
+async fn a_check_that_only_ran_out_of_time_proves_nothing() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.set("PITCREW_COMMAND_TIMEOUT_SECONDS", "2");
+    shop.set_policy(&POLICY.replace("sh test.sh", "sh test.sh || sleep 600")).await;
+    assert_ended(&shop.run_repair().await, "published", "unproven");
+    assert_has(&shop.repo.pull_requests()[0].body, "were stopped by a limit");
+}

@@ -1,5 +1,4 @@
 -- Stores a batch of deliveries that need no work, and returns the ids of those that were new.
--- A batch that holds one delivery twice is refused, and is then sent again singly.
 WITH stored AS (
     INSERT INTO pitcrew.deliveries AS d (state, provider, delivery_id, event, repo, reason, body)
     SELECT 'ignored', ($1::text[])[n], ($2::text[])[n], ($3::text[])[n], ($4::text[])[n], ($5::text[])[n], ($6::bytea[])[n]

@@ -1,6 +1,6 @@
 //! Group commit: what arrives while a statement is in flight shares the next one. Alone, an item waits for nothing.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use pitcrew_queue::is_outage;
 use tokio::sync::{Semaphore, mpsc, oneshot};
@@ -15,6 +15,9 @@ pub type Shared<T> = Result<T, Arc<sqlx::Error>>;
 pub(crate) trait Write: Send + Sync + 'static {
     type Item: Send + Sync;
     type Answer: Send;
+
+    /// Two items with one subject never share a statement: the second must see what the first did.
+    fn subject(item: &Self::Item) -> &str;
 
     fn write(&self, items: &[Self::Item]) -> impl Future<Output = sqlx::Result<Vec<Self::Answer>>> + Send;
 }
@@ -34,7 +37,13 @@ impl<W: Write> Batcher<W> {
                     break;
                 }
                 tokio::spawn(async move {
-                    answer(&*writer, batch).await;
+                    while !batch.is_empty() {
+                        let mut subjects = HashSet::new();
+                        let first_of_each = batch
+                            .extract_if(.., |(item, _)| subjects.insert(W::subject(item).to_owned()))
+                            .collect();
+                        answer(&*writer, first_of_each).await;
+                    }
                     drop(lane);
                 });
             }

@@ -77,6 +77,10 @@ impl Write for IgnoredWriter {
     type Item = Ignored;
     type Answer = Receipt;
 
+    fn subject(item: &Ignored) -> &str {
+        &item.delivery.id
+    }
+
     async fn write(&self, items: &[Ignored]) -> sqlx::Result<Vec<Receipt>> {
         let new = sqlx::query_file_scalar!(
             "sql/ignore_deliveries.sql",
@@ -104,11 +108,14 @@ impl Write for FailedWriter {
     type Item = Failed;
     type Answer = Receipt;
 
+    fn subject(item: &Failed) -> &str {
+        &item.sha
+    }
+
     async fn write(&self, items: &[Failed]) -> sqlx::Result<Vec<Receipt>> {
         let rows = sqlx::query!(
             r#"SELECT verdict AS "verdict!", repair_id, reason AS "reason!"
-               FROM pitcrew.receive_failures($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
-               ORDER BY item"#,
+               FROM pitcrew.receive_failures($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)"#,
             column(items, |it| it.delivery.provider) as _,
             column(items, |it| it.delivery.id.as_str()) as _,
             column(items, |it| it.delivery.event.as_str()) as _,
