@@ -1,4 +1,4 @@
-.PHONY: build demo run test lint sqlx setup
+.PHONY: build demo run test lint bench-queue sqlx setup
 
 CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
@@ -25,8 +25,13 @@ lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2021 --config-path /dev/null benchmarks/demo/*/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run scripts/* benchmarks/peers/install
+	shellcheck .ci/run scripts/* benchmarks/peers/install crates/sandbox/src/keeper.sh
 	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
+
+# The queue beside its peers: half an hour, on an idle machine.
+bench-queue: build
+	@scripts/install-packages bench
+	$(RELEASE)/pitcrew-bench queue
 
 # After changing a query or a migration.
 sqlx: setup

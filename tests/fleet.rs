@@ -56,6 +56,24 @@ async fn a_killed_workers_sandbox_dies_its_folder_goes_and_its_job_moves_long_be
 }
 
 #[tokio::test]
+async fn a_repair_under_which_five_workers_die_ends_dead_and_says_so() {
+    let (script, running) = endless();
+    let mut shop = Shop::new(script).await;
+    shop.set("PITCREW_LEASE_SECONDS", "4");
+    shop.only_receive().await;
+    let id = shop.start_repair().await;
+    for _ in 0..5 {
+        let worker = shop.worker(1).await.unwrap();
+        running(true).await;
+        drop(worker);
+        running(false).await;
+    }
+    let _last = shop.worker(1).await.unwrap();
+    assert_ended(&shop.end_of(id).await, "failed", "5 workers in a row died");
+    assert_eq!(shop.column("SELECT key FROM ops.alarms").await, [format!("dead-job:{id}:5")]);
+}
+
+#[tokio::test]
 async fn a_frozen_worker_wakes_and_can_change_nothing() {
     for (method, path) in
         [("GET", "/git/ref/heads/feature"), ("POST", "git-receive-pack"), ("POST", "/pulls")]

@@ -3,10 +3,14 @@
 use std::{
     fs,
     os::unix::{fs::PermissionsExt, process::CommandExt},
+    time::Duration,
 };
 
+use pitcrew::config::{Config, Env};
+use pitcrew_sandbox::{Command, Sandbox};
+
 use pitcrew_sim::{
-    fleet::{Relay, Replica},
+    fleet::{Relay, Replica, until},
     model::Turn,
 };
 use serde_json::json;
@@ -163,4 +167,18 @@ async fn without_a_sandbox_no_repair_is_taken() {
     shop.start_repair().await;
     assert_has(shop.server().await.log(), "takes no repairs");
     assert_eq!(shop.column("SELECT (ready, workers) FROM ops.queues WHERE kind = 'repair'").await, ["(1,0)"]);
+}
+
+#[tokio::test]
+async fn a_sandbox_that_is_abandoned_while_it_starts_leaves_no_process() {
+    let shop = Shop::new(good_model()).await;
+    let settings = Config::read(&Env::new([("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into())])).sandbox;
+    let sandbox = Sandbox::start(&settings, &shop.dir().join("probe")).await.unwrap();
+    let room = sandbox.room(shop.dir().join("room")).await.unwrap();
+    room.hand_over().await.unwrap();
+    for milliseconds in (0..120).map(|n| n % 12) {
+        let run = room.run(Command::new("sleep 600"));
+        assert!(tokio::time::timeout(Duration::from_millis(milliseconds), run).await.is_err());
+    }
+    until("the sandboxes to go", async || (shop.sandbox_processes() == 0).then_some(())).await.unwrap();
 }

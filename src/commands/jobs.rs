@@ -88,14 +88,19 @@ async fn list(db: &Db, filter: &Filter, json: bool) -> Result<()> {
     if json {
         return print_json(&jobs);
     } else if jobs.is_empty() {
-        return print("No jobs.");
+        return match filter.kind.as_deref().filter(|kind| !KINDS.contains(kind)) {
+            Some(kind) => print(format_args!("No jobs of kind {kind}. The kinds are {}.", KINDS.join(", "))),
+            None => print("No jobs."),
+        };
     }
     let repairs = ops::repairs(db, &jobs.iter().map(|job| job.id).collect::<Vec<_>>()).await?;
     let mut rows = vec![["ID", "KIND", "STATE", "ATTEMPT", "CREATED", "FOR", "RESULT"].map(String::from)];
     for job in jobs {
         let repair = repairs.iter().find(|repair| repair.id == job.id);
         let subject = repair.map(|repair| format!("{}@{}", repair.repo, shorten(&repair.branch, 30)));
-        let result = repair.and_then(|repair| Some(format!("{}: {}", repair.state, repair.reason.as_ref()?)));
+        let result = repair
+            .filter(|_| job.state != "running")
+            .and_then(|repair| Some(format!("{}: {}", repair.state, repair.reason.as_ref()?)));
         rows.push([
             job.id.to_string(),
             job.kind,

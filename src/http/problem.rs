@@ -48,7 +48,7 @@ impl Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let (id, Self { status, code, message, detail }) = (format!("{:016x}", rand::random::<u64>()), self);
-        if status.is_server_error() {
+        if status == StatusCode::INTERNAL_SERVER_ERROR {
             tracing::error!(error_id = id, status = status.as_u16(), code, detail, "{message}");
         } else {
             tracing::warn!(error_id = id, status = status.as_u16(), code, detail, "{message}");

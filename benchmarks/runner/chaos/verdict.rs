@@ -39,7 +39,8 @@ pub async fn check(
         ("pushes, pull requests or comments doubled", doubled as f64),
         ("finished model turns asked for again", asked_again(fleet, model).await? as f64),
         ("turns missing from the spend, or in it twice", count("SELECT abs(coalesce(sum(turns), 0) - (SELECT count(*) FROM ops.steps WHERE name ~ '^turn \\d+$'))::bigint FROM ops.spend").await?),
-        ("steps written without the lease", count("SELECT count(*) FROM witness WHERE breach = 'stale write'").await?),
+        ("sandbox processes left behind", fleet.sandbox_processes() as f64),
+("steps written without the lease", count("SELECT count(*) FROM witness WHERE breach = 'stale write'").await?),
         ("claims past a concurrency limit", count("SELECT count(*) FROM witness WHERE breach = 'over limit'").await?),
     ] {
         report.add(name, value, "", Some(Target::AtMost(0.0)));

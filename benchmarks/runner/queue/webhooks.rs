@@ -10,16 +10,23 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Replica},
+    github::Delivery,
     shop,
 };
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use sqlx::Executor;
-use tokio::process::Command;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    process::Command,
+};
 
 use crate::figures::{Report, Target, median, percentile};
 
 const CLIENTS: usize = 32;
+/// Webhooks that each client sends in a round, and how long pgbench runs.
+const EACH: usize = 300;
 const SPAN: Duration = Duration::from_secs(3);
 const BODY_BYTES: usize = 20_000;
 
@@ -38,12 +45,12 @@ pub async fn run(pitcrew: &Path, postgres: &Postgres, rounds: u8, report: &mut R
     let mut results = [const { (Vec::new(), Vec::new()) }; 3];
     for _ in 0..rounds {
         for (contender, (rates, tails)) in results.iter_mut().enumerate() {
-            let times = match contender {
+            let (times, rate) = match contender {
                 0 => pgbench(&fleet, postgres, &failed).await?,
                 1 => flood(&fleet, &server, &failed, &sha, 202).await?,
                 _ => flood(&fleet, &server, &passed, &sha, 200).await?,
             };
-            rates.push(times.len() as f64 / SPAN.as_secs_f64());
+            rates.push(rate);
             tails.push(percentile(&times, 0.99));
         }
     }
@@ -79,26 +86,48 @@ fn pad(payload: &mut Value) -> String {
     payload.to_string()
 }
 
-/// Each answer's time in milliseconds. Every delivery names a commit of its own.
-async fn flood(fleet: &Fleet, server: &Replica, body: &str, sha: &str, expected: u16) -> Result<Vec<f64>> {
-    let places: Vec<_> = body.match_indices(sha).map(|(at, _)| at).collect();
-    let (url, end) = (server.webhook_url(), Instant::now() + SPAN);
-    let client = async |_| {
-        let mut times = Vec::new();
-        while Instant::now() < end {
-            let (mut body, sha) = (body.as_bytes().to_vec(), hex::encode(rand::random::<[u8; 20]>()));
-            places.iter().for_each(|at| body[*at..at + 40].copy_from_slice(sha.as_bytes()));
-            let (delivery, started) = (fleet.github.delivery("workflow_run", body), Instant::now());
-            let (status, answer) = delivery.send(&url).await?;
-            ensure!(status == expected, "{status} {answer}");
+/// Each answer's time in milliseconds, and the rate. Every delivery names a commit of its own. The sender
+/// shares the server's cores, so like pgbench it does little while the clock runs: its requests are ready-made.
+async fn flood(
+    fleet: &Fleet,
+    server: &Replica,
+    body: &str,
+    sha: &str,
+    expected: u16,
+) -> Result<(Vec<f64>, f64)> {
+    let request = |_| {
+        let body = body.replace(sha, &hex::encode(rand::random::<[u8; 20]>()));
+        let Delivery { id, event, body, signature } = fleet.github.delivery("workflow_run", body);
+        let head = format!(
+            "POST /webhooks/github HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\
+             x-github-event: {event}\r\nx-github-delivery: {id}\r\nx-hub-signature-256: {signature}\r\n\r\n",
+            body.len()
+        );
+        [head.as_bytes(), &body].concat()
+    };
+    let requests: Vec<_> = (0..CLIENTS * EACH).map(request).collect();
+    let (address, status) = (server.url("").replace("http://", ""), format!("HTTP/1.1 {expected}"));
+    let client = async |requests: &[Vec<u8>]| {
+        let (mut stream, mut times) = (TcpStream::connect(&address).await?, Vec::new());
+        stream.set_nodelay(true)?;
+        for request in requests {
+            let (started, mut answer) = (Instant::now(), Vec::with_capacity(512));
+            stream.write_all(request).await?;
+            // The answer is one flat JSON object.
+            while !answer.ends_with(b"}") {
+                ensure!(stream.read_buf(&mut answer).await? > 0, "the server closed the connection");
+            }
+            ensure!(answer.starts_with(status.as_bytes()), "{}", String::from_utf8_lossy(&answer));
             times.push(started.elapsed().as_secs_f64() * 1e3);
         }
         Ok(times)
     };
-    Ok(try_join_all((0..CLIENTS).map(client)).await?.concat())
+    let started = Instant::now();
+    let times = try_join_all(requests.chunks(EACH).map(client)).await?.concat();
+    Ok((times, requests.len() as f64 / started.elapsed().as_secs_f64()))
 }
 
-async fn pgbench(fleet: &Fleet, postgres: &Postgres, body: &str) -> Result<Vec<f64>> {
+async fn pgbench(fleet: &Fleet, postgres: &Postgres, body: &str) -> Result<(Vec<f64>, f64)> {
     let dir = tempfile::tempdir()?;
     fs::write(dir.path().join("insert.sql"), "INSERT INTO bare (body) VALUES (convert_to(:body, 'UTF8'))")?;
     let mut pgbench = Command::new(postgres.program("pgbench")?);
@@ -131,5 +160,6 @@ async fn pgbench(fleet: &Fleet, postgres: &Postgres, body: &str) -> Result<Vec<f
                 .map(|micros| micros / 1e3),
         );
     }
-    Ok(times)
+    let rate = times.len() as f64 / SPAN.as_secs_f64();
+    Ok((times, rate))
 }

@@ -7,8 +7,8 @@ use std::{
     sync::LazyLock,
 };
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -90,7 +90,8 @@ impl From<Redacted> for String {
 
 #[derive(Clone)]
 pub struct Redactor {
-    values: AhoCorasick,
+    /// A search for each: one automaton for all the spellings of a private key takes 8 MB.
+    values: Vec<Finder<'static>>,
 }
 
 impl Redactor {
@@ -107,8 +108,7 @@ impl Redactor {
         }
         values.sort();
         values.dedup();
-        let values = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values);
-        Self { values: values.expect("a handful of settings fit the automaton") }
+        Self { values: values.iter().map(|value| Finder::new(value).into_owned()).collect() }
     }
 
     /// Cleans first, so that a colour code inside a secret cannot hide it.
@@ -142,7 +142,10 @@ impl Redactor {
     }
 
     fn find(&self, bytes: &[u8], shapes: &[Regex]) -> Vec<Range<usize>> {
-        let mut found: Vec<_> = self.values.find_iter(bytes).map(|value| value.range()).collect();
+        let mut found = Vec::new();
+        for value in &self.values {
+            found.extend(value.find_iter(bytes).map(|start| start..start + value.needle().len()));
+        }
         for shape in shapes.iter().filter(|shape| shape.is_match(bytes)) {
             found.extend(
                 shape.captures_iter(bytes).filter_map(|it| it.get(1).or(it.get(0))).map(|it| it.range()),

@@ -3,7 +3,7 @@
 use std::{
     fs, io,
     os::{
-        fd::AsFd,
+        fd::{AsFd, OwnedFd},
         unix::fs::{DirBuilderExt, PermissionsExt, fchown, lchown},
     },
     path::{Path, PathBuf},
@@ -14,6 +14,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::UnixStream,
     process::Child,
     task::spawn_blocking,
 };
@@ -93,10 +94,12 @@ impl Room {
     /// Dropping the future, or the worker's death, kills them.
     pub async fn run(&self, command: Command<'_>) -> Result<Output, SandboxError> {
         let (started, limits) = (Instant::now(), self.sandbox.limits);
-        let mut child = self.spawn(command)?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(mut stdin), Some(mut stdout), Some(stderr)) = pipes else {
-            unreachable!("all three are piped")
+        let (stderr, keepers_end) = UnixStream::pair()?;
+        let keepers_end = keepers_end.into_std()?;
+        keepers_end.set_nonblocking(false)?;
+        let mut child = self.spawn(command, keepers_end.into())?;
+        let (Some(mut stdin), Some(mut stdout)) = (child.stdin.take(), child.stdout.take()) else {
+            unreachable!("both are piped")
         };
         if self.sandbox.layout.leave_root.is_some() {
             // Opening /dev/stdout opens the pipe anew, which takes its owner's rights.
@@ -150,11 +153,10 @@ impl Room {
         Ok(capture.finish(exit, started.elapsed()))
     }
 
-    fn spawn(&self, command: Command<'_>) -> io::Result<Child> {
+    fn spawn(&self, command: Command<'_>, stderr: OwnedFd) -> io::Result<Child> {
         let layout = &self.sandbox.layout;
         tokio::process::Command::new("/bin/sh")
-            // The shell only gives bubblewrap a fourth descriptor, on which it names the first process.
-            .args(["-c", r#"exec "$0" --info-fd 3 "$@" 3>&2"#])
+            .args(["-c", include_str!("keeper.sh")])
             .arg(&layout.bwrap)
             .args(arguments(layout, &self.dir))
             .args(["bash", "--noprofile", "--norc"])
@@ -163,11 +165,11 @@ impl Room {
             .args(command.arguments)
             .env_clear()
             .current_dir("/")
-            // Ctrl-C at the worker's terminal is for the worker, which lets steps finish.
+            // The keeper kills its whole group. And Ctrl-C is for the worker, which lets steps finish.
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
+            .stderr(stderr)
             .kill_on_drop(true)
             .spawn()
     }

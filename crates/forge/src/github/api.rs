@@ -84,9 +84,12 @@ impl Api {
             ))
         })?;
         let response = octocrab.execute(request).await;
-        response
-            .map(Answer)
-            .map_err(|error| ForgeError::transport(&format!("GitHub, {}", call.label()), &error))
+        response.map(Answer).map_err(|error| {
+            ForgeError::transport(
+                &format!("GitHub at {}, {}", self.github.settings.api_url, call.label()),
+                &error,
+            )
+        })
     }
 
     pub async fn fetch<T: DeserializeOwned>(&self, call: Call) -> Result<T, ForgeError> {

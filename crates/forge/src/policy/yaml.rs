@@ -228,7 +228,8 @@ fn syntax_problem(text: &str, error: &ScanError) -> Problem {
         _ => Problem::new(
             line,
             format!("invalid YAML: {}", printable(&error.info())),
-            "Check the indentation, and quote any value that holds `: `, ` #`, brackets or quotes.",
+            "Check the indentation, and that a plain space follows each `:` here and on the line before. Quote any \
+             value that holds `: `, ` #`, brackets or quotes.",
         ),
     }
 }

@@ -111,6 +111,16 @@ impl Fleet {
         Ok(replica)
     }
 
+    /// Processes that name this fleet's folder, as every sandbox does.
+    pub fn sandbox_processes(&self) -> usize {
+        let folder = self.dir().to_string_lossy();
+        let names_it = |entry: &std::fs::DirEntry| {
+            std::fs::read(entry.path().join("cmdline"))
+                .is_ok_and(|line| String::from_utf8_lossy(&line).contains(&*folder))
+        };
+        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter(names_it).count()
+    }
+
     pub async fn repair(&self, id: i64) -> Result<Repair> {
         let row =
             sqlx::query_as("SELECT state, coalesce(reason, '') FROM ops.repairs WHERE id = $1").bind(id);

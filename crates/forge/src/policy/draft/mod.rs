@@ -73,7 +73,7 @@ pub fn draft(dir: &Path) -> io::Result<Draft> {
     let yaml = [
         "# Pitcrew reads this file from the default branch. Test edits with `pitcrew policy check`.\nversion: 1\n".into(),
         list("A red pipeline on these branches starts a repair.", "allowedBranches", &[repository.default_branch()]),
-        list("A fix may change only these files. Leave tests out to keep them as they are.", "allowedFileGlobs", &globs),
+        list("A fix may change only these files. Remove the tests from this list to keep them as they are.", "allowedFileGlobs", &globs),
         list("Run first, in a sandbox with no network.", "setupCommands", &setup),
         list("A fix is published only if each of these exits with 0.", "verificationCommands", &verification),
     ]
@@ -83,7 +83,7 @@ pub fn draft(dir: &Path) -> io::Result<Draft> {
 
 fn nothing_recognised(dir: &Path) -> io::Error {
     let message = format!(
-        "found no way to test {}. Looked for Cargo.toml, a valid package.json with a test, lint, typecheck or \
+        "found no way to test `{}`. Looked for Cargo.toml, a valid package.json with a test, lint, typecheck or \
          build script, a Python project or tests, go.mod, and a Makefile with a test or check target. \
          Write .pitcrew.yaml by hand, starting from this:\n\n{MINIMAL}",
         dir.display()
