@@ -122,7 +122,10 @@ async fn deliveries_that_share_a_commit_each_get_their_own_answer() {
     for (n, three) in answers.chunks(3).enumerate() {
         let id =
             shop.column(&format!("SELECT id FROM ops.repairs WHERE branch = 'branch-{n}'")).await.concat();
-        assert!(three[..2].iter().all(|(_, answer)| answer["repair_id"].to_string() == id), "{three:?}");
+        assert!(
+            three[..2].iter().all(|(_, answer)| answer["repair_id"].as_i64() == id.parse().ok()),
+            "{three:?}"
+        );
         assert_eq!((three[0].0 + three[1].0, &three[2].1["reason"]), (202 + 200, &json!("ping")));
     }
 }
