@@ -62,9 +62,14 @@ pub fn cell(text: &str) -> String {
     code(&text.replace("\\|", &format!("\\{BREAK}|"))).replace('|', "\\|")
 }
 
+/// Backticks that nothing in `text` can close.
+pub fn fence(text: &str) -> String {
+    "`".repeat((longest_backtick_run(text) + 1).max(3))
+}
+
 /// A fenced block that nothing in `text` can close.
 pub fn block(text: &str) -> String {
-    let fence = "`".repeat((longest_backtick_run(text) + 1).max(3));
+    let fence = fence(text);
     format!(
         "{fence}text\n{}\n{fence}",
         defuse(text.replace("\r\n", "\n").replace('\r', "\n").trim_matches('\n'))

@@ -81,8 +81,4 @@ impl Sandbox {
         }
         Ok(sandbox)
     }
-
-    pub fn limits(&self) -> Limits {
-        self.limits
-    }
 }

@@ -1,6 +1,6 @@
 //! How a command ended, and the head and tail of what it printed.
 
-use std::{collections::VecDeque, fmt, time::Duration};
+use std::{collections::VecDeque, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,6 @@ pub struct Output {
     /// Standard output and error together, less `cut` bytes from the very middle.
     pub bytes: Vec<u8>,
     pub cut: u64,
-    pub took: Duration,
 }
 
 pub(crate) struct Capture {
@@ -61,8 +60,8 @@ impl Capture {
         self.tail.drain(..self.tail.len().saturating_sub(self.half));
     }
 
-    pub fn finish(mut self, exit: Exit, took: Duration) -> Output {
+    pub fn finish(mut self, exit: Exit) -> Output {
         self.head.extend(self.tail);
-        Output { exit, cut: self.total - self.head.len() as u64, bytes: self.head, took }
+        Output { exit, cut: self.total - self.head.len() as u64, bytes: self.head }
     }
 }

@@ -8,7 +8,6 @@ use std::{
     },
     path::{Path, PathBuf},
     process::Stdio,
-    time::Instant,
 };
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -93,7 +92,7 @@ impl Room {
     /// Returns when the command and every process that it started are gone.
     /// Dropping the future, or the worker's death, kills them.
     pub async fn run(&self, command: Command<'_>) -> Result<Output, SandboxError> {
-        let (started, limits) = (Instant::now(), self.sandbox.limits);
+        let limits = self.sandbox.limits;
         let (stderr, keepers_end) = UnixStream::pair()?;
         let keepers_end = keepers_end.into_std()?;
         keepers_end.set_nonblocking(false)?;
@@ -150,7 +149,7 @@ impl Room {
             (None, Some(code)) if complaint.trim().is_empty() => Exit::Code(code),
             (None, _) => return Err(SandboxError::Refused(format!("{} ({status})", complaint.trim()))),
         };
-        Ok(capture.finish(exit, started.elapsed()))
+        Ok(capture.finish(exit))
     }
 
     fn spawn(&self, command: Command<'_>, stderr: OwnedFd) -> io::Result<Child> {

@@ -68,7 +68,7 @@ pub struct Runner<'a> {
 
 impl Runner<'_> {
     pub async fn run(&self, command: Command<'_>) -> Result<(Exit, Redacted), SandboxError> {
-        let Output { exit, mut bytes, cut, .. } =
+        let Output { exit, mut bytes, cut } =
             self.room.run(Command { keep: self.shown_bytes + MARGIN, ..command }).await?;
         let mut dropped = 0;
         if cut > 0 {

@@ -3,7 +3,7 @@
 use pitcrew_agent::Reply;
 use pitcrew_forge::{
     Failure,
-    markdown::{block, cell, code, defuse, one_line, prose, shorten},
+    markdown::{block, cell, code, defuse, fence, one_line, prose, shorten},
     policy::{ALWAYS_PROTECTED, Policy},
 };
 
@@ -61,7 +61,7 @@ impl Spend {
 
 /// Marks text as data for the model, in a fence that it cannot close.
 pub fn quoted(text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let fence = fence(text);
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
