@@ -140,6 +140,13 @@ CREATE TABLE pitcrew.job_steps (
     PRIMARY KEY (job_id, name)
 );
 
+-- The key that each line served last. Shared, so that a claim does not begin among the keys that the
+-- one before it has just filled.
+CREATE UNLOGGED TABLE pitcrew.key_cursors (
+    line     bigint PRIMARY KEY,
+    last_key bigint NOT NULL
+) WITH (fillfactor = 10);
+
 CREATE TABLE pitcrew.paused_kinds (
     kind      text COLLATE "C" PRIMARY KEY,
     paused_at timestamptz NOT NULL DEFAULT now()
@@ -213,8 +220,8 @@ END $$;
 
 -- Leases up to p_wanted jobs to a worker. The arrays list the lines to draw from, in order: a kind,
 -- a lane, keyed jobs or unkeyed ones, and the worker's cursor in that line. An unkeyed line starts
--- after a place, which skips the dead index entries that an old snapshot keeps; a keyed line starts
--- after a key and wraps round, which makes it fair. A row is one line's jobs, and its new cursor.
+-- after that place, which skips the dead index entries that an old snapshot keeps; a keyed line starts
+-- after its last key and wraps round, which makes it fair. A row is one line's jobs, and the last place.
 CREATE FUNCTION pitcrew.claim(
     p_worker bigint, p_wanted integer, p_kinds text[], p_lanes smallint[], p_keyed boolean[], p_cursors bigint[]
 ) RETURNS TABLE (
@@ -234,6 +241,7 @@ DECLARE
     v_worker text;
     v_lease bigint;
     v_picks tid[];
+    v_first_key bigint;
     v_last_key bigint;
     v_wrapped boolean;
     v_more boolean;
@@ -243,7 +251,6 @@ BEGIN
     FOR i IN 1 .. cardinality(p_kinds) LOOP
         CONTINUE WHEN p_kinds[i] = ANY (v_paused) OR (p_lanes[i] = 0 AND v_suspect_taken);
         v_line := pitcrew.line(p_kinds[i], p_lanes[i]);
-        v_last_key := NULL;
         IF p_keyed[i] THEN
             PERFORM FROM pitcrew.waiting_jobs w
             WHERE pitcrew.line(w.kind, w.lane) = v_line AND w.key IS NOT NULL AND w.place IS NOT NULL
@@ -251,6 +258,7 @@ BEGIN
             CONTINUE WHEN NOT FOUND;
             -- Keyed claims take turns, so each one counts the running jobs of those before it.
             PERFORM pg_advisory_xact_lock(1885959267, 1);
+            v_first_key := coalesce((SELECT k.last_key FROM pitcrew.key_cursors k WHERE k.line = v_line), lowest);
         END IF;
         v_wrapped := false;
         v_again := false;
@@ -261,8 +269,8 @@ BEGIN
                 SELECT k.picks, k.last_key, k.more INTO v_picks, v_last_key, v_more
                 FROM pitcrew.pick_keyed(
                     v_line,
-                    CASE WHEN v_wrapped THEN lowest ELSE p_cursors[i] END,
-                    CASE WHEN v_wrapped THEN p_cursors[i] ELSE highest END,
+                    CASE WHEN v_wrapped THEN lowest ELSE v_first_key END,
+                    CASE WHEN v_wrapped THEN v_first_key ELSE highest END,
                     v_wanted, greatest(1, p_wanted / 32)) k;
                 v_again := v_again OR coalesce(v_more, false);
             ELSE
@@ -292,9 +300,13 @@ BEGIN
                            max_failures, failures, crashes, v_worker, kind, key, unique_key, payload, last_error
                     FROM taken
                 )
-                SELECT i, v_lease, coalesce(v_last_key, max(place)), array_agg(id), array_agg(attempt + 1),
+                SELECT i, v_lease, max(place), array_agg(id), array_agg(attempt + 1),
                        array_agg(failures), array_agg(created_at), array_agg(payload::text)
                 FROM taken;
+                IF p_keyed[i] THEN
+                    INSERT INTO pitcrew.key_cursors VALUES (v_line, v_last_key)
+                    ON CONFLICT (line) DO UPDATE SET last_key = excluded.last_key;
+                END IF;
                 v_left := v_left - cardinality(v_picks);
                 IF v_left = 0 THEN
                     RETURN;

@@ -1,29 +1,28 @@
 //! The handle on Postgres: a pool whose every statement has a deadline, and that also works through
 //! a transaction-mode pooler.
 
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use futures_util::{
-    FutureExt, StreamExt, TryStreamExt,
+    FutureExt, StreamExt, TryFutureExt, TryStreamExt,
     future::BoxFuture,
     stream::{self, BoxStream},
 };
 use sqlx::{
     ConnectOptions, Connection, Either, Error, Execute, Executor, PgConnection, PgPool, Postgres, Row,
     SqlStr,
-    pool::PoolConnection,
     postgres::{PgConnectOptions, PgPoolOptions, PgQueryResult, PgRow, PgStatement, PgTypeInfo},
 };
 
-use crate::pacing::Backoff;
+use crate::{
+    pacing::Backoff,
+    pool::{ACQUIRE_TIMEOUT, Pool},
+};
 
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A client that freezes inside a transaction must not keep its locks.
 const BEGIN: &str =
     "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '3s'; SET LOCAL statement_timeout = '2min'";
-/// A statement that waits for a lock would otherwise keep its connection long after we gave up on it.
-const NOTICE_DEPARTURE: &str = "SET client_connection_check_interval = '5s'";
 
 #[derive(Clone, Copy, Debug)]
 pub struct DbOptions {
@@ -41,8 +40,7 @@ impl Default for DbOptions {
 /// `&Db` is an [`Executor`]: each statement is its own transaction.
 #[derive(Clone, Debug)]
 pub struct Db {
-    pool: PgPool,
-    pooler: bool,
+    pool: Arc<Pool>,
     timeout: Duration,
 }
 
@@ -53,34 +51,12 @@ impl Db {
         let detected = within(ACQUIRE_TIMEOUT * 2, behind_pooler(&server, options.pooler)).await?;
         // A named statement would be left on a server connection that the next client gets.
         let server = if detected { server.statement_cache_capacity(0) } else { server };
-        let pool = PgPoolOptions::new()
-            .max_connections(options.max_connections)
-            .acquire_timeout(ACQUIRE_TIMEOUT)
-            .idle_timeout(Duration::from_secs(60))
-            .after_connect(move |connection, _| {
-                Box::pin(async move {
-                    if !detected {
-                        // A server on a system without the means refuses it, and works as well.
-                        let _ = connection.execute(NOTICE_DEPARTURE).await;
-                    }
-                    Ok(())
-                })
-            })
-            .test_before_acquire(false)
-            .before_acquire(|connection, meta| {
-                Box::pin(async move {
-                    if meta.idle_for > Duration::from_millis(500) {
-                        within(Duration::from_secs(1), connection.ping()).await?;
-                    }
-                    Ok(true)
-                })
-            })
-            .connect_lazy_with(server);
-        Ok(Self { pool, pooler: detected, timeout: STATEMENT_TIMEOUT })
+        let pool = Arc::new(Pool::new(server, detected, options.max_connections));
+        Ok(Self { pool, timeout: STATEMENT_TIMEOUT })
     }
 
     pub fn behind_pooler(&self) -> bool {
-        self.pooler
+        self.pool.behind_pooler
     }
 
     /// The same pool, with another deadline for each statement.
@@ -90,7 +66,7 @@ impl Db {
 
     /// A connection outside the pool and its deadlines, for migrations and other long transactions.
     pub async fn dedicated(&self) -> Result<PgConnection, Error> {
-        within(ACQUIRE_TIMEOUT, self.pool.connect_options().connect()).await
+        within(ACQUIRE_TIMEOUT, self.pool.server.connect()).await
     }
 
     /// A pool of one connection, which is what a listener is made from.
@@ -100,46 +76,26 @@ impl Db {
             .acquire_timeout(ACQUIRE_TIMEOUT)
             .max_lifetime(None)
             .idle_timeout(None)
-            .connect_lazy_with((*self.pool.connect_options()).clone())
+            .connect_lazy_with(self.pool.server.clone())
     }
 
-    async fn borrow(&self) -> Result<Borrowed, Error> {
-        let mut borrowed = Borrowed { connection: Some(self.pool.acquire().await?), pooler: self.pooler };
-        if self.pooler {
+    async fn run<'q>(
+        &self,
+        query: impl Execute<'q, Postgres> + 'q,
+    ) -> Result<Vec<Either<PgQueryResult, PgRow>>, Error> {
+        let mut loan = self.pool.lend().await?;
+        if self.behind_pooler() {
             // sqlx prepares and executes in two exchanges; only a transaction keeps both on one server.
-            borrowed.connection().execute(BEGIN).await?;
+            loan.connection.execute(BEGIN).await?;
         }
-        Ok(borrowed)
-    }
-}
-
-/// A pooled connection that is thrown away unless its statement ran to an answer: one that was
-/// abandoned half way may be waiting on a server that is gone.
-struct Borrowed {
-    connection: Option<PoolConnection<Postgres>>,
-    pooler: bool,
-}
-
-impl Borrowed {
-    fn connection(&mut self) -> &mut PgConnection {
-        self.connection.as_mut().expect("the connection is taken only when the borrow ends")
-    }
-
-    async fn end<T>(mut self, result: Result<T, Error>) -> Result<T, Error> {
-        if result.as_ref().is_err_and(is_outage) {
-            return result;
+        let rows: Result<Vec<_>, _> = loan.connection.fetch_many(query).try_collect().await;
+        if rows.as_ref().is_err_and(is_outage) {
+            return rows;
+        } else if self.behind_pooler() {
+            loan.connection.execute(if rows.is_ok() { "COMMIT" } else { "ROLLBACK" }).await?;
         }
-        if self.pooler {
-            self.connection().execute(if result.is_ok() { "COMMIT" } else { "ROLLBACK" }).await?;
-        }
-        drop(self.connection.take());
-        result
-    }
-}
-
-impl Drop for Borrowed {
-    fn drop(&mut self) {
-        drop(self.connection.take().map(PoolConnection::detach));
+        self.pool.take_back(loan);
+        rows
     }
 }
 
@@ -151,10 +107,10 @@ impl<'c> Executor<'c> for &'c Db {
         'c: 'e,
         E: 'q + Execute<'q, Postgres>,
     {
-        let answer = within(self.timeout, async move {
-            let mut borrowed = self.borrow().await?;
-            let rows: Result<Vec<_>, _> = borrowed.connection().fetch_many(query).try_collect().await;
-            borrowed.end(rows).await
+        let answer = within(self.timeout, self.run(query)).inspect_err(|error| {
+            if is_outage(error) {
+                self.pool.distrust();
+            }
         });
         stream::once(answer).map_ok(|rows| stream::iter(rows).map(Ok)).try_flatten().boxed()
     }
@@ -175,14 +131,14 @@ impl<'c> Executor<'c> for &'c Db {
     where
         'c: 'e,
     {
-        self.pool.prepare_with(sql, types)
+        async move { self.dedicated().await?.prepare_with(sql, types).await }.boxed()
     }
 
     fn describe<'e>(self, sql: SqlStr) -> BoxFuture<'e, Result<sqlx::Describe<Postgres>, Error>>
     where
         'c: 'e,
     {
-        self.pool.describe(sql)
+        async move { self.dedicated().await?.describe(sql).await }.boxed()
     }
 }
 

@@ -4,6 +4,7 @@ mod db;
 mod enqueue;
 mod job;
 mod pacing;
+mod pool;
 mod registry;
 mod worker;
 

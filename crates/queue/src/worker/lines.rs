@@ -9,7 +9,7 @@ struct Line {
     kind: &'static str,
     lane: i16,
     keyed: bool,
-    /// The last place that was claimed, or in a keyed line the hash of the last key.
+    /// The last place that was claimed. A keyed line goes by keys instead.
     cursor: i64,
     /// When it last gave a job, in claims.
     served: u64,
@@ -70,7 +70,7 @@ impl Lines {
     pub fn advance(&mut self, number: i32, cursor: i64) -> (usize, bool) {
         let line = &mut self.lines[number as usize];
         line.served = self.claims;
-        line.cursor = if line.keyed { cursor } else { line.cursor.max(cursor) };
+        line.cursor = line.cursor.max(cursor);
         (line.entry, line.lane == SUSPECTS)
     }
 
