@@ -1,20 +1,13 @@
-//! What a repair needs from a repository's forge, in no forge's terms.
+//! What a repair needs from a repository's forge, in no forge's terms. A merge request is a pull request here.
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitSha, ForgeError, RepoName, git::Remote};
-
-/// A failed pipeline, as a webhook reports it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
-    pub repo: RepoName,
-    pub branch: String,
-    pub sha: CommitSha,
-    pub pipeline: Pipeline,
-    /// The installation of the GitHub App that the webhook was sent for.
-    pub installation: Option<u64>,
-}
+use crate::{
+    CommitSha, Event, Failure, ForgeError,
+    git::{Change, Pushed, Remote},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,7 +15,9 @@ pub enum PipelineState {
     Running,
     Passed,
     Failed,
-    /// Cancelled, skipped or waiting for approval: neither green nor red.
+    /// Its conditions left it nothing to do.
+    Skipped,
+    /// Cancelled or waiting for a person: neither green nor red.
     Undecided,
 }
 
@@ -30,12 +25,17 @@ pub enum PipelineState {
 pub struct Pipeline {
     /// On GitHub, the check suite: the one id that both of its events carry.
     pub id: i64,
-    /// The workflow run. Another CI's check suite has none, and cannot be rerun from here.
+    /// The workflow run, or GitLab's pipeline. Another CI's check suite has none, and cannot be rerun from here.
     pub run: Option<i64>,
+    /// Grows with each rerun. Where the forge counts no attempts, the time at which it ended stands in.
     pub attempt: i32,
+    /// The same for one workflow on every commit and branch.
     pub name: String,
     pub state: PipelineState,
     pub from_fork: bool,
+    /// It ran on a trial merge, so the commit that it names is on no branch.
+    #[serde(default)]
+    pub on_trial_merge: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -43,21 +43,56 @@ pub struct FailedJob {
     pub name: String,
     pub failed_steps: Vec<String>,
     pub log: LogSource,
+    /// The forge's own word for a failure that is not the script's, such as `runner_system_failure`.
+    pub infrastructure_fault: Option<String>,
+    /// Where its annotations are, if it can have any.
+    pub check_run: Option<i64>,
 }
 
 #[derive(Clone, Debug)]
 pub enum LogSource {
     Job(i64),
-    /// All that another CI reported.
+    /// All that another CI, or a job that only triggers a pipeline, reported.
     Summary(String),
+}
+
+/// One workflow, check or commit status of a commit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signal {
+    /// As [`Pipeline::name`], where it is one.
+    pub name: String,
+    pub state: PipelineState,
+    /// `None` for a bare commit status, which has no log to repair from.
+    pub pipeline: Option<Pipeline>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PullRequestState {
+    Open,
+    Closed,
+    Merged,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
+    pub head: String,
     pub base: String,
-    pub open: bool,
+    pub state: PullRequestState,
+    pub draft: bool,
+    pub labels: Vec<String>,
+    pub from_fork: bool,
+    /// Not stored with a step: it is unredacted, and people edit it.
+    #[serde(skip)]
+    pub body: String,
+}
+
+impl PullRequest {
+    pub fn is_open(&self) -> bool {
+        self.state == PullRequestState::Open
+    }
 }
 
 pub struct NewPullRequest<'a> {
@@ -67,7 +102,32 @@ pub struct NewPullRequest<'a> {
     pub body: &'a str,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Merge {
+    /// By this call or before it. The pull request's head was the commit that was named.
+    Merged,
+    /// The head is another commit.
+    Moved,
+    /// The forge is still working out whether it can, or has queued the merge: ask again.
+    NotYet,
+    /// Only a person can go on: a conflict, a missing approval, a closed pull request. With the forge's words.
+    Blocked(String),
+}
+
+/// A commit for the forge to make, and so to sign.
+pub struct NewCommit<'a> {
+    pub branch: &'a str,
+    /// Whether the branch is expected at `parent`. If not, it is expected not to exist.
+    pub branch_exists: bool,
+    pub parent: &'a CommitSha,
+    pub parent_tree: &'a str,
+    /// The tree that the changes must give.
+    pub tree: &'a str,
+    pub message: &'a str,
+    pub changes: &'a [Change],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CommentTarget {
     PullRequest(u64),
     Commit(CommitSha),
@@ -75,7 +135,8 @@ pub enum CommentTarget {
 
 #[derive(Clone, Debug)]
 pub struct Comment {
-    pub id: u64,
+    /// All that the forge needs, beside the target, to find it again.
+    pub id: String,
     pub url: String,
     pub author: String,
     pub body: String,
@@ -96,13 +157,34 @@ pub trait Project: Send + Sync {
     /// Fails unless the credentials can see the repository: a forge answers "not found" for both.
     async fn check_access(&self) -> Result<(), ForgeError>;
 
-    async fn branch_head(&self, branch: &str) -> Result<Option<CommitSha>, ForgeError>;
+    /// Whether the user, as [`crate::Request::author`] names them, may push to the repository.
+    async fn can_write(&self, user: &str) -> Result<bool, ForgeError>;
 
-    /// The newest pipeline of each workflow for the failure's commit and branch, its own among them.
+    /// The source branch's head that went into a trial merge.
+    async fn source_of_trial_merge(&self, merge: &CommitSha) -> Result<CommitSha, ForgeError>;
+
+    /// What a webhook would say of this run now.
+    async fn run(&self, run: i64) -> Result<Event, ForgeError>;
+
+    /// What webhooks would have said of the runs that ended after `since` and not after `until`.
+    async fn ended_runs(&self, since: DateTime<Utc>, until: DateTime<Utc>) -> Result<Vec<Event>, ForgeError>;
+
+    /// The newest pipeline of each workflow for the failure's commit and branch, child pipelines too. The
+    /// failure's own, if it has one, comes first.
     async fn pipelines(&self, failure: &Failure) -> Result<Vec<Pipeline>, ForgeError>;
+
+    /// All that any CI says of a commit on a branch, the newest of each. `pull_request` is one whose head it
+    /// is: its pipelines count too, on a trial merge as well.
+    async fn signals(
+        &self,
+        branch: &str,
+        sha: &CommitSha,
+        pull_request: Option<u64>,
+    ) -> Result<Vec<Signal>, ForgeError>;
 
     fn pipeline_url(&self, pipeline: &Pipeline, sha: &CommitSha) -> String;
 
+    /// Without those that are allowed to fail.
     async fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError>;
 
     /// Streams a job's log into `sink` for as long as it returns true. An expired log is [`ForgeError::Gone`].
@@ -112,18 +194,41 @@ pub trait Project: Send + Sync {
         sink: &mut (dyn for<'a> FnMut(&'a [u8]) -> bool + Send),
     ) -> Result<(), ForgeError>;
 
+    /// The first page of a check's annotations, each as `path:line: level: message`.
+    async fn annotations(&self, check_run: i64) -> Result<Vec<String>, ForgeError>;
+
+    /// A unified diff: of `sha` since it left the branch `base`, or with no base of that commit alone.
+    /// `None` if the forge cannot give it.
+    async fn diff(&self, base: Option<&str>, sha: &CommitSha) -> Result<Option<String>, ForgeError>;
+
     /// Reruns the failed jobs. A run that is running already counts as done.
     async fn rerun(&self, run: i64) -> Result<(), ForgeError>;
 
-    /// Open and closed ones, from this branch of this repository.
+    /// Makes the commit through the API, and moves the branch to it without force.
+    async fn commit(&self, new: &NewCommit<'_>) -> Result<Pushed, ForgeError>;
+
+    async fn pull_request(&self, number: u64) -> Result<PullRequest, ForgeError>;
+
+    /// In any state, from this branch of this repository.
     async fn pull_requests_from(&self, head: &str) -> Result<Vec<PullRequest>, ForgeError>;
 
     /// `None` if there is one already.
     async fn open_pull_request(&self, new: &NewPullRequest<'_>) -> Result<Option<PullRequest>, ForgeError>;
 
+    async fn describe_pull_request(&self, number: u64, body: &str) -> Result<(), ForgeError>;
+
+    async fn close_pull_request(&self, number: u64) -> Result<(), ForgeError>;
+
+    /// Squashes and merges, only if the head is `sha`. It deletes no branch.
+    async fn merge(&self, number: u64, sha: &CommitSha) -> Result<Merge, ForgeError>;
+
+    /// People's and programs' comments, oldest first.
     async fn comments(&self, target: &CommentTarget) -> Result<Vec<Comment>, ForgeError>;
 
     async fn post_comment(&self, target: &CommentTarget, body: &str) -> Result<Comment, ForgeError>;
 
-    async fn delete_comment(&self, target: &CommentTarget, id: u64) -> Result<(), ForgeError>;
+    /// A deleted one is [`ForgeError::Gone`].
+    async fn edit_comment(&self, target: &CommentTarget, id: &str, body: &str) -> Result<(), ForgeError>;
+
+    async fn delete_comment(&self, target: &CommentTarget, id: &str) -> Result<(), ForgeError>;
 }

@@ -1,0 +1,49 @@
+//! What a webhook asks for, in no forge's terms.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CommitSha, Pipeline, Provider, RepoName};
+
+/// A repository, and all that is needed to reach it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Home {
+    pub provider: Provider,
+    pub repo: RepoName,
+    /// The installation of the GitHub App that the webhook was sent for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub installation: Option<u64>,
+}
+
+/// A commit that needs repair.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    #[serde(flatten)]
+    pub home: Home,
+    pub branch: String,
+    pub sha: CommitSha,
+    /// The one that was reported. `None` when a person asked.
+    pub pipeline: Option<Pipeline>,
+}
+
+/// A comment on a pull request, with a line that starts with `/pitcrew`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    #[serde(flatten)]
+    pub home: Home,
+    pub pull_request: u64,
+    /// GitHub's login, or GitLab's user id.
+    pub author: String,
+    /// Perhaps empty.
+    pub instruction: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Event {
+    /// Always with its pipeline.
+    Failed(Failure),
+    Requested(Request),
+    /// It starts nothing, but may matter to a repair of this branch or from it: a pipeline ended without
+    /// failing, or a pull request from it was closed or merged.
+    Changed { repo: RepoName, branch: String, reason: &'static str },
+    Ignored { repo: Option<RepoName>, reason: &'static str },
+}
