@@ -71,7 +71,8 @@ SELECT r.id, r.provider, r.repo, r.sha,
        (SELECT count(*) FROM pitcrew.model_turns t WHERE t.job_id = r.id) AS model_turns,
        (SELECT CASE WHEN count(cost_usd) = count(*) THEN coalesce(sum(cost_usd), 0) END
         FROM pitcrew.model_turns t WHERE t.job_id = r.id) AS cost_usd,
-       r.created_at, coalesce(r.finished_at, j.finished_at) AS finished_at
+       r.created_at, coalesce(r.finished_at, j.finished_at) AS finished_at,
+       r.mode, r.rung, r.weakens_checks, r.parent_id, r.fingerprint, r.refused_hosts
 FROM pitcrew.repairs r
 LEFT JOIN LATERAL (SELECT * FROM ops.jobs WHERE id = r.id AND r.outcome IS NULL LIMIT 1) j ON true;
 
@@ -80,7 +81,7 @@ CALL pitcrew.describe('repairs', 'Each attempt to repair a commit.',
     'provider', 'The forge.',
     'repo', 'owner/name.',
     'sha', 'The failing commit.',
-    'state', 'Unfinished: queued, running, waiting. Finished: published, commented, flaky, unfixed, skipped, failed, cancelled.',
+    'state', 'Unfinished: queued, running, waiting. With a fix: published, pushed, observed, and later verified, merged, continued, declined, closed. Without: commented, flaky, unfixed, skipped, failed, cancelled.',
     'reason', 'Why it ended so or what it waits for, and what to do about it.',
     'pull_request_url', 'The pull request that it opened.',
     'branch', 'The failing branch.',
@@ -90,7 +91,26 @@ CALL pitcrew.describe('repairs', 'Each attempt to repair a commit.',
     'model_turns', 'Finished model turns.',
     'cost_usd', 'What they cost. Null if the cost of any is unknown.',
     'created_at', 'When its first delivery arrived.',
-    'finished_at', 'When it ended.');
+    'finished_at', 'When its own work ended. What becomes of its fix may change its state later.',
+    'mode', 'The policy''s mode, as far as the operator allows it.',
+    'rung', 'Where its fix came from: known_patch, fix_commands or model.',
+    'weakens_checks', 'Its patch deletes or skips a test, or weakens a check in another way.',
+    'parent_id', 'The repair whose pull request it carries on.',
+    'fingerprint', 'Equal for the same failure on other commits and branches.',
+    'refused_hosts', 'Hosts that its sandbox asked for and was refused, each as sandboxNetworkAllow would list it.');
+
+CREATE VIEW ops.flaky AS
+SELECT provider, repo, job, count(*) AS times, max(finished_at) AS last_at, max(id) AS last_repair_id
+FROM pitcrew.repairs, unnest(failed_jobs) job WHERE outcome = 'flaky'
+GROUP BY provider, repo, job ORDER BY times DESC, last_at DESC;
+
+CALL pitcrew.describe('flaky', 'CI jobs that failed and then went green on a rerun, the most frequent first.',
+    'provider', 'The forge.',
+    'repo', 'owner/name.',
+    'job', 'The workflow and the job.',
+    'times', 'How often, among the repairs that retention has kept.',
+    'last_at', 'The last time.',
+    'last_repair_id', 'That repair in ops.repairs.');
 
 CREATE VIEW ops.deliveries AS
 SELECT d.id, d.provider, d.delivery_id, d.event, d.repo,
@@ -105,7 +125,7 @@ CALL pitcrew.describe('deliveries', 'Every correctly signed webhook, once.',
     'delivery_id', 'The forge''s id for it, kept on a redelivery.',
     'event', 'The forge''s name for the event.',
     'repo', 'owner/name, if the event names one.',
-    'state', 'accepted (started a repair), joined (one answers for it already), ignored (no work) or skipped (its repair was; redeliver it to ask again).',
+    'state', 'accepted (started a repair), joined (one answers for it, or takes it as news), ignored (no work) or skipped (its repair was; redeliver it to ask again).',
     'reason', 'Why.',
     'repair_id', 'Its repair in ops.repairs.',
     'times_received', 'How often it has arrived.',
@@ -187,7 +207,8 @@ BEGIN
         PERFORM pg_advisory_xact_lock(1885959269, hashtext(repo || sha)) FROM pitcrew.repairs r WHERE r.id = job.id;
         IF EXISTS (
             SELECT FROM pitcrew.repairs r JOIN ops.repairs other USING (sha, repo, branch, provider)
-            WHERE r.id = job.id AND other.id <> r.id AND other.state IN ('queued', 'running', 'waiting', 'published')
+            WHERE r.id = job.id AND other.id <> r.id AND other.id IS DISTINCT FROM r.parent_id
+              AND other.state IN ('queued', 'running', 'waiting', 'published', 'verified', 'merged')
         ) THEN
             RAISE EXCEPTION 'another repair of this commit is under way or published. Dismiss this one: cancel job %', job.id;
         END IF;

@@ -3,9 +3,19 @@
 mod alarm;
 mod asking;
 mod budget;
+mod comment;
 mod folders;
+mod follow_up;
+pub mod local;
+mod mend;
 mod repair;
+mod request;
 mod retention;
+mod rules;
+mod site;
+mod stop;
+mod sweep;
+mod weakening;
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,21 +23,39 @@ use pitcrew_queue::{Registry, Task};
 
 pub use self::{
     alarm::AlarmContext,
-    asking::Retries,
+    asking::{Models, Retries},
     budget::Budget,
     folders::WorkFolder,
-    repair::{Limits, RepairContext, RepairJob},
+    mend::{Limits, Toolkit},
+    repair::{Ask, RepairContext, RepairJob, observed_patch},
+    request::RequestJob,
     retention::Retention,
+    rules::Rules,
+    site::ForgeContext,
 };
 
 pub const REPAIR: &str = RepairJob::KIND;
-pub const KINDS: [&str; 3] = [REPAIR, alarm::Alarm::KIND, retention::Expire::KIND];
+pub const KINDS: [&str; 6] =
+    [REPAIR, follow_up::FollowUp::KIND, RequestJob::KIND, sweep::Sweep::KIND, alarm::Alarm::KIND, retention::Expire::KIND];
 
-/// Without `repairs`, the worker leaves them to others and needs no sandbox.
-pub fn registry(repairs: Option<RepairContext>, alarms: AlarmContext, retention: Retention) -> Registry {
-    let registry = Registry::default()
+pub struct Contexts {
+    pub forges: Arc<ForgeContext>,
+    /// Without it, the worker leaves repairs to others and needs no sandbox.
+    pub repairs: Option<RepairContext>,
+    pub alarms: AlarmContext,
+    pub retention: Retention,
+}
+
+pub fn registry(Contexts { forges, repairs, alarms, retention }: Contexts) -> Registry {
+    let mut registry = Registry::default()
         .with::<alarm::Alarm>(Arc::new(alarms))
         .with_periodic::<retention::Expire>(Arc::new(retention), Duration::from_secs(6 * 3600));
+    if !forges.forges.is_empty() {
+        registry = registry.with::<follow_up::FollowUp>(Arc::clone(&forges)).with::<RequestJob>(Arc::clone(&forges));
+        if let Some(period) = forges.rules.sweep_period {
+            registry = registry.with_periodic::<sweep::Sweep>(forges, period);
+        }
+    }
     match repairs {
         Some(context) => registry.with::<RepairJob>(Arc::new(context)),
         None => registry,

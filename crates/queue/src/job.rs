@@ -135,15 +135,7 @@ impl Job {
             return Ok(None);
         }
         // One at a time: each may hold a whole patch.
-        let stored = persist(|| {
-            sqlx::query_scalar!(
-                "SELECT result FROM pitcrew.job_steps WHERE job_id = $1 AND name = $2",
-                self.id(),
-                name
-            )
-            .fetch_optional(self.db())
-        })
-        .await?;
+        let stored = persist(|| stored_step(self.db(), self.id(), name)).await?;
         stored.map(|result| serde_json::from_str(&result)).transpose().map_err(|error| {
             Halt::Retry(format!("step {name} was stored by another version and cannot be read: {error}"))
         })
@@ -162,4 +154,11 @@ impl Job {
         };
         self.journal.get_or_try_init(load).await
     }
+}
+
+/// What a job's step stored, for those who are not that job.
+pub async fn stored_step(db: &Db, job: i64, name: &str) -> sqlx::Result<Option<String>> {
+    sqlx::query_scalar!("SELECT result FROM pitcrew.job_steps WHERE job_id = $1 AND name = $2", job, name)
+        .fetch_optional(db)
+        .await
 }

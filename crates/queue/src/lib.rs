@@ -10,7 +10,7 @@ mod worker;
 
 pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, persist};
 pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
-pub use job::{Halt, Job, Lease};
+pub use job::{Halt, Job, Lease, stored_step};
 pub use pacing::retry_delay;
 pub use registry::{Registry, Task};
 pub use worker::{Worker, WorkerOptions};

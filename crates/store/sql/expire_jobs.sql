@@ -15,6 +15,10 @@ WITH batch AS (
     DELETE FROM pitcrew.repair_pipelines WHERE repair_id = ANY (ARRAY(SELECT id FROM jobs))
 ), repairs AS (
     DELETE FROM pitcrew.repairs WHERE id = ANY (ARRAY(SELECT id FROM jobs))
+), patches AS (
+    DELETE FROM pitcrew.known_patches WHERE repair_id = ANY (ARRAY(SELECT id FROM jobs))
+), comments AS (
+    DELETE FROM pitcrew.comments WHERE speaker = ANY (ARRAY(SELECT id FROM jobs))
 ), alarms AS (
     DELETE FROM pitcrew.alarms WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
 )

@@ -1,6 +1,8 @@
 //! Storing a webhook, together with the work that it calls for.
 
-use pitcrew_queue::{Db, NewJob, Waker, column};
+use std::sync::Arc;
+
+use pitcrew_queue::{Db, Lease, NewJob, Waker, column, persist};
 
 use crate::batcher::{Batcher, Shared, Write};
 
@@ -12,10 +14,12 @@ pub struct Delivery {
     pub body: Vec<u8>,
 }
 
-/// A delivery that needs no work.
+/// A delivery that starts no work.
 pub struct Ignored {
     pub delivery: Delivery,
     pub repo: Option<String>,
+    /// A branch of that repository, whose live repairs are told.
+    pub branch: Option<String>,
     pub reason: &'static str,
 }
 
@@ -33,7 +37,7 @@ pub struct Failed {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// It started a repair.
+    /// It started a repair, or asked for one.
     Accepted,
     /// A repair already answers for it.
     Joined,
@@ -50,15 +54,20 @@ pub struct Receipt {
 
 /// A receipt means that the delivery is committed.
 pub struct Intake {
+    db: Db,
+    waker: Waker,
     ignored: Batcher<IgnoredWriter>,
     failed: Batcher<FailedWriter>,
 }
 
 impl Intake {
     pub fn new(db: &Db) -> Self {
+        let waker = Waker::new(db.clone());
         Self {
-            ignored: Batcher::new(IgnoredWriter(db.clone())),
-            failed: Batcher::new(FailedWriter(db.clone(), Waker::new(db.clone()))),
+            ignored: Batcher::new(IgnoredWriter(db.clone(), waker.clone())),
+            failed: Batcher::new(FailedWriter(db.clone(), waker.clone())),
+            db: db.clone(),
+            waker,
         }
     }
 
@@ -69,9 +78,57 @@ impl Intake {
     pub async fn receive(&self, failed: Failed) -> Shared<Receipt> {
         self.failed.store(failed).await
     }
+
+    /// A person's request, which `job` looks into.
+    pub async fn request(&self, delivery: Delivery, repo: &str, job: &NewJob) -> Shared<Receipt> {
+        let added = sqlx::query_file_scalar!(
+            "sql/receive_request.sql",
+            delivery.provider,
+            delivery.id,
+            delivery.event,
+            repo,
+            delivery.body,
+            job.kind,
+            job.payload,
+            job.priority as i16,
+            job.max_failures,
+            job.key(),
+            job.key_limit(),
+        );
+        let added = added.fetch_optional(&self.db).await.map_err(Arc::new)?;
+        self.waker.wake();
+        let accepted = |_| Receipt { verdict: Verdict::Accepted, reason: "request_queued".into(), repair_id: None };
+        Ok(added.map_or_else(Receipt::duplicate, accepted))
+    }
 }
 
-struct IgnoredWriter(Db);
+impl Receipt {
+    fn duplicate() -> Self {
+        Self { verdict: Verdict::Duplicate, reason: "duplicate_delivery".into(), repair_id: None }
+    }
+}
+
+/// Records what came of a request: the repair that it started, or why it started none.
+pub async fn answer(db: &Db, lease: Lease, provider: &str, id: &str, repair: Option<i64>, reason: &str) -> sqlx::Result<()> {
+    persist(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.deliveries
+             SET repair_id = $5, reason = $6, state = CASE WHEN $5::bigint IS NULL THEN 'ignored' ELSE 'accepted' END
+             WHERE (delivery_id, provider) = ($4, $3) AND pitcrew.hold_lease($1, $2)",
+            lease.job,
+            lease.token,
+            provider,
+            id,
+            repair,
+            reason,
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+struct IgnoredWriter(Db, Waker);
 
 impl Write for IgnoredWriter {
     type Item = Ignored;
@@ -82,7 +139,7 @@ impl Write for IgnoredWriter {
     }
 
     async fn write(&self, items: &[Ignored]) -> sqlx::Result<Vec<Receipt>> {
-        let new = sqlx::query_file_scalar!(
+        let new = sqlx::query_file!(
             "sql/ignore_deliveries.sql",
             column(items, |it| it.delivery.provider) as _,
             column(items, |it| it.delivery.id.as_str()) as _,
@@ -90,14 +147,20 @@ impl Write for IgnoredWriter {
             column(items, |it| it.repo.as_deref()) as _,
             column(items, |it| it.reason) as _,
             column(items, |it| it.delivery.body.as_slice()) as _,
+            column(items, |it| it.branch.as_deref()) as _,
         )
         .fetch_all(&self.0)
         .await?;
-        Ok(column(items, |it| match new.contains(&it.delivery.id) {
-            true => Receipt { verdict: Verdict::Ignored, reason: it.reason.into(), repair_id: None },
-            false => {
-                Receipt { verdict: Verdict::Duplicate, reason: "duplicate_delivery".into(), repair_id: None }
-            }
+        if new.iter().any(|row| row.repair_id.is_some()) {
+            self.1.wake();
+        }
+        Ok(column(items, |it| match new.iter().find(|row| row.id == it.delivery.id) {
+            Some(row) => Receipt {
+                verdict: if row.repair_id.is_some() { Verdict::Joined } else { Verdict::Ignored },
+                reason: it.reason.into(),
+                repair_id: row.repair_id,
+            },
+            None => Receipt::duplicate(),
         }))
     }
 }

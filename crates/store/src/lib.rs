@@ -3,12 +3,16 @@
 
 pub mod alarms;
 mod batcher;
+pub mod comments;
 pub mod deliveries;
+pub mod followed;
 pub mod holds;
 mod migrate;
 pub mod ops;
+pub mod patches;
 pub mod repairs;
 pub mod retention;
 pub mod spend;
+pub mod sweeps;
 
 pub use migrate::{SchemaError, check_schema, migrate};

@@ -37,6 +37,11 @@ pub struct Repair {
     pub fix_sha: Option<String>,
     pub model_turns: i64,
     pub cost_usd: Option<f64>,
+    pub mode: Option<String>,
+    pub rung: Option<String>,
+    pub weakens_checks: Option<bool>,
+    pub parent_id: Option<i64>,
+    pub refused_hosts: Option<Vec<String>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -104,7 +109,7 @@ pub async fn repairs(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Repair>> {
         Repair,
         r#"SELECT id AS "id!", provider AS "provider!", repo AS "repo!", branch AS "branch!", sha AS "sha!",
                   state AS "state!", reason, pull_request_url, proven, fix_branch, fix_sha,
-                  model_turns AS "model_turns!", cost_usd
+                  model_turns AS "model_turns!", cost_usd, mode, rung, weakens_checks, parent_id, refused_hosts
            FROM ops.repairs WHERE id = ANY ($1)"#,
         ids
     )
@@ -145,6 +150,12 @@ pub async fn deliveries(db: &Db, repair: i64) -> sqlx::Result<Vec<Delivery>> {
     )
     .fetch_all(db)
     .await
+}
+
+pub async fn has_worker_for(db: &Db, kind: &str) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM ops.workers WHERE $1 = ANY (kinds) AND expires_at > now()) AS "found!""#, kind)
+        .fetch_one(db)
+        .await
 }
 
 pub async fn retry(db: &Db, id: i64) -> sqlx::Result<bool> {

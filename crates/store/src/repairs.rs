@@ -1,12 +1,19 @@
-//! What a running repair reads and writes about itself.
+//! Starting a repair, and what a running one reads and writes about itself.
 
-use pitcrew_queue::{Db, Lease, persist};
+use std::time::Duration;
+
+use pitcrew_queue::{Db, Lease, NewJob, persist};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum Outcome {
     Published,
+    /// To the failing branch itself.
+    Pushed,
+    /// The mode forbade writing what was found.
+    Observed,
     /// The model left a comment instead of a fix.
     Commented,
     /// A rerun passed.
@@ -14,52 +21,156 @@ pub enum Outcome {
     Unfixed,
     /// Nothing was tried, or nothing was left to fix. It uses up no attempt.
     Skipped,
+    /// The branch turned green while it worked.
+    Cancelled,
+    /// The fix's own CI is green.
+    Verified,
+    Merged,
+    /// A later repair added to its pull request.
+    Continued,
+    /// A person closed its pull request.
+    Declined,
+    /// Pitcrew closed its pull request, which was no longer needed.
+    Closed,
 }
 
-impl Outcome {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Published => "published",
-            Self::Commented => "commented",
-            Self::Flaky => "flaky",
-            Self::Unfixed => "unfixed",
-            Self::Skipped => "skipped",
-        }
-    }
+/// The commit that a repair is of.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub provider: &'a str,
+    pub repo: &'a str,
+    pub branch: &'a str,
+    pub sha: &'a str,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Publication {
-    pub url: String,
-    pub branch: String,
-    pub sha: String,
-    pub proven: bool,
-}
-
-/// What is known of a repair's commit and branch from other repairs.
-pub struct History {
-    /// Earlier repairs of this commit that went as far as the model.
-    pub attempts: i64,
-    /// The branch is one that a repair pushed.
-    pub is_fix_branch: bool,
-}
-
-pub async fn history(db: &Db, id: i64) -> sqlx::Result<History> {
+/// Starts a repair that no failure's webhook asked for, once for the job `by`. `None` while another is at
+/// work on the commit.
+pub async fn start(db: &Db, by: Option<Lease>, subject: Subject<'_>, parent: Option<i64>, job: &NewJob) -> sqlx::Result<Option<i64>> {
     persist(|| {
-        sqlx::query_as!(
-            History,
-            r#"SELECT
-                (SELECT count(*) FROM pitcrew.repairs o
-                 WHERE (o.sha, o.repo, o.branch, o.provider) = (r.sha, r.repo, r.branch, r.provider)
-                   AND o.id <> r.id AND o.outcome IN ('published', 'commented', 'unfixed')) AS "attempts!",
-                EXISTS (SELECT FROM pitcrew.repairs o
-                        WHERE (o.fix_branch, o.repo, o.provider) = (r.branch, r.repo, r.provider)) AS "is_fix_branch!"
-               FROM pitcrew.repairs r WHERE r.id = $1"#,
-            id
+        sqlx::query_scalar!(
+            "SELECT pitcrew.start_repair($3, $4, $5, $6, $7, $1, $8, $9::text::jsonb, $10, $11, $12, $13)
+             WHERE CASE WHEN $1::bigint IS NULL THEN true ELSE pitcrew.hold_lease($1, $2) END",
+            by.map(|lease| lease.job),
+            by.map(|lease| lease.token),
+            subject.provider,
+            subject.repo,
+            subject.branch,
+            subject.sha,
+            parent,
+            job.kind,
+            job.payload,
+            job.priority as i16,
+            job.max_failures,
+            job.key(),
+            job.key_limit(),
         )
         .fetch_one(db)
     })
     .await
+}
+
+/// Marks the repair as at work. False if an earlier attempt recorded its outcome.
+pub async fn begin(db: &Db, lease: Lease) -> sqlx::Result<bool> {
+    let begun = persist(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.repairs SET live = true WHERE id = $1 AND outcome IS NULL AND pitcrew.hold_lease($1, $2)",
+            lease.job,
+            lease.token
+        )
+        .execute(db)
+    });
+    Ok(begun.await?.rows_affected() == 1)
+}
+
+/// Makes it the repair of the commit that went into its trial merge, or returns the one that is already.
+pub async fn restate(db: &Db, lease: Lease, subject: Subject<'_>) -> sqlx::Result<Option<i64>> {
+    persist(|| {
+        sqlx::query_scalar!(
+            "WITH other AS MATERIALIZED (
+                 SELECT nullif(pitcrew.repair_at_work($3, $4, $5, $6), $1) AS id WHERE pitcrew.hold_lease($1, $2)
+             ), restated AS (
+                 UPDATE pitcrew.repairs r SET merge_sha = coalesce(merge_sha, sha), sha = $6
+                 FROM other WHERE r.id = $1 AND other.id IS NULL
+             )
+             SELECT id FROM other, pitcrew.wake(ARRAY[id])",
+            lease.job,
+            lease.token,
+            subject.provider,
+            subject.repo,
+            subject.branch,
+            subject.sha,
+        )
+        .fetch_one(db)
+    })
+    .await
+}
+
+/// What a repair has learnt or done.
+#[derive(Default)]
+pub struct Note<'a> {
+    pub mode: Option<&'a str>,
+    pub audience: Option<i64>,
+    pub workflows: Option<&'a [String]>,
+    pub failed_jobs: Option<&'a [String]>,
+    pub fingerprint: Option<&'a str>,
+    pub rung: Option<&'a str>,
+    pub summary: Option<&'a str>,
+    pub proven: Option<bool>,
+    pub weakens_checks: Option<bool>,
+    pub trusted: Option<bool>,
+    pub pull_request: Option<i64>,
+    pub pull_request_url: Option<&'a str>,
+    pub fix_branch: Option<&'a str>,
+    pub fix_sha: Option<&'a str>,
+    /// Added to those noted before.
+    pub refused_hosts: Option<&'a [String]>,
+}
+
+/// False if the repair has been ended meanwhile.
+pub async fn note(db: &Db, lease: Lease, note: &Note<'_>) -> sqlx::Result<bool> {
+    let noted = persist(|| {
+        sqlx::query_file!(
+            "sql/note_repair.sql",
+            lease.job,
+            lease.token,
+            note.mode,
+            note.audience,
+            note.workflows,
+            note.failed_jobs,
+            note.fingerprint,
+            note.rung,
+            note.summary,
+            note.proven,
+            note.weakens_checks,
+            note.trusted,
+            note.pull_request,
+            note.pull_request_url,
+            note.fix_branch,
+            note.fix_sha,
+            note.refused_hosts,
+        )
+        .fetch_optional(db)
+    });
+    Ok(noted.await?.is_some())
+}
+
+/// Those that count against `maxAttemptsPerSha`.
+pub async fn attempts(db: &Db, id: i64) -> sqlx::Result<i64> {
+    persist(|| sqlx::query_file_scalar!("sql/attempts.sql", id).fetch_one(db)).await
+}
+
+pub struct Earlier {
+    pub outcome: Outcome,
+    pub reason: String,
+    pub summary: Option<String>,
+    pub pull_request_url: Option<String>,
+    pub same_commit: bool,
+    pub same_failure: bool,
+    pub within_a_day: bool,
+}
+
+pub async fn earlier(db: &Db, id: i64) -> sqlx::Result<Vec<Earlier>> {
+    persist(|| sqlx::query_file_as!(Earlier, "sql/earlier_attempts.sql", id).fetch_all(db)).await
 }
 
 /// Notes pipeline attempts that this repair has seen fail, so that their late webhooks start no other.
@@ -81,43 +192,38 @@ pub async fn cover(db: &Db, lease: Lease, pipelines: impl Iterator<Item = (i64, 
     .map(drop)
 }
 
-/// Records the outcome. The first one stands.
-pub async fn finish(
-    db: &Db,
-    lease: Lease,
-    outcome: Outcome,
-    reason: &str,
-    publication: Option<&Publication>,
-) -> sqlx::Result<()> {
+/// Whether some repair of the commit, or of that trial merge, has seen this attempt of a pipeline fail.
+pub async fn is_covered(db: &Db, subject: Subject<'_>, pipeline: i64, attempt: i32) -> sqlx::Result<bool> {
+    persist(|| {
+        sqlx::query_scalar!(
+            r#"SELECT EXISTS (
+                   SELECT FROM pitcrew.repairs r JOIN pitcrew.repair_pipelines p ON p.repair_id = r.id
+                   WHERE (r.provider, r.repo) = ($1, $2) AND (r.sha = $3 OR r.merge_sha = $3)
+                     AND p.pipeline = $4 AND p.attempt >= $5) AS "covered!""#,
+            subject.provider,
+            subject.repo,
+            subject.sha,
+            pipeline,
+            attempt,
+        )
+        .fetch_one(db)
+    })
+    .await
+}
+
+/// Records the outcome; the first one stands. With `first_look`, the fix is followed from then on.
+pub async fn finish(db: &Db, lease: Lease, outcome: Outcome, reason: &str, first_look: Option<Duration>) -> sqlx::Result<()> {
     persist(|| {
         sqlx::query!(
-            "UPDATE pitcrew.repairs
-             SET outcome = $3::text, reason = $4, finished_at = now(),
-                 pull_request_url = $5, fix_branch = $6, fix_sha = $7, proven = $8
-             WHERE id = $1 AND outcome IS NULL AND pitcrew.hold_lease($1, $2)",
+            "SELECT FROM pitcrew.end_repair($1, $3, $4, make_interval(secs => $5)) WHERE pitcrew.hold_lease($1, $2)",
             lease.job,
             lease.token,
-            outcome.as_str(),
+            outcome as _,
             reason,
-            publication.map(|it| &it.url),
-            publication.map(|it| &it.branch),
-            publication.map(|it| &it.sha),
-            publication.map(|it| it.proven),
+            first_look.map(|wait| wait.as_secs_f64()),
         )
         .execute(db)
     })
     .await
     .map(drop)
-}
-
-/// Whether an earlier attempt of the job recorded the outcome and died before the job was marked done.
-pub async fn is_finished(db: &Db, id: i64) -> sqlx::Result<bool> {
-    persist(|| {
-        sqlx::query_scalar!(
-            r#"SELECT outcome IS NOT NULL AS "finished!" FROM pitcrew.repairs WHERE id = $1"#,
-            id
-        )
-        .fetch_one(db)
-    })
-    .await
 }

@@ -1,74 +1,160 @@
 //! Deciding whether a failure may be repaired at all, and under which policy.
 
-use pitcrew_forge::policy::Policy;
-use pitcrew_store::repairs;
+use pitcrew_forge::{
+    CommitSha, PullRequest, PullRequestState,
+    policy::{Mode, Policy},
+};
+use pitcrew_store::repairs::{self, Earlier, Note, Outcome};
+use serde::{Deserialize, Serialize};
 
-use super::{Repair, Stop};
+use super::{Repair, RepairContext, RepairJob, note_for, payer};
+use crate::{
+    site::Site,
+    stop::{Stop, THEN_ASK_AGAIN},
+};
 
-const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
+const ASK: &str = "comment `/pitcrew` on the pull request, or use `pitcrew repair`";
 
-impl Repair {
-    pub(super) async fn admit(&self) -> Result<Policy, Stop> {
-        let (branch, policy) = (&self.failure.branch, self.read_policy().await?);
-        let history = repairs::history(self.job.db(), self.job.id()).await?;
-        if history.is_fix_branch || policy.is_fix_branch(branch) {
+#[derive(Serialize, Deserialize)]
+pub struct Admission {
+    pub policy: Policy,
+    /// The branch's head, which a pipeline on a trial merge does not name.
+    pub sha: CommitSha,
+    pub fix_branch: String,
+    /// The open pull request from the staged branch: its author's, or ours in a continuation.
+    pub pull_request: Option<PullRequest>,
+    /// The pull request on which people hear of the repair.
+    pub audience: Option<u64>,
+}
+
+impl RepairJob {
+    pub(super) async fn admit(&self, site: &Site<'_>, context: &RepairContext) -> Result<Admission, Stop> {
+        let (job, branch) = (site.job, &self.failure.branch);
+        let reported = self.failure.pipeline.iter().map(|pipeline| (pipeline.id, pipeline.attempt));
+        if self.continues.is_some() {
+            repairs::cover(job.db(), job.lease, reported).await?;
+        }
+        let policy = site.policy(self.by_secret_token).await?;
+        self.check_policy(&policy)?;
+        let sha = self.find_head(site).await?;
+        let attempts = repairs::attempts(job.db(), job.id()).await?;
+        if self.asked.is_none() && attempts >= policy.max_attempts_per_sha.into() {
             return Err(Stop::skipped(format!(
-                "{branch} is a fix branch, and a fix branch starts no repair"
+                "this commit's {attempts} attempts are spent. Fix it by hand, or raise maxAttemptsPerSha in the policy"
             )));
         }
-        if !policy.allows_branch(branch) {
-            return Err(Stop::skipped(format!(
-                "branch {branch} is not allowed. To repair it, add it to allowedBranches in the policy, {THEN_ASK_AGAIN}"
-            )));
-        }
-        if history.attempts >= policy.max_attempts_per_sha.into() {
-            return Err(Stop::skipped(format!(
-                "this commit's {} attempts are spent. Fix it by hand, or raise maxAttemptsPerSha in the policy",
-                history.attempts
-            )));
-        }
-        if let Some(spent) = self.context.budget.check(&self.job, self.payer()).await? {
+        if let Some(spent) = context.budget.check(job, payer(site)).await? {
             return Err(Stop::skipped(format!("{}, {THEN_ASK_AGAIN}", spent.reason)));
         }
-        self.check_branch().await?;
-        Ok(policy)
+        let [head] = site.heads([branch]).await?;
+        check_head(branch, &sha, head)?;
+
+        let mut pull_request = None;
+        for open in site.forge().await?.pull_requests_from(branch).await?.into_iter().filter(PullRequest::is_open) {
+            self.check_manners(&policy, &open)?;
+            pull_request.get_or_insert(open);
+        }
+        let (fix_branch, audience) = match &self.continues {
+            Some(_) if pull_request.is_none() => return Err(Stop::skipped("the fix's pull request has been closed")),
+            Some(continued) => (branch.clone(), continued.audience),
+            None => (self.free_fix_branch(site, policy.fix_branch(branch, &sha)).await?, pull_request.as_ref().map(|it| it.number)),
+        };
+        let audience = self.asked.as_ref().and_then(|ask| ask.pull_request).or(audience).filter(|_| policy.mode != Mode::Observe);
+        let workflows = self.continues.as_ref().map(|continued| &continued.workflows[..]);
+        note_for(site, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
+        Ok(Admission { policy, sha, fix_branch, pull_request, audience })
     }
 
-    /// From the default branch, so that a failing branch cannot grant itself anything.
-    async fn read_policy(&self) -> Result<Policy, Stop> {
-        let (forge, max_bytes) = (self.forge().await?, self.context.limits.policy_bytes);
-        for name in &self.context.policy_files {
-            if let Some(bytes) = forge.default_branch_file(name, max_bytes).await? {
-                let parsed = Policy::parse(name, &bytes, max_bytes).map_err(|error| {
-                    Stop::skipped(format!(
-                        "the policy is invalid. Mend it on the default branch (`pitcrew policy check {name}` \
-                         helps), {THEN_ASK_AGAIN}.\n{error}"
-                    ))
-                })?;
-                let mut policy = parsed.policy;
-                self.context.policy_files.iter().for_each(|name| policy.protect(name));
-                return Ok(policy);
+    fn check_policy(&self, policy: &Policy) -> Result<(), Stop> {
+        let branch = self.continues.as_ref().map_or(&self.failure.branch, |continued| &continued.branch);
+        if policy.is_fix_branch(branch) {
+            Err(Stop::skipped(format!("{branch} is a fix branch, and a fix branch starts no repair")))
+        } else if !policy.allows_branch(branch) {
+            Err(Stop::skipped(format!(
+                "branch {branch} is not allowed. To repair it, add it to allowedBranches in the policy, {THEN_ASK_AGAIN}"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn check_manners(&self, policy: &Policy, pull_request: &PullRequest) -> Result<(), Stop> {
+        let url = &pull_request.url;
+        if let Some(label) = policy.skip_label(&pull_request.labels) {
+            Err(Stop::skipped(format!("{url} has the label {label}. For a repair, remove it, {THEN_ASK_AGAIN}")))
+        } else if pull_request.draft && !policy.repair_drafts && self.asked.is_none() {
+            Err(Stop::skipped(format!("{url} is a draft. For a repair, {ASK}; or set repairDrafts in the policy")))
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn find_head(&self, site: &Site<'_>) -> Result<CommitSha, Stop> {
+        let (job, failure) = (site.job, &self.failure);
+        if self.continues.is_some() || failure.pipeline.as_ref().is_none_or(|pipeline| !pipeline.on_trial_merge) {
+            return Ok(failure.sha.clone());
+        }
+        let head = site.forge().await?.source_of_trial_merge(&failure.sha).await?;
+        if head != failure.sha
+            && let Some(other) = repairs::restate(job.db(), job.lease, site.subject(&failure.branch, &head)).await?
+        {
+            return Err(Stop::skipped(format!("repair {other} is at work on the commit that went into this trial merge")));
+        }
+        Ok(head)
+    }
+
+    /// A closed pull request is a person's decision, which only a person can take back.
+    async fn free_fix_branch(&self, site: &Site<'_>, name: String) -> Result<String, Stop> {
+        let earlier = site.forge().await?.pull_requests_from(&name).await?;
+        match earlier.iter().max_by_key(|it| (it.is_open(), it.number)) {
+            None => Ok(name),
+            Some(open) if open.is_open() => Err(Stop::skipped(format!("{} is open already, with a fix for this commit", open.url))),
+            Some(_) if self.asked.is_some() => Ok(format!("{name}-{}", site.job.id())),
+            Some(PullRequest { url, state, .. }) => Err(Stop::skipped(format!(
+                "{url} had a fix for this commit, and was {}. For another, {ASK}",
+                if *state == PullRequestState::Merged { "merged" } else { "closed" }
+            ))),
+        }
+    }
+}
+
+/// Ends the repair unless its commit is still the head of its branch.
+pub fn check_head(branch: &str, sha: &CommitSha, head: Option<CommitSha>) -> Result<(), Stop> {
+    match head {
+        Some(head) if head == *sha => Ok(()),
+        Some(head) => Err(Stop::skipped(format!(
+            "branch {branch} has moved on to {}. Nothing to do: if that commit fails, it gets its own repair",
+            head.short()
+        ))),
+        None => Err(Stop::skipped(format!(
+            "branch {branch} was deleted, or is a tag. If it still needs a fix, restore the branch, {THEN_ASK_AGAIN}"
+        ))),
+    }
+}
+
+impl Repair<'_> {
+    /// Now that the failure is known, checks it against the branch's history. Two bots that answer each
+    /// other's commits make a new commit every time, so a count by commit would never stop them.
+    pub(super) async fn weigh(&self, fingerprint: &str) -> Result<(), Stop> {
+        let (job, policy) = (self.site.job, self.policy());
+        self.note(Note { fingerprint: Some(fingerprint), ..Note::default() }).await?;
+        if self.order.asked.is_some() {
+            return Ok(());
+        }
+        let earlier = repairs::earlier(job.db(), job.id()).await?;
+        if let Some(declined) = earlier.iter().find(|it| it.same_failure && it.outcome == Outcome::Declined) {
+            let url = declined.pull_request_url.as_deref().unwrap_or_default();
+            return Err(Stop::skipped(format!("a person closed {url}, a fix for the same failure. For another, {ASK}")));
+        }
+        let today: Vec<&Earlier> = earlier.iter().filter(|it| it.within_a_day).collect();
+        for (count, limit, what, key) in [
+            (today.iter().filter(|it| it.same_failure).count(), policy.max_attempts_per_failure, "at this failure on this branch", "maxAttemptsPerFailure"),
+            (today.len(), policy.max_attempts_per_branch, "on this branch", "maxAttemptsPerBranch"),
+        ] {
+            if count >= limit as usize {
+                return Err(Stop::skipped(format!("there were {count} attempts {what} within a day. For another, {ASK}; or raise {key} in the policy")));
             }
         }
-        forge.check_access().await?;
-        Err(Stop::skipped(format!(
-            "no policy: the default branch has no {}. Write one with `pitcrew init` and commit it, {THEN_ASK_AGAIN}",
-            self.context.policy_files.join(" or ")
-        )))
-    }
-
-    /// Ends the repair unless the failing commit is still the head of its branch.
-    pub(super) async fn check_branch(&self) -> Result<(), Stop> {
-        let (branch, sha) = (&self.failure.branch, &self.failure.sha);
-        match self.forge().await?.branch_head(branch).await? {
-            Some(head) if head == *sha => Ok(()),
-            Some(head) => Err(Stop::skipped(format!(
-                "branch {branch} has moved on to {}. Nothing to do: if that commit fails, it gets its own repair",
-                head.short()
-            ))),
-            None => Err(Stop::skipped(format!(
-                "branch {branch} was deleted, or is a tag. If it still needs a fix, restore the branch, {THEN_ASK_AGAIN}"
-            ))),
-        }
+        Ok(())
     }
 }

@@ -1,127 +1,123 @@
 //! Collecting what CI says of the failure: every failed pipeline of the commit, and their jobs' logs.
 
 use pitcrew_forge::{FailedJob, ForgeError, LogSource, Pipeline, PipelineState};
-use pitcrew_logs::{Redacted, Reducer};
-use pitcrew_store::repairs;
-use serde::{Deserialize, Serialize};
+use pitcrew_logs::{Reducer, infrastructure_fault};
+use pitcrew_store::repairs::{self, Note};
 
-use super::{Repair, Stop, report::quoted};
+use super::Repair;
+use crate::{
+    mend::{Evidence, FailedPipeline, JobLog},
+    stop::Stop,
+};
 
 /// A matrix of a hundred failed jobs seldom has more causes than this.
 const MAX_LOGS: usize = 8;
+const MAX_JOB_NAMES: usize = 100;
 
-#[derive(Serialize, Deserialize)]
-pub struct Evidence {
-    /// The name and address of each failed pipeline.
-    pub pipelines: Vec<(Redacted, String)>,
-    pub logs: Vec<JobLog>,
-    /// Failed jobs whose logs were not read.
-    pub more_jobs: usize,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct JobLog {
-    pub title: Redacted,
-    pub excerpt: Redacted,
-}
-
-impl Evidence {
-    pub fn for_model(&self) -> String {
-        let mut parts: Vec<_> =
-            self.logs.iter().map(|log| format!("{}\n{}", log.title, quoted(&log.excerpt))).collect();
-        if self.more_jobs > 0 {
-            parts.push(format!("{} more jobs failed.", self.more_jobs));
-        }
-        if parts.is_empty() { "No job reported a log.".into() } else { parts.join("\n\n") }
-    }
-}
-
-impl Repair {
+impl Repair<'_> {
     pub(super) async fn collect(&self) -> Result<Evidence, Stop> {
-        let forge = self.forge().await?;
-        let mut pipelines = forge.pipelines(&self.failure).await?;
+        let (forge, policy) = (self.site.forge().await?, self.policy());
+        let mut pipelines = forge.pipelines(&self.order.failure).await?;
         if pipelines.iter().any(|pipeline| pipeline.from_fork) {
             return Err(Stop::skipped("the pipeline ran a fork's code, which is never repaired"));
         }
         pipelines.retain(|pipeline| pipeline.state == PipelineState::Failed);
-        if pipelines.is_empty() {
-            return Err(Stop::skipped("the pipeline was rerun and is no longer failing. Nothing to do"));
+        let (mut evidence, mut jobs) = (Evidence::default(), Vec::new());
+        for pipeline in &pipelines {
+            let is_ignored = policy.ignored_workflows.matches(pipeline.name.as_bytes());
+            let mut failed = if is_ignored { Vec::new() } else { forge.failed_jobs(pipeline).await? };
+            let had_jobs = !failed.is_empty();
+            failed.retain(|job| !policy.ignored_jobs.matches(job.name.as_bytes()));
+            if is_ignored || (had_jobs && failed.is_empty()) {
+                evidence.ignored.push(pipeline.id);
+                continue;
+            }
+            let (name, url) = (self.redactor().redact(&pipeline.name), forge.pipeline_url(pipeline, self.sha()));
+            evidence.pipelines.push(FailedPipeline { name, url });
+            jobs.extend(failed.into_iter().enumerate().map(|(rank, job)| (rank, pipeline, job)));
+        }
+        if evidence.pipelines.is_empty() && self.order.instruction().is_none() {
+            return Err(Stop::skipped(match (&self.order.failure.pipeline, evidence.ignored.is_empty()) {
+                (_, false) => "all that failed is in the policy's ignoredWorkflows or ignoredJobs",
+                (Some(_), true) => "the pipeline was rerun and is no longer failing. Nothing to do",
+                (None, true) => "no pipeline is failing. To ask for something else, say what after `/pitcrew`",
+            }));
         }
         self.cover(&pipelines).await?;
 
         // Each pipeline's first job comes before any pipeline's second.
-        let mut jobs = Vec::new();
-        for pipeline in &pipelines {
-            jobs.extend(
-                forge
-                    .failed_jobs(pipeline)
-                    .await?
-                    .into_iter()
-                    .enumerate()
-                    .map(|(rank, job)| (rank, pipeline, job)),
-            );
-        }
         jobs.sort_by_key(|(rank, ..)| *rank);
         let wanted = jobs.len().min(MAX_LOGS);
-        let mut logs = Vec::new();
         for (_, pipeline, job) in &jobs[..wanted] {
-            logs.extend(self.read_log(pipeline, job, self.context.limits.shown_bytes / wanted).await?);
+            evidence.logs.extend(self.read_log(pipeline, job, self.context.kit.limits.shown_bytes / wanted).await?);
         }
-        if logs.is_empty() && wanted > 0 {
+        if evidence.logs.is_empty() && wanted > 0 && self.order.asked.is_none() {
             return Err(Stop::skipped(
                 "the failed jobs' logs have expired or were deleted. Rerun the pipeline: if it fails again, a new repair starts",
             ));
         }
-        let link = |pipeline: &Pipeline| {
-            (self.redactor().redact(&pipeline.name), forge.pipeline_url(pipeline, &self.failure.sha))
-        };
-        Ok(Evidence {
-            pipelines: pipelines.iter().map(link).collect(),
-            more_jobs: jobs.len() - logs.len(),
-            logs,
-        })
+        evidence.more_jobs = jobs.len() - evidence.logs.len();
+
+        let workflows: Vec<String> = evidence.pipelines.iter().map(|pipeline| pipeline.name.to_string()).collect();
+        let name = |(_, pipeline, job): &(_, &Pipeline, FailedJob)| self.redactor().redact(format!("{} / {}", pipeline.name, job.name)).cut(500, 0).into();
+        let names: Vec<String> = jobs.iter().take(MAX_JOB_NAMES).map(name).collect();
+        let workflows = Some(&workflows[..]).filter(|_| self.order.continues.is_none());
+        self.note(Note { workflows, failed_jobs: Some(&names), ..Note::default() }).await?;
+        Ok(evidence)
     }
 
     /// Notes that this repair answers for these failures, whenever their webhooks come.
     pub(super) async fn cover(&self, failed: &[Pipeline]) -> Result<(), Stop> {
         let attempts: Vec<_> = failed.iter().map(|pipeline| (pipeline.id, pipeline.attempt)).collect();
-        Ok(repairs::cover(self.job.db(), self.job.lease, attempts.into_iter()).await?)
+        Ok(repairs::cover(self.site.job.db(), self.site.job.lease, attempts.into_iter()).await?)
     }
 
     /// `None` if the log is gone.
-    async fn read_log(
-        &self,
-        pipeline: &Pipeline,
-        job: &FailedJob,
-        budget: usize,
-    ) -> Result<Option<JobLog>, Stop> {
-        let (mut reducer, mut read, limit) = (Reducer::new(budget), 0, self.context.limits.log_bytes);
-        match &job.log {
-            LogSource::Summary(text) => reducer.push(text.as_bytes()),
-            LogSource::Job(id) => {
-                let mut sink = |chunk: &[u8]| {
-                    reducer.push(chunk);
-                    read += chunk.len() as u64;
-                    read < limit
-                };
-                match self.project.read_log(*id, &mut sink).await {
-                    Err(ForgeError::Gone(_)) => return Ok(None),
-                    result => result?,
-                }
+    async fn read_log(&self, pipeline: &Pipeline, job: &FailedJob, budget: usize) -> Result<Option<JobLog>, Stop> {
+        let (mut reducer, redactor) = (Reducer::new(budget), self.redactor());
+        let id = match &job.log {
+            LogSource::Summary(text) => {
+                reducer.push(text.as_bytes());
+                None
             }
-        }
-        if read >= limit {
-            reducer.push(
-                format!("\n##[error][... the log was read no further than {limit} bytes ...]").as_bytes(),
-            );
+            LogSource::Job(id) => self.stream_log(*id, |chunk| reducer.push(chunk)).await?.then_some(*id),
+        };
+        // A runner that is lost leaves no log, and the forge says so in a note.
+        let annotations = match job.check_run {
+            Some(check_run) => match self.site.forge().await?.annotations(check_run).await {
+                Err(ForgeError::Gone(_) | ForgeError::Refused(_)) => Vec::new(),
+                annotations => annotations?,
+            },
+            None => Vec::new(),
+        };
+        let (excerpt, annotations) = (reducer.finish(redactor), redactor.redact(annotations.join("\n")).cut(budget / 4, 0));
+        let sign = job.infrastructure_fault.clone().or_else(|| infrastructure_fault(&format!("{excerpt}\n{annotations}")));
+        if matches!(job.log, LogSource::Job(_)) && id.is_none() && sign.is_none() {
+            return Ok(None);
         }
         let mut title = format!("Job {:?} of {:?} failed", job.name, pipeline.name);
         if let Some(step) = job.failed_steps.first() {
             title += &format!(" in step {step:?}");
         }
-        Ok(Some(JobLog {
-            title: self.redactor().redact(title).cut(600, 0),
-            excerpt: reducer.finish(self.redactor()),
-        }))
+        let infrastructure_fault = sign.map(|sign| redactor.redact(sign).cut(300, 0));
+        Ok(Some(JobLog { title: redactor.redact(title).cut(600, 0), excerpt, annotations, job: id, infrastructure_fault }))
+    }
+
+    /// False if the log is gone.
+    pub(super) async fn stream_log(&self, job: i64, mut push: impl FnMut(&[u8]) + Send) -> Result<bool, Stop> {
+        let (mut read, limit) = (0, self.context.kit.limits.log_bytes);
+        let mut sink = |chunk: &[u8]| {
+            push(chunk);
+            read += chunk.len() as u64;
+            read < limit
+        };
+        match self.site.forge().await?.read_log(job, &mut sink).await {
+            Err(ForgeError::Gone(_)) => return Ok(false),
+            result => result?,
+        }
+        if read >= limit {
+            push(format!("\n##[error][... the log was read no further than {limit} bytes ...]").as_bytes());
+        }
+        Ok(true)
     }
 }

@@ -1,94 +1,99 @@
-//! Publishing a verified patch: one commit, one branch, one pull request, however often this repeats.
+//! Publishing a verified patch as the mode says: one commit and one pull request, however often this repeats.
 
-use pitcrew_forge::{
-    CommitSha, NewPullRequest, PullRequest,
-    git::Pushed,
-    policy::{Mode, Policy},
-};
-use pitcrew_queue::Halt;
-use pitcrew_store::repairs::{Outcome, Publication};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{End, Repair, Stop, checks::Checks, collect::Evidence, fix::Fix, report};
+use pitcrew_forge::{CommitSha, NewPullRequest, PullRequest, git::Patch, policy::Mode};
+use pitcrew_queue::{Db, Halt, stored_step};
+use pitcrew_store::repairs::{Note, Outcome};
 
-impl Repair {
-    pub(super) async fn publish(
-        &self,
-        policy: &Policy,
-        evidence: &Evidence,
-        before: &Checks,
-        fix: &Fix,
-    ) -> Result<End, Stop> {
-        let failure = &self.failure;
-        let branch = policy.fix_branch(&failure.branch, &failure.sha);
-        let commit = self.job.step("push", self.push(policy, fix, &branch)).await?;
+use super::{Repair, report::Report};
+use crate::stop::{End, Stop};
 
-        let (title, body) =
-            (report::title(fix), report::pull_request(self.job.id(), failure, evidence, before, fix));
-        let new = NewPullRequest {
-            head: &branch,
-            base: &failure.branch,
-            title: &title,
-            body: &self.redactor().redact(body),
-        };
-        let pull_request = self.job.step("pull request", self.find_or_open(&new)).await?;
+const OBSERVED: &str = "keep the patch";
 
-        let proven = before.prove_a_fault();
-        let mut reason = match proven {
-            true => {
-                format!("opened {}: the checks fail without the patch and pass with it", pull_request.url)
-            }
-            false => format!(
-                "opened {}, unproven: no check exits with an error without the patch",
-                pull_request.url
-            ),
-        };
-        if !pull_request.open {
-            reason += ". It has since been closed";
-        }
-        if policy.mode != Mode::PrMr {
-            reason += &format!(". Mode {} is published as a pull request", policy.mode);
-        }
-        let publication = Publication { url: pull_request.url, branch, sha: commit.to_string(), proven };
-        Ok(End { publication: Some(Box::new(publication)), ..End::new(Outcome::Published, reason) })
-    }
+/// The patch that a repair found and, in mode `observe`, only kept.
+pub async fn observed_patch(db: &Db, repair: i64) -> sqlx::Result<Option<Patch>> {
+    Ok(stored_step(db, repair, OBSERVED).await?.and_then(|patch| serde_json::from_str(&patch).ok()))
+}
 
-    async fn push(&self, policy: &Policy, fix: &Fix, branch: &str) -> Result<CommitSha, Stop> {
-        let repository = self.repository(policy).await?;
-        let message = report::commit_message(&self.failure, fix);
-        let commit =
-            repository.commit(fix.verified.patch(), &message, self.job.created_at.timestamp()).await?;
-        if let Err(stop) = self.check_branch().await {
-            // If an earlier attempt pushed and died, finish its work rather than leave a branch behind.
-            let is_pushed = matches!(stop, Stop::End(_))
-                && self.project.branch_head(branch).await?.as_ref() == Some(&commit);
-            return if is_pushed { Ok(commit) } else { Err(stop) };
-        }
-        self.job.check_lease().await?;
-        let pushed = &commit;
-        match self
-            .with_remote(|remote| async move { repository.push_new(&remote, pushed, branch).await })
-            .await?
-        {
-            Pushed::Done => Ok(commit),
-            Pushed::Taken => Err(Stop::unfixed(format!(
-                "a fix was verified, but branch {branch} already holds other commits, which are never overwritten. \
-                 Merge or delete that branch, then rerun the pipeline"
-            ))),
-        }
-    }
-
-    /// A closed one counts as found: a person's decision stands.
-    async fn find_or_open(&self, new: &NewPullRequest<'_>) -> Result<PullRequest, Stop> {
-        let forge = self.forge().await?;
-        if let Some(found) =
-            forge.pull_requests_from(new.head).await?.into_iter().max_by_key(|it| (it.open, it.number))
-        {
-            return Ok(found);
-        }
-        self.job.check_lease().await?;
-        let opened = forge.open_pull_request(new).await?;
-        opened.ok_or_else(|| {
-            Halt::Retry("the pull request exists, but the forge does not list it yet".into()).into()
+impl Repair<'_> {
+    pub(super) async fn publish(&self, report: Report<'_>) -> Result<End, Stop> {
+        let (job, fix, doubt) = (self.site.job, report.fix, report.doubt());
+        let trusted = doubt.is_none() && self.order.continues.as_ref().is_none_or(|continued| continued.trusted);
+        self.note(Note {
+            rung: Some(fix.rung.as_str()),
+            summary: Some(&pitcrew_forge::markdown::shorten(&fix.account.summary, 2000)),
+            proven: Some(report.is_proven()),
+            weakens_checks: Some(!fix.verified.weakenings().is_empty()),
+            trusted: Some(trusted),
+            ..Note::default()
         })
+        .await?;
+        let (patch, message) = (fix.verified.patch(), report.commit_message());
+        let proof = doubt.unwrap_or("the checks fail without the patch and pass with it");
+        if self.only_observes() {
+            job.step(OBSERVED, async { Ok::<_, Stop>(patch.clone()) }).await?;
+            let reason = format!("found a fix and wrote nothing: {proof}. `pitcrew inspect {} --patch` prints it", job.id());
+            return Ok(End::new(Outcome::Observed, reason));
+        }
+
+        let mut remark = String::new();
+        if self.policy().mode == Mode::PushBranch && trusted && self.order.continues.is_none() {
+            match job.step("push to the branch", self.push(patch, &message, self.branch())).await? {
+                Ok(commit) => return self.end_pushed(&report, &commit).await,
+                Err(refusal) => remark = format!(". Branch {} takes no push: {refusal}", self.branch()),
+            }
+        } else if matches!(self.policy().mode, Mode::PushBranch | Mode::AutoMerge) && !trusted {
+            remark = ". It is for a person to merge".into();
+        }
+
+        let (branch, is_fresh) = (&self.admission.fix_branch, AtomicBool::new(false));
+        let push = async {
+            is_fresh.store(true, Relaxed);
+            let pushed = self.push(patch, &message, branch).await?;
+            pushed.map_err(|refusal| Stop::from(Halt::Fail(format!("the forge refused the push: {refusal}"))))
+        };
+        let commit = job.step("push", push).await?;
+        let (verb, pull_request) = match &self.order.continues {
+            Some(continued) => ("added a commit to", job.step("pull request", self.amend(continued.pull_request, &report)).await?),
+            None => ("opened", job.step("pull request", self.find_or_open(&report, is_fresh.load(Relaxed))).await?),
+        };
+        let PullRequest { number, url, .. } = &pull_request;
+        let (pull_request, pull_request_url) = (Some(number.cast_signed()), Some(url.as_str()));
+        self.note(Note { pull_request, pull_request_url, fix_branch: Some(branch), fix_sha: Some(&commit), ..Note::default() }).await?;
+        let news = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.gist()));
+        Ok(End { news, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
+    }
+
+    async fn end_pushed(&self, report: &Report<'_>, commit: &CommitSha) -> Result<End, Stop> {
+        self.note(Note { fix_branch: Some(self.branch()), fix_sha: Some(commit), ..Note::default() }).await?;
+        let reason = format!("pushed {} to {}: the checks fail without the patch and pass with it", commit.short(), self.branch());
+        let news = Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.gist(), report.proof()));
+        Ok(End { news, ..End::new(Outcome::Pushed, reason) })
+    }
+
+    /// A closed one counts as found: a person's decision stands. Admission saw none, so only an attempt
+    /// that resumes after the push needs to look first.
+    async fn find_or_open(&self, report: &Report<'_>, just_pushed: bool) -> Result<PullRequest, Stop> {
+        let head = &self.admission.fix_branch;
+        if !just_pushed {
+            let earlier = self.site.forge().await?.pull_requests_from(head).await?;
+            if let Some(found) = earlier.into_iter().max_by_key(|it| (it.is_open(), it.number)) {
+                return Ok(found);
+            }
+        }
+        let (title, body) = (&report.title(), &self.redactor().redact(report.pull_request()));
+        let new = NewPullRequest { head, base: self.branch(), title, body };
+        let opened = self.site.forge_for_effect().await?.open_pull_request(&new).await?;
+        opened.ok_or_else(|| Halt::Retry("the pull request exists, but the forge has not listed it yet".into()).into())
+    }
+
+    /// Adds to the description, which a person may have edited.
+    async fn amend(&self, number: u64, report: &Report<'_>) -> Result<PullRequest, Stop> {
+        let pull_request = self.site.forge().await?.pull_request(number).await?;
+        if let Some(body) = report.amended(&pull_request.body) {
+            self.site.forge_for_effect().await?.describe_pull_request(number, &body).await?;
+        }
+        Ok(pull_request)
     }
 }

@@ -1,166 +1,157 @@
-//! What a repair writes for readers: the model's opening message, the commit message and the pull request.
+//! What a repair writes about a fix: the commit message, the pull request, and the gist of both.
 
-use pitcrew_agent::Reply;
-use pitcrew_forge::{
-    Failure,
-    markdown::{block, cell, code, defuse, fence, one_line, prose, shorten},
-    policy::{ALWAYS_PROTECTED, Policy},
-};
+use pitcrew_forge::markdown::{block, cell, code, defuse, one_line, prose, shorten};
 
-use super::{
-    checks::{Check, Checks},
-    clean_room::ChangedFile,
-    collect::Evidence,
-    fix::Fix,
-};
+use super::Repair;
+use crate::mend::{ChangedFile, Check, Checks, Evidence, Fix, Rung, Spend};
 
 /// The parts' shares, in bytes. Together they stay under GitHub's 65,536 characters.
 const PROSE_BYTES: usize = 12_000;
 const OUTPUT_BYTES: usize = 6_000;
-const TABLE_BYTES: usize = 12_000;
+const TABLE_BYTES: usize = 10_000;
+const WARNING_BYTES: usize = 4_000;
 const LINKS_BYTES: usize = 2_000;
+const BODY_BYTES: usize = 65_000;
 
-#[derive(Clone, Default)]
-pub struct Spend {
-    model: String,
-    turns: u32,
-    tokens: u64,
-    uncounted_turns: u32,
-    usd: f64,
-    unpriced_turns: u32,
+pub struct Report<'a> {
+    pub repair: &'a Repair<'a>,
+    pub evidence: &'a Evidence,
+    pub before: &'a Checks,
+    pub fix: &'a Fix,
+    pub spend: &'a Spend,
 }
 
-impl Spend {
-    pub fn add(&mut self, reply: &Reply) {
-        self.model.clone_from(&reply.model);
-        self.turns += 1;
-        match reply.usage {
-            Some(it) => {
-                self.tokens +=
-                    [it.input, it.cache_read, it.cache_write, it.output].map(u64::from).iter().sum::<u64>()
-            }
-            None => self.uncounted_turns += 1,
-        }
-        match reply.cost_usd {
-            Some(usd) => self.usd += usd,
-            None => self.unpriced_turns += 1,
+impl Report<'_> {
+    /// A continuation's "before" is that of the failing commit, which its first attempt ran.
+    pub fn is_proven(&self) -> bool {
+        self.repair.order.continues.as_ref().map_or(self.before.prove_a_fault(), |continued| continued.proven)
+    }
+
+    /// Why only a person may put the patch on the failing branch.
+    pub fn doubt(&self) -> Option<&'static str> {
+        match (self.fix.verified.weakenings(), self.is_proven()) {
+            ([_, ..], _) => Some("the patch weakens the checks"),
+            ([], false) => Some("it is unproven, since no check exits with an error without the patch"),
+            ([], true) => None,
         }
     }
 
-    fn sentence(&self) -> String {
-        let cost = if self.unpriced_turns > 0 { "unknown".into() } else { format!("${:.4}", self.usd) };
-        let tokens = if self.uncounted_turns > 0 {
-            "tokens not reported".into()
-        } else {
-            format!("{} tokens", self.tokens)
+    pub fn title(&self) -> String {
+        let account = &self.fix.account;
+        let given = account.title.as_deref().filter(|title| !title.trim().is_empty());
+        let first_line = account.summary.trim().lines().next().unwrap_or_default();
+        let subject = given.unwrap_or_else(|| first_line.split(". ").next().unwrap_or(first_line));
+        defuse(&format!("Fix CI: {}", shorten(one_line(subject).trim_end_matches('.'), 90)))
+    }
+
+    pub fn commit_message(&self) -> String {
+        let summary = defuse(&shorten(self.fix.account.summary.trim(), 4000));
+        format!("{}\n\n{summary}\n\nPitcrew-Repairs: {}\n", self.title(), self.repair.sha())
+    }
+
+    /// For the comment that points to the fix.
+    pub fn gist(&self) -> String {
+        let doubt = self.doubt().map(|doubt| format!("\n\n**Read it with care:** {doubt}."));
+        let account = &self.fix.account;
+        let words = [account.cause.as_deref().unwrap_or_default(), &account.summary].join("\n\n");
+        format!("{}{}", safe_prose(&shorten(&words, 2000)), doubt.unwrap_or_default())
+    }
+
+    pub fn pull_request(&self) -> String {
+        let (branch, sha) = (code(&shorten(self.repair.branch(), 200)), self.repair.sha());
+        let failed = match self.evidence.pipelines.is_empty() {
+            true => format!("A person asked for this on {branch} at {sha}."),
+            false => format!("{} failed on {branch} at {sha}.", links(self.evidence)),
         };
-        let turns = if self.turns == 1 { "turn" } else { "turns" };
-        format!("Cost: {cost} ({} {turns} of {}, {tokens}).", self.turns, code(&shorten(&self.model, 100)))
+        let doubt = match self.before.passed() {
+            true => "The checks below pass with or without the patch, so they do not cover it.",
+            false => "Without it the checks below were stopped by a limit, which may only mean that they were slow.",
+        };
+        let verdict = match (self.is_proven(), self.fix.verified.weakenings()) {
+            (true, []) => format!("{failed} **This patch is proven:** the checks fail without it and pass with it."),
+            (true, _) => format!("{failed} The checks fail without this patch, and pass as it leaves them."),
+            (false, _) => format!("{failed}\n\n> [!WARNING]\n> **This patch is unproven.** {doubt} Let this pull request's own CI decide."),
+        };
+        let cause = match (self.fix.account.cause.as_deref().filter(|cause| !cause.trim().is_empty()), failure_output(self.before, self.evidence)) {
+            (Some(cause), Some(output)) => format!("{}\n\n<details>\n<summary>The failure</summary>\n\n{output}\n\n</details>", safe_prose(cause)),
+            (Some(cause), None) => safe_prose(cause),
+            (None, output) => output.unwrap_or_else(|| "Nothing was printed.".into()),
+        };
+        format!(
+            include_str!("../../prompts/pull-request.md"),
+            warning = self.warning(),
+            verdict = verdict,
+            cause = cause,
+            change = self.change(),
+            proof = self.proof(),
+            signature = self.signature(),
+        )
+    }
+
+    /// An open pull request's description with this attempt in it. `None` if it is there already.
+    pub fn amended(&self, body: &str) -> Option<String> {
+        let (marker, redactor) = (format!("<!-- pitcrew repair {} -->", self.repair.site.job.id()), self.repair.redactor());
+        let why = match self.repair.order.asked {
+            Some(_) => "A person asked for it.".into(),
+            None => format!("{} failed on {}.", links(self.evidence), self.repair.sha()),
+        };
+        let full = format!("## Another commit\n\n{why}\n\n{}\n\n{}\n\n{}", self.change(), self.proof(), self.signature());
+        let short = format!("Another commit was added. {}", self.signature());
+        let warning = redactor.redact(self.warning());
+        let with = |addition: &str| format!("{warning}{body}\n\n{}\n\n{marker}", redactor.redact(addition));
+        // The warning matters more than the end of a description that has no room left.
+        let fitting = [with(&full), with(&short)].into_iter().find(|text| text.len() <= BODY_BYTES);
+        let cut = || format!("{warning}{}\n\n{marker}", shorten(body, BODY_BYTES - WARNING_BYTES - 1000));
+        fitting.or_else(|| (!warning.is_empty()).then(cut)).filter(|_| !body.contains(&marker))
+    }
+
+    pub fn proof(&self) -> String {
+        let mark = |check: &Check| match check.exit {
+            None => check.verdict(),
+            Some(_) => format!("{} {}", if check.passed() { "✅" } else { "❌" }, check.verdict()),
+        };
+        let row = |(before, after): (&Check, &Check)| format!("| {} | {} | {} |", cell(&shorten(&after.command, 200)), mark(before), mark(after));
+        let rows = self.before.0.iter().zip(&self.fix.verified.checks().0).map(row);
+        let rows = list(rows, "\n", TABLE_BYTES, |more| format!("| {more} more commands | | ✅ exit 0 |"));
+        format!("| Command | Before | After |\n| --- | --- | --- |\n{rows}")
+    }
+
+    fn warning(&self) -> String {
+        let found = self.fix.verified.weakenings();
+        if found.is_empty() {
+            return String::new();
+        }
+        let lines = found.iter().map(|it| format!("> - {} {}", code(&shorten(&it.path, 200)), prose(&one_line(&it.what))));
+        format!(
+            "> [!CAUTION]\n> **This patch weakens the checks,** so their passing shows little. It is never merged automatically.\n{}\n\n",
+            list(lines, "\n", WARNING_BYTES, |more| format!("> - and {more} more"))
+        )
+    }
+
+    fn change(&self) -> String {
+        let files = list(self.fix.verified.files().iter().map(file_line), "\n", TABLE_BYTES, |more| format!("- and {more} more files"));
+        format!("{}\n\n{files}", safe_prose(&self.fix.account.summary))
+    }
+
+    fn signature(&self) -> String {
+        let origin = match self.fix.rung {
+            Rung::KnownPatch => " The same patch fixed the same failure before.",
+            Rung::FixCommands | Rung::Model => "",
+        };
+        format!("By Pitcrew, repair {}.{origin} {}", self.repair.site.job.id(), self.spend.sentence())
     }
 }
 
-/// Marks text as data for the model, in a fence that it cannot close.
-pub fn quoted(text: &str) -> String {
-    let fence = fence(text);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
+pub fn links(evidence: &Evidence) -> String {
+    let links = evidence.pipelines.iter().map(|it| format!("[{}]({})", code(&shorten(&it.name, 60)), it.url));
+    list(links, ", ", LINKS_BYTES, |more| format!("{more} more"))
 }
 
-pub fn opening(
-    failure: &Failure,
-    policy: &Policy,
-    evidence: &Evidence,
-    before: &Checks,
-    shown_bytes: usize,
-) -> String {
-    let mut checks = before.for_model(shown_bytes / 2);
-    if before.passed() {
-        checks += "\n\nThey pass here, but the pipeline failed again when it was rerun. So they do not cover the \
-                   failure: work from CI's log.";
-    }
-    let protected =
-        ALWAYS_PROTECTED.iter().copied().chain(policy.protected_paths.patterns().iter().map(String::as_str));
-    format!(
-        include_str!("../../prompts/repair-opening.md"),
-        repo = failure.repo,
-        branch = failure.branch,
-        sha = failure.sha,
-        logs = evidence.for_model(),
-        checks = checks,
-        allowed = policy.allowed_file_globs.patterns().join(", "),
-        protected = protected.collect::<Vec<_>>().join(", "),
-    )
-}
-
-pub fn title(fix: &Fix) -> String {
-    let given = fix.account.title.as_deref().filter(|title| !title.trim().is_empty());
-    let first_line = fix.account.summary.trim().lines().next().unwrap_or_default();
-    let subject = given.unwrap_or_else(|| first_line.split(". ").next().unwrap_or(first_line));
-    defuse(&format!("Fix CI: {}", shorten(one_line(subject).trim_end_matches('.'), 90)))
-}
-
-pub fn commit_message(failure: &Failure, fix: &Fix) -> String {
-    let summary = defuse(&shorten(fix.account.summary.trim(), 4000));
-    format!("{}\n\n{summary}\n\nPitcrew-Repairs: {}\n", title(fix), failure.sha)
-}
-
-pub fn pull_request(id: i64, failure: &Failure, evidence: &Evidence, before: &Checks, fix: &Fix) -> String {
-    let links = evidence.pipelines.iter().map(|(name, url)| format!("[{}]({url})", code(&shorten(name, 60))));
-    let failed = format!(
-        "{} failed on {} at {}.",
-        list(links, ", ", LINKS_BYTES, |more| format!("{more} more")),
-        code(&shorten(&failure.branch, 200)),
-        failure.sha
-    );
-    let doubt = match before.passed() {
-        true => {
-            "The pipeline failed twice, but the checks below pass with or without the patch, so they do not cover the failure."
-        }
-        false => {
-            "Without it the checks below were stopped by a limit, which may only mean that they were slow."
-        }
-    };
-    let verdict = match before.prove_a_fault() {
-        true => format!("{failed} **This patch is proven:** the checks fail without it and pass with it."),
-        false => format!(
-            "{failed}\n\n> [!WARNING]\n> **This patch is unproven.** {doubt} Let this pull request's own CI decide."
-        ),
-    };
-
-    let shown =
-        before.failures().next().map(|check| &check.output).filter(|output| !output.trim().is_empty());
-    let output = shown
-        .or(evidence.logs.first().map(|log| &log.excerpt))
-        .map(|output| fitted(OUTPUT_BYTES, |size| block(&output.cut(size.min(2500), 0))));
-    let cause = match (fix.account.cause.as_deref().filter(|cause| !cause.trim().is_empty()), output) {
-        (Some(cause), Some(output)) => {
-            format!(
-                "{}\n\n<details>\n<summary>The failure</summary>\n\n{output}\n\n</details>",
-                safe_prose(cause)
-            )
-        }
-        (Some(cause), None) => safe_prose(cause),
-        (None, output) => output.unwrap_or_else(|| "The failed jobs printed nothing.".into()),
-    };
-
-    let mark = |check: &Check| match check.exit {
-        None => check.verdict(),
-        Some(_) => format!("{} {}", if check.passed() { "✅" } else { "❌" }, check.verdict()),
-    };
-    let proof = before.0.iter().zip(&fix.verified.checks().0).map(|(before, after)| {
-        format!("| {} | {} | {} |", cell(&shorten(&after.command, 200)), mark(before), mark(after))
-    });
-    format!(
-        include_str!("../../prompts/pull-request.md"),
-        verdict = verdict,
-        cause = cause,
-        summary = safe_prose(&fix.account.summary),
-        files = list(fix.verified.files().iter().map(file_line), "\n", TABLE_BYTES, |more| format!(
-            "- and {more} more files"
-        )),
-        proof = list(proof, "\n", TABLE_BYTES, |more| format!("| {more} more commands | | ✅ exit 0 |")),
-        id = id,
-        cost = fix.spend.sentence(),
-    )
+/// What the first failed check printed, or else CI, as a block.
+pub fn failure_output(before: &Checks, evidence: &Evidence) -> Option<String> {
+    let shown = before.failures().next().map(|check| &check.output).filter(|output| !output.trim().is_empty());
+    let output = shown.or(evidence.logs.first().map(|log| &log.excerpt))?;
+    Some(fitted(OUTPUT_BYTES, |size| block(&output.cut(size.min(2500), 0))))
 }
 
 pub fn safe_prose(text: &str) -> String {

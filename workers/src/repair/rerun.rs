@@ -7,19 +7,46 @@ use pitcrew_forge::PipelineState;
 use pitcrew_queue::Halt;
 use pitcrew_store::repairs::Outcome;
 
-use super::{End, Repair, Stop};
+use super::Repair;
+use crate::{mend::Evidence, stop::{End, Stop}};
 
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
-impl Repair {
-    /// Returns if a pipeline failed again. Until then the job snoozes, and a pass ends the repair.
-    pub(super) async fn rerun_once(&self) -> Result<(), Stop> {
-        self.job.step("rerun failed again", self.rerun_and_look()).await
+impl Repair<'_> {
+    /// Returns true if a pipeline failed again, and false if none may be rerun. Until then the job snoozes,
+    /// and a pass ends the repair.
+    pub(super) async fn rerun_once(&self, evidence: &Evidence) -> Result<bool, Stop> {
+        if self.only_observes() || evidence.pipelines.is_empty() {
+            return Ok(false);
+        }
+        self.site.job.step("rerun failed again", self.rerun_and_look(evidence)).await.map(|()| true)
     }
 
-    async fn rerun_and_look(&self) -> Result<(), Stop> {
-        let (job, forge) = (&self.job, self.forge().await?);
-        let pipelines = forge.pipelines(&self.failure).await?;
+    /// What failed again need not be what failed first.
+    pub(super) async fn rerun_and_collect(&self, evidence: &mut Evidence) -> Result<bool, Stop> {
+        let reran = self.rerun_once(evidence).await?;
+        if reran {
+            *evidence = self.site.job.step("collect again", self.collect()).await?;
+        }
+        Ok(reran)
+    }
+
+    /// Ends a repair whose checks pass here, unless CI's failure looks like the commit's after all.
+    pub(super) fn check_cause(&self, evidence: &Evidence, reran: bool) -> Result<(), Stop> {
+        match evidence.infrastructure_fault() {
+            _ if !reran => Err(Stop::End(End::new(Outcome::Observed, "the checks pass here, so the pipeline would have been rerun"))),
+            Some(sign) => Err(Stop::skipped(format!(
+                "the checks pass here, and the rerun failed for CI's infrastructure: {sign}. Rerun the pipeline when that is cured"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    async fn rerun_and_look(&self, evidence: &Evidence) -> Result<(), Stop> {
+        let job = self.site.job;
+        let mut pipelines = self.site.forge().await?.pipelines(&self.order.failure).await?;
+        let ignored = &self.policy().ignored_workflows;
+        pipelines.retain(|it| !evidence.ignored.contains(&it.id) && !ignored.matches(it.name.as_bytes()));
         let any = |state| pipelines.iter().any(|pipeline| pipeline.state == state);
         let began = job.step("rerun begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
         let (waited, mut failed_again) = ((Utc::now() - began).to_std().unwrap_or_default(), Vec::new());
@@ -38,10 +65,7 @@ impl Repair {
                 failed_again.push(pipeline.clone());
                 continue;
             }
-            let rerun = async {
-                job.check_lease().await?;
-                Ok::<_, Stop>(forge.rerun(run).await?)
-            };
+            let rerun = async { Ok::<_, Stop>(self.site.forge_for_effect().await?.rerun(run).await?) };
             job.step(&format!("rerun {run}"), rerun).await?;
         }
 
@@ -59,7 +83,7 @@ impl Repair {
         } else if waited > PATIENCE {
             Err(Stop::skipped("the rerun did not finish within a day. Check the repository's runners"))
         } else {
-            // A failure's webhook cuts the wait short.
+            // Its webhook cuts the wait short.
             let wait = (waited / 4).clamp(Duration::from_secs(3), Duration::from_secs(60));
             Err(Halt::Snooze(wait, "waiting for the rerun of the pipeline".into()).into())
         }

@@ -12,8 +12,8 @@ const MAX_BYPRODUCTS: usize = 2000;
 /// No sandboxed process may be alive while a method runs.
 pub struct Checkout {
     git_dir: PathBuf,
-    index: PathBuf,
-    tree: PathBuf,
+    pub(super) index: PathBuf,
+    pub(super) tree: PathBuf,
     /// Exclude patterns for what is not ignored and yet no part of a patch.
     excluded: Vec<String>,
 }
@@ -33,6 +33,30 @@ impl Repository {
         Ok(checkout)
     }
 
+    /// Takes on `tree`, which is a copy of another checkout's.
+    pub async fn adopt(&self, name: &str, tree: PathBuf, original: &Checkout) -> Result<Checkout, GitError> {
+        let index = self.dir.join(format!("index-{name}"));
+        tokio::fs::copy(&original.index, &index).await?;
+        Ok(Checkout { git_dir: self.dir.clone(), index, tree, excluded: Vec::new() })
+    }
+
+    /// The base commit's submodules and Git LFS files, whose content a checkout lacks.
+    pub async fn hollow_paths(&self, checkout: &Checkout) -> Result<Vec<String>, GitError> {
+        let (signs, mut paths) = (self.read_files(&[".gitmodules", ".gitattributes"]).await?, Vec::new());
+        if signs[0].is_some() {
+            let staged = checkout.git("ls-files").args(["-z", "--stage"]).run().await?;
+            let links = fields(&staged).filter(|entry| entry.starts_with(b"160000"));
+            paths.extend(links.filter_map(|entry| Some(String::from_utf8_lossy(entry).split_once('\t')?.1.to_owned())));
+        }
+        if signs[1].as_ref().is_some_and(|rules| String::from_utf8_lossy(rules).contains("filter=lfs")) {
+            let list = checkout.git("ls-files").env("GIT_LITERAL_PATHSPECS", "0");
+            let list = list.args(["-z", "--", ":(attr:filter=lfs)"]).run().await?;
+            paths.extend(fields(&list).map(|path| String::from_utf8_lossy(path).into_owned()));
+        }
+        paths.truncate(MAX_BYPRODUCTS);
+        Ok(paths)
+    }
+
     /// Puts tracked files back to the base commit, and the patch if there is one. Others stay.
     pub async fn reset(&self, checkout: &Checkout, patch: Option<&Patch>) -> Result<(), GitError> {
         // Files that are right keep their times, so that builds stay warm.
@@ -48,10 +72,11 @@ impl Repository {
         checkout.git("read-tree").args(["--reset", "-u", tree]).run().await.map(drop)
     }
 
-    /// Puts one path back as the base commit has it, or removes it. Call after [`Self::freeze`].
-    pub async fn revert(&self, checkout: &Checkout, path: &str) -> Result<(), GitError> {
-        let source = format!("--source={}", self.base);
-        checkout.git("restore").args([&source, "--staged", "--worktree", "--", path]).run().await.map(drop)
+    /// Puts paths back as the base commit has them, or removes them. Call after [`Self::freeze`].
+    pub async fn revert<'a>(&self, checkout: &Checkout, paths: impl IntoIterator<Item = &'a [u8]>) -> Result<(), GitError> {
+        let (source, list) = (format!("--source={}", self.base), paths.into_iter().collect::<Vec<_>>().join(&0));
+        let restore = checkout.git("restore").args([&source, "--staged", "--worktree"]);
+        restore.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input(&list).run().await.map(drop)
     }
 
     /// All that differs from the base commit, less ignored files, byproducts and nested repositories.

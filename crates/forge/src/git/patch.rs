@@ -28,6 +28,9 @@ pub struct Change {
     /// `None` where there is no file.
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
+    /// Git's modes, such as `0o100644`. 0 where there is nothing.
+    pub mode_before: u32,
+    pub mode: u32,
     pub is_submodule: bool,
     /// Lines added and removed. `None` for a binary file.
     pub lines: Option<(u64, u64)>,
@@ -52,13 +55,46 @@ impl Repository {
         if self.git("cat-file").args(["-e", &patch.tree]).run().await.is_ok() {
             return Ok(());
         }
-        let git = |subcommand| self.git(subcommand).env("GIT_INDEX_FILE", self.dir.join("index-patch"));
-        git("read-tree").args([&*self.base]).run().await?;
-        git("apply").args(["--cached", "--whitespace=nowarn"]).input(&patch.diff).run().await?;
-        match git("write-tree").line().await? {
+        match self.apply(&patch.diff).await? {
             tree if tree == patch.tree => Ok(()),
             tree => Err(GitError::Failed("apply", format!("the patch gave tree {tree}, not {}", patch.tree))),
         }
+    }
+
+    /// Another commit's patch as a patch of this one, if every file that it touches is the same here.
+    pub async fn transplant(&self, patch: &Patch) -> Result<Option<Patch>, GitError> {
+        let made = async { self.diff(self.apply(&patch.diff).await?, patch.diff.len() as u64).await };
+        match made.await {
+            // A diff names the full id of each file before and after.
+            Ok(own) => Ok(Some(own).filter(|own| own.diff == patch.diff)),
+            Err(GitError::Failed("apply", _) | GitError::TooLarge { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Returns the tree that the diff makes of the base commit's.
+    async fn apply(&self, diff: &[u8]) -> Result<String, GitError> {
+        let git = |subcommand| self.git(subcommand).env("GIT_INDEX_FILE", self.dir.join("index-patch"));
+        git("read-tree").args([&*self.base]).run().await?;
+        git("apply").args(["--cached", "--whitespace=nowarn"]).input(diff).run().await?;
+        git("write-tree").line().await
+    }
+
+    /// The base commit's files of these names, `None` for each that is not a file.
+    pub async fn read_files(&self, paths: &[impl AsRef<str>]) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+        self.read_files_of(&self.base, paths).await
+    }
+
+    pub(super) async fn read_files_of(&self, commit: &str, paths: &[impl AsRef<str>]) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let name = |path: &str| format!("{commit}:{}\n", path.replace('\n', ""));
+        let names: String = paths.iter().map(|path| name(path.as_ref())).collect();
+        let batch = self.git("cat-file").args(["--follow-symlinks", "--batch=%(objecttype) %(objectsize)"]);
+        let batch = batch.input(names.as_bytes()).run().await?;
+        let mut rest = &batch[..];
+        Ok(paths.iter().map(|_| next_blob(&mut rest).map(<[u8]>::to_vec)).collect())
     }
 
     /// What the patch changes, read from the two trees and not from the text of the diff.
@@ -81,7 +117,8 @@ impl Repository {
             };
             let (before, after) = (side(old_mode, old_id), side(new_mode, new_id));
             let is_submodule = [old_mode, new_mode].contains(&"160000");
-            changes.push(Change { path: path.to_vec(), before, after, is_submodule, lines: None });
+            let [mode_before, mode] = [old_mode, new_mode].map(|mode| u32::from_str_radix(mode, 8).unwrap_or(0));
+ changes.push(Change { path: path.to_vec(), before, after, mode_before, mode, is_submodule, lines: None });
         }
         for (change, counts) in changes.iter_mut().zip(fields) {
             let mut numbers =
@@ -91,7 +128,7 @@ impl Repository {
 
         let batch = self
             .git("cat-file")
-            .args(["--batch=%(objectsize)"])
+            .args(["--batch=%(objecttype) %(objectsize)"])
             .input(blobs.join("\n").as_bytes())
             .run()
             .await?;
@@ -106,11 +143,12 @@ impl Repository {
     }
 }
 
-/// A size, a line feed, that many bytes, a line feed.
+/// Reads a kind, a size, a line feed, that many bytes and a line feed; or a line that says "missing".
 fn next_blob<'a>(batch: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let start = batch.iter().position(|&byte| byte == b'\n')? + 1;
-    let size: usize = str::from_utf8(&batch[..start - 1]).ok()?.parse().ok()?;
-    let blob = batch.get(start..start + size)?;
-    *batch = batch.get(start + size + 1..)?;
-    Some(blob)
+    let (header, rest) = batch.split_at(batch.iter().position(|&byte| byte == b'\n')? + 1);
+    *batch = rest;
+    let (kind, size) = str::from_utf8(header).ok()?.trim_end().rsplit_once(' ')?;
+    let size: usize = size.parse().ok()?;
+    *batch = rest.get(size + 1..)?;
+    Some(&rest[..size]).filter(|_| kind == "blob")
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Globs(Vec<String>);
 
 impl Globs {
-    pub(super) fn new(patterns: Vec<String>) -> Self {
+    pub fn new(patterns: Vec<String>) -> Self {
         Self(patterns)
     }
 

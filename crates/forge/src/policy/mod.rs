@@ -38,10 +38,22 @@ pub struct Policy {
     pub allowed_file_globs: Globs,
     pub protected_paths: Globs,
     pub setup_commands: Vec<String>,
+    pub service_commands: Vec<String>,
     pub verification_commands: Vec<String>,
+    pub fix_commands: Vec<String>,
+    pub refuse_weakened_checks: bool,
     pub sandbox_network_allow: Vec<String>,
+    pub sandbox_image: Option<String>,
+    pub fetch_history: bool,
+    pub ignored_workflows: Globs,
+    pub ignored_jobs: Globs,
+    pub skip_labels: Vec<String>,
+    pub repair_drafts: bool,
     pub fix_branch_prefix: String,
+    pub sign_commits: bool,
     pub max_attempts_per_sha: u32,
+    pub max_attempts_per_failure: u32,
+    pub max_attempts_per_branch: u32,
     pub max_snapshot_bytes: u64,
     pub allow_gitlab_secret_token_fallback: bool,
     pub auto_merge: AutoMerge,
@@ -56,6 +68,8 @@ pub enum Mode {
     PrMr,
     PushBranch,
     AutoMerge,
+    /// All the work, and nothing written to the forge.
+    Observe,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,16 +90,22 @@ impl Policy {
     pub fn allows_branch(&self, branch: &str) -> bool {
         self.allowed_branches.matches(branch.as_bytes())
     }
+
+    /// The first of these labels that opts out. Forges take labels in any case.
+    pub fn skip_label<'a>(&self, labels: &'a [String]) -> Option<&'a String> {
+        labels.iter().find(|label| self.skip_labels.iter().any(|it| it.to_lowercase() == label.to_lowercase()))
+    }
 }
 
 impl Mode {
-    const ALL: [Mode; 3] = [Mode::PrMr, Mode::PushBranch, Mode::AutoMerge];
+    pub const ALL: [Mode; 4] = [Mode::PrMr, Mode::PushBranch, Mode::AutoMerge, Mode::Observe];
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Mode::PrMr => "pr_mr",
             Mode::PushBranch => "push_branch",
             Mode::AutoMerge => "auto_merge",
+            Mode::Observe => "observe",
         }
     }
 }

@@ -19,9 +19,21 @@ const TOP_LEVEL: Keys = Keys {
         "mode",
         "protectedPaths",
         "setupCommands",
+        "serviceCommands",
+        "fixCommands",
+        "refuseWeakenedChecks",
         "sandboxNetworkAllow",
+        "sandboxImage",
+        "fetchHistory",
+        "ignoredWorkflows",
+        "ignoredJobs",
+        "skipLabels",
+        "repairDrafts",
         "fixBranchPrefix",
+        "signCommits",
         "maxAttemptsPerSha",
+        "maxAttemptsPerFailure",
+        "maxAttemptsPerBranch",
         "maxSnapshotBytes",
         "allowGitlabSecretTokenFallback",
         "autoMerge",
@@ -68,31 +80,37 @@ fn read_file(
         protected_paths: Globs::new(file.list("protectedPaths", |p| glob::doubt(protection::bare(p)))),
         setup_commands: file.list("setupCommands", |_| None),
         verification_commands: file.list("verificationCommands", |_| None),
-        sandbox_network_allow: file.list("sandboxNetworkAllow", |_| None),
+        service_commands: file.list("serviceCommands", |_| None),
+        fix_commands: file.list("fixCommands", |_| None),
+        refuse_weakened_checks: file.flag("refuseWeakenedChecks", false),
+        sandbox_network_allow: file.list("sandboxNetworkAllow", host_doubt),
+        sandbox_image: file.get("sandboxImage", value::text),
+        fetch_history: file.flag("fetchHistory", false),
+        ignored_workflows: Globs::new(file.list("ignoredWorkflows", |_| None)),
+        ignored_jobs: Globs::new(file.list("ignoredJobs", |_| None)),
+        skip_labels: Some(file.list("skipLabels", |_| None))
+            .filter(|labels| !labels.is_empty())
+            .unwrap_or_else(|| vec!["no-pitcrew".into()]),
+        repair_drafts: file.flag("repairDrafts", false),
+        sign_commits: file.flag("signCommits", false),
         fix_branch_prefix: file
             .get("fixBranchPrefix", prefix)
             .unwrap_or_else(|| default_prefix(file_name).into()),
-        max_attempts_per_sha: file
-            .get("maxAttemptsPerSha", |subject, node| value::count(subject, node, u32::MAX.into()))
-            .map_or(2, |attempts| attempts as u32),
+        max_attempts_per_sha: file.get("maxAttemptsPerSha", attempts).unwrap_or(2),
+        max_attempts_per_failure: file.get("maxAttemptsPerFailure", attempts).unwrap_or(3),
+        max_attempts_per_branch: file.get("maxAttemptsPerBranch", attempts).unwrap_or(10),
         max_snapshot_bytes: file
             .get("maxSnapshotBytes", |subject, node| value::count(subject, node, value::MAX_EXACT))
             .unwrap_or(50 * 1024 * 1024),
-        allow_gitlab_secret_token_fallback: file
-            .get("allowGitlabSecretTokenFallback", value::flag)
-            .unwrap_or(false),
+        allow_gitlab_secret_token_fallback: file.flag("allowGitlabSecretTokenFallback", false),
         auto_merge: auto_merge(&mut file),
         protected_literals: Vec::new(),
     };
-    if policy.mode != Mode::PrMr {
-        let cause = format!("`mode: {}` currently publishes a pull request, as `pr_mr` does", policy.mode);
-        file.warn("mode", cause, "Merge each pull request yourself.");
-    }
-    if !policy.sandbox_network_allow.is_empty() {
+    if policy.mode == Mode::AutoMerge && !policy.auto_merge.require_successful_pipeline {
         file.warn(
-            "sandboxNetworkAllow",
-            "`sandboxNetworkAllow` currently opens nothing: the sandbox has no network",
-            "Vendor the dependencies, or have the operator expose them with PITCREW_SANDBOX_PATHS.",
+            "autoMerge",
+            "`requireSuccessfulPipeline: false` holds only where the operator sets PITCREW_ALLOW_MERGE_WITHOUT_CI",
+            "Elsewhere a merge still waits for green CI.",
         );
     }
     Ok(policy)
@@ -102,8 +120,8 @@ fn auto_merge(file: &mut Section<'_>) -> AutoMerge {
     let entries = file.get("autoMerge", map).unwrap_or_default();
     let mut section = Section::open(entries, &AUTO_MERGE, &TOP_LEVEL, file.report);
     AutoMerge {
-        require_successful_pipeline: section.get("requireSuccessfulPipeline", value::flag).unwrap_or(true),
-        delete_source_branch: section.get("deleteSourceBranch", value::flag).unwrap_or(false),
+        require_successful_pipeline: section.flag("requireSuccessfulPipeline", true),
+        delete_source_branch: section.flag("deleteSourceBranch", false),
     }
 }
 
@@ -112,6 +130,19 @@ fn map<'a>(subject: &str, node: &'a Node) -> Result<&'a [Entry], Problem> {
         Value::Map(entries) => Ok(entries),
         _ => Err(value::wrong_type(subject, "a map", node, "Write one `key: value` on each line.")),
     }
+}
+
+fn attempts(subject: &str, node: &Node) -> Result<u32, Problem> {
+    value::count(subject, node, u32::MAX.into()).map(|attempts| attempts as u32)
+}
+
+fn host_doubt(host: &str) -> Option<(&'static str, &'static str)> {
+    let name = host.strip_prefix("*.").unwrap_or(host);
+    let is_host = host == "*" || !name.contains(|c: char| c.is_whitespace() || "/@,*?".contains(c));
+    (!is_host).then_some((
+        "is no host, and opens nothing",
+        "Write one name in each item, as in `example.com`, `*.example.com` or `example.com:8443`.",
+    ))
 }
 
 fn version(subject: &str, node: &Node) -> Result<u32, Problem> {
@@ -125,7 +156,7 @@ fn mode(subject: &str, node: &Node) -> Result<Mode, Problem> {
     let written = value::text(subject, node)?;
     Mode::ALL.into_iter().find(|mode| mode.name() == written).ok_or_else(|| {
         let cause =
-            format!("{subject} must be `pr_mr`, `push_branch` or `auto_merge`, but is {}", quoted(&written));
+            format!("{subject} must be `pr_mr`, `push_branch`, `auto_merge` or `observe`, but is {}", quoted(&written));
         let cure = nearest(&written, Mode::ALL.map(Mode::name))
             .map_or_else(|| "Write `pr_mr` to get a pull request.".into(), did_you_mean);
         Problem::new(node.line, cause, cure)

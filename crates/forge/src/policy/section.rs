@@ -86,6 +86,10 @@ impl<'a> Section<'a> {
         outcome.map_err(|problem| self.report.errors.push(problem)).ok()
     }
 
+    pub fn flag(&mut self, key: &str, default: bool) -> bool {
+        self.get(key, value::flag).unwrap_or(default)
+    }
+
     /// A list of strings. `doubt` may give the cause and cure of a warning about an item.
     pub fn list(
         &mut self,

@@ -1,0 +1,8 @@
+-- The week's other attempts on a repair's branch, the newest first.
+SELECT o.outcome::text AS "outcome!: Outcome", o.reason AS "reason!", o.summary, o.pull_request_url,
+       o.sha = own.sha AS "same_commit!", (o.fingerprint = own.fingerprint) IS TRUE AS "same_failure!",
+       o.created_at > now() - interval '1 day' AS "within_a_day!"
+FROM pitcrew.repairs own JOIN pitcrew.repairs o USING (provider, repo, branch)
+WHERE own.id = $1 AND o.id <> $1 AND o.fingerprint IS NOT NULL AND o.created_at > now() - interval '7 days'
+  AND o.outcome NOT IN ('skipped', 'cancelled', 'flaky')
+ORDER BY o.created_at DESC LIMIT 10000

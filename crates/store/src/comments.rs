@@ -1,0 +1,79 @@
+//! What Pitcrew's one comment on a pull request or commit should say, and where it is.
+
+use pitcrew_queue::{Db, Lease, persist};
+
+#[derive(Clone)]
+pub struct Place {
+    pub provider: &'static str,
+    pub repo: String,
+    pub target: String,
+}
+
+pub struct Wanted {
+    pub body: String,
+    pub marker: String,
+    /// `None` until it is known to be posted.
+    pub comment_id: Option<String>,
+    pub url: Option<String>,
+    /// Nobody can have posted it yet.
+    pub is_new: bool,
+}
+
+/// `None` if a newer speaker has the comment.
+pub async fn want(db: &Db, lease: Lease, place: &Place, speaker: i64, body: &str) -> sqlx::Result<Option<Wanted>> {
+    persist(|| {
+        sqlx::query_as!(
+            Wanted,
+            r#"INSERT INTO pitcrew.comments AS c (provider, repo, target, speaker, body)
+               SELECT $3, $4, $5, $6, $7 WHERE pitcrew.hold_lease($1, $2)
+               ON CONFLICT (provider, repo, target) DO UPDATE SET speaker = $6, body = $7 WHERE c.speaker <= $6
+               RETURNING body, marker, comment_id, url, xmax = 0 AS "is_new!""#,
+            lease.job,
+            lease.token,
+            place.provider,
+            place.repo,
+            place.target,
+            speaker,
+            body,
+        )
+        .fetch_optional(db)
+    })
+    .await
+}
+
+pub async fn wanted(db: &Db, place: &Place) -> sqlx::Result<Option<Wanted>> {
+    persist(|| {
+        sqlx::query_as!(
+            Wanted,
+            r#"SELECT body, marker, comment_id, url, false AS "is_new!" FROM pitcrew.comments
+               WHERE (provider, repo, target) = ($1, $2, $3)"#,
+            place.provider,
+            place.repo,
+            place.target,
+        )
+        .fetch_optional(db)
+    })
+    .await
+}
+
+/// Records which comment it is, unless another than `replaced` has been recorded meanwhile.
+pub async fn locate(db: &Db, lease: Lease, place: &Place, replaced: Option<&str>, id: &str, url: &str) -> sqlx::Result<()> {
+    persist(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.comments SET comment_id = $7, url = $8
+             WHERE (provider, repo, target) = ($3, $4, $5) AND comment_id IS NOT DISTINCT FROM $6
+               AND pitcrew.hold_lease($1, $2)",
+            lease.job,
+            lease.token,
+            place.provider,
+            place.repo,
+            place.target,
+            replaced,
+            id,
+            url,
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}

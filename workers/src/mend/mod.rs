@@ -1,0 +1,144 @@
+//! From a failing commit to a verified patch. It knows no forge and no database, so the fleet and
+//! `pitcrew fix` do the same.
+
+mod brief;
+mod checks;
+mod clean_room;
+mod evidence;
+mod files;
+mod fix_commands;
+mod model;
+mod reproduce;
+mod tools;
+mod workshop;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use pitcrew_agent::{Message, Prompt, Reply};
+use pitcrew_forge::{git::Repository, policy::Policy};
+use pitcrew_logs::{Redacted, Redactor, Search};
+use pitcrew_queue::Job;
+use pitcrew_sandbox::{Refusal, Sandbox};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use self::workshop::Workshop;
+pub(crate) use self::{
+    brief::{Background, GUIDES},
+    checks::{Check, Checks},
+    clean_room::{ChangedFile, Verified},
+    evidence::{Evidence, FailedPipeline, JobLog},
+    model::{Answer, Spend},
+    reproduce::Reproduction,
+    tools::Account,
+};
+use crate::{folders::JobFolder, stop::Stop};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub log_bytes: u64,
+    /// Of one command's output, and of the failed jobs' logs together, as the model sees them.
+    pub shown_bytes: usize,
+    pub patch_bytes: u64,
+    /// Time at work. Time in the queue or snoozing does not count.
+    pub time: Duration,
+    pub turns: u32,
+}
+
+pub struct Toolkit {
+    pub sandbox: Sandbox,
+    pub redactor: Redactor,
+    pub limits: Limits,
+}
+
+/// The ways to a fix, cheapest first.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Rung {
+    KnownPatch,
+    FixCommands,
+    Model,
+}
+
+impl Rung {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::KnownPatch => "known_patch",
+            Self::FixCommands => "fix_commands",
+            Self::Model => "model",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Fix {
+    pub verified: Verified,
+    pub account: Account,
+    pub rung: Rung,
+}
+
+/// What lies beyond the sandbox.
+#[async_trait]
+pub(crate) trait Outside: Send + Sync {
+    async fn repository(&self) -> Result<&Repository, Stop>;
+
+    async fn background(&self) -> Result<Background, Stop>;
+
+    async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, Stop>;
+
+    /// Returns when the pipeline has failed again, or with false if it cannot be rerun.
+    async fn rerun(&self, evidence: &Evidence) -> Result<bool, Stop>;
+
+    /// `None` if the log is gone.
+    async fn search_log(&self, job: i64, search: Search) -> Result<Option<Redacted>, Stop>;
+
+    async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), Stop>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Journal<'a> {
+    /// Steps are stored, and replayed on a resume.
+    Job(&'a Job),
+    /// Each step is only announced.
+    Spoken(&'a (dyn Fn(&str) + Sync)),
+}
+
+impl Journal<'_> {
+    async fn step<T: Serialize + DeserializeOwned>(self, name: &str, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+        match self {
+            Self::Job(job) => job.step(name, Box::pin(work)).await,
+            Self::Spoken(announce) => {
+                announce(name);
+                Box::pin(work).await
+            }
+        }
+    }
+}
+
+/// What stays the same through one piece of work.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub kit: &'a Toolkit,
+    pub policy: &'a Policy,
+    pub folder: &'a JobFolder,
+    pub journal: Journal<'a>,
+    pub outside: &'a dyn Outside,
+    /// Whose download cache it uses.
+    pub owner: &'a str,
+    pub branch: &'a str,
+}
+
+pub(crate) struct Mender<'a> {
+    case: Case<'a>,
+    /// Set up, and at the failing commit or the model's patch. A resume makes it again when it is needed.
+    workshop: Option<Workshop<'a>>,
+    /// That workshop as setup left it. Nothing ever runs in it: clean rooms are copies.
+    snapshot: Option<Workshop<'a>>,
+    clean_rooms: usize,
+}
+
+impl<'a> Mender<'a> {
+    pub fn new(case: Case<'a>) -> Self {
+        Self { case, workshop: None, snapshot: None, clean_rooms: 0 }
+    }
+}

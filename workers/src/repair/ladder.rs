@@ -1,0 +1,112 @@
+//! The ways to a fix, cheapest first: a known patch, the policy's `fixCommands`, the model.
+
+use std::time::Duration;
+
+use pitcrew_forge::git::Patch;
+use pitcrew_queue::Halt;
+use pitcrew_store::patches;
+use serde::{Deserialize, Serialize};
+
+use super::{Repair, news::Story};
+use crate::{
+    mend::{Account, Answer, Evidence, Fix, Mender, Reproduction, Rung, Spend},
+    stop::{Stop, THEN_ASK_AGAIN},
+};
+
+/// The leader wakes those that wait, so this only covers one that went to sleep at that very moment.
+const LOOK_AGAIN: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize)]
+struct Known {
+    patch: Patch,
+    account: Account,
+}
+
+impl Repair<'_> {
+    pub(super) async fn climb(
+        &self,
+        mender: &mut Mender<'_>,
+        story: &mut Story,
+        evidence: &Evidence,
+        before: &Reproduction,
+        reran: bool,
+    ) -> Result<(Answer, Spend), Stop> {
+        let (job, free) = (self.site.job, |fix| Ok((Answer::Fix(Box::new(fix)), Spend::default())));
+        // Without a failure here, nothing would show that a patch from elsewhere fits.
+        let shares = self.order.is_plain() && before.checks.prove_a_fault();
+        if shares && let Some(fix) = job.step("known patches", self.reuse(mender, &[])).await?.settle(story) {
+            return free(fix);
+        }
+        if self.order.instruction().is_none() && !before.checks.passed() && !self.policy().fix_commands.is_empty() {
+            story.tried.push("the policy's `fixCommands`");
+            if let Some(fix) = mender.run_fix_commands(before).await? {
+                return free(fix);
+            }
+        }
+        if self.context.models.is_none() {
+            return Err(Stop::skipped(format!("no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}")));
+        }
+        if shares {
+            if let Some(fix) = job.step("lead", self.lead_or_reuse(mender, &story.tried_patches)).await?.settle(story) {
+                return free(fix);
+            }
+        }
+
+        story.tried.push("the model");
+        let (answer, spend) = mender.ask_model(evidence, before, reran).await?;
+        if let Answer::Fix(fix) = &answer
+            && shares
+            && fix.verified.weakenings().is_empty()
+        {
+            let known = Known { patch: fix.verified.patch().clone(), account: fix.account.clone() };
+            let known = serde_json::to_string(&known).map_err(|error| Halt::Fail(error.to_string()))?;
+            job.step("share", async { Ok::<_, Stop>(patches::remember(job.db(), job.lease, &known).await?) }).await?;
+        }
+        Ok((answer, spend))
+    }
+
+    /// Snoozes while another repair asks the model about the same failure. Without a fix, this one leads.
+    async fn lead_or_reuse(&self, mender: &mut Mender<'_>, tried: &[i64]) -> Result<Reuse, Stop> {
+        let job = self.site.job;
+        let leader = patches::take_lead(job.db(), job.lease, self.context.kit.limits.time * 2).await?;
+        // After that, so that no patch is missed which the last leader left as it went.
+        let reuse = self.reuse(mender, tried).await?;
+        match &reuse.fix {
+            Some(_) => patches::give_up_lead(job.db(), job.lease).await?,
+            None if leader != job.id() => {
+                return Err(Halt::Snooze(LOOK_AGAIN, format!("waiting for repair {leader}, which has the same failure")).into());
+            }
+            None => {}
+        }
+        Ok(reuse)
+    }
+
+    async fn reuse(&self, mender: &mut Mender<'_>, except: &[i64]) -> Result<Reuse, Stop> {
+        let (job, mut tried) = (self.site.job, Vec::new());
+        for id in patches::known(job.db(), job.id()).await?.into_iter().filter(|id| !except.contains(id)) {
+            tried.push(id);
+            let known = patches::read(job.db(), id).await?.and_then(|known| serde_json::from_str(&known).ok());
+            let Some(Known { patch, account }) = known else { continue };
+            if let Some(verified) = mender.reuse(&patch).await? {
+                return Ok(Reuse { tried, fix: Some(Fix { verified, account, rung: Rung::KnownPatch }) });
+            }
+        }
+        Ok(Reuse { tried, fix: None })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reuse {
+    tried: Vec<i64>,
+    fix: Option<Fix>,
+}
+
+impl Reuse {
+    fn settle(self, story: &mut Story) -> Option<Fix> {
+        if story.tried_patches.is_empty() && !self.tried.is_empty() {
+            story.tried.push("a patch that fixed the same failure before");
+        }
+        story.tried_patches.extend(self.tried);
+        self.fix
+    }
+}

@@ -1,0 +1,111 @@
+//! What the author of a failing pull request hears: that it is being worked on, the cause, and the end.
+
+use pitcrew_forge::{
+    CommentTarget,
+    markdown::{code, one_line, shorten},
+    policy::Mode,
+};
+use pitcrew_store::repairs::{Note, Outcome};
+
+use super::{
+    Repair, RepairJob,
+    report::{failure_output, links, safe_prose},
+};
+use crate::{
+    mend::{Checks, Evidence},
+    site::Site,
+    stop::{End, Stop},
+};
+
+/// What has happened so far. A resume builds it again as it replays the steps.
+#[derive(Default)]
+pub struct Story {
+    /// What failed, once that has been said.
+    opening: Option<String>,
+    cause: Option<String>,
+    pub tried: Vec<&'static str>,
+    pub tried_patches: Vec<i64>,
+}
+
+impl Story {
+    fn with(&self, news: &str) -> String {
+        let parts = [Some(news), self.opening.as_deref(), self.cause.as_deref()];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+impl RepairJob {
+    /// A failure that is not admitted gets no comment, unless someone is waiting for one.
+    pub(super) async fn tell_why_not(&self, site: &Site<'_>, end: &End) -> Result<(), Stop> {
+        let asked_on = self.asked.as_ref().and_then(|ask| ask.pull_request);
+        let Some(audience) = asked_on.or(self.continues.as_ref().and_then(|continued| continued.audience)) else {
+            return Ok(());
+        };
+        if site.policy(self.by_secret_token).await?.mode == Mode::Observe {
+            return Ok(());
+        }
+        let news = match asked_on {
+            Some(_) => "**Pitcrew cannot do that.**",
+            None => "**CI failed on Pitcrew's fix too,** and there will be no other attempt.",
+        };
+        site.tell(audience, site.job.id(), &format!("{news}\n\n{}", safe_prose(&end.reason))).await
+    }
+}
+
+impl Repair<'_> {
+    pub(super) async fn tell_of_the_start(&self, story: &mut Story, evidence: &Evidence) -> Result<(), Stop> {
+        story.opening = Some(match (evidence.pipelines.is_empty(), &self.order.continues) {
+            (true, _) => format!("It was asked to, at {}.", self.sha()),
+            (false, Some(_)) => format!("{} failed on its fix, at {}.", links(evidence), self.sha()),
+            (false, None) => format!("{} failed at {}.", links(evidence), self.sha()),
+        });
+        self.tell("comment: started", story.with("**Pitcrew is working on it.**")).await
+    }
+
+    pub(super) async fn tell_the_cause(&self, story: &mut Story, evidence: &Evidence, before: &Checks) -> Result<(), Stop> {
+        let Some(output) = failure_output(before, evidence) else { return Ok(()) };
+        let finding = match before.failures().next() {
+            Some(check) => format!("{} fails here too ({}):", code(&shorten(&check.command, 200)), check.verdict()),
+            None => "The policy's checks pass here. CI said:".into(),
+        };
+        story.cause = Some(format!("**Cause.** {finding}\n\n{output}"));
+        self.tell("comment: cause", story.with("**Pitcrew is working on a fix.**")).await
+    }
+
+    pub(super) async fn tell_the_end(&self, story: &Story, end: &End) -> Result<(), Stop> {
+        if story.opening.is_none() && self.order.asked.is_none() && self.order.continues.is_none() {
+            return Ok(());
+        }
+        let mut news = end.news.clone().unwrap_or_else(|| match end.outcome {
+            Outcome::Flaky => "**Nothing to fix:** the pipeline passed when Pitcrew reran it.".into(),
+            Outcome::Unfixed => format!("**Pitcrew found no fix:** {}", safe_prose(&end.reason)),
+            _ => format!("**Pitcrew stopped:** {}", safe_prose(&end.reason)),
+        });
+        if !matches!(end.outcome, Outcome::Published | Outcome::Pushed) && !story.tried.is_empty() {
+            news += &format!("\n\nIt tried {}.", story.tried.join(", then "));
+        }
+        self.tell("comment: ended", story.with(&news)).await
+    }
+
+    /// The model has no fix. With no pull request to speak on, the commit gets the comment.
+    pub(super) async fn share_findings(&self, findings: &str) -> Result<End, Stop> {
+        let (job, gist) = (self.site.job, shorten(&one_line(findings), 500));
+        if self.only_observes() {
+            return Ok(End::new(Outcome::Observed, format!("no fix; the model would have commented: {gist}")));
+        }
+        let news = format!("**Pitcrew has no fix to offer.** The model's findings, which no check has confirmed:\n\n{}", safe_prose(findings));
+        if self.admission.audience.is_none() {
+            job.step("comment", self.site.say(CommentTarget::Commit(self.sha().clone()), job.id(), &news)).await?;
+        }
+        Ok(End { news: Some(news), ..End::new(Outcome::Commented, format!("no fix; the model commented: {gist}")) })
+    }
+
+    async fn tell(&self, step: &str, text: String) -> Result<(), Stop> {
+        let (job, Some(audience)) = (self.site.job, self.admission.audience) else { return Ok(()) };
+        let tell = async {
+            self.note(Note { audience: Some(audience.cast_signed()), ..Note::default() }).await?;
+            self.site.tell(audience, job.id(), &text).await
+        };
+        job.step(step, tell).await
+    }
+}

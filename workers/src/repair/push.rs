@@ -1,0 +1,84 @@
+//! Putting a verified patch on a branch as one commit, once, and over nobody's work.
+
+use pitcrew_forge::{
+    CommitSha, NewCommit,
+    git::{GitError, Patch, Pushed, Remote},
+};
+use pitcrew_store::repairs::Note;
+
+use super::{Repair, admit::check_head};
+use crate::{mend::Outside, stop::Stop};
+
+impl Repair<'_> {
+    /// `branch` is the staged one, which moves forward, or a new one. The inner error is the forge's refusal.
+    pub(super) async fn push(&self, patch: &Patch, message: &str, branch: &str) -> Result<Result<CommitSha, String>, Stop> {
+        let exists = branch == self.branch();
+        let [staged, target] = self.site.heads([self.branch(), branch]).await?;
+        let is_taken = target.as_ref().is_some_and(|head| !exists || head != self.sha());
+        // If an earlier attempt pushed and died, finish its work rather than leave a branch behind.
+        if is_taken && let Some(own) = self.find_own(patch, branch).await? {
+            return Ok(Ok(own));
+        }
+        check_head(self.branch(), self.sha(), staged)?;
+        if !is_taken {
+            self.ask_again_for_consent().await?;
+            self.note(Note { fix_branch: Some(branch), ..Note::default() }).await?;
+            let moved = match self.policy().sign_commits {
+                true => self.commit_by_api(patch, message, branch, exists).await?,
+                false => self.commit_by_git(patch, message, branch, exists).await?,
+            };
+            if let Some(moved) = moved.transpose() {
+                return Ok(moved);
+            }
+            if let Some(own) = self.find_own(patch, branch).await? {
+                return Ok(Ok(own));
+            }
+        }
+        Err(Stop::unfixed(format!(
+            "a fix was verified, but branch {branch} already holds other commits, which are never overwritten. {}",
+            if exists { "If its head fails, that gets its own repair" } else { "Merge or delete that branch, then rerun the pipeline" }
+        )))
+    }
+
+    /// A repair takes long enough for someone to opt out, or to close the pull request that it adds to.
+    async fn ask_again_for_consent(&self) -> Result<(), Stop> {
+        let Some(known) = &self.admission.pull_request else { return Ok(()) };
+        let now = self.site.forge().await?.pull_request(known.number).await?;
+        match now.is_open() {
+            true => self.order.check_manners(self.policy(), &now),
+            false => Err(Stop::skipped(format!("{} was closed meanwhile", now.url))),
+        }
+    }
+
+    /// `None` if the branch must be looked at to know.
+    async fn commit_by_git(&self, patch: &Patch, message: &str, branch: &str, exists: bool) -> Result<Result<Option<CommitSha>, String>, Stop> {
+        let (job, repository) = (self.site.job, self.repository().await?);
+        let commit = &repository.commit(patch, message, job.created_at.timestamp()).await?;
+        let push = |remote: Remote| async move {
+            match repository.push(&remote, commit, branch, exists).await {
+                Err(GitError::Rejected(said)) => Ok(Err(said)),
+                pushed => Ok(Ok((pushed? == Pushed::Done).then(|| commit.clone()))),
+            }
+        };
+        job.check_lease().await?;
+        self.site.with_remote(push).await
+    }
+
+    /// The forge makes the commit, so only fetching it shows that it is the tree that passed.
+    async fn commit_by_api(&self, patch: &Patch, message: &str, branch: &str, exists: bool) -> Result<Result<Option<CommitSha>, String>, Stop> {
+        let repository = self.repository().await?;
+        let (changes, parent_tree) = (&repository.changes(patch).await?, &repository.base_tree().await?);
+        let new = NewCommit { branch, branch_exists: exists, parent: self.sha(), parent_tree, tree: &patch.tree, message, changes };
+        match self.site.forge_for_effect().await?.commit(&new).await {
+            Err(pitcrew_forge::ForgeError::Refused(said)) => Ok(Err(said)),
+            made => Ok(made.map(|_| Ok(None))?),
+        }
+    }
+
+    /// The commit on the branch that is the staged one and this patch, whoever made it.
+    async fn find_own(&self, patch: &Patch, branch: &str) -> Result<Option<CommitSha>, Stop> {
+        let repository = self.repository().await?;
+        let children = self.site.with_remote(|remote| async move { repository.children_on(&remote, branch).await });
+        Ok(children.await?.into_iter().find(|child| child.tree == patch.tree).map(|child| child.sha))
+    }
+}
