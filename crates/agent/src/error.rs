@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ModelError {
@@ -22,6 +22,8 @@ pub enum ModelError {
     NoBalance(String),
     #[error("the conversation outgrew the model's context window: {0}")]
     ContextFull(String),
+    #[error("the model's provider refused the conversation's reasoning: {0}. Check PITCREW_MODEL_PROVIDER")]
+    ReasoningRefused(String),
     #[error("the model's provider rejected the request: {0}. Check PITCREW_MODEL and PITCREW_MODEL_BASE_URL")]
     Rejected(String),
 }
@@ -36,8 +38,22 @@ const NO_BALANCE: [&str; 8] = [
     "specified api usage limits",
     "billing_",
 ];
-const CONTEXT_FULL: [&str; 4] =
-    ["prompt is too long", "context_length_exceeded", "exceed_context_size", "maximum context length"];
+const CONTEXT_FULL: [&str; 7] = [
+    "prompt is too long",
+    "input is too long",
+    "exceed context limit",
+    "exceeds the context window",
+    "context_length_exceeded",
+    "exceed_context_size",
+    "maximum context length",
+];
+const REASONING_REFUSED: [&str; 5] = [
+    "`thinking` block",
+    "bound to a different conversation",
+    "invalid_encrypted_content",
+    "'reasoning' item",
+    "`reasoning_content`",
+];
 
 impl ModelError {
     pub(crate) fn transient(cause: impl Into<String>) -> Self {
@@ -47,7 +63,7 @@ impl ModelError {
     pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let said = json["error"]["message"].as_str().or(json["error"].as_str()).or(json["message"].as_str());
-        let cause = format!("{status} {}", said.unwrap_or(body).trim().chars().take(500).collect::<String>());
+        let cause = format!("{status} {}", quotable(said.unwrap_or(body)));
         let body = body.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
         let retry = match header(headers, "x-should-retry") {
@@ -57,8 +73,10 @@ impl ModelError {
         };
         if status == 402 || (matches!(status, 400 | 403 | 429) && says(&NO_BALANCE)) {
             Self::NoBalance(cause)
-        } else if says(&CONTEXT_FULL) {
+        } else if status == 413 || says(&CONTEXT_FULL) {
             Self::ContextFull(cause)
+        } else if status == 400 && says(&REASONING_REFUSED) {
+            Self::ReasoningRefused(cause)
         } else if retry {
             Self::Transient {
                 cause,
@@ -72,14 +90,16 @@ impl ModelError {
         }
     }
 
-    /// An error that arrives after the 200, with a type where its status would be.
-    pub(crate) fn from_event(event: &Value) -> Self {
-        let error = &event["error"];
-        let status = match error["type"].as_str().unwrap_or_default() {
-            "invalid_request_error" | "not_found_error" | "request_too_large" => 400,
+    /// An error that arrives after the 200, with a type or a code where its status would be.
+    pub(crate) fn from_event(error: &Value) -> Self {
+        let kind = error["type"].as_str().filter(|kind| *kind != "error").or(error["code"].as_str());
+        let status = match kind.unwrap_or_default() {
+            kind if kind.starts_with("invalid_") => 400,
+            "not_found_error" => 404,
+            "request_too_large" => 413,
             "authentication_error" | "permission_error" => 401,
             "billing_error" => 402,
-            "rate_limit_error" | "insufficient_quota" => 429,
+            "rate_limit_error" | "rate_limit_exceeded" | "insufficient_quota" => 429,
             "overloaded_error" => 529,
             _ => error["code"]
                 .as_u64()
@@ -87,8 +107,14 @@ impl ModelError {
                 .filter(|code| *code >= 400)
                 .unwrap_or(500),
         };
-        Self::from_response(status, &HeaderMap::new(), &event.to_string())
+        Self::from_response(status, &HeaderMap::new(), &json!({"error": error}).to_string())
     }
+}
+
+/// Some servers echo the request or the model's output. An echo that may hold reasoning is left off.
+fn quotable(message: &str) -> String {
+    let may_leak = ["reasoning", "think", "<|channel|>"].iter().any(|sign| message.contains(sign));
+    message.trim().chars().take_while(|c| !(may_leak && matches!(c, '{' | '<'))).take(500).collect()
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -131,6 +157,8 @@ mod tests {
             (429, r#"{"error":{"type":"insufficient_quota"}}"#, "NoBalance"),
             (429, r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#, "NoBalance"),
             (400, r#"{"error":{"code":"context_length_exceeded"}}"#, "ContextFull"),
+            (413, "", "ContextFull"),
+            (400, "Invalid `signature` in `thinking` block", "ReasoningRefused"),
             (404, "no such model", "Rejected"),
         ] {
             let error = ModelError::from_response(status, &HeaderMap::new(), body);

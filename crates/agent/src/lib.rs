@@ -1,14 +1,18 @@
 //! The model loop and the model providers. This crate has no database pool and no forge token.
 
+mod compaction;
 mod conversation;
 mod error;
 mod message;
 mod model;
 mod price;
+mod provider;
 mod wire;
 
+pub use compaction::Asked;
 pub use conversation::{Ending, Host, converse};
 pub use error::ModelError;
 pub use message::{Message, Prompt, Reply, Tool, ToolCall, ToolResult, Usage};
-pub use model::{Credential, Model, ModelSettings, Provider};
+pub use model::{Credential, Model, ModelSettings};
 pub use price::Prices;
+pub use provider::{Provider, listed_context_window};

@@ -1,7 +1,11 @@
 //! A conversation, in no provider's format.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
+
+use crate::Asked;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tool {
@@ -65,23 +69,56 @@ pub struct Usage {
     pub output: u32,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+impl Usage {
+    pub(crate) fn all_input(self) -> u64 {
+        [self.input, self.cache_read, self.cache_write].into_iter().map(u64::from).sum()
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Reply {
+    /// The one that answered.
     pub model: String,
+    /// Never its reasoning.
     pub text: String,
     pub calls: Vec<ToolCall>,
     /// The provider's word for why it ended.
     pub stop: String,
     pub usage: Option<Usage>,
     pub cost_usd: Option<f64>,
-    /// Anthropic's content blocks, signed reasoning among them, which go back unchanged.
+    /// In the provider's own form, with the reasoning: to go back unchanged, and to be shown to nobody.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<Value>,
+    #[serde(default)]
+    pub asked: Box<Asked>,
+}
+
+/// Without the blocks, so that no log line can show reasoning.
+impl fmt::Debug for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply")
+            .field("model", &self.model)
+            .field("text", &self.text)
+            .field("calls", &self.calls)
+            .field("stop", &self.stop)
+            .field("blocks", &self.blocks.len())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Reply {
+    /// Whether the conversation was cut for this turn. Later turns, which only keep those cuts, say no.
+    pub fn was_compacted(&self) -> bool {
+        self.asked.newly_compacted
+    }
+
+    pub(crate) fn filled_the_window(&self) -> bool {
+        self.stop == "model_context_window_exceeded"
+    }
+
     pub(crate) fn was_cut_short(&self) -> bool {
-        ["max_tokens", "length"].contains(&self.stop.as_str())
+        ["max_tokens", "max_output_tokens", "length"].contains(&self.stop.as_str())
+            || self.filled_the_window()
     }
 
     pub(crate) fn is_refusal(&self) -> bool {

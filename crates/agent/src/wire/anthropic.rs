@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Decoder, SILENCE, items, text, tokens};
+use super::{Decoder, items, spoken, text, tokens};
 use crate::{Message, ModelSettings, Prompt, Reply, ToolCall, Usage};
 
 pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message]) -> Value {
@@ -12,12 +12,15 @@ pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message]) 
     let tools = tools.map(
         |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
     );
+    // A marker of its own, so that other conversations, and this one after a compaction, find it cached.
+    let system = (!prompt.system.trim().is_empty())
+        .then(|| json!({"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}));
     json!({
         "model": settings.name,
         "max_tokens": settings.max_output_tokens,
         "stream": true,
         "cache_control": {"type": "ephemeral"},
-        "system": prompt.system,
+        "system": system.as_slice(),
         "tools": tools.collect::<Vec<_>>(),
         "messages": messages.iter().map(message).collect::<Vec<_>>(),
     })
@@ -29,11 +32,10 @@ fn message(message: &Message) -> Value {
         Message::Assistant(reply) if !reply.blocks.is_empty() => {
             json!({"role": "assistant", "content": reply.blocks})
         }
-        // An empty reply, or one that another provider gave before a resume.
+        // An empty reply, a compacted one, or another model's.
         Message::Assistant(reply) => {
-            let said = if reply.text.trim().is_empty() { SILENCE } else { &reply.text };
-            let blocks =
-                [json!({"type": "text", "text": said})].into_iter().chain(reply.calls.iter().map(tool_use));
+            let said = spoken(reply).map(|text| json!({"type": "text", "text": text}));
+            let blocks = said.into_iter().chain(reply.calls.iter().map(tool_use));
             json!({"role": "assistant", "content": blocks.collect::<Vec<_>>()})
         }
         Message::Results(results) => {
@@ -134,6 +136,8 @@ impl Decoder for Answer {
                 }
             }
         }
+        // Nor may a message end in thought, as one that was cut short does.
+        while reply.blocks.pop_if(|block| text(&block["type"]).ends_with("thinking")).is_some() {}
         self.complete.then_some(reply)
     }
 

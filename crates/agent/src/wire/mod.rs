@@ -1,14 +1,15 @@
 //! The providers' formats: a function that builds a request, and a decoder for the answer.
 
+pub mod answer;
 pub mod anthropic;
 pub mod chat;
+pub mod responses;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value;
 
-use crate::Reply;
-
-/// Stands in for a reply with nothing in it, which no provider takes back.
-const SILENCE: &str = "(no answer)";
+use crate::{Reply, ToolResult};
 
 pub trait Decoder: Default {
     fn event(&mut self, event: &Value);
@@ -18,6 +19,17 @@ pub trait Decoder: Default {
 
     /// An answer that came in one piece. `None` if it is no reply.
     fn whole(answer: &Value) -> Option<Reply>;
+}
+
+/// A reply's text, if any. No provider takes back a reply with nothing in it.
+fn spoken(reply: &Reply) -> Option<&str> {
+    let said = Some(reply.text.as_str()).filter(|text| !text.trim().is_empty());
+    said.or(reply.calls.is_empty().then_some("(no answer)"))
+}
+
+/// For the APIs that have no flag for a failed call.
+fn marked(result: &ToolResult) -> String {
+    format!("{}{}", if result.is_error { "Error: " } else { "" }, result.text)
 }
 
 fn text(value: &Value) -> &str {
