@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    CACHE_READ_TOKENS, OUTPUT_TOKENS, Turn, UNCACHED_INPUT_TOKENS, conversation::items, thinking::History,
-    turn::deltas,
-};
+use super::{CACHE_READ_TOKENS, OUTPUT_TOKENS, Turn, conversation::items, thinking::History, turn::deltas};
 
 pub fn message(turn: &Turn, request: &Value) -> Value {
     let history = History::of(request);
@@ -27,18 +24,27 @@ pub fn message(turn: &Turn, request: &Value) -> Value {
         "role": "assistant",
         "model": request["model"],
         "content": content,
-        "stop_reason": if turn.calls.is_empty() { "end_turn" } else { "tool_use" },
+        "stop_reason": stop_reason(turn),
         "stop_sequence": null,
     });
     if !turn.omits_usage {
         message["usage"] = json!({
-            "input_tokens": UNCACHED_INPUT_TOKENS,
+            "input_tokens": turn.uncached_tokens(),
             "cache_read_input_tokens": CACHE_READ_TOKENS,
             "cache_creation_input_tokens": 0,
             "output_tokens": OUTPUT_TOKENS,
         });
     }
     message
+}
+
+fn stop_reason(turn: &Turn) -> &'static str {
+    match turn {
+        Turn { is_refusal: true, .. } => "refusal",
+        Turn { is_cut_short: true, .. } => "max_tokens",
+        _ if turn.calls.is_empty() => "end_turn",
+        _ => "tool_use",
+    }
 }
 
 pub fn events(turn: &Turn, request: &Value) -> Vec<String> {

@@ -87,6 +87,11 @@ fn check_messages(messages: &[Value]) -> Result<(), String> {
             require(filled, &place, "all messages must have non-empty content")?;
         }
 
+        let fields = message.as_object().map_or(0, |fields| fields.len());
+        require(fields == 2, &place, "Extra inputs are not permitted")?;
+        let ends_in_thought = blocks.last().is_some_and(|block| block["type"] == "thinking");
+        require(!ends_in_thought, &place, "The final block in an assistant message cannot be `thinking`")?;
+
         let results = blocks.iter().take_while(|block| from_user && block["type"] == "tool_result").count();
         for result in &blocks[..results] {
             let call = unanswered.iter().position(|id| **id == result["tool_use_id"]);

@@ -12,8 +12,8 @@ use futures_util::stream;
 
 use super::{
     Conversation, ModelFault, ModelRequest, Turn, Wire, anthropic, anthropic_rules,
-    faults::{Refusal, TRANSIENT, content_type},
-    openai, openai_rules,
+    faults::{Refusal, TRANSIENT, content_type, overflow},
+    openai, openai_rules, responses, responses_rules, thinking,
 };
 use crate::{chance::Chance, gate::Gates, locked::Locked};
 
@@ -32,12 +32,18 @@ pub struct State {
     pub injected: VecDeque<ModelFault>,
     pub random: Option<Chance>,
     pub faults_served: usize,
+    pub context_limit: Option<u64>,
     overflowed: bool,
 }
 
 impl State {
-    fn record(&mut self, conversation: Conversation) -> usize {
-        self.requests.push(ModelRequest { conversation, at: Instant::now(), answered: false });
+    fn record(&mut self, conversation: &mut Conversation) -> usize {
+        conversation.restore_opening(self.requests.iter().map(|request| &request.conversation));
+        self.requests.push(ModelRequest {
+            conversation: conversation.clone(),
+            at: Instant::now(),
+            answered: false,
+        });
         self.requests.len() - 1
     }
 
@@ -56,16 +62,22 @@ impl Endpoint {
         let wire = match (&head.method, head.uri.path()) {
             (&Method::POST, "/v1/messages") => Wire::Anthropic,
             (&Method::POST, "/v1/chat/completions") => Wire::OpenAi,
+            (&Method::POST, "/v1/responses") => Wire::Responses,
+            (&Method::POST, "/v1/gateway/chat/completions") => Wire::Gateway,
             _ => return Refusal::new(404, "Not found").respond(Wire::OpenAi),
         };
         let Ok(body) = to_bytes(body, LARGEST_REQUEST).await else {
             return Refusal::new(413, "Request exceeds the maximum size").respond(wire);
         };
-        let conversation = Conversation::read(wire, serde_json::from_slice(&body).unwrap_or_default());
-        let copy = conversation.clone();
-        let position = self.state.lock().record(copy);
+        let mut conversation = Conversation::read(wire, serde_json::from_slice(&body).unwrap_or_default());
+        let position = self.state.lock().record(&mut conversation);
         if let Err(refusal) = self.check(&head.headers, &conversation) {
             return refusal.respond(wire);
+        }
+        let (tokens, limit) = (body.len() as u64 / 4, self.state.lock().context_limit);
+        if let Some(limit) = limit.filter(|limit| tokens > *limit) {
+            self.state.lock().overflowed = true;
+            return overflow(wire, is_streamed(&conversation), tokens, limit);
         }
 
         let barrier = self.state.lock().gates.take(|turn| *turn == conversation.turn);
@@ -77,7 +89,7 @@ impl Endpoint {
             let reply = || render(&(self.script)(&conversation), &conversation);
             return fault.respond(wire, is_streamed(&conversation), reply);
         }
-        let turn = (self.script)(&conversation);
+        let turn = Turn { input_tokens: limit.map(|_| tokens), ..(self.script)(&conversation) };
         if !turn.delay.is_zero() {
             tokio::time::sleep(turn.delay).await;
         }
@@ -86,9 +98,16 @@ impl Endpoint {
 
     fn check(&self, headers: &HeaderMap, conversation: &Conversation) -> Result<(), Refusal> {
         let overflowed = self.state.lock().overflowed;
+        let request = &conversation.raw;
+        let caller = || openai_rules::check_caller(headers, &self.api_key, request);
         match conversation.wire {
-            Wire::Anthropic => anthropic_rules::check(headers, &self.api_key, &conversation.raw, overflowed),
-            Wire::OpenAi => openai_rules::check(headers, &self.api_key, &conversation.raw),
+            Wire::Anthropic => anthropic_rules::check(headers, &self.api_key, request, overflowed),
+            Wire::Responses => caller().and_then(|()| responses_rules::check(request)),
+            Wire::OpenAi => caller().and_then(|()| openai_rules::check(request)),
+            Wire::Gateway => {
+                caller().and_then(|()| openai_rules::check(request))?;
+                thinking::check(request, overflowed).map_err(|message| Refusal::new(400, message))
+            }
         }
     }
 
@@ -120,7 +139,9 @@ fn render(turn: &Turn, conversation: &Conversation) -> Vec<String> {
     match (conversation.wire, is_streamed(conversation)) {
         (Wire::Anthropic, true) => anthropic::events(turn, request),
         (Wire::Anthropic, false) => vec![anthropic::message(turn, request).to_string()],
-        (Wire::OpenAi, true) => openai::events(turn, request),
-        (Wire::OpenAi, false) => vec![openai::completion(turn, request).to_string()],
+        (Wire::Responses, true) => responses::events(turn, request),
+        (Wire::Responses, false) => vec![responses::response(turn, request).to_string()],
+        (wire, true) => openai::events(wire, turn, request),
+        (wire, false) => vec![openai::completion(wire, turn, request).to_string()],
     }
 }

@@ -9,7 +9,7 @@ use axum::{
 use futures_util::stream;
 use serde_json::{Value, json};
 
-use super::{CONTEXT_WINDOW_TOKENS, Wire, anthropic, openai};
+use super::{CONTEXT_WINDOW_TOKENS, Wire, anthropic, openai, responses};
 use crate::server::{json_response, status, with_header};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,17 +44,29 @@ pub const TRANSIENT: [ModelFault; 6] = [
 pub struct Refusal {
     status: u16,
     message: String,
+    code: Option<&'static str>,
 }
 
 impl Refusal {
     pub fn new(status: u16, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        Self { status, message: message.into(), code: None }
+    }
+
+    /// Only OpenAI's errors have one.
+    pub fn with_code(self, code: &'static str) -> Self {
+        Self { code: Some(code), ..self }
     }
 
     fn body(&self, wire: Wire) -> Value {
         match wire {
             Wire::Anthropic => anthropic::error(self.status, &self.message),
-            Wire::OpenAi => openai::error(self.status, &self.message),
+            _ => {
+                let mut body = openai::error(self.status, &self.message);
+                if let Some(code) = self.code {
+                    body["error"]["code"] = json!(code);
+                }
+                body
+            }
         }
     }
 
@@ -79,7 +91,8 @@ impl ModelFault {
             Self::OverloadedInStream if streamed => {
                 let error = match wire {
                     Wire::Anthropic => anthropic::event(&overloaded.body(wire)),
-                    Wire::OpenAi => openai::event(&overloaded.body(wire)),
+                    Wire::Responses => responses::failure("server_error", "Overloaded"),
+                    Wire::OpenAi | Wire::Gateway => openai::event(&overloaded.body(wire)),
                 };
                 (content_type(true), first_half(&reply()) + &error).into_response()
             }
@@ -91,7 +104,9 @@ impl ModelFault {
                 Body::from_stream(stream::iter([failure])).into_response()
             }
             Self::NoBalance => no_balance(wire),
-            Self::ContextOverflow => overflow(wire),
+            Self::ContextOverflow => {
+                overflow(wire, streamed, CONTEXT_WINDOW_TOKENS + 1234, CONTEXT_WINDOW_TOKENS)
+            }
         }
     }
 }
@@ -120,7 +135,7 @@ fn no_balance(wire: Wire) -> Response {
             body = anthropic::error(429, "You have reached your API usage limits.");
             body["error"]["details"] = json!({"error_code": "enforced_spend_limit_reached"});
         }
-        Wire::OpenAi => {
+        _ => {
             body = openai::error(
                 429,
                 "You exceeded your current quota, please check your plan and billing details.",
@@ -132,18 +147,16 @@ fn no_balance(wire: Wire) -> Response {
     json_response(429, &body)
 }
 
-fn overflow(wire: Wire) -> Response {
-    let (most, sent) = (CONTEXT_WINDOW_TOKENS, CONTEXT_WINDOW_TOKENS + 1234);
-    let body = match wire {
-        Wire::Anthropic => {
-            anthropic::error(400, &format!("prompt is too long: {sent} tokens > {most} maximum"))
-        }
-        Wire::OpenAi => {
-            let mut body =
-                openai::error(400, &format!("This model's maximum context length is {most} tokens."));
-            body["error"]["code"] = json!("context_length_exceeded");
-            body
-        }
+pub fn overflow(wire: Wire, streamed: bool, sent: u64, most: u64) -> Response {
+    const CODE: &str = "context_length_exceeded";
+    let message = match wire {
+        Wire::Anthropic | Wire::Gateway => format!("prompt is too long: {sent} tokens > {most} maximum"),
+        Wire::OpenAi => format!("This model's maximum context length is {most} tokens."),
+        Wire::Responses => "Your input exceeds the context window of this model.".to_owned(),
     };
-    json_response(400, &body)
+    if wire == Wire::Responses && streamed {
+        return (content_type(true), responses::failure(CODE, &message)).into_response();
+    }
+    let refusal = Refusal::new(400, message);
+    if wire == Wire::Gateway { refusal } else { refusal.with_code(CODE) }.respond(wire)
 }

@@ -1,4 +1,4 @@
-//! A scripted model behind Anthropic's and OpenAI's wire formats, with faults on demand.
+//! A scripted model behind each provider's wire format, with faults on demand.
 
 mod anthropic;
 mod anthropic_rules;
@@ -7,6 +7,8 @@ mod endpoint;
 mod faults;
 mod openai;
 mod openai_rules;
+mod responses;
+mod responses_rules;
 #[cfg(test)]
 mod tests;
 mod thinking;
@@ -29,13 +31,13 @@ use crate::{
     server::{Port, Server},
 };
 
-/// Input tokens that every turn reports as not cached.
+/// Input tokens that every turn reports as not cached, unless a context limit is set.
 pub const UNCACHED_INPUT_TOKENS: u64 = 1000;
 /// Input tokens that every turn reports as read from the cache.
 pub const CACHE_READ_TOKENS: u64 = 200;
 /// Output tokens that every turn reports.
 pub const OUTPUT_TOKENS: u64 = 50;
-/// Advertised and not enforced: an overflow is a [`ModelFault`].
+/// Advertised and not enforced: see [`FakeModel::set_context_limit`].
 pub const CONTEXT_WINDOW_TOKENS: u64 = 200_000;
 
 #[derive(Clone, Debug)]
@@ -82,18 +84,36 @@ impl FakeModel {
     }
 
     pub fn env(&self, wire: Wire) -> Vec<(String, String)> {
-        let provider = match wire {
-            Wire::Anthropic => "anthropic",
-            Wire::OpenAi => "openai-compatible",
+        let mut settings = self.settings("PITCREW_MODEL", "scripted", wire);
+        settings.extend((wire == Wire::Gateway).then(|| ("AI_GATEWAY_API_KEY".to_owned(), self.api_key())));
+        settings
+    }
+
+    /// Makes this the fallback model, named `understudy`.
+    pub fn fallback_env(&self, wire: Wire) -> Vec<(String, String)> {
+        self.settings("PITCREW_FALLBACK_MODEL", "understudy", wire)
+    }
+
+    fn settings(&self, prefix: &str, name: &str, wire: Wire) -> Vec<(String, String)> {
+        let (provider, path) = match wire {
+            Wire::Anthropic => ("anthropic", ""),
+            Wire::Responses => ("openai", ""),
+            Wire::OpenAi => ("openai-compatible", ""),
+            Wire::Gateway => ("gateway", "/gateway"),
         };
         let settings = [
-            ("PITCREW_MODEL_PROVIDER", provider.to_owned()),
-            ("PITCREW_MODEL", "scripted".to_owned()),
-            ("PITCREW_MODEL_BASE_URL", self.base_url()),
-            ("PITCREW_MODEL_API_KEY", self.api_key()),
-            ("PITCREW_MODEL_CONTEXT_WINDOW_TOKENS", CONTEXT_WINDOW_TOKENS.to_string()),
+            ("", name.to_owned()),
+            ("_PROVIDER", provider.to_owned()),
+            ("_BASE_URL", self.base_url() + path),
+            ("_API_KEY", self.api_key()),
+            ("_CONTEXT_WINDOW_TOKENS", CONTEXT_WINDOW_TOKENS.to_string()),
         ];
-        settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+        settings.into_iter().map(|(ending, value)| (format!("{prefix}{ending}"), value)).collect()
+    }
+
+    /// From now on a token is four bytes of a request: usage says so, and more than `tokens` overflow.
+    pub fn set_context_limit(&self, tokens: u64) {
+        self.endpoint.state.lock().context_limit = Some(tokens);
     }
 
     /// Spoils the next valid request that no earlier fault is waiting for.

@@ -6,18 +6,23 @@ use serde_json::Value;
 use super::{
     conversation::{is_identifier, items},
     faults::Refusal,
+    openai::AFTER_REASONING,
 };
 use crate::server::header;
 
 const UNANSWERED: &str = "An assistant message with 'tool_calls' must be followed by tool messages responding \
                           to each 'tool_call_id'.";
 
-pub fn check(headers: &HeaderMap, api_key: &str, request: &Value) -> Result<(), Refusal> {
+/// What holds for every one of OpenAI's APIs.
+pub fn check_caller(headers: &HeaderMap, api_key: &str, request: &Value) -> Result<(), Refusal> {
     if header(headers, "authorization").and_then(|value| value.strip_prefix("Bearer ")) != Some(api_key) {
         return Err(Refusal::new(401, "Incorrect API key provided."));
     }
     require(request.is_object(), "We could not parse the JSON body of your request.")?;
-    require(request["model"].is_string(), "you must provide a model parameter")?;
+    require(request["model"].is_string(), "you must provide a model parameter")
+}
+
+pub fn check(request: &Value) -> Result<(), Refusal> {
     require(
         request["stream_options"].is_null() || request["stream"] == true,
         "The 'stream_options' parameter is only allowed when 'stream' is enabled.",
@@ -56,6 +61,11 @@ fn check_messages(messages: &[Value]) -> Result<(), Refusal> {
         }
         for call in calls {
             check_call(call)?;
+            let reasoned = call["id"].as_str().is_some_and(|id| id.starts_with(AFTER_REASONING));
+            require(
+                !reasoned || message["reasoning_content"].is_string(),
+                "The `reasoning_content` in the thinking mode must be passed back to the API.",
+            )?;
             unanswered.push(&call["id"]);
         }
     }
@@ -81,6 +91,6 @@ fn is_empty_array(value: &Value) -> bool {
     value.as_array().is_some_and(Vec::is_empty)
 }
 
-fn require(holds: bool, rule: &str) -> Result<(), Refusal> {
+pub fn require(holds: bool, rule: &str) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(Refusal::new(400, rule)) }
 }

@@ -13,6 +13,14 @@ fn request(model: &FakeModel, wire: Wire, messages: Value, stream: bool) -> Requ
             .post(format!("{}/messages", model.base_url()))
             .header("x-api-key", model.api_key())
             .header("anthropic-version", "2023-06-01"),
+        Wire::Responses => {
+            body = json!({"model": "scripted", "store": false, "input": messages, "stream": stream});
+            body["include"] = json!(["reasoning.encrypted_content"]);
+            client.post(format!("{}/responses", model.base_url())).bearer_auth(model.api_key())
+        }
+        Wire::Gateway => {
+            client.post(format!("{}/gateway/chat/completions", model.base_url())).bearer_auth(model.api_key())
+        }
         Wire::OpenAi => {
             body["stream_options"] = json!(stream.then(|| json!({"include_usage": true})));
             client.post(format!("{}/chat/completions", model.base_url())).bearer_auth(model.api_key())
@@ -78,11 +86,54 @@ async fn openai_wants_every_result_and_sound_arguments_back() {
 }
 
 #[tokio::test]
+async fn responses_wants_its_own_reasoning_and_every_output_back() {
+    let model = FakeModel::scripted(vec![Turn::call("bash", json!({})).thinking("Hm.")]).await.unwrap();
+    let (_, reply) = ask(&model, Wire::Responses, json!([user("Fix it")])).await;
+    let (thought, call) = (&reply["output"][0], &reply["output"][1]);
+    let output = json!({"type": "function_call_output", "call_id": call["call_id"], "output": "ok"});
+    let without = |item: &Value, field| {
+        let mut item = item.clone();
+        item.as_object_mut().unwrap().remove(field);
+        item
+    };
+    for (input, status) in [
+        (json!([user("Fix it"), call, output]), 400),
+        (json!([user("Fix it"), without(thought, "encrypted_content"), call, output]), 404),
+        (json!([user("Fix it"), thought, user("And?")]), 400),
+        (json!([user("Fix it"), thought, call]), 400),
+        (json!([user("Fix it"), output]), 400),
+        (json!([user("Compacted"), thought, call, output]), 400),
+        (json!([user("Compacted"), without(call, "id"), output]), 200),
+        (json!([user("Fix it"), thought, call, output]), 200),
+    ] {
+        assert_eq!(ask(&model, Wire::Responses, input.clone()).await.0, status, "{input}");
+    }
+    let last = model.requests().pop().unwrap().conversation;
+    assert_eq!((last.turn, last.last_input.as_str()), (1, "ok"));
+}
+
+#[tokio::test]
+async fn chat_wants_its_reasoning_back() {
+    for (wire, field, edited) in
+        [(Wire::OpenAi, "reasoning_content", 200), (Wire::Gateway, "reasoning_details", 400)]
+    {
+        let model = FakeModel::scripted(vec![Turn::call("bash", json!({})).thinking("Hm.")]).await.unwrap();
+        let mut said = ask(&model, wire, json!([user("Fix it")])).await.1["choices"][0]["message"].take();
+        let result = json!({"role": "tool", "tool_call_id": said["tool_calls"][0]["id"], "content": "ok"});
+        assert_eq!(ask(&model, wire, json!([user("Fix it"), said, result])).await.0, 200);
+        assert_eq!(ask(&model, wire, json!([user("Compacted"), said, result])).await.0, edited);
+        said[field].take();
+        assert_eq!(ask(&model, wire, json!([user("Fix it"), said, result])).await.0, 400);
+    }
+}
+
+#[tokio::test]
 async fn only_a_whole_stream_counts_as_answered() {
     let arguments = json!({"command": "echo größer"});
     for (wire, end, delta) in [
         (Wire::Anthropic, "message_stop", "/delta/partial_json"),
         (Wire::OpenAi, "[DONE]", "/choices/0/delta/tool_calls/0/function/arguments"),
+        (Wire::Responses, "response.completed", "/delta"),
     ] {
         let model = FakeModel::scripted(vec![Turn::call("bash", arguments.clone())]).await.unwrap();
         for fault in [ModelFault::Reset, ModelFault::CutStream, ModelFault::OverloadedInStream] {

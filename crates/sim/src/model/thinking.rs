@@ -1,4 +1,4 @@
-//! Signatures that bind a thinking block to its text and to all that came before it.
+//! Signatures that bind reasoning to its text, to its model and to all that came before it.
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -9,17 +9,19 @@ use super::conversation::items;
 pub struct History(Sha256);
 
 impl History {
-    fn before_messages(request: &Value) -> Self {
+    pub fn before_messages(request: &Value) -> Self {
         let mut history = Self(Sha256::new());
         history.add_content(&request["system"]);
-        history.add(&request["tools"]);
+        for field in ["model", "instructions", "tools"] {
+            history.add(&request[field]);
+        }
         history
     }
 
     pub fn of(request: &Value) -> Self {
         let mut history = Self::before_messages(request);
-        for message in items(&request["messages"]) {
-            history.add_content(&message["content"]);
+        for message in items(&request["messages"]).iter().chain(items(&request["input"])) {
+            history.add_message(message);
         }
         history
     }
@@ -31,6 +33,15 @@ impl History {
     /// The id says whether the turn thought, so that a dropped block is noticed without any state.
     pub fn call_id(&self, index: usize, thought: bool) -> String {
         format!("toolu_{}", &self.sign(&format!("call {index} {thought}"))[..24])
+    }
+
+    pub fn add_message(&mut self, message: &Value) {
+        self.add_content(&message["content"]);
+        for field in
+            ["tool_calls", "reasoning_details", "call_id", "arguments", "output", "encrypted_content"]
+        {
+            self.add(&message[field]);
+        }
     }
 
     /// A string means the same as one text block.
@@ -67,9 +78,13 @@ pub fn check(request: &Value, after_overflow: bool) -> Result<(), String> {
     let last_reply = messages.iter().rposition(|message| message["role"] == "assistant");
     let mut history = History::before_messages(request);
     for (at, message) in messages.iter().enumerate() {
-        let blocks = items(&message["content"]);
-        for (index, block) in blocks.iter().enumerate().filter(|(_, block)| block["type"] == "thinking") {
-            let expected = block["thinking"].as_str().map(|thinking| history.sign(thinking));
+        // A gateway passes its `reasoning_details` on as thinking blocks.
+        let blocks =
+            || ["content", "reasoning_details", "tool_calls"].into_iter().flat_map(|it| items(&message[it]));
+        let is_thought = |block: &&Value| block["type"] == "thinking" || block["type"] == "reasoning.text";
+        for (index, block) in blocks().filter(is_thought).enumerate() {
+            let expected =
+                block["thinking"].as_str().or(block["text"].as_str()).map(|text| history.sign(text));
             if expected.is_none_or(|expected| block["signature"] != expected) {
                 return Err(format!(
                     "messages.{at}.content.{index}: Invalid `signature` in `thinking` block. The block was \
@@ -79,15 +94,13 @@ pub fn check(request: &Value, after_overflow: bool) -> Result<(), String> {
         }
         if Some(at) == last_reply && !after_overflow {
             let id_after_thinking = history.call_id(0, true);
-            if blocks.iter().any(|block| block["id"] == id_after_thinking) && blocks[0]["type"] != "thinking"
-            {
+            if blocks().any(|block| block["id"] == id_after_thinking) && !blocks().any(|it| is_thought(&it)) {
                 return Err(format!(
-                    "messages.{at}.content.0.type: Expected `thinking` or `redacted_thinking`, but found {}.",
-                    blocks[0]["type"]
+                    "messages.{at}.content.0.type: Expected `thinking` or `redacted_thinking`, but found `tool_use`."
                 ));
             }
         }
-        history.add_content(&message["content"]);
+        history.add_message(message);
     }
     Ok(())
 }

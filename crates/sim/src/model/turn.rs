@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::{CACHE_READ_TOKENS, UNCACHED_INPUT_TOKENS};
+
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Turn {
@@ -12,7 +14,11 @@ pub struct Turn {
     pub(super) calls: Vec<ToolCall>,
     pub(super) is_garbage: bool,
     pub(super) omits_usage: bool,
+    pub(super) is_refusal: bool,
+    pub(super) is_cut_short: bool,
     pub(super) delay: Duration,
+    /// The request's tokens, if they are counted.
+    pub(super) input_tokens: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +49,19 @@ impl Turn {
         Self { is_garbage: true, ..Self::default() }
     }
 
+    pub fn refusal() -> Self {
+        Self { is_refusal: true, ..Self::default() }
+    }
+
+    /// Ends as a reply does that has reached the output limit.
+    pub fn cut_short(self) -> Self {
+        Self { is_cut_short: true, ..self }
+    }
+
+    pub(super) fn uncached_tokens(&self) -> u64 {
+        self.input_tokens.map_or(UNCACHED_INPUT_TOKENS, |all| all.saturating_sub(CACHE_READ_TOKENS))
+    }
+
     pub fn and_call(mut self, name: &str, arguments: Value) -> Self {
         self.calls.push(ToolCall { name: name.to_owned(), arguments: arguments.to_string() });
         self
@@ -52,7 +71,7 @@ impl Turn {
         Self { text: text.to_owned(), ..self }
     }
 
-    /// On Anthropic's wire, a signed block that must come back unchanged; on OpenAI's, nothing.
+    /// Reasoning in the wire's own form, which must come back as that API demands.
     pub fn thinking(self, text: &str) -> Self {
         Self { thinking: Some(text.to_owned()), ..self }
     }
