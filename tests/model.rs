@@ -1,8 +1,15 @@
-//! Providers that fail and models that misbehave, on both wire formats.
+//! Providers that fail and models that misbehave, on every wire format.
+
+mod alone;
+mod compaction;
+mod fallback;
 
 use std::time::Duration;
 
-use pitcrew_sim::model::{FakeModel, ModelFault, Turn, Wire};
+use pitcrew_sim::{
+    fleet::Repair,
+    model::{FakeModel, ModelFault, ModelRequest, Turn, Wire},
+};
 use serde_json::json;
 
 use crate::harness::*;
@@ -14,7 +21,64 @@ async fn shop_on(wire: Wire, script: Vec<Turn>) -> Shop {
     shop
 }
 
-const WIRES: [Wire; 2] = [Wire::Anthropic, Wire::OpenAi];
+const WIRES: [Wire; 4] = [Wire::Anthropic, Wire::Responses, Wire::OpenAi, Wire::Gateway];
+
+fn thought(turn: usize) -> String {
+    format!("Private thought {turn}.")
+}
+
+/// Each turn with reasoning of its own.
+fn thoughtful(script: impl IntoIterator<Item = Turn>) -> Vec<Turn> {
+    script.into_iter().enumerate().map(|(number, turn)| turn.thinking(&thought(number))).collect()
+}
+
+/// The turns whose reasoning a request hands back.
+fn thoughts_in(request: &ModelRequest) -> Vec<usize> {
+    let body = request.conversation.raw.to_string();
+    (0..request.conversation.turn).filter(|turn| body.contains(&thought(*turn))).collect()
+}
+
+#[track_caller]
+fn assert_published(repair: &Repair) {
+    assert_ended(repair, "published", "");
+}
+
+#[tokio::test]
+async fn every_provider_gets_its_reasoning_back_and_nobody_else_sees_it() {
+    for wire in WIRES {
+        let look = bash("ls").and_call("bash", json!({"command": "pwd"})).saying("Looking.");
+        let mut shop = shop_on(wire, thoughtful([look, Turn::text("So."), edit(), publish()])).await;
+        assert_published(&shop.run_repair().await);
+
+        let requests = shop.model.requests();
+        assert_eq!((requests.len(), thoughts_in(&requests[3])), (4, vec![0, 1, 2]), "{wire:?}");
+        let (first, last) = (&requests[0].conversation, &requests[3].conversation);
+        assert_eq!(last.wire, wire);
+        match wire {
+            Wire::Anthropic => assert_eq!(last.raw["cache_control"]["type"], "ephemeral"),
+            Wire::Gateway => assert_eq!(last.raw["providerOptions"]["gateway"]["caching"], "auto"),
+            Wire::Responses => {
+                assert_eq!(last.raw["store"], false);
+                assert_eq!(last.raw["prompt_cache_key"].as_str().unwrap(), first.raw["prompt_cache_key"]);
+            }
+            Wire::OpenAi => {}
+        }
+        let usage = "SELECT DISTINCT (input_tokens, cache_read_tokens, output_tokens) FROM ops.model_turns";
+        assert_eq!(shop.column(usage).await, ["(1000,200,50)"]);
+        assert!(!shop.server().await.log().contains("Private thought"));
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_was_cut_short_is_not_run_and_a_refusal_ends_the_repair() {
+    for wire in WIRES {
+        let script = [edit().cut_short(), Turn::text("").cut_short(), Turn::refusal()];
+        let mut shop = shop_on(wire, thoughtful(script)).await;
+        assert_ended(&shop.run_repair().await, "unfixed", "declined to answer");
+        assert_has(shop.model_heard(1), "reached the output limit");
+        assert_eq!(shop.model.requests().len(), 3);
+    }
+}
 
 #[tokio::test]
 async fn transient_errors_are_retried_and_cost_no_attempt() {
@@ -28,8 +92,7 @@ async fn transient_errors_are_retried_and_cost_no_attempt() {
             ModelFault::Reset,
         ];
         [408, 429, 500, 503].map(status).into_iter().chain(others).for_each(|fault| shop.model.inject(fault));
-        let repair = shop.run_repair().await;
-        shop.expect_pull_request(&repair).await;
+        assert_published(&shop.run_repair().await);
         assert_eq!((shop.model.faults_served(), shop.turns_answered()), (8, vec![0, 1]));
         assert_eq!(shop.column("SELECT attempt FROM ops.jobs WHERE kind = 'repair'").await, ["1"]);
     }
@@ -50,12 +113,11 @@ async fn permanent_errors_end_the_repair_with_their_cause() {
         let mut shop = shop_on(wire, good_model()).await;
         shop.model.inject(ModelFault::NoBalance);
         assert_ended(&shop.run_repair().await, "failed", "no balance");
-        shop.model.inject(ModelFault::ContextOverflow);
-        assert_ended(&shop.run_repair().await, "unfixed", "context window");
         shop.set("PITCREW_MODEL_API_KEY", "a-wrong-key");
+        shop.set("AI_GATEWAY_API_KEY", "a-wrong-key");
         shop.server = None;
         assert_ended(&shop.run_repair().await, "failed", "refused the key");
-        assert!(shop.model.requests().len() <= 3, "none was retried");
+        assert_eq!(shop.model.requests().len(), 2, "none was retried");
     }
 }
 
@@ -73,8 +135,7 @@ async fn bad_calls_go_back_to_the_model() {
         ];
         let script = cases.iter().map(|(turn, _)| turn.clone()).chain(good_model());
         let mut shop = shop_on(wire, script.collect()).await;
-        let repair = shop.run_repair().await;
-        shop.expect_pull_request(&repair).await;
+        assert_published(&shop.run_repair().await);
         for (turn, (_, heard)) in (1..).zip(cases) {
             assert_has(shop.model_heard(turn), heard);
         }

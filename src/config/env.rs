@@ -27,6 +27,7 @@ const INHERITED: [(&str, &[&str]); 2] = [
         &[
             "MODEL",
             "MODEL_PROVIDER",
+            "MODEL_PROVIDER_NAME",
             "MODEL_API_KEY",
             "MODEL_BASE_URL",
             "MODEL_CONTEXT_WINDOW_TOKENS",

@@ -1,22 +1,74 @@
-//! The model's settings, with Hootline's defaults for each provider.
+//! The settings of the model and its fallback, with Hootline's defaults for each provider.
+
+mod providers;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
-use pitcrew_agent::{Credential, ModelSettings, Prices, Provider};
-use pitcrew_workers::Retries;
+use anyhow::{Context, Result};
+use pitcrew_agent::{Credential, Model, ModelSettings, Prices, Provider, listed_context_window};
+use pitcrew_workers::{Models, Retries};
 
+use self::providers::{address, defaults, model_name, providers_key};
 use super::Env;
+
+/// Too small a guess only compacts early, while some servers cut too long a prompt without a word.
+const UNKNOWN_WINDOW: u32 = 32_768;
+const LONGEST_REPLY: u32 = 16_384;
 
 pub struct ModelConfig {
     /// `None` if no model is configured.
     pub settings: Option<ModelSettings>,
+    pub fallback: Option<ModelSettings>,
+    /// The first model's, if it is set.
     pub context_window: Option<u32>,
     pub retries: Retries,
+    warnings: Vec<String>,
 }
+
+/// What the environment says of one model.
+struct Given {
+    provider: Option<Provider>,
+    name: Option<String>,
+    base_url: Option<String>,
+    key: Option<Credential>,
+    prices: Option<Prices>,
+    window: Option<u32>,
+}
+
+impl Given {
+    fn read(env: &Env, [name, provider, base_url, key, prices, window]: [&'static str; 6]) -> Self {
+        Self {
+            provider: env.parsed(provider),
+            name: env.get(name).map(Into::into),
+            base_url: env.base_url(base_url),
+            key: env.get(key).map(|key| Credential::ApiKey(key.into())),
+            prices: env.parsed(prices),
+            window: env.number(window, 4096..=100_000_000),
+        }
+    }
+}
+
+const FIRST: [&str; 6] = [
+    "PITCREW_MODEL",
+    "PITCREW_MODEL_PROVIDER",
+    "PITCREW_MODEL_BASE_URL",
+    "PITCREW_MODEL_API_KEY",
+    "PITCREW_MODEL_PRICES",
+    "PITCREW_MODEL_CONTEXT_WINDOW_TOKENS",
+];
+const FALLBACK: [&str; 6] = [
+    "PITCREW_FALLBACK_MODEL",
+    "PITCREW_FALLBACK_MODEL_PROVIDER",
+    "PITCREW_FALLBACK_MODEL_BASE_URL",
+    "PITCREW_FALLBACK_MODEL_API_KEY",
+    "PITCREW_FALLBACK_MODEL_PRICES",
+    "PITCREW_FALLBACK_MODEL_CONTEXT_WINDOW_TOKENS",
+];
 
 impl ModelConfig {
     pub fn read(env: &Env) -> Self {
-        let context_window = env.number("PITCREW_MODEL_CONTEXT_WINDOW_TOKENS", 4096..=100_000_000);
         let milliseconds =
             |name, default| Duration::from_millis(env.number(name, 1..=600_000).unwrap_or(default));
         let retries = Retries {
@@ -24,55 +76,129 @@ impl ModelConfig {
             first: milliseconds("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", 1000),
             longest: milliseconds("PITCREW_PROVIDER_ERROR_RETRY_MAX_MS", 15_000),
         };
-        Self { settings: settings(env, context_window), context_window, retries }
+        let mut reader = Reader {
+            env,
+            longest_reply: env.number("PITCREW_MODEL_MAX_OUTPUT_TOKENS", 256..=1_000_000),
+            idle_seconds: env.number("PITCREW_MODEL_IDLE_TIMEOUT_SECONDS", 1..=3600).unwrap_or(300),
+            warnings: Vec::new(),
+        };
+        let (first, fallback) = (Given::read(env, FIRST), Given::read(env, FALLBACK));
+        let context_window = first.window;
+        let settings = reader.first(first);
+        let is_wanted = FALLBACK.iter().any(|name| env.get(name).is_some());
+        let fallback = (settings.as_ref().filter(|_| is_wanted))
+            .and_then(|first| reader.fallback(fallback, first, context_window));
+        Self { settings, fallback, context_window, retries, warnings: reader.warnings }
+    }
+
+    /// `None` if no model is configured.
+    pub fn models(&self) -> Result<Option<Models>> {
+        let client = |settings: &Option<ModelSettings>| {
+            settings.clone().map(Model::new).transpose().context("cannot set up the model's HTTP client")
+        };
+        let fallback = client(&self.fallback)?;
+        Ok(client(&self.settings)?.map(|first| Models::new(first, fallback, self.retries)))
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
     }
 }
 
-fn settings(env: &Env, context_window: Option<u32>) -> Option<ModelSettings> {
-    let chosen = env.parsed("PITCREW_MODEL_PROVIDER");
-    let provider = chosen.unwrap_or(Provider::Anthropic);
-    let key = |name| env.get(name).map(|key| Credential::ApiKey(key.into()));
-    let anthropic = key("ANTHROPIC_API_KEY")
-        .or(env.get("ANTHROPIC_AUTH_TOKEN").map(|token| Credential::Token(token.into())));
-    let (openai, gateway) = (key("OPENAI_API_KEY"), key("AI_GATEWAY_API_KEY").or(key("VERCEL_OIDC_TOKEN")));
-    let own = key("PITCREW_MODEL_API_KEY");
-    let (prefix, default_name, default_url, credential) = match provider {
-        Provider::Anthropic => {
-            ("anthropic/", "claude-sonnet-4-6", Some("https://api.anthropic.com/v1"), own.or(anthropic))
-        }
-        Provider::OpenAi => ("openai/", "gpt-5.1", Some("https://api.openai.com/v1"), own.or(openai)),
-        // OpenAI's key is not for whichever server this is.
-        Provider::OpenAiCompatible => ("openai-compatible/", "gpt-oss-120b", None, own),
-        Provider::Gateway => {
-            ("", "anthropic/claude-sonnet-4.6", Some("https://ai-gateway.vercel.sh/v1"), gateway.or(own))
-        }
-    };
-    let name = env.get("PITCREW_MODEL").unwrap_or(default_name);
-    let mut name = name.strip_prefix(prefix).unwrap_or(name).to_owned();
-    if provider == Provider::Anthropic && name.starts_with("claude-") {
-        name = name.replace('.', "-");
-    }
-    let base_url = env.base_url("PITCREW_MODEL_BASE_URL").or(default_url.map(Into::into));
-    let prices = env.parsed("PITCREW_MODEL_PRICES").or(Prices::listed(&name));
-    let max_output_tokens = env.number("PITCREW_MODEL_MAX_OUTPUT_TOKENS", 256..=1_000_000);
-    let max_output_tokens =
-        max_output_tokens.unwrap_or(context_window.map_or(16_384, |window| (window / 4).min(16_384)));
-    let idle_timeout =
-        Duration::from_secs(env.number("PITCREW_MODEL_IDLE_TIMEOUT_SECONDS", 1..=3600).unwrap_or(300));
+struct Reader<'a> {
+    env: &'a Env,
+    longest_reply: Option<u32>,
+    idle_seconds: u64,
+    warnings: Vec<String>,
+}
 
-    if base_url.is_none() && env.get("PITCREW_MODEL_BASE_URL").is_none() {
-        env.complain("PITCREW_MODEL_PROVIDER=openai-compatible needs PITCREW_MODEL_BASE_URL, such as http://127.0.0.1:8080/v1");
+impl Reader<'_> {
+    fn first(&mut self, mut given: Given) -> Option<ModelSettings> {
+        let provider = *given.provider.get_or_insert(Provider::Anthropic);
+        let label = self.env.get("PITCREW_MODEL_PROVIDER_NAME");
+        let is_gateway = provider == Provider::Gateway;
+        // With a gateway, the general key is likely one left from another provider.
+        given.key = given.key.filter(|_| !is_gateway).or(providers_key(self.env, provider));
+        if given.key.is_none() && provider != Provider::OpenAiCompatible {
+            let key = if is_gateway { "AI_GATEWAY_API_KEY" } else { "PITCREW_MODEL_API_KEY" };
+            self.warnings.push(format!("no model is configured, so no fix can be made: set {key}"));
+            return None;
+        }
+        self.complete(provider, given, label, FIRST)
     }
-    if credential.is_none() && provider != Provider::OpenAiCompatible {
-        return None;
+
+    fn fallback(
+        &mut self,
+        mut given: Given,
+        first: &ModelSettings,
+        window: Option<u32>,
+    ) -> Option<ModelSettings> {
+        let provider = given.provider.unwrap_or(first.provider);
+        if provider == first.provider {
+            given.base_url.get_or_insert_with(|| first.base_url.clone());
+            if model_name(provider, given.name.get_or_insert_with(|| first.name.clone())) == first.name {
+                (given.prices, given.window) = (given.prices.or(first.prices), given.window.or(window));
+            }
+        }
+        let url = address(provider, given.base_url.as_deref());
+        let is_same_place = provider == first.provider && url.as_ref() == Some(&first.base_url);
+        // A key goes only where it is known to belong: to the first's address, or to its provider's own.
+        let is_firsts =
+            |key: &Credential| first.credential.as_ref().is_some_and(|it| it.expose() == key.expose());
+        given.key = given.key.or_else(|| match is_same_place {
+            true => first.credential.clone(),
+            false => providers_key(self.env, provider)
+                .filter(|key| url == address(provider, None) && !is_firsts(key)),
+        });
+        if given.key.is_none() && provider != Provider::OpenAiCompatible {
+            self.env.complain(
+                "the fallback model has another provider or address than the first, so it needs a key of its own: \
+                 set PITCREW_FALLBACK_MODEL_API_KEY",
+            );
+        }
+        let mut settings =
+            self.complete(provider, given, is_same_place.then_some(&first.provider_name), FALLBACK)?;
+        // The setting was chosen for the first model's window.
+        settings.max_output_tokens = settings.max_output_tokens.min(settings.context_window / 2);
+        Some(settings)
     }
-    Some(ModelSettings {
-        provider,
-        name,
-        base_url: base_url?,
-        credential,
-        max_output_tokens,
-        prices,
-        idle_timeout,
-    })
+
+    fn complete(
+        &mut self,
+        provider: Provider,
+        given: Given,
+        label: Option<&str>,
+        [_, provider_setting, url_setting, _, prices_setting, window_setting]: [&'static str; 6],
+    ) -> Option<ModelSettings> {
+        let base_url = address(provider, given.base_url.as_deref());
+        if base_url.is_none() && self.env.get(url_setting).is_none() {
+            self.env.complain(format!(
+                "{provider_setting}=openai-compatible needs {url_setting}, such as http://127.0.0.1:8080/v1"
+            ));
+        }
+        let name = model_name(provider, given.name.as_deref().unwrap_or(defaults(provider).0));
+        let prices = given.prices.or(Prices::listed(&name));
+        if prices.is_none() {
+            self.warnings.push(format!(
+                "the cost of {name} is unknown, so budgets in dollars cannot hold it: set {prices_setting}"
+            ));
+        }
+        let context_window = given.window.or(listed_context_window(&name)).unwrap_or_else(|| {
+            self.warnings.push(format!(
+                "the context window of {name} is unknown, and taken as {UNKNOWN_WINDOW} tokens: set {window_setting}"
+            ));
+            UNKNOWN_WINDOW
+        });
+        Some(ModelSettings {
+            provider,
+            provider_name: label.unwrap_or(provider.name()).into(),
+            name,
+            base_url: base_url?,
+            credential: given.key,
+            context_window,
+            max_output_tokens: self.longest_reply.unwrap_or((context_window / 4).min(LONGEST_REPLY)),
+            prices,
+            idle_timeout: Duration::from_secs(self.idle_seconds),
+        })
+    }
 }

@@ -13,7 +13,7 @@ use pitcrew_queue::{Registry, Task};
 
 pub use self::{
     alarm::AlarmContext,
-    asking::Retries,
+    asking::{Models, NoReply, Retries},
     budget::Budget,
     folders::WorkFolder,
     repair::{Limits, RepairContext, RepairJob},

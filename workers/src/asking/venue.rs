@@ -1,0 +1,76 @@
+//! What differs between asking for a job of the fleet and asking alone: who shares a hold, and who is told.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use chrono::Utc;
+use pitcrew_queue::{Halt, Job};
+use pitcrew_store::{alarms, holds};
+use tokio::sync::Mutex;
+
+/// For a job this old, a provider's trouble counts as a failure, so that it cannot snooze for ever.
+const PATIENCE: Duration = Duration::from_secs(48 * 3600);
+
+/// When each hold ends.
+pub(super) type LocalHolds = Mutex<HashMap<String, Instant>>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Venue<'a> {
+    Fleet(&'a Job),
+    Alone(&'a LocalHolds),
+}
+
+impl Venue<'_> {
+    pub fn job(self) -> Option<i64> {
+        match self {
+            Self::Fleet(job) => Some(job.id()),
+            Self::Alone(_) => None,
+        }
+    }
+
+    /// A turn costs money, so it is an outside effect.
+    pub async fn check_lease(self) -> Result<(), Halt> {
+        match self {
+            Self::Fleet(job) => job.check_lease().await,
+            Self::Alone(_) => Ok(()),
+        }
+    }
+
+    pub async fn held_for(self, scope: &str) -> sqlx::Result<Option<Duration>> {
+        match self {
+            Self::Fleet(job) => holds::remaining(job.db(), scope).await,
+            Self::Alone(holds) => {
+                Ok(holds.lock().await.get(scope).and_then(|end| end.checked_duration_since(Instant::now())))
+            }
+        }
+    }
+
+    pub async fn hold(self, scope: &str, wait: Duration) -> sqlx::Result<()> {
+        match self {
+            Self::Fleet(job) => holds::place(job.db(), job.lease, scope, wait).await,
+            Self::Alone(holds) => {
+                holds.lock().await.insert(scope.into(), Instant::now() + wait);
+                Ok(())
+            }
+        }
+    }
+
+    /// Alone, the log line or the error has said it already.
+    pub async fn alarm(self, subject: &str, message: &str) -> sqlx::Result<()> {
+        match self {
+            Self::Fleet(job) => alarms::raise_daily(job.db(), job.lease, subject, message).await,
+            Self::Alone(_) => Ok(()),
+        }
+    }
+
+    /// The older a job is, the longer it stays away.
+    pub fn come_back(self, wait: Duration, cause: String) -> Halt {
+        let Self::Fleet(job) = self else { return Halt::Snooze(wait, cause) };
+        match (Utc::now() - job.created_at).to_std().unwrap_or_default() {
+            age if age > PATIENCE => Halt::Retry(cause),
+            age => Halt::Snooze(wait.max((age / 10).min(Duration::from_secs(300))), cause),
+        }
+    }
+}
