@@ -23,7 +23,7 @@ use pitcrew_queue::{Registry, Task};
 
 pub use self::{
     alarm::AlarmContext,
-    asking::{Models, Retries},
+    asking::{Models, NoReply, Retries},
     budget::Budget,
     folders::WorkFolder,
     mend::{Limits, Toolkit},
