@@ -6,6 +6,7 @@ mod budget;
 mod folders;
 mod repair;
 mod retention;
+mod weakening;
 
 use std::{sync::Arc, time::Duration};
 
