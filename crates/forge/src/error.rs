@@ -21,6 +21,10 @@ pub enum ForgeError {
 }
 
 impl ForgeError {
+    pub(crate) fn no_base(branch: &str) -> Self {
+        Self::Gone(format!("branch {branch} was deleted, so there is nothing to merge the fix into"))
+    }
+
     pub(crate) fn transport(what: &str, error: &dyn std::error::Error) -> Self {
         // The outer errors only repeat the URL, which for a log is itself a credential.
         let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);

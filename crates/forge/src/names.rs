@@ -4,6 +4,9 @@ use std::{fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
+/// Far above what git and the forges allow, and within what an index entry holds.
+const MAX_BRANCH_BYTES: usize = 1024;
+
 macro_rules! checked_name {
     ($(#[$doc:meta])* $name:ident, $expected:literal, $valid:expr) => {
         $(#[$doc])*
@@ -44,13 +47,13 @@ checked_name!(
 );
 
 checked_name!(
-    /// `owner/name`.
+    /// `owner/name`. On GitLab the owner may be `group/subgroup`.
     RepoName,
-    "expected a repository as owner/name",
+    "expected a repository as owner/name or group/subgroup/name",
     |text| {
         let plain = |b: u8| b.is_ascii_alphanumeric() || b"._-".contains(&b);
         let part = |part: &str| !matches!(part, "" | "." | "..") && part.bytes().all(plain);
-        text.len() <= 255 && text.split_once('/').is_some_and(|(owner, name)| part(owner) && part(name))
+        text.len() <= 255 && text.contains('/') && text.split('/').all(part)
     }
 );
 
@@ -63,5 +66,26 @@ impl CommitSha {
 impl RepoName {
     pub fn owner_and_name(&self) -> (&str, &str) {
         self.0.rsplit_once('/').unwrap_or(("", &self.0))
+    }
+}
+
+/// Those of git's rules for a branch's name that matter in a URL or a row.
+pub fn is_branch(name: &str) -> bool {
+    name.len() <= MAX_BRANCH_BYTES
+        && !name.contains(|c: char| c.is_ascii_control())
+        && name.split('/').all(|part| !part.is_empty() && !part.starts_with('.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_may_lie_in_subgroups_but_not_outside_them() {
+        let name = |text: &str| RepoName::try_from(text.to_owned());
+        assert_eq!(name("a/b/c.d").unwrap().owner_and_name(), ("a/b", "c.d"));
+        for bad in ["a", "a/", "/a", "a//b", "a/../b", "a/b?c", "a/b%2Fc"] {
+            assert!(name(bad).is_err(), "{bad}");
+        }
     }
 }

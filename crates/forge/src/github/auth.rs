@@ -14,8 +14,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::api::{Api, Call};
-use crate::{ForgeError, RepoName, error::optional};
+use super::{api::Api, app::PERMISSIONS};
+use crate::{ForgeError, RepoName, error::optional, wire::Call};
 
 /// A token is renewed this long before it expires, so that it outlasts the longest fetch.
 const MARGIN: Duration = Duration::from_secs(600);
@@ -34,7 +34,7 @@ impl Credentials {
     }
 }
 
-fn sign(app: &str, private_key: &SecretString) -> Result<SecretString, String> {
+pub(super) fn sign(app: &str, private_key: &SecretString) -> Result<SecretString, String> {
     // GitHub's clock may differ from ours either way.
     let now = Utc::now().timestamp();
     let issuer = app.parse::<u64>().map_or_else(|_| json!(app), |id| json!(id));
@@ -92,15 +92,10 @@ impl Api {
     }
 
     async fn find_installation(&self, jwt: &SecretString) -> Result<u64, ForgeError> {
-        #[derive(Deserialize)]
-        struct Installation {
-            id: u64,
-        }
-        let call = Call::new(Method::GET, format!("/repos/{}/installation", self.repo), "metadata: read");
-        let answer = optional(self.send_as(jwt, &call).await?.accept(&call).await)?.ok_or_else(|| {
+        let found = self.github.installation_on(jwt, &self.repo).await?;
+        found.map(|installation| installation.id).ok_or_else(|| {
             ForgeError::Refused(format!("the GitHub App is not installed on {}. Install it there", self.repo))
-        })?;
-        Ok(answer.json::<Installation>(&call).await?.id)
+        })
     }
 
     async fn issue(&self, jwt: &SecretString, installation: u64) -> Result<Issued, ForgeError> {
@@ -111,16 +106,18 @@ impl Api {
         }
         let path = format!("/app/installations/{installation}/access_tokens");
         let repositories = [self.repo.owner_and_name().1];
-        let permissions = json!({"actions": "write", "checks": "read", "contents": "write", "metadata": "read", "pull_requests": "write"});
+        // No call needs `issues`: the App has it only to be told of comments.
+        let permissions: HashMap<_, _> =
+            PERMISSIONS.into_iter().filter(|(name, _)| *name != "issues").collect();
         let mut call = Call::new(Method::POST, path, "access to this repository");
         call.body = Some(json!({"repositories": repositories, "permissions": permissions}));
-        let mut answer = self.send_as(jwt, &call).await?;
-        if answer.status() == 422 {
+        let mut answer = self.github.send_as(jwt, &call).await?;
+        if answer.status == 422 {
             // The installation lacks one of them. Go on with what it has: the call that needs more will name it.
             call.body = Some(json!({"repositories": repositories}));
-            answer = self.send_as(jwt, &call).await?;
+            answer = self.github.send_as(jwt, &call).await?;
         }
-        let grant: Grant = answer.accept(&call).await?.json(&call).await?;
+        let grant: Grant = answer.json().await?;
         let life = (grant.expires_at - Utc::now()).to_std().unwrap_or_default();
         Ok(Issued { token: grant.token.into(), renew_at: Instant::now() + life - MARGIN.min(life / 2) })
     }

@@ -1,24 +1,23 @@
 //! [`Project`] in terms of GitHub's routes.
 
-use std::collections::HashSet;
-
 use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
+use chrono::{DateTime, Utc};
 use http::Method;
-use http_body_util::BodyExt;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{
-    api::{Api, encode, text},
-    shapes::{Job, Note, Pull, Run},
+    api::Api,
+    shapes::{ChangedFile, Note, Pull},
 };
 use crate::{
-    Comment, CommentTarget, CommitSha, FailedJob, Failure, ForgeError, LogSource, NewPullRequest, Pipeline,
-    Project, PullRequest, error::optional, git::Remote,
+    Comment, CommentTarget, CommitSha, Event, FailedJob, Failure, ForgeError, Merge, NewCommit,
+    NewPullRequest, Pipeline, Project, PullRequest, Signal, diff,
+    error::optional,
+    git::{Pushed, Remote},
+    wire::{Call, encode, segment},
 };
-
-const FAILED: [&str; 2] = ["failure", "timed_out"];
 
 #[async_trait]
 impl Project for Api {
@@ -33,8 +32,8 @@ impl Project for Api {
     }
 
     async fn default_branch_file(&self, path: &str, max_bytes: usize) -> Result<Option<Vec<u8>>, ForgeError> {
-        let call = self.call(Method::GET, &format!("/contents/{}", encode(path)), "contents: read");
-        let file = optional(self.fetch::<Value>(call).await)?.unwrap_or_default();
+        let file = self.get::<Value>(&format!("/contents/{}", encode(path)), "contents: read").await;
+        let file = optional(file)?.unwrap_or_default();
         let Some(content) = file["content"].as_str() else { return Ok(None) };
         if file["encoding"] == "none" || file["size"].as_u64().is_some_and(|size| size > max_bytes as u64) {
             // GitHub leaves out the content of a large file.
@@ -45,7 +44,7 @@ impl Project for Api {
     }
 
     async fn check_access(&self) -> Result<(), ForgeError> {
-        let found = optional(self.fetch::<Value>(self.call(Method::GET, "", "metadata: read")).await)?;
+        let found = optional(self.get::<Value>("", "metadata: read").await)?;
         found.map(drop).ok_or_else(|| {
             ForgeError::Gone(format!(
                 "GitHub shows no repository {}. Give the App or token access to it",
@@ -54,33 +53,36 @@ impl Project for Api {
         })
     }
 
-    async fn branch_head(&self, branch: &str) -> Result<Option<CommitSha>, ForgeError> {
-        let call = self.call(Method::GET, &format!("/git/ref/heads/{}", encode(branch)), "contents: read");
-        let reference = optional(self.fetch::<Value>(call).await)?.unwrap_or_default();
-        Ok(reference["object"]["sha"].as_str().and_then(|sha| sha.to_owned().try_into().ok()))
+    async fn can_write(&self, user: &str) -> Result<bool, ForgeError> {
+        let path = format!("/collaborators/{}/permission", segment(user));
+        let access: Value = optional(self.get(&path, "metadata: read").await)?.unwrap_or_default();
+        Ok(matches!(access["permission"].as_str(), Some("admin" | "maintain" | "write")))
+    }
+
+    /// GitHub's runs name the source branch's head already.
+    async fn source_of_trial_merge(&self, merge: &CommitSha) -> Result<CommitSha, ForgeError> {
+        Ok(merge.clone())
+    }
+
+    async fn run(&self, run: i64) -> Result<Event, ForgeError> {
+        self.event_of_run(run).await
+    }
+
+    async fn ended_runs(&self, since: DateTime<Utc>, until: DateTime<Utc>) -> Result<Vec<Event>, ForgeError> {
+        self.events_between(since, until).await
     }
 
     async fn pipelines(&self, failure: &Failure) -> Result<Vec<Pipeline>, ForgeError> {
-        let path = format!("/actions/runs?head_sha={}", failure.sha);
-        let mut runs = optional(self.list::<Run>(&path, Some("workflow_runs"), "actions: read").await)?
-            .unwrap_or_default();
-        runs.sort_by_key(|run| std::cmp::Reverse(run.id));
-        let (reported, mut workflows, mut pipelines) = (&failure.pipeline, HashSet::new(), Vec::new());
-        let mut own = reported.clone();
-        for run in runs.iter().filter(|run| run.head_branch.as_ref() == Some(&failure.branch)) {
-            let Some(pipeline) = run.pipeline(None) else { continue };
-            let is_newest = !pipeline.from_fork && workflows.insert((run.workflow_id, &run.name, &run.event));
-            if pipeline.id != reported.id {
-                pipelines.extend(is_newest.then_some(pipeline));
-            } else if pipeline.attempt > reported.attempt {
-                own = pipeline;
-            } else {
-                // The list can lag behind the webhook.
-                own = Pipeline { state: reported.state, attempt: reported.attempt, ..pipeline };
-            }
-        }
-        pipelines.insert(0, own);
-        Ok(pipelines)
+        self.pipelines_of(failure).await
+    }
+
+    async fn signals(
+        &self,
+        branch: &str,
+        sha: &CommitSha,
+        _: Option<u64>,
+    ) -> Result<Vec<Signal>, ForgeError> {
+        self.signals_of(branch, sha).await
     }
 
     fn pipeline_url(&self, pipeline: &Pipeline, sha: &CommitSha) -> String {
@@ -92,36 +94,7 @@ impl Project for Api {
     }
 
     async fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError> {
-        let jobs: Vec<Job> = match pipeline.run {
-            Some(run) => {
-                self.list(&format!("/actions/runs/{run}/jobs?filter=latest"), Some("jobs"), "actions: read")
-                    .await?
-            }
-            None => {
-                self.list(
-                    &format!("/check-suites/{}/check-runs", pipeline.id),
-                    Some("check_runs"),
-                    "checks: read",
-                )
-                .await?
-            }
-        };
-        // A job that ran out of time can show as cancelled. Beside a failed one, that is only fail-fast.
-        let wanted = if jobs.iter().any(|job| job.ended_as(&FAILED)) { &FAILED[..] } else { &["cancelled"] };
-        let describe = |job: Job| {
-            let steps = job.steps.into_iter().flatten().filter(|step| step.ended_as(wanted));
-            let output = job.output.unwrap_or_default();
-            let summary: Vec<_> = [output.title, output.summary, output.text].into_iter().flatten().collect();
-            FailedJob {
-                name: job.name.unwrap_or_default(),
-                failed_steps: steps.filter_map(|step| step.name).collect(),
-                log: pipeline
-                    .run
-                    .and(job.id)
-                    .map_or_else(|| LogSource::Summary(summary.join("\n")), LogSource::Job),
-            }
-        };
-        Ok(jobs.into_iter().filter(|job| job.ended_as(wanted)).map(describe).collect())
+        self.failed_jobs_of(pipeline).await
     }
 
     async fn read_log(
@@ -129,65 +102,78 @@ impl Project for Api {
         job: i64,
         sink: &mut (dyn for<'a> FnMut(&'a [u8]) -> bool + Send),
     ) -> Result<(), ForgeError> {
-        let broken = |error: &dyn std::error::Error| ForgeError::transport("downloading a job's log", error);
         let call = self.call(Method::GET, &format!("/actions/jobs/{job}/logs"), "actions: read");
-        let answer = self.send(&call).await?;
-        let Some(location) =
-            text(answer.0.headers(), "location").filter(|_| matches!(answer.status(), 302 | 307))
-        else {
-            let mut body = answer.accept(&call).await?.0.into_body();
-            while let Some(frame) = body.frame().await {
-                if !frame.map_err(|error| broken(&error))?.data_ref().is_none_or(|data| sink(data)) {
-                    break;
-                }
-            }
-            return Ok(());
+        self.send(call).await?.stream_log(&self.github.http, sink).await
+    }
+
+    async fn annotations(&self, check_run: i64) -> Result<Vec<String>, ForgeError> {
+        let path = format!("/check-runs/{check_run}/annotations?per_page=100");
+        let notes: Vec<Value> = optional(self.get(&path, "checks: read").await)?.unwrap_or_default();
+        let line = |note: &Value| {
+            let [path, level] =
+                ["path", "annotation_level"].map(|name| note[name].as_str().unwrap_or_default());
+            let message = note["message"].as_str().or(note["title"].as_str())?;
+            Some(format!("{path}:{}: {level}: {message}", note["start_line"].as_u64().unwrap_or(1)))
         };
-        let mut log =
-            self.github.http.get(location).send().await.map_err(|error| broken(&error.without_url()))?;
-        match log.status().as_u16() {
-            200 => {}
-            status @ (404 | 410) => {
-                return Err(ForgeError::Gone(format!("GitHub's log store answered {status}")));
-            }
-            status => return Err(ForgeError::Transient(format!("GitHub's log store answered {status}"))),
-        }
-        while log
-            .chunk()
-            .await
-            .map_err(|error| broken(&error.without_url()))?
-            .is_some_and(|chunk| sink(&chunk))
-        {}
-        Ok(())
+        Ok(notes.iter().filter_map(line).collect())
+    }
+
+    async fn diff(&self, base: Option<&str>, sha: &CommitSha) -> Result<Option<String>, ForgeError> {
+        let path =
+            base.map_or(format!("/commits/{sha}"), |base| format!("/compare/{}...{sha}", encode(base)));
+        let answer = self.send(self.call(Method::GET, &path, "contents: read")).await?;
+        diff::unified(answer.json_at::<Vec<ChangedFile>>(Some("files")).await)
     }
 
     async fn rerun(&self, run: i64) -> Result<(), ForgeError> {
         let call =
             self.call(Method::POST, &format!("/actions/runs/{run}/rerun-failed-jobs"), "actions: write");
-        let call = call.with(json!({}));
-        match self.send(&call).await?.accept(&call).await {
+        match self.perform(call.with(json!({}))).await {
             Err(ForgeError::Refused(cause)) if cause.contains("already running") => Ok(()),
-            result => result.map(drop),
+            result => result,
         }
+    }
+
+    async fn commit(&self, new: &NewCommit<'_>) -> Result<Pushed, ForgeError> {
+        self.make_commit(new).await
+    }
+
+    async fn pull_request(&self, number: u64) -> Result<PullRequest, ForgeError> {
+        Ok(self.get::<Pull>(&format!("/pulls/{number}"), "pull_requests: read").await?.of(&self.repo))
     }
 
     async fn pull_requests_from(&self, head: &str) -> Result<Vec<PullRequest>, ForgeError> {
         // Without the owner, GitHub ignores the filter and lists every pull request.
         let path =
             format!("/pulls?state=all&head={}", encode(&format!("{}:{head}", self.repo.owner_and_name().0)));
-        let pulls: Vec<Pull> = self.list(&path, None, "pull_requests: read").await?;
-        Ok(pulls.into_iter().filter(|pull| pull.head.name == head).map(Into::into).collect())
+        let pulls = self.list::<Pull>(&path, None, "pull_requests: read").await?.into_iter();
+        Ok(pulls
+            .map(|pull| pull.of(&self.repo))
+            .filter(|pull| pull.head == head && !pull.from_fork)
+            .collect())
     }
 
     async fn open_pull_request(&self, new: &NewPullRequest<'_>) -> Result<Option<PullRequest>, ForgeError> {
         let body = json!({"head": new.head, "base": new.base, "title": new.title, "body": new.body});
         match self.fetch::<Pull>(self.call(Method::POST, "/pulls", "pull_requests: write").with(body)).await {
             Err(ForgeError::Refused(cause)) if cause.contains("pull request already exists") => Ok(None),
-            Err(ForgeError::Refused(cause)) if cause.contains(r#""field":"base""#) => Err(ForgeError::Gone(
-                format!("branch {} was deleted, so there is nothing to merge the fix into", new.base),
-            )),
-            result => result.map(|pull| Some(pull.into())),
+            Err(ForgeError::Refused(cause)) if cause.contains(r#""field":"base""#) => {
+                Err(ForgeError::no_base(new.base))
+            }
+            result => result.map(|pull| Some(pull.of(&self.repo))),
         }
+    }
+
+    async fn describe_pull_request(&self, number: u64, body: &str) -> Result<(), ForgeError> {
+        self.perform(self.pull_update(number).with(json!({"body": body}))).await
+    }
+
+    async fn close_pull_request(&self, number: u64) -> Result<(), ForgeError> {
+        self.perform(self.pull_update(number).with(json!({"state": "closed"}))).await
+    }
+
+    async fn merge(&self, number: u64, sha: &CommitSha) -> Result<Merge, ForgeError> {
+        self.squash(number, sha).await
     }
 
     async fn comments(&self, target: &CommentTarget) -> Result<Vec<Comment>, ForgeError> {
@@ -202,13 +188,26 @@ impl Project for Api {
             .map(Into::into)
     }
 
-    async fn delete_comment(&self, target: &CommentTarget, id: u64) -> Result<(), ForgeError> {
+    async fn edit_comment(&self, target: &CommentTarget, id: &str, body: &str) -> Result<(), ForgeError> {
+        self.perform(self.on_comment(Method::PATCH, target, id).with(json!({"body": body}))).await
+    }
+
+    async fn delete_comment(&self, target: &CommentTarget, id: &str) -> Result<(), ForgeError> {
+        optional(self.perform(self.on_comment(Method::DELETE, target, id)).await).map(drop)
+    }
+}
+
+impl Api {
+    fn pull_update(&self, number: u64) -> Call {
+        self.call(Method::PATCH, &format!("/pulls/{number}"), "pull_requests: write")
+    }
+
+    fn on_comment(&self, method: Method, target: &CommentTarget, id: &str) -> Call {
         let path = match target {
-            CommentTarget::PullRequest(_) => format!("/issues/comments/{id}"),
-            CommentTarget::Commit(_) => format!("/comments/{id}"),
+            CommentTarget::PullRequest(_) => format!("/issues/comments/{}", segment(id)),
+            CommentTarget::Commit(_) => format!("/comments/{}", segment(id)),
         };
-        let call = self.call(Method::DELETE, &path, comments_route(target).1);
-        optional(self.send(&call).await?.accept(&call).await).map(drop)
+        self.call(method, &path, comments_route(target).1)
     }
 }
 

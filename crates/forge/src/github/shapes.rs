@@ -1,17 +1,34 @@
 //! The few fields that are read from GitHub's objects, in webhooks and in the API alike.
 //! GitHub sends null for nearly anything and adds values freely, so little is required and nothing is an enum.
 
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::{Comment, Pipeline, PipelineState, PullRequest};
+use crate::{
+    Comment, Pipeline, PipelineState, PullRequest, PullRequestState,
+    diff::FileDiff,
+    ending::{Ending, attempt_at},
+    markdown::shorten,
+};
 
 pub fn state(status: Option<&str>, conclusion: Option<&str>) -> PipelineState {
     match (status, conclusion) {
         (Some("completed") | None, Some("failure" | "timed_out")) => PipelineState::Failed,
         (Some("completed") | None, Some("success")) => PipelineState::Passed,
+        (Some("completed") | None, Some("skipped" | "neutral")) => PipelineState::Skipped,
         (Some("completed"), _) | (None, Some(_)) => PipelineState::Undecided,
         _ => PipelineState::Running,
     }
+}
+
+pub fn name(given: Option<&str>) -> String {
+    let name = given.unwrap_or_default().replace(char::is_control, "");
+    if name.is_empty() { "CI".into() } else { shorten(&name, 200) }
+}
+
+pub fn time(value: &Value) -> Option<DateTime<Utc>> {
+    value.as_str()?.parse().ok()
 }
 
 #[derive(Deserialize)]
@@ -22,50 +39,66 @@ pub struct Id {
 #[derive(Deserialize)]
 pub struct Run {
     pub id: Option<i64>,
-    pub check_suite_id: Option<i64>,
+    check_suite_id: Option<i64>,
     pub workflow_id: Option<i64>,
-    pub run_attempt: Option<i32>,
+    run_attempt: Option<i32>,
     pub name: Option<String>,
     pub event: Option<String>,
     pub head_branch: Option<String>,
-    pub head_sha: Option<String>,
-    pub status: Option<String>,
-    pub conclusion: Option<String>,
-    pub repository: Option<Id>,
-    pub head_repository: Option<Id>,
+    head_sha: Option<String>,
+    status: Option<String>,
+    conclusion: Option<String>,
+    repository: Option<Id>,
+    head_repository: Option<Id>,
     /// On a check suite, which otherwise has a run's fields.
-    pub app: Option<App>,
-    pub updated_at: Option<serde_json::Value>,
+    app: Option<App>,
+    #[serde(default)]
+    pub updated_at: Value,
 }
 
 #[derive(Deserialize)]
 pub struct App {
-    pub slug: Option<String>,
+    slug: Option<String>,
     pub name: Option<String>,
+}
+
+impl App {
+    pub fn is_actions(&self) -> bool {
+        self.slug.as_deref() == Some("github-actions")
+    }
 }
 
 impl Run {
     /// Another CI's suite keeps its id when it runs again, and counts no attempts. When it ended stands in.
     fn foreign_attempt(&self) -> Option<i32> {
-        self.app.as_ref()?.slug.as_ref().filter(|slug| *slug != "github-actions")?;
-        let ended = chrono::DateTime::parse_from_rfc3339(self.updated_at.as_ref()?.as_str()?).ok()?;
-        (ended.timestamp() - 1_500_000_000).try_into().ok()
+        self.app.as_ref().filter(|app| app.slug.is_some() && !app.is_actions())?;
+        attempt_at(time(&self.updated_at)?)
     }
 
     /// `home` is the repository's id, where the run itself may not give it.
     pub fn pipeline(&self, home: Option<u64>) -> Option<Pipeline> {
         let home = self.repository.as_ref().and_then(|repo| repo.id).or(home);
         let head = self.head_repository.as_ref().and_then(|repo| repo.id);
-        let name = self.name.as_ref().or(self.app.as_ref().and_then(|app| app.name.as_ref()));
         Some(Pipeline {
             id: self.check_suite_id.or(self.id)?,
             run: self.id,
             attempt: self.run_attempt.or_else(|| self.foreign_attempt()).unwrap_or(1),
-            name: name
-                .filter(|name| !name.is_empty())
-                .map_or("CI".into(), |name| crate::markdown::shorten(name, 200)),
+            name: name(self.name.as_deref().or(self.app.as_ref().and_then(|app| app.name.as_deref()))),
             state: state(self.status.as_deref(), self.conclusion.as_deref()),
             from_fork: home.zip(head).is_some_and(|(home, head)| home != head),
+            // A pull request's run tests a trial merge, but names the branch's own commit.
+            on_trial_merge: false,
+        })
+    }
+
+    /// `object` is what GitHub calls this one: `workflow_run` or `check_suite`.
+    pub fn ending(self, object: &str, home: Option<u64>) -> Result<Ending, String> {
+        let mut pipeline = self.pipeline(home).ok_or_else(|| format!("`{object}.id` is missing"))?;
+        pipeline.run = pipeline.run.filter(|_| object == "workflow_run");
+        Ok(Ending {
+            pipeline,
+            branch: (self.head_branch, format!("{object}.head_branch")),
+            sha: (self.head_sha, format!("{object}.head_sha")),
         })
     }
 }
@@ -75,9 +108,15 @@ impl Run {
 pub struct Job {
     pub id: Option<i64>,
     pub name: Option<String>,
+    pub status: Option<String>,
     pub conclusion: Option<String>,
+    #[serde(default)]
+    pub completed_at: Value,
     pub steps: Option<Vec<Job>>,
+    pub check_run_url: Option<String>,
     pub output: Option<CheckOutput>,
+    pub app: Option<App>,
+    pub check_suite: Option<Id>,
 }
 
 impl Job {
@@ -94,47 +133,117 @@ pub struct CheckOutput {
 }
 
 #[derive(Deserialize)]
+pub struct Repository {
+    pub id: Option<u64>,
+    pub full_name: Option<String>,
+}
+
+#[derive(Deserialize)]
 pub struct Pull {
     number: u64,
     html_url: String,
     state: String,
+    /// The list has this, and no `merged`.
+    merged_at: Option<String>,
+    pub mergeable_state: Option<String>,
+    draft: Option<bool>,
+    labels: Option<Vec<Value>>,
+    body: Option<String>,
     pub head: Branch,
     base: Branch,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Branch {
     #[serde(rename = "ref")]
-    pub name: String,
+    pub name: Option<String>,
+    pub sha: Option<String>,
+    /// Null once a fork is deleted.
+    repo: Option<Repository>,
 }
 
-impl From<Pull> for PullRequest {
-    fn from(pull: Pull) -> Self {
-        Self { number: pull.number, url: pull.html_url, base: pull.base.name, open: pull.state == "open" }
+impl Branch {
+    pub fn is_in(&self, home: &str) -> bool {
+        let name = self.repo.as_ref().and_then(|repo| repo.full_name.as_ref());
+        name.is_some_and(|name| name.eq_ignore_ascii_case(home))
+    }
+}
+
+impl Pull {
+    pub fn state(&self) -> PullRequestState {
+        match (self.state.as_str(), &self.merged_at) {
+            ("open", _) => PullRequestState::Open,
+            (_, Some(_)) => PullRequestState::Merged,
+            (_, None) => PullRequestState::Closed,
+        }
+    }
+
+    pub fn of(self, home: &str) -> PullRequest {
+        PullRequest {
+            number: self.number,
+            state: self.state(),
+            from_fork: !self.head.is_in(home),
+            url: self.html_url,
+            head: self.head.name.unwrap_or_default(),
+            base: self.base.name.unwrap_or_default(),
+            draft: self.draft == Some(true),
+            labels: self
+                .labels
+                .iter()
+                .flatten()
+                .filter_map(|label| Some(label["name"].as_str()?.into()))
+                .collect(),
+            body: self.body.unwrap_or_default(),
+        }
     }
 }
 
 #[derive(Deserialize)]
 pub struct Note {
-    id: u64,
+    id: Option<u64>,
     html_url: Option<String>,
-    body: Option<String>,
-    user: Option<User>,
+    pub body: Option<String>,
+    pub user: Option<User>,
 }
 
 #[derive(Deserialize)]
-struct User {
-    login: Option<String>,
+pub struct User {
+    pub login: Option<String>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+}
+
+impl User {
+    pub fn is_bot(&self) -> bool {
+        self.kind.as_deref() == Some("Bot")
+            || self.login.as_ref().is_some_and(|login| login.ends_with("[bot]"))
+    }
 }
 
 impl From<Note> for Comment {
     fn from(note: Note) -> Self {
-        let author = note.user.and_then(|user| user.login).unwrap_or_default();
         Self {
-            id: note.id,
+            id: note.id.unwrap_or_default().to_string(),
             url: note.html_url.unwrap_or_default(),
-            author,
+            author: note.user.and_then(|user| user.login).unwrap_or_default(),
             body: note.body.unwrap_or_default(),
         }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct ChangedFile {
+    filename: String,
+    previous_filename: Option<String>,
+    status: Option<String>,
+    patch: Option<String>,
+}
+
+impl From<ChangedFile> for FileDiff {
+    fn from(file: ChangedFile) -> Self {
+        let status = file.status.unwrap_or_default();
+        let old =
+            (status != "added").then(|| file.previous_filename.unwrap_or_else(|| file.filename.clone()));
+        Self { old, new: (status != "removed").then_some(file.filename), hunks: file.patch }
     }
 }

@@ -4,14 +4,18 @@ use std::borrow::Cow;
 
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use sha2::Sha256;
 
-use super::shapes::{Id, Run};
-use crate::{Failure, PipelineState, RepoName};
-
-/// Far above what git and GitHub allow, and within what an index entry holds.
-const MAX_BRANCH_BYTES: usize = 1024;
+use super::{
+    repo_name,
+    shapes::{Branch, Id, Note, Repository, Run},
+};
+use crate::{
+    Event, Provider,
+    ending::{Origin, payload},
+    request::{self, NewComment},
+};
 
 /// Checks `X-Hub-Signature-256` against the raw body, in constant time.
 pub fn verify(secret: &SecretString, signature: &[u8], body: &[u8]) -> bool {
@@ -27,17 +31,14 @@ pub fn json_of(body: &[u8]) -> Cow<'_, [u8]> {
     percent_encoding::percent_decode(&spaced).collect::<Vec<_>>().into()
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Event {
-    Failed(Failure),
-    Ignored { repo: Option<RepoName>, reason: &'static str },
-}
-
 #[derive(Deserialize)]
 struct Payload {
     action: Option<String>,
     workflow_run: Option<Run>,
     check_suite: Option<Run>,
+    pull_request: Option<Pull>,
+    issue: Option<Issue>,
+    comment: Option<Note>,
     repository: Option<Repository>,
     installation: Option<Id>,
 }
@@ -49,69 +50,60 @@ struct AnyPayload {
 }
 
 #[derive(Deserialize)]
-struct Repository {
-    id: Option<u64>,
-    full_name: Option<String>,
+struct Pull {
+    head: Option<Branch>,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    number: Option<u64>,
+    pull_request: Option<IgnoredAny>,
 }
 
 /// An error says what is wrong with the body.
 pub fn read(event: &str, json: &[u8]) -> Result<Event, String> {
-    let malformed = |error: serde_json::Error| format!("the body is not a GitHub payload in JSON: {error}");
-    if !json.trim_ascii_start().starts_with(b"{") {
-        return Err("the body is not a JSON object".into());
-    }
-    if !matches!(event, "workflow_run" | "check_suite") {
-        let payload: AnyPayload = serde_json::from_slice(json).map_err(malformed)?;
-        let repo = payload.repository.and_then(|repo| repo["full_name"].as_str()?.to_owned().try_into().ok());
+    if !super::app::EVENTS.contains(&event) {
+        let any: AnyPayload = payload("GitHub", json)?;
+        let repo = any.repository.and_then(|repo| repo_name(repo["full_name"].as_str()?).ok());
         return Ok(Event::Ignored {
             repo,
             reason: if event == "ping" { "ping" } else { "unsupported_event" },
         });
     }
 
-    let payload: Payload = serde_json::from_slice(json).map_err(malformed)?;
+    let payload: Payload = payload("GitHub", json)?;
     let (home, name) = payload.repository.map_or((None, None), |repo| (repo.id, repo.full_name));
-    let repo = RepoName::try_from(name.unwrap_or_default());
-    let ignored = |reason| Ok(Event::Ignored { repo: repo.clone().ok(), reason });
-    let is_run = event == "workflow_run";
-    let run = if is_run { payload.workflow_run } else { payload.check_suite };
-    let run = run.ok_or_else(|| format!("the payload has no `{event}`"))?;
-    if payload.action.as_deref() != Some("completed") {
-        return ignored("not_completed");
-    }
-    let mut pipeline = run.pipeline(home).ok_or_else(|| format!("`{event}.id` is missing"))?;
-    if pipeline.state != PipelineState::Failed {
-        return ignored("non_failure_completion");
-    }
-    if pipeline.from_fork {
-        return ignored("fork");
-    }
-    let branch = match run.head_branch {
-        // A fork's check suite has no branch either.
-        None => return ignored("no_branch"),
-        Some(branch) if is_branch(&branch) => branch,
-        Some(_) => return Err(format!("`{event}.head_branch` is not a branch name")),
-    };
-    pipeline.run = pipeline.run.filter(|_| is_run);
-    pipeline.name.retain(|c| !c.is_control());
-    Ok(Event::Failed(Failure {
-        repo: repo.map_err(|expected| format!("`repository.full_name`: {expected}"))?,
-        branch,
-        sha: run
-            .head_sha
-            .unwrap_or_default()
-            .try_into()
-            .map_err(|expected| format!("`{event}.head_sha`: {expected}"))?,
-        pipeline,
+    let (name, action) = (name.unwrap_or_default(), payload.action.unwrap_or_default());
+    let origin = Origin {
+        provider: Provider::GitHub,
+        repo: repo_name(&name).map_err(|expected| format!("`repository.full_name`: {expected}")),
         installation: payload.installation.and_then(|installation| installation.id),
-    }))
-}
-
-/// Those of git's rules that matter in a URL or a row.
-fn is_branch(name: &str) -> bool {
-    name.len() <= MAX_BRANCH_BYTES
-        && !name.contains(|c: char| c.is_ascii_control())
-        && name.split('/').all(|part| !part.is_empty() && !part.starts_with('.'))
+    };
+    match event {
+        "issue_comment" => {
+            let issue = payload.issue.filter(|issue| action == "created" && issue.pull_request.is_some());
+            let note = payload.comment.filter(|note| !note.user.as_ref().is_some_and(|user| user.is_bot()));
+            let comment = issue.zip(note).map(|(issue, note)| NewComment {
+                pull_request: issue.number,
+                author: note.user.and_then(|user| user.login),
+                body: note.body.unwrap_or_default(),
+            });
+            request::read(origin, comment)
+        }
+        "pull_request" if action == "closed" => {
+            let head = payload.pull_request.and_then(|pull| pull.head).filter(|head| head.is_in(&name));
+            Ok(origin.changed(head.and_then(|head| head.name), "pull_request_closed"))
+        }
+        "pull_request" => Ok(origin.ignored("unsupported_event")),
+        _ => {
+            let run = if event == "workflow_run" { payload.workflow_run } else { payload.check_suite };
+            let run = run.ok_or_else(|| format!("the payload has no `{event}`"))?;
+            if action != "completed" {
+                return Ok(origin.ignored("not_completed"));
+            }
+            origin.ended(run.ending(event, home)?)
+        }
+    }
 }
 
 #[cfg(test)]
@@ -120,6 +112,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::{edited, gist};
 
     fn failure() -> Value {
         json!({
@@ -133,18 +126,8 @@ mod tests {
         })
     }
 
-    fn with(pointer: &str, value: Value) -> Result<Event, String> {
-        let mut payload = failure();
-        *payload.pointer_mut(pointer).unwrap() = value;
-        read("workflow_run", payload.to_string().as_bytes())
-    }
-
     fn reason(pointer: &str, value: Value) -> String {
-        match with(pointer, value) {
-            Ok(Event::Failed(_)) => "failed".into(),
-            Ok(Event::Ignored { reason, .. }) => reason.into(),
-            Err(error) => error,
-        }
+        gist(read("workflow_run", &edited(failure(), &[(pointer, value)])))
     }
 
     #[test]
@@ -160,9 +143,9 @@ mod tests {
 
     #[test]
     fn only_a_failed_or_timed_out_run_of_our_own_counts() {
-        assert_eq!(reason("/workflow_run/conclusion", json!("timed_out")), "failed");
+        assert_eq!(reason("/workflow_run/conclusion", json!("timed_out")), "failed on main");
         for conclusion in [json!("cancelled"), json!("action_required"), json!("brand_new"), json!(null)] {
-            assert_eq!(reason("/workflow_run/conclusion", conclusion), "non_failure_completion");
+            assert_eq!(reason("/workflow_run/conclusion", conclusion), "non_failure_completion on main");
         }
         assert_eq!(reason("/action", json!("requested")), "not_completed");
         assert_eq!(reason("/workflow_run/head_repository/id", json!(2)), "fork");
@@ -172,12 +155,51 @@ mod tests {
     #[test]
     fn nulls_are_read_and_bad_names_are_named() {
         for optional in ["name", "run_attempt", "check_suite_id", "head_repository", "status"] {
-            assert_eq!(reason(&format!("/workflow_run/{optional}"), json!(null)), "failed");
+            assert_eq!(reason(&format!("/workflow_run/{optional}"), json!(null)), "failed on main");
         }
-        assert_eq!(reason("/installation", json!(null)), "failed");
+        assert_eq!(reason("/installation", json!(null)), "failed on main");
         assert!(reason("/repository/full_name", json!("../../x")).contains("full_name"));
+        assert!(reason("/repository/full_name", json!("a/b/c")).contains("full_name"));
         assert!(reason("/workflow_run/head_sha", json!("--upload-pack=x")).contains("head_sha"));
         assert!(reason("/workflow_run/head_branch", json!("a/../b")).contains("head_branch"));
+    }
+
+    #[test]
+    fn a_green_run_changes_only_a_branch_of_our_own() {
+        for edit in
+            [("/workflow_run/head_repository/id", json!(2)), ("/workflow_run/head_branch", json!("a/../b"))]
+        {
+            let body = edited(failure(), &[("/workflow_run/conclusion", json!("success")), edit]);
+            assert_eq!(gist(read("workflow_run", &body)), "non_failure_completion");
+        }
+    }
+
+    #[test]
+    fn only_a_closed_pull_request_of_our_own_changes_its_branch() {
+        let home = json!({"full_name": "acme/shop"});
+        let closed = json!({"action": "closed", "repository": home, "pull_request": {"head": {"ref": "fix", "repo": home}}});
+        let with = |pointer, value| gist(read("pull_request", &edited(closed.clone(), &[(pointer, value)])));
+        assert_eq!(with("/action", json!("closed")), "pull_request_closed on fix");
+        assert_eq!(with("/action", json!("opened")), "unsupported_event");
+        assert_eq!(with("/pull_request/head/repo/full_name", json!("other/shop")), "pull_request_closed");
+        assert_eq!(with("/pull_request/head/repo", json!(null)), "pull_request_closed");
+    }
+
+    #[test]
+    fn only_a_persons_new_comment_on_a_pull_request_asks() {
+        let comment = json!({
+            "action": "created", "repository": {"full_name": "acme/shop"}, "issue": {"number": 3, "pull_request": {}},
+            "comment": {"body": "/pitcrew go", "user": {"login": "dev", "type": "User"}},
+        });
+        let with =
+            |pointer, value| gist(read("issue_comment", &edited(comment.clone(), &[(pointer, value)])));
+        assert_eq!(with("/comment/user/type", json!(null)), "dev asks on 3: go");
+        assert_eq!(with("/comment/user/type", json!("Bot")), "no_command");
+        assert_eq!(with("/action", json!("edited")), "no_command");
+        for pointer in ["/issue/pull_request", "/comment/body", "/comment"] {
+            assert_eq!(with(pointer, json!(null)), "no_command");
+        }
+        assert!(with("/comment/user", json!(null)).contains("author"));
     }
 
     #[test]
@@ -193,7 +215,7 @@ mod tests {
             let mut text = failure().to_string();
             text.replace_range(at..at + 1, &with);
             if let Ok(Event::Failed(failure)) = read("workflow_run", text.as_bytes()) {
-                prop_assert_eq!(failure.repo.matches('/').count(), 1);
+                prop_assert_eq!(failure.home.repo.matches('/').count(), 1);
                 prop_assert!(failure.sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
             }
         }

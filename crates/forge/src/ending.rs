@@ -1,0 +1,73 @@
+//! What the end of a pipeline or pull request means, whichever forge tells of it, by webhook or when asked.
+
+use chrono::{DateTime, Utc};
+use serde::de::DeserializeOwned;
+
+use crate::{Event, Failure, Home, Pipeline, PipelineState, Provider, RepoName, is_branch};
+
+pub const NOT_FAILED: &str = "non_failure_completion";
+
+/// Stands in for [`Pipeline::attempt`] where none are counted. Whole seconds, since a webhook has no more.
+pub fn attempt_at(ended: DateTime<Utc>) -> Option<i32> {
+    (ended.timestamp() - 1_500_000_000).try_into().ok()
+}
+
+pub fn payload<T: DeserializeOwned>(forge: &str, json: &[u8]) -> Result<T, String> {
+    // Serde would fill a struct from a list too.
+    if !json.trim_ascii_start().starts_with(b"{") {
+        return Err("the body is not a JSON object".into());
+    }
+    serde_json::from_slice(json)
+        .map_err(|error| format!("the body is not a {forge} payload in JSON: {error}"))
+}
+
+/// The repository that an event tells of. A bad name is an error only if the event would start work.
+pub struct Origin {
+    pub provider: Provider,
+    pub repo: Result<RepoName, String>,
+    pub installation: Option<u64>,
+}
+
+/// A pipeline that has ended. A branch or commit comes with the name of its field.
+pub struct Ending {
+    pub pipeline: Pipeline,
+    pub branch: (Option<String>, String),
+    pub sha: (Option<String>, String),
+}
+
+impl Origin {
+    pub fn home(self) -> Result<Home, String> {
+        Ok(Home { provider: self.provider, repo: self.repo?, installation: self.installation })
+    }
+
+    pub fn ignored(self, reason: &'static str) -> Event {
+        Event::Ignored { repo: self.repo.ok(), reason }
+    }
+
+    /// `branch` is `None` for a fork's, whose name means nothing here.
+    pub fn changed(self, branch: Option<String>, reason: &'static str) -> Event {
+        match (self.repo, branch.filter(|branch| is_branch(branch))) {
+            (Ok(repo), Some(branch)) => Event::Changed { repo, branch, reason },
+            (repo, _) => Event::Ignored { repo: repo.ok(), reason },
+        }
+    }
+
+    pub fn ended(self, ending: Ending) -> Result<Event, String> {
+        let Ending { pipeline, branch: (branch, branch_field), sha: (sha, sha_field) } = ending;
+        if pipeline.state != PipelineState::Failed {
+            return Ok(self.changed(branch.filter(|_| !pipeline.from_fork), NOT_FAILED));
+        }
+        if pipeline.from_fork {
+            return Ok(self.ignored("fork"));
+        }
+        let branch = match branch {
+            // A tag, or a fork's check suite.
+            None => return Ok(self.ignored("no_branch")),
+            Some(branch) if is_branch(&branch) => branch,
+            Some(_) => return Err(format!("`{branch_field}` is not a branch name")),
+        };
+        let sha =
+            sha.unwrap_or_default().try_into().map_err(|expected| format!("`{sha_field}`: {expected}"))?;
+        Ok(Event::Failed(Failure { home: self.home()?, branch, sha, pipeline: Some(pipeline) }))
+    }
+}

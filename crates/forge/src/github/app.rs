@@ -1,0 +1,136 @@
+//! The GitHub App itself: what it needs, registering it from a manifest, and what an installation grants.
+
+use std::collections::BTreeMap;
+
+use http::{Method, header};
+use secrecy::SecretString;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Credentials, GitHub, Shared,
+    api::{ADVICE, MEDIA_TYPE},
+    auth::sign,
+};
+use crate::{
+    ForgeError, RepoName,
+    error::optional,
+    wire::{self, Answer, Call, segment},
+};
+
+/// GitHub lets an App subscribe to `issue_comment` only with `issues`, even for comments on pull requests.
+pub const PERMISSIONS: [(&str, &str); 7] = [
+    ("actions", "write"),
+    ("checks", "read"),
+    ("contents", "write"),
+    ("issues", "read"),
+    ("metadata", "read"),
+    ("pull_requests", "write"),
+    ("statuses", "read"),
+];
+
+pub const EVENTS: [&str; 4] = ["workflow_run", "check_suite", "pull_request", "issue_comment"];
+
+pub fn manifest(name: &str, homepage: &str, webhook_url: &str, redirect_url: &str) -> Value {
+    json!({
+        "name": name,
+        "url": homepage,
+        "description": "Turns red pipelines into pull requests that are proven to fix them.",
+        "public": false,
+        "hook_attributes": {"url": webhook_url, "active": true},
+        "redirect_url": redirect_url,
+        "default_permissions": BTreeMap::from(PERMISSIONS),
+        "default_events": EVENTS,
+    })
+}
+
+/// Where a browser posts the manifest.
+pub fn registration_url(server_url: &str, organization: Option<&str>, state: &str) -> String {
+    let owner = organization.map(|name| format!("/organizations/{}", segment(name))).unwrap_or_default();
+    format!("{server_url}{owner}/settings/apps/new?state={}", segment(state))
+}
+
+pub struct NewApp {
+    pub id: u64,
+    pub slug: String,
+    pub html_url: String,
+    pub private_key: SecretString,
+    pub webhook_secret: Option<SecretString>,
+}
+
+/// Trades the code that the browser came back with for the App's credentials. GitHub gives them once.
+pub async fn convert(api_url: &str, code: &str) -> Result<NewApp, ForgeError> {
+    #[derive(Deserialize)]
+    struct Conversion {
+        id: u64,
+        slug: Option<String>,
+        html_url: Option<String>,
+        pem: String,
+        webhook_secret: Option<String>,
+    }
+    // Until it is spent the code is a credential, so errors do not show it.
+    let shown = Call::new(Method::POST, "/app-manifests/…/conversions".into(), "none");
+    let request = wire::client()?.post(format!("{api_url}/app-manifests/{}/conversions", segment(code)));
+    let response = request.header(header::ACCEPT, MEDIA_TYPE).json(&json!({})).send().await;
+    let response = response
+        .map_err(|error| ForgeError::transport(&format!("GitHub at {api_url}"), &error.without_url()))?;
+    let app: Conversion = Answer::new(&ADVICE, &shown, http::Response::from(response)).json().await?;
+    Ok(NewApp {
+        id: app.id,
+        slug: app.slug.unwrap_or_default(),
+        html_url: app.html_url.unwrap_or_default(),
+        private_key: app.pem.into(),
+        webhook_secret: app.webhook_secret.map(Into::into),
+    })
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Installation {
+    pub id: u64,
+    permissions: Option<BTreeMap<String, String>>,
+    events: Option<Vec<String>>,
+    suspended_at: Option<String>,
+}
+
+impl Installation {
+    pub fn grants(&self, permission: &str, level: &str) -> bool {
+        let rank = |level: &str| ["read", "write", "admin"].iter().position(|it| *it == level);
+        let granted = self.permissions.as_ref().and_then(|all| all.get(permission));
+        granted.is_some_and(|granted| rank(granted) >= rank(level))
+    }
+
+    pub fn hears(&self, event: &str) -> bool {
+        self.events.iter().flatten().any(|it| it == event)
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.suspended_at.is_some()
+    }
+}
+
+impl GitHub {
+    /// `None` if the App is not installed on the repository.
+    pub async fn installation(&self, repo: &RepoName) -> Result<Option<Installation>, ForgeError> {
+        self.0.installation_on(&self.0.jwt()?, repo).await
+    }
+}
+
+impl Shared {
+    pub(super) fn jwt(&self) -> Result<SecretString, ForgeError> {
+        match &self.settings.credentials {
+            Credentials::App { id, private_key } => sign(id, private_key).map_err(ForgeError::Refused),
+            Credentials::Token(_) => Err(ForgeError::Refused(
+                "this needs a GitHub App, not a token. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY".into(),
+            )),
+        }
+    }
+
+    pub(super) async fn installation_on(
+        &self,
+        jwt: &SecretString,
+        repo: &RepoName,
+    ) -> Result<Option<Installation>, ForgeError> {
+        let call = Call::new(Method::GET, format!("/repos/{repo}/installation"), "metadata: read");
+        optional(self.send_as(jwt, &call).await?.json().await)
+    }
+}

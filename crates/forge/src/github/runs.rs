@@ -1,0 +1,207 @@
+//! What CI says on GitHub: workflow runs, other apps' checks, and commit statuses.
+
+use std::collections::{BTreeMap, HashSet};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::Value;
+
+use super::{
+    api::Api,
+    shapes::{self, Job, Run},
+};
+use crate::{
+    CommitSha, Event, FailedJob, Failure, ForgeError, LogSource, Pipeline, PipelineState, Provider, Signal,
+    ending::{Origin, attempt_at},
+    error::optional,
+    wire::query_time,
+};
+
+const FAILED: [&str; 2] = ["failure", "timed_out"];
+/// Runs can be listed only by when they began. This is the longest that a hosted job may take.
+const LONGEST_RUN: TimeDelta = TimeDelta::hours(6);
+
+impl Api {
+    async fn runs(&self, query: &str) -> Result<Vec<Run>, ForgeError> {
+        let path = format!("/actions/runs?{query}");
+        // A server without Actions has no such route.
+        Ok(optional(self.list(&path, Some("workflow_runs"), "actions: read").await)?.unwrap_or_default())
+    }
+
+    fn event(&self, run: Run) -> Result<Event, String> {
+        let origin = Origin {
+            provider: Provider::GitHub,
+            repo: Ok(self.repo.clone()),
+            installation: self.installation,
+        };
+        match run.ending("workflow_run", None)? {
+            ending if ending.pipeline.state == PipelineState::Running => Ok(origin.ignored("not_completed")),
+            ending => origin.ended(ending),
+        }
+    }
+
+    pub(super) async fn event_of_run(&self, run: i64) -> Result<Event, ForgeError> {
+        self.event(self.get(&format!("/actions/runs/{run}"), "actions: read").await?)
+            .map_err(ForgeError::Refused)
+    }
+
+    pub(super) async fn events_between(
+        &self,
+        since: DateTime<Utc>,
+        until: DateTime<Utc>,
+    ) -> Result<Vec<Event>, ForgeError> {
+        let runs =
+            self.runs(&format!("status=completed&created=%3E%3D{}", query_time(since - LONGEST_RUN))).await?;
+        let in_time =
+            |run: &Run| shapes::time(&run.updated_at).is_some_and(|ended| since < ended && ended <= until);
+        Ok(runs.into_iter().rev().filter(in_time).filter_map(|run| self.event(run).ok()).collect())
+    }
+
+    pub(super) async fn pipelines_of(&self, failure: &Failure) -> Result<Vec<Pipeline>, ForgeError> {
+        let runs = self.runs(&format!("head_sha={}", failure.sha)).await?;
+        Ok(newest(runs, &failure.branch, failure.pipeline.as_ref()))
+    }
+
+    pub(super) async fn signals_of(&self, branch: &str, sha: &CommitSha) -> Result<Vec<Signal>, ForgeError> {
+        let runs = self.runs(&format!("head_sha={sha}")).await?;
+        let checks =
+            self.list(&format!("/commits/{sha}/check-runs"), Some("check_runs"), "checks: read").await?;
+        let statuses =
+            self.list(&format!("/commits/{sha}/status"), Some("statuses"), "statuses: read").await?;
+        let pipelines = newest(runs, branch, None).into_iter().chain(foreign_suites(checks));
+        let signal = |it: Pipeline| Signal { name: it.name.clone(), state: it.state, pipeline: Some(it) };
+        Ok(pipelines.map(signal).chain(statuses.iter().map(status_signal)).collect())
+    }
+
+    pub(super) async fn failed_jobs_of(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError> {
+        let (path, field, needs) = match pipeline.run {
+            Some(run) => (format!("/actions/runs/{run}/jobs?filter=latest"), "jobs", "actions: read"),
+            None => (format!("/check-suites/{}/check-runs", pipeline.id), "check_runs", "checks: read"),
+        };
+        let jobs: Vec<Job> = self.list(&path, Some(field), needs).await?;
+        // A job that ran out of time can show as cancelled. Beside a failed one, that is only fail-fast.
+        let wanted = if jobs.iter().any(|job| job.ended_as(&FAILED)) { &FAILED[..] } else { &["cancelled"] };
+        let describe = |job: Job| {
+            let steps = job.steps.into_iter().flatten().filter(|step| step.ended_as(wanted));
+            let output = job.output.unwrap_or_default();
+            let summary: Vec<_> = [output.title, output.summary, output.text].into_iter().flatten().collect();
+            FailedJob {
+                name: job.name.unwrap_or_default(),
+                failed_steps: steps.filter_map(|step| step.name).collect(),
+                log: pipeline
+                    .run
+                    .and(job.id)
+                    .map_or_else(|| LogSource::Summary(summary.join("\n")), LogSource::Job),
+                infrastructure_fault: None,
+                check_run: match pipeline.run {
+                    Some(_) => job.check_run_url.and_then(|url| url.rsplit('/').next()?.parse().ok()),
+                    None => job.id,
+                },
+            }
+        };
+        Ok(jobs.into_iter().filter(|job| job.ended_as(wanted)).map(describe).collect())
+    }
+}
+
+/// The reported pipeline as it is now, then the newest of each workflow on the branch.
+fn newest(mut runs: Vec<Run>, branch: &str, reported: Option<&Pipeline>) -> Vec<Pipeline> {
+    runs.sort_by_key(|run| std::cmp::Reverse(run.id));
+    let (mut own, mut workflows, mut others) = (reported.cloned(), HashSet::new(), Vec::new());
+    for run in runs.iter().filter(|run| run.head_branch.as_deref() == Some(branch)) {
+        let Some(pipeline) = run.pipeline(None) else { continue };
+        let is_newest = !pipeline.from_fork && workflows.insert((run.workflow_id, &run.name, &run.event));
+        match reported.filter(|reported| reported.id == pipeline.id) {
+            None => others.extend(is_newest.then_some(pipeline)),
+            Some(reported) if pipeline.attempt > reported.attempt => own = Some(pipeline),
+            // The list can lag behind the webhook.
+            Some(reported) => {
+                own = Some(Pipeline { state: reported.state, attempt: reported.attempt, ..pipeline })
+            }
+        }
+    }
+    own.into_iter().chain(others).collect()
+}
+
+/// Built from check runs, because GitHub also makes a suite for each app that never reports, and leaves it queued.
+fn foreign_suites(checks: Vec<Job>) -> Vec<Pipeline> {
+    use PipelineState::*;
+    let weight = |state: &PipelineState| {
+        [Skipped, Passed, Undecided, Failed, Running].iter().position(|it| it == state)
+    };
+    let mut suites = BTreeMap::new();
+    for check in checks.into_iter().filter(|check| !check.app.as_ref().is_some_and(|app| app.is_actions())) {
+        let id = check.check_suite.and_then(|suite| suite.id?.try_into().ok()).unwrap_or_default();
+        let suite = suites.entry(id).or_insert_with(|| Pipeline {
+            id,
+            run: None,
+            attempt: 1,
+            name: shapes::name(check.app.and_then(|app| app.name).as_deref()),
+            state: Skipped,
+            from_fork: false,
+            on_trial_merge: false,
+        });
+        let state = shapes::state(check.status.as_deref(), check.conclusion.as_deref());
+        suite.state = std::cmp::max_by_key(suite.state, state, weight);
+        suite.attempt =
+            suite.attempt.max(shapes::time(&check.completed_at).and_then(attempt_at).unwrap_or(1));
+    }
+    suites.into_values().collect()
+}
+
+fn status_signal(status: &Value) -> Signal {
+    let state = match status["state"].as_str() {
+        Some("success") => PipelineState::Passed,
+        Some("failure" | "error") => PipelineState::Failed,
+        Some("pending") => PipelineState::Running,
+        _ => PipelineState::Undecided,
+    };
+    Signal { name: shapes::name(status["context"].as_str()), state, pipeline: None }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::{PipelineState::*, *};
+
+    fn run(id: i64, name: &str, attempt: i32, conclusion: Option<&str>) -> Run {
+        let run = json!({"id": id, "name": name, "run_attempt": attempt, "conclusion": conclusion, "head_branch": "main"});
+        from_value(run).unwrap()
+    }
+
+    fn states(pipelines: Vec<Pipeline>) -> Vec<(i64, PipelineState)> {
+        pipelines.iter().map(|it| (it.id, it.state)).collect()
+    }
+
+    #[test]
+    fn the_reported_run_comes_first_and_only_a_rerun_changes_it() {
+        let reported = run(1, "CI", 1, Some("failure")).pipeline(None);
+        let with = |own| {
+            let runs = vec![own, run(2, "Lint", 1, Some("failure")), run(3, "Lint", 1, Some("skipped"))];
+            states(newest(runs, "main", reported.as_ref()))
+        };
+        assert_eq!(with(run(1, "CI", 1, None)), [(1, Failed), (3, Skipped)]);
+        assert_eq!(with(run(1, "CI", 2, None)), [(1, Running), (3, Skipped)]);
+        assert_eq!(newest(vec![run(1, "CI", 1, None)], "other", None), []);
+    }
+
+    #[test]
+    fn another_apps_checks_count_as_their_suite() {
+        let check = |(suite, slug, conclusion): (i64, &str, Option<&str>)| {
+            from_value(json!({"check_suite": {"id": suite}, "app": {"slug": slug}, "conclusion": conclusion}))
+                .unwrap()
+        };
+        let checks = [
+            (1, "github-actions", Some("failure")),
+            (2, "a", Some("failure")),
+            (2, "a", Some("success")),
+            (3, "b", Some("success")),
+            (3, "b", None),
+            (4, "c", Some("success")),
+            (4, "c", Some("neutral")),
+        ];
+        assert_eq!(
+            states(foreign_suites(checks.map(check).into())),
+            [(2, Failed), (3, Running), (4, Passed)]
+        );
+    }
+}

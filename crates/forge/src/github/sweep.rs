@@ -1,0 +1,138 @@
+//! Finding what was missed while nobody listened: an App's failed deliveries, or a token's busy repositories.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, Utc};
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{Credentials, Shared, api::next_link, app::EVENTS, repo_name};
+use crate::{
+    ForgeError, MissedDelivery, RepoName,
+    error::optional,
+    wire::{Call, MAX_PAGES, segment},
+};
+
+const OWN_HOOK: &str = "the App's own key";
+
+#[derive(Deserialize)]
+struct Delivery {
+    id: u64,
+    guid: String,
+    delivered_at: DateTime<Utc>,
+    event: Option<String>,
+    action: Option<String>,
+    status_code: Option<i64>,
+}
+
+impl Delivery {
+    fn matters(&self) -> bool {
+        self.event.as_deref().is_some_and(|event| EVENTS.contains(&event))
+            && self
+                .action
+                .as_deref()
+                .is_none_or(|action| matches!(action, "completed" | "closed" | "created"))
+    }
+}
+
+/// From GitHub's list, which has the newest attempt first.
+fn missed(attempts: &[Delivery], since: DateTime<Utc>) -> Vec<MissedDelivery> {
+    let answered = attempts.iter().filter(|it| matches!(it.status_code, Some(200..300)));
+    let mut settled: HashSet<_> = answered.map(|it| &it.guid).collect();
+    let wanted = attempts.iter().rev().filter(|it| it.delivered_at > since && it.matters());
+    wanted
+        .filter(|it| settled.insert(&it.guid))
+        .map(|it| MissedDelivery { id: it.id, guid: it.guid.clone() })
+        .collect()
+}
+
+impl Shared {
+    pub(super) async fn missed_deliveries(
+        &self,
+        since: DateTime<Utc>,
+    ) -> Result<Option<Vec<MissedDelivery>>, ForgeError> {
+        if matches!(self.settings.credentials, Credentials::Token(_)) {
+            return Ok(None);
+        }
+        let (jwt, mut attempts, mut query) = (self.jwt()?, Vec::<Delivery>::new(), String::new());
+        for _ in 0..MAX_PAGES {
+            let call = Call::new(Method::GET, format!("/app/hook/deliveries?per_page=100{query}"), OWN_HOOK);
+            let answer = self.send_as(&jwt, &call).await?;
+            let next = next_link(&answer).and_then(|link| Url::parse(link).ok());
+            // An App without a webhook has no list.
+            let Some(page) = optional(answer.json::<Vec<_>>().await)? else { return Ok(None) };
+            attempts.extend(page);
+            match next.as_ref().and_then(|url| url.query_pairs().find(|(name, _)| name == "cursor")) {
+                Some((_, cursor)) if attempts.last().is_some_and(|it| it.delivered_at > since) => {
+                    query = format!("&cursor={}", segment(&cursor));
+                }
+                _ => break,
+            }
+        }
+        Ok(Some(missed(&attempts, since)))
+    }
+
+    pub(super) async fn redeliver(&self, id: u64) -> Result<(), ForgeError> {
+        let call = Call::new(Method::POST, format!("/app/hook/deliveries/{id}/attempts"), OWN_HOOK);
+        self.send_as(&self.jwt()?, &call.with(json!({}))).await?.accept().await.map(drop)
+    }
+
+    pub(super) async fn active_repos(&self, since: DateTime<Utc>) -> Result<Vec<RepoName>, ForgeError> {
+        #[derive(Deserialize)]
+        struct Repository {
+            full_name: String,
+            pushed_at: Option<DateTime<Utc>>,
+            #[serde(default)]
+            permissions: Value,
+        }
+        // An App is swept by its deliveries, and gets no token that sees more than one repository.
+        let Credentials::Token(token) = &self.settings.credentials else { return Ok(Vec::new()) };
+        let (call, mut active) =
+            (Call::new(Method::GET, "/user/repos?sort=pushed".into(), "metadata: read"), Vec::new());
+        let is_quiet =
+            |repo: &Repository| repo.pushed_at.is_some_and(|at| at.timestamp() < since.timestamp());
+        for page in 1..=MAX_PAGES {
+            let answer = self.send_as(token, &call.page(page)).await?;
+            let more = next_link(&answer).is_some();
+            let repos: Vec<Repository> = answer.json().await?;
+            let writable = repos.iter().filter(|repo| !is_quiet(repo) && repo.permissions["push"] == true);
+            active.extend(writable.filter_map(|repo| repo_name(&repo.full_name).ok()));
+            if !more || repos.iter().any(is_quiet) {
+                break;
+            }
+        }
+        Ok(active)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_delivery_is_missed_until_one_attempt_is_answered() {
+        let at = |id| DateTime::from_timestamp(id as i64, 0).unwrap();
+        let attempt = |(id, guid, event, action, status): (u64, &str, &str, &str, i64)| Delivery {
+            id,
+            guid: guid.into(),
+            delivered_at: at(id),
+            event: Some(event.into()),
+            action: Some(action.into()),
+            status_code: Some(status),
+        };
+        let attempts = [
+            (8, "twice", "workflow_run", "completed", 503),
+            (7, "cured", "workflow_run", "completed", 202),
+            (6, "asked", "issue_comment", "created", 0),
+            (5, "started", "workflow_run", "requested", 0),
+            (4, "other", "star", "created", 0),
+            (3, "cured", "workflow_run", "completed", 0),
+            (2, "twice", "workflow_run", "completed", 0),
+            (1, "old", "workflow_run", "completed", 0),
+        ];
+        let guids: Vec<_> = missed(&attempts.map(attempt), at(1)).into_iter().map(|it| it.guid).collect();
+        assert_eq!(guids, ["twice", "asked"]);
+    }
+}

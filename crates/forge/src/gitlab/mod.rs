@@ -1,0 +1,105 @@
+//! GitLab: its webhooks, and its REST API as a [`Forge`].
+
+mod api;
+mod commit;
+mod merge;
+mod notes;
+mod pipelines;
+mod project;
+mod runs;
+mod shapes;
+mod signature;
+pub mod webhook;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use chrono::{DateTime, TimeDelta, Utc};
+use http::Method;
+use secrecy::SecretString;
+
+use crate::{
+    Forge, ForgeError, Home, MissedDelivery, Project, Provider, RepoName,
+    wire::{self, Call},
+};
+
+/// GitLab notes a project's activity at most this often.
+const ACTIVITY_LAG: TimeDelta = TimeDelta::hours(1);
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// With its sub-path if it has one, and without a trailing slash.
+    pub base_url: String,
+    pub token: SecretString,
+}
+
+/// Cheap to clone; clones share connections.
+#[derive(Clone)]
+pub struct GitLab(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    http: reqwest::Client,
+}
+
+impl GitLab {
+    pub fn new(settings: Settings) -> Result<Self, ForgeError> {
+        Ok(Self(Arc::new(Shared { settings, http: wire::client()? })))
+    }
+}
+
+#[async_trait]
+impl Forge for GitLab {
+    fn provider(&self) -> Provider {
+        Provider::GitLab
+    }
+
+    fn project(&self, home: &Home) -> Arc<dyn Project> {
+        Arc::new(api::Api { gitlab: Arc::clone(&self.0), repo: home.repo.clone() })
+    }
+
+    fn rate_limit_scope(&self, _: &RepoName) -> String {
+        Provider::GitLab.to_string()
+    }
+
+    fn run_at(&self, url: &str) -> Option<(Home, i64)> {
+        let path = wire::path_below(&self.0.settings.base_url, url)?;
+        let (repo, rest) = path.split_once("/-/pipelines/")?;
+        let home =
+            Home { provider: Provider::GitLab, repo: repo.to_owned().try_into().ok()?, installation: None };
+        Some((home, rest.split('/').next()?.parse().ok().filter(|run| *run > 0)?))
+    }
+
+    /// A hook's history takes a higher role than repairs do, and a disabled hook has none.
+    async fn missed_deliveries(&self, _: DateTime<Utc>) -> Result<Option<Vec<MissedDelivery>>, ForgeError> {
+        Ok(None)
+    }
+
+    async fn redeliver(&self, id: u64) -> Result<(), ForgeError> {
+        Err(ForgeError::Gone(format!("GitLab lists no deliveries, so there is no delivery {id}")))
+    }
+
+    async fn active_repos(&self, since: DateTime<Utc>) -> Result<Vec<RepoName>, ForgeError> {
+        let since = wire::query_time(since - ACTIVITY_LAG);
+        let path =
+            format!("/projects?membership=true&min_access_level=30&simple=true&last_activity_after={since}");
+        let projects: Vec<shapes::Project> =
+            self.0.list(Call::new(Method::GET, path, api::DEVELOPER)).await?;
+        Ok(projects.into_iter().filter_map(|project| project.path_with_namespace?.try_into().ok()).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pipelines_address_is_read_below_a_sub_path() {
+        let gitlab =
+            GitLab::new(Settings { base_url: "https://example.com/lab".into(), token: "t".into() }).unwrap();
+        let (home, run) =
+            gitlab.run_at("https://example.com/lab/acme/web/shop/-/pipelines/7/failures").unwrap();
+        assert_eq!((&*home.repo, run), ("acme/web/shop", 7));
+        assert_eq!(gitlab.run_at("https://example.com/lab/acme/shop/-/jobs/7"), None);
+    }
+}

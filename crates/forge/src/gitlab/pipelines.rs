@@ -1,0 +1,205 @@
+//! Which of GitLab's pipelines speak for a commit: its branch's, its merge request's, and their children.
+
+use std::{cmp::Reverse, collections::HashSet};
+
+use super::{
+    api::Api,
+    shapes::{Commit, Run},
+};
+use crate::{
+    CommitSha, Failure, ForgeError, Pipeline, PipelineState, Project, Signal, ending::attempt_at,
+    error::optional,
+};
+
+impl Api {
+    pub(super) async fn pipelines_of(&self, failure: &Failure) -> Result<Vec<Pipeline>, ForgeError> {
+        let mut runs = self.on_commit(&failure.branch, &failure.sha).await?;
+        let mut pipelines = Vec::new();
+        if let Some(reported) = &failure.pipeline {
+            let own = match runs.iter().find(|run| run.id == reported.id) {
+                Some(listed) if is_as_reported(listed, reported) => None,
+                Some(listed) => Some(self.in_full(listed).await?),
+                None => optional(self.get::<Run>(&format!("/pipelines/{}", reported.id)).await)?,
+            };
+            // On a trial merge, it and its children name another commit.
+            if let Some(own) = own.as_ref().filter(|own| own.sha.as_deref() != Some(&failure.sha)) {
+                let children = self.children(own.sha.as_deref().unwrap_or_default()).await?.into_iter();
+                runs.extend(children.filter(|child| child.reference == own.reference));
+                runs.extend((!own.is_child()).then(|| own.clone()));
+            }
+            pipelines.push(own.map_or_else(|| reported.clone(), |own| since_report(&own, reported)));
+        } else if runs.iter().all(Run::is_external) {
+            for request in self.pull_requests_from(&failure.branch).await?.iter().filter(|it| it.is_open()) {
+                runs.extend(self.on_trial_merges(request.number, &failure.sha).await?);
+            }
+        }
+        let own = failure.pipeline.as_ref().map(|reported| reported.id);
+        for run in current(runs).iter().filter(|run| Some(run.id) != own && !run.is_external()) {
+            pipelines.push(dated(&self.in_full(run).await?));
+        }
+        Ok(pipelines)
+    }
+
+    /// Commit statuses need no call of their own: GitLab counts each in a pipeline.
+    pub(super) async fn signals_of(
+        &self,
+        branch: &str,
+        sha: &CommitSha,
+        request: Option<u64>,
+    ) -> Result<Vec<Signal>, ForgeError> {
+        let mut runs = self.on_commit(branch, sha).await?;
+        if let Some(number) = request {
+            runs.extend(self.on_trial_merges(number, sha).await?);
+        }
+        let mut signals = Vec::new();
+        for run in current(runs) {
+            signals.push(if run.is_external() {
+                Signal { name: "external status".into(), state: run.state(), pipeline: None }
+            } else {
+                let pipeline = dated(&self.in_full(&run).await?);
+                Signal { name: pipeline.name.clone(), state: pipeline.state, pipeline: Some(pipeline) }
+            });
+        }
+        Ok(signals)
+    }
+
+    /// A person's merge commit has the same shape and message. Only the refs of its pipelines tell them apart.
+    pub(super) async fn source_of(&self, sha: &CommitSha) -> Result<CommitSha, ForgeError> {
+        let Some(source) = self.second_parent(sha).await? else { return Ok(sha.clone()) };
+        let runs: Vec<Run> = self.list(&format!("/pipelines?sha={sha}")).await?;
+        let is_head = runs.iter().any(|run| run.merge_request().is_some_and(|(_, kind)| kind == "head"));
+        Ok(if !is_head && runs.iter().any(Run::is_on_trial_merge) { source } else { sha.clone() })
+    }
+
+    async fn second_parent(&self, sha: &str) -> Result<Option<CommitSha>, ForgeError> {
+        let commit: Option<Commit> = optional(self.get(&format!("/repository/commits/{sha}")).await)?;
+        let parents = commit.and_then(|commit| <[String; 2]>::try_from(commit.parent_ids?).ok());
+        Ok(parents.and_then(|[_, source]| source.try_into().ok()))
+    }
+
+    async fn on_commit(&self, branch: &str, sha: &CommitSha) -> Result<Vec<Run>, ForgeError> {
+        let counts = |run: &Run| run.reference.as_deref() == Some(branch) || run.merge_request().is_some();
+        let mut runs: Vec<Run> = self.list(&format!("/pipelines?sha={sha}")).await?;
+        runs.retain(counts);
+        if !runs.iter().all(Run::is_external) {
+            runs.extend(self.children(sha).await?.into_iter().filter(counts));
+        }
+        Ok(runs)
+    }
+
+    /// The merge request's newest pipelines on a trial merge, if `sha` is what went into it.
+    async fn on_trial_merges(&self, number: u64, sha: &CommitSha) -> Result<Vec<Run>, ForgeError> {
+        let mut listed: Vec<Run> = self.list(&format!("/merge_requests/{number}/pipelines")).await?;
+        listed.retain(|run| run.is_on_trial_merge() && !run.is_child());
+        let mut runs = Vec::new();
+        for run in current(listed) {
+            let Some(merge) = run.sha.clone().and_then(|sha| CommitSha::try_from(sha).ok()) else { continue };
+            if self.second_parent(&merge).await?.as_ref() == Some(sha) {
+                runs.push(run);
+                runs.extend(self.children(&merge).await?);
+            }
+        }
+        Ok(runs)
+    }
+
+    async fn children(&self, sha: &str) -> Result<Vec<Run>, ForgeError> {
+        self.list(&format!("/pipelines?sha={}&source=parent_pipeline", crate::wire::segment(sha))).await
+    }
+
+    /// A failure's attempt must equal its webhook's, which takes the `finished_at` that a list leaves out.
+    pub(super) async fn in_full(&self, listed: &Run) -> Result<Run, ForgeError> {
+        if listed.state() != PipelineState::Failed || listed.finished_at.is_some() {
+            return Ok(listed.clone());
+        }
+        Ok(optional(self.get(&format!("/pipelines/{}", listed.id)).await)?.unwrap_or_else(|| listed.clone()))
+    }
+}
+
+/// The newest for each ref and source, and every child that is not older than all of those on its ref.
+fn current(mut runs: Vec<Run>) -> Vec<Run> {
+    runs.sort_by_key(|run| Reverse(run.id));
+    runs.dedup_by_key(|run| run.id);
+    let (children, mut kept): (Vec<_>, Vec<_>) = runs.into_iter().partition(Run::is_child);
+    let mut seen = HashSet::new();
+    kept.retain(|run| seen.insert((run.reference.clone(), run.source.clone())));
+    let is_superseded = |child: &Run| {
+        let parents = kept.iter().filter(|run| run.reference == child.reference && !run.is_external());
+        parents.map(|parent| parent.id).min().is_some_and(|oldest| child.id < oldest)
+    };
+    let children: Vec<_> = children.into_iter().filter(|child| !is_superseded(child)).collect();
+    kept.into_iter().chain(children).collect()
+}
+
+fn last_change(run: &Run) -> Option<i32> {
+    run.updated_at.and_then(attempt_at)
+}
+
+/// No webhook gives an attempt for a pipeline that did not fail, so its last change will do.
+fn dated(run: &Run) -> Pipeline {
+    let pipeline = run.pipeline();
+    match last_change(run) {
+        Some(attempt) if pipeline.state != PipelineState::Failed => Pipeline { attempt, ..pipeline },
+        _ => pipeline,
+    }
+}
+
+/// Nothing has happened to it since, or the list lags behind the webhook.
+fn is_as_reported(listed: &Run, reported: &Pipeline) -> bool {
+    last_change(listed).is_some_and(|changed| {
+        changed < reported.attempt || (changed == reported.attempt && listed.state() == reported.state)
+    })
+}
+
+/// Another state means a retry, even within the same second.
+fn since_report(run: &Run, reported: &Pipeline) -> Pipeline {
+    let now = dated(run);
+    let least = reported.attempt.saturating_add((now.state != reported.state).into());
+    Pipeline { attempt: now.attempt.max(least), ..now }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_newer_pipeline_replaces_an_older_one_and_its_children() {
+        let run = |(id, source, reference)| {
+            from_value(json!({"id": id, "source": source, "ref": reference})).unwrap()
+        };
+        let request = "refs/merge-requests/1/head";
+        let runs = [
+            (1, "push", "fix"),
+            (2, "merge_request_event", request),
+            (3, "parent_pipeline", request),
+            (4, "merge_request_event", request),
+            (5, "parent_pipeline", request),
+            (6, "parent_pipeline", request),
+            (7, "parent_pipeline", "fix"),
+            (8, "schedule", "fix"),
+        ];
+        let ids: Vec<_> = current(runs.map(run).into()).iter().map(|run| run.id).collect();
+        assert_eq!(ids, [8, 4, 1, 7, 6, 5]);
+    }
+
+    #[test]
+    fn only_a_retry_raises_the_attempt() {
+        let run = |status: &str, finished: Option<u8>, updated: u8| -> Run {
+            let at = |second| format!("2026-01-01T00:00:{second:02}.500Z");
+            from_value(json!({"id": 1, "status": status, "finished_at": finished.map(at), "updated_at": at(updated)})).unwrap()
+        };
+        let hook = json!({"id": 1, "status": "failed", "finished_at": "2026-01-01 00:00:10 UTC"});
+        let reported = from_value::<Run>(hook).unwrap().pipeline();
+        assert!(is_as_reported(&run("failed", None, 10), &reported));
+        assert!(is_as_reported(&run("running", None, 9), &reported));
+        assert!(!is_as_reported(&run("failed", None, 12), &reported));
+        assert!(!is_as_reported(&run("running", None, 10), &reported));
+
+        let gain = |run| since_report(&run, &reported).attempt - reported.attempt;
+        assert_eq!(gain(run("failed", Some(10), 12)), 0);
+        assert_eq!(gain(run("running", Some(10), 10)), 1);
+        assert_eq!(gain(run("success", None, 15)), 5);
+        assert_eq!(gain(run("failed", Some(20), 22)), 10);
+    }
+}

@@ -1,0 +1,120 @@
+//! Single pipelines on GitLab: what a webhook would say of them, and which of their jobs failed.
+
+use std::collections::{HashMap, hash_map::Entry};
+
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    api::Api,
+    shapes::{Run, Source},
+};
+use crate::{
+    Event, FailedJob, ForgeError, LogSource, PipelineState, Provider, ending::Origin, error::optional,
+    wire::query_time,
+};
+
+/// A script that hangs is the script's fault, and GitLab's default reason blames nobody.
+const SCRIPTS_OWN: [&str; 3] = ["script_failure", "job_execution_timeout", "unknown_failure"];
+
+/// A job with a script, or one that triggers a pipeline.
+#[derive(Deserialize)]
+struct Job {
+    id: i64,
+    name: Option<String>,
+    status: Option<String>,
+    allow_failure: Option<bool>,
+    failure_reason: Option<String>,
+    #[serde(default)]
+    downstream_pipeline: Value,
+}
+
+impl Api {
+    fn origin(&self) -> Origin {
+        Origin { provider: Provider::GitLab, repo: Ok(self.repo.clone()), installation: None }
+    }
+
+    async fn source(&self, request: Option<u64>) -> Result<Option<Source>, ForgeError> {
+        let Some(number) = request else { return Ok(None) };
+        optional(self.get(&format!("/merge_requests/{number}")).await)
+    }
+
+    pub(super) async fn event_of_run(&self, id: i64) -> Result<Event, ForgeError> {
+        let run: Run = self.get(&format!("/pipelines/{id}")).await?;
+        let source = self.source(run.merge_request().map(|(number, _)| number)).await?;
+        run.event(self.origin(), source.as_ref()).map_err(ForgeError::Refused)
+    }
+
+    pub(super) async fn events_between(
+        &self,
+        since: DateTime<Utc>,
+        until: DateTime<Utc>,
+    ) -> Result<Vec<Event>, ForgeError> {
+        // With no upper bound, since a pipeline is updated again after it ends.
+        let path = format!("/pipelines?updated_after={}", query_time(since));
+        let mut runs: Vec<Run> = self.list(&path).await?;
+        runs.extend(self.list::<Run>(&format!("{path}&source=parent_pipeline")).await?);
+        runs.sort_by_key(|run| run.id);
+        let (mut events, mut sources) = (Vec::new(), HashMap::new());
+        for listed in runs.iter().filter(|run| run.state() != PipelineState::Running) {
+            let run = self.in_full(listed).await?;
+            if !run.finished_at.or(run.updated_at).is_some_and(|ended| since < ended && ended <= until) {
+                continue;
+            }
+            let request = run.merge_request().map(|(number, _)| number);
+            let source = match sources.entry(request) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => slot.insert(self.source(request).await?),
+            };
+            events.extend(run.event(self.origin(), source.as_ref()).ok());
+        }
+        Ok(events)
+    }
+
+    pub(super) async fn failed_jobs_of(&self, pipeline: i64) -> Result<Vec<FailedJob>, ForgeError> {
+        let mut failed: Vec<_> = self.failed(pipeline, "jobs").await?.map(Job::with_log).collect();
+        if failed.iter().all(|job| job.infrastructure_fault.is_some()) {
+            failed.extend(self.failed(pipeline, "bridges").await?.map(Job::with_summary));
+        }
+        Ok(failed)
+    }
+
+    async fn failed(&self, pipeline: i64, kind: &str) -> Result<impl Iterator<Item = Job>, ForgeError> {
+        let mut jobs: Vec<Job> =
+            self.list(&format!("/pipelines/{pipeline}/{kind}?scope%5B%5D=failed")).await?;
+        // The first to fail is the likeliest cause, and GitLab lists it last.
+        jobs.sort_by_key(|job| job.id);
+        Ok(jobs
+            .into_iter()
+            .filter(|job| job.status.as_deref() == Some("failed") && job.allow_failure != Some(true)))
+    }
+}
+
+impl Job {
+    fn with_log(self) -> FailedJob {
+        FailedJob {
+            name: self.name.unwrap_or_default(),
+            failed_steps: Vec::new(),
+            log: LogSource::Job(self.id),
+            infrastructure_fault: self
+                .failure_reason
+                .filter(|reason| !SCRIPTS_OWN.contains(&reason.as_str())),
+            check_run: None,
+        }
+    }
+
+    /// A child's own jobs are not repeated here: it is among the commit's pipelines.
+    fn with_summary(self) -> FailedJob {
+        let summary = match (&self.downstream_pipeline["id"], &self.failure_reason) {
+            (Value::Null, reason) => {
+                format!(
+                    "This job could not trigger its pipeline: {}.",
+                    reason.as_deref().unwrap_or("no reason given")
+                )
+            }
+            (id, _) => format!("This job only triggers pipeline {id}, which did not pass."),
+        };
+        FailedJob { log: LogSource::Summary(summary), infrastructure_fault: None, ..self.with_log() }
+    }
+}
