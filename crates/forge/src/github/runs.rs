@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use serde_json::Value;
 
 use super::{
@@ -51,8 +51,11 @@ impl Api {
     ) -> Result<Vec<Event>, ForgeError> {
         let runs =
             self.runs(&format!("status=completed&created=%3E%3D{}", query_time(since - LONGEST_RUN))).await?;
-        let in_time =
-            |run: &Run| shapes::time(&run.updated_at).is_some_and(|ended| since < ended && ended <= until);
+        // GitHub rounds down to the second. Telling of a run twice does no harm, and missing it does.
+        let in_time = |run: &Run| {
+            shapes::time(&run.updated_at)
+                .is_some_and(|ended| since.trunc_subsecs(0) <= ended && ended <= until)
+        };
         Ok(runs.into_iter().rev().filter(in_time).filter_map(|run| self.event(run).ok()).collect())
     }
 

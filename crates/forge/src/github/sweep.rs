@@ -28,6 +28,11 @@ struct Delivery {
 }
 
 impl Delivery {
+    /// GitHub rounds down to the second, so all of that second counts.
+    fn is_since(&self, since: DateTime<Utc>) -> bool {
+        self.delivered_at.timestamp() >= since.timestamp()
+    }
+
     fn matters(&self) -> bool {
         self.event.as_deref().is_some_and(|event| EVENTS.contains(&event))
             && self
@@ -41,7 +46,7 @@ impl Delivery {
 fn missed(attempts: &[Delivery], since: DateTime<Utc>) -> Vec<MissedDelivery> {
     let answered = attempts.iter().filter(|it| matches!(it.status_code, Some(200..300)));
     let mut settled: HashSet<_> = answered.map(|it| &it.guid).collect();
-    let wanted = attempts.iter().rev().filter(|it| it.delivered_at > since && it.matters());
+    let wanted = attempts.iter().rev().filter(|it| it.is_since(since) && it.matters());
     wanted
         .filter(|it| settled.insert(&it.guid))
         .map(|it| MissedDelivery { id: it.id, guid: it.guid.clone() })
@@ -65,7 +70,7 @@ impl Shared {
             let Some(page) = optional(answer.json::<Vec<_>>().await)? else { return Ok(None) };
             attempts.extend(page);
             match next.as_ref().and_then(|url| url.query_pairs().find(|(name, _)| name == "cursor")) {
-                Some((_, cursor)) if attempts.last().is_some_and(|it| it.delivered_at > since) => {
+                Some((_, cursor)) if attempts.last().is_some_and(|it| it.is_since(since)) => {
                     query = format!("&cursor={}", segment(&cursor));
                 }
                 _ => break,
@@ -132,7 +137,7 @@ mod tests {
             (2, "twice", "workflow_run", "completed", 0),
             (1, "old", "workflow_run", "completed", 0),
         ];
-        let guids: Vec<_> = missed(&attempts.map(attempt), at(1)).into_iter().map(|it| it.guid).collect();
+        let guids: Vec<_> = missed(&attempts.map(attempt), at(2)).into_iter().map(|it| it.guid).collect();
         assert_eq!(guids, ["twice", "asked"]);
     }
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     CommitSha, Failure, ForgeError, Pipeline, PipelineState, Project, Signal, ending::attempt_at,
-    error::optional,
+    error::optional, wire::segment,
 };
 
 impl Api {
@@ -30,7 +30,7 @@ impl Api {
             pipelines.push(own.map_or_else(|| reported.clone(), |own| since_report(&own, reported)));
         } else if runs.iter().all(Run::is_external) {
             for request in self.pull_requests_from(&failure.branch).await?.iter().filter(|it| it.is_open()) {
-                runs.extend(self.on_trial_merges(request.number, &failure.sha).await?);
+                runs.extend(self.of_request(request.number, &failure.branch, &failure.sha).await?);
             }
         }
         let own = failure.pipeline.as_ref().map(|reported| reported.id);
@@ -47,10 +47,10 @@ impl Api {
         sha: &CommitSha,
         request: Option<u64>,
     ) -> Result<Vec<Signal>, ForgeError> {
-        let mut runs = self.on_commit(branch, sha).await?;
-        if let Some(number) = request {
-            runs.extend(self.on_trial_merges(number, sha).await?);
-        }
+        let runs = match request {
+            Some(number) => self.of_request(number, branch, sha).await?,
+            None => self.on_commit(branch, sha).await?,
+        };
         let mut signals = Vec::new();
         for run in current(runs) {
             signals.push(if run.is_external() {
@@ -78,8 +78,20 @@ impl Api {
     }
 
     async fn on_commit(&self, branch: &str, sha: &CommitSha) -> Result<Vec<Run>, ForgeError> {
-        let counts = |run: &Run| run.reference.as_deref() == Some(branch) || run.merge_request().is_some();
-        let mut runs: Vec<Run> = self.list(&format!("/pipelines?sha={sha}")).await?;
+        self.with_children(self.list(&format!("/pipelines?sha={sha}")).await?, branch, sha).await
+    }
+
+    /// Those of `runs` that are for the commit on this branch, and their children.
+    async fn with_children(
+        &self,
+        mut runs: Vec<Run>,
+        branch: &str,
+        sha: &str,
+    ) -> Result<Vec<Run>, ForgeError> {
+        let counts = |run: &Run| {
+            run.sha.as_deref() == Some(sha)
+                && (run.reference.as_deref() == Some(branch) || run.merge_request().is_some())
+        };
         runs.retain(counts);
         if !runs.iter().all(Run::is_external) {
             runs.extend(self.children(sha).await?.into_iter().filter(counts));
@@ -87,12 +99,12 @@ impl Api {
         Ok(runs)
     }
 
-    /// The merge request's newest pipelines on a trial merge, if `sha` is what went into it.
-    async fn on_trial_merges(&self, number: u64, sha: &CommitSha) -> Result<Vec<Run>, ForgeError> {
-        let mut listed: Vec<Run> = self.list(&format!("/merge_requests/{number}/pipelines")).await?;
-        listed.retain(|run| run.is_on_trial_merge() && !run.is_child());
-        let mut runs = Vec::new();
-        for run in current(listed) {
+    /// A merge request lists its branch's pipelines too. One on a trial merge counts if `sha` went into it.
+    async fn of_request(&self, number: u64, branch: &str, sha: &CommitSha) -> Result<Vec<Run>, ForgeError> {
+        let listed: Vec<Run> = self.list(&format!("/merge_requests/{number}/pipelines")).await?;
+        let (on_trial_merges, others) = listed.into_iter().partition(Run::is_on_trial_merge);
+        let mut runs = self.with_children(others, branch, sha).await?;
+        for run in current(on_trial_merges) {
             let Some(merge) = run.sha.clone().and_then(|sha| CommitSha::try_from(sha).ok()) else { continue };
             if self.second_parent(&merge).await?.as_ref() == Some(sha) {
                 runs.push(run);
@@ -103,7 +115,7 @@ impl Api {
     }
 
     async fn children(&self, sha: &str) -> Result<Vec<Run>, ForgeError> {
-        self.list(&format!("/pipelines?sha={}&source=parent_pipeline", crate::wire::segment(sha))).await
+        self.list(&format!("/pipelines?sha={}&source=parent_pipeline", segment(sha))).await
     }
 
     /// A failure's attempt must equal its webhook's, which takes the `finished_at` that a list leaves out.

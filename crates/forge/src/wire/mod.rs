@@ -135,7 +135,8 @@ impl Answer {
 
     /// The words of a refusal.
     pub async fn said(&mut self) -> String {
-        words(&self.first_bytes(MAX_REFUSAL_BYTES).await.unwrap_or_default())
+        let said = words(&self.first_bytes(MAX_REFUSAL_BYTES).await.unwrap_or_default());
+        if said.is_empty() { "no reason given".into() } else { said }
     }
 
     /// The body of a success.
