@@ -1,9 +1,9 @@
-//! Fake GitHub and model servers, and real Pitcrew processes around them, for tests and benchmarks.
+//! Fake GitHub, GitLab and model servers, and real Pitcrew processes around them, for tests and benchmarks.
 
 mod chance;
 pub mod fleet;
+pub mod forge;
 mod gate;
-pub mod github;
 mod locked;
 pub mod model;
 mod server;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::{
-    github::{FakeGitHub, File, Repo, Run, RunSpec},
+    forge::{FakeForge, File, Kind, Repo, Run, RunSpec},
     model::Turn,
 };
 
@@ -34,15 +34,18 @@ pub fn good_model() -> Vec<Turn> {
 }
 
 /// A repository whose `main` is green and has a policy.
-pub async fn stock(github: &FakeGitHub, name: &str) -> Result<Repo> {
-    let repo = github.create_repo(name).await?;
-    let files = [
+pub async fn stock(forge: &FakeForge, name: &str) -> Result<Repo> {
+    let repo = forge.create_repo(name).await?;
+    let mut files = vec![
         File::text(".pitcrew.yaml", POLICY),
         File::text(".gitignore", "build/\n"),
         File::text(".github/workflows/ci.yml", "on: push\n"),
         File::text("src/total.sh", FIXED),
         File::text("test.sh", TEST),
     ];
+    if forge.kind() == Kind::GitLab {
+        files.push(File::text(".gitlab-ci.yml", "test:\n  script: sh test.sh\n"));
+    }
     repo.commit("main", "Open the shop", &files).await?;
     Ok(repo)
 }

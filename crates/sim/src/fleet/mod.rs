@@ -12,6 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use futures_util::future::try_join_all;
 use sqlx::{PgPool, postgres::PgPoolOptions};
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
@@ -21,7 +22,7 @@ pub use self::{
     relay::Relay,
     replica::Replica,
 };
-use crate::github::FakeGitHub;
+use crate::forge::{FakeForge, Kind};
 
 /// Only a fault makes anything take this long.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -48,7 +49,7 @@ pub struct Repair {
 
 /// One deployment: a database of its own, a working folder, and the settings that its processes get.
 pub struct Fleet {
-    pub github: FakeGitHub,
+    pub forges: Vec<FakeForge>,
     pub db: PgPool,
     pub database_url: String,
     binary: PathBuf,
@@ -57,19 +58,24 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    /// Authenticates as a GitHub App, and has no model yet.
-    pub async fn new(binary: &Path, postgres: &Postgres) -> Result<Self> {
-        let (github, database_url) = (FakeGitHub::start().await?, postgres.create_database().await?);
+    /// Has a forge of each of these kinds, with its usual credentials, and no model yet.
+    pub async fn new(binary: &Path, postgres: &Postgres, kinds: &[Kind]) -> Result<Self> {
+        let forges = try_join_all(kinds.iter().copied().map(FakeForge::start)).await?;
+        let env = forges.iter().flat_map(FakeForge::env).collect();
+        let database_url = postgres.create_database().await?;
         let db = PgPoolOptions::new().max_connections(3).connect_lazy(&database_url)?;
         let dir = tempfile::Builder::new().prefix("pitcrew-fleet-").tempdir()?;
-        let mut fleet =
-            Self { github, db, database_url, binary: binary.to_owned(), env: BTreeMap::new(), dir };
-        fleet.set_all(fleet.github.app_env());
+        let mut fleet = Self { forges, db, database_url, binary: binary.to_owned(), env, dir };
         fleet.set("DATABASE_URL", fleet.database_url.clone());
         fleet.set("PITCREW_DATA_DIR", fleet.dir().join("data").display().to_string());
         fleet.set("PATH", std::env::var("PATH").context("PATH is not set")?);
         fleet.set("PORT", "0");
         Ok(fleet)
+    }
+
+    /// The first of its forges.
+    pub fn forge(&self) -> &FakeForge {
+        &self.forges[0]
     }
 
     /// The processes' working folder.

@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::{sync::watch, time::timeout};
 
 use super::{PATIENCE, until};
-use crate::github::Delivery;
+use crate::forge::{Delivery, Kind};
 
 /// Killed when dropped.
 pub struct Replica {
@@ -65,13 +65,13 @@ impl Replica {
         format!("{}{path}", listening["url"].as_str().unwrap_or("http://127.0.0.1:0"))
     }
 
-    pub fn webhook_url(&self) -> String {
-        self.url("/webhooks/github")
+    pub fn webhook_url(&self, kind: Kind) -> String {
+        self.url(&format!("/webhooks/{}", kind.name()))
     }
 
     /// Sends a delivery that should start a repair, and returns the repair's id.
     pub async fn start_repair(&self, delivery: &Delivery) -> Result<i64> {
-        let (status, answer) = delivery.send(self.webhook_url()).await?;
+        let (status, answer) = delivery.send(self.webhook_url(delivery.kind)).await?;
         answer["repair_id"].as_i64().filter(|_| status == 202).with_context(|| format!("{status} {answer}"))
     }
 

@@ -1,0 +1,82 @@
+//! Comments on pull requests and on commits, as both forges keep them.
+
+use super::{
+    people::User,
+    state::{Hub, Records, Time, now},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comment {
+    pub id: u64,
+    pub target: CommentTarget,
+    pub body: String,
+    /// Every body that it has had, the current one last.
+    pub versions: Vec<String>,
+    /// Made by [`Repo::comment`](super::Repo::comment), not through the API.
+    pub by_person: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CommentTarget {
+    Issue(u64),
+    Commit(String),
+}
+
+#[derive(Clone)]
+pub struct CommentRecord {
+    pub comment: Comment,
+    pub author: User,
+    /// GitLab's own note of something that the author did.
+    pub system: bool,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+impl CommentRecord {
+    pub fn edit(&mut self, body: String) {
+        self.comment.versions.push(body.clone());
+        self.comment.body = body;
+        self.updated_at = now();
+    }
+}
+
+impl Records {
+    /// The id is drawn under the lock, so that a list is in the order of its ids.
+    pub fn add_comment(
+        &mut self,
+        hub: &Hub,
+        target: CommentTarget,
+        author: User,
+        body: &str,
+    ) -> &mut CommentRecord {
+        let comment = Comment {
+            id: hub.next_id(),
+            target,
+            body: body.to_owned(),
+            versions: vec![body.to_owned()],
+            by_person: matches!(author, User::Person(_)),
+        };
+        let (index, created_at) = (self.comments.len(), now());
+        self.comments.push(CommentRecord {
+            comment,
+            author,
+            system: false,
+            created_at,
+            updated_at: created_at,
+        });
+        &mut self.comments[index]
+    }
+
+    /// Oldest first.
+    pub fn comments_on(&self, target: &CommentTarget) -> Vec<&CommentRecord> {
+        self.comments.iter().filter(|record| record.comment.target == *target).collect()
+    }
+
+    pub fn comment_mut(&mut self, id: u64) -> Option<&mut CommentRecord> {
+        self.comments.iter_mut().find(|record| record.comment.id == id)
+    }
+
+    pub fn delete_comment(&mut self, id: u64) {
+        self.comments.retain(|record| record.comment.id != id);
+    }
+}

@@ -1,0 +1,166 @@
+//! What a test says of a run, and its handle on one. Conclusions are in GitHub's words, or `running`.
+
+use super::{
+    Delivery, Kind, Repo, github, gitlab,
+    runs::{Progress, RunRecord},
+    state::Records,
+};
+
+/// On GitLab a pipeline of this workflow has no name, as most have none.
+pub const USUAL_WORKFLOW: &str = "CI";
+
+#[derive(Clone, Debug)]
+pub struct RunSpec {
+    pub workflow: String,
+    pub branch: String,
+    pub sha: String,
+    pub conclusion: String,
+    /// Also makes `pull_request` a fork's.
+    pub from_fork: bool,
+    pub pull_request: Option<u64>,
+    /// On GitLab, the pipeline whose child this is. The parent's status is left alone.
+    pub parent: Option<u64>,
+    pub jobs: Vec<JobSpec>,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobSpec {
+    pub name: String,
+    pub conclusion: String,
+    /// Without timestamps, which are added when it is served.
+    pub log: String,
+    /// Only GitLab shows this and the reason.
+    pub allow_failure: bool,
+    pub failure_reason: Option<String>,
+    /// Path, line and message. Only GitHub shows them.
+    pub annotations: Vec<(String, u32, Option<String>)>,
+}
+
+impl RunSpec {
+    /// The workflow "CI" with one failed job, "test".
+    pub fn failed(branch: impl Into<String>, sha: impl Into<String>, log: impl Into<String>) -> Self {
+        let jobs = vec![JobSpec::failed("test", log)];
+        Self { conclusion: "failure".to_owned(), jobs, ..Self::passed(branch, sha) }
+    }
+
+    /// The workflow "CI" with one job, "test".
+    pub fn passed(branch: impl Into<String>, sha: impl Into<String>) -> Self {
+        Self {
+            workflow: USUAL_WORKFLOW.to_owned(),
+            branch: branch.into(),
+            sha: sha.into(),
+            conclusion: "success".to_owned(),
+            from_fork: false,
+            pull_request: None,
+            parent: None,
+            jobs: vec![JobSpec::passed("test")],
+        }
+    }
+}
+
+impl JobSpec {
+    pub fn failed(name: impl Into<String>, log: impl Into<String>) -> Self {
+        Self { conclusion: "failure".to_owned(), log: log.into(), ..Self::passed(name) }
+    }
+
+    pub fn passed(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            conclusion: "success".to_owned(),
+            log: String::new(),
+            allow_failure: false,
+            failure_reason: None,
+            annotations: Vec::new(),
+        }
+    }
+}
+
+/// A workflow run or pipeline of a [`Repo`].
+#[derive(Clone)]
+pub struct Run {
+    pub(super) repo: Repo,
+    pub(super) index: usize,
+}
+
+impl Run {
+    pub fn id(&self) -> u64 {
+        self.read(|_, run| run.id)
+    }
+
+    /// From 1, although GitLab's API does not show it.
+    pub fn attempt(&self) -> u32 {
+        self.read(|_, run| run.attempt)
+    }
+
+    /// The address of its page.
+    pub fn url(&self) -> String {
+        self.read(|_, run| run.url(&self.repo.state))
+    }
+
+    /// The run as it is now, under a new delivery id.
+    pub fn event(&self) -> Delivery {
+        let repo = &self.repo.state;
+        self.repo.announce(self.read(|records, run| match repo.kind {
+            Kind::GitHub => github::events::workflow_run(repo, records, run),
+            Kind::GitLab => gitlab::events::pipeline(repo, records, run),
+        }))
+    }
+
+    /// The run's check suite as it is now, under a new delivery id. GitLab has only [`Self::event`].
+    pub fn check_suite_event(&self) -> Delivery {
+        let repo = &self.repo.state;
+        match repo.kind {
+            Kind::GitHub => {
+                self.repo.announce(self.read(|records, run| github::events::check_suite(repo, records, run)))
+            }
+            Kind::GitLab => self.event(),
+        }
+    }
+
+    pub fn expire_logs(&self) {
+        self.change(|run| run.logs_expired = true);
+    }
+
+    /// As a person: queues the failed jobs again, or all of them if none failed.
+    pub fn rerun(&self) {
+        self.change(|run| {
+            let all = !run.latest_jobs().any(|job| job.progress.is_red());
+            run.queue_rerun(&self.repo.forge.hub, |job| all || job.progress.is_red());
+        });
+    }
+
+    /// Ends the run, and the jobs that it was waiting for, with `conclusion`.
+    ///
+    /// # Panics
+    /// If it has ended already.
+    pub fn finish(&self, conclusion: &str) {
+        self.change(|run| {
+            assert!(run.progress.conclusion().is_none(), "run {} has ended already", run.id);
+            let ended = Progress::Ended(conclusion.to_owned());
+            for job in run.jobs.iter_mut().filter(|job| job.progress.conclusion().is_none()) {
+                job.progress = ended.clone();
+            }
+            run.advance(ended);
+        });
+    }
+
+    /// # Panics
+    /// If nobody asked for a rerun.
+    pub fn finish_rerun(&self, conclusion: &str) {
+        assert!(
+            self.read(|_, run| run.progress == Progress::Queued),
+            "run {} has no rerun to finish",
+            self.id()
+        );
+        self.finish(conclusion);
+    }
+
+    fn read<T>(&self, view: impl FnOnce(&Records, &RunRecord) -> T) -> T {
+        let records = self.repo.state.records.lock();
+        view(&records, &records.runs[self.index])
+    }
+
+    fn change(&self, change: impl FnOnce(&mut RunRecord)) {
+        change(&mut self.repo.state.records.lock().runs[self.index]);
+    }
+}

@@ -1,0 +1,213 @@
+//! What the fake remembers. Each repository's records have their own lock, never held across an await.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use anyhow::{Result, ensure};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use chrono::{DateTime, SubsecRound, Utc};
+
+use super::{
+    Kind, Merge, Push, Request,
+    bare::Bare,
+    branches::Rules,
+    comments::CommentRecord,
+    faults::Faults,
+    github::{Entry, Tokens, app::App, logs::Link},
+    pulls::PullRecord,
+    runs::RunRecord,
+};
+use crate::locked::Locked;
+
+pub const DEFAULT_BRANCH: &str = "main";
+/// Real ids no longer fit in 32 bits.
+const FIRST_ID: u64 = 20_000_000_000;
+
+pub type Time = DateTime<Utc>;
+
+pub struct Hub {
+    pub kind: Kind,
+    pub server_url: String,
+    pub log_store_url: String,
+    pub root: PathBuf,
+    pub personal_token: String,
+    pub denied: Locked<Vec<String>>,
+    pub faults: Locked<Faults>,
+    pub requests: Locked<Vec<Request>>,
+    pub writes: Locked<usize>,
+    pub app: Locked<App>,
+    pub tokens: Locked<Tokens>,
+    pub log_links: Locked<HashMap<String, Link>>,
+    pub quick_actions: Locked<Vec<String>>,
+    signing_key: [u8; 32],
+    repos: Locked<HashMap<String, Arc<RepoState>>>,
+    owners: Locked<HashMap<String, u64>>,
+    ids: AtomicU64,
+}
+
+pub struct RepoState {
+    pub kind: Kind,
+    pub id: u64,
+    /// Also the id of the App's installation there.
+    pub owner_id: u64,
+    /// With its subgroups.
+    pub owner: String,
+    pub name: String,
+    pub html_url: String,
+    pub api_url: String,
+    pub created_at: Time,
+    pub bare: Bare,
+    pub records: Locked<Records>,
+    /// Held for the whole of a merge, so that two requests cannot both make it.
+    pub merging: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+pub struct Records {
+    pub runs: Vec<RunRecord>,
+    pub pulls: Vec<PullRecord>,
+    pub comments: Vec<CommentRecord>,
+    pub pushes: Vec<Push>,
+    pub pushed_at: Option<Time>,
+    pub merges: Vec<Merge>,
+    /// The source commit of each trial merge.
+    pub trial_merges: HashMap<String, String>,
+    pub rules: Rules,
+    pub signed: HashSet<String>,
+    /// The branch that each commit was last put on.
+    pub branch_of: HashMap<String, String>,
+    /// Spares a subprocess; what a commit holds never changes.
+    pub contents: HashMap<String, Arc<Entry>>,
+}
+
+impl Hub {
+    pub fn new(kind: Kind, origin: &str, log_store_url: &str, root: &Path) -> Self {
+        Self {
+            kind,
+            server_url: format!("{origin}{}", kind.site_path()),
+            log_store_url: log_store_url.to_owned(),
+            root: root.to_owned(),
+            personal_token: match kind {
+                Kind::GitHub => format!("ghp_{}", random_hex::<18>()),
+                Kind::GitLab => format!("glpat-{}", random_hex::<10>()),
+            },
+            denied: Locked::default(),
+            faults: Locked::default(),
+            requests: Locked::default(),
+            writes: Locked::default(),
+            app: Locked::default(),
+            tokens: Locked::default(),
+            log_links: Locked::default(),
+            quick_actions: Locked::default(),
+            signing_key: rand::random(),
+            repos: Locked::default(),
+            owners: Locked::default(),
+            ids: AtomicU64::new(FIRST_ID),
+        }
+    }
+
+    pub fn api_url(&self) -> String {
+        format!("{}{}", self.server_url, self.kind.api_path())
+    }
+
+    pub fn webhook_secret(&self) -> String {
+        let key = self.signing_key;
+        self.kind.pick(hex::encode(&key[..20]), format!("whsec_{}", STANDARD.encode(key)))
+    }
+
+    /// GitHub signs with the secret's text, GitLab with the bytes that it encodes.
+    pub fn webhook_key(&self) -> Vec<u8> {
+        self.kind.pick(self.webhook_secret().into_bytes(), self.signing_key.to_vec())
+    }
+
+    pub fn denies(&self, permission: &str) -> bool {
+        self.denied.lock().iter().any(|denied| denied == permission)
+    }
+
+    pub fn next_id(&self) -> u64 {
+        self.ids.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub fn add_repo(&self, id: u64, owner: &str, name: &str, bare: Bare) -> Result<Arc<RepoState>> {
+        let api_path = self.kind.pick(format!("repos/{owner}/{name}"), format!("projects/{id}"));
+        let repo = Arc::new(RepoState {
+            kind: self.kind,
+            id,
+            owner_id: *self.owners.lock().entry(owner.to_lowercase()).or_insert_with(|| self.next_id()),
+            owner: owner.to_owned(),
+            name: name.to_owned(),
+            html_url: format!("{}/{owner}/{name}", self.server_url),
+            api_url: format!("{}/{api_path}", self.api_url()),
+            created_at: now(),
+            bare,
+            records: Locked::default(),
+            merging: tokio::sync::Mutex::default(),
+        });
+        let key = repo.full_name().to_lowercase();
+        let mut repos = self.repos.lock();
+        ensure!(!repos.contains_key(&key), "{key} already exists");
+        repos.insert(key, repo.clone());
+        Ok(repo)
+    }
+
+    pub fn repo(&self, full_name: &str) -> Option<Arc<RepoState>> {
+        self.repos.lock().get(&full_name.to_lowercase()).cloned()
+    }
+
+    pub fn repo_by_id(&self, id: u64) -> Option<Arc<RepoState>> {
+        self.repos.lock().values().find(|repo| repo.id == id).cloned()
+    }
+
+    /// Newest first.
+    pub fn repos(&self) -> Vec<Arc<RepoState>> {
+        let mut repos: Vec<_> = self.repos.lock().values().cloned().collect();
+        repos.sort_by_key(|repo| std::cmp::Reverse(repo.id));
+        repos
+    }
+
+    pub fn owner(&self, id: u64) -> Option<String> {
+        self.owners.lock().iter().find(|(_, known)| **known == id).map(|(owner, _)| owner.clone())
+    }
+}
+
+impl RepoState {
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.owner, self.name)
+    }
+
+    /// Of the fork that every outside contribution comes from.
+    pub fn fork_id(&self) -> u64 {
+        self.id * 2
+    }
+
+    pub fn pushed_at(&self) -> Time {
+        self.records.lock().pushed_at.unwrap_or(self.created_at)
+    }
+
+    /// The commit that a branch, tag or (short) sha names.
+    pub async fn resolve(&self, rev: &str) -> Option<String> {
+        if self.records.lock().branch_of.contains_key(rev) {
+            return Some(rev.to_owned());
+        }
+        if let Some(sha) = self.bare.head(if rev == "HEAD" { DEFAULT_BRANCH } else { rev }) {
+            return Some(sha);
+        }
+        let peeled = format!("{rev}^{{commit}}");
+        self.bare.line(&["rev-parse", "--verify", "--end-of-options", &peeled]).await.ok()
+    }
+}
+
+pub fn random_hex<const BYTES: usize>() -> String {
+    hex::encode(rand::random::<[u8; BYTES]>())
+}
+
+/// No finer than any API shows it, so that a time read from one compares equal when it is sent back.
+pub fn now() -> Time {
+    Utc::now().trunc_subsecs(3)
+}
