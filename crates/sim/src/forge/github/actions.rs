@@ -96,7 +96,7 @@ pub fn rerun(hub: &Hub, repo: &RepoState, id: u64) -> Answer {
 }
 
 fn render_job(repo: &RepoState, run: &RunRecord, job: &JobRecord) -> Value {
-    let step = |number: u32, name: &str, conclusion: &str| json!({"number": number, "name": name, "status": "completed", "conclusion": conclusion});
+    let step = |n: u32, name: &str, end: &str| json!({"number": n, "name": name, "status": "completed", "conclusion": end});
     let conclusion = job.progress.conclusion();
     let steps = match conclusion {
         None | Some("skipped") => Vec::new(),

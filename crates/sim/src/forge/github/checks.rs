@@ -100,7 +100,13 @@ pub async fn combined_status(repo: &RepoState, rev: &str, call: &Call) -> Answer
     let page = call.page(USUAL_PAGE, statuses);
     let render = |job: &&JobRecord| {
         let url = format!("https://ci.example.com/builds/{}", job.id);
-        json!({"id": job.id, "context": job.spec.name, "state": state(job), "description": null, "target_url": url})
+        json!({
+            "id": job.id,
+            "context": job.spec.name,
+            "state": state(job),
+            "description": null,
+            "target_url": url,
+        })
     };
     let shown: Value = page.items.iter().map(render).collect();
     let body = json!({"state": combined, "sha": sha, "total_count": page.total, "statuses": shown});

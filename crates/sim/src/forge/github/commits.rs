@@ -72,7 +72,12 @@ fn render(repo: &RepoState, commit: &Commit) -> Value {
     let mut object = object(repo, commit);
     let mut lift = |key| object.as_object_mut().and_then(|fields| fields.remove(key));
     let (sha, parents) = (lift("sha"), lift("parents"));
-    json!({"sha": sha, "parents": parents, "commit": object, "html_url": format!("{}/commit/{}", repo.html_url, commit.sha)})
+    json!({
+        "sha": sha,
+        "parents": parents,
+        "commit": object,
+        "html_url": format!("{}/commit/{}", repo.html_url, commit.sha),
+    })
 }
 
 fn files(changes: Vec<Change>) -> Value {

@@ -60,7 +60,11 @@ pub fn pipeline(repo: &RepoState, records: &Records, run: &RunRecord) -> (&'stat
 pub fn merge_request_ended(repo: &RepoState, record: &PullRecord) -> (&'static str, Value) {
     let mut attributes = in_full(repo, record);
     attributes["action"] = json!(if record.merge_commit.is_some() { "merge" } else { "close" });
-    let body = json!({"event_type": "merge_request", "labels": attributes["labels"], "object_attributes": attributes});
+    let body = json!({
+        "event_type": "merge_request",
+        "labels": attributes["labels"],
+        "object_attributes": attributes,
+    });
     ("Merge Request Hook", event(repo, "merge_request", User::WRITER, body))
 }
 

@@ -88,7 +88,11 @@ pub async fn get(repo: &RepoState, record: &PullRecord) -> Answer {
         Err(Obstacle::NotOpen) => ("can_be_merged", "not_open"),
         Err(_) => ("checking", "checking"),
     };
-    let more = json!({"merge_status": status, "detailed_merge_status": detailed, "has_conflicts": detailed == "conflict"});
+    let more = json!({
+        "merge_status": status,
+        "detailed_merge_status": detailed,
+        "has_conflicts": detailed == "conflict",
+    });
     Ok(json_response(200, &extended(render(repo, record), more)))
 }
 
@@ -170,7 +174,10 @@ pub async fn merge(repo: &RepoState, iid: u64, call: &Call) -> Answer {
         // A branch that has moved on since stays.
         let _ = repo.move_branch(branch, &merged.last_head, ABSENT).await;
     }
-    let squashed = json!({"squash": asked.squash, "squash_commit_sha": merged.merge_commit.as_ref().filter(|_| asked.squash)});
+    let squashed = json!({
+        "squash": asked.squash,
+        "squash_commit_sha": merged.merge_commit.as_ref().filter(|_| asked.squash),
+    });
     Ok(json_response(200, &extended(render(repo, &merged), squashed)))
 }
 

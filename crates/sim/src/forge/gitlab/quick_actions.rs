@@ -2,10 +2,11 @@
 
 use crate::forge::state::Hub;
 
-const COMMANDS: &str = "approve assign assign_reviewer award cc clone close copy_metadata done draft due duplicate \
-    estimate label labels lock merge milestone move react ready reassign rebase relabel remove_label reopen \
-    request_review reviewer run_pipeline shrug spend submit_review subscribe tableflip tag target_branch title todo \
-    unapprove unassign unlabel unlock unsubscribe";
+const COMMANDS: &str = "\
+    approve assign assign_reviewer award cc clone close copy_metadata done draft due duplicate estimate \
+    label labels lock merge milestone move react ready reassign rebase relabel remove_label reopen \
+    request_review reviewer run_pipeline shrug spend submit_review subscribe tableflip tag target_branch \
+    title todo unapprove unassign unlabel unlock unsubscribe";
 
 /// Records the commands, and returns the text without them.
 pub fn run(hub: &Hub, text: &str) -> String {

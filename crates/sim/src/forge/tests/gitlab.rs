@@ -120,7 +120,13 @@ async fn a_commit_goes_only_where_its_request_expects() {
         let (status, answer) = site.post("repository/commits", new).await;
         answer[if status == 201 { "id" } else { "message" }].as_str().unwrap().to_owned()
     };
-    let update = json!({"action": "update", "file_path": "b", "content": "Mg==", "encoding": "base64", "last_commit_id": start});
+    let update = json!({
+        "action": "update",
+        "file_path": "b",
+        "content": "Mg==",
+        "encoding": "base64",
+        "last_commit_id": start,
+    });
     assert!(commit(None, update.clone()).await.contains("when you are on a branch"));
     let sha = commit(Some(&start), update.clone()).await;
     assert!(site.repo.is_signed(&sha) && site.repo.pushes()[0].new == sha);
