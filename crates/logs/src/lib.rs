@@ -1,12 +1,23 @@
-//! Cleaning, redacting and reducing text. It does no I/O.
+//! Cleaning, redacting, reducing and searching text, and reading a failure from it. It does no I/O.
 
 mod clean;
+mod fingerprint;
+mod infrastructure;
+mod lines;
+mod rank;
 mod redact;
 mod reduce;
+mod screen;
+mod search;
+mod sign;
+mod terminal;
 
 pub use clean::{clean, cut_middle};
+pub use fingerprint::fingerprint;
+pub use infrastructure::infrastructure_fault;
 pub use redact::{MARKER, MIN_SECRET_CHARS, Redacted, Redactor};
 pub use reduce::Reducer;
+pub use search::Search;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

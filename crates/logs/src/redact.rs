@@ -66,6 +66,12 @@ impl Redacted {
     pub fn cut(&self, max_bytes: usize, already_cut: u64) -> Self {
         Self(cut_middle(&self.0, max_bytes, already_cut))
     }
+
+    /// For a limit that may be too small even for a mark.
+    pub(crate) fn truncated(mut self, max_bytes: usize) -> Self {
+        self.0.truncate(self.0.floor_char_boundary(max_bytes));
+        self
+    }
 }
 
 impl Deref for Redacted {
@@ -119,21 +125,20 @@ impl Redactor {
 
     /// Replaces secrets and changes no other byte, so JSON stays JSON.
     pub fn mask<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        self.secrets_in(bytes).mask(0..bytes.len())
+    }
+
+    pub(crate) fn secrets_in<'a>(&self, bytes: &'a [u8]) -> Secrets<'a> {
         let mut found = self.find(bytes, &SHAPES);
-        if found.is_empty() {
-            return Cow::Borrowed(bytes);
-        }
         found.sort_by_key(|range| range.start);
-        let (mut masked, mut done) = (Vec::with_capacity(bytes.len()), 0);
-        for range in found {
-            if range.start >= done {
-                masked.extend_from_slice(&bytes[done..range.start]);
-                masked.extend_from_slice(MARKER.as_bytes());
+        found.dedup_by(|next, first| {
+            let overlaps = next.start < first.end;
+            if overlaps {
+                first.end = first.end.max(next.end);
             }
-            done = done.max(range.end);
-        }
-        masked.extend_from_slice(&bytes[done..]);
-        Cow::Owned(masked)
+            overlaps
+        });
+        Secrets { bytes, found }
     }
 
     /// The pieces of `bytes` that can only be credentials.
@@ -152,6 +157,34 @@ impl Redactor {
             );
         }
         found
+    }
+}
+
+/// A text and where its secrets lie, so that a part of it can be shown even if it begins or ends in one.
+pub(crate) struct Secrets<'a> {
+    bytes: &'a [u8],
+    /// In order, and apart.
+    found: Vec<Range<usize>>,
+}
+
+impl<'a> Secrets<'a> {
+    pub fn mask(&self, part: Range<usize>) -> Cow<'a, [u8]> {
+        let first = self.found.partition_point(|secret| secret.end <= part.start);
+        let (mut masked, mut done) = (Vec::new(), part.start);
+        for secret in self.found[first..].iter().take_while(|secret| secret.start < part.end) {
+            masked.extend_from_slice(&self.bytes[done..secret.start.max(done)]);
+            masked.extend_from_slice(MARKER.as_bytes());
+            done = secret.end.min(part.end);
+        }
+        if masked.is_empty() {
+            return Cow::Borrowed(&self.bytes[part]);
+        }
+        masked.extend_from_slice(&self.bytes[done..part.end]);
+        Cow::Owned(masked)
+    }
+
+    pub fn show(&self, part: Range<usize>) -> String {
+        String::from_utf8_lossy(&self.mask(part)).into_owned()
     }
 }
 
