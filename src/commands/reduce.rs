@@ -1,0 +1,48 @@
+//! `pitcrew reduce`.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use pitcrew_logs::Reducer;
+
+use super::print;
+use crate::config::Env;
+
+#[derive(Args)]
+pub struct Options {
+    /// The log [default: standard input]
+    file: Option<PathBuf>,
+    /// The most bytes to print
+    #[arg(long, default_value_t = 32768, value_parser = clap::value_parser!(u32).range(1..=16 << 20))]
+    bytes: u32,
+}
+
+pub fn run(env: &Env, options: &Options) -> Result<()> {
+    // The last line feed counts too.
+    let mut reducer = Reducer::new(options.bytes as usize - 1);
+    match options.file.as_ref().filter(|file| file.as_os_str() != "-") {
+        Some(file) => File::open(file)
+            .and_then(|log| feed(log, &mut reducer))
+            .with_context(|| format!("cannot read {} (name a log file, or pipe one in)", file.display()))?,
+        None => feed(io::stdin(), &mut reducer).context("cannot read standard input")?,
+    }
+    let excerpt = reducer.finish(&env.redactor());
+    if excerpt.is_empty() { Ok(()) } else { print(excerpt) }
+}
+
+fn feed(mut log: impl Read, reducer: &mut Reducer) -> io::Result<()> {
+    let mut chunk = vec![0; 64 << 10];
+    loop {
+        match log.read(&mut chunk) {
+            Ok(0) => return Ok(()),
+            Ok(read) => reducer.push(&chunk[..read]),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
