@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{db, init, inspect, jobs, policy, serve},
+    commands::{db, init, inspect, jobs, policy, reduce, serve},
     config::Env,
     logging,
 };
@@ -45,6 +45,8 @@ enum Command {
     /// Work with a policy file
     #[command(subcommand)]
     Policy(PolicyCommand),
+    /// Print a CI log as the model would get it: cleaned, redacted, and cut down to the cause
+    Reduce(reduce::Options),
     /// List, show, retry, cancel, pause and resume jobs
     Jobs(jobs::Options),
     /// Show a job or repair: its state, reason, steps and cost
@@ -98,6 +100,7 @@ impl Command {
             Self::Migrate => db::migrate(env).await?,
             Self::Init(options) => init::run(&options)?,
             Self::Policy(PolicyCommand::Check { file, json }) => return policy::check(env, &file, json),
+            Self::Reduce(options) => reduce::run(env, &options)?,
             Self::Jobs(options) => jobs::run(env, options).await?,
             Self::Inspect { id, json } => inspect::run(env, id, json).await?,
             Self::Db(command) => db::run(env, command).await?,

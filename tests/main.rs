@@ -7,6 +7,7 @@ mod cli;
 mod fleet;
 mod github;
 mod harness;
+mod logs;
 mod model;
 mod operations;
 mod outages;

@@ -5,6 +5,7 @@ mod chaos;
 mod demo;
 mod figures;
 mod latency;
+mod logs;
 mod queue;
 mod takeover;
 
@@ -40,6 +41,8 @@ enum Command {
     Queue(queue::Options),
     /// Repairs through faults of every kind, and then a check that nothing was lost or doubled
     Chaos(chaos::Options),
+    /// How much of a failure's cause survives in 8 KiB of its log, and how fast a log is read
+    Logs(logs::Options),
 }
 
 #[tokio::main]
@@ -54,6 +57,7 @@ async fn main() -> Result<ExitCode> {
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
             Command::Queue(options) => queue::run(&pitcrew, options).await?,
             Command::Chaos(options) => chaos::run(&pitcrew, options).await?,
+            Command::Logs(options) => logs::run(&pitcrew, options).await?,
         };
         report.print(cli.json)?;
         Ok(report.meets_targets() || !cli.check)

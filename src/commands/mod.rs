@@ -5,6 +5,7 @@ pub mod init;
 pub mod inspect;
 pub mod jobs;
 pub mod policy;
+pub mod reduce;
 pub mod serve;
 
 use std::{
