@@ -1,142 +1,113 @@
-//! What a sandbox may see, as data, and the pure function that turns it into bubblewrap's arguments.
+//! The pure functions that turn what a sandbox may see into bubblewrap's arguments.
 
-use std::{
-    ffi::{OsStr, OsString},
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsString, path::PathBuf};
 
-/// Where the repository's tree is, inside.
-pub const WORKSPACE: &str = "/workspace/repo";
-const HOME: &str = "/home/sandbox";
+use crate::view::{Mount, Shown, View, WORKSPACE};
+
 /// The user that commands see themselves as.
 pub(crate) const INNER_ID: u32 = 1000;
-/// The host's user that commands run as when the worker is root.
-pub(crate) const NOBODY: u32 = 65534;
 
-/// A room's writable folders, and where each appears.
-pub(crate) const WRITABLE: [(&str, &str); 5] =
-    [("tree", WORKSPACE), ("home", HOME), ("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", "/dev/shm")];
-/// A room's stand-ins for the host's files in `/etc`.
-pub(crate) const ETC: [(&str, &str); 3] = [
-    ("passwd", "sandbox:x:1000:1000::/home/sandbox:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"),
-    ("group", "sandbox:x:1000:\nnogroup:x:65534:\n"),
-    ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
-];
+/// Process 1. When it exits the kernel kills the rest before the sandbox returns, so no stray process
+/// can touch the tree while the host reads it. Only the sandbox's own errors stay on standard error.
+pub(crate) const INIT: &str = r#"exec 2>&1; echo 1000 >/proc/self/oom_score_adj; ulimit -c 0; "$@"; exit $?"#;
 
-/// Process 1. When it exits the kernel kills the rest before bubblewrap returns, so no stray process
-/// can touch the tree while the host reads it. Only bubblewrap's own errors stay on standard error.
-const INIT: &str = r#"exec 2>&1; echo 1000 >/proc/self/oom_score_adj; ulimit -c 0; "$@"; exit $?"#;
+/// An array of arguments, from words of any type.
+macro_rules! words {
+    ($($word:expr),+ $(,)?) => { [$(std::ffi::OsStr::new(&$word).to_owned()),+] };
+}
+pub(crate) use words;
 
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
     pub bwrap: PathBuf,
+    pub nsenter: PathBuf,
     /// `setpriv` and `unshare`, when the worker is root. Mapped to root, a command would own the
     /// host's device nodes and every root-only file in the shown folders.
     pub leave_root: Option<(PathBuf, PathBuf)>,
-    pub read_only: Vec<PathBuf>,
+    pub shown: Shown,
     /// Target, then link.
     pub symlinks: Vec<(PathBuf, PathBuf)>,
-    pub hidden_folders: Vec<PathBuf>,
-    pub hidden_files: Vec<PathBuf>,
     pub environment: Vec<(&'static str, OsString)>,
 }
 
-/// Everything up to the command's own words.
-pub(crate) fn arguments(layout: &Layout, room: &Path) -> Vec<OsString> {
-    let mut list = Vec::<OsString>::new();
-    macro_rules! add {
-        ($($word:expr),+) => { list.extend([$(OsStr::new(&$word).to_owned()),+]) };
-    }
-    let (inner, nobody) = (INNER_ID.to_string(), NOBODY.to_string());
-
-    add!("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try");
-    add!("--as-pid-1", "--die-with-parent", "--new-session", "--hostname", "sandbox", "--cap-drop", "ALL");
+/// Everything up to the command's own words. It names no network: bubblewrap is started inside the room's.
+pub(crate) fn arguments(layout: &Layout, view: &View) -> Vec<OsString> {
+    let inner = INNER_ID.to_string();
+    let mut list = isolation();
     match layout.leave_root {
-        Some(_) => add!("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"),
-        None => add!("--unshare-user", "--uid", inner, "--gid", inner),
+        Some(_) => list.extend(words!["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]),
+        None => list.extend(words!["--unshare-user", "--uid", inner, "--gid", inner]),
     }
 
-    add!("--proc", "/proc", "--dev", "/dev");
-    let mut mount = |flag: &str, source: &Path, target: &Path| {
-        // bubblewrap would make missing parents private to the worker's user.
-        if let Some(parent) = target.parent().filter(|parent| parent.parent().is_some()) {
-            add!("--dir", parent);
-        }
-        add!(flag, source, target);
-    };
-    for (name, target) in WRITABLE {
-        mount("--bind", &room.join(name), Path::new(target));
-    }
-    for path in &layout.read_only {
-        mount("--ro-bind-try", path, path);
-    }
-    for (name, _) in ETC {
-        mount("--ro-bind", &room.join(name), &Path::new("/etc").join(name));
-    }
+    list.extend(words!["--proc", "/proc", "--dev", "/dev"]);
+    list.extend(view.mounts.iter().flat_map(mount));
     for (target, link) in &layout.symlinks {
-        add!("--symlink", target, link);
-    }
-    for folder in &layout.hidden_folders {
-        add!("--tmpfs", folder, "--remount-ro", folder);
-    }
-    for file in &layout.hidden_files {
-        add!("--ro-bind", "/dev/null", file);
+        list.extend(words!["--symlink", target, link]);
     }
     // Both live in memory.
-    add!("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE);
-
-    // Python's cache goes by whole seconds, and would hide a quick edit of the same length.
-    let fixed = [
-        ("HOME", HOME),
-        ("USER", "sandbox"),
-        ("LANG", "C.UTF-8"),
-        ("CI", "true"),
-        ("PYTHONDONTWRITEBYTECODE", "1"),
-    ];
-    for (name, value) in fixed {
-        add!("--setenv", name, value);
-    }
-    for (name, value) in &layout.environment {
-        add!("--setenv", name, value);
+    list.extend(words!["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]);
+    for (name, value) in view.environment.iter().chain(&layout.environment) {
+        list.extend(words!["--setenv", name, value]);
     }
 
-    add!("--", "/bin/sh", "-c", INIT, "init");
+    list.extend(words!["--", "/bin/sh", "-c", INIT, "init"]);
     if let Some((setpriv, unshare)) = &layout.leave_root {
-        add!(setpriv, "--reuid", nobody, "--regid", nobody, "--clear-groups", "--inh-caps=-all", "--");
-        add!(unshare, "--user", "--map-user", inner, "--map-group", inner, "--");
+        list.extend(words![setpriv, "--reuid", "65534", "--regid", "65534", "--clear-groups"]);
+        list.extend(words!["--inh-caps=-all", "--"]);
+        list.extend(words![unshare, "--user", "--map-user", inner, "--map-group", inner, "--"]);
     }
+    list
+}
+
+/// The same for the door, whose sandbox makes the room's network. With `--dev`, bubblewrap would move on to
+/// a second user namespace, from which the first one's network cannot be joined.
+pub(crate) fn door_arguments(layout: &Layout, mounts: &[Mount]) -> Vec<OsString> {
+    let mut list = isolation();
+    list.extend(layout.leave_root.is_none().then(|| "--unshare-user".into()));
+    list.extend(mounts.iter().flat_map(mount));
+    list.extend(words!["--unshare-net", "--remount-ro", "/", "--"]);
+    list
+}
+
+fn isolation() -> Vec<OsString> {
+    let mut list =
+        Vec::from(words!["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]);
+    list.extend(words!["--as-pid-1", "--die-with-parent", "--new-session", "--hostname", "sandbox"]);
+    list.extend(words!["--cap-drop", "ALL"]);
+    list
+}
+
+fn mount(Mount { source, target, writable }: &Mount) -> Vec<OsString> {
+    let mut list = Vec::new();
+    // bubblewrap would make missing parents private to the worker's user.
+    if let Some(parent) = target.parent().filter(|parent| parent.parent().is_some()) {
+        list.extend(words!["--dir", parent]);
+    }
+    let flag = match (writable, source == target) {
+        (true, _) => "--bind",
+        // A toolchain may be removed while the worker runs.
+        (false, true) => "--ro-bind-try",
+        (false, false) => "--ro-bind",
+    };
+    list.extend(words![flag, source, target]);
     list
 }
 
 #[cfg(test)]
 mod tests {
+    use std::ffi::OsStr;
+
     use super::*;
 
     fn line(layout: &Layout) -> String {
-        arguments(layout, Path::new("/room")).join(OsStr::new(" ")).into_string().unwrap()
+        let view = View { mounts: vec![Mount::read_only("/a", "/b/c")], ..View::default() };
+        arguments(layout, &view).join(OsStr::new(" ")).into_string().unwrap()
     }
 
     #[test]
-    fn only_the_rooms_own_folders_are_writable() {
-        let layout = Layout { read_only: vec!["/usr".into()], ..Layout::default() };
-        let list = arguments(&layout, Path::new("/room"));
-        let sources: Vec<_> =
-            list.windows(2).filter(|pair| pair[0] == "--bind").map(|pair| &pair[1]).collect();
-        assert_eq!(sources, ["/room/tree", "/room/home", "/room/tmp", "/room/var-tmp", "/room/shm"]);
-        assert!(line(&layout).contains("--unshare-net") && line(&layout).contains("--unshare-user"));
-    }
-
-    #[test]
-    fn hiding_comes_after_showing() {
-        let layout = Layout {
-            read_only: vec!["/usr".into()],
-            hidden_files: vec!["/usr/app/.env".into()],
-            ..Layout::default()
-        };
-        let line = line(&layout);
-        assert!(
-            line.find("--ro-bind-try /usr /usr").unwrap() < line.find("/dev/null /usr/app/.env").unwrap()
-        );
+    fn a_user_gets_a_namespace_and_read_only_stays_so() {
+        let line = line(&Layout::default());
+        assert!(line.contains("--unshare-user") && line.contains("--dir /b --ro-bind /a /b/c"), "{line}");
     }
 
     #[test]

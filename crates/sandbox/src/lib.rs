@@ -1,44 +1,34 @@
-//! Running a command in isolation, with bubblewrap. Nothing here ever falls back to the host.
+//! Running a command in isolation, under bubblewrap or in a container. Nothing here ever falls back to the host.
 
 mod arguments;
+mod cache;
+mod container;
+mod disk;
+mod door;
+mod egress;
+mod files;
+mod network;
 mod output;
+mod process;
+mod readiness;
 mod room;
+mod services;
+mod settings;
 mod toolchains;
+mod view;
 mod watch;
 
-use std::{
-    ffi::OsString,
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, path::Path, sync::Arc};
 
-pub use arguments::WORKSPACE;
+pub use cache::Cache;
+pub use door::{DOOR_ARGUMENT, keep_door};
+pub use egress::{Egress, HostPattern, Mirrors, Refusal, Upstream};
+pub use files::remove_tree;
 pub use output::{Exit, Output};
-pub use room::{Command, MAX_SCRIPT_BYTES, Room, remove_tree};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub time: Duration,
-    pub memory_bytes: u64,
-    pub processes: u64,
-    /// A command that prints more than this is stopped.
-    pub output_bytes: u64,
-}
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// The worker's `PATH`, in which toolchains are found.
-    pub path: OsString,
-    pub home: Option<PathBuf>,
-    pub rustup_home: Option<PathBuf>,
-    /// More read-only folders.
-    pub extra_paths: Vec<PathBuf>,
-    /// Files and folders that stay hidden even inside a folder that is shown.
-    pub hidden: Vec<PathBuf>,
-    pub limits: Limits,
-}
+pub use room::{Command, MAX_SCRIPT_BYTES, Needs, Room};
+pub use services::{ServiceFailure, Services};
+pub use settings::{Containers, Engine, Limits, Settings};
+pub use view::{OBJECTS, WORKSPACE};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
@@ -53,6 +43,11 @@ pub enum SandboxError {
          See docs/sandbox.md"
     )]
     Refused(String),
+    #[error("the container engine failed: {0}. See docs/sandbox.md")]
+    Engine(String),
+    /// Trying again will not help. It holds the cause and the cure.
+    #[error("{0}")]
+    Unfit(String),
     #[error("the sandbox's files or processes: {0}")]
     Io(io::Error),
 }
@@ -63,22 +58,63 @@ impl From<io::Error> for SandboxError {
     }
 }
 
+enum Backend {
+    Bubblewrap(arguments::Layout),
+    Container(Arc<container::Client>),
+}
+
 #[derive(Clone)]
 pub struct Sandbox {
-    layout: Arc<arguments::Layout>,
+    backend: Arc<Backend>,
+    door: Arc<door::Program>,
+    egress: Arc<Egress>,
+    clients: Arc<egress::Clients>,
+    cache: Cache,
     limits: Limits,
 }
 
 impl Sandbox {
-    /// Finds bubblewrap and the toolchains, and proves in `scratch` that a command runs.
+    /// Finds bubblewrap and the toolchains, or the container engine, and proves in `scratch` that a command runs.
     pub async fn start(settings: &Settings, scratch: &Path) -> Result<Self, SandboxError> {
-        let sandbox = Self { layout: Arc::new(toolchains::survey(settings)?), limits: settings.limits };
-        let room = sandbox.room(scratch.to_owned()).await?;
-        room.hand_over().await?;
-        let output = room.run(Command::new("echo ready")).await?;
-        if output.exit != Exit::Code(0) || !output.bytes.ends_with(b"ready\n") {
-            return Err(SandboxError::Refused(String::from_utf8_lossy(&output.bytes).trim().to_owned()));
+        let backend = match &settings.containers {
+            None => Backend::Bubblewrap(toolchains::survey(settings)?),
+            Some(containers) => Backend::Container(container::Client::find(containers, settings).await?),
+        };
+        let sandbox = Self {
+            backend: Arc::new(backend),
+            door: Arc::new(door::Program::find(&settings.program)?),
+            egress: Arc::new(settings.egress.clone()),
+            clients: Arc::new(egress::Clients::new(&settings.egress)?),
+            cache: settings.cache.clone(),
+            limits: settings.limits,
+        };
+        // Without a default image, each policy's own is proven when it is first used.
+        if settings.containers.as_ref().is_none_or(|containers| containers.default_image.is_some()) {
+            let room = sandbox.room(scratch.to_owned(), &Needs::default()).await?;
+            if settings.containers.is_none() {
+                room.prove().await?.map_err(SandboxError::Refused)?;
+            }
         }
         Ok(sandbox)
     }
+
+    /// Why no room can be had for these needs, and the cure.
+    pub fn objection(&self, needs: &Needs) -> Option<String> {
+        match &*self.backend {
+            Backend::Bubblewrap(_) => None,
+            Backend::Container(client) => container::choose(&client.settings, needs.image.as_deref()).err(),
+        }
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

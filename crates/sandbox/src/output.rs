@@ -12,6 +12,7 @@ pub enum Exit {
     OutOfMemory,
     TooManyProcesses,
     TooMuchOutput,
+    OutOfDisk,
 }
 
 impl Exit {
@@ -28,6 +29,9 @@ impl fmt::Display for Exit {
             Self::OutOfMemory => f.write_str("stopped at the memory limit"),
             Self::TooManyProcesses => f.write_str("stopped at the process limit"),
             Self::TooMuchOutput => f.write_str("stopped at the output limit"),
+            Self::OutOfDisk => f.write_str(
+                "stopped at the disk limit (PITCREW_SANDBOX_DISK_MIB, or the worker's volume is nearly full)",
+            ),
         }
     }
 }

@@ -1,32 +1,25 @@
-//! A room: a tree, a home and a `/tmp` that last from one sandboxed command to the next.
+//! A room: a tree, a home, temporary folders and a network that last from one sandboxed command to the next.
 
-use std::{
-    fs, io,
-    os::{
-        fd::{AsFd, OwnedFd},
-        unix::fs::{DirBuilderExt, PermissionsExt, fchown, lchown},
-    },
-    path::{Path, PathBuf},
-    process::Stdio,
-};
+use std::{path::PathBuf, sync::Arc};
 
-use rustix::process::{Pid, Signal, kill_process};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::UnixStream,
-    process::Child,
-    task::spawn_blocking,
-};
+use tokio::sync::Mutex;
 
 use crate::{
-    Exit, Output, Sandbox, SandboxError,
-    arguments::{ETC, NOBODY, WRITABLE, arguments},
-    output::Capture,
-    watch,
+    Backend, Exit, Output, Refusal, Sandbox, SandboxError,
+    arguments::INNER_ID,
+    blocking,
+    egress::Proxy,
+    files::{self, Copier, remove_tree},
+    network::Network,
+    process::Process,
+    services::Traces,
+    view::{LASTING, View, open_folder, owner},
+    watch::Watch,
 };
 
 /// Linux refuses a single argument of 128 KiB.
 pub const MAX_SCRIPT_BYTES: usize = 120 * 1024;
+pub(crate) const STRICT: [&str; 3] = ["-e", "-o", "pipefail"];
 
 /// A bash script, with no NUL in it or its arguments.
 #[derive(Clone, Copy)]
@@ -47,177 +40,155 @@ impl<'a> Command<'a> {
     }
 }
 
-/// Its folder is removed when it is dropped.
-pub struct Room {
-    sandbox: Sandbox,
-    dir: PathBuf,
+/// What a repository asks of its rooms.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// Each a [`crate::HostPattern`]. One that is not opens nothing.
+    pub hosts: Vec<String>,
+    pub image: Option<String>,
+    /// A folder of the host that every user can read, shown read-only at [`crate::OBJECTS`].
+    pub objects: Option<PathBuf>,
+}
+
+/// Its folder is removed when it and its services are dropped.
+pub struct Room(pub(crate) Arc<Inside>);
+
+pub(crate) struct Inside {
+    pub sandbox: Sandbox,
+    pub dir: Folder,
+    pub watch: Watch,
+    pub traces: Mutex<Traces>,
+    needs: Needs,
+    /// The image's id, which a moved tag does not change. Empty under bubblewrap.
+    image: String,
+    view: View,
+    proxy: Proxy,
+    network: Mutex<Option<Arc<Network>>>,
+}
+
+pub(crate) struct Folder(pub PathBuf);
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let dir = std::mem::take(&mut self.0);
+        // What cannot be removed now goes with the worker's folder.
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn_blocking(move || remove_tree(&dir));
+        }
+    }
 }
 
 impl Sandbox {
-    pub async fn room(&self, dir: PathBuf) -> Result<Room, SandboxError> {
-        let room = Room { sandbox: self.clone(), dir: dir.clone() };
-        blocking(move || {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
-            for (name, _) in WRITABLE {
-                fs::create_dir(dir.join(name))?;
-                fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o755))?;
-            }
-            for (name, content) in ETC {
-                fs::write(dir.join(name), content)?;
-                fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o644))?;
-            }
-            Ok(())
-        })
-        .await?;
+    pub async fn room(&self, dir: PathBuf, needs: &Needs) -> Result<Room, SandboxError> {
+        let Backend::Container(client) = &*self.backend else {
+            return self.furnish(dir, needs.clone(), String::new()).await;
+        };
+        let (name, id) = client.image(needs.image.as_deref()).await?;
+        let room = self.furnish(dir, needs.clone(), id.clone()).await?;
+        client.prove(name, id, &room).await?;
         Ok(room)
+    }
+
+    async fn furnish(&self, dir: PathBuf, needs: Needs, image: String) -> Result<Room, SandboxError> {
+        let (sandbox, dir) = (self.clone(), Folder(std::path::absolute(dir)?));
+        let inside = blocking(move || {
+            let (user, shown) = match &*sandbox.backend {
+                Backend::Bubblewrap(layout) => ((INNER_ID, INNER_ID), &layout.shown),
+                Backend::Container(client) => (client.user, &client.shown),
+            };
+            Ok(Inside {
+                view: View::furnish(&dir.0, user, shown, &sandbox.clients, needs.objects.as_deref())?,
+                proxy: Proxy::start(&open_folder(&dir.0, "door")?, &sandbox.egress, &needs.hosts)?,
+                watch: Watch::new(&dir.0, sandbox.limits),
+                traces: Mutex::default(),
+                network: Mutex::default(),
+                sandbox,
+                dir,
+                needs,
+                image,
+            })
+        });
+        Ok(Room(Arc::new(inside.await?)))
     }
 }
 
 impl Room {
     /// The host's path of the folder that commands see as [`crate::WORKSPACE`].
     pub fn tree(&self) -> PathBuf {
-        self.dir.join("tree")
+        self.0.dir.0.join("tree")
     }
 
-    /// Call after the host has written to the tree, so that commands may change what it wrote.
+    /// The host's path of the folder that commands see as `/workspace/git`.
+    pub fn git_dir(&self) -> PathBuf {
+        self.0.dir.0.join("git")
+    }
+
+    pub(crate) fn home(&self) -> PathBuf {
+        self.0.dir.0.join("home")
+    }
+
+    /// Call after the host has written to the tree or the git directory, so that commands may change what it wrote.
     pub async fn hand_over(&self) -> Result<(), SandboxError> {
-        if self.sandbox.layout.leave_root.is_some() {
-            let dir = self.dir.clone();
-            let give = |path: &Path, _| lchown(path, Some(NOBODY), Some(NOBODY));
-            blocking(move || WRITABLE.iter().try_for_each(|(name, _)| walk(&dir.join(name), give))).await?;
+        if let Some(owner) = owner() {
+            let folders = [self.tree(), self.git_dir()];
+            blocking(move || folders.iter().try_for_each(|folder| files::give(folder, owner))).await?;
         }
         Ok(())
+    }
+
+    /// A room with the same needs, tree, git directory and home, ready for commands.
+    pub async fn copy(&self, dir: PathBuf) -> Result<Room, SandboxError> {
+        let copy = self.0.sandbox.furnish(dir, self.0.needs.clone(), self.0.image.clone()).await?;
+        let (from, to) = (self.0.clone(), copy.0.clone());
+        let work = move || {
+            let mut copier = Copier::new(&from.dir.0, &to.dir.0, owner())?;
+            LASTING.iter().try_for_each(|(name, _)| copier.copy(name))
+        };
+        blocking(work).await?;
+        Ok(copy)
+    }
+
+    /// What the proxy has refused since the last call, each host once.
+    pub fn take_refusals(&self) -> Vec<Refusal> {
+        self.0.proxy.take_refusals()
     }
 
     /// Returns when the command and every process that it started are gone.
     /// Dropping the future, or the worker's death, kills them.
     pub async fn run(&self, command: Command<'_>) -> Result<Output, SandboxError> {
-        let limits = self.sandbox.limits;
-        let (stderr, keepers_end) = UnixStream::pair()?;
-        let keepers_end = keepers_end.into_std()?;
-        keepers_end.set_nonblocking(false)?;
-        let mut child = self.spawn(command, keepers_end.into())?;
-        let (Some(mut stdin), Some(mut stdout)) = (child.stdin.take(), child.stdout.take()) else {
-            unreachable!("both are piped")
+        let Inside { watch, sandbox, .. } = &*self.0;
+        let options = if command.strict { &STRICT[..] } else { &[] };
+        let for_bash = [options, &["-c", "--", command.script, "bash"], command.arguments].concat();
+        let (process, _network) = self.0.start(&for_bash).await?;
+        let late = async {
+            tokio::time::sleep(sandbox.limits.time).await;
+            Exit::TimedOut
         };
-        if self.sandbox.layout.leave_root.is_some() {
-            // Opening /dev/stdout opens the pipe anew, which takes its owner's rights.
-            [stdin.as_fd(), stdout.as_fd()].iter().try_for_each(|pipe| fchown(pipe, Some(NOBODY), None))?;
-        }
-
-        let mut stderr = BufReader::new(stderr);
-        let mut info = Vec::new();
-        stderr.read_until(b'}', &mut info).await?;
-        let Some(init) = first_process(&info) else {
-            child.wait().await?;
-            return Err(SandboxError::Refused(String::from_utf8_lossy(&info).trim().to_owned()));
-        };
-
-        let mut capture = Capture::new(command.keep);
-        let feed = async {
-            // A command need not read its input.
-            let _ = stdin.write_all(command.input).await;
-            drop(stdin);
-            std::future::pending().await
-        };
-        let read = async {
-            let mut chunk = vec![0; 16 * 1024];
-            while let size @ 1.. = stdout.read(&mut chunk).await? {
-                capture.push(&chunk[..size]);
-                if capture.total > limits.output_bytes {
-                    return Ok(Some(Exit::TooMuchOutput));
-                }
-            }
-            child.wait().await.map(|_| None)
-        };
-        let stopped = tokio::select! {
-            stopped = read => stopped?,
-            never = feed => never,
-            exit = watch::breach(init, limits) => Some(exit),
-            () = tokio::time::sleep(limits.time) => Some(Exit::TimedOut),
-        };
-        if stopped.is_some() && child.try_wait()?.is_none() {
-            let _ = kill_process(init, Signal::KILL);
-        }
-        let status = child.wait().await?;
-
-        let mut complaint = Vec::new();
-        stderr.take(4096).read_to_end(&mut complaint).await?;
-        let complaint = String::from_utf8_lossy(&complaint);
-        let exit = match (stopped, status.code()) {
-            (Some(exit), _) => exit,
-            (None, Some(code)) if complaint.trim().is_empty() => Exit::Code(code),
-            (None, _) => return Err(SandboxError::Refused(format!("{} ({status})", complaint.trim()))),
-        };
-        Ok(capture.finish(exit))
+        let mut output = watch.over(process, command.input, command.keep, late).await?;
+        output.exit = watch.take_breach().unwrap_or(output.exit);
+        Ok(output)
     }
 
-    fn spawn(&self, command: Command<'_>, stderr: OwnedFd) -> io::Result<Child> {
-        let layout = &self.sandbox.layout;
-        tokio::process::Command::new("/bin/sh")
-            .args(["-c", include_str!("keeper.sh")])
-            .arg(&layout.bwrap)
-            .args(arguments(layout, &self.dir))
-            .args(["bash", "--noprofile", "--norc"])
-            .args(if command.strict { &["-e", "-o", "pipefail"][..] } else { &[] })
-            .args(["-c", "--", command.script, "bash"])
-            .args(command.arguments)
-            .env_clear()
-            .current_dir("/")
-            // The keeper kills its whole group. And Ctrl-C is for the worker, which lets steps finish.
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(stderr)
-            .kill_on_drop(true)
-            .spawn()
+    /// Shows that a command runs and can write to the tree. The inner error is what it said instead.
+    pub(crate) async fn prove(&self) -> Result<Result<(), String>, SandboxError> {
+        let output =
+            self.run(Command::new("[ -w . ] && echo ready || echo the tree is not writable")).await?;
+        let is_ready = output.exit.passed() && output.bytes.ends_with(b"ready\n");
+        Ok(if is_ready { Ok(()) } else { Err(String::from_utf8_lossy(&output.bytes).trim().to_owned()) })
     }
 }
 
-impl Drop for Room {
-    fn drop(&mut self) {
-        let dir = self.dir.clone();
-        // What cannot be removed now goes with the worker's folder.
-        spawn_blocking(move || remove_tree(&dir));
+impl Inside {
+    /// Keep the network for as long as the process runs.
+    pub async fn start(&self, for_bash: &[&str]) -> Result<(Process, Arc<Network>), SandboxError> {
+        let mut slot = self.network.lock().await;
+        let network = match slot.take().filter(|it| Arc::strong_count(it) > 1 || it.is_as_new()) {
+            Some(network) => network,
+            None => Arc::new(Network::open(&self.sandbox, &self.image, &self.dir.0.join("door")).await?),
+        };
+        *slot = Some(network.clone());
+        drop(slot);
+        self.watch.begin().await;
+        Ok((network.start(&self.sandbox, &self.image, &self.view, for_bash).await?, network))
     }
-}
-
-fn first_process(info: &[u8]) -> Option<Pid> {
-    let info: serde_json::Value = serde_json::from_slice(info).ok()?;
-    Pid::from_raw(info["child-pid"].as_i64()?.try_into().ok()?)
-}
-
-/// Removes a folder in which a command may have left folders that it made read-only.
-pub fn remove_tree(dir: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(dir) {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            walk(dir, |path, is_dir| match is_dir {
-                true => fs::set_permissions(path, fs::Permissions::from_mode(0o700)),
-                false => Ok(()),
-            })?;
-            fs::remove_dir_all(dir)
-        }
-        result => result,
-    }
-}
-
-/// Visits a folder and all below it, each folder before its entries, and follows no link.
-fn walk(root: &Path, visit: impl Fn(&Path, bool) -> io::Result<()>) -> io::Result<()> {
-    let mut folders = vec![root.to_owned()];
-    while let Some(folder) = folders.pop() {
-        visit(&folder, true)?;
-        for entry in fs::read_dir(&folder)? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() {
-                folders.push(entry.path())
-            } else {
-                visit(&entry.path(), false)?
-            }
-        }
-    }
-    Ok(())
-}
-
-async fn blocking(work: impl FnOnce() -> io::Result<()> + Send + 'static) -> io::Result<()> {
-    spawn_blocking(work).await?
 }

@@ -1,11 +1,11 @@
 //! Working out which of the host's folders a sandbox needs: the system's, and the toolchains on `PATH`.
 
 use std::{
-    env, fs,
+    env, fs, io,
     path::{Path, PathBuf},
 };
 
-use crate::{SandboxError, Settings, arguments::Layout};
+use crate::{SandboxError, Settings, arguments::Layout, view::Shown};
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
@@ -44,13 +44,12 @@ const SIBLINGS: [&str; 13] = [
 ];
 
 pub(crate) fn survey(settings: &Settings) -> Result<Layout, SandboxError> {
-    let on_path: Vec<_> =
-        env::split_paths(&settings.path).filter(|dir| dir.is_absolute() && dir.is_dir()).collect();
-    let system_path = SYSTEM_PATH.map(PathBuf::from);
-    let find = |name, dirs: &[PathBuf]| {
-        dirs.iter().map(|dir| dir.join(name)).find(|file| file.is_file()).ok_or(SandboxError::Missing(name))
+    let (on_path, system_path) = (on_path(settings), SYSTEM_PATH.map(PathBuf::from));
+    let mut layout = Layout {
+        bwrap: find("bwrap", &on_path)?,
+        nsenter: find("nsenter", &system_path)?,
+        ..Layout::default()
     };
-    let mut layout = Layout { bwrap: find("bwrap", &on_path)?, ..Layout::default() };
     if rustix::process::geteuid().is_root() {
         layout.leave_root = Some((find("setpriv", &system_path)?, find("unshare", &system_path)?));
     }
@@ -68,7 +67,7 @@ pub(crate) fn survey(settings: &Settings) -> Result<Layout, SandboxError> {
             .is_some_and(|name| ETC_PREFIXES.iter().any(|start| name.to_string_lossy().starts_with(start)))
     }));
 
-    let hidden: Vec<_> = settings.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let hidden = hidden(settings);
     // A `PATH` that names the home or the working folder is no reason to show it.
     let is_private = |dir: &Path| {
         dir.canonicalize()
@@ -94,19 +93,38 @@ pub(crate) fn survey(settings: &Settings) -> Result<Layout, SandboxError> {
     shown.extend(settings.extra_paths.iter().cloned());
 
     shown.retain(|path| path.exists() && !layout.symlinks.iter().any(|(_, link)| path.starts_with(link)));
-    shown.sort();
-    shown.dedup_by(|inner, outer| inner.starts_with(outer));
-    for mount in &shown {
+    layout.shown = show(shown, settings)?;
+    Ok(layout)
+}
+
+pub(crate) fn on_path(settings: &Settings) -> Vec<PathBuf> {
+    env::split_paths(&settings.path).filter(|dir| dir.is_absolute() && dir.is_dir()).collect()
+}
+
+pub(crate) fn find(name: &'static str, dirs: &[PathBuf]) -> Result<PathBuf, SandboxError> {
+    dirs.iter().map(|dir| dir.join(name)).find(|file| file.is_file()).ok_or(SandboxError::Missing(name))
+}
+
+fn hidden(settings: &Settings) -> Vec<PathBuf> {
+    settings.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect()
+}
+
+/// These paths, less what must stay hidden in them.
+pub(crate) fn show(mut paths: Vec<PathBuf>, settings: &Settings) -> io::Result<Shown> {
+    let (mut shown, hidden) = (Shown::default(), hidden(settings));
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    for mount in &paths {
         let real = mount.canonicalize()?;
         for (path, below) in hidden.iter().filter_map(|path| Some((path, path.strip_prefix(&real).ok()?))) {
             if !hidden.iter().any(|outer| outer != path && path.starts_with(outer)) {
-                let list = if path.is_dir() { &mut layout.hidden_folders } else { &mut layout.hidden_files };
+                let list = if path.is_dir() { &mut shown.hidden_folders } else { &mut shown.hidden_files };
                 list.push(mount.components().chain(below.components()).collect());
             }
         }
     }
-    layout.read_only = shown;
-    Ok(layout)
+    shown.read_only = paths;
+    Ok(shown)
 }
 
 /// A folder on `PATH`, and what its programs need.
@@ -125,10 +143,7 @@ fn toolchain(dir: &Path, home: Option<&Path>) -> Vec<PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
-    use crate::Limits;
 
     #[test]
     fn shows_toolchains_but_not_what_lies_beside_them() {
@@ -143,17 +158,16 @@ mod tests {
         let layout = survey(&Settings {
             path: env::join_paths([".cargo/bin", "node/bin", "bin", ""].map(|dir| home.join(dir))).unwrap(),
             home: Some(home.clone()),
-            rustup_home: None,
             extra_paths: vec![home.join("shared")],
             hidden: vec![home.join("shared/.env"), home.join("shared/data")],
-            limits: Limits { time: Duration::ZERO, memory_bytes: 0, processes: 0, output_bytes: 0 },
+            ..Settings::default()
         })
         .unwrap();
 
         let shown: Vec<_> =
-            layout.read_only.iter().filter_map(|path| path.strip_prefix(&home).ok()).collect();
+            layout.shown.read_only.iter().filter_map(|path| path.strip_prefix(&home).ok()).collect();
         assert_eq!(shown, [".cargo/bin", "bin", "node/bin", "node/lib", "shared"].map(Path::new));
-        assert_eq!(layout.hidden_files, [home.join("shared/.env")]);
-        assert_eq!(layout.hidden_folders, [home.join("shared/data")]);
+        assert_eq!(layout.shown.hidden_files, [home.join("shared/.env")]);
+        assert_eq!(layout.shown.hidden_folders, [home.join("shared/data")]);
     }
 }

@@ -1,0 +1,163 @@
+//! Telling when a room takes too much disk.
+//!
+//! Counting a room's files is slow, and asking how full the volume is costs nothing. So files are counted
+//! when the volume has lost enough for the room to be over its limit, and otherwise a fiftieth of the time.
+
+use std::{
+    collections::HashMap,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    fs::{AtFlags, statvfs, unlinkat},
+    process::Pid,
+};
+
+use crate::{
+    files::{Entry, survey},
+    view::{LASTING, TEMPORARY},
+    watch::{descriptors, processes},
+};
+
+/// A command that writes less is never stopped, so that a full room can be looked at and cleaned up.
+const TRIFLE: u64 = 1 << 20;
+const CALM: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Volume {
+    pub available: u64,
+    /// What is kept free for the other jobs and the database.
+    pub reserve: u64,
+    lacks_inodes: bool,
+}
+
+impl Volume {
+    pub fn of(path: &Path) -> Self {
+        statvfs(path).map_or_else(
+            |_| Self::default(),
+            |it| Self {
+                available: it.f_bavail.saturating_mul(it.f_frsize),
+                reserve: (it.f_blocks.saturating_mul(it.f_frsize) / 10).min(1 << 30),
+                lacks_inodes: it.f_favail < it.f_files / 100,
+            },
+        )
+    }
+
+    fn is_low(self) -> bool {
+        self.available < self.reserve || self.lacks_inodes
+    }
+}
+
+pub(crate) struct Meter {
+    room: PathBuf,
+    limit: u64,
+    volume: Volume,
+    /// When the latest command began, in nanoseconds. Files that changed since are its doing.
+    began: i128,
+    /// The room at the last count, and what the volume has lost since.
+    counted: u64,
+    lost: u64,
+    /// The next count is no sooner than the first, and no later than the second.
+    next: (Instant, Instant),
+    breached: bool,
+}
+
+impl Meter {
+    pub fn new(room: &Path, limit: u64) -> Self {
+        let (room, volume, next) = (room.to_owned(), Volume::default(), (Instant::now(), Instant::now()));
+        Self { room, limit, volume, began: 0, counted: 0, lost: 0, next, breached: false }
+    }
+
+    pub fn begin(&mut self) {
+        // Files are stamped by a clock that lags by up to a tick.
+        self.began = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i128 - 10_000_000;
+        self.counted += std::mem::take(&mut self.lost);
+        self.volume = Volume::of(&self.room);
+        self.next.1 = self.next.1.max(Instant::now() + CALM);
+    }
+
+    /// Whether the room may be over a limit.
+    pub fn has_cause(&mut self) -> bool {
+        let before = std::mem::replace(&mut self.volume, Volume::of(&self.room));
+        self.lost += before.available.saturating_sub(self.volume.available);
+        self.breached
+            || self.lost >= TRIFLE && (self.counted + self.lost > self.limit || self.volume.is_low())
+    }
+
+    pub fn is_breached(&mut self, inits: &[Pid]) -> bool {
+        let due = if self.has_cause() { self.next.0 } else { self.next.1 };
+        if !self.breached && Instant::now() >= due {
+            self.count(inits);
+        }
+        self.breached
+    }
+
+    /// For a command that has ended: whether it passed a limit. If so, what it wrote in temporary folders goes.
+    pub fn settle(&mut self) -> bool {
+        if !self.breached {
+            self.count(&[]);
+        }
+        if self.breached {
+            for (name, _) in TEMPORARY {
+                survey(&self.room.join(name), &mut |entry| {
+                    if self.is_new(entry) {
+                        let _ = unlinkat(entry.folder, entry.name, AtFlags::empty());
+                    }
+                    true
+                });
+            }
+        }
+        std::mem::take(&mut self.breached)
+    }
+
+    fn is_new(&self, entry: &Entry) -> bool {
+        i128::from(entry.stat.st_ctime) * 1_000_000_000 + i128::from(entry.stat.st_ctime_nsec) >= self.began
+    }
+
+    fn count(&mut self, inits: &[Pid]) {
+        let start = Instant::now();
+        let mut written = self.deleted_but_open(inits);
+        let mut total = written;
+        for (name, _) in LASTING.into_iter().chain(TEMPORARY) {
+            survey(&self.room.join(name), &mut |entry| {
+                total += entry.bytes();
+                written += if self.is_new(entry) { entry.bytes() } else { 0 };
+                true
+            });
+        }
+        self.breached = is_to_blame(written, total > self.limit, self.volume);
+        (self.counted, self.lost) = (total, 0);
+        let took = start.elapsed();
+        self.next = (start + took * 4, start + CALM.max(took * 50));
+    }
+
+    fn deleted_but_open(&self, inits: &[Pid]) -> u64 {
+        let device = fs::metadata(&self.room).map(|room| room.dev()).ok();
+        let links = inits.iter().copied().flat_map(processes).flat_map(|process| descriptors(&process));
+        let files = links.filter_map(|link| fs::metadata(link).ok());
+        let deleted = files.filter(|file| file.nlink() == 0 && Some(file.dev()) == device);
+        deleted.map(|file| (file.ino(), file.blocks() * 512)).collect::<HashMap<_, _>>().values().sum()
+    }
+}
+
+/// On a volume that is nearly full, only a command that wrote a good part of what is missing is stopped.
+fn is_to_blame(written: u64, is_over_limit: bool, volume: Volume) -> bool {
+    written >= TRIFLE && (is_over_limit || volume.is_low() && written >= volume.reserve / 4)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_volume_stops_the_command_that_filled_it_and_no_other() {
+        let volume = |mib: u64| Volume { available: mib << 20, reserve: 1 << 30, lacks_inodes: false };
+        assert!(is_to_blame(900 << 20, false, volume(1000)));
+        assert!(is_to_blame(900 << 20, false, Volume { lacks_inodes: true, ..volume(9000) }));
+        assert!(!is_to_blame(900 << 20, false, volume(1100)));
+        assert!(!is_to_blame(20 << 20, false, volume(0)));
+    }
+}

@@ -1,0 +1,82 @@
+//! The door: the one process that is always in a room's network. It carries each connection from the
+//! proxy's port there to the worker's socket. It has a sandbox of its own, so commands cannot see it.
+
+use std::{
+    ffi::OsString,
+    fs, io,
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use tokio::net::{TcpListener, UnixStream};
+
+use crate::{
+    arguments::words,
+    egress::{PORT, SOCKET, pump},
+    view::Mount,
+};
+
+pub const DOOR_ARGUMENT: &str = "--sandbox-door";
+pub(crate) const PROGRAM: &str = "/.pitcrew/program";
+/// Where the folder with the worker's socket appears.
+pub(crate) const FOLDER: &str = "/.pitcrew/door";
+
+/// The whole life of the door's process, which ends with its standard input.
+pub fn keep_door() -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, PORT)))?;
+    std::thread::spawn(move || runtime.block_on(carry(listener)));
+    println!("open");
+    io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
+}
+
+async fn carry(listener: TcpListener) {
+    loop {
+        let Ok((inside, _)) = listener.accept().await else {
+            // Out of descriptors, until a connection ends.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        tokio::spawn(async move {
+            inside.set_nodelay(true)?;
+            pump(inside, UnixStream::connect(Path::new(FOLDER).join(SOCKET)).await?).await
+        });
+    }
+}
+
+/// How to run the door where the host's libraries are not, as in an image with another C library.
+pub(crate) struct Program {
+    pub mounts: Vec<Mount>,
+    pub command: Vec<OsString>,
+}
+
+impl Program {
+    /// The program needs the loader and the libraries that this process has.
+    pub fn find(program: &Path) -> io::Result<Self> {
+        let maps = fs::read("/proc/self/maps")?;
+        let maps = String::from_utf8_lossy(&maps);
+        let files = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+        let (mut folders, mut loader) = (Vec::<&Path>::new(), None);
+        for (folder, name) in files.filter_map(|file| file.parent().zip(file.file_name()?.to_str())) {
+            if name.contains(".so") && !folders.contains(&folder) {
+                folders.push(folder);
+            }
+            if name.contains(".so") && (name.starts_with("ld-") || name.starts_with("ld64")) {
+                loader = Some(folder.join(name.trim_end_matches(" (deleted)")));
+            }
+        }
+
+        let (mut mounts, mut command) = (vec![Mount::read_only(program, PROGRAM)], Vec::new());
+        if let Some(loader) = loader {
+            let inside: Vec<_> = (0..folders.len()).map(|n| format!("/.pitcrew/lib{n}")).collect();
+            mounts
+                .extend(folders.iter().zip(&inside).map(|(folder, target)| Mount::read_only(folder, target)));
+            let target = PathBuf::from("/.pitcrew/loader");
+            command.extend(words![target, "--library-path", inside.join(":")]);
+            mounts.push(Mount::read_only(loader, target));
+        }
+        command.extend(words![PROGRAM, DOOR_ARGUMENT]);
+        Ok(Self { mounts, command })
+    }
+}

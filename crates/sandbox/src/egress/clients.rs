@@ -1,0 +1,110 @@
+//! Telling the programs inside about the proxy, the certificates to trust, and the mirrors.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use super::{Egress, PORT};
+use crate::SandboxError;
+
+const PROXIES: [&str; 10] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "FTP_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "ftp_proxy",
+    "YARN_HTTP_PROXY",
+    "YARN_HTTPS_PROXY",
+];
+const TRUSTS: [&str; 7] = [
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+];
+const BUNDLE: &str = "/etc/pitcrew-ca.pem";
+const SYSTEM_BUNDLES: [&str; 3] =
+    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"];
+const MAX_BUNDLE_BYTES: u64 = 8 << 20;
+
+#[derive(Default)]
+pub(crate) struct Clients {
+    pub environment: Vec<(&'static str, String)>,
+    /// A path inside, and its content.
+    pub files: Vec<(&'static str, String)>,
+}
+
+impl Clients {
+    pub fn new(egress: &Egress) -> Result<Self, SandboxError> {
+        let mut clients = Self::default();
+        clients.set(&PROXIES, &format!("http://127.0.0.1:{PORT}"));
+        clients.set(&["NO_PROXY", "no_proxy"], "localhost,127.0.0.1,::1,0.0.0.0,sandbox");
+        let java = |scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={PORT}");
+        clients.set(&["MAVEN_OPTS", "GRADLE_OPTS"], &["http", "https"].map(java).join(" "));
+
+        if let Some(file) = &egress.ca_file {
+            let mut bundle = certificates(file).map_err(|error| {
+                let file = file.display();
+                SandboxError::Unfit(format!(
+                    "cannot use {file}: {error}. Set PITCREW_SANDBOX_CA_FILE to a PEM file"
+                ))
+            })?;
+            // Most programs trust the file in place of the system's.
+            bundle.extend(
+                SYSTEM_BUNDLES.iter().find_map(|path| certificates(path.as_ref()).ok()).into_iter().flatten(),
+            );
+            clients.files.push((BUNDLE, bundle.into_iter().collect()));
+            clients.set(&TRUSTS, BUNDLE);
+        }
+
+        let [npm, pip, cargo, go] = egress.mirrors.inside();
+        let base = |url: &url::Url| url.as_str().trim_end_matches('/').to_owned();
+        if let Some(url) = npm {
+            clients.set(&["npm_config_registry"], &format!("{}/", base(&url)));
+            clients.set(&["YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"], &base(&url));
+        }
+        if let Some(url) = pip {
+            clients.set(&["PIP_INDEX_URL", "UV_DEFAULT_INDEX"], &base(&url));
+            if url.scheme() == "http" {
+                clients.set(&["PIP_TRUSTED_HOST"], url.authority());
+            }
+        }
+        if let Some(url) = cargo {
+            // No variable replaces a source. Cargo reads this from every folder above the one that it runs in.
+            let source = "[source.crates-io]\nreplace-with = \"pitcrew\"\n[source.pitcrew]\nregistry";
+            clients.files.push(("/.cargo/config.toml", format!("{source} = \"sparse+{}/\"\n", base(&url))));
+        }
+        if let Some(url) = go {
+            clients.set(&["GOPROXY"], &base(&url));
+        }
+        Ok(clients)
+    }
+
+    fn set(&mut self, names: &[&'static str], value: &str) {
+        self.environment.extend(names.iter().map(|name| (*name, value.to_owned())));
+    }
+}
+
+/// Only the certificates: a key in the same file must stay outside.
+fn certificates(file: &Path) -> io::Result<BTreeSet<String>> {
+    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+    const END: &str = "-----END CERTIFICATE-----";
+    let mut bytes = Vec::new();
+    if File::open(file)?.take(MAX_BUNDLE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BUNDLE_BYTES {
+        return Err(io::Error::other("it is over 8 MiB"));
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let bodies = text.split(BEGIN).skip(1).filter_map(|rest| Some(rest.split_once(END)?.0));
+    let found: BTreeSet<_> =
+        bodies.filter(|it| !it.contains('-')).map(|it| format!("{BEGIN}{it}{END}\n")).collect();
+    if found.is_empty() { Err(io::Error::other("it holds no certificate")) } else { Ok(found) }
+}

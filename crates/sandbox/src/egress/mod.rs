@@ -1,0 +1,72 @@
+//! The egress proxy, a sandbox's only way out.
+
+mod address;
+mod clients;
+mod dial;
+mod pattern;
+mod proxy;
+mod pump;
+mod rules;
+
+use std::path::PathBuf;
+
+pub(crate) use clients::Clients;
+pub use pattern::HostPattern;
+pub(crate) use proxy::Proxy;
+pub(crate) use pump::pump;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+/// The proxy's port on a room's loopback: one that tests are unlikely to want.
+pub(crate) const PORT: u16 = 31280;
+pub(crate) const SOCKET: &str = "proxy";
+/// The worker's own loopback, since inside `localhost` is the room's.
+const WORKER: &str = "worker.internal";
+
+#[derive(Clone, Default)]
+pub struct Egress {
+    /// What policies may list. `None` is anything.
+    pub hosts: Option<Vec<HostPattern>>,
+    /// Those that may have an address that is not public.
+    pub private_hosts: Vec<HostPattern>,
+    pub upstream: Upstream,
+    pub ca_file: Option<PathBuf>,
+    pub mirrors: Mirrors,
+}
+
+/// The worker's own proxies, with their credentials.
+#[derive(Clone, Default)]
+pub struct Upstream {
+    pub http: Option<Url>,
+    pub https: Option<Url>,
+    pub no_proxy: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Mirrors {
+    pub npm: Option<Url>,
+    pub pip: Option<Url>,
+    pub cargo: Option<Url>,
+    pub go: Option<Url>,
+}
+
+impl Mirrors {
+    /// As commands must address them.
+    fn inside(&self) -> [Option<Url>; 4] {
+        [&self.npm, &self.pip, &self.cargo, &self.go].map(|url| {
+            let mut url = url.clone()?;
+            if matches!(url.host_str()?, "localhost" | "127.0.0.1" | "[::1]") {
+                url.set_host(Some(WORKER)).ok()?;
+            }
+            Some(url)
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    /// Exactly what to add to a list.
+    pub host: String,
+    /// A sentence that names the list.
+    pub cure: String,
+}

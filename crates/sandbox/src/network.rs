@@ -1,0 +1,105 @@
+//! A room's network: a loopback with the door on it. Commands and services are started inside it.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    io,
+    os::{fd::AsRawFd, unix::fs::MetadataExt},
+    path::Path,
+    time::Duration,
+};
+
+use rustix::process::Pid;
+
+use crate::{
+    Backend, Exit, Sandbox, SandboxError,
+    arguments::{arguments, door_arguments, words},
+    door,
+    process::Process,
+    view::{Mount, View},
+};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) struct Network {
+    door: Process,
+    pid: Pid,
+    /// With `nsenter`'s name for each. Held open, since the door's process id could pass to a process of the host.
+    namespaces: Vec<(&'static str, File)>,
+}
+
+impl Network {
+    /// `folder` holds the proxy's socket. `image` means nothing to bubblewrap.
+    pub async fn open(sandbox: &Sandbox, image: &str, folder: &Path) -> Result<Self, SandboxError> {
+        let mut mounts = sandbox.door.mounts.clone();
+        mounts.push(Mount::read_only(folder, door::FOLDER));
+        let command = &sandbox.door.command;
+        let mut door = match &*sandbox.backend {
+            Backend::Bubblewrap(layout) => {
+                let arguments = [door_arguments(layout, &mounts), command.clone()].concat();
+                Process::bubblewrap(layout, Vec::new(), arguments).await?
+            }
+            Backend::Container(client) => client.start_door(image, &mounts, command)?,
+        };
+        let opened = async { if door.speaks().await { Some(door.init.pid().await) } else { None } };
+        let Ok(Some(pid)) = tokio::time::timeout(PATIENCE, opened).await else {
+            let late = async {
+                tokio::time::sleep(Duration::from_secs(5)).await;
+                Exit::TimedOut
+            };
+            let init = door.init.clone();
+            let exit = door.finish(&[], 0, u64::MAX, late).await?.exit;
+            return Err(init.failure(format!("its network did not open ({exit})")));
+        };
+
+        let proc = format!("/proc/{}", pid.as_raw_pid());
+        let mut namespaces = Vec::new();
+        if let Backend::Bubblewrap(layout) = &*sandbox.backend {
+            for kind in if layout.leave_root.is_some() { &["net"][..] } else { &["user", "net"] } {
+                let namespace = File::open(format!("{proc}/ns/{kind}"))?;
+                if namespace.metadata()?.ino() == fs::metadata(format!("/proc/self/ns/{kind}"))?.ino() {
+                    return Err(io::Error::other("the door is not in a network of its own").into());
+                }
+                namespaces.push((*kind, namespace));
+            }
+        }
+        if let Err(error) = fs::metadata(format!("{proc}/root{}", door::PROGRAM)) {
+            return Err(door.init.failure(format!(
+                "the worker cannot see its processes, and so cannot hold them to their limits ({error}). \
+                 They must run on the worker's own host"
+            )));
+        }
+        Ok(Self { door, pid, namespaces })
+    }
+
+    /// Whether the door lives, and no closed connection lingers to keep a server from its port.
+    pub fn is_as_new(&self) -> bool {
+        let counts = fs::read_to_string(format!("/proc/{}/net/sockstat", self.pid.as_raw_pid()));
+        counts.is_ok_and(|counts| counts.contains(" tw 0 "))
+    }
+
+    /// Starts bash with these arguments, in a sandbox of its own that shares this network.
+    pub async fn start(
+        &self,
+        sandbox: &Sandbox,
+        image: &str,
+        view: &View,
+        for_bash: &[&str],
+    ) -> Result<Process, SandboxError> {
+        let command: Vec<OsString> =
+            ["bash", "--noprofile", "--norc"].iter().chain(for_bash).map(Into::into).collect();
+        match &*sandbox.backend {
+            Backend::Bubblewrap(layout) => {
+                let mut enter = Vec::from(words![layout.nsenter, "--preserve-credentials"]);
+                for (kind, file) in &self.namespaces {
+                    enter.push(
+                        format!("--{kind}=/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into(),
+                    );
+                }
+                enter.push("--".into());
+                Process::bubblewrap(layout, enter, [arguments(layout, view), command].concat()).await
+            }
+            Backend::Container(client) => Ok(client.start(image, view, &self.door.init, &command)?),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What the operator decides.
+
+use std::{ffi::OsString, path::PathBuf, time::Duration};
+
+use crate::{Cache, Egress};
+
+/// Memory, processes and disk are for a room: its command and its services together.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    pub time: Duration,
+    pub memory_bytes: u64,
+    pub processes: u64,
+    /// A command that prints more than this is stopped.
+    pub output_bytes: u64,
+    pub disk_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    #[default]
+    Podman,
+    Docker,
+}
+
+#[derive(Clone, Default)]
+pub struct Containers {
+    pub engine: Engine,
+    /// All that the engine's own command gets of the worker's environment.
+    pub environment: Vec<(String, String)>,
+    pub default_image: Option<String>,
+    /// What a policy may choose from: names, or beginnings followed by `*`. `None` is any image.
+    pub allowed_images: Option<Vec<String>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// `None` for bubblewrap.
+    pub containers: Option<Containers>,
+    /// A program that calls [`crate::keep_door`] when its argument is [`crate::DOOR_ARGUMENT`].
+    pub program: PathBuf,
+    /// The worker's `PATH`, in which toolchains are found.
+    pub path: OsString,
+    pub home: Option<PathBuf>,
+    pub rustup_home: Option<PathBuf>,
+    /// More read-only folders.
+    pub extra_paths: Vec<PathBuf>,
+    /// Files and folders that stay hidden even inside a folder that is shown.
+    pub hidden: Vec<PathBuf>,
+    pub egress: Egress,
+    pub cache: Cache,
+    pub limits: Limits,
+}

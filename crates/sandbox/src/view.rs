@@ -1,0 +1,143 @@
+//! The files and variables that a command sees, as data, whichever program isolates it.
+
+use std::{
+    ffi::OsString,
+    fs, io,
+    os::unix::fs::{DirBuilderExt, PermissionsExt, lchown},
+    path::{Path, PathBuf},
+};
+
+use crate::egress::Clients;
+
+/// Where the repository's tree is, inside.
+pub const WORKSPACE: &str = "/workspace/repo";
+/// Where [`crate::Needs::objects`] is, inside.
+pub const OBJECTS: &str = "/workspace/objects";
+pub(crate) const HOME: &str = "/home/sandbox";
+/// The host's user that commands run as when the worker is root.
+const NOBODY: u32 = 65534;
+
+/// A room's writable folders, and where each appears.
+pub(crate) const LASTING: [(&str, &str); 3] =
+    [("tree", WORKSPACE), ("git", "/workspace/git"), ("home", HOME)];
+pub(crate) const TEMPORARY: [(&str, &str); 3] =
+    [("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", "/dev/shm")];
+
+const VARIABLES: [(&str, &str); 6] = [
+    ("HOME", HOME),
+    ("USER", "sandbox"),
+    ("LANG", "C.UTF-8"),
+    ("CI", "true"),
+    // Python's cache goes by whole seconds, and would hide a quick edit of the same length.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+    // Where git looks by itself depends on how it was built.
+    ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
+];
+
+/// Whom a room's files must be given to, if not the worker.
+pub(crate) fn owner() -> Option<u32> {
+    rustix::process::geteuid().is_root().then_some(NOBODY)
+}
+
+/// The host's paths that appear as they are.
+#[derive(Debug, Default)]
+pub(crate) struct Shown {
+    pub read_only: Vec<PathBuf>,
+    pub hidden_folders: Vec<PathBuf>,
+    pub hidden_files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mount {
+    pub source: PathBuf,
+    pub target: PathBuf,
+    pub writable: bool,
+}
+
+impl Mount {
+    pub fn read_only(source: impl Into<PathBuf>, target: impl Into<PathBuf>) -> Self {
+        Self { source: source.into(), target: target.into(), writable: false }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct View {
+    /// Later ones cover earlier ones.
+    pub mounts: Vec<Mount>,
+    pub environment: Vec<(&'static str, OsString)>,
+}
+
+impl View {
+    /// Makes a room's folders and its stand-ins for the host's files, for commands that run as `user`.
+    pub fn furnish(
+        room: &Path,
+        (uid, gid): (u32, u32),
+        shown: &Shown,
+        clients: &Clients,
+        objects: Option<&Path>,
+    ) -> io::Result<Self> {
+        let mut mounts = Vec::new();
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(room)?;
+        for (name, target) in LASTING.into_iter().chain(TEMPORARY) {
+            let source = open_folder(room, name)?;
+            lchown(&source, owner(), owner())?;
+            mounts.push(Mount { source, target: target.into(), writable: true });
+        }
+        mounts.extend(shown.read_only.iter().map(|path| Mount::read_only(path, path)));
+        mounts.extend(objects.map(|path| Mount::read_only(path, OBJECTS)));
+
+        let passwd = format!("sandbox:x:{uid}:{gid}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n");
+        let group = format!("sandbox:x:{gid}:\nnogroup:x:65534:\n");
+        let own = [
+            ("/etc/passwd", &*passwd),
+            ("/etc/group", &group),
+            ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+            ("/etc/gitconfig", "[safe]\n\tdirectory = *\n"),
+        ];
+        for (target, content) in
+            own.into_iter().chain(clients.files.iter().map(|(path, text)| (*path, &**text)))
+        {
+            let source = room.join(target.replace('/', "_"));
+            fs::write(&source, content)?;
+            fs::set_permissions(&source, fs::Permissions::from_mode(0o644))?;
+            mounts.push(Mount::read_only(source, target));
+        }
+
+        let empty = open_folder(room, "empty")?;
+        mounts.extend(shown.hidden_folders.iter().map(|folder| Mount::read_only(&empty, folder)));
+        mounts.extend(shown.hidden_files.iter().map(|file| Mount::read_only("/dev/null", file)));
+
+        let fixed = VARIABLES.map(|(name, value)| (name, value.into()));
+        let environment = clients.environment.iter().map(|(name, value)| (*name, value.into()));
+        Ok(Self { mounts, environment: fixed.into_iter().chain(environment).collect() })
+    }
+}
+
+/// Makes a folder that every user can enter, whatever the umask. The room around it keeps the host's users out.
+pub(crate) fn open_folder(room: &Path, name: &str) -> io::Result<PathBuf> {
+    let path = room.join(name);
+    fs::create_dir(&path)?;
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+    Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_rooms_own_folders_are_writable_and_hiding_comes_last() {
+        let room = tempfile::tempdir().unwrap();
+        let shown = Shown {
+            read_only: vec!["/usr".into()],
+            hidden_files: vec!["/usr/app/.env".into()],
+            ..Shown::default()
+        };
+        let objects = Some(Path::new("/objects"));
+        let view = View::furnish(room.path(), (1, 1), &shown, &Clients::default(), objects).unwrap();
+        let writable: Vec<_> =
+            view.mounts.iter().filter(|it| it.writable).map(|it| it.source.clone()).collect();
+        assert_eq!(writable, ["tree", "git", "home", "tmp", "var-tmp", "shm"].map(|it| room.path().join(it)));
+        assert_eq!(view.mounts.last().unwrap().target, Path::new("/usr/app/.env"));
+    }
+}
