@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{db, init, inspect, jobs, policy, reduce, serve},
+    commands::{db, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
     config::Env,
     logging,
 };
@@ -40,6 +40,13 @@ enum Command {
     },
     /// Bring the database's schema up to date; serve and worker do this at start
     Migrate,
+    /// Fix the failing checks of a local folder, and print the patch; needs no forge, server or database
+    Fix(fix::Options),
+    /// Repair a failed run now, whatever its count of attempts
+    Repair(repair::Options),
+    /// Create a GitHub App for Pitcrew, or check one
+    #[command(subcommand)]
+    GithubApp(github_app::Command),
     /// Write a first policy from what is in a repository
     Init(init::Options),
     /// Work with a policy file
@@ -55,6 +62,9 @@ enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Print the patch that a repair in mode observe found
+        #[arg(long, conflicts_with = "json")]
+        patch: bool,
     },
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
@@ -102,7 +112,11 @@ impl Command {
             Self::Policy(PolicyCommand::Check { file, json }) => return policy::check(env, &file, json),
             Self::Reduce(options) => reduce::run(env, &options)?,
             Self::Jobs(options) => jobs::run(env, options).await?,
-            Self::Inspect { id, json } => inspect::run(env, id, json).await?,
+            Self::Fix(options) => return fix::run(env, options).await,
+            Self::Repair(options) => return repair::run(env, options).await,
+            Self::GithubApp(command) => return github_app::run(env, command).await,
+            Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
+            Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
             Self::Db(command) => db::run(env, command).await?,
         }
         Ok(ExitCode::SUCCESS)

@@ -3,6 +3,7 @@
 pub mod cli;
 mod commands;
 pub mod config;
+mod crew;
 mod database;
 mod http;
 mod logging;

@@ -6,11 +6,19 @@ use pitcrew_queue::Db;
 use pitcrew_store::ops;
 use serde_json::json;
 
-use super::{print, print_json, table};
+use super::{print, print_bytes, print_json, table};
 use crate::{config::Env, database};
 
 pub async fn run(env: &Env, id: i64, json: bool) -> Result<()> {
     show(&database::open(env).await?, id, json).await
+}
+
+pub async fn patch(env: &Env, id: i64) -> Result<()> {
+    let patch = pitcrew_workers::observed_patch(&database::open(env).await?, id).await?;
+    let patch = patch.with_context(|| {
+        format!("repair {id} kept no patch: only one that found a fix in mode observe does")
+    })?;
+    print_bytes(&env.redactor().mask(&patch.diff))
 }
 
 pub async fn find(db: &Db, id: i64) -> Result<ops::Job> {
@@ -45,6 +53,10 @@ pub async fn show(db: &Db, id: i64, json: bool) -> Result<()> {
             ("Commit", Some(format!("{} {} {}", repair.repo, repair.branch, repair.sha))),
             ("State", Some(repair.state)),
             ("Reason", repair.reason),
+            ("Mode", repair.mode),
+            ("Continues", repair.parent_id.map(|parent| format!("repair {parent}"))),
+            ("Fixed by", repair.rung),
+            ("Refused hosts", repair.refused_hosts.map(|hosts| hosts.join(", "))),
             ("Pull request", repair.pull_request_url),
             ("Fix", repair.fix_branch.zip(repair.fix_sha).map(|(branch, sha)| format!("{branch} {sha}"))),
             ("Cost", Some(format!("{} for {} model turns", dollars(repair.cost_usd), repair.model_turns))),

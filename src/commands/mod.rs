@@ -1,11 +1,14 @@
 //! A module for each command, and the printing that they share.
 
 pub mod db;
+pub mod fix;
+pub mod github_app;
 pub mod init;
 pub mod inspect;
 pub mod jobs;
 pub mod policy;
 pub mod reduce;
+pub mod repair;
 pub mod serve;
 
 use std::{
@@ -16,9 +19,13 @@ use std::{
 use anyhow::Result;
 use serde::Serialize;
 
-/// A reader that has had enough, such as `head`, is no error.
 fn print(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    print_bytes(format!("{text}\n").as_bytes())
+}
+
+/// A reader that has had enough, such as `head`, is no error.
+fn print_bytes(bytes: &[u8]) -> Result<()> {
+    match io::stdout().write_all(bytes) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -9,24 +9,10 @@ use super::{print, print_json};
 use crate::config::{Env, max_policy_bytes};
 
 pub fn check(env: &Env, file: &Path, json: bool) -> Result<ExitCode> {
-    let (name, max_bytes) = (file.display().to_string(), max_policy_bytes(env));
+    let max_bytes = max_policy_bytes(env);
     env.check()?;
-    let mut bytes = Vec::new();
-    File::open(file)
-        .and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {name} (`pitcrew init` writes a first policy)"))?;
-    match Policy::parse(&name, &bytes, max_bytes) {
-        Ok(Parsed { policy, warnings }) => {
-            for warning in warnings {
-                eprintln!("warning: {}", PolicyError { file: name.clone(), problems: vec![warning] });
-            }
-            if json {
-                print_json(&policy)?
-            } else {
-                print(policy)?
-            }
-            Ok(ExitCode::SUCCESS)
-        }
+    match read_policy(file, max_bytes)? {
+        Ok(policy) => if json { print_json(&policy) } else { print(policy) }.map(|()| ExitCode::SUCCESS),
         Err(error) => {
             if json {
                 print_json(&error)?;
@@ -35,4 +21,18 @@ pub fn check(env: &Env, file: &Path, json: bool) -> Result<ExitCode> {
             Ok(ExitCode::FAILURE)
         }
     }
+}
+
+/// Prints its warnings. The outer error is that the file cannot be read.
+pub(super) fn read_policy(file: &Path, max_bytes: usize) -> Result<Result<Policy, PolicyError>> {
+    let (name, mut bytes) = (file.display().to_string(), Vec::new());
+    File::open(file)
+        .and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {name} (`pitcrew init` writes a first policy)"))?;
+    Ok(Policy::parse(&name, &bytes, max_bytes).map(|Parsed { policy, warnings }| {
+        for warning in warnings {
+            eprintln!("warning: {}", PolicyError { file: name.clone(), problems: vec![warning] });
+        }
+        policy
+    }))
 }

@@ -4,11 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::serve::ListenerExt;
-use pitcrew_agent::Model;
-use pitcrew_forge::github::GitHub;
-use pitcrew_queue::{Db, Worker, WorkerOptions};
-use pitcrew_sandbox::Sandbox;
-use pitcrew_workers::{AlarmContext, REPAIR, RepairContext, WorkFolder};
+use pitcrew_queue::{Db, Worker};
+use pitcrew_workers::REPAIR;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -17,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::{Config, Env},
+    crew::Crew,
     database, http, logging,
 };
 
@@ -57,8 +55,10 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     let receive = async {
         let Some(listener) = listener else { return Ok(()) };
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving =
-            axum::serve(listener, http::router(config.receiver.clone(), link.clone(), env.redactor()));
+        let serving = axum::serve(
+            listener,
+            http::router(config.receiver.clone(), config.rules.clone(), link.clone(), env.redactor()),
+        );
         let overdue = async {
             stop.cancelled().await;
             tokio::time::sleep(HTTP_GRACE).await;
@@ -89,22 +89,24 @@ async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
     if !role.receive {
         return Ok(None);
     }
-    if config.receiver.github_secret.is_none() {
-        tracing::warn!("GITHUB_WEBHOOK_SECRET is not set, so every webhook is refused");
+    let receiver = &config.receiver;
+    if receiver.github_secret.is_none() && receiver.gitlab_key.is_none() && receiver.gitlab_secret.is_none() {
+        tracing::warn!(
+            "GITHUB_WEBHOOK_SECRET is not set, nor GITLAB_SIGNING_TOKEN, so every webhook is refused"
+        );
     }
-    let (host, port) = (config.receiver.host.as_str(), config.receiver.port);
+    let (host, port) = (receiver.host.as_str(), receiver.port);
     let bound = TcpListener::bind((host, port)).await;
     bound.map(Some).with_context(|| format!("cannot listen on {host}:{port} (set HOST and PORT)"))
 }
 
 async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Worker>)> {
-    let mut repairs = None;
-    if config.workers > 0 && role.takes(REPAIR) {
-        match repair_context(env, config).await {
-            Ok(context) => repairs = Some(context),
+    let mut crew = (config.workers > 0).then(|| Crew::new(env, config)).transpose()?;
+    if let Some(crew) = crew.as_mut().filter(|_| role.takes(REPAIR)) {
+        match crew.take_repairs().await {
             // GitHub does not send a webhook twice, so keep storing them for a worker that can.
             Err(error) if role.receive => tracing::error!("this replica takes no repairs: {error:#}"),
-            Err(error) => return Err(error),
+            ready => ready?,
         }
     }
 
@@ -118,63 +120,12 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
             "a pooler stands before the database: polling for jobs, and a dead worker's move when its lease ends"
         );
     }
-    if config.workers == 0 {
-        return Ok((db, None));
-    }
-
-    let mut registry =
-        pitcrew_workers::registry(repairs, AlarmContext::new(config.alarm_url.clone())?, config.retention);
-    registry.retain(|kind| role.takes(kind));
-    let options = WorkerOptions {
-        name: format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id()),
-        version: env!("CARGO_PKG_VERSION").into(),
-        slots: config.workers,
-        lease: config.lease,
-        grace: config.grace,
-    };
-    let redactor = env.redactor();
-    let worker =
-        Worker::new(db.clone(), registry, options).cleaning(move |reason| redactor.redact(reason).into());
-    Ok((db, Some(worker)))
-}
-
-async fn repair_context(env: &Env, config: &Config) -> Result<RepairContext> {
-    let root = config.database.data_dir.join("work");
-    let folder = WorkFolder::create(&root).with_context(|| {
-        format!("cannot use {}. Set PITCREW_DATA_DIR to a folder of your own", root.display())
-    })?;
-    let sandbox = Sandbox::start(&config.sandbox, &folder.path().join("probe")).await?;
-    tokio::spawn(folder.keep_sweeping());
-    if config.github.is_none() {
-        tracing::warn!(
-            "no GitHub credentials: set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or GITHUB_TOKEN"
-        );
-    }
-    match &config.model.settings {
-        None => tracing::warn!("no model is configured, so no fix can be made: set PITCREW_MODEL_API_KEY"),
-        Some(model) if model.prices.is_none() => {
-            tracing::warn!(
-                model = model.name,
-                "its cost is unknown, so budgets in dollars cannot hold it: set PITCREW_MODEL_PRICES"
-            );
-        }
-        Some(_) => {}
-    }
-    Ok(RepairContext {
-        github: config.github.clone().map(GitHub::new).transpose()?,
-        model: config.model.settings.clone().map(Model::new).transpose()?,
-        retries: config.model.retries,
-        budget: config.budget,
-        sandbox,
-        redactor: env.redactor(),
-        folder,
-        policy_files: config.policy_files.clone(),
-        limits: config.limits,
-    })
+    let worker = crew.map(|crew| crew.worker(&db, config.workers, |kind| role.takes(kind))).transpose()?;
+    Ok((db, worker))
 }
 
 /// The first signal asks for a drain. A Ctrl-C after it does not wait: other workers rescue the jobs.
-fn stop_on_signal() -> Result<CancellationToken> {
+pub(super) fn stop_on_signal() -> Result<CancellationToken> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = CancellationToken::new();
     let asked = stop.clone();

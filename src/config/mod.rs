@@ -2,22 +2,26 @@
 
 mod dotenv;
 mod env;
-mod github;
+mod forges;
 mod model;
+mod sandbox;
 
 use std::{
-    num::NonZeroU16,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use pitcrew_forge::policy;
+use pitcrew_forge::gitlab::webhook::SigningKey;
 use pitcrew_queue::DbOptions;
-use pitcrew_workers::{Budget, Limits, Retention};
+use pitcrew_workers::{Budget, Limits, Retention, Rules};
 use secrecy::SecretString;
 use sqlx::postgres::PgConnectOptions;
 
-pub use self::{env::Env, model::ModelConfig};
+pub use self::{
+    env::{Env, FILES as ENV_FILES},
+    forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
+    model::ModelConfig,
+};
 
 const MIB: u64 = 1 << 20;
 
@@ -43,18 +47,45 @@ impl DatabaseConfig {
                 &[("auto", None), ("true", Some(true)), ("false", Some(false))],
             ),
         };
-        let in_home = env.system("HOME").map(|home| Path::new(home).join(".local/share"));
-        let own = env
-            .system("XDG_DATA_HOME")
-            .map(PathBuf::from)
-            .or(in_home)
-            .filter(|_| !rustix::process::geteuid().is_root());
-        let data_dir = env.get("PITCREW_DATA_DIR").map(|dir| path(env, dir));
-        Self {
-            server,
-            options,
-            data_dir: data_dir.unwrap_or_else(|| own.unwrap_or("/var/lib".into()).join("pitcrew")),
-        }
+        Self { server, options, data_dir: data_dir(env) }
+    }
+}
+
+fn data_dir(env: &Env) -> PathBuf {
+    let in_home = env.system("HOME").map(|home| Path::new(home).join(".local/share"));
+    let own = env
+        .system("XDG_DATA_HOME")
+        .map(PathBuf::from)
+        .or(in_home)
+        .filter(|_| !rustix::process::geteuid().is_root());
+    let given = env.get("PITCREW_DATA_DIR").map(|dir| path(env, dir));
+    given.unwrap_or_else(|| own.unwrap_or("/var/lib".into()).join("pitcrew"))
+}
+
+/// All that it takes to make a fix, with or without a fleet.
+pub struct WorkConfig {
+    pub data_dir: PathBuf,
+    pub model: ModelConfig,
+    pub sandbox: pitcrew_sandbox::Settings,
+    pub limits: Limits,
+}
+
+impl WorkConfig {
+    pub fn read(env: &Env) -> Self {
+        let (data_dir, model) = (data_dir(env), ModelConfig::read(env));
+        // A token is about four bytes, so one output takes at most an eighth of a small window.
+        let shown_bytes =
+            model.context_window.map_or(32 * 1024, |tokens| (tokens as usize / 2).min(32 * 1024));
+        let limits = Limits {
+            log_bytes: env.number("PITCREW_MAX_LOG_BYTES", 1024..=1 << 40).unwrap_or(1024 * MIB),
+            shown_bytes: env.number("PITCREW_MAX_OUTPUT_BYTES", 1024..=4 << 20).unwrap_or(shown_bytes),
+            patch_bytes: env.number("PITCREW_MAX_PATCH_BYTES", 1024..=128 * MIB).unwrap_or(8 * MIB),
+            time: Duration::from_secs(
+                env.number("PITCREW_REPAIR_TIMEOUT_SECONDS", 1..=86_400).unwrap_or(3600),
+            ),
+            turns: env.number("PITCREW_MAX_TURNS", 1..=1000).unwrap_or(50),
+        };
+        Self { sandbox: sandbox::read(env, &data_dir), data_dir, model, limits }
     }
 }
 
@@ -63,21 +94,20 @@ pub struct ReceiverConfig {
     pub host: String,
     pub port: u16,
     pub github_secret: Option<SecretString>,
+    pub gitlab_key: Option<SigningKey>,
+    pub gitlab_secret: Option<SecretString>,
     pub max_body_bytes: usize,
-    pub repairs_per_repo: NonZeroU16,
 }
 
 pub struct Config {
     pub database: DatabaseConfig,
     pub receiver: ReceiverConfig,
-    pub github: Option<pitcrew_forge::github::Settings>,
-    pub model: ModelConfig,
-    pub sandbox: pitcrew_sandbox::Settings,
+    pub forges: ForgesConfig,
+    pub rules: Rules,
+    pub work: WorkConfig,
     pub workers: u16,
     pub lease: Duration,
     pub grace: Duration,
-    pub policy_files: Vec<String>,
-    pub limits: Limits,
     pub budget: Budget,
     pub alarm_url: Option<SecretString>,
     pub retention: Retention,
@@ -86,46 +116,29 @@ pub struct Config {
 impl Config {
     /// Call [`Env::check`] before using it: a faulty setting is read as its default.
     pub fn read(env: &Env) -> Self {
-        let (database, model) = (DatabaseConfig::read(env), ModelConfig::read(env));
         let days =
             |name, default| Some(env.number(name, 0..=36_500).unwrap_or(default)).filter(|days| *days > 0);
         let usd =
             |name, default| Some(env.number(name, 0.0..=1e9).unwrap_or(default)).filter(|usd| *usd > 0.0);
         let tokens = |name| env.number(name, 0..=u64::MAX).filter(|tokens| *tokens > 0);
-        let one_policy =
-            env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./").to_owned());
-        // A token is about four bytes, so one output takes at most an eighth of a small window.
-        let shown_bytes =
-            model.context_window.map_or(32 * 1024, |tokens| (tokens as usize / 2).min(32 * 1024));
         Self {
             receiver: ReceiverConfig {
                 host: env.get("HOST").unwrap_or("127.0.0.1").into(),
                 port: env.number("PORT", 0..=u16::MAX).unwrap_or(3000),
                 github_secret: env.get("GITHUB_WEBHOOK_SECRET").map(Into::into),
                 max_body_bytes: env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20),
-                repairs_per_repo: env
-                    .number("PITCREW_REPO_CONCURRENCY", NonZeroU16::MIN..=NonZeroU16::MAX)
-                    .unwrap_or(NonZeroU16::MIN.saturating_add(3)),
+                gitlab_key: env.parsed("GITLAB_SIGNING_TOKEN"),
+                gitlab_secret: env.get("GITLAB_SECRET_TOKEN").map(Into::into),
             },
-            github: github::read(env),
-            sandbox: sandbox(env, &database.data_dir),
+            database: DatabaseConfig::read(env),
+            forges: ForgesConfig::read(env),
+            rules: forges::rules(env),
+            work: WorkConfig::read(env),
             workers: env.number("PITCREW_WORKERS", 0..=u16::MAX).unwrap_or(4),
             lease: Duration::from_secs(env.number("PITCREW_LEASE_SECONDS", 1..=3600).unwrap_or(30)),
             grace: Duration::from_secs(
                 env.number("PITCREW_SHUTDOWN_GRACE_SECONDS", 0..=86_400).unwrap_or(20),
             ),
-            policy_files: one_policy
-                .map_or_else(|| policy::FILE_NAMES.map(Into::into).into(), |path| vec![path]),
-            limits: Limits {
-                policy_bytes: max_policy_bytes(env),
-                log_bytes: env.number("PITCREW_MAX_LOG_BYTES", 1024..=1 << 40).unwrap_or(1024 * MIB),
-                shown_bytes: env.number("PITCREW_MAX_OUTPUT_BYTES", 1024..=4 << 20).unwrap_or(shown_bytes),
-                patch_bytes: env.number("PITCREW_MAX_PATCH_BYTES", 1024..=128 * MIB).unwrap_or(8 * MIB),
-                time: Duration::from_secs(
-                    env.number("PITCREW_REPAIR_TIMEOUT_SECONDS", 1..=86_400).unwrap_or(3600),
-                ),
-                turns: env.number("PITCREW_MAX_TURNS", 1..=1000).unwrap_or(50),
-            },
             budget: Budget {
                 fleet_usd: usd("PITCREW_DAILY_BUDGET_USD", 50.0),
                 fleet_tokens: tokens("PITCREW_DAILY_BUDGET_TOKENS"),
@@ -140,47 +153,7 @@ impl Config {
                 jobs: days("PITCREW_RETENTION_DAYS", 90),
                 deliveries: days("PITCREW_DELIVERY_RETENTION_DAYS", 14),
             },
-            database,
-            model,
         }
-    }
-}
-
-pub fn max_policy_bytes(env: &Env) -> usize {
-    // GitHub's API gives no larger file.
-    env.number("PITCREW_MAX_POLICY_BYTES", 1024..=1_000_000).unwrap_or(policy::DEFAULT_MAX_BYTES)
-}
-
-fn sandbox(env: &Env, data_dir: &Path) -> pitcrew_sandbox::Settings {
-    env.choice("PITCREW_SANDBOX", &[("bubblewrap", ())]);
-    let home = env.system("HOME").map(PathBuf::from);
-    let extra_paths = env.read("PITCREW_SANDBOX_PATHS", |list| {
-        let paths: Vec<_> =
-            list.split(':').map(str::trim).filter(|it| !it.is_empty()).map(|it| path(env, it)).collect();
-        match paths.iter().find(|path| !path.exists() || path.parent().is_none()) {
-            Some(path) => {
-                Err(format!("existing folders below /, separated by colons, which {} is not", path.display()))
-            }
-            None => Ok(paths),
-        }
-    });
-    pitcrew_sandbox::Settings {
-        path: env.system("PATH").unwrap_or_default().into(),
-        rustup_home: env
-            .system("RUSTUP_HOME")
-            .map(PathBuf::from)
-            .or(home.as_ref().map(|home| home.join(".rustup"))),
-        home,
-        extra_paths: extra_paths.unwrap_or_default(),
-        hidden: env::FILES.iter().map(PathBuf::from).chain([data_dir.to_owned()]).collect(),
-        limits: pitcrew_sandbox::Limits {
-            time: Duration::from_secs(
-                env.number("PITCREW_COMMAND_TIMEOUT_SECONDS", 1..=86_400).unwrap_or(900),
-            ),
-            memory_bytes: env.number("PITCREW_SANDBOX_MEMORY_MIB", 16..=1 << 24).unwrap_or(4096) * MIB,
-            processes: env.number("PITCREW_SANDBOX_PROCESSES", 8..=1 << 20).unwrap_or(512),
-            output_bytes: env.number("PITCREW_SANDBOX_OUTPUT_BYTES", 8 * MIB..=1 << 40).unwrap_or(1024 * MIB),
-        },
     }
 }
 
@@ -221,14 +194,15 @@ mod tests {
             format!(
                 "{:?}",
                 (
-                    c.limits,
+                    c.work.limits,
+                    c.rules,
                     c.budget,
                     c.retention,
                     c.lease,
                     c.grace,
                     c.workers,
-                    c.sandbox.limits,
-                    c.model.retries
+                    c.work.sandbox.limits,
+                    c.work.model.retries
                 )
             )
         };
@@ -269,7 +243,9 @@ mod tests {
     #[test]
     fn one_enterprise_address_gives_the_other() {
         let urls = |pair| {
-            github::read(&env(&[("GITHUB_TOKEN", "t"), pair])).map(|it| [it.api_url, it.server_url]).unwrap()
+            github_settings(&env(&[("GITHUB_TOKEN", "t"), pair]))
+                .map(|it| [it.api_url, it.server_url])
+                .unwrap()
         };
         let enterprise = ["https://git.example.com/api/v3", "https://git.example.com"];
         assert_eq!(urls(("GITHUB_SERVER_URL", "https://git.example.com/")), enterprise);

@@ -24,6 +24,10 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "malformed_request", message)
     }
 
+    pub fn bad_signature(message: &str) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "invalid_signature", message)
+    }
+
     pub fn database_away() -> Self {
         Self::new(
             StatusCode::SERVICE_UNAVAILABLE,

@@ -23,7 +23,8 @@ impl Site<'_> {
             },
         };
         let (db, lease) = (self.job.db().clone(), self.job.lease);
-        let Some(wanted) = comments::want(&db, lease, &place, speaker, &self.redactor().redact(text)).await? else {
+        let Some(wanted) = comments::want(&db, lease, &place, speaker, &self.redactor().redact(text)).await?
+        else {
             return Ok(None);
         };
         let board = Board { forge: Arc::clone(self.forge_for_effect().await?), db, lease, place, target };

@@ -35,8 +35,14 @@ pub use self::{
 };
 
 pub const REPAIR: &str = RepairJob::KIND;
-pub const KINDS: [&str; 6] =
-    [REPAIR, follow_up::FollowUp::KIND, RequestJob::KIND, sweep::Sweep::KIND, alarm::Alarm::KIND, retention::Expire::KIND];
+pub const KINDS: [&str; 6] = [
+    REPAIR,
+    follow_up::FollowUp::KIND,
+    RequestJob::KIND,
+    sweep::Sweep::KIND,
+    alarm::Alarm::KIND,
+    retention::Expire::KIND,
+];
 
 pub struct Contexts {
     pub forges: Arc<ForgeContext>,
@@ -51,7 +57,8 @@ pub fn registry(Contexts { forges, repairs, alarms, retention }: Contexts) -> Re
         .with::<alarm::Alarm>(Arc::new(alarms))
         .with_periodic::<retention::Expire>(Arc::new(retention), Duration::from_secs(6 * 3600));
     if !forges.forges.is_empty() {
-        registry = registry.with::<follow_up::FollowUp>(Arc::clone(&forges)).with::<RequestJob>(Arc::clone(&forges));
+        registry =
+            registry.with::<follow_up::FollowUp>(Arc::clone(&forges)).with::<RequestJob>(Arc::clone(&forges));
         if let Some(period) = forges.rules.sweep_period {
             registry = registry.with_periodic::<sweep::Sweep>(forges, period);
         }

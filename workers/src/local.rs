@@ -1,6 +1,6 @@
 //! `pitcrew fix`: reproduce, fix and verify on a person's own folder, with no forge and no database.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use pitcrew_agent::{Message, Prompt, Reply};
@@ -21,6 +21,8 @@ use crate::{
 
 pub struct LocalFix<'a> {
     pub dir: &'a Path,
+    /// Pitcrew's own files, which no sandbox may see even if they lie in `dir`.
+    pub private: &'a [PathBuf],
     pub policy: &'a Policy,
     pub kit: &'a Toolkit,
     pub models: Option<&'a Models>,
@@ -38,7 +40,9 @@ pub enum Finding {
     /// The checks pass as it is.
     Green,
     Fixed(Box<Fixed>),
-    Unfixed { reason: String },
+    Unfixed {
+        reason: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -67,7 +71,12 @@ struct Desk<'a> {
 impl LocalFix<'_> {
     pub async fn run(&self) -> Finding {
         let limit = self.kit.limits.time;
-        let late = |_| Err(Stop::unfixed(format!("no fix within {} s (PITCREW_REPAIR_TIMEOUT_SECONDS)", limit.as_secs())));
+        let late = |_| {
+            Err(Stop::unfixed(format!(
+                "no fix within {} s (PITCREW_REPAIR_TIMEOUT_SECONDS)",
+                limit.as_secs()
+            )))
+        };
         let reason = match tokio::time::timeout(limit, Box::pin(self.work())).await.unwrap_or_else(late) {
             Ok(finding) => return finding,
             Err(Stop::End(end)) => end.reason.replace(THEN_ASK_AGAIN, "then run this again"),
@@ -79,8 +88,11 @@ impl LocalFix<'_> {
 
     async fn work(&self) -> Result<Finding, Stop> {
         let folder = self.folder.for_job(Lease { job: 0, token: 0 });
-        let repository = Repository::snapshot(folder.join("git")?, self.dir, self.policy.max_snapshot_bytes).await?;
-        let (desk, owner, evidence) = (Desk { fix: self, repository }, format!("local:{}", self.dir.display()), Evidence::default());
+        let repository =
+            Repository::snapshot(folder.join("git")?, self.dir, self.private, self.policy.max_snapshot_bytes)
+                .await?;
+        let (desk, owner, evidence) =
+            (Desk { fix: self, repository }, format!("local:{}", self.dir.display()), Evidence::default());
         let mut mender = Mender::new(Case {
             kit: self.kit,
             policy: self.policy,
@@ -95,15 +107,20 @@ impl LocalFix<'_> {
         if before.checks.passed() && self.instruction.is_none() {
             return Ok(Finding::Green);
         }
-        let by_commands = if self.instruction.is_none() { mender.run_fix_commands(&before).await? } else { None };
+        let by_commands =
+            if self.instruction.is_none() { mender.run_fix_commands(&before).await? } else { None };
         let (fix, spend) = match by_commands {
             Some(fix) => (fix, Spend::default()),
             None if self.models.is_none() => {
-                return Err(Stop::unfixed("no model is configured. Set PITCREW_MODEL_API_KEY, or give the policy fixCommands that cure this"));
+                return Err(Stop::unfixed(
+                    "no model is configured. Set PITCREW_MODEL_API_KEY, or give the policy fixCommands that cure this",
+                ));
             }
             None => match mender.ask_model(&evidence, &before, false).await? {
                 (Answer::Fix(fix), spend) => (*fix, spend),
-                (Answer::Comment(findings), _) => return Err(Stop::unfixed(format!("the model has no fix. It says:\n\n{findings}"))),
+                (Answer::Comment(findings), _) => {
+                    return Err(Stop::unfixed(format!("the model has no fix. It says:\n\n{findings}")));
+                }
             },
         };
         let patch = fix.verified.patch().clone();
@@ -111,13 +128,22 @@ impl LocalFix<'_> {
         let fixed = Fixed {
             rung: fix.rung.as_str(),
             proven: before.checks.prove_a_fault(),
-            weakenings: fix.verified.weakenings().iter().map(|it| format!("{} {}", it.path, it.what)).collect(),
-            proof: checks.map(|(before, after)| [after.command.to_string(), before.verdict(), after.verdict()]).collect(),
+            weakenings: fix
+                .verified
+                .weakenings()
+                .iter()
+                .map(|it| format!("{} {}", it.path, it.what))
+                .collect(),
+            proof: checks
+                .map(|(before, after)| [after.command.to_string(), before.verdict(), after.verdict()])
+                .collect(),
             cost: spend.sentence(),
             cause: fix.account.cause,
             summary: fix.account.summary,
             applied: match self.apply {
-                true => Some(desk.repository.apply_to(self.dir, &patch).await.map_err(|error| error.to_string())),
+                true => {
+                    Some(desk.repository.apply_to(self.dir, &patch).await.map_err(|error| error.to_string()))
+                }
                 false => None,
             },
             patch,
@@ -143,7 +169,8 @@ impl Outside for Desk<'_> {
 
     async fn background(&self) -> Result<Background, Stop> {
         Ok(Background {
-            headline: "A person wants the checks of their own working tree to pass. There is no CI here.".into(),
+            headline: "A person wants the checks of their own working tree to pass. There is no CI here."
+                .into(),
             diff: Repository::own_changes(self.fix.dir).await,
             guides: self.repository.read_files(&GUIDES).await?,
             instruction: self.fix.instruction.map(Into::into),

@@ -34,25 +34,32 @@ impl RequestJob {
         if !site.forge().await?.can_write(author).await? {
             return Err(Stop::skipped(format!("user {author} has no write access, which `/pitcrew` needs")));
         }
-        let (policy, pull_request) = (site.policy(self.by_secret_token).await?, site.forge().await?.pull_request(*number).await?);
+        let (policy, pull_request) =
+            (site.policy(self.by_secret_token).await?, site.forge().await?.pull_request(*number).await?);
         let refuse = async |reason: &str| {
             if policy.mode != Mode::Observe {
-                site.tell(*number, job.id(), &format!("**Pitcrew cannot do that:** {}.", safe_prose(reason))).await?;
+                site.tell(*number, job.id(), &format!("**Pitcrew cannot do that:** {}.", safe_prose(reason)))
+                    .await?;
             }
             Err(Stop::skipped(reason))
         };
         if pull_request.from_fork {
             return refuse("a fork's code is never repaired").await;
         }
-        let [Some(head)] = site.heads([&pull_request.head]).await? else { return refuse("the branch is gone").await };
+        let [Some(head)] = site.heads([&pull_request.head]).await? else {
+            return refuse("the branch is gone").await;
+        };
         if !pull_request.is_open() {
             return refuse("the pull request is not open").await;
         }
 
-        let mut failure = Failure { home: site.home.clone(), branch: pull_request.head, sha: head, pipeline: None };
+        let mut failure =
+            Failure { home: site.home.clone(), branch: pull_request.head, sha: head, pipeline: None };
         let mut continues = None;
-        let earlier = followed::with_pull_request(job.db(), site.subject(&failure.branch, &failure.sha)).await?;
-        if let Some((earlier, fix_branch)) = earlier.as_ref().and_then(|it| Some((it, it.fix_branch.as_ref()?)))
+        let earlier =
+            followed::with_pull_request(job.db(), site.subject(&failure.branch, &failure.sha)).await?;
+        if let Some((earlier, fix_branch)) =
+            earlier.as_ref().and_then(|it| Some((it, it.fix_branch.as_ref()?)))
             && let [Some(head)] = site.heads([fix_branch]).await?
         {
             continues = Continuation::of(earlier, &head);
@@ -63,7 +70,9 @@ impl RequestJob {
         let started = repair.start(job.db(), Some(job.lease), site.context.rules.per_repo).await?;
         let waited = (chrono::Utc::now() - job.created_at).to_std().unwrap_or_default();
         let wait = (waited / 4).clamp(Duration::from_secs(2), Duration::from_secs(60));
-        started.ok_or_else(|| Halt::Snooze(wait, "waiting for the repair that is at work on this commit".into()).into())
+        started.ok_or_else(|| {
+            Halt::Snooze(wait, "waiting for the repair that is at work on this commit".into()).into()
+        })
     }
 }
 
@@ -78,6 +87,14 @@ impl Task for RequestJob {
             Err(stop) => (None, site.settle(stop).await?.reason),
         };
         tracing::info!(delivery = self.delivery, repair, reason, "request answered");
-        Ok(deliveries::answer(job.db(), job.lease, site.home.provider.as_str(), &self.delivery, repair, &reason).await?)
+        Ok(deliveries::answer(
+            job.db(),
+            job.lease,
+            site.home.provider.as_str(),
+            &self.delivery,
+            repair,
+            &reason,
+        )
+        .await?)
     }
 }

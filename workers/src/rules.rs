@@ -28,13 +28,17 @@ impl Rules {
     pub fn serves(&self, Home { provider, repo, .. }: &Home) -> bool {
         // Both forges take a name in any case.
         let repo = repo.to_lowercase();
-        let listed = |globs: &Globs| globs.matches(repo.as_bytes()) || globs.matches(format!("{provider}:{repo}").as_bytes());
+        let listed = |globs: &Globs| {
+            globs.matches(repo.as_bytes()) || globs.matches(format!("{provider}:{repo}").as_bytes())
+        };
         self.repos.as_ref().is_none_or(listed)
     }
 
     /// A mode that is not allowed gives way to a milder one.
     pub(crate) fn cap(&self, policy: &mut Policy) {
-        let milder = [policy.mode, Mode::PrMr].into_iter().find(|mode| *mode == Mode::Observe || self.modes.contains(mode));
+        let milder = [policy.mode, Mode::PrMr]
+            .into_iter()
+            .find(|mode| *mode == Mode::Observe || self.modes.contains(mode));
         policy.mode = milder.unwrap_or(Mode::Observe);
         policy.auto_merge.require_successful_pipeline |= !self.merge_without_ci;
         self.policy_files.iter().for_each(|name| policy.protect(name));

@@ -41,7 +41,13 @@ impl<'a> Site<'a> {
                 Provider::GitLab => "no GitLab credentials are set. Set GITLAB_TOKEN",
             }))
         })?;
-        Ok(Self { job, context, project: forge.project(&home), rate_limit: forge.rate_limit_scope(&home.repo), home })
+        Ok(Self {
+            job,
+            context,
+            project: forge.project(&home),
+            rate_limit: forge.rate_limit_scope(&home.repo),
+            home,
+        })
     }
 
     pub fn redactor(&self) -> &'a Redactor {
@@ -74,7 +80,9 @@ impl<'a> Site<'a> {
     {
         let forge = self.forge().await?;
         match command(forge.remote().await?).await {
-            Err(GitError::Unauthorized(_)) if forge.forget_token().await => Ok(command(forge.remote().await?).await?),
+            Err(GitError::Unauthorized(_)) if forge.forget_token().await => {
+                Ok(command(forge.remote().await?).await?)
+            }
             result => Ok(result?),
         }
     }
@@ -88,7 +96,10 @@ impl<'a> Site<'a> {
     pub async fn policy(&self, by_secret_token: bool) -> Result<Policy, Stop> {
         let (forge, rules) = (self.forge().await?, &self.context.rules);
         if !rules.serves(&self.home) {
-            return Err(Stop::skipped(format!("{} is not served. To serve it, add it to PITCREW_REPOS, {THEN_ASK_AGAIN}", self.home.repo)));
+            return Err(Stop::skipped(format!(
+                "{} is not served. To serve it, add it to PITCREW_REPOS, {THEN_ASK_AGAIN}",
+                self.home.repo
+            )));
         }
         for name in &rules.policy_files {
             let Some(bytes) = forge.default_branch_file(name, rules.policy_bytes).await? else { continue };
@@ -122,7 +133,12 @@ impl<'a> Site<'a> {
     }
 }
 
-pub(crate) async fn settle(job: &Job, redactor: &Redactor, rate_limit: &str, stop: Stop) -> Result<End, Halt> {
+pub(crate) async fn settle(
+    job: &Job,
+    redactor: &Redactor,
+    rate_limit: &str,
+    stop: Stop,
+) -> Result<End, Halt> {
     match stop {
         Stop::End(end) => Ok(End { reason: redactor.redact(&end.reason).cut(4000, 0).into(), ..end }),
         Stop::Halt(halt) => Err(halt),

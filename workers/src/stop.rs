@@ -65,9 +65,9 @@ impl From<io::Error> for Stop {
 impl From<SandboxError> for Stop {
     fn from(error: SandboxError) -> Self {
         match error {
- SandboxError::Unfit(cause) => Self::skipped(cause),
- _ => Self::Halt(Halt::Retry(error.to_string())),
-}
+            SandboxError::Unfit(cause) => Self::skipped(cause),
+            _ => Self::Halt(Halt::Retry(error.to_string())),
+        }
     }
 }
 

@@ -36,17 +36,24 @@ impl Task for Sweep {
     async fn run(self, job: Job, context: Arc<ForgeContext>) -> Result<(), Halt> {
         for forge in &context.forges {
             let provider = forge.provider().as_str();
-            let (sweeps::Span { last, now }, scope) = (sweeps::span(job.db(), provider).await?, format!("sweep:{provider}"));
+            let (sweeps::Span { last, now }, scope) =
+                (sweeps::span(job.db(), provider).await?, format!("sweep:{provider}"));
             // What failed before Pitcrew first ran was not missed.
             let swept = match last {
                 Some(_) if holds::remaining(job.db(), &scope).await?.is_some() => continue,
-                Some(last) => Sweeper { job: &job, context: &context, forge: &**forge, now }.run(last.max(now - MEMORY) - OVERLAP).await,
+                Some(last) => {
+                    Sweeper { job: &job, context: &context, forge: &**forge, now }
+                        .run(last.max(now - MEMORY) - OVERLAP)
+                        .await
+                }
                 None => Ok(()),
             };
             match swept {
                 Ok(()) => sweeps::record(job.db(), job.lease, provider, now).await?,
                 Err(stop) => {
-                    let cause = settle(&job, &context.redactor, &scope, stop).await.map_or_else(|halt| halt.to_string(), |end| end.reason);
+                    let cause = settle(&job, &context.redactor, &scope, stop)
+                        .await
+                        .map_or_else(|halt| halt.to_string(), |end| end.reason);
                     tracing::warn!(provider, cause, "could not look for missed webhooks");
                 }
             }
@@ -78,7 +85,9 @@ impl Sweeper<'_> {
 
         let mut repos: BTreeSet<_> = sweeps::recent_repos(db, provider.as_str()).await?.into_iter().collect();
         repos.extend(self.forge.active_repos(since - ACTIVITY_LAG).await?.iter().map(ToString::to_string));
-        let homes = repos.into_iter().filter_map(|repo| Some(Home { provider, repo: repo.try_into().ok()?, installation: None }));
+        let homes = repos
+            .into_iter()
+            .filter_map(|repo| Some(Home { provider, repo: repo.try_into().ok()?, installation: None }));
         for home in homes.filter(|home| self.context.rules.serves(home)) {
             let site = Site::open(self.job, self.context, home)?;
             match self.sweep_repo(&site, since).await {
@@ -114,7 +123,9 @@ impl Sweeper<'_> {
         let Some(pipeline) = &mut failure.pipeline else { return Ok(()) };
         let id = format!("sweep-{}-{}", pipeline.id, pipeline.attempt);
         let subject = site.subject(&failure.branch, &failure.sha);
-        if sweeps::has_delivery(db, provider, &id).await? || repairs::is_covered(db, subject, pipeline.id, pipeline.attempt).await? {
+        if sweeps::has_delivery(db, provider, &id).await?
+            || repairs::is_covered(db, subject, pipeline.id, pipeline.attempt).await?
+        {
             return Ok(());
         }
         // The credentials reach repositories that have no webhook, and have not asked for this.
@@ -123,8 +134,16 @@ impl Sweeper<'_> {
         let delivery = Delivery { provider, id, event: "sweep".into(), body: Vec::new() };
         let failed = RepairJob::new(failure).delivered(delivery, self.context.rules.per_repo);
         self.job.check_lease().await?;
-        let receipt = Intake::new(db).receive(failed).await.map_err(|error| Halt::Retry(format!("database: {error}")))?;
-        tracing::info!(repo = &*site.home.repo, job = receipt.repair_id, reason = receipt.reason, "found a failure that no webhook reported");
+        let receipt = Intake::new(db)
+            .receive(failed)
+            .await
+            .map_err(|error| Halt::Retry(format!("database: {error}")))?;
+        tracing::info!(
+            repo = &*site.home.repo,
+            job = receipt.repair_id,
+            reason = receipt.reason,
+            "found a failure that no webhook reported"
+        );
         Ok(())
     }
 }

@@ -44,6 +44,13 @@ pub enum Event {
     Requested(Request),
     /// It starts nothing, but may matter to a repair of this branch or from it: a pipeline ended without
     /// failing, or a pull request from it was closed or merged.
-    Changed { repo: RepoName, branch: String, reason: &'static str },
-    Ignored { repo: Option<RepoName>, reason: &'static str },
+    Changed {
+        repo: RepoName,
+        branch: String,
+        reason: &'static str,
+    },
+    Ignored {
+        repo: Option<RepoName>,
+        reason: &'static str,
+    },
 }

@@ -55,7 +55,10 @@ pub trait Forge: Send + Sync {
 
     /// The webhooks of the kinds that Pitcrew reads, sent after `since`, one for each guid, oldest first.
     /// `None` where the forge keeps no such list for these credentials: the repositories must be asked.
-    async fn missed_deliveries(&self, since: DateTime<Utc>) -> Result<Option<Vec<MissedDelivery>>, ForgeError>;
+    async fn missed_deliveries(
+        &self,
+        since: DateTime<Utc>,
+    ) -> Result<Option<Vec<MissedDelivery>>, ForgeError>;
 
     async fn redeliver(&self, id: u64) -> Result<(), ForgeError>;
 

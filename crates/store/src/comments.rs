@@ -20,7 +20,13 @@ pub struct Wanted {
 }
 
 /// `None` if a newer speaker has the comment.
-pub async fn want(db: &Db, lease: Lease, place: &Place, speaker: i64, body: &str) -> sqlx::Result<Option<Wanted>> {
+pub async fn want(
+    db: &Db,
+    lease: Lease,
+    place: &Place,
+    speaker: i64,
+    body: &str,
+) -> sqlx::Result<Option<Wanted>> {
     persist(|| {
         sqlx::query_as!(
             Wanted,
@@ -57,7 +63,14 @@ pub async fn wanted(db: &Db, place: &Place) -> sqlx::Result<Option<Wanted>> {
 }
 
 /// Records which comment it is, unless another than `replaced` has been recorded meanwhile.
-pub async fn locate(db: &Db, lease: Lease, place: &Place, replaced: Option<&str>, id: &str, url: &str) -> sqlx::Result<()> {
+pub async fn locate(
+    db: &Db,
+    lease: Lease,
+    place: &Place,
+    replaced: Option<&str>,
+    id: &str,
+    url: &str,
+) -> sqlx::Result<()> {
     persist(|| {
         sqlx::query!(
             "UPDATE pitcrew.comments SET comment_id = $7, url = $8

@@ -97,7 +97,8 @@ impl Intake {
         );
         let added = added.fetch_optional(&self.db).await.map_err(Arc::new)?;
         self.waker.wake();
-        let accepted = |_| Receipt { verdict: Verdict::Accepted, reason: "request_queued".into(), repair_id: None };
+        let accepted =
+            |_| Receipt { verdict: Verdict::Accepted, reason: "request_queued".into(), repair_id: None };
         Ok(added.map_or_else(Receipt::duplicate, accepted))
     }
 }
@@ -109,7 +110,14 @@ impl Receipt {
 }
 
 /// Records what came of a request: the repair that it started, or why it started none.
-pub async fn answer(db: &Db, lease: Lease, provider: &str, id: &str, repair: Option<i64>, reason: &str) -> sqlx::Result<()> {
+pub async fn answer(
+    db: &Db,
+    lease: Lease,
+    provider: &str,
+    id: &str,
+    repair: Option<i64>,
+    reason: &str,
+) -> sqlx::Result<()> {
     persist(|| {
         sqlx::query!(
             "UPDATE pitcrew.deliveries

@@ -63,7 +63,13 @@ pub async fn with_pull_request(db: &Db, subject: Subject<'_>) -> sqlx::Result<Op
 }
 
 /// Moves a repair on from the outcome that it was read with. False if it has changed since.
-pub async fn advance(db: &Db, lease: Lease, repair: &Followed, outcome: Outcome, reason: &str) -> sqlx::Result<bool> {
+pub async fn advance(
+    db: &Db,
+    lease: Lease,
+    repair: &Followed,
+    outcome: Outcome,
+    reason: &str,
+) -> sqlx::Result<bool> {
     let moved = persist(|| {
         sqlx::query!(
             "UPDATE pitcrew.repairs SET outcome = $5::text, reason = $6
@@ -120,7 +126,13 @@ pub async fn release(db: &Db, lease: Lease, id: i64) -> sqlx::Result<()> {
 /// Ends the wait of the repair's own job.
 pub async fn wake(db: &Db, lease: Lease, id: i64) -> sqlx::Result<()> {
     persist(|| {
-        sqlx::query!("SELECT FROM pitcrew.wake(ARRAY[$3::bigint]) WHERE pitcrew.hold_lease($1, $2)", lease.job, lease.token, id).execute(db)
+        sqlx::query!(
+            "SELECT FROM pitcrew.wake(ARRAY[$3::bigint]) WHERE pitcrew.hold_lease($1, $2)",
+            lease.job,
+            lease.token,
+            id
+        )
+        .execute(db)
     })
     .await
     .map(drop)

@@ -18,7 +18,11 @@ pub async fn known(db: &Db, id: i64) -> sqlx::Result<Vec<i64>> {
 }
 
 pub async fn read(db: &Db, repair: i64) -> sqlx::Result<Option<String>> {
-    persist(|| sqlx::query_scalar!("SELECT fix FROM pitcrew.known_patches WHERE repair_id = $1", repair).fetch_optional(db)).await
+    persist(|| {
+        sqlx::query_scalar!("SELECT fix FROM pitcrew.known_patches WHERE repair_id = $1", repair)
+            .fetch_optional(db)
+    })
+    .await
 }
 
 /// Keeps this repair's fix, and lets those go on that waited for it.
@@ -59,12 +63,21 @@ pub async fn forget(db: &Db, lease: Lease, repair: i64) -> sqlx::Result<()> {
 
 /// Returns the repair that leads on this one's failure. One that has led for `patience` is replaced.
 pub async fn take_lead(db: &Db, lease: Lease, patience: Duration) -> sqlx::Result<i64> {
-    persist(|| sqlx::query_file_scalar!("sql/take_lead.sql", lease.job, lease.token, patience.as_secs_f64()).fetch_one(db)).await
+    persist(|| {
+        sqlx::query_file_scalar!("sql/take_lead.sql", lease.job, lease.token, patience.as_secs_f64())
+            .fetch_one(db)
+    })
+    .await
 }
 
 pub async fn give_up_lead(db: &Db, lease: Lease) -> sqlx::Result<()> {
     persist(|| {
-        sqlx::query!("SELECT FROM pitcrew.give_up_lead($1) WHERE pitcrew.hold_lease($1, $2)", lease.job, lease.token).execute(db)
+        sqlx::query!(
+            "SELECT FROM pitcrew.give_up_lead($1) WHERE pitcrew.hold_lease($1, $2)",
+            lease.job,
+            lease.token
+        )
+        .execute(db)
     })
     .await
     .map(drop)

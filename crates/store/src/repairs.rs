@@ -45,7 +45,13 @@ pub struct Subject<'a> {
 
 /// Starts a repair that no failure's webhook asked for, once for the job `by`. `None` while another is at
 /// work on the commit.
-pub async fn start(db: &Db, by: Option<Lease>, subject: Subject<'_>, parent: Option<i64>, job: &NewJob) -> sqlx::Result<Option<i64>> {
+pub async fn start(
+    db: &Db,
+    by: Option<Lease>,
+    subject: Subject<'_>,
+    parent: Option<i64>,
+    job: &NewJob,
+) -> sqlx::Result<Option<i64>> {
     persist(|| {
         sqlx::query_scalar!(
             "SELECT pitcrew.start_repair($3, $4, $5, $6, $7, $1, $8, $9::text::jsonb, $10, $11, $12, $13)
@@ -212,7 +218,13 @@ pub async fn is_covered(db: &Db, subject: Subject<'_>, pipeline: i64, attempt: i
 }
 
 /// Records the outcome; the first one stands. With `first_look`, the fix is followed from then on.
-pub async fn finish(db: &Db, lease: Lease, outcome: Outcome, reason: &str, first_look: Option<Duration>) -> sqlx::Result<()> {
+pub async fn finish(
+    db: &Db,
+    lease: Lease,
+    outcome: Outcome,
+    reason: &str,
+    first_look: Option<Duration>,
+) -> sqlx::Result<()> {
     persist(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.end_repair($1, $3, $4, make_interval(secs => $5)) WHERE pitcrew.hold_lease($1, $2)",

@@ -9,14 +9,14 @@ use pitcrew_forge::{
         GitHub,
         app::{EVENTS, Installation, PERMISSIONS},
     },
-    policy::{FILE_NAMES, Policy},
+    policy::{Policy},
 };
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
     commands::{print, print_json, table},
-    config::{Env, github_settings, max_policy_bytes},
+    config::{Env, github_settings, max_policy_bytes, policy_files},
 };
 
 #[derive(Serialize)]
@@ -35,8 +35,7 @@ impl Finding {
 
 pub async fn run(env: &Env, repo: RepoName, json: bool) -> Result<ExitCode> {
     let (settings, max_bytes) = (github_settings(env), max_policy_bytes(env));
-    let one_policy = env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./"));
-    let policy_files = one_policy.map_or(FILE_NAMES.into(), |path| vec![path]);
+    let policy_files = policy_files(env);
     env.check()?;
     let github = GitHub::new(settings.context(
         "no GitHub App is set. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, as `pitcrew github-app setup` saves them",

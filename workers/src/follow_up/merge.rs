@@ -19,7 +19,13 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 
 impl Look<'_> {
     /// `None` if it is not the time to.
-    pub(super) async fn merge(&self, pull_request: &PullRequest, head: &CommitSha, base: Option<&CommitSha>, verdict: &Verdict) -> Result<Option<Next>, Stop> {
+    pub(super) async fn merge(
+        &self,
+        pull_request: &PullRequest,
+        head: &CommitSha,
+        base: Option<&CommitSha>,
+        verdict: &Verdict,
+    ) -> Result<Option<Next>, Stop> {
         let is_green = matches!(verdict, Verdict::Green);
         if matches!(verdict, Verdict::Red(_)) || !(is_green || self.site.context.rules.merge_without_ci) {
             return Ok(None);
@@ -33,14 +39,22 @@ impl Look<'_> {
         let obstacle = match self.objection(&policy, pull_request, base).await? {
             Some(objection) => objection,
             None => match self.site.forge_for_effect().await?.merge(pull_request.number, head).await {
-                Ok(Merge::Merged) => return self.conclude(Outcome::Merged, &format!("merged {url} at {}: {ci}", head.short())).await.map(Some),
+                Ok(Merge::Merged) => {
+                    return self
+                        .conclude(Outcome::Merged, &format!("merged {url} at {}: {ci}", head.short()))
+                        .await
+                        .map(Some);
+                }
                 Ok(Merge::Moved) => return Ok(Some(Next::AwaitNews)),
                 Ok(Merge::NotYet) => {
-                    let began = self.site.job.step("merge begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
+                    let began =
+                        self.site.job.step("merge begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
                     let waited = (Utc::now() - began).to_std().unwrap_or_default();
                     if waited < PATIENCE {
                         let wait = (waited / 4).clamp(Duration::from_secs(1), Duration::from_secs(60));
-                        return Err(Halt::Snooze(wait, "waiting for the forge to allow the merge".into()).into());
+                        return Err(
+                            Halt::Snooze(wait, "waiting for the forge to allow the merge".into()).into()
+                        );
                     }
                     "the forge did not get ready to merge".into()
                 }
@@ -51,7 +65,11 @@ impl Look<'_> {
         if self.repair.newer_pull_request.is_some() {
             return Ok(None);
         }
-        self.tell(&format!("**Pitcrew has a fix,** which a person must merge: {url}\n\n{}", safe_prose(&obstacle))).await?;
+        self.tell(&format!(
+            "**Pitcrew has a fix,** which a person must merge: {url}\n\n{}",
+            safe_prose(&obstacle)
+        ))
+        .await?;
         let outcome = if is_green { Outcome::Verified } else { Outcome::Published };
         self.advance(outcome, &format!("{ci} on {url}, but a person must merge it: {obstacle}")).await?;
         Ok(Some(Next::AwaitNews))
@@ -60,10 +78,14 @@ impl Look<'_> {
     /// Under a lease on the merged commit, so that one pushed since then is not lost.
     pub(super) async fn delete_merged_branch(&self) -> Result<(), Stop> {
         let repair = self.repair;
-        let (Some(branch), Some(Ok(sha))) = (&repair.fix_branch, repair.fix_sha.clone().map(CommitSha::try_from)) else {
+        let (Some(branch), Some(Ok(sha))) =
+            (&repair.fix_branch, repair.fix_sha.clone().map(CommitSha::try_from))
+        else {
             return Ok(());
         };
-        if repair.mode.as_deref() != Some(Mode::AutoMerge.name()) || self.policy_that_merges().await?.is_none_or(|policy| !policy.auto_merge.delete_source_branch) {
+        if repair.mode.as_deref() != Some(Mode::AutoMerge.name())
+            || self.policy_that_merges().await?.is_none_or(|policy| !policy.auto_merge.delete_source_branch)
+        {
             return Ok(());
         }
         let (folder, sha) = (&self.site.context.folder.for_job(self.site.job.lease), &sha);
@@ -81,14 +103,22 @@ impl Look<'_> {
     async fn policy_that_merges(&self) -> Result<Option<Policy>, Stop> {
         match self.site.policy(false).await {
             Err(Stop::End(_)) => Ok(None),
-            policy => Ok(Some(policy?).filter(|it| it.mode == Mode::AutoMerge && it.allows_branch(&self.repair.branch))),
+            policy => Ok(Some(policy?)
+                .filter(|it| it.mode == Mode::AutoMerge && it.allows_branch(&self.repair.branch))),
         }
     }
 
-    async fn objection(&self, policy: &Policy, pull_request: &PullRequest, base: Option<&CommitSha>) -> Result<Option<String>, Stop> {
+    async fn objection(
+        &self,
+        policy: &Policy,
+        pull_request: &PullRequest,
+        base: Option<&CommitSha>,
+    ) -> Result<Option<String>, Stop> {
         let repair = self.repair;
         let mut labels = pull_request.labels.clone();
-        if let Some(audience) = repair.audience.map(i64::cast_unsigned).filter(|number| *number != pull_request.number) {
+        if let Some(audience) =
+            repair.audience.map(i64::cast_unsigned).filter(|number| *number != pull_request.number)
+        {
             labels.extend(self.site.forge().await?.pull_request(audience).await?.labels);
         }
         Ok(if let Some(label) = policy.skip_label(&labels) {
@@ -98,7 +128,10 @@ impl Look<'_> {
         } else if pull_request.base != repair.branch {
             Some(format!("someone changed its target to {}", pull_request.base))
         } else if base.is_none_or(|head| **head != repair.sha) && !self.branch_has_grown(policy).await? {
-            Some(format!("{} was rewritten, and a merge would bring back the commits that it dropped", repair.branch))
+            Some(format!(
+                "{} was rewritten, and a merge would bring back the commits that it dropped",
+                repair.branch
+            ))
         } else {
             None
         })
@@ -109,7 +142,14 @@ impl Look<'_> {
         let Ok(sha) = CommitSha::try_from(self.repair.sha.clone()) else { return Ok(false) };
         let (folder, sha) = (&self.site.context.folder.for_job(self.site.job.lease), &sha);
         let look = |remote: Remote| async move {
-            let staged = Repository::stage(folder.join("git")?, &remote, sha.clone(), false, policy.max_snapshot_bytes).await?;
+            let staged = Repository::stage(
+                folder.join("git")?,
+                &remote,
+                sha.clone(),
+                false,
+                policy.max_snapshot_bytes,
+            )
+            .await?;
             staged.children_on(&remote, &self.repair.branch).await
         };
         Ok(!self.site.with_remote(look).await?.is_empty())

@@ -77,7 +77,11 @@ impl Task for FollowUp {
                     Ok(next) => next,
                     Err(stop) => {
                         let reason = site.settle(stop).await?.reason;
-                        tracing::warn!(repair = repair.id, reason, "the repair cannot be followed any further");
+                        tracing::warn!(
+                            repair = repair.id,
+                            reason,
+                            "the repair cannot be followed any further"
+                        );
                         Next::Release
                     }
                 }
@@ -85,7 +89,9 @@ impl Task for FollowUp {
             false => Next::Release,
         };
         match next {
-            Next::AwaitCi(wait) if self.cause == Cause::Timer => return Err(Halt::Snooze(wait, "waiting for the fix's CI".into())),
+            Next::AwaitCi(wait) if self.cause == Cause::Timer => {
+                return Err(Halt::Snooze(wait, "waiting for the fix's CI".into()));
+            }
             Next::AwaitCi(_) => return Ok(()),
             Next::AwaitNews => {}
             Next::Release => followed::release(job.db(), job.lease, repair.id).await?,
@@ -99,7 +105,11 @@ impl Task for FollowUp {
 
 fn home(repair: &Followed) -> Result<Home, Halt> {
     let provider = Provider::ALL.into_iter().find(|provider| provider.as_str() == repair.provider);
-    let home = provider.zip(repair.repo.clone().try_into().ok()).map(|(provider, repo)| Home { provider, repo, installation: None });
+    let home = provider.zip(repair.repo.clone().try_into().ok()).map(|(provider, repo)| Home {
+        provider,
+        repo,
+        installation: None,
+    });
     home.ok_or_else(|| Halt::Retry(format!("this version knows no forge {}", repair.provider)))
 }
 
@@ -114,7 +124,9 @@ impl Look<'_> {
     async fn run(&self) -> Result<Next, Stop> {
         match self.repair.outcome {
             None => self.at_unfinished().await,
-            Some(Outcome::Published | Outcome::Verified) if self.repair.pull_request.is_some() => self.at_pull_request().await,
+            Some(Outcome::Published | Outcome::Verified) if self.repair.pull_request.is_some() => {
+                self.at_pull_request().await
+            }
             Some(Outcome::Pushed) => self.at_pushed_commit().await,
             // An earlier look decided, and was stopped before it had acted or told.
             Some(outcome) => self.wind_up(outcome, self.repair.reason.as_deref().unwrap_or_default()).await,
@@ -134,7 +146,12 @@ impl Look<'_> {
         } else if !followed::advance(job.db(), job.lease, self.repair, outcome, &reason).await? {
             return Err(Halt::Snooze(Duration::ZERO, "the repair has changed".into()).into());
         }
-        tracing::info!(repair = self.repair.id, state = format!("{outcome:?}").to_lowercase(), reason = &*reason, "repair moved on");
+        tracing::info!(
+            repair = self.repair.id,
+            state = format!("{outcome:?}").to_lowercase(),
+            reason = &*reason,
+            "repair moved on"
+        );
         Ok(())
     }
 

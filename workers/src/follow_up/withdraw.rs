@@ -13,7 +13,12 @@ impl Look<'_> {
     pub(super) async fn at_unfinished(&self) -> Result<Next, Stop> {
         let (repair, job) = (self.repair, self.site.job);
         if let Some(last_error) = &repair.job_ended_with {
-            self.tell(&format!("**Pitcrew stopped,** and its operator can resume repair {}: {}", repair.id, safe_prose(last_error))).await?;
+            self.tell(&format!(
+                "**Pitcrew stopped,** and its operator can resume repair {}: {}",
+                repair.id,
+                safe_prose(last_error)
+            ))
+            .await?;
             return Ok(Next::Release);
         } else if repair.fix_branch.is_some() {
             return Err(publishing());
@@ -34,9 +39,13 @@ impl Look<'_> {
     pub(super) async fn green_without_us(&self, head: Option<&CommitSha>) -> Result<Option<String>, Stop> {
         let repair = self.repair;
         let Some(head) = head.filter(|_| !repair.workflows.is_empty()) else { return Ok(None) };
-        let theirs = repair.audience.filter(|number| Some(*number) != repair.pull_request).map(i64::cast_unsigned);
+        let theirs =
+            repair.audience.filter(|number| Some(*number) != repair.pull_request).map(i64::cast_unsigned);
         let signals = self.site.forge().await?.signals(&repair.branch, head, theirs).await?;
-        let is_open = |signal: &Signal| signal.pipeline.is_some() && matches!(signal.state, PipelineState::Failed | PipelineState::Running);
+        let is_open = |signal: &Signal| {
+            signal.pipeline.is_some()
+                && matches!(signal.state, PipelineState::Failed | PipelineState::Running)
+        };
         let is_green = self.not_passed(&signals).is_none() && !signals.iter().any(is_open);
         Ok(is_green.then(|| format!("{} turned green at {} without this fix", repair.branch, head.short())))
     }
@@ -49,11 +58,15 @@ impl Look<'_> {
             (Outcome::Closed, Some(number)) => {
                 let why = repair.newer_pull_request.as_ref().filter(|newer| reason.starts_with(*newer));
                 let why = why.map_or_else(|| safe_prose(reason), |newer| format!("{newer} takes its place"));
-                self.site.tell(number, job.id(), &format!("Pitcrew is closing this: {why}. Its branch stays.")).await?;
+                self.site
+                    .tell(number, job.id(), &format!("Pitcrew is closing this: {why}. Its branch stays."))
+                    .await?;
                 self.site.forge_for_effect().await?.close_pull_request(number).await?;
                 self.tell(&format!("**Pitcrew has withdrawn its fix,** {url}: {why}.")).await?;
             }
-            (Outcome::Cancelled, _) => self.tell(&format!("**Pitcrew stopped:** {}.", safe_prose(reason))).await?,
+            (Outcome::Cancelled, _) => {
+                self.tell(&format!("**Pitcrew stopped:** {}.", safe_prose(reason))).await?
+            }
             (Outcome::Merged, _) => {
                 self.delete_merged_branch().await?;
                 self.tell(&format!("**Pitcrew's fix is merged:** {url}")).await?;

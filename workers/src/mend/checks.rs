@@ -79,7 +79,8 @@ impl Runner<'_> {
             // Cleaning can shrink the text until the sandbox's cut shows, so the words beside it go.
             let middle = bytes.len() / 2;
             let is_gap = |byte: &u8| byte.is_ascii_whitespace();
-            let start = middle - bytes[..middle].iter().rev().take(MARGIN / 4).take_while(|b| !is_gap(b)).count();
+            let start =
+                middle - bytes[..middle].iter().rev().take(MARGIN / 4).take_while(|b| !is_gap(b)).count();
             let end = middle + bytes[middle..].iter().take(MARGIN / 4).take_while(|b| !is_gap(b)).count();
             dropped = bytes.drain(start..end).len() as u64;
         }
@@ -118,13 +119,17 @@ impl Runner<'_> {
             return Ok((None, checks));
         }
         let started = self.room.start_services(commands).await?;
-        let failed = started.as_ref().err().and_then(|failure| commands.iter().position(|it| *it == failure.command));
-        checks.0[..failed.unwrap_or(commands.len())].iter_mut().for_each(|check| check.exit = Some(Exit::Code(0)));
+        let failed =
+            started.as_ref().err().and_then(|failure| commands.iter().position(|it| *it == failure.command));
+        checks.0[..failed.unwrap_or(commands.len())]
+            .iter_mut()
+            .for_each(|check| check.exit = Some(Exit::Code(0)));
         match started {
             Ok(services) => Ok((Some(services), checks)),
             Err(ServiceFailure { output, .. }) => {
                 let check = &mut checks.0[failed.unwrap_or(0)];
-                (check.exit, check.output) = (Some(output.exit).filter(|exit| !exit.passed()), self.fit(output));
+                (check.exit, check.output) =
+                    (Some(output.exit).filter(|exit| !exit.passed()), self.fit(output));
                 Ok((None, checks))
             }
         }

@@ -8,7 +8,10 @@ use pitcrew_logs::{MARKER, Redactor};
 use serde::{Deserialize, Serialize};
 
 use super::{Checks, Mender, workshop::Workshop};
-use crate::{stop::Stop, weakening::{self, Weakening}};
+use crate::{
+    stop::Stop,
+    weakening::{self, Weakening},
+};
 
 /// A patch that passed every rule and check. Only this module can make one, and publishing needs one.
 #[derive(Serialize, Deserialize)]
@@ -110,7 +113,8 @@ impl Mender<'_> {
         let (room, setup) = match warm {
             Some(warm) => warm,
             None => {
-                let room = Workshop::open(self.case, &format!("cold-{}", self.clean_rooms), Some(patch)).await?;
+                let room =
+                    Workshop::open(self.case, &format!("cold-{}", self.clean_rooms), Some(patch)).await?;
                 let setup = room.runner().set_up().await?;
                 (room, setup)
             }
@@ -122,12 +126,18 @@ impl Mender<'_> {
 
     async fn weakenings(&self, changes: &[Change]) -> Result<Vec<Weakening>, Stop> {
         let (policy, redactor) = (self.case.policy, &self.case.kit.redactor);
-        let commands = [&policy.setup_commands[..], &policy.service_commands, &policy.verification_commands].concat();
+        let commands =
+            [&policy.setup_commands[..], &policy.service_commands, &policy.verification_commands].concat();
         let paths = weakening::wanted(&commands);
         let files = self.case.outside.repository().await?.read_files(&paths).await?;
         let read = |path: &str| files[paths.iter().position(|it| it == path)?].clone();
-        let redact = |Weakening { path, what }| Weakening { path: redactor.redact(path).into(), what: redactor.redact(what).into() };
-        Ok(weakening::find(changes, &commands, &read).into_iter().map(redact).collect())
+        // A large file takes seconds, and this thread also renews the leases.
+        let found = tokio::task::block_in_place(|| weakening::find(changes, &commands, &read));
+        let redact = |Weakening { path, what }| Weakening {
+            path: redactor.redact(path).into(),
+            what: redactor.redact(what).into(),
+        };
+        Ok(found.into_iter().map(redact).collect())
     }
 }
 
@@ -163,7 +173,9 @@ fn fault(policy: &Policy, redactor: &Redactor, change: &Change) -> Option<&'stat
         PathVerdict::Protected => Some("is a protected path"),
         PathVerdict::Unlisted => Some("is not in allowedFileGlobs"),
         PathVerdict::Allowed if change.is_submodule => Some("is a submodule"),
-        PathVerdict::Allowed if before.starts_with(b"version https://git-lfs.") && change.after.is_some() => Some("is a Git LFS pointer"),
+        PathVerdict::Allowed if before.starts_with(b"version https://git-lfs.") && change.after.is_some() => {
+            Some("is a Git LFS pointer")
+        }
         PathVerdict::Allowed if gains_secret() => Some("would gain a secret"),
         PathVerdict::Allowed if markers(after) > markers(before) => Some("would gain a redaction marker"),
         PathVerdict::Allowed => None,

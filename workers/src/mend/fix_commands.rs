@@ -22,7 +22,9 @@ impl Mender<'_> {
             // Its exit code says nothing: a lint fixer fails for what it left.
             let ran = workshop.runner().check(command, true).await?;
             workshop.refusals().await?;
-            let Some(patch) = self.allowed_part(&workshop).await?.filter(|patch| patch.diff != last) else { continue };
+            let Some(patch) = self.allowed_part(&workshop).await?.filter(|patch| patch.diff != last) else {
+                continue;
+            };
             last.clone_from(&patch.diff);
             helped.push(format!("`{}`", ran.command));
             if let Ok(verified) = self.verify(patch).await? {

@@ -104,7 +104,11 @@ pub(crate) enum Journal<'a> {
 }
 
 impl Journal<'_> {
-    async fn step<T: Serialize + DeserializeOwned>(self, name: &str, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+    async fn step<T: Serialize + DeserializeOwned>(
+        self,
+        name: &str,
+        work: impl Future<Output = Result<T, Stop>>,
+    ) -> Result<T, Stop> {
         match self {
             Self::Job(job) => job.step(name, Box::pin(work)).await,
             Self::Spoken(announce) => {

@@ -58,7 +58,11 @@ impl Reproduction {
     pub fn fingerprint(&self, evidence: &Evidence) -> String {
         let mut parts: Vec<_> = match self.checks.passed() {
             true => evidence.logs.iter().map(|log| pitcrew_logs::fingerprint(&log.excerpt)).collect(),
-            false => self.checks.failures().map(|check| format!("{}\0{}", check.command, pitcrew_logs::fingerprint(&check.output))).collect(),
+            false => self
+                .checks
+                .failures()
+                .map(|check| format!("{}\0{}", check.command, pitcrew_logs::fingerprint(&check.output)))
+                .collect(),
         };
         parts.sort();
         parts.dedup();
@@ -74,19 +78,25 @@ impl Mender<'_> {
     async fn run_untouched(&mut self, evidence: &Evidence) -> Result<Reproduction, Stop> {
         let (mut workshop, setup) = self.set_up().await?;
         let checks = workshop.runner().verify(setup).await?;
-        let (refusals, hollow) = (workshop.refusals().await?, workshop.repository.hollow_paths(&workshop.checkout).await?);
+        let (refusals, hollow) =
+            (workshop.refusals().await?, workshop.repository.hollow_paths(&workshop.checkout).await?);
         let ci = evidence.for_model();
         for check in checks.failures() {
             if let Some(cause) = why_it_cannot_run(check, &ci, &refusals, &hollow) {
                 let (command, verdict) = (&check.command, check.verdict());
-                return Err(Stop::skipped(format!("`{command}` cannot run here ({verdict}): {cause}; {THEN_ASK_AGAIN}")));
+                return Err(Stop::skipped(format!(
+                    "`{command}` cannot run here ({verdict}): {cause}; {THEN_ASK_AGAIN}"
+                )));
             }
         }
         let byproducts = workshop.checkout.byproducts().await?;
         workshop.prepare(&byproducts, None).await?;
         self.workshop = Some(workshop);
         let refused = refusals.iter().map(|refusal| format!("{} was refused", refusal.host));
-        let hollow = hollow.iter().take(20).map(|path| format!("{path} is a submodule or a Git LFS file, and was not fetched"));
+        let hollow = hollow
+            .iter()
+            .take(20)
+            .map(|path| format!("{path} is a submodule or a Git LFS file, and was not fetched"));
         Ok(Reproduction { checks, byproducts, gaps: refused.chain(hollow).collect() })
     }
 }
@@ -94,7 +104,7 @@ impl Mender<'_> {
 /// The cause and the cure, if it is the sandbox that makes this check fail.
 fn why_it_cannot_run(check: &Check, ci: &str, refusals: &[Refusal], hollow: &[String]) -> Option<String> {
     let output = &*check.output;
-    if check.exit == Some(Exit::DiskFull) {
+    if check.exit == Some(Exit::OutOfDisk) {
         return Some("raise that limit, or have the command write less".into());
     } else if shows_cis_failure(output, ci) {
         return None;

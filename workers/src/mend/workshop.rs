@@ -3,10 +3,13 @@
 use std::{fs, io};
 
 use pitcrew_forge::git::{Checkout, GitError, Patch, Repository, StandIn};
-use pitcrew_sandbox::{GIT_DIR, Needs, OBJECTS, Refusal, Room, remove_tree};
+use pitcrew_sandbox::{Needs, OBJECTS, Refusal, Room, remove_tree};
 
 use super::{Case, Checks, Mender, Reproduction, checks::Runner};
 use crate::stop::{Stop, THEN_ASK_AGAIN};
+
+/// [`Room::git_dir`], inside.
+const GIT_DIR: &str = "/workspace/git";
 
 pub struct Workshop<'a> {
     pub repository: &'a Repository,
@@ -18,7 +21,8 @@ pub struct Workshop<'a> {
 impl<'a> Workshop<'a> {
     /// A new room that holds the failing commit, the patch if there is one, the repository's downloads, and nothing else.
     pub async fn open(case: Case<'a>, name: &str, patch: Option<&Patch>) -> Result<Self, Stop> {
-        let (sandbox, policy, repository) = (&case.kit.sandbox, case.policy, case.outside.repository().await?);
+        let (sandbox, policy, repository) =
+            (&case.kit.sandbox, case.policy, case.outside.repository().await?);
         let needs = Needs {
             hosts: policy.sandbox_network_allow.clone(),
             image: policy.sandbox_image.clone(),
@@ -43,7 +47,12 @@ impl<'a> Workshop<'a> {
 
     pub fn runner(&self) -> Runner<'_> {
         let kit = self.case.kit;
-        Runner { room: &self.room, policy: self.case.policy, redactor: &kit.redactor, shown_bytes: kit.limits.shown_bytes }
+        Runner {
+            room: &self.room,
+            policy: self.case.policy,
+            redactor: &kit.redactor,
+            shown_bytes: kit.limits.shown_bytes,
+        }
     }
 
     /// Gives the room a new git directory whose head holds `patch`, and hands it all that the host has written.
@@ -58,7 +67,8 @@ impl<'a> Workshop<'a> {
                 Err(error) => return Err(error.into()),
             }
         }
-        let stand_in = StandIn { dir: &dir, dir_inside: GIT_DIR, objects_inside: OBJECTS, branch: self.case.branch };
+        let stand_in =
+            StandIn { dir: &dir, dir_inside: GIT_DIR, objects_inside: OBJECTS, branch: self.case.branch };
         self.repository.install(stand_in, &self.checkout, patch).await?;
         Ok(self.room.hand_over().await?)
     }
@@ -102,7 +112,11 @@ impl<'a> Mender<'a> {
     }
 
     /// Takes the workshop out, or after a resume makes it again with `patch`.
-    pub(super) async fn take_workshop(&mut self, before: &Reproduction, patch: Option<&Patch>) -> Result<Workshop<'a>, Stop> {
+    pub(super) async fn take_workshop(
+        &mut self,
+        before: &Reproduction,
+        patch: Option<&Patch>,
+    ) -> Result<Workshop<'a>, Stop> {
         if let Some(workshop) = self.workshop.take() {
             return Ok(workshop);
         }

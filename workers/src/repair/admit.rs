@@ -50,16 +50,28 @@ impl RepairJob {
         check_head(branch, &sha, head)?;
 
         let mut pull_request = None;
-        for open in site.forge().await?.pull_requests_from(branch).await?.into_iter().filter(PullRequest::is_open) {
+        for open in
+            site.forge().await?.pull_requests_from(branch).await?.into_iter().filter(PullRequest::is_open)
+        {
             self.check_manners(&policy, &open)?;
             pull_request.get_or_insert(open);
         }
         let (fix_branch, audience) = match &self.continues {
-            Some(_) if pull_request.is_none() => return Err(Stop::skipped("the fix's pull request has been closed")),
+            Some(_) if pull_request.is_none() => {
+                return Err(Stop::skipped("the fix's pull request has been closed"));
+            }
             Some(continued) => (branch.clone(), continued.audience),
-            None => (self.free_fix_branch(site, policy.fix_branch(branch, &sha)).await?, pull_request.as_ref().map(|it| it.number)),
+            None => (
+                self.free_fix_branch(site, policy.fix_branch(branch, &sha)).await?,
+                pull_request.as_ref().map(|it| it.number),
+            ),
         };
-        let audience = self.asked.as_ref().and_then(|ask| ask.pull_request).or(audience).filter(|_| policy.mode != Mode::Observe);
+        let audience = self
+            .asked
+            .as_ref()
+            .and_then(|ask| ask.pull_request)
+            .or(audience)
+            .filter(|_| policy.mode != Mode::Observe);
         let workflows = self.continues.as_ref().map(|continued| &continued.workflows[..]);
         note_for(site, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
         Ok(Admission { policy, sha, fix_branch, pull_request, audience })
@@ -81,9 +93,13 @@ impl RepairJob {
     pub(super) fn check_manners(&self, policy: &Policy, pull_request: &PullRequest) -> Result<(), Stop> {
         let url = &pull_request.url;
         if let Some(label) = policy.skip_label(&pull_request.labels) {
-            Err(Stop::skipped(format!("{url} has the label {label}. For a repair, remove it, {THEN_ASK_AGAIN}")))
+            Err(Stop::skipped(format!(
+                "{url} has the label {label}. For a repair, remove it, {THEN_ASK_AGAIN}"
+            )))
         } else if pull_request.draft && !policy.repair_drafts && self.asked.is_none() {
-            Err(Stop::skipped(format!("{url} is a draft. For a repair, {ASK}; or set repairDrafts in the policy")))
+            Err(Stop::skipped(format!(
+                "{url} is a draft. For a repair, {ASK}; or set repairDrafts in the policy"
+            )))
         } else {
             Ok(())
         }
@@ -91,14 +107,19 @@ impl RepairJob {
 
     async fn find_head(&self, site: &Site<'_>) -> Result<CommitSha, Stop> {
         let (job, failure) = (site.job, &self.failure);
-        if self.continues.is_some() || failure.pipeline.as_ref().is_none_or(|pipeline| !pipeline.on_trial_merge) {
+        if self.continues.is_some()
+            || failure.pipeline.as_ref().is_none_or(|pipeline| !pipeline.on_trial_merge)
+        {
             return Ok(failure.sha.clone());
         }
         let head = site.forge().await?.source_of_trial_merge(&failure.sha).await?;
         if head != failure.sha
-            && let Some(other) = repairs::restate(job.db(), job.lease, site.subject(&failure.branch, &head)).await?
+            && let Some(other) =
+                repairs::restate(job.db(), job.lease, site.subject(&failure.branch, &head)).await?
         {
-            return Err(Stop::skipped(format!("repair {other} is at work on the commit that went into this trial merge")));
+            return Err(Stop::skipped(format!(
+                "repair {other} is at work on the commit that went into this trial merge"
+            )));
         }
         Ok(head)
     }
@@ -108,7 +129,9 @@ impl RepairJob {
         let earlier = site.forge().await?.pull_requests_from(&name).await?;
         match earlier.iter().max_by_key(|it| (it.is_open(), it.number)) {
             None => Ok(name),
-            Some(open) if open.is_open() => Err(Stop::skipped(format!("{} is open already, with a fix for this commit", open.url))),
+            Some(open) if open.is_open() => {
+                Err(Stop::skipped(format!("{} is open already, with a fix for this commit", open.url)))
+            }
             Some(_) if self.asked.is_some() => Ok(format!("{name}-{}", site.job.id())),
             Some(PullRequest { url, state, .. }) => Err(Stop::skipped(format!(
                 "{url} had a fix for this commit, and was {}. For another, {ASK}",
@@ -144,15 +167,24 @@ impl Repair<'_> {
         let earlier = repairs::earlier(job.db(), job.id()).await?;
         if let Some(declined) = earlier.iter().find(|it| it.same_failure && it.outcome == Outcome::Declined) {
             let url = declined.pull_request_url.as_deref().unwrap_or_default();
-            return Err(Stop::skipped(format!("a person closed {url}, a fix for the same failure. For another, {ASK}")));
+            return Err(Stop::skipped(format!(
+                "a person closed {url}, a fix for the same failure. For another, {ASK}"
+            )));
         }
         let today: Vec<&Earlier> = earlier.iter().filter(|it| it.within_a_day).collect();
         for (count, limit, what, key) in [
-            (today.iter().filter(|it| it.same_failure).count(), policy.max_attempts_per_failure, "at this failure on this branch", "maxAttemptsPerFailure"),
+            (
+                today.iter().filter(|it| it.same_failure).count(),
+                policy.max_attempts_per_failure,
+                "at this failure on this branch",
+                "maxAttemptsPerFailure",
+            ),
             (today.len(), policy.max_attempts_per_branch, "on this branch", "maxAttemptsPerBranch"),
         ] {
             if count >= limit as usize {
-                return Err(Stop::skipped(format!("there were {count} attempts {what} within a day. For another, {ASK}; or raise {key} in the policy")));
+                return Err(Stop::skipped(format!(
+                    "there were {count} attempts {what} within a day. For another, {ASK}; or raise {key} in the policy"
+                )));
             }
         }
         Ok(())

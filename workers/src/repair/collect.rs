@@ -17,7 +17,7 @@ const MAX_JOB_NAMES: usize = 100;
 impl Repair<'_> {
     pub(super) async fn collect(&self) -> Result<Evidence, Stop> {
         let (forge, policy) = (self.site.forge().await?, self.policy());
-        let mut pipelines = forge.pipelines(&self.order.failure).await?;
+        let mut pipelines = forge.pipelines(&self.failure()).await?;
         if pipelines.iter().any(|pipeline| pipeline.from_fork) {
             return Err(Stop::skipped("the pipeline ran a fork's code, which is never repaired"));
         }
@@ -32,7 +32,8 @@ impl Repair<'_> {
                 evidence.ignored.push(pipeline.id);
                 continue;
             }
-            let (name, url) = (self.redactor().redact(&pipeline.name), forge.pipeline_url(pipeline, self.sha()));
+            let (name, url) =
+                (self.redactor().redact(&pipeline.name), forge.pipeline_url(pipeline, self.sha()));
             evidence.pipelines.push(FailedPipeline { name, url });
             jobs.extend(failed.into_iter().enumerate().map(|(rank, job)| (rank, pipeline, job)));
         }
@@ -40,7 +41,9 @@ impl Repair<'_> {
             return Err(Stop::skipped(match (&self.order.failure.pipeline, evidence.ignored.is_empty()) {
                 (_, false) => "all that failed is in the policy's ignoredWorkflows or ignoredJobs",
                 (Some(_), true) => "the pipeline was rerun and is no longer failing. Nothing to do",
-                (None, true) => "no pipeline is failing. To ask for something else, say what after `/pitcrew`",
+                (None, true) => {
+                    "no pipeline is failing. To ask for something else, say what after `/pitcrew`"
+                }
             }));
         }
         self.cover(&pipelines).await?;
@@ -49,7 +52,9 @@ impl Repair<'_> {
         jobs.sort_by_key(|(rank, ..)| *rank);
         let wanted = jobs.len().min(MAX_LOGS);
         for (_, pipeline, job) in &jobs[..wanted] {
-            evidence.logs.extend(self.read_log(pipeline, job, self.context.kit.limits.shown_bytes / wanted).await?);
+            evidence
+                .logs
+                .extend(self.read_log(pipeline, job, self.context.kit.limits.shown_bytes / wanted).await?);
         }
         if evidence.logs.is_empty() && wanted > 0 && self.order.asked.is_none() {
             return Err(Stop::skipped(
@@ -58,8 +63,11 @@ impl Repair<'_> {
         }
         evidence.more_jobs = jobs.len() - evidence.logs.len();
 
-        let workflows: Vec<String> = evidence.pipelines.iter().map(|pipeline| pipeline.name.to_string()).collect();
-        let name = |(_, pipeline, job): &(_, &Pipeline, FailedJob)| self.redactor().redact(format!("{} / {}", pipeline.name, job.name)).cut(500, 0).into();
+        let workflows: Vec<String> =
+            evidence.pipelines.iter().map(|pipeline| pipeline.name.to_string()).collect();
+        let name = |(_, pipeline, job): &(_, &Pipeline, FailedJob)| {
+            self.redactor().redact(format!("{} / {}", pipeline.name, job.name)).cut(500, 0).into()
+        };
         let names: Vec<String> = jobs.iter().take(MAX_JOB_NAMES).map(name).collect();
         let workflows = Some(&workflows[..]).filter(|_| self.order.continues.is_none());
         self.note(Note { workflows, failed_jobs: Some(&names), ..Note::default() }).await?;
@@ -73,7 +81,12 @@ impl Repair<'_> {
     }
 
     /// `None` if the log is gone.
-    async fn read_log(&self, pipeline: &Pipeline, job: &FailedJob, budget: usize) -> Result<Option<JobLog>, Stop> {
+    async fn read_log(
+        &self,
+        pipeline: &Pipeline,
+        job: &FailedJob,
+        budget: usize,
+    ) -> Result<Option<JobLog>, Stop> {
         let (mut reducer, redactor) = (Reducer::new(budget), self.redactor());
         let id = match &job.log {
             LogSource::Summary(text) => {
@@ -90,8 +103,12 @@ impl Repair<'_> {
             },
             None => Vec::new(),
         };
-        let (excerpt, annotations) = (reducer.finish(redactor), redactor.redact(annotations.join("\n")).cut(budget / 4, 0));
-        let sign = job.infrastructure_fault.clone().or_else(|| infrastructure_fault(&format!("{excerpt}\n{annotations}")));
+        let (excerpt, annotations) =
+            (reducer.finish(redactor), redactor.redact(annotations.join("\n")).cut(budget / 4, 0));
+        let sign = job
+            .infrastructure_fault
+            .clone()
+            .or_else(|| infrastructure_fault(&format!("{excerpt}\n{annotations}")));
         if matches!(job.log, LogSource::Job(_)) && id.is_none() && sign.is_none() {
             return Ok(None);
         }
@@ -100,11 +117,21 @@ impl Repair<'_> {
             title += &format!(" in step {step:?}");
         }
         let infrastructure_fault = sign.map(|sign| redactor.redact(sign).cut(300, 0));
-        Ok(Some(JobLog { title: redactor.redact(title).cut(600, 0), excerpt, annotations, job: id, infrastructure_fault }))
+        Ok(Some(JobLog {
+            title: redactor.redact(title).cut(600, 0),
+            excerpt,
+            annotations,
+            job: id,
+            infrastructure_fault,
+        }))
     }
 
     /// False if the log is gone.
-    pub(super) async fn stream_log(&self, job: i64, mut push: impl FnMut(&[u8]) + Send) -> Result<bool, Stop> {
+    pub(super) async fn stream_log(
+        &self,
+        job: i64,
+        mut push: impl FnMut(&[u8]) + Send,
+    ) -> Result<bool, Stop> {
         let (mut read, limit) = (0, self.context.kit.limits.log_bytes);
         let mut sink = |chunk: &[u8]| {
             push(chunk);

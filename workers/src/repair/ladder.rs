@@ -37,17 +37,24 @@ impl Repair<'_> {
         if shares && let Some(fix) = job.step("known patches", self.reuse(mender, &[])).await?.settle(story) {
             return free(fix);
         }
-        if self.order.instruction().is_none() && !before.checks.passed() && !self.policy().fix_commands.is_empty() {
+        if self.order.instruction().is_none()
+            && !before.checks.passed()
+            && !self.policy().fix_commands.is_empty()
+        {
             story.tried.push("the policy's `fixCommands`");
             if let Some(fix) = mender.run_fix_commands(before).await? {
                 return free(fix);
             }
         }
         if self.context.models.is_none() {
-            return Err(Stop::skipped(format!("no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}")));
+            return Err(Stop::skipped(format!(
+                "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
+            )));
         }
         if shares {
-            if let Some(fix) = job.step("lead", self.lead_or_reuse(mender, &story.tried_patches)).await?.settle(story) {
+            if let Some(fix) =
+                job.step("lead", self.lead_or_reuse(mender, &story.tried_patches)).await?.settle(story)
+            {
                 return free(fix);
             }
         }
@@ -60,7 +67,8 @@ impl Repair<'_> {
         {
             let known = Known { patch: fix.verified.patch().clone(), account: fix.account.clone() };
             let known = serde_json::to_string(&known).map_err(|error| Halt::Fail(error.to_string()))?;
-            job.step("share", async { Ok::<_, Stop>(patches::remember(job.db(), job.lease, &known).await?) }).await?;
+            job.step("share", async { Ok::<_, Stop>(patches::remember(job.db(), job.lease, &known).await?) })
+                .await?;
         }
         Ok((answer, spend))
     }
@@ -74,7 +82,11 @@ impl Repair<'_> {
         match &reuse.fix {
             Some(_) => patches::give_up_lead(job.db(), job.lease).await?,
             None if leader != job.id() => {
-                return Err(Halt::Snooze(LOOK_AGAIN, format!("waiting for repair {leader}, which has the same failure")).into());
+                return Err(Halt::Snooze(
+                    LOOK_AGAIN,
+                    format!("waiting for repair {leader}, which has the same failure"),
+                )
+                .into());
             }
             None => {}
         }
@@ -85,7 +97,8 @@ impl Repair<'_> {
         let (job, mut tried) = (self.site.job, Vec::new());
         for id in patches::known(job.db(), job.id()).await?.into_iter().filter(|id| !except.contains(id)) {
             tried.push(id);
-            let known = patches::read(job.db(), id).await?.and_then(|known| serde_json::from_str(&known).ok());
+            let known =
+                patches::read(job.db(), id).await?.and_then(|known| serde_json::from_str(&known).ok());
             let Some(Known { patch, account }) = known else { continue };
             if let Some(verified) = mender.reuse(&patch).await? {
                 return Ok(Reuse { tried, fix: Some(Fix { verified, account, rung: Rung::KnownPatch }) });

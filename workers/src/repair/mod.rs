@@ -13,7 +13,11 @@ mod rerun;
 
 use std::{sync::Arc, time::Duration};
 
-use pitcrew_forge::{CommitSha, git::Repository, policy::{Mode, Policy}};
+use pitcrew_forge::{
+    CommitSha, Failure,
+    git::Repository,
+    policy::{Mode, Policy},
+};
 use pitcrew_logs::Redactor;
 use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_store::{
@@ -57,10 +61,14 @@ impl Task for RepairJob {
         let (end, first_look) = match job.step("admit", Box::pin(self.admit(&site, &context))).await {
             Ok(admission) => {
                 let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
-                let repair = Repair { site: &site, context: &context, order: &self, admission, repository, folder };
+                let repair =
+                    Repair { site: &site, context: &context, order: &self, admission, repository, folder };
                 let end = Box::pin(repair.carry_out()).await?;
                 let is_followed = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
-                (end, is_followed.then(|| crate::follow_up::first_look(&context.forges.rules, repair.policy())))
+                (
+                    end,
+                    is_followed.then(|| crate::follow_up::first_look(&context.forges.rules, repair.policy())),
+                )
             }
             Err(stop) => {
                 let end = site.settle(stop).await?;
@@ -112,18 +120,31 @@ impl Repair<'_> {
         let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
         let found = tokio::time::timeout(time_left, Box::pin(self.find_answer(story, &mut evidence))).await;
         let (before, answer, spend) = found.map_err(|_| {
-            Stop::unfixed(format!("no fix within {} s of work (PITCREW_REPAIR_TIMEOUT_SECONDS)", limit.as_secs()))
+            Stop::unfixed(format!(
+                "no fix within {} s of work (PITCREW_REPAIR_TIMEOUT_SECONDS)",
+                limit.as_secs()
+            ))
         })??;
         match answer {
             Answer::Fix(fix) => {
-                let report = report::Report { repair: self, evidence: &evidence, before: &before.checks, fix: &fix, spend: &spend };
+                let report = report::Report {
+                    repair: self,
+                    evidence: &evidence,
+                    before: &before.checks,
+                    fix: &fix,
+                    spend: &spend,
+                };
                 self.publish(report).await
             }
             Answer::Comment(findings) => self.share_findings(&findings).await,
         }
     }
 
-    async fn find_answer(&self, story: &mut news::Story, evidence: &mut Evidence) -> Result<(Reproduction, Answer, Spend), Stop> {
+    async fn find_answer(
+        &self,
+        story: &mut news::Story,
+        evidence: &mut Evidence,
+    ) -> Result<(Reproduction, Answer, Spend), Stop> {
         let owner = format!("{}:{}", self.site.home.provider, self.site.home.repo);
         let mut mender = Mender::new(Case {
             kit: &self.context.kit,
@@ -161,6 +182,10 @@ impl Repair<'_> {
 
     fn sha(&self) -> &CommitSha {
         &self.admission.sha
+    }
+
+    fn failure(&self) -> Failure {
+        Failure { sha: self.sha().clone(), ..self.order.failure.clone() }
     }
 
     fn redactor(&self) -> &Redactor {

@@ -38,7 +38,8 @@ impl RepairJob {
     /// A failure that is not admitted gets no comment, unless someone is waiting for one.
     pub(super) async fn tell_why_not(&self, site: &Site<'_>, end: &End) -> Result<(), Stop> {
         let asked_on = self.asked.as_ref().and_then(|ask| ask.pull_request);
-        let Some(audience) = asked_on.or(self.continues.as_ref().and_then(|continued| continued.audience)) else {
+        let Some(audience) = asked_on.or(self.continues.as_ref().and_then(|continued| continued.audience))
+        else {
             return Ok(());
         };
         if site.policy(self.by_secret_token).await?.mode == Mode::Observe {
@@ -62,10 +63,17 @@ impl Repair<'_> {
         self.tell("comment: started", story.with("**Pitcrew is working on it.**")).await
     }
 
-    pub(super) async fn tell_the_cause(&self, story: &mut Story, evidence: &Evidence, before: &Checks) -> Result<(), Stop> {
+    pub(super) async fn tell_the_cause(
+        &self,
+        story: &mut Story,
+        evidence: &Evidence,
+        before: &Checks,
+    ) -> Result<(), Stop> {
         let Some(output) = failure_output(before, evidence) else { return Ok(()) };
         let finding = match before.failures().next() {
-            Some(check) => format!("{} fails here too ({}):", code(&shorten(&check.command, 200)), check.verdict()),
+            Some(check) => {
+                format!("{} fails here too ({}):", code(&shorten(&check.command, 200)), check.verdict())
+            }
             None => "The policy's checks pass here. CI said:".into(),
         };
         story.cause = Some(format!("**Cause.** {finding}\n\n{output}"));
@@ -91,13 +99,23 @@ impl Repair<'_> {
     pub(super) async fn share_findings(&self, findings: &str) -> Result<End, Stop> {
         let (job, gist) = (self.site.job, shorten(&one_line(findings), 500));
         if self.only_observes() {
-            return Ok(End::new(Outcome::Observed, format!("no fix; the model would have commented: {gist}")));
+            return Ok(End::new(
+                Outcome::Observed,
+                format!("no fix; the model would have commented: {gist}"),
+            ));
         }
-        let news = format!("**Pitcrew has no fix to offer.** The model's findings, which no check has confirmed:\n\n{}", safe_prose(findings));
+        let news = format!(
+            "**Pitcrew has no fix to offer.** The model's findings, which no check has confirmed:\n\n{}",
+            safe_prose(findings)
+        );
         if self.admission.audience.is_none() {
-            job.step("comment", self.site.say(CommentTarget::Commit(self.sha().clone()), job.id(), &news)).await?;
+            job.step("comment", self.site.say(CommentTarget::Commit(self.sha().clone()), job.id(), &news))
+                .await?;
         }
-        Ok(End { news: Some(news), ..End::new(Outcome::Commented, format!("no fix; the model commented: {gist}")) })
+        Ok(End {
+            news: Some(news),
+            ..End::new(Outcome::Commented, format!("no fix; the model commented: {gist}"))
+        })
     }
 
     async fn tell(&self, step: &str, text: String) -> Result<(), Stop> {

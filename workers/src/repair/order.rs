@@ -80,12 +80,16 @@ impl RepairJob {
         let Failure { home, branch, sha, .. } = &self.failure;
         let (branch, sha) = self.continues.as_ref().map_or((&**branch, &**sha), |it| (&it.branch, &it.sha));
         let subject = Subject { provider: home.provider.as_str(), repo: &home.repo, branch, sha };
-        repairs::start(db, by, subject, self.continues.as_ref().map(|it| it.parent), &self.job(per_repo)).await
+        repairs::start(db, by, subject, self.continues.as_ref().map(|it| it.parent), &self.job(per_repo))
+            .await
     }
 
     fn job(&self, per_repo: NonZeroU16) -> NewJob {
         let home = &self.failure.home;
-        NewJob { concurrency: Some((format!("{}:{}", home.provider, home.repo), per_repo)), ..NewJob::of(self) }
+        NewJob {
+            concurrency: Some((format!("{}:{}", home.provider, home.repo), per_repo)),
+            ..NewJob::of(self)
+        }
     }
 
     pub(super) fn instruction(&self) -> Option<&str> {

@@ -38,11 +38,17 @@ impl Outside for Repair<'_> {
             diff => diff?,
         };
         // From the default branch, so that the change under repair cannot rewrite its own instructions.
-        let guides = self.site.with_remote(|remote| async move { repository.default_branch_files(&remote, &GUIDES).await });
+        let guides = self
+            .site
+            .with_remote(|remote| async move { repository.default_branch_files(&remote, &GUIDES).await });
         let describe = |earlier: &Earlier| {
-            let place = if earlier.same_commit { "this commit" } else { "an earlier commit, with the same failure" };
+            let place =
+                if earlier.same_commit { "this commit" } else { "an earlier commit, with the same failure" };
             let change = earlier.summary.as_ref().map(|summary| format!(" Its change: {summary}"));
-            format!("- On {place}: {}", shorten(&one_line(&format!("{}.{}", earlier.reason, change.unwrap_or_default())), 1500))
+            format!(
+                "- On {place}: {}",
+                shorten(&one_line(&format!("{}.{}", earlier.reason, change.unwrap_or_default())), 1500)
+            )
         };
         let earlier = repairs::earlier(job.db(), job.id()).await?;
         let (repo, branch, sha) = (&self.site.home.repo, self.branch(), self.sha());
@@ -51,20 +57,30 @@ impl Outside for Repair<'_> {
             None => format!("A person asked for a repair in {repo}, on branch {branch} at commit {sha}."),
         };
         if let Some(continued) = &self.order.continues {
-            headline += &format!(" That branch holds an earlier fix for {}; your change goes on top of it.", continued.branch);
+            headline += &format!(
+                " That branch holds an earlier fix for {}; your change goes on top of it.",
+                continued.branch
+            );
         }
         Ok(Background {
             headline,
             diff,
-            earlier_attempts: earlier.iter().filter(|it| it.same_commit || it.same_failure).take(3).map(describe).collect(),
+            earlier_attempts: earlier
+                .iter()
+                .filter(|it| it.same_commit || it.same_failure)
+                .take(3)
+                .map(describe)
+                .collect(),
             guides: guides.await?,
             instruction: self.order.instruction().map(Into::into),
         })
     }
 
     async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, Stop> {
-        let models = self.context.models.as_ref().ok_or_else(|| Halt::Retry("this worker has no model".into()))?;
-        let (job, payer, budget, redactor) = (self.site.job, payer(self.site), self.context.budget, self.redactor());
+        let models =
+            self.context.models.as_ref().ok_or_else(|| Halt::Retry("this worker has no model".into()))?;
+        let (job, payer, budget, redactor) =
+            (self.site.job, payer(self.site), self.context.budget, self.redactor());
         Ok(Asker { job, payer, models, budget, redactor }.turn(turn, prompt, messages).await?)
     }
 
@@ -78,7 +94,8 @@ impl Outside for Repair<'_> {
     }
 
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), Stop> {
-        let hosts: Vec<String> = refusals.iter().map(|refusal| self.redactor().redact(&refusal.host).into()).collect();
+        let hosts: Vec<String> =
+            refusals.iter().map(|refusal| self.redactor().redact(&refusal.host).into()).collect();
         self.note(Note { refused_hosts: Some(&hosts), ..Note::default() }).await
     }
 }

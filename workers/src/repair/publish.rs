@@ -19,7 +19,8 @@ pub async fn observed_patch(db: &Db, repair: i64) -> sqlx::Result<Option<Patch>>
 impl Repair<'_> {
     pub(super) async fn publish(&self, report: Report<'_>) -> Result<End, Stop> {
         let (job, fix, doubt) = (self.site.job, report.fix, report.doubt());
-        let trusted = doubt.is_none() && self.order.continues.as_ref().is_none_or(|continued| continued.trusted);
+        let trusted =
+            doubt.is_none() && self.order.continues.as_ref().is_none_or(|continued| continued.trusted);
         self.note(Note {
             rung: Some(fix.rung.as_str()),
             summary: Some(&pitcrew_forge::markdown::shorten(&fix.account.summary, 2000)),
@@ -33,7 +34,10 @@ impl Repair<'_> {
         let proof = doubt.unwrap_or("the checks fail without the patch and pass with it");
         if self.only_observes() {
             job.step(OBSERVED, async { Ok::<_, Stop>(patch.clone()) }).await?;
-            let reason = format!("found a fix and wrote nothing: {proof}. `pitcrew inspect {} --patch` prints it", job.id());
+            let reason = format!(
+                "found a fix and wrote nothing: {proof}. `pitcrew inspect {} --patch` prints it",
+                job.id()
+            );
             return Ok(End::new(Outcome::Observed, reason));
         }
 
@@ -55,20 +59,38 @@ impl Repair<'_> {
         };
         let commit = job.step("push", push).await?;
         let (verb, pull_request) = match &self.order.continues {
-            Some(continued) => ("added a commit to", job.step("pull request", self.amend(continued.pull_request, &report)).await?),
-            None => ("opened", job.step("pull request", self.find_or_open(&report, is_fresh.load(Relaxed))).await?),
+            Some(continued) => (
+                "added a commit to",
+                job.step("pull request", self.amend(continued.pull_request, &report)).await?,
+            ),
+            None => (
+                "opened",
+                job.step("pull request", self.find_or_open(&report, is_fresh.load(Relaxed))).await?,
+            ),
         };
         let PullRequest { number, url, .. } = &pull_request;
         let (pull_request, pull_request_url) = (Some(number.cast_signed()), Some(url.as_str()));
-        self.note(Note { pull_request, pull_request_url, fix_branch: Some(branch), fix_sha: Some(&commit), ..Note::default() }).await?;
+        self.note(Note {
+            pull_request,
+            pull_request_url,
+            fix_branch: Some(branch),
+            fix_sha: Some(&commit),
+            ..Note::default()
+        })
+        .await?;
         let news = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.gist()));
         Ok(End { news, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
     }
 
     async fn end_pushed(&self, report: &Report<'_>, commit: &CommitSha) -> Result<End, Stop> {
         self.note(Note { fix_branch: Some(self.branch()), fix_sha: Some(commit), ..Note::default() }).await?;
-        let reason = format!("pushed {} to {}: the checks fail without the patch and pass with it", commit.short(), self.branch());
-        let news = Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.gist(), report.proof()));
+        let reason = format!(
+            "pushed {} to {}: the checks fail without the patch and pass with it",
+            commit.short(),
+            self.branch()
+        );
+        let news =
+            Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.gist(), report.proof()));
         Ok(End { news, ..End::new(Outcome::Pushed, reason) })
     }
 
@@ -85,7 +107,9 @@ impl Repair<'_> {
         let (title, body) = (&report.title(), &self.redactor().redact(report.pull_request()));
         let new = NewPullRequest { head, base: self.branch(), title, body };
         let opened = self.site.forge_for_effect().await?.open_pull_request(&new).await?;
-        opened.ok_or_else(|| Halt::Retry("the pull request exists, but the forge has not listed it yet".into()).into())
+        opened.ok_or_else(|| {
+            Halt::Retry("the pull request exists, but the forge has not listed it yet".into()).into()
+        })
     }
 
     /// Adds to the description, which a person may have edited.

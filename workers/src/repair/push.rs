@@ -11,7 +11,12 @@ use crate::{mend::Outside, stop::Stop};
 
 impl Repair<'_> {
     /// `branch` is the staged one, which moves forward, or a new one. The inner error is the forge's refusal.
-    pub(super) async fn push(&self, patch: &Patch, message: &str, branch: &str) -> Result<Result<CommitSha, String>, Stop> {
+    pub(super) async fn push(
+        &self,
+        patch: &Patch,
+        message: &str,
+        branch: &str,
+    ) -> Result<Result<CommitSha, String>, Stop> {
         let exists = branch == self.branch();
         let [staged, target] = self.site.heads([self.branch(), branch]).await?;
         let is_taken = target.as_ref().is_some_and(|head| !exists || head != self.sha());
@@ -36,7 +41,11 @@ impl Repair<'_> {
         }
         Err(Stop::unfixed(format!(
             "a fix was verified, but branch {branch} already holds other commits, which are never overwritten. {}",
-            if exists { "If its head fails, that gets its own repair" } else { "Merge or delete that branch, then rerun the pipeline" }
+            if exists {
+                "If its head fails, that gets its own repair"
+            } else {
+                "Merge or delete that branch, then rerun the pipeline"
+            }
         )))
     }
 
@@ -51,7 +60,13 @@ impl Repair<'_> {
     }
 
     /// `None` if the branch must be looked at to know.
-    async fn commit_by_git(&self, patch: &Patch, message: &str, branch: &str, exists: bool) -> Result<Result<Option<CommitSha>, String>, Stop> {
+    async fn commit_by_git(
+        &self,
+        patch: &Patch,
+        message: &str,
+        branch: &str,
+        exists: bool,
+    ) -> Result<Result<Option<CommitSha>, String>, Stop> {
         let (job, repository) = (self.site.job, self.repository().await?);
         let commit = &repository.commit(patch, message, job.created_at.timestamp()).await?;
         let push = |remote: Remote| async move {
@@ -65,10 +80,24 @@ impl Repair<'_> {
     }
 
     /// The forge makes the commit, so only fetching it shows that it is the tree that passed.
-    async fn commit_by_api(&self, patch: &Patch, message: &str, branch: &str, exists: bool) -> Result<Result<Option<CommitSha>, String>, Stop> {
+    async fn commit_by_api(
+        &self,
+        patch: &Patch,
+        message: &str,
+        branch: &str,
+        exists: bool,
+    ) -> Result<Result<Option<CommitSha>, String>, Stop> {
         let repository = self.repository().await?;
         let (changes, parent_tree) = (&repository.changes(patch).await?, &repository.base_tree().await?);
-        let new = NewCommit { branch, branch_exists: exists, parent: self.sha(), parent_tree, tree: &patch.tree, message, changes };
+        let new = NewCommit {
+            branch,
+            branch_exists: exists,
+            parent: self.sha(),
+            parent_tree,
+            tree: &patch.tree,
+            message,
+            changes,
+        };
         match self.site.forge_for_effect().await?.commit(&new).await {
             Err(pitcrew_forge::ForgeError::Refused(said)) => Ok(Err(said)),
             made => Ok(made.map(|_| Ok(None))?),
@@ -78,7 +107,8 @@ impl Repair<'_> {
     /// The commit on the branch that is the staged one and this patch, whoever made it.
     async fn find_own(&self, patch: &Patch, branch: &str) -> Result<Option<CommitSha>, Stop> {
         let repository = self.repository().await?;
-        let children = self.site.with_remote(|remote| async move { repository.children_on(&remote, branch).await });
+        let children =
+            self.site.with_remote(|remote| async move { repository.children_on(&remote, branch).await });
         Ok(children.await?.into_iter().find(|child| child.tree == patch.tree).map(|child| child.sha))
     }
 }

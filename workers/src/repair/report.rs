@@ -65,15 +65,27 @@ impl Report<'_> {
         };
         let doubt = match self.before.passed() {
             true => "The checks below pass with or without the patch, so they do not cover it.",
-            false => "Without it the checks below were stopped by a limit, which may only mean that they were slow.",
+            false => {
+                "Without it the checks below were stopped by a limit, which may only mean that they were slow."
+            }
         };
         let verdict = match (self.is_proven(), self.fix.verified.weakenings()) {
-            (true, []) => format!("{failed} **This patch is proven:** the checks fail without it and pass with it."),
+            (true, []) => {
+                format!("{failed} **This patch is proven:** the checks fail without it and pass with it.")
+            }
             (true, _) => format!("{failed} The checks fail without this patch, and pass as it leaves them."),
-            (false, _) => format!("{failed}\n\n> [!WARNING]\n> **This patch is unproven.** {doubt} Let this pull request's own CI decide."),
+            (false, _) => format!(
+                "{failed}\n\n> [!WARNING]\n> **This patch is unproven.** {doubt} Let this pull request's own CI decide."
+            ),
         };
-        let cause = match (self.fix.account.cause.as_deref().filter(|cause| !cause.trim().is_empty()), failure_output(self.before, self.evidence)) {
-            (Some(cause), Some(output)) => format!("{}\n\n<details>\n<summary>The failure</summary>\n\n{output}\n\n</details>", safe_prose(cause)),
+        let cause = match (
+            self.fix.account.cause.as_deref().filter(|cause| !cause.trim().is_empty()),
+            failure_output(self.before, self.evidence),
+        ) {
+            (Some(cause), Some(output)) => format!(
+                "{}\n\n<details>\n<summary>The failure</summary>\n\n{output}\n\n</details>",
+                safe_prose(cause)
+            ),
             (Some(cause), None) => safe_prose(cause),
             (None, output) => output.unwrap_or_else(|| "Nothing was printed.".into()),
         };
@@ -90,12 +102,18 @@ impl Report<'_> {
 
     /// An open pull request's description with this attempt in it. `None` if it is there already.
     pub fn amended(&self, body: &str) -> Option<String> {
-        let (marker, redactor) = (format!("<!-- pitcrew repair {} -->", self.repair.site.job.id()), self.repair.redactor());
+        let (marker, redactor) =
+            (format!("<!-- pitcrew repair {} -->", self.repair.site.job.id()), self.repair.redactor());
         let why = match self.repair.order.asked {
             Some(_) => "A person asked for it.".into(),
             None => format!("{} failed on {}.", links(self.evidence), self.repair.sha()),
         };
-        let full = format!("## Another commit\n\n{why}\n\n{}\n\n{}\n\n{}", self.change(), self.proof(), self.signature());
+        let full = format!(
+            "## Another commit\n\n{why}\n\n{}\n\n{}\n\n{}",
+            self.change(),
+            self.proof(),
+            self.signature()
+        );
         let short = format!("Another commit was added. {}", self.signature());
         let warning = redactor.redact(self.warning());
         let with = |addition: &str| format!("{warning}{body}\n\n{}\n\n{marker}", redactor.redact(addition));
@@ -110,7 +128,9 @@ impl Report<'_> {
             None => check.verdict(),
             Some(_) => format!("{} {}", if check.passed() { "✅" } else { "❌" }, check.verdict()),
         };
-        let row = |(before, after): (&Check, &Check)| format!("| {} | {} | {} |", cell(&shorten(&after.command, 200)), mark(before), mark(after));
+        let row = |(before, after): (&Check, &Check)| {
+            format!("| {} | {} | {} |", cell(&shorten(&after.command, 200)), mark(before), mark(after))
+        };
         let rows = self.before.0.iter().zip(&self.fix.verified.checks().0).map(row);
         let rows = list(rows, "\n", TABLE_BYTES, |more| format!("| {more} more commands | | ✅ exit 0 |"));
         format!("| Command | Before | After |\n| --- | --- | --- |\n{rows}")
@@ -121,7 +141,9 @@ impl Report<'_> {
         if found.is_empty() {
             return String::new();
         }
-        let lines = found.iter().map(|it| format!("> - {} {}", code(&shorten(&it.path, 200)), prose(&one_line(&it.what))));
+        let lines = found
+            .iter()
+            .map(|it| format!("> - {} {}", code(&shorten(&it.path, 200)), prose(&one_line(&it.what))));
         format!(
             "> [!CAUTION]\n> **This patch weakens the checks,** so their passing shows little. It is never merged automatically.\n{}\n\n",
             list(lines, "\n", WARNING_BYTES, |more| format!("> - and {more} more"))
@@ -129,7 +151,9 @@ impl Report<'_> {
     }
 
     fn change(&self) -> String {
-        let files = list(self.fix.verified.files().iter().map(file_line), "\n", TABLE_BYTES, |more| format!("- and {more} more files"));
+        let files = list(self.fix.verified.files().iter().map(file_line), "\n", TABLE_BYTES, |more| {
+            format!("- and {more} more files")
+        });
         format!("{}\n\n{files}", safe_prose(&self.fix.account.summary))
     }
 
@@ -149,7 +173,8 @@ pub fn links(evidence: &Evidence) -> String {
 
 /// What the first failed check printed, or else CI, as a block.
 pub fn failure_output(before: &Checks, evidence: &Evidence) -> Option<String> {
-    let shown = before.failures().next().map(|check| &check.output).filter(|output| !output.trim().is_empty());
+    let shown =
+        before.failures().next().map(|check| &check.output).filter(|output| !output.trim().is_empty());
     let output = shown.or(evidence.logs.first().map(|log| &log.excerpt))?;
     Some(fitted(OUTPUT_BYTES, |size| block(&output.cut(size.min(2500), 0))))
 }

@@ -8,7 +8,10 @@ use pitcrew_queue::Halt;
 use pitcrew_store::repairs::Outcome;
 
 use super::Repair;
-use crate::{mend::Evidence, stop::{End, Stop}};
+use crate::{
+    mend::Evidence,
+    stop::{End, Stop},
+};
 
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
@@ -34,7 +37,10 @@ impl Repair<'_> {
     /// Ends a repair whose checks pass here, unless CI's failure looks like the commit's after all.
     pub(super) fn check_cause(&self, evidence: &Evidence, reran: bool) -> Result<(), Stop> {
         match evidence.infrastructure_fault() {
-            _ if !reran => Err(Stop::End(End::new(Outcome::Observed, "the checks pass here, so the pipeline would have been rerun"))),
+            _ if !reran => Err(Stop::End(End::new(
+                Outcome::Observed,
+                "the checks pass here, so the pipeline would have been rerun",
+            ))),
             Some(sign) => Err(Stop::skipped(format!(
                 "the checks pass here, and the rerun failed for CI's infrastructure: {sign}. Rerun the pipeline when that is cured"
             ))),
@@ -44,7 +50,7 @@ impl Repair<'_> {
 
     async fn rerun_and_look(&self, evidence: &Evidence) -> Result<(), Stop> {
         let job = self.site.job;
-        let mut pipelines = self.site.forge().await?.pipelines(&self.order.failure).await?;
+        let mut pipelines = self.site.forge().await?.pipelines(&self.failure()).await?;
         let ignored = &self.policy().ignored_workflows;
         pipelines.retain(|it| !evidence.ignored.contains(&it.id) && !ignored.matches(it.name.as_bytes()));
         let any = |state| pipelines.iter().any(|pipeline| pipeline.state == state);

@@ -46,7 +46,9 @@ impl Repository {
         if signs[0].is_some() {
             let staged = checkout.git("ls-files").args(["-z", "--stage"]).run().await?;
             let links = fields(&staged).filter(|entry| entry.starts_with(b"160000"));
-            paths.extend(links.filter_map(|entry| Some(String::from_utf8_lossy(entry).split_once('\t')?.1.to_owned())));
+            paths.extend(
+                links.filter_map(|entry| Some(String::from_utf8_lossy(entry).split_once('\t')?.1.to_owned())),
+            );
         }
         if signs[1].as_ref().is_some_and(|rules| String::from_utf8_lossy(rules).contains("filter=lfs")) {
             let list = checkout.git("ls-files").env("GIT_LITERAL_PATHSPECS", "0");
@@ -73,8 +75,13 @@ impl Repository {
     }
 
     /// Puts paths back as the base commit has them, or removes them. Call after [`Self::freeze`].
-    pub async fn revert<'a>(&self, checkout: &Checkout, paths: impl IntoIterator<Item = &'a [u8]>) -> Result<(), GitError> {
-        let (source, list) = (format!("--source={}", self.base), paths.into_iter().collect::<Vec<_>>().join(&0));
+    pub async fn revert<'a>(
+        &self,
+        checkout: &Checkout,
+        paths: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<(), GitError> {
+        let (source, list) =
+            (format!("--source={}", self.base), paths.into_iter().collect::<Vec<_>>().join(&0));
         let restore = checkout.git("restore").args([&source, "--staged", "--worktree"]);
         restore.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input(&list).run().await.map(drop)
     }

@@ -85,10 +85,19 @@ impl Repository {
 async fn init(dir: &Path, like: &str) -> Result<(), GitError> {
     let format = if like.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
     // A sandbox may run as another user, whatever this process's umask is.
-    Git::new(dir, "init").args(["--quiet", "--bare", "--template=", "--shared=0644", format]).run().await.map(drop)
+    Git::new(dir, "init")
+        .args(["--quiet", "--bare", "--template=", "--shared=0644", format])
+        .run()
+        .await
+        .map(drop)
 }
 
-async fn commit_tree(dir: &Path, arguments: &[&str], message: &str, unix_time: i64) -> Result<CommitSha, GitError> {
+async fn commit_tree(
+    dir: &Path,
+    arguments: &[&str],
+    message: &str,
+    unix_time: i64,
+) -> Result<CommitSha, GitError> {
     let mut git = Git::new(dir, "commit-tree").args(arguments);
     for role in ["AUTHOR", "COMMITTER"] {
         git = git.env(format!("GIT_{role}_NAME"), AUTHOR.0).env(format!("GIT_{role}_EMAIL"), AUTHOR.1);

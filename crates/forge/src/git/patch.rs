@@ -85,7 +85,11 @@ impl Repository {
         self.read_files_of(&self.base, paths).await
     }
 
-    pub(super) async fn read_files_of(&self, commit: &str, paths: &[impl AsRef<str>]) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+    pub(super) async fn read_files_of(
+        &self,
+        commit: &str,
+        paths: &[impl AsRef<str>],
+    ) -> Result<Vec<Option<Vec<u8>>>, GitError> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
@@ -117,8 +121,17 @@ impl Repository {
             };
             let (before, after) = (side(old_mode, old_id), side(new_mode, new_id));
             let is_submodule = [old_mode, new_mode].contains(&"160000");
-            let [mode_before, mode] = [old_mode, new_mode].map(|mode| u32::from_str_radix(mode, 8).unwrap_or(0));
- changes.push(Change { path: path.to_vec(), before, after, mode_before, mode, is_submodule, lines: None });
+            let [mode_before, mode] =
+                [old_mode, new_mode].map(|mode| u32::from_str_radix(mode, 8).unwrap_or(0));
+            changes.push(Change {
+                path: path.to_vec(),
+                before,
+                after,
+                mode_before,
+                mode,
+                is_submodule,
+                lines: None,
+            });
         }
         for (change, counts) in changes.iter_mut().zip(fields) {
             let mut numbers =

@@ -33,26 +33,37 @@ pub struct Descendant {
 
 impl Remote {
     /// Each branch's head. Unlike the API, this counts against no rate limit.
-    pub async fn heads<const N: usize>(&self, branches: [&str; N]) -> Result<[Option<CommitSha>; N], GitError> {
+    pub async fn heads<const N: usize>(
+        &self,
+        branches: [&str; N],
+    ) -> Result<[Option<CommitSha>; N], GitError> {
         let names = branches.map(|branch| format!("refs/heads/{branch}"));
-        let list = Git::new(Path::new("/dev/null"), "ls-remote").remote(self).args(["--heads", "--", &self.url]);
+        let list =
+            Git::new(Path::new("/dev/null"), "ls-remote").remote(self).args(["--heads", "--", &self.url]);
         let list = list.args(&names).line().await?;
         let head = |name: String| {
-            let (sha, _) = list.lines().filter_map(|line| line.split_once('\t')).find(|(_, it)| *it == name)?;
+            let (sha, _) =
+                list.lines().filter_map(|line| line.split_once('\t')).find(|(_, it)| *it == name)?;
             sha.to_owned().try_into().ok()
         };
         Ok(names.map(head))
     }
 
     /// Deletes a branch if it is still at `expected`. `scratch` is a folder that does not exist yet.
-    pub async fn delete(&self, scratch: &Path, branch: &str, expected: &CommitSha) -> Result<Pushed, GitError> {
+    pub async fn delete(
+        &self,
+        scratch: &Path,
+        branch: &str,
+        expected: &CommitSha,
+    ) -> Result<Pushed, GitError> {
         init(scratch, expected).await?;
         self.push(scratch, "", branch, expected).await
     }
 
     async fn push(&self, dir: &Path, commit: &str, branch: &str, expected: &str) -> Result<Pushed, GitError> {
         let push = Git::new(dir, "push").remote(self).args(["--porcelain", "--no-verify"]);
-        let push = push.args([&format!("--force-with-lease=refs/heads/{branch}:{expected}"), "--", &self.url]);
+        let push =
+            push.args([&format!("--force-with-lease=refs/heads/{branch}:{expected}"), "--", &self.url]);
         match push.args([format!("{commit}:refs/heads/{branch}")]).run().await {
             Ok(_) => Ok(Pushed::Done),
             Err(GitError::Failed(_, said)) if said.contains("(stale info)") => Ok(Pushed::Taken),
@@ -82,7 +93,13 @@ impl Repository {
 
     /// Moves `branch` to `commit`, a child of the base commit. The lease lets it only create the branch,
     /// or with `exists` only move it forward from the base commit.
-    pub async fn push(&self, remote: &Remote, commit: &CommitSha, branch: &str, exists: bool) -> Result<Pushed, GitError> {
+    pub async fn push(
+        &self,
+        remote: &Remote,
+        commit: &CommitSha,
+        branch: &str,
+        exists: bool,
+    ) -> Result<Pushed, GitError> {
         remote.push(&self.dir, commit, branch, if exists { &self.base } else { "" }).await
     }
 
@@ -103,9 +120,14 @@ impl Repository {
     }
 
     /// The default branch's files of these names, `None` for each that it lacks or if it is too large to fetch.
-    pub async fn default_branch_files(&self, remote: &Remote, paths: &[&str]) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+    pub async fn default_branch_files(
+        &self,
+        remote: &Remote,
+        paths: &[&str],
+    ) -> Result<Vec<Option<Vec<u8>>>, GitError> {
         // In a whole history, a depth would cut it.
-        let flags: &[_] = if self.dir.join("shallow").exists() { &["--no-tags", "--depth=1"] } else { &["--no-tags"] };
+        let flags: &[_] =
+            if self.dir.join("shallow").exists() { &["--no-tags", "--depth=1"] } else { &["--no-tags"] };
         match self.fetch(remote, flags, "+HEAD:refs/default").await {
             Err(GitError::CommitGone(_) | GitError::TooLarge { .. }) => Ok(vec![None; paths.len()]),
             Err(error) => Err(error),
@@ -114,11 +136,14 @@ impl Repository {
     }
 
     async fn fetch(&self, remote: &Remote, flags: &[&str], refspec: &str) -> Result<(), GitError> {
-        let fetch = self.git("fetch").remote(remote).args(["--quiet", "--no-recurse-submodules", "--no-auto-gc"]);
+        let fetch =
+            self.git("fetch").remote(remote).args(["--quiet", "--no-recurse-submodules", "--no-auto-gc"]);
         let packs = self.dir.join("objects/pack");
         let (before, limit) = (folder_size(&packs).await, self.max_bytes);
         let within_limit = async || match folder_size(&packs).await.saturating_sub(before) {
-            size if size > limit => Err(GitError::TooLarge { what: "the commit takes at least", size, limit }),
+            size if size > limit => {
+                Err(GitError::TooLarge { what: "the commit takes at least", size, limit })
+            }
             _ => Ok(()),
         };
         let watch = async {
@@ -137,7 +162,13 @@ impl Repository {
 
 /// Another push moved the branch in the meantime, or the forge stumbled: looking again settles it.
 fn lost_a_race(said: &str) -> bool {
-    let signs = ["already exists", "failed to update ref", "cannot lock ref", "Internal Server Error", "unpacker error"];
+    let signs = [
+        "already exists",
+        "failed to update ref",
+        "cannot lock ref",
+        "Internal Server Error",
+        "unpacker error",
+    ];
     signs.iter().any(|sign| said.contains(sign)) && !said.contains("exists; cannot create")
 }
 

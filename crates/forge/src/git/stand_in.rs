@@ -22,7 +22,12 @@ pub struct StandIn<'a> {
 impl Repository {
     /// Fills the stand-in, and points the checkout's tree at it. Its head is the base commit, or a commit of
     /// the patch on top, so that a check for a clean tree sees what CI will. The tree must have no `.git`.
-    pub async fn install(&self, stand_in: StandIn<'_>, checkout: &Checkout, patch: Option<&Patch>) -> Result<(), GitError> {
+    pub async fn install(
+        &self,
+        stand_in: StandIn<'_>,
+        checkout: &Checkout,
+        patch: Option<&Patch>,
+    ) -> Result<(), GitError> {
         let StandIn { dir, dir_inside, objects_inside, branch } = stand_in;
         let head = match patch {
             Some(patch) => self.commit(patch, "Fix CI\n", chrono::Utc::now().timestamp()).await?,
@@ -42,7 +47,13 @@ impl Repository {
             fs::create_dir_all(dir.join(folder))?;
         }
         for (file, content) in [
-            ("config", format!("[user]\nname = {name}\nemail = {email}\n[gc]\nauto = 0\n[core]\nbare = false\n{format}\n").into_bytes()),
+            (
+                "config",
+                format!(
+                    "[user]\nname = {name}\nemail = {email}\n[gc]\nauto = 0\n[core]\nbare = false\n{format}\n"
+                )
+                .into_bytes(),
+            ),
             ("HEAD", format!("ref: refs/heads/{branch}\n").into_bytes()),
             ("packed-refs", [format!("{head} refs/heads/{branch}\n").into_bytes(), tags].concat()),
             ("objects/info/alternates", format!("{objects_inside}\n").into_bytes()),

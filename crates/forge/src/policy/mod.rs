@@ -93,7 +93,9 @@ impl Policy {
 
     /// The first of these labels that opts out. Forges take labels in any case.
     pub fn skip_label<'a>(&self, labels: &'a [String]) -> Option<&'a String> {
-        labels.iter().find(|label| self.skip_labels.iter().any(|it| it.to_lowercase() == label.to_lowercase()))
+        labels
+            .iter()
+            .find(|label| self.skip_labels.iter().any(|it| it.to_lowercase() == label.to_lowercase()))
     }
 }
 

@@ -155,8 +155,10 @@ fn version(subject: &str, node: &Node) -> Result<u32, Problem> {
 fn mode(subject: &str, node: &Node) -> Result<Mode, Problem> {
     let written = value::text(subject, node)?;
     Mode::ALL.into_iter().find(|mode| mode.name() == written).ok_or_else(|| {
-        let cause =
-            format!("{subject} must be `pr_mr`, `push_branch`, `auto_merge` or `observe`, but is {}", quoted(&written));
+        let cause = format!(
+            "{subject} must be `pr_mr`, `push_branch`, `auto_merge` or `observe`, but is {}",
+            quoted(&written)
+        );
         let cure = nearest(&written, Mode::ALL.map(Mode::name))
             .map_or_else(|| "Write `pr_mr` to get a pull request.".into(), did_you_mean);
         Problem::new(node.line, cause, cure)

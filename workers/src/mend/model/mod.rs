@@ -71,7 +71,12 @@ struct Fixer<'m, 'a> {
 
 impl Mender<'_> {
     /// `reran` says that the pipeline has had its one rerun.
-    pub async fn ask_model(&mut self, evidence: &Evidence, before: &Reproduction, reran: bool) -> Result<(Answer, Spend), Stop> {
+    pub async fn ask_model(
+        &mut self,
+        evidence: &Evidence,
+        before: &Reproduction,
+        reran: bool,
+    ) -> Result<(Answer, Spend), Stop> {
         let case = self.case;
         // A step, because a provider refuses a conversation whose beginning another version has reworded.
         let brief = async {
@@ -81,7 +86,8 @@ impl Mender<'_> {
         };
         let (prompt, opening) = case.journal.step("brief", brief).await?;
         let (unfrozen, patch, calls, refusals, spend) = Default::default();
-        let mut fixer = Fixer { mender: self, prompt, evidence, before, unfrozen, patch, calls, refusals, reran, spend };
+        let mut fixer =
+            Fixer { mender: self, prompt, evidence, before, unfrozen, patch, calls, refusals, reran, spend };
         match converse(&mut fixer, opening.into(), REMINDER, case.kit.limits.turns).await? {
             Ending::Finished(answer) => Ok((answer, fixer.spend)),
             ending => Err(Stop::unfixed(match fixer.refusals.last() {
@@ -102,7 +108,12 @@ impl Host for Fixer<'_, '_> {
         Ok(reply)
     }
 
-    async fn call(&mut self, turn: u32, index: usize, call: &ToolCall) -> Result<ControlFlow<Answer, ToolResult>, Stop> {
+    async fn call(
+        &mut self,
+        turn: u32,
+        index: usize,
+        call: &ToolCall,
+    ) -> Result<ControlFlow<Answer, ToolResult>, Stop> {
         let case = self.mender.case;
         let is_known = self.prompt.tools.iter().any(|tool| tool.name == call.name);
         let name = format!("turn {turn}.{index} {}", if is_known { &call.name } else { "unknown tool" });
@@ -124,7 +135,9 @@ impl Host for Fixer<'_, '_> {
             Some(Effect::Finished(answer)) => return Ok(ControlFlow::Break(answer)),
             Some(Effect::Refused(cause)) if self.refusals.len() == MAX_REFUSALS => {
                 let times = MAX_REFUSALS + 1;
-                return Err(Stop::unfixed(format!("the model's patch was refused {times} times, last because {cause}")));
+                return Err(Stop::unfixed(format!(
+                    "the model's patch was refused {times} times, last because {cause}"
+                )));
             }
             Some(Effect::Refused(cause)) => self.refusals.push(cause),
             Some(Effect::Reran) => self.reran = true,

@@ -16,8 +16,8 @@ pub struct Spend {
 impl Spend {
     pub fn add(&mut self, reply: &Reply) {
         if !self.models.contains(&reply.model) {
- self.models.push(reply.model.clone());
- }
+            self.models.push(reply.model.clone());
+        }
         self.turns += 1;
         match reply.usage {
             Some(it) => {
@@ -34,8 +34,8 @@ impl Spend {
 
     pub fn sentence(&self) -> String {
         if self.turns == 0 {
- return "Cost: nothing, since no model was asked.".into();
- }
+            return "Cost: nothing, since no model was asked.".into();
+        }
         let cost = if self.unpriced_turns > 0 { "unknown".into() } else { format!("${:.4}", self.usd) };
         let tokens = if self.uncounted_turns > 0 {
             "tokens not reported".into()
@@ -44,7 +44,6 @@ impl Spend {
         };
         let turns = if self.turns == 1 { "turn" } else { "turns" };
         let models: Vec<_> = self.models.iter().map(|model| code(&shorten(model, 100))).collect();
- format!("Cost: {cost} ({} {turns} of {}, {tokens}).", self.turns, models.join(" and "))
+        format!("Cost: {cost} ({} {turns} of {}, {tokens}).", self.turns, models.join(" and "))
     }
 }
-

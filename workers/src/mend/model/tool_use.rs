@@ -30,7 +30,9 @@ impl Fixer<'_, '_> {
                 let findings = case.kit.redactor.redact(comment.body).into();
                 Ok(Done::with(answer("Posted."), Effect::Finished(Answer::Comment(findings))))
             }
-            Request::Rerun(_) if self.reran => Ok(Done::saying(error("The pipeline has had its one rerun, and failed again."))),
+            Request::Rerun(_) if self.reran => {
+                Ok(Done::saying(error("The pipeline has had its one rerun, and failed again.")))
+            }
             Request::Rerun(_) => Ok(match case.outside.rerun(self.evidence).await? {
                 true => Done::with(answer("The pipeline was rerun, and failed again."), Effect::Reran),
                 false => Done::saying(error("No pipeline can be rerun from here.")),
@@ -40,7 +42,8 @@ impl Fixer<'_, '_> {
                 let mut workshop = self.mender.take_workshop(self.before, self.patch.as_ref()).await?;
                 let mut done = self.use_workshop(&mut workshop, work).await?;
                 for refusal in workshop.refusals().await? {
-                    done.result.text += &format!("\n[The policy does not let the sandbox reach {}.]", refusal.host);
+                    done.result.text +=
+                        &format!("\n[The policy does not let the sandbox reach {}.]", refusal.host);
                 }
                 self.mender.workshop = Some(workshop);
                 if resumed {
@@ -57,10 +60,21 @@ impl Fixer<'_, '_> {
             return Ok(error(format!("There is no such job: {} have a log.", logs.len())));
         };
         let Some(job) = log.job else { return Ok(error("That job reported no more than you have seen.")) };
-        Ok(match Search::new(&pattern, context.unwrap_or(3).min(100), case.kit.limits.shown_bytes, &case.kit.redactor) {
-            Ok(search) => case.outside.search_log(job, search).await?.map_or_else(|| error("That log has expired."), answer),
-            Err(problem) => error(problem),
-        })
+        Ok(
+            match Search::new(
+                &pattern,
+                context.unwrap_or(3).min(100),
+                case.kit.limits.shown_bytes,
+                &case.kit.redactor,
+            ) {
+                Ok(search) => case
+                    .outside
+                    .search_log(job, search)
+                    .await?
+                    .map_or_else(|| error("That log has expired."), answer),
+                Err(problem) => error(problem),
+            },
+        )
     }
 
     async fn use_workshop(&mut self, workshop: &mut Workshop<'_>, work: Work) -> Result<Done, Stop> {
@@ -85,9 +99,15 @@ impl Fixer<'_, '_> {
                 ToolResult { text, is_error: !exit.passed() }
             }
             Work::Revert(revert) => {
-                let reverted = workshop.repository.revert(&workshop.checkout, [in_repository(&revert.path.0).as_bytes()]).await;
+                let reverted = workshop
+                    .repository
+                    .revert(&workshop.checkout, [in_repository(&revert.path.0).as_bytes()])
+                    .await;
                 workshop.room.hand_over().await?;
-                reverted.map_or_else(|_| error("That path is neither in the commit nor in your patch."), |()| answer("Reverted."))
+                reverted.map_or_else(
+                    |_| error("That path is neither in the commit nor in your patch."),
+                    |()| answer("Reverted."),
+                )
             }
         };
         let frozen = workshop.freeze().await?;
@@ -95,7 +115,11 @@ impl Fixer<'_, '_> {
         if let Some(problem) = &self.unfrozen {
             result.text += &format!("\n\n[Your changes cannot be saved or published as they are: {problem}]");
         }
-        Ok(Done { result, patch: frozen.ok().filter(|patch| Some(patch) != self.patch.as_ref()), effect: None })
+        Ok(Done {
+            result,
+            patch: frozen.ok().filter(|patch| Some(patch) != self.patch.as_ref()),
+            effect: None,
+        })
     }
 
     /// The patch of the workshop's tree, which the last call that could change it has frozen.
@@ -133,11 +157,14 @@ impl Fixer<'_, '_> {
         Ok(match verdict {
             Ok(verified) => {
                 let Account { summary, cause, title } = account;
-                let account = Account { summary: redact(summary), cause: cause.map(redact), title: title.map(redact) };
+                let account =
+                    Account { summary: redact(summary), cause: cause.map(redact), title: title.map(redact) };
                 let fix = Fix { verified, account, rung: Rung::Model };
                 Done::with(answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
             }
-            Err(Refusal { cause, advice }) => Done::with(error(format!("Refused: {cause}. {advice}")), Effect::Refused(redact(cause))),
+            Err(Refusal { cause, advice }) => {
+                Done::with(error(format!("Refused: {cause}. {advice}")), Effect::Refused(redact(cause)))
+            }
         })
     }
 }

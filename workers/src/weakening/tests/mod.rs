@@ -14,7 +14,15 @@ use super::find;
 
 fn change(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> Change {
     let (before, after) = (before.map(<[u8]>::to_vec), after.map(<[u8]>::to_vec));
-    Change { path: path.into(), before, after, is_submodule: false, lines: None }
+    Change {
+        path: path.into(),
+        before,
+        after,
+        mode_before: 0o100644,
+        mode: 0o100644,
+        is_submodule: false,
+        lines: None,
+    }
 }
 
 fn named(changes: &[Change]) -> Vec<String> {

@@ -1,0 +1,121 @@
+//! `pitcrew repair`: asking for a repair from the shell, and watching it.
+
+use std::{process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use pitcrew_forge::{Event, Failure, markdown::shorten};
+use pitcrew_queue::Db;
+use pitcrew_store::ops;
+use pitcrew_workers::{Ask, REPAIR, RepairJob};
+
+use super::{print, print_json, serve::stop_on_signal};
+use crate::{
+    config::{Config, Env},
+    crew::Crew,
+    database,
+};
+
+#[derive(Args)]
+pub struct Options {
+    /// A failed GitHub Actions run or GitLab pipeline, as the browser shows it
+    run_url: String,
+    /// What to tell the model, in at most 4,000 characters
+    #[arg(long, short, default_value = "", hide_default_value = true)]
+    instruction: String,
+    /// Queue it for the fleet, and do not wait
+    #[arg(long)]
+    no_wait: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
+    let config = Config::read(env);
+    env.check()?;
+    ensure!(options.instruction.chars().count() <= 4000, "the instruction is over 4,000 characters");
+    let mut repair = RepairJob::new(find_failure(&config, options.run_url.trim()).await?);
+    repair.asked = Some(Ask {
+        instruction: env.redactor().redact(options.instruction.trim()).into(),
+        pull_request: None,
+    });
+
+    let (db, mut worker) = (database::open(env).await?, None);
+    if !options.no_wait && !ops::has_worker_for(&db, REPAIR).await? {
+        eprintln!("No worker is running, so this command is one until the repair ends.");
+        let mut crew = Crew::new(env, &config)?;
+        crew.take_repairs().await?;
+        worker = Some(crew.worker(&db, config.workers.max(1), |kind| kind == REPAIR)?);
+    }
+    let id = repair.start(&db, None, config.rules.per_repo).await?;
+    let id = id.context("a repair of that commit is under way already. `pitcrew jobs` lists it")?;
+    if !options.no_wait {
+        let stop = stop_on_signal()?;
+        let working = worker.map(|worker| tokio::spawn(worker.run(stop.clone())));
+        let watched = stop.run_until_cancelled(watch(&db, id)).await;
+        stop.cancel();
+        if let Some(working) = working {
+            working.await??;
+        }
+        watched.transpose()?;
+    }
+
+    let repair = ops::repairs(&db, &[id]).await?.pop().context("the repair has been deleted")?;
+    match (options.json, &repair.reason) {
+        (true, _) => print_json(&repair)?,
+        (false, Some(reason)) => print(format_args!("Repair {id} is {}: {reason}", repair.state))?,
+        (false, None) => {
+            print(format_args!("Repair {id} is {}. `pitcrew inspect {id}` shows it.", repair.state))?
+        }
+    }
+    let is_good =
+        options.no_wait || repair.fix_sha.is_some() || ["flaky", "observed"].contains(&&*repair.state);
+    Ok(if is_good { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn find_failure(config: &Config, url: &str) -> Result<Failure> {
+    let forges = config.forges.clients()?;
+    ensure!(
+        !forges.is_empty(),
+        "no forge credentials are set. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
+    );
+    let (forge, (home, run)) = forges.iter().find_map(|forge| Some((forge, forge.run_at(url)?))).with_context(|| {
+        format!(
+            "{} is no run on a forge that has credentials here. Give GITHUB_SERVER_URL/OWNER/REPO/actions/runs/ID or \
+             GITLAB_BASE_URL/GROUP/PROJECT/-/pipelines/ID",
+            shorten(url, 200)
+        )
+    })?;
+    ensure!(config.rules.serves(&home), "{} is not served. Add it to PITCREW_REPOS", home.repo);
+    match forge.project(&home).run(run).await? {
+        Event::Failed(failure) => Ok(failure),
+        Event::Changed { reason, .. } | Event::Ignored { reason, .. } => {
+            bail!(
+                "that run is no failure that can be repaired ({reason}). Name a finished, failed run on a branch of the repository itself"
+            )
+        }
+        Event::Requested(_) => bail!("that is no run"),
+    }
+}
+
+/// Prints each step as it is stored, until the job is over.
+async fn watch(db: &Db, id: i64) -> Result<()> {
+    let (mut shown, mut waits_for) = (0, None);
+    loop {
+        let job = ops::job(db, id).await?;
+        for step in ops::steps(db, id).await?.iter().skip(shown) {
+            eprintln!("repair {id}: {}", step.name);
+            shown += 1;
+        }
+        match job.filter(|job| job.finished_at.is_none()) {
+            None => return Ok(()),
+            Some(job) if job.state == "scheduled" && job.last_error != waits_for => {
+                eprintln!("repair {id}: {}", job.last_error.as_deref().unwrap_or_default());
+                waits_for = job.last_error;
+            }
+            Some(_) => {}
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}

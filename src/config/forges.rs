@@ -1,0 +1,126 @@
+//! The forges' settings, and the operator's rules for what happens there.
+
+use std::{num::NonZeroU16, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use pitcrew_forge::{
+    Forge,
+    github::{self, Credentials, GitHub},
+    gitlab::{self, GitLab},
+    policy::{self, Globs, Mode},
+};
+use pitcrew_workers::Rules;
+
+use super::Env;
+
+/// Those that have credentials.
+pub struct ForgesConfig {
+    github: Option<github::Settings>,
+    gitlab: Option<gitlab::Settings>,
+}
+
+impl ForgesConfig {
+    pub fn read(env: &Env) -> Self {
+        let base_url = env.base_url("GITLAB_BASE_URL").unwrap_or("https://gitlab.com".into());
+        let base_url = base_url.strip_suffix("/api/v4").unwrap_or(&base_url).to_owned();
+        let gitlab = env.get("GITLAB_TOKEN").map(|token| gitlab::Settings { base_url, token: token.into() });
+        Self { github: github_settings(env), gitlab }
+    }
+
+    pub fn clients(&self) -> Result<Vec<Arc<dyn Forge>>> {
+        let mut forges: Vec<Arc<dyn Forge>> = Vec::new();
+        if let Some(settings) = self.github.clone() {
+            forges.push(Arc::new(GitHub::new(settings)?));
+        }
+        if let Some(settings) = self.gitlab.clone() {
+            forges.push(Arc::new(GitLab::new(settings)?));
+        }
+        Ok(forges)
+    }
+}
+
+/// The API's address, and the server's.
+pub fn github_addresses(env: &Env) -> (String, String) {
+    let (api, server) = (env.base_url("GITHUB_API_URL"), env.base_url("GITHUB_SERVER_URL"));
+    // An Enterprise server's token must not go to github.com because only one address was set.
+    let server_url = match (server, api.as_deref()) {
+        (Some(server), _) => server,
+        (None, None) => "https://github.com".into(),
+        (None, Some(api)) => {
+            api.strip_suffix("/api/v3").map_or_else(|| api.replacen("://api.", "://", 1), Into::into)
+        }
+    };
+    let api_url = api.unwrap_or_else(|| match server_url.as_str() {
+        "https://github.com" => "https://api.github.com".into(),
+        server => format!("{server}/api/v3"),
+    });
+    (api_url, server_url)
+}
+
+/// `None` without credentials. An App wins over a token.
+pub fn github_settings(env: &Env) -> Option<github::Settings> {
+    let ((api_url, server_url), token) = (github_addresses(env), env.get("GITHUB_TOKEN"));
+    let credentials = match (env.get("GITHUB_APP_ID"), env.get("GITHUB_APP_PRIVATE_KEY")) {
+        (None, None) => Credentials::Token(token?.into()),
+        (Some(id), Some(_)) => env.read("GITHUB_APP_PRIVATE_KEY", |key| {
+            Credentials::app(id.into(), key.replace("\\n", "\n").into()).map_err(
+                |_| "the whole text of the App's .pem file, in quotes or with \\n for each line break",
+            )
+        })?,
+        _ => {
+            env.complain(
+                "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY go together: set both, or neither and GITHUB_TOKEN",
+            );
+            return None;
+        }
+    };
+    Some(github::Settings { api_url, server_url, credentials })
+}
+
+pub fn rules(env: &Env) -> Rules {
+    let seconds =
+        |name, least, default| Duration::from_secs(env.number(name, least..=30 * 86_400).unwrap_or(default));
+    let repos = env.read("PITCREW_REPOS", |list| {
+        let globs: Vec<_> = items(list).map(str::to_lowercase).collect();
+        let is_glob = |glob: &String| {
+            let name = glob.strip_prefix("github:").or(glob.strip_prefix("gitlab:")).unwrap_or(glob);
+            (name.contains('/') || name == "**")
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/*?".contains(c))
+        };
+        let expected = "names or globs separated by commas, such as acme/shop,acme/web-*,gitlab:group/**";
+        (!globs.is_empty() && globs.iter().all(is_glob)).then(|| Globs::new(globs)).ok_or(expected)
+    });
+    let modes = env.read("PITCREW_MODES", |list| {
+        let mode = |word: &str| Mode::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(word));
+        let modes = items(list).map(mode).collect::<Option<Vec<_>>>().filter(|modes| !modes.is_empty());
+        modes.ok_or("some of pr_mr, push_branch, auto_merge and observe, separated by commas")
+    });
+    Rules {
+        repos,
+        modes: modes.unwrap_or(Mode::ALL.into()),
+        merge_without_ci: env.choice("PITCREW_ALLOW_MERGE_WITHOUT_CI", &[("false", false), ("true", true)]),
+        per_repo: env
+            .number("PITCREW_REPO_CONCURRENCY", NonZeroU16::MIN..=NonZeroU16::MAX)
+            .unwrap_or(NonZeroU16::MIN.saturating_add(3)),
+        policy_files: policy_files(env),
+        policy_bytes: max_policy_bytes(env),
+        ci_start: seconds("PITCREW_CI_START_SECONDS", 1, 1800),
+        ci_end: seconds("PITCREW_CI_TIMEOUT_SECONDS", 1, 86_400),
+        sweep_period: Some(seconds("PITCREW_SWEEP_SECONDS", 0, 300)).filter(|period| !period.is_zero()),
+    }
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
+/// Where a repository's policy may be, in order.
+pub fn policy_files(env: &Env) -> Vec<String> {
+    let one = env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./").to_owned());
+    one.map_or_else(|| policy::FILE_NAMES.map(Into::into).into(), |path| vec![path])
+}
+
+pub fn max_policy_bytes(env: &Env) -> usize {
+    // GitHub's API gives no larger file.
+    env.number("PITCREW_MAX_POLICY_BYTES", 1024..=1_000_000).unwrap_or(policy::DEFAULT_MAX_BYTES)
+}

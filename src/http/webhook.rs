@@ -1,0 +1,136 @@
+//! What both forges' receivers do with a signed webhook: store it with its job, and answer. They call nobody.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json,
+    body::Body,
+    http::{HeaderMap, StatusCode, header::CONTENT_LENGTH},
+};
+use futures_util::StreamExt;
+use pitcrew_forge::{Event, Failure, Request};
+use pitcrew_store::{
+    deliveries::{Delivery, Ignored, Receipt, Verdict},
+    repairs,
+};
+use pitcrew_workers::{RepairJob, RequestJob};
+use serde_json::{Value, json};
+
+use super::{Server, problem::Problem};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_HEADER_BYTES: usize = 200;
+
+pub type Answer = Result<(StatusCode, Json<Value>), Problem>;
+
+/// Whose statuses a route answers with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Pitcrew,
+    Hootline,
+}
+
+pub struct Webhook {
+    pub delivery: Delivery,
+    pub event: Event,
+    /// It had GitLab's secret token, and no signature.
+    pub by_secret_token: bool,
+}
+
+impl Server {
+    pub(super) async fn take(&self, webhook: Webhook, dialect: Dialect) -> Answer {
+        let (id, event) = (webhook.delivery.id.clone(), webhook.delivery.event.clone());
+        let Receipt { verdict, reason, repair_id } = self.store(webhook).await?;
+        if verdict == Verdict::Accepted {
+            tracing::info!(delivery = id, event, job = repair_id, "delivery accepted");
+        } else {
+            tracing::debug!(delivery = id, event, job = repair_id, reason, "delivery starts no work");
+        }
+        let mut answer = match verdict {
+            Verdict::Accepted => json!({"ok": true, "accepted": true, "repair_id": repair_id}),
+            _ => json!({"ok": true, "ignored": true, "reason": reason, "repair_id": repair_id}),
+        };
+        let is_202 = match (dialect, verdict, reason.as_str(), repair_id) {
+            (Dialect::Pitcrew, ..) => verdict == Verdict::Accepted,
+            (_, Verdict::Accepted, _, Some(repair)) => {
+                let earlier =
+                    self.link.with(async |link| repairs::attempts(&link.db, repair).await.map_err(Arc::new));
+                answer["attempt"] = (earlier.await? + 1).into();
+                false
+            }
+            (_, Verdict::Joined, "non_failure_completion", _) => {
+                answer = json!({"ok": true, "accepted": true, "action": "success_followup", "repair_id": repair_id});
+                false
+            }
+            (_, _, reason, _) => reason == "repair_already_in_progress",
+        };
+        Ok((if is_202 { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(answer)))
+    }
+
+    async fn store(&self, Webhook { delivery, event, by_secret_token }: Webhook) -> Result<Receipt, Problem> {
+        let (repo, branch, reason) = match event {
+            Event::Failed(Failure { home, .. }) | Event::Requested(Request { home, .. })
+                if !self.rules.serves(&home) =>
+            {
+                (Some(home.repo), None, "repo_not_configured")
+            }
+            Event::Failed(mut failure) => {
+                if let Some(pipeline) = &mut failure.pipeline {
+                    pipeline.name = self.redactor.redact(&pipeline.name).into();
+                }
+                let mut repair = RepairJob::new(failure);
+                repair.by_secret_token = by_secret_token;
+                let failed = repair.delivered(delivery, self.rules.per_repo);
+                return self.link.with(async |link| link.intake.receive(failed).await).await;
+            }
+            Event::Requested(mut request) => {
+                request.instruction = self.redactor.redact(&request.instruction).into();
+                let repo = request.home.repo.clone();
+                let job = RequestJob { request, delivery: delivery.id.clone(), by_secret_token }.job();
+                return self.link.with(async |link| link.intake.request(delivery, &repo, &job).await).await;
+            }
+            Event::Changed { repo, branch, reason } => (Some(repo), Some(branch), reason),
+            Event::Ignored { repo, reason } => (repo, None, reason),
+        };
+        let ignored = Ignored { delivery, repo: repo.map(|repo| repo.to_string()), branch, reason };
+        self.link.with(async |link| link.intake.ignore(ignored).await).await
+    }
+
+    pub(super) fn malformed(&self, fault: String) -> Problem {
+        Problem::malformed(self.redactor.redact(fault).cut(500, 0))
+    }
+}
+
+pub fn required<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Problem> {
+    let value = headers.get(name).and_then(|value| value.to_str().ok());
+    value.filter(|value| (1..=MAX_HEADER_BYTES).contains(&value.len())).ok_or_else(|| {
+        Problem::malformed(format!(
+            "the header {name} must be there, with 1 to {MAX_HEADER_BYTES} ASCII characters"
+        ))
+    })
+}
+
+pub async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> Result<Vec<u8>, Problem> {
+    let too_large = || {
+        let message = format!("the body is over the limit of {limit} bytes (PITCREW_MAX_WEBHOOK_BYTES)");
+        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", message)
+    };
+    let announced =
+        headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
+    if announced > limit {
+        return Err(too_large());
+    }
+    let read = async {
+        let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced.min(64 * 1024)));
+        while let Some(chunk) = chunks.next().await {
+            bytes.extend_from_slice(&chunk.map_err(|_| Problem::malformed("the body broke off"))?);
+            if bytes.len() > limit {
+                return Err(too_large());
+            }
+        }
+        Ok(bytes)
+    };
+    let too_slow =
+        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive within 30 s");
+    tokio::time::timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
+}
