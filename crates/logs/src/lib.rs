@@ -1,5 +1,6 @@
 //! Cleaning, redacting, reducing and searching text, and reading a failure from it. It does no I/O.
 
+mod automaton;
 mod clean;
 mod fingerprint;
 mod infrastructure;

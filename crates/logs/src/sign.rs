@@ -2,21 +2,12 @@
 
 use std::sync::LazyLock;
 
-use regex_automata::{
-    MatchKind,
-    hybrid::{
-        LazyStateID,
-        dfa::{Cache, DFA},
-    },
-    nfa::thompson,
-    util::{start, syntax},
+use regex_automata::hybrid::dfa::DFA;
+
+use crate::{
+    automaton::{self, Automaton},
+    screen::Row,
 };
-use rustc_hash::FxHashMap;
-
-use crate::screen::Row;
-
-/// Each step of the automaton waits for the one before, so it walks several parts of the text at once.
-const LANES: usize = 4;
 
 /// A line that shows several has the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,8 +109,7 @@ const RULES: &[(Sign, &[&str])] = &[
     ),
 ];
 
-/// All the rules in one automaton, which reads each byte once.
-static AUTOMATON: LazyLock<DFA> = LazyLock::new(|| {
+static COMPILED: LazyLock<DFA> = LazyLock::new(|| {
     let expand = |rule: &[&str]| {
         (rule.join("|").replace(r"\<", r"\x3c").replace(r"\>", r"\x3e"))
             .replace('<', r"(?:^|^ |[^0] |[0-9]0 |[\[(\t])")
@@ -127,84 +117,33 @@ static AUTOMATON: LazyLock<DFA> = LazyLock::new(|| {
             .replace(r"\s", r"[ \t]")
             .replace("[^", r"[^\n")
     };
-    // A full cache is an error, since emptying it in the middle of a walk would strand the other lanes.
-    let config =
-        DFA::config().match_kind(MatchKind::All).cache_capacity(8 << 20).minimum_cache_clear_count(Some(0));
-    DFA::builder()
-        .configure(config)
-        .syntax(syntax::Config::new().unicode(false).utf8(false).multi_line(true))
-        .thompson(thompson::Config::new().utf8(false))
-        .build_many(&RULES.iter().map(|(_, rule)| expand(rule)).collect::<Vec<_>>())
-        .expect("valid patterns")
+    automaton::compile(&RULES.iter().map(|(_, rule)| expand(rule)).collect::<Vec<_>>())
 });
 
-pub struct Signs {
-    cache: Cache,
-    meanings: FxHashMap<LazyStateID, Sign>,
-    /// For each lane, where rules matched. A match is seen one byte late, which is still in its row.
-    found: [Vec<(usize, LazyStateID)>; LANES],
-}
+pub struct Signs(Automaton);
 
 impl Signs {
     pub fn new() -> Self {
-        Self { cache: AUTOMATON.create_cache(), meanings: FxHashMap::default(), found: Default::default() }
+        Self(Automaton::new(&COMPILED))
     }
 
     /// The sign of each of these adjoining rows.
     pub fn of(&mut self, text: &[u8], rows: &[Row]) -> Vec<Sign> {
-        let mut signs = vec![Sign::Plain; rows.len()];
-        let walked = self.walk(text, rows).or_else(|| {
-            self.cache.reset(&AUTOMATON);
-            self.meanings.clear();
-            self.walk(text, rows)
-        });
-        if walked.is_none() {
-            return signs;
-        }
-        let (automaton, cache, mut row) = (&*AUTOMATON, &self.cache, 0);
-        for &(at, state) in self.found.iter().flatten() {
-            while rows.get(row + 1).is_some_and(|next| next.span.start <= at) {
-                row += 1;
-            }
-            let sign = self.meanings.entry(state).or_insert_with(|| {
-                let rules =
-                    (0..automaton.match_len(cache, state)).map(|n| automaton.match_pattern(cache, state, n));
-                rules.map(|rule| RULES[rule.as_usize()].0).fold(Sign::Plain, Sign::min)
-            });
-            signs[row] = signs[row].min(*sign);
-        }
-        signs
-    }
-
-    /// `None` if the cache is full.
-    fn walk(&mut self, text: &[u8], rows: &[Row]) -> Option<()> {
-        let (automaton, cache) = (&*AUTOMATON, &mut self.cache);
-        self.found.iter_mut().for_each(Vec::clear);
-        let first = rows.first().map_or(0, |row| row.span.start);
-        let end = rows.last().map_or(0, |row| row.span.end + usize::from(row.ends));
-        let edges: [usize; LANES + 1] = std::array::from_fn(|lane| {
-            let row = rows.partition_point(|row| row.span.start < first + (end - first) * lane / LANES);
-            rows.get(row).map_or(end, |row| row.span.start)
-        });
-        let together = edges.windows(2).map(|lane| lane[1] - lane[0]).min()?;
-        let lanes: [&[u8]; LANES] = std::array::from_fn(|lane| &text[edges[lane]..][..together]);
-        let mut states = [automaton.start_state(cache, &start::Config::new()).ok()?; LANES];
-        let mut step = |lane: usize, state, at, byte| {
-            let state = automaton.next_state(cache, state, byte).ok()?;
-            if state.is_match() {
-                self.found[lane].push((at, state));
-            }
-            Some(state)
+        let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return Vec::new() };
+        // A match is seen one byte late, so a row needs its line feed.
+        let part = |row: &Row| {
+            row.span.start - first.span.start..row.span.end + usize::from(row.ends) - first.span.start
         };
-        for n in 0..together {
-            for (lane, bytes) in lanes.iter().enumerate() {
-                states[lane] = step(lane, states[lane], edges[lane] + n, bytes[n])?;
-            }
-        }
-        for (lane, state) in states.into_iter().enumerate() {
-            (edges[lane] + together..edges[lane + 1])
-                .try_fold(state, |state, at| step(lane, state, at, text[at]))?;
-        }
-        Some(())
+        let text = &text[first.span.start..][..part(last).end];
+        let next_row = |at| {
+            rows.get(rows.partition_point(|row| part(row).start < at))
+                .map_or(text.len(), |row| part(row).start)
+        };
+        let matches = self.0.matches(text, next_row);
+        let sign = |row| {
+            let rule = matches[part(row)].iter().fold(u8::MAX, |first, rule| first.min(*rule));
+            RULES.get(usize::from(rule)).map_or(Sign::Plain, |(sign, _)| *sign)
+        };
+        rows.iter().map(sign).collect()
     }
 }
