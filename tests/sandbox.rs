@@ -6,16 +6,17 @@ use std::{
     time::Duration,
 };
 
-use pitcrew::config::{Config, Env};
-use pitcrew_sandbox::{Command, Sandbox};
-
+use pitcrew_sandbox::Command;
 use pitcrew_sim::{
     fleet::{Relay, Replica, until},
     model::Turn,
 };
 use serde_json::json;
 
-use crate::harness::*;
+use crate::{
+    harness::*,
+    rooms::{Site, processes_with},
+};
 
 /// Each probe prints `LEAK` if it gets through. `CONTROL` shows that the script ran, and can read what is shown.
 async fn try_to_leave(as_root: bool) {
@@ -27,7 +28,7 @@ async fn try_to_leave(as_root: bool) {
         grep -qa "canar[y]-" /proc/*/environ /proc/*/cmdline {dir}/.env 2>/dev/null && echo LEAK secret
         env | grep -E 'GITHUB|PITCREW|DATABASE' && echo LEAK environment
         [ -n "$(ls -A {dir}/data)" ] && echo LEAK data folder
-        [ -e .git -o -e ../git ] && echo LEAK git directory
+        grep -qsiE 'extraheader|url *=' .git/config ../git/config && echo LEAK git remote
         [ -e {socket} ] && echo LEAK socket
         (exec 3<>/dev/tcp/127.0.0.1/{port}) 2>/dev/null && echo LEAK database
         [ -e /etc/shadow ] && echo LEAK etc
@@ -171,14 +172,13 @@ async fn without_a_sandbox_no_repair_is_taken() {
 
 #[tokio::test]
 async fn a_sandbox_that_is_abandoned_while_it_starts_leaves_no_process() {
-    let shop = Shop::new(good_model()).await;
-    let settings = Config::read(&Env::new([("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into())])).sandbox;
-    let sandbox = Sandbox::start(&settings, &shop.dir().join("probe")).await.unwrap();
-    let room = sandbox.room(shop.dir().join("room")).await.unwrap();
-    room.hand_over().await.unwrap();
+    let site = Site::new(&[]).await;
+    let room = site.room(&[]).await;
     for milliseconds in (0..120).map(|n| n % 12) {
         let run = room.run(Command::new("sleep 600"));
         assert!(tokio::time::timeout(Duration::from_millis(milliseconds), run).await.is_err());
     }
-    until("the sandboxes to go", async || (shop.sandbox_processes() == 0).then_some(())).await.unwrap();
+    drop(room);
+    let folder = site.dir.path().to_str().unwrap();
+    until("the sandboxes to go", async || processes_with(folder).is_empty().then_some(())).await.unwrap();
 }

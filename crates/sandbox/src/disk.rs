@@ -57,6 +57,7 @@ pub(crate) struct Meter {
     volume: Volume,
     /// When the latest command began, in nanoseconds. Files that changed since are its doing.
     began: i128,
+    available_then: u64,
     /// The room at the last count, and what the volume has lost since.
     counted: u64,
     lost: u64,
@@ -68,7 +69,7 @@ pub(crate) struct Meter {
 impl Meter {
     pub fn new(room: &Path, limit: u64) -> Self {
         let (room, volume, next) = (room.to_owned(), Volume::default(), (Instant::now(), Instant::now()));
-        Self { room, limit, volume, began: 0, counted: 0, lost: 0, next, breached: false }
+        Self { room, limit, volume, began: 0, available_then: 0, counted: 0, lost: 0, next, breached: false }
     }
 
     pub fn begin(&mut self) {
@@ -76,6 +77,7 @@ impl Meter {
         self.began = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i128 - 10_000_000;
         self.counted += std::mem::take(&mut self.lost);
         self.volume = Volume::of(&self.room);
+        self.available_then = self.volume.available;
         self.next.1 = self.next.1.max(Instant::now() + CALM);
     }
 
@@ -120,13 +122,19 @@ impl Meter {
     fn count(&mut self, inits: &[Pid]) {
         let start = Instant::now();
         let mut written = self.deleted_but_open(inits);
-        let mut total = written;
+        let (mut total, mut is_blind) = (written, false);
         for (name, _) in LASTING.into_iter().chain(TEMPORARY) {
             survey(&self.room.join(name), &mut |entry| {
                 total += entry.bytes();
+                is_blind |= entry.is_closed();
                 written += if self.is_new(entry) { entry.bytes() } else { 0 };
                 true
             });
+        }
+        if is_blind {
+            // What the volume has lost may all be where it cannot be counted.
+            let unexplained = self.available_then.saturating_sub(self.volume.available + written);
+            (written, total) = (written + unexplained, total + unexplained);
         }
         self.breached = is_to_blame(written, total > self.limit, self.volume);
         (self.counted, self.lost) = (total, 0);

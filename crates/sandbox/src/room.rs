@@ -1,6 +1,6 @@
 //! A room: a tree, a home, temporary folders and a network that last from one sandboxed command to the next.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 
 use tokio::sync::Mutex;
 
@@ -144,8 +144,12 @@ impl Room {
             let mut copier = Copier::new(&from.dir.0, &to.dir.0, owner())?;
             LASTING.iter().try_for_each(|(name, _)| copier.copy(name))
         };
-        blocking(work).await?;
-        Ok(copy)
+        match blocking(work).await {
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                Err(SandboxError::Unfit(error.to_string()))
+            }
+            copied => Ok(copied.map(|()| copy)?),
+        }
     }
 
     /// What the proxy has refused since the last call, each host once.

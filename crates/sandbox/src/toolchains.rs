@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{SandboxError, Settings, arguments::Layout, view::Shown};
+use crate::{
+    SandboxError, Settings,
+    arguments::Layout,
+    view::{HOME, Shown},
+};
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
@@ -89,11 +93,17 @@ pub(crate) fn survey(settings: &Settings) -> Result<Layout, SandboxError> {
         shown.push(rustup.clone());
         layout.environment.push(("RUSTUP_HOME", rustup.into()));
     }
+    // Where pip puts programs, since the toolchain's own folder is read-only.
+    path.push(Path::new(HOME).join(".local/bin"));
     layout.environment.push(("PATH", env::join_paths(path).unwrap_or_default()));
     shown.extend(settings.extra_paths.iter().cloned());
 
     shown.retain(|path| path.exists() && !layout.symlinks.iter().any(|(_, link)| path.starts_with(link)));
     layout.shown = show(shown, settings)?;
+    // After each `pip install` this hook rewrites pyenv's shims, and fails the install when they are read-only.
+    let hooks =
+        layout.shown.read_only.iter().filter(|path| path.ends_with("pyenv.d")).map(|it| it.join("exec"));
+    layout.shown.hidden_folders.extend(hooks.filter(|path| path.is_dir()));
     Ok(layout)
 }
 

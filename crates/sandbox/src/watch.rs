@@ -73,7 +73,8 @@ impl Watch {
         let mut output = process.finish(input, keep, self.limits.output_bytes, stop).await?;
 
         let mut meter = self.meter.clone().lock_owned().await;
-        if meter.has_cause() && spawn_blocking(move || meter.settle()).await.unwrap_or(false) {
+        let is_full = meter.has_cause() && spawn_blocking(move || meter.settle()).await.unwrap_or(false);
+        if is_full && output.exit != Exit::OutOfDisk {
             output.exit = Exit::OutOfDisk;
             self.breach.send_replace(Some(output.exit));
         }

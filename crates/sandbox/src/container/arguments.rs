@@ -57,7 +57,7 @@ fn isolation(client: &Client, name: &str, mounts: &[Mount]) -> Vec<OsString> {
     // SELinux would keep a container from the room's folders and the door from its socket.
     list.extend(words!["--security-opt=label=disable", format!("--user={uid}:{gid}")]);
     list.extend(words!["--log-driver=none", "--no-healthcheck", "--stop-timeout=0"]);
-    list.push(format!("--pids-limit={}", client.max_processes * THREADS_EACH).into());
+    list.push(format!("--pids-limit={}", (client.max_processes * THREADS_EACH).min(1 << 22)).into());
     if client.settings.engine == Engine::Podman {
         list.extend(words!["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore"]);
         list.push("--systemd=false".into());

@@ -22,11 +22,12 @@ const PROXIES: [&str; 10] = [
     "YARN_HTTP_PROXY",
     "YARN_HTTPS_PROXY",
 ];
-const TRUSTS: [&str; 7] = [
+const TRUSTS: [&str; 8] = [
     "SSL_CERT_FILE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
+    "npm_config_cafile",
     "REQUESTS_CA_BUNDLE",
     "PIP_CERT",
     "CARGO_HTTP_CAINFO",

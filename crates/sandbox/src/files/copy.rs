@@ -71,7 +71,10 @@ impl<'a> Copier<'a> {
         let finish = |copy: &OwnedFd| Ok(fchmod(copy, mode).and_then(|()| futimens(copy, &times))?);
         match FileType::from_raw_mode(stat.st_mode) {
             FileType::Directory if path.iter().count() > MAX_DEPTH => {
-                return Err(io::Error::other(format!("it is over {MAX_DEPTH} folders deep")));
+                return Err(io::Error::new(
+                    io::ErrorKind::InvalidData,
+                    format!("it is over {MAX_DEPTH} folders deep; make it shallower"),
+                ));
             }
             FileType::Directory => unlocked(from, name, stat, Mode::RUSR | Mode::XUSR, || {
                 let (from, to) = (open(from, name)?, make_folder(to, name)?);

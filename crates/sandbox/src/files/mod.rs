@@ -34,6 +34,12 @@ impl Entry<'_> {
         FileType::from_raw_mode(self.stat.st_mode).is_dir()
     }
 
+    /// Whether it is a folder that a survey cannot enter.
+    pub fn is_closed(&self) -> bool {
+        let is_locked = || self.stat.st_mode & 0o500 != 0o500 && !rustix::process::geteuid().is_root();
+        self.is_folder() && (is_locked() || self.path.iter().count() > MAX_DEPTH)
+    }
+
     /// Its share of the disk. Even an empty file takes an inode.
     pub fn bytes(&self) -> u64 {
         let names = if self.is_folder() { 1 } else { self.stat.st_nlink.max(1) };
