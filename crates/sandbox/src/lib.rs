@@ -59,7 +59,7 @@ impl From<io::Error> for SandboxError {
 }
 
 enum Backend {
-    Bubblewrap(arguments::Layout),
+    Bubblewrap(Box<arguments::Layout>),
     Container(Arc<container::Client>),
 }
 
@@ -77,7 +77,7 @@ impl Sandbox {
     /// Finds bubblewrap and the toolchains, or the container engine, and proves in `scratch` that a command runs.
     pub async fn start(settings: &Settings, scratch: &Path) -> Result<Self, SandboxError> {
         let backend = match &settings.containers {
-            None => Backend::Bubblewrap(toolchains::survey(settings)?),
+            None => Backend::Bubblewrap(toolchains::survey(settings)?.into()),
             Some(containers) => Backend::Container(container::Client::find(containers, settings).await?),
         };
         let sandbox = Self {

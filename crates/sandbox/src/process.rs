@@ -21,7 +21,7 @@ use tokio::{
 use crate::{
     Exit, Output, SandboxError,
     arguments::{Layout, words},
-    container::Client,
+    container::{Client, STARTED},
     output::Capture,
     view::owner,
 };
@@ -144,11 +144,14 @@ impl Process {
         let mut complaint = Vec::new();
         leash.take(4096).read_to_end(&mut complaint).await?;
         let complaint = String::from_utf8_lossy(&complaint);
-        // An engine also warns of this and that. Its own failures have codes of their own.
-        let is_a_warning = |code| matches!(init, Init::Container { .. }) && !(125..=127).contains(&code);
+        let is_the_commands_code = match init {
+            Init::Bubblewrap(_) => complaint.trim().is_empty(),
+            // An engine also warns of this and that, and fails with codes that a command may have too.
+            Init::Container { .. } => complaint.contains(STARTED),
+        };
         let exit = match (stopped, status.code()) {
             (Some(exit), _) => exit,
-            (None, Some(code)) if complaint.trim().is_empty() || is_a_warning(code) => Exit::Code(code),
+            (None, Some(code)) if is_the_commands_code => Exit::Code(code),
             (None, _) => return Err(init.failure(format!("{} ({status})", complaint.trim()))),
         };
         Ok(capture.finish(exit))

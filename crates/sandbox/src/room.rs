@@ -108,7 +108,11 @@ impl Sandbox {
                 image,
             })
         });
-        Ok(Room(Arc::new(inside.await?)))
+        let inside = Arc::new(inside.await?);
+        // The network opens while the caller fills the tree. If it cannot, the first command finds out why.
+        let early = inside.clone();
+        tokio::spawn(async move { early.network().await.is_ok() });
+        Ok(Room(inside))
     }
 }
 
@@ -185,14 +189,18 @@ impl Room {
 impl Inside {
     /// Keep the network for as long as the process runs.
     pub async fn start(&self, for_bash: &[&str]) -> Result<(Process, Arc<Network>), SandboxError> {
+        let network = self.network().await?;
+        self.watch.begin().await;
+        Ok((network.start(&self.sandbox, &self.image, &self.view, for_bash).await?, network))
+    }
+
+    /// The one in use, or else one that earlier commands have left no mark on.
+    async fn network(&self) -> Result<Arc<Network>, SandboxError> {
         let mut slot = self.network.lock().await;
         let network = match slot.take().filter(|it| Arc::strong_count(it) > 1 || it.is_as_new()) {
             Some(network) => network,
             None => Arc::new(Network::open(&self.sandbox, &self.image, &self.dir.0.join("door")).await?),
         };
-        *slot = Some(network.clone());
-        drop(slot);
-        self.watch.begin().await;
-        Ok((network.start(&self.sandbox, &self.image, &self.view, for_bash).await?, network))
+        Ok(slot.insert(network).clone())
     }
 }

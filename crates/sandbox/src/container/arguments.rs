@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-use super::Client;
+use super::{Client, STARTED};
 use crate::{
     Engine,
     arguments::{INIT, words},
@@ -45,7 +45,8 @@ pub(super) fn command(
     for (name, value) in view.environment.iter().chain(&homes) {
         list.extend(words!["--env", [OsStr::new(name), value].join(OsStr::new("="))]);
     }
-    list.extend(words!["--entrypoint", "bash", image, "--noprofile", "--norc", "-c", INIT, "init"]);
+    let init = format!("echo {STARTED} >&2; {INIT}");
+    list.extend(words!["--entrypoint", "bash", image, "--noprofile", "--norc", "-c", init, "init"]);
     list.extend_from_slice(command);
     list
 }

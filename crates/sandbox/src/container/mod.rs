@@ -24,6 +24,8 @@ use crate::{
     view::{Mount, Shown, View, owner},
 };
 
+/// What a container says on standard error before it runs its command.
+pub(crate) const STARTED: &str = "pitcrew-started";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -88,6 +90,7 @@ impl Client {
             Err(SandboxError::Engine(said)) if said.contains("bash") && said.contains("not found") => {
                 "it has no bash on its PATH".into()
             }
+            Err(SandboxError::Engine(said)) if said.to_lowercase().contains("exec format error") => said,
             Err(error) => return Err(error),
         };
         Err(SandboxError::Unfit(format!(

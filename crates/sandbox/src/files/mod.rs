@@ -42,7 +42,7 @@ impl Entry<'_> {
 
     /// Its share of the disk. Even an empty file takes an inode.
     pub fn bytes(&self) -> u64 {
-        let names = if self.is_folder() { 1 } else { self.stat.st_nlink.max(1) };
+        let names = if self.is_folder() { 1 } else { self.stat.st_nlink.max(1) as usize };
         (self.stat.st_blocks as u64 * 512 / names as u64).max(4096)
     }
 }
