@@ -4,6 +4,8 @@
 
 mod admission;
 mod cli;
+mod containers;
+mod egress;
 mod fleet;
 mod github;
 mod harness;
@@ -16,4 +18,6 @@ mod receiver;
 mod refusals;
 mod repair;
 mod resume;
+mod rooms;
 mod sandbox;
+mod services;

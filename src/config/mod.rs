@@ -4,6 +4,7 @@ mod dotenv;
 mod env;
 mod github;
 mod model;
+mod sandbox;
 
 use std::{
     num::NonZeroU16,
@@ -108,7 +109,7 @@ impl Config {
                     .unwrap_or(NonZeroU16::MIN.saturating_add(3)),
             },
             github: github::read(env),
-            sandbox: sandbox(env, &database.data_dir),
+            sandbox: sandbox::read(env, &database.data_dir),
             workers: env.number("PITCREW_WORKERS", 0..=u16::MAX).unwrap_or(4),
             lease: Duration::from_secs(env.number("PITCREW_LEASE_SECONDS", 1..=3600).unwrap_or(30)),
             grace: Duration::from_secs(
@@ -149,39 +150,6 @@ impl Config {
 pub fn max_policy_bytes(env: &Env) -> usize {
     // GitHub's API gives no larger file.
     env.number("PITCREW_MAX_POLICY_BYTES", 1024..=1_000_000).unwrap_or(policy::DEFAULT_MAX_BYTES)
-}
-
-fn sandbox(env: &Env, data_dir: &Path) -> pitcrew_sandbox::Settings {
-    env.choice("PITCREW_SANDBOX", &[("bubblewrap", ())]);
-    let home = env.system("HOME").map(PathBuf::from);
-    let extra_paths = env.read("PITCREW_SANDBOX_PATHS", |list| {
-        let paths: Vec<_> =
-            list.split(':').map(str::trim).filter(|it| !it.is_empty()).map(|it| path(env, it)).collect();
-        match paths.iter().find(|path| !path.exists() || path.parent().is_none()) {
-            Some(path) => {
-                Err(format!("existing folders below /, separated by colons, which {} is not", path.display()))
-            }
-            None => Ok(paths),
-        }
-    });
-    pitcrew_sandbox::Settings {
-        path: env.system("PATH").unwrap_or_default().into(),
-        rustup_home: env
-            .system("RUSTUP_HOME")
-            .map(PathBuf::from)
-            .or(home.as_ref().map(|home| home.join(".rustup"))),
-        home,
-        extra_paths: extra_paths.unwrap_or_default(),
-        hidden: env::FILES.iter().map(PathBuf::from).chain([data_dir.to_owned()]).collect(),
-        limits: pitcrew_sandbox::Limits {
-            time: Duration::from_secs(
-                env.number("PITCREW_COMMAND_TIMEOUT_SECONDS", 1..=86_400).unwrap_or(900),
-            ),
-            memory_bytes: env.number("PITCREW_SANDBOX_MEMORY_MIB", 16..=1 << 24).unwrap_or(4096) * MIB,
-            processes: env.number("PITCREW_SANDBOX_PROCESSES", 8..=1 << 20).unwrap_or(512),
-            output_bytes: env.number("PITCREW_SANDBOX_OUTPUT_BYTES", 8 * MIB..=1 << 40).unwrap_or(1024 * MIB),
-        },
-    }
 }
 
 /// No shell reads a `.env` file, so `~` is expanded here.

@@ -42,7 +42,7 @@ impl Repair {
         patch: Option<&Patch>,
     ) -> Result<Workshop<'_>, Stop> {
         let repository = self.repository(policy).await?;
-        let room = self.context.sandbox.room(self.folder.join(name)?).await?;
+        let room = self.context.sandbox.room(self.folder.join(name)?, &Default::default()).await?;
         let checkout = repository.check_out(name, room.tree(), patch).await?;
         room.hand_over().await?;
         Ok(Workshop { repository, checkout, room, context: &self.context })
