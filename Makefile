@@ -25,7 +25,7 @@ lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2021 --config-path /dev/null benchmarks/demo/*/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run scripts/* benchmarks/peers/install crates/sandbox/src/keeper.sh
+	shellcheck .ci/run scripts/* benchmarks/peers/install crates/sandbox/src/keeper.sh crates/sandbox/src/container/keeper.sh
 	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
 
 # The queue beside its peers: half an hour, on an idle machine.

@@ -1,23 +1,30 @@
 //! Failures that get no repair, each with a reason that says what to do.
 
 use pitcrew_sim::{
-    github::{File, RunSpec},
+    forge::{File, RunSpec},
     model::Turn,
 };
 
 use crate::harness::*;
 
-#[tokio::test]
-async fn a_missing_policy_is_looked_for_again_on_redelivery() {
-    let mut shop = Shop::new(good_model()).await;
+on_both_forges!(
+    a_missing_policy_is_looked_for_again_on_redelivery,
+    the_policy_can_stop_a_repair,
+    the_state_of_the_forge_can_stop_a_repair,
+    a_branch_deleted_during_the_repair_gets_nothing,
+    attempts_on_one_commit_run_out,
+);
+
+async fn a_missing_policy_is_looked_for_again_on_redelivery(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
     let run = shop.push_broken_commit().await;
     // The failing branch still has one, which must not count.
     shop.commit_to_main(&[File::deleted(".pitcrew.yaml")]).await;
-    let delivery = run.workflow_run_event();
+    let delivery = run.event();
     let id = shop.deliver(&delivery).await;
     assert_ended(&shop.end_of(id).await, "skipped", "pitcrew init");
     assert_eq!(shop.column("SELECT state FROM ops.deliveries").await, ["skipped"]);
-    assert_eq!(shop.send(&run.check_suite_event()).await.1["reason"], "failure_already_handled");
+    assert_eq!(shop.send(&run.event()).await.1["reason"], "failure_already_handled");
 
     shop.commit_to_main(&[File::text(".hootline.yaml", format!("\u{feff}{}", POLICY.replace('\n', "\r\n")))])
         .await;
@@ -27,9 +34,8 @@ async fn a_missing_policy_is_looked_for_again_on_redelivery() {
     assert_eq!(shop.send(&delivery).await.1["reason"], "duplicate_delivery");
 }
 
-#[tokio::test]
-async fn the_policy_can_stop_a_repair() {
-    let mut shop = Shop::new(good_model()).await;
+async fn the_policy_can_stop_a_repair(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
     let with_command = |command| POLICY.replace("sh test.sh", command);
     for (n, (policy, reason)) in [
         (POLICY.replace("allowedFileGlobs", "allowedFilesGlob"), ".pitcrew.yaml:3:"),
@@ -48,9 +54,8 @@ async fn the_policy_can_stop_a_repair() {
     assert!(shop.model.requests().is_empty());
 }
 
-#[tokio::test]
-async fn the_state_of_the_forge_can_stop_a_repair() {
-    let mut shop = Shop::new(good_model()).await;
+async fn the_state_of_the_forge_can_stop_a_repair(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
 
     let run = shop.break_branch("old").await;
     run.expire_logs();
@@ -69,14 +74,15 @@ async fn the_state_of_the_forge_can_stop_a_repair() {
 
     let sha = shop.repo.head("moved").await.unwrap();
     let fork = shop.repo.add_run(RunSpec { from_fork: true, ..RunSpec::failed("moved", sha, CI_LOG) });
-    assert_eq!(shop.send(&fork.workflow_run_event()).await.1["reason"], "fork");
-    assert_eq!(shop.send(&fork.check_suite_event()).await.1["reason"], "no_branch");
+    assert_eq!(shop.send(&fork.event()).await.1["reason"], "fork");
+    if kind == Kind::GitHub {
+ assert_eq!(shop.send(&fork.check_suite_event()).await.1["reason"], "no_branch");
+}
     assert!(shop.model.requests().is_empty());
 }
 
-#[tokio::test]
-async fn a_branch_deleted_during_the_repair_gets_nothing() {
-    let mut shop = Shop::new(good_model()).await;
+async fn a_branch_deleted_during_the_repair_gets_nothing(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
     let gate = shop.model.hold(1);
     let id = shop.start_repair().await;
     gate.reached().await;
@@ -86,9 +92,8 @@ async fn a_branch_deleted_during_the_repair_gets_nothing() {
     shop.expect_nothing_published();
 }
 
-#[tokio::test]
-async fn attempts_on_one_commit_run_out() {
-    let mut shop = Shop::new(vec![Turn::text("No idea.")]).await;
+async fn attempts_on_one_commit_run_out(kind: Kind) {
+    let mut shop = Shop::at(kind, vec![Turn::text("No idea.")]).await;
     shop.push_broken_commit().await;
     let sha = shop.repo.head("feature").await.unwrap();
     for (state, reason) in
@@ -106,6 +111,6 @@ async fn without_a_model_the_failure_is_still_reproduced() {
     assert_ended(&shop.run_repair().await, "skipped", "no model is configured");
     assert_eq!(
         shop.column("SELECT name FROM ops.steps ORDER BY finished_at").await,
-        ["admit", "collect", "reproduce"]
+        ["admit", "collect", "reproduce", "weigh", "known patches"]
     );
 }

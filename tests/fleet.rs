@@ -10,7 +10,7 @@ use std::{
 use axum::{Json, Router, http::StatusCode, routing::post};
 use pitcrew_sim::{
     fleet::until,
-    github::{Fault, When},
+    forge::{Fault, When},
     model::{ModelFault, Turn},
 };
 use rustix::process::Signal;
@@ -85,7 +85,7 @@ async fn a_frozen_worker_wakes_and_can_change_nothing() {
         let id = shop.start_repair().await;
         model.reached().await;
         // Its request reaches the forge only after another worker has done everything.
-        let gate = shop.github.hold(method, path, When::Before);
+        let gate = shop.forge().hold(method, path, When::Before);
         drop(model);
         gate.reached().await;
         frozen.signal(Signal::STOP).unwrap();
@@ -108,7 +108,7 @@ async fn a_comment_that_lands_late_is_removed_again() {
     let mut shop = Shop::new(vec![Turn::call("post_provider_comment", json!({"body": "No fix."}))]).await;
     shop.set("PITCREW_LEASE_SECONDS", "3");
     shop.only_receive().await;
-    let (frozen, gate) = (shop.worker(1).await.unwrap(), shop.github.hold("POST", "/comments", When::Before));
+    let (frozen, gate) = (shop.worker(1).await.unwrap(), shop.forge().hold("POST", "/comments", When::Before));
     let id = shop.start_repair().await;
     gate.reached().await;
     frozen.signal(Signal::STOP).unwrap();
@@ -196,10 +196,10 @@ async fn when_one_worker_is_told_to_wait_the_fleet_waits() {
         let mut shop = Shop::new(good_model()).await;
         match told_by_model {
             true => shop.model.inject(ModelFault::Status { code: 429, retry_after: hour }),
-            false => shop.github.inject("GET", "/contents", Fault::SecondaryRateLimit { retry_after: hour }),
+            false => shop.forge().inject("GET", "/contents", Fault::SecondaryRateLimit { retry_after: hour }),
         }
         let asked = |shop: &Shop| {
-            if told_by_model { shop.model.requests().len() } else { shop.github.requests().len() }
+            if told_by_model { shop.model.requests().len() } else { shop.forge().requests().len() }
         };
         let waiting = "SELECT count(*) FROM ops.jobs WHERE run_at > now() + '50 min' AND attempt = 0";
         shop.start_repair().await;
@@ -207,8 +207,8 @@ async fn when_one_worker_is_told_to_wait_the_fleet_waits() {
         let before = asked(&shop);
 
         shop.server = None;
-        let run = break_branch(&stock(&shop.github, "acme/other").await.unwrap(), "feature").await.unwrap();
-        shop.deliver(&run.workflow_run_event()).await;
+        let run = break_branch(&stock(shop.forge(), "acme/other").await.unwrap(), "feature").await.unwrap();
+        shop.deliver(&run.event()).await;
         shop.wait_for(waiting, &["2"]).await;
         assert_eq!(asked(&shop), before);
     }
@@ -271,8 +271,8 @@ async fn a_spent_budget_pauses_a_repair_skips_the_next_and_is_announced_once() {
         assert_ended(&shop.repair_run(&run).await, "skipped", setting);
         assert_eq!(shop.column("SELECT count(*) FROM ops.alarms").await, ["1"]);
 
-        let run = break_branch(&stock(&shop.github, "acme/other").await.unwrap(), "feature").await.unwrap();
-        shop.deliver(&run.workflow_run_event()).await;
+        let run = break_branch(&stock(shop.forge(), "acme/other").await.unwrap(), "feature").await.unwrap();
+        shop.deliver(&run.event()).await;
         shop.wait_for(
             "SELECT state FROM ops.repairs WHERE repo = 'acme/other'",
             &[if whole_fleet { "skipped" } else { "waiting" }],

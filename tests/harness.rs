@@ -8,15 +8,33 @@ use std::{
 
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Repair, Replica, until},
-    github::{Delivery, File, PullRequest, Repo, Run},
+    forge::{Comment, CommentTarget, Delivery, File, PullRequest, Repo, Run, RunSpec},
     model::{FakeModel, Turn, Wire},
 };
-pub use pitcrew_sim::{http, shop::*};
+pub use pitcrew_sim::{forge::Kind, http, shop::*};
 use sqlx::{AssertSqlSafe, PgPool};
 
 pub static BINARY: LazyLock<&Path> = LazyLock::new(|| Path::new(env!("CARGO_BIN_EXE_pitcrew")));
 /// Shared by the tests that do it no harm. Each has a database of its own in it.
 pub static POSTGRES: LazyLock<Postgres> = LazyLock::new(|| Postgres::start(&BINARY).unwrap());
+
+/// Makes a test on each forge of each `async fn NAME(kind: Kind)`.
+macro_rules! on_both_forges {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            #[tokio::test]
+            async fn github() {
+                super::$name(super::Kind::GitHub).await;
+            }
+
+            #[tokio::test]
+            async fn gitlab() {
+                super::$name(super::Kind::GitLab).await;
+            }
+        }
+    )+};
+}
+pub(crate) use on_both_forges;
 
 /// The first column of each row, as text.
 pub async fn column(db: &PgPool, query: &str) -> Vec<String> {
@@ -71,15 +89,24 @@ impl DerefMut for Shop {
 
 impl Shop {
     pub async fn new(script: Vec<Turn>) -> Self {
-        Self::on(&POSTGRES, FakeModel::scripted(script).await.unwrap()).await
+        Self::at(Kind::GitHub, script).await
+    }
+
+    pub async fn at(kind: Kind, script: Vec<Turn>) -> Self {
+        Self::open(kind, &POSTGRES, FakeModel::scripted(script).await.unwrap()).await
     }
 
     pub async fn on(postgres: &Postgres, model: FakeModel) -> Self {
-        let mut fleet = Fleet::new(&BINARY, postgres).await.unwrap();
+        Self::open(Kind::GitHub, postgres, model).await
+    }
+
+    pub async fn open(kind: Kind, postgres: &Postgres, model: FakeModel) -> Self {
+        let mut fleet = Fleet::new(&BINARY, postgres, &[kind]).await.unwrap();
+        fleet.set("PITCREW_SWEEP_SECONDS", "0");
         fleet.set_all(model.env(Wire::Anthropic));
         fleet.set("PITCREW_MODEL_PRICES", "3,15,0.3");
         fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "10");
-        let repo = stock(&fleet.github, "acme/shop").await.unwrap();
+        let repo = stock(fleet.forge(), "acme/shop").await.unwrap();
         Self { server: None, fleet, model, repo }
     }
 
@@ -89,6 +116,57 @@ impl Shop {
 
     pub async fn set_policy(&self, policy: &str) {
         self.commit_to_main(&[File::text(".pitcrew.yaml", policy)]).await;
+    }
+
+    /// The usual policy, and these lines.
+    pub async fn add_to_policy(&self, lines: &str) {
+        self.set_policy(&format!("{POLICY}{lines}\n")).await;
+    }
+
+    /// A red pull request from `feature`, and its number.
+    pub async fn broken_pull_request(&self) -> (Run, u64) {
+        (self.push_broken_commit().await, self.repo.open_pull_request("feature", "main").await.unwrap())
+    }
+
+    /// CI ends so on the branch's head. Returns when all that its webhook set off is over, or waits.
+    pub async fn ci_says(&mut self, branch: &str, conclusion: &str) -> serde_json::Value {
+        let sha = self.repo.head(branch).await.unwrap();
+        let spec = if conclusion == "success" { RunSpec::passed(branch, sha) } else { RunSpec::failed(branch, sha, CI_LOG) };
+        let run = self.repo.add_run(spec);
+        self.tell(&run.event()).await
+    }
+
+    /// Sends it, and returns its answer when no job is left but those that wait for CI.
+    pub async fn tell(&mut self, delivery: &Delivery) -> serde_json::Value {
+        let (status, answer) = self.send(delivery).await;
+        assert!(status / 100 == 2, "{status} {answer}");
+        self.quiet().await;
+        answer
+    }
+
+    pub async fn quiet(&self) {
+        let busy = "SELECT concat_ws(' ', kind, state, last_error) FROM ops.jobs
+                    WHERE (finished_at IS NULL AND NOT (state = 'scheduled' AND kind = 'follow_up' AND unique_key IS NOT NULL))
+                       OR (state = 'dead' AND kind <> 'repair')";
+        self.wait_for(busy, &[]).await;
+    }
+
+    pub async fn state(&self, repair: &Repair) -> Repair {
+        self.fleet.repair(repair.id).await.unwrap()
+    }
+
+    /// The newest pull request from a fix branch.
+    pub fn fix(&self) -> PullRequest {
+        self.repo.pull_requests().into_iter().rfind(|pull| pull.head.contains("/fix/")).expect("a fix")
+    }
+
+    /// Pitcrew's one comment on a pull request.
+    #[track_caller]
+    pub fn comment_on(&self, number: u64) -> Comment {
+        let mut ours = self.repo.comments();
+        ours.retain(|comment| !comment.by_person && comment.target == CommentTarget::Issue(number));
+        assert_eq!(ours.len(), 1, "{ours:?}");
+        ours.remove(0)
     }
 
     pub async fn break_branch(&self, branch: &str) -> Run {
@@ -112,7 +190,7 @@ impl Shop {
     }
 
     pub async fn send(&mut self, delivery: &Delivery) -> (u16, serde_json::Value) {
-        delivery.send(self.server().await.webhook_url()).await.unwrap()
+        delivery.send(self.server().await.webhook_url(delivery.kind)).await.unwrap()
     }
 
     /// Expects it to start a repair, and returns that.
@@ -122,7 +200,7 @@ impl Shop {
 
     pub async fn start_repair(&mut self) -> i64 {
         let run = self.push_broken_commit().await;
-        self.deliver(&run.workflow_run_event()).await
+        self.deliver(&run.event()).await
     }
 
     pub async fn end_of(&self, id: i64) -> Repair {
@@ -130,7 +208,7 @@ impl Shop {
     }
 
     pub async fn repair_run(&mut self, run: &Run) -> Repair {
-        let id = self.deliver(&run.workflow_run_event()).await;
+        let id = self.deliver(&run.event()).await;
         self.end_of(id).await
     }
 
@@ -143,7 +221,9 @@ impl Shop {
     /// One push, one pull request, and in it the fix.
     pub async fn expect_pull_request(&self, repair: &Repair) -> PullRequest {
         assert_ended(repair, "published", "opened");
-        let [pull] = &self.repo.pull_requests()[..] else { panic!("{:?}", self.repo.pull_requests()) };
+        let mut pulls = self.repo.pull_requests();
+        pulls.retain(|pull| pull.head.contains("/fix/"));
+        let [pull] = &pulls[..] else { panic!("{pulls:?}") };
         assert_eq!(self.repo.pushes().len(), 1);
         assert_eq!(self.repo.read(&pull.head, "src/total.sh").await.unwrap(), FIXED.as_bytes());
         pull.clone()

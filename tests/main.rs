@@ -1,14 +1,23 @@
-//! Tests of the real binary, Postgres, git and sandbox, against the fake GitHub and model.
+//! Tests of the real binary, Postgres, git and sandbox, against fake forges and models.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod admission;
+mod builds;
 mod cli;
+mod containers;
+mod egress;
 mod fleet;
-mod github;
+mod forges;
+mod github_app;
+mod gitlab;
 mod harness;
+mod ladder;
+mod local;
 mod logs;
+mod manners;
 mod model;
+mod modes;
 mod operations;
 mod outages;
 mod patch;
@@ -16,5 +25,9 @@ mod queue;
 mod receiver;
 mod refusals;
 mod repair;
+mod requests;
 mod resume;
+mod rooms;
 mod sandbox;
+mod services;
+mod sweep;

@@ -15,7 +15,7 @@ async fn busy_shop() -> (Shop, pitcrew_sim::Gate) {
     let run = shop.break_branch("dead").await;
     shop.repair_run(&run).await;
     let (gate, run) = (shop.model.hold(0), shop.break_branch("slow").await);
-    shop.deliver(&run.workflow_run_event()).await;
+    shop.deliver(&run.event()).await;
     gate.reached().await;
     (shop, gate)
 }
@@ -119,7 +119,7 @@ async fn a_dead_repair_that_another_has_overtaken_is_dismissed_and_not_retried()
     shop.model.inject(pitcrew_sim::model::ModelFault::NoBalance);
     let dead = shop.run_repair().await.id.to_string();
     let sha = shop.repo.head("feature").await.unwrap();
-    let rerun = shop.repo.add_run(pitcrew_sim::github::RunSpec::failed("feature", sha, CI_LOG));
+    let rerun = shop.repo.add_run(pitcrew_sim::forge::RunSpec::failed("feature", sha, CI_LOG));
     assert_ended(&shop.repair_run(&rerun).await, "published", "opened");
 
     assert_has(shop.cli(&["jobs", "retry", &dead]).await.1, "another repair of this commit");

@@ -19,7 +19,7 @@ const LISTENERS: &str = "SELECT count(*) FROM pg_locks l JOIN pg_database d ON d
                            AND objid::bigint IN (SELECT id FROM ops.workers)";
 
 async fn expect_503(shop: &mut Shop) {
-    let ping = shop.github.delivery("ping", "{}");
+    let ping = shop.forge().delivery("ping", "{}");
     let (status, answer) = shop.send(&ping).await;
     assert_eq!((status, &answer["error"]), (503, &"database_unavailable".into()));
     assert_eq!(http().get(shop.server().await.url("/healthz")).send().await.unwrap().status(), 200);
@@ -167,7 +167,7 @@ async fn a_receiver_that_starts_during_an_outage_answers_503_until_it_ends() {
     let server = Replica::spawn(shop.command(&["serve", "--workers", "0"])).unwrap();
     server.wait_for_log("waiting up to").await.unwrap();
     let (ping, url) =
-        (shop.github.delivery("ping", "{}"), format!("http://127.0.0.1:{port}/webhooks/github"));
+        (shop.forge().delivery("ping", "{}"), format!("http://127.0.0.1:{port}/webhooks/github"));
     assert_eq!(ping.send(&url).await.unwrap().0, 503);
     relay.redirect(POSTGRES.socket());
     server.wait_for_log("listening").await.unwrap();

@@ -2,7 +2,6 @@
 
 use std::{fs, path::PathBuf};
 
-use pitcrew_sim::github::Delivery;
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -16,16 +15,19 @@ async fn receiver() -> Shop {
 #[tokio::test]
 async fn a_bad_signature_gets_401_and_stores_nothing() {
     let mut shop = receiver().await;
-    let good = shop.push_broken_commit().await.workflow_run_event();
-    let wrong = shop.github.delivery("ping", "{}").signature;
-    for signature in [&wrong, "", "sha256=", &good.signature[..39], &good.signature[7..]] {
-        let (status, answer) = shop.send(&Delivery { signature: signature.into(), ..good.clone() }).await;
+    let good = shop.push_broken_commit().await.event();
+    let at = good.headers.iter().position(|(name, _)| name == "x-hub-signature-256").unwrap();
+    let (right, wrong) = (&good.headers[at].1, &good.with_bad_signature().headers[at].1);
+    for signature in [wrong, "", "sha256=", &right[..39], &right[7..]] {
+        let mut delivery = good.clone();
+        delivery.headers[at].1 = signature.into();
+        let (status, answer) = shop.send(&delivery).await;
         assert_eq!((status, &answer["error"]), (401, &json!("invalid_signature")));
         let logged = shop.server().await.wait_for_log(answer["error_id"].as_str().unwrap()).await.unwrap();
         assert_eq!(logged["status"], 401);
     }
     let unsigned =
-        http().post(shop.server().await.webhook_url()).body(good.body.clone()).send().await.unwrap();
+        http().post(shop.server().await.webhook_url(Kind::GitHub)).body(good.body.clone()).send().await.unwrap();
     assert_eq!(unsigned.status(), 401);
 
     shop.set("GITHUB_WEBHOOK_SECRET", "");
@@ -47,7 +49,7 @@ async fn bad_bodies_get_their_status_and_cause() {
         ("", "{}", 400, "X-GitHub-Event"),
         ("ping", &" ".repeat(30_001), 413, "limit of 30000 bytes"),
     ] {
-        let answer = shop.send(&shop.github.delivery(event, body)).await;
+        let answer = shop.send(&shop.forge().delivery(event, body)).await;
         assert_eq!(answer.0, status, "{answer:?}");
         assert_has(answer.1["message"].as_str().unwrap(), message);
     }
@@ -57,18 +59,18 @@ async fn bad_bodies_get_their_status_and_cause() {
 #[tokio::test]
 async fn a_ping_is_stored_once_and_a_form_is_read() {
     let mut shop = receiver().await;
-    let ping = shop.github.delivery("ping", r#"{"zen": "a \u0000 b", "repository": null}"#);
+    let ping = shop.forge().delivery("ping", r#"{"zen": "a \u0000 b", "repository": null}"#);
     assert_eq!(
         shop.send(&ping).await,
         (200, json!({"ok": true, "ignored": true, "reason": "ping", "repair_id": null}))
     );
     assert_eq!(shop.send(&ping).await.1["reason"], "duplicate_delivery");
 
-    let json = shop.push_broken_commit().await.workflow_run_event().body;
+    let json = shop.push_broken_commit().await.event().body;
     let form: String = url::form_urlencoded::byte_serialize(&json).collect();
-    shop.deliver(&shop.github.delivery("workflow_run", format!("payload={form}"))).await;
+    shop.deliver(&shop.forge().delivery("workflow_run", format!("payload={form}"))).await;
     assert_eq!(shop.column("SELECT state FROM ops.deliveries ORDER BY id").await, ["ignored", "accepted"]);
-    assert!(shop.github.requests().is_empty(), "a receiver calls nobody");
+    assert!(shop.forge().requests().is_empty(), "a receiver calls nobody");
     for route in ["/healthz", "/readyz"] {
         assert_eq!(http().get(shop.server().await.url(route)).send().await.unwrap().status(), 200);
     }
@@ -87,9 +89,11 @@ async fn githubs_own_examples_get_the_right_answer() {
             "ping" => "ping",
             "workflow_run" | "check_suite" if name.contains(".completed") => "non_failure_completion",
             "workflow_run" => "not_completed",
-            _ => "unsupported_event",
+            "pull_request" => "pull_request_closed",
+ "issue_comment" => "no_command",
+ _ => "unsupported_event",
         };
-        let (status, answer) = shop.send(&shop.github.delivery(event, body.clone())).await;
+        let (status, answer) = shop.send(&shop.forge().delivery(event, body.clone())).await;
         assert_eq!((status, &answer["reason"]), (200, &json!(reason)), "{name}");
 
         if reason == "non_failure_completion" {
@@ -98,7 +102,7 @@ async fn githubs_own_examples_get_the_right_answer() {
             payload[event]["conclusion"] = "failure".into();
             payload[event]["head_sha"] = failures.to_string().repeat(40).into();
             payload[event]["brand_new"] = json!({"field": [null]});
-            shop.deliver(&shop.github.delivery(event, payload.to_string())).await;
+            shop.deliver(&shop.forge().delivery(event, payload.to_string())).await;
         }
     }
     assert_eq!(failures, 3);
@@ -111,12 +115,12 @@ async fn deliveries_that_share_a_commit_each_get_their_own_answer() {
     for n in 0..20 {
         let run = shop.break_branch(&format!("branch-{n}")).await;
         deliveries.extend([
-            run.workflow_run_event(),
+            run.event(),
             run.check_suite_event(),
-            shop.github.delivery("ping", "{}"),
+            shop.forge().delivery("ping", "{}"),
         ]);
     }
-    let url = shop.server.as_ref().unwrap().webhook_url();
+    let url = shop.server.as_ref().unwrap().webhook_url(Kind::GitHub);
     let answers =
         futures_util::future::try_join_all(deliveries.iter().map(|it| it.send(&url))).await.unwrap();
     for (n, three) in answers.chunks(3).enumerate() {
@@ -128,4 +132,30 @@ async fn deliveries_that_share_a_commit_each_get_their_own_answer() {
         );
         assert_eq!((three[0].0 + three[1].0, &three[2].1["reason"]), (202 + 200, &json!("ping")));
     }
+}
+
+on_both_forges!(hootlines_routes_answer_with_its_statuses);
+
+async fn hootlines_routes_answer_with_its_statuses(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
+    let (run, gate) = (shop.push_broken_commit().await, shop.model.hold(0));
+    let url = shop.server().await.url(&format!("/eve/v1/ci/{}", kind.name()));
+    let first = run.event();
+    let (status, answer) = first.send(&url).await.unwrap();
+    assert_eq!((status, &answer["accepted"], &answer["attempt"]), (200, &json!(true), &json!(1)));
+    for (delivery, status, field, value) in [
+        (run.event(), 202, "reason", "repair_already_in_progress"),
+        (first.clone(), 200, "reason", "duplicate_delivery"),
+        (first.with_bad_signature(), 401, "error", "invalid_signature"),
+    ] {
+        let answer = delivery.send(&url).await.unwrap();
+        assert_eq!((answer.0, &answer.1[field]), (status, &json!(value)));
+    }
+    drop(gate);
+    shop.quiet().await;
+    let head = shop.fix().head;
+    let green = shop.repo.add_run(pitcrew_sim::forge::RunSpec::passed(&head, shop.repo.head(&head).await.unwrap()));
+    let (status, answer) = green.event().send(&url).await.unwrap();
+    assert_eq!((status, &answer["action"]), (200, &json!("success_followup")));
+    assert_eq!(http().get(shop.server().await.url("/eve/v1/health")).send().await.unwrap().status(), 200);
 }

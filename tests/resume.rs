@@ -1,7 +1,7 @@
 //! A worker killed at any step is resumed by another, and nothing happens twice.
 
 use futures_util::{StreamExt, stream};
-use pitcrew_sim::github::{Fault, When};
+use pitcrew_sim::forge::{Fault, When};
 use sqlx::Executor;
 
 use crate::harness::*;
@@ -74,18 +74,18 @@ async fn killed_between_any_steps_work_and_its_record() {
 #[tokio::test]
 async fn a_502_after_the_effect_doubles_nothing() {
     let mut shop = Shop::new(good_model()).await;
-    shop.github.inject("POST", "git-receive-pack", Fault::After(502));
-    shop.github.inject("POST", "/pulls", Fault::After(502));
+    shop.forge().inject("POST", "git-receive-pack", Fault::After(502));
+    shop.forge().inject("POST", "/pulls", Fault::After(502));
     let repair = shop.run_repair().await;
     shop.expect_pull_request(&repair).await;
-    assert_eq!((shop.github.faults_served(), shop.turns_answered()), (2, vec![0, 1]));
+    assert_eq!((shop.forge().faults_served(), shop.turns_answered()), (2, vec![0, 1]));
 }
 
 #[tokio::test]
 async fn a_pull_request_closed_meanwhile_is_not_opened_again() {
     let mut shop = Shop::new(good_model()).await;
-    shop.github.inject("POST", "/pulls", Fault::After(502));
-    let gate = shop.github.hold("POST", "/pulls", When::After);
+    shop.forge().inject("POST", "/pulls", Fault::After(502));
+    let gate = shop.forge().hold("POST", "/pulls", When::After);
     let id = shop.start_repair().await;
     gate.reached().await;
     shop.repo.close_pull_request(shop.repo.pull_requests()[0].number);
@@ -97,9 +97,9 @@ async fn a_pull_request_closed_meanwhile_is_not_opened_again() {
 async fn twenty_copies_of_a_delivery_at_two_replicas_are_one_repair() {
     let shop = Shop::new(good_model()).await;
     let replicas = <[_; 2]>::from(tokio::try_join!(shop.serve(2), shop.serve(2)).unwrap());
-    let delivery = shop.push_broken_commit().await.workflow_run_event();
+    let delivery = shop.push_broken_commit().await.event();
     let answers =
-        futures_util::future::try_join_all((0..20).map(|n| delivery.send(replicas[n % 2].webhook_url())))
+        futures_util::future::try_join_all((0..20).map(|n| delivery.send(replicas[n % 2].webhook_url(Kind::GitHub))))
             .await
             .unwrap();
 

@@ -1,5 +1,5 @@
 version: 1
-allowedBranches: [main]
+allowedBranches: ["**"]
 allowedFileGlobs: [src/**]
 verificationCommands:
   - cargo test --offline --quiet

@@ -1,4 +1,5 @@
 //! The demo: a really broken commit, the real server, two workers, and the death of the one that has the repair.
+//! Then the same fault on another branch, which needs no model.
 
 use std::{fs, path::Path, time::Duration};
 
@@ -6,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use pitcrew::config::{Env, ModelConfig};
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Replica},
-    github::{File, Repo, RunSpec},
+    forge::{File, Kind, PullRequest, Repo, RunSpec},
     model::{FakeModel, Turn, Wire},
 };
 use serde_json::json;
@@ -47,7 +48,7 @@ pub async fn run(pitcrew: &Path) -> Result<()> {
     env.check()?;
 
     let postgres = Postgres::start(pitcrew)?;
-    let mut fleet = Fleet::new(pitcrew, &postgres).await?;
+    let mut fleet = Fleet::new(pitcrew, &postgres, &[Kind::GitHub]).await?;
     let scripted = FakeModel::scripted(script()).await?;
     match configured {
         Some(model) => {
@@ -73,7 +74,7 @@ pub async fn run(pitcrew: &Path) -> Result<()> {
     let workers = vec![('A', fleet.worker(1).await?), ('B', fleet.worker(1).await?)];
     println!("Running: a private Postgres, a fake GitHub, the server, and workers A and B.\n");
 
-    let repo = fleet.github.create_repo("acme/till").await?;
+    let repo = fleet.forge().create_repo("acme/till").await?;
     repo.commit("main", "Add up baskets", &PROJECT.map(|(path, text)| File::text(path, text))).await?;
     let broken = PROJECT[0].1.replace(SOUND, BROKEN);
     let sha = repo.commit("main", "Tidy the discount", &[File::text(PROJECT[0].0, &broken)]).await?;
@@ -83,13 +84,22 @@ pub async fn run(pitcrew: &Path) -> Result<()> {
 
     let started = Instant::now();
     let id =
-        server.start_repair(&repo.add_run(RunSpec::failed("main", &sha, log)).workflow_run_event()).await?;
+        server.start_repair(&repo.add_run(RunSpec::failed("main", &sha, &log)).event()).await?;
     println!("{:5.1}s  server    stored the signed webhook as repair {id}", started.elapsed().as_secs_f64());
-    let _survivor = follow(&fleet, id, workers, started).await?;
+    let survivor = follow(&fleet, id, workers, started).await?;
 
-    let repair = fleet.repair(id).await?;
-    ensure!(repair.state == "published", "the repair ended as {}: {}", repair.state, repair.reason);
-    show_pull_request(&repo).await
+    show_pull_request(&fleet, id, &repo).await?;
+
+    let sha = repo.commit("receipts", "Start on receipts", &[File::text("RECEIPTS.md", "To do.\n")]).await?;
+    println!("\nPushed {} to the branch receipts, which has the same fault.\n", &sha[..7]);
+    let started = Instant::now();
+    let id = server.start_repair(&repo.add_run(RunSpec::failed("receipts", &sha, log)).event()).await?;
+    follow(&fleet, id, survivor, started).await?;
+    let cost = sqlx::query_as("SELECT rung, model_turns FROM ops.repairs WHERE id = $1").bind(id);
+    let (pull, (rung, turns)): (_, (String, i64)) = (pull_request(&fleet, id, &repo).await?, cost.fetch_one(&fleet.db).await?);
+    println!("\nPull request #{}: {}\nFixed by: {rung}, with {turns} model turns.", pull.number, pull.title);
+    println!("At the forge: {} pushes, {} pull requests.", repo.pushes().len(), repo.pull_requests().len());
+    Ok(())
 }
 
 /// Really runs the project's tests on the broken source, and returns what they print.
@@ -149,14 +159,18 @@ async fn follow(
     }
 }
 
-async fn show_pull_request(repo: &Repo) -> Result<()> {
-    let pulls = repo.pull_requests();
-    let pull = pulls.first().context("the forge has no pull request")?;
+async fn pull_request(fleet: &Fleet, id: i64, repo: &Repo) -> Result<PullRequest> {
+    let repair = fleet.repair(id).await?;
+    ensure!(repair.state == "published", "the repair ended as {}: {}", repair.state, repair.reason);
+    repo.pull_requests().pop().context("the forge has no pull request")
+}
+
+async fn show_pull_request(fleet: &Fleet, id: i64, repo: &Repo) -> Result<()> {
+    let pull = pull_request(fleet, id, repo).await?;
     println!(
         "\nPull request #{}: {}\n{} -> {}\n\n{}",
         pull.number, pull.title, pull.head, pull.base, pull.body
     );
     println!("{}", String::from_utf8_lossy(&repo.git(&["diff", "-U2", &pull.base, &pull.head]).await?));
-    println!("At the forge: {} push, {} pull request.", repo.pushes().len(), pulls.len());
     Ok(())
 }

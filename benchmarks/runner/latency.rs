@@ -9,8 +9,8 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::Args;
 use pitcrew_sim::{
-    fleet::{Fleet, Postgres},
-    github::{Repo, When},
+    fleet::{Fleet, Postgres, Replica, until},
+    forge::{FakeForge, Kind, Repo, Run, RunSpec, When},
     model::{FakeModel, Wire},
     shop,
 };
@@ -20,63 +20,82 @@ use crate::figures::{Report, Target, median, percentile};
 
 #[derive(Args)]
 pub struct Options {
-    /// Repairs to time, one after another
+    /// Repairs to time on each forge, one after another
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
 }
 
 pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let postgres = Postgres::start(pitcrew)?;
-    let mut fleet = Fleet::new(pitcrew, &postgres).await?;
+    let mut fleet = Fleet::new(pitcrew, &postgres, &Kind::ALL).await?;
     let model = FakeModel::scripted(shop::good_model()).await?;
     fleet.set_all(model.env(Wire::Anthropic));
     let server = fleet.serve(4).await?;
-    let fresh = server.memory_bytes()?;
+    let (fresh, mut report) = (server.memory_bytes()?, Report::default());
 
-    let (mut ours, mut gits) = (Vec::new(), Vec::new());
-    for sample in 0..options.samples {
-        let repo = shop::stock(&fleet.github, &format!("acme/shop-{sample}")).await?;
-        let delivery = shop::break_branch(&repo, "feature").await?.workflow_run_event();
-        let opened = fleet.github.hold("POST", "/pulls", When::After);
-        let started = Instant::now();
-        let id = server.start_repair(&delivery).await?;
-        // The repair's own ending says why, if no pull request comes.
-        let _ = timeout(Duration::from_secs(30), opened.reached()).await;
-        ours.push(started.elapsed().as_secs_f64() * 1e3);
-        drop(opened);
-        let repair = fleet.finished(id).await?;
-        ensure!(repair.state == "published", "no pull request: {repair:?}");
+    for forge in &fleet.forges {
+        let [mut ours, mut gits, mut calls, mut later_calls] = [const { Vec::new() }; 4];
+        for sample in 0..options.samples {
+            let repo = shop::stock(forge, &format!("acme/shop-{sample}")).await?;
+            let run = shop::break_branch(&repo, "feature").await?;
+            // With an author to keep informed, which takes the most calls.
+            repo.open_pull_request("feature", "main").await?;
+            let before = forge.requests().len();
+            ours.push(time_repair(&fleet, forge, &server, &run).await?.as_secs_f64() * 1e3);
+            let published = forge.requests().len();
+            turn_green(&fleet, &server, &repo).await?;
+            calls.push((published - before) as f64);
+            later_calls.push((forge.requests().len() - published) as f64);
 
-        let started = Instant::now();
-        git_alone(&fleet, &repo).await?;
-        gits.push(started.elapsed().as_secs_f64() * 1e3);
+            let script = r#"git clone -q --depth 1 -b feature "$0" .; echo >> src/total.sh
+                git -c user.name=git -c user.email=git@example.com commit -qam Fix; git push -q origin HEAD:refs/heads/by-git"#;
+            gits.push(time_git(forge, &repo, script).await?.as_secs_f64() * 1e3);
+        }
+        let mut add = |name: &str, value, unit, target| report.add(format!("{}: {name}", forge.kind().name()), value, unit, target);
+        add("webhook to pull request, median", median(&ours), "ms", Some(Target::AtMost(1000.0)));
+        add("webhook to pull request, p95", percentile(&ours, 0.95), "ms", None);
+        add("git clone, commit and push, median", median(&gits), "ms", None);
+        add("Pitcrew against git alone", median(&ours) / median(&gits), "times", None);
+        add("API calls of a repair, at most", percentile(&calls, 1.0), "", Some(Target::AtMost(15.0)));
+        add("API calls when its CI turns green, at most", percentile(&later_calls, 1.0), "", None);
     }
-
-    let megabytes = |bytes: u64| bytes as f64 / 1e6;
-    let mut report = Report::default();
-    report.add("webhook to pull request, median", median(&ours), "ms", Some(Target::AtMost(1000.0)));
-    report.add("webhook to pull request, p95", percentile(&ours, 0.95), "ms", None);
-    report.add("git clone, commit and push, median", median(&gits), "ms", None);
-    report.add("Pitcrew against git alone", median(&ours) / median(&gits), "times", None);
-    report.add("idle server, just started", megabytes(fresh), "MB", Some(Target::AtMost(30.0)));
-    report.add(
-        "idle server, after the repairs",
-        megabytes(server.memory_bytes()?),
-        "MB",
-        Some(Target::AtMost(30.0)),
-    );
+    for (when, bytes) in [("just started", fresh), ("after the repairs", server.memory_bytes()?)] {
+        report.add(format!("idle server, {when}"), bytes as f64 / 1e6, "MB", Some(Target::AtMost(30.0)));
+    }
     report.note("The model is scripted: this measures Pitcrew's machinery, not how often a fix is found.");
     Ok(report)
 }
 
-async fn git_alone(fleet: &Fleet, repo: &Repo) -> Result<()> {
-    let credentials = format!("://x-access-token:{}@", fleet.github.personal_token());
-    let url = format!("{}/{}.git", fleet.github.server_url().replace("://", &credentials), repo.full_name());
-    let script = r#"git clone -q --depth 1 -b feature "$0" .; echo >> src/total.sh
-        git -c user.name=git -c user.email=git@example.com commit -qam Fix; git push -q origin HEAD:refs/heads/by-git"#;
-    let dir = tempfile::tempdir()?;
-    let mut git = Command::new("sh");
+/// From the webhook until the pull request exists.
+pub async fn time_repair(fleet: &Fleet, forge: &FakeForge, server: &Replica, run: &Run) -> Result<Duration> {
+    let route = if forge.kind() == Kind::GitHub { "/pulls" } else { "/merge_requests" };
+    let (delivery, opened) = (run.event(), forge.hold("POST", route, When::After));
+    let started = Instant::now();
+    let id = server.start_repair(&delivery).await?;
+    // The repair's own ending says why, if no pull request comes.
+    let _ = timeout(Duration::from_secs(120), opened.reached()).await;
+    let took = started.elapsed();
+    drop(opened);
+    let repair = fleet.finished(id).await?;
+    ensure!(repair.state == "published", "no pull request: {repair:?}");
+    Ok(took)
+}
+
+async fn turn_green(fleet: &Fleet, server: &Replica, repo: &Repo) -> Result<()> {
+    let branch = repo.pull_requests().pop().map(|fix| fix.head).unwrap_or_default();
+    let event = repo.add_run(RunSpec::passed(&branch, repo.head(&branch).await.unwrap_or_default())).event();
+    event.send(server.webhook_url(event.kind)).await?;
+    let open = || sqlx::query("SELECT FROM ops.repairs WHERE state <> 'verified'").fetch_all(&fleet.db);
+    until("the fix to be verified", async || open().await.ok().filter(Vec::is_empty).map(drop)).await
+}
+
+/// Runs a script in an empty folder, with the repository's address as `$0`.
+pub async fn time_git(forge: &FakeForge, repo: &Repo, script: &str) -> Result<Duration> {
+    let credentials = format!("://oauth2:{}@", forge.personal_token());
+    let url = format!("{}/{}.git", forge.server_url().replace("://", &credentials), repo.full_name());
+    let (dir, mut git) = (tempfile::tempdir()?, Command::new("sh"));
     git.args(["-ec", script, &url]).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    let started = Instant::now();
     ensure!(git.current_dir(&dir).kill_on_drop(true).status().await?.success(), "git failed");
-    Ok(())
+    Ok(started.elapsed())
 }

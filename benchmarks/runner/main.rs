@@ -7,6 +7,7 @@ mod figures;
 mod latency;
 mod logs;
 mod queue;
+mod scale;
 mod takeover;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -31,10 +32,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Repair a broken commit, through the death of a worker
+    /// Repair a broken commit through the death of a worker, and another with no model
     Demo,
-    /// Time from webhook to pull request, beside git alone, and an idle server's memory
+    /// Time and API calls from webhook to pull request on each forge, beside git alone, and an idle server's memory
     Latency(latency::Options),
+    /// A repair of 50,000 files, beside git's own clones
+    Scale(scale::Options),
     /// How soon a killed or frozen worker's job runs again
     Takeover(takeover::Options),
     /// The queue beside graphile-worker, pg-boss and pgqueuer, and the receiver beside pgbench
@@ -54,6 +57,7 @@ async fn main() -> Result<ExitCode> {
         let report = match &cli.command {
             Command::Demo => return demo::run(&pitcrew).await.map(|()| true),
             Command::Latency(options) => latency::run(&pitcrew, options).await?,
+            Command::Scale(options) => scale::run(&pitcrew, options).await?,
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
             Command::Queue(options) => queue::run(&pitcrew, options).await?,
             Command::Chaos(options) => chaos::run(&pitcrew, options).await?,

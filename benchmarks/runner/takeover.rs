@@ -5,6 +5,7 @@ use std::{path::Path, time::Instant};
 use anyhow::Result;
 use clap::Args;
 use pitcrew_sim::{
+    forge::Kind,
     fleet::{Fleet, Postgres, until},
     model::{FakeModel, Wire},
     shop,
@@ -24,17 +25,17 @@ pub struct Options {
 
 pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let postgres = Postgres::start(pitcrew)?;
-    let mut fleet = Fleet::new(pitcrew, &postgres).await?;
+    let mut fleet = Fleet::new(pitcrew, &postgres, &[Kind::GitHub]).await?;
     let model = FakeModel::scripted(shop::good_model()).await?;
     fleet.set_all(model.env(Wire::Anthropic));
     fleet.set("PITCREW_LEASE_SECONDS", options.lease_seconds.to_string());
-    let (server, repo) = (fleet.serve(0).await?, shop::stock(&fleet.github, "acme/shop").await?);
+    let (server, repo) = (fleet.serve(0).await?, shop::stock(fleet.forge(), "acme/shop").await?);
 
     let (mut worker, mut times) = (fleet.worker(1).await?, Vec::new());
     for sample in 0..=options.samples {
         let gate = model.hold(0);
         let id = server
-            .start_repair(&shop::break_branch(&repo, &format!("branch-{sample}")).await?.workflow_run_event())
+            .start_repair(&shop::break_branch(&repo, &format!("branch-{sample}")).await?.event())
             .await?;
         gate.reached().await;
         let next = fleet.worker(1).await?;

@@ -87,6 +87,21 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// The same for an effect, which follows a look at the lease at once.
+    pub async fn push<T, F>(&self, command: impl Fn(Remote) -> F) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, GitError>>,
+    {
+        let command = &command;
+        let checked = |remote| async move {
+            match self.job.check_lease().await {
+                Ok(()) => command(remote).await.map(Ok),
+                Err(halt) => Ok(Err(halt)),
+            }
+        };
+        Ok(self.with_remote(checked).await??)
+    }
+
     pub async fn heads<const N: usize>(&self, branches: [&str; N]) -> Result<[Option<CommitSha>; N], Stop> {
         self.with_remote(|remote| async move { remote.heads(branches).await }).await
     }

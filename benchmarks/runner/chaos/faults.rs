@@ -71,7 +71,7 @@ impl<'a> Site<'a> {
         fleet.set("PITCREW_LEASE_SECONDS", LEASE_SECONDS.to_string());
         fleet.set("PITCREW_SHUTDOWN_GRACE_SECONDS", "1");
         let receivers = vec![fleet.serve(0).await?, fleet.serve(0).await?];
-        let addresses = watch::Sender::new(receivers.iter().map(Replica::webhook_url).collect());
+        let addresses = watch::Sender::new(receivers.iter().map(|receiver| receiver.url("")).collect());
         let mut workers = Vec::new();
         for _ in 0..WORKERS {
             workers.push(Worker { process: fleet.worker(SLOTS).await?, thaw: None });
@@ -130,7 +130,7 @@ impl<'a> Site<'a> {
             Fault::KillReceiver => {
                 self.receivers[first % 2].signal(Signal::KILL)?;
                 self.receivers[first % 2] = self.fleet.serve(0).await?;
-                self.addresses.send_replace(self.receivers.iter().map(Replica::webhook_url).collect());
+                self.addresses.send_replace(self.receivers.iter().map(|receiver| receiver.url("")).collect());
             }
             Fault::Cut => self.relay.cut(),
             Fault::CrashPostgres => {

@@ -1,35 +1,33 @@
 //! Webhooks stream in while processes, the database, the forge and the model fail. The seed fixes which
 //! faults come and in what order; where each one lands is up to the scheduler.
 
+mod cases;
 mod faults;
 mod verdict;
 
 use std::{
+    collections::HashSet,
     path::Path,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use clap::Args;
+use futures_util::future::try_join_all;
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, until},
-    github::{Delivery, Repo},
-    model::{Conversation, FakeModel, Turn, Wire},
-    shop,
+    forge::{Delivery, Kind},
+    model::{FakeModel, Wire},
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use serde_json::json;
 use tokio::{sync::watch, task::JoinSet};
 
-use self::faults::Site;
+use self::{cases::{Case, Shop}, faults::Site};
 use crate::figures::Report;
 
-const OWNERS: u32 = 5;
 /// Consecutive failures go to one repository, so that its concurrency limit binds.
 const BURST: u32 = 5;
-const IN_FLIGHT: usize = 24;
-/// The model answers a branch whose name ends so with a comment, the other effect that could double.
-const HOPELESS: &str = "-hopeless";
+const IN_FLIGHT: i64 = 24;
 
 #[derive(Args)]
 pub struct Options {
@@ -45,26 +43,9 @@ pub struct Options {
     without_lease_check: bool,
 }
 
-/// One broken branch.
-struct Case {
-    repo: Repo,
-    branch: String,
-}
-
-fn script(conversation: &Conversation) -> Turn {
-    let turn = match conversation.turn {
-        0 => shop::edit(),
-        _ if conversation.first_message.contains(HOPELESS) => {
-            Turn::call("post_provider_comment", json!({"body": "No fix."}))
-        }
-        _ => shop::publish(),
-    };
-    turn.after(Duration::from_millis(50))
-}
-
 pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
-    let (postgres, model) = (Postgres::start(pitcrew)?, FakeModel::start(script).await?);
-    let mut fleet = Fleet::new(pitcrew, &postgres).await?;
+    let (postgres, model) = (Postgres::start(pitcrew)?, FakeModel::start(cases::script).await?);
+    let mut fleet = Fleet::new(pitcrew, &postgres, &Kind::ALL).await?;
     fleet.set_all(model.env(Wire::Anthropic));
     fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "100");
     fleet.set("PITCREW_REPO_CONCURRENCY", "2");
@@ -74,36 +55,31 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         sqlx::raw_sql(include_str!("no_lease_check.sql")).execute(&site.fleet.db).await?;
     }
 
-    let (github, mut repos) = (site.fleet.github.clone(), Vec::new());
-    for n in 0..options.repairs.div_ceil(20).max(2) {
-        repos.push(shop::stock(&github, &format!("owner-{}/shop-{n}", n % OWNERS)).await?);
+    let (fleet, mut shops) = (site.fleet, Vec::new());
+    for n in 0..options.repairs.div_ceil(20).max(6) {
+        shops.push(Shop::open(&fleet.forges, n as usize).await?);
     }
-    github.set_random_faults(options.seed, 0.02);
+    fleet.forges.iter().for_each(|forge| forge.set_random_faults(options.seed, 0.02));
     model.set_random_faults(options.seed, 0.05);
+    let mut ci = JoinSet::new();
+    ci.spawn(run_ci(shops.clone(), site.addresses()));
 
     let (mut rng, started) = (StdRng::seed_from_u64(options.seed), Instant::now());
     let (mut cases, mut senders) = (Vec::new(), JoinSet::new());
-    let effects =
-        || repos.iter().map(|repo| repo.pull_requests().len() + repo.comments().len()).sum::<usize>();
+    let ended = || sqlx::query_scalar::<_, i64>("SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND finished_at IS NOT NULL");
     for n in 0..options.repairs {
+        let has_room = async || ended().fetch_one(&fleet.db).await.ok().filter(|ended| i64::from(n) < ended + IN_FLIGHT);
         // If the fleet has stopped for good, the verdict says what it left undone.
-        if until("the fleet to catch up", async || (cases.len() < effects() + IN_FLIGHT).then_some(()))
-            .await
-            .is_err()
-        {
+        if until("the fleet to catch up", has_room).await.is_err() {
             break;
         }
-        let repo = repos[(n / BURST) as usize % repos.len()].clone();
-        let branch = format!("case-{n}{}", if n % 10 == 9 { HOPELESS } else { "" });
-        let run = shop::break_branch(&repo, &branch).await?;
-        let delivery = run.workflow_run_event();
-        let repeats = [(1.0, delivery.clone()), (0.3, delivery), (0.5, run.check_suite_event())];
-        for (_, delivery) in
-            repeats.into_iter().filter(|(chance, _)| rng.random_bool(*chance)).collect::<Vec<_>>()
-        {
-            senders.spawn(deliver(delivery, site.addresses(), rng.random::<u16>().into()));
+        let case = Case::break_in(&shops[(n / BURST) as usize % shops.len()], n).await?;
+        for (chance, event) in [(1.0, 0), (0.3, 0), (0.5, 1)] {
+            if rng.random_bool(chance) {
+                senders.spawn(deliver(case.events[event].clone(), site.addresses(), rng.random::<u16>().into()));
+            }
         }
-        cases.push(Case { repo, branch });
+        cases.push(case);
         while site.faults() * u64::from(options.repairs) < u64::from(n + 1) * u64::from(options.faults) {
             site.strike(&mut rng).await?;
         }
@@ -115,16 +91,29 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let acknowledged = senders.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
     let mut report = Report::default();
     site.settle(&mut report).await?;
-    report.add("faults of the forge", github.faults_served() as f64, "", None);
+    if let Some(stopped) = ci.try_join_next() {
+        stopped??;
+    }
+    report.add("faults of the forges", fleet.forges.iter().map(|forge| forge.faults_served()).sum::<usize>() as f64, "", None);
     report.add("faults of the model", model.faults_served() as f64, "", None);
     verdict::check(site.fleet, &model, &cases, &acknowledged, &mut report).await?;
     report.note(format!(
         "Seed {}, {} repositories, {} s. The model is scripted: this measures the machinery, not a repair rate.",
         options.seed,
-        repos.len(),
+        shops.len(),
         started.elapsed().as_secs()
     ));
     Ok(report)
+}
+
+/// The forges' CI: every commit that Pitcrew pushes gets a run, and its webhook.
+async fn run_ci(shops: Vec<Shop>, addresses: watch::Receiver<Vec<String>>) -> Result<()> {
+    let mut seen = HashSet::new();
+    loop {
+        let events: Vec<_> = shops.iter().flat_map(|shop| shop.run_ci(&mut seen)).collect();
+        try_join_all(events.into_iter().map(|event| deliver(event, addresses.clone(), seen.len()))).await?;
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
 }
 
 /// Sends until some receiver acknowledges, as a person would redeliver. Returns the delivery's id.
@@ -136,7 +125,7 @@ async fn deliver(
     for _ in 0..300 {
         turn += 1;
         let url = addresses.borrow().iter().cycle().nth(turn % 8).cloned().unwrap_or_default();
-        match delivery.send(url).await {
+        match delivery.send(format!("{url}/webhooks/{}", delivery.kind.name())).await {
             Ok((200..300, _)) => return Ok(delivery.id),
             Ok((503, _)) | Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
             Ok((status, answer)) => anyhow::bail!("a receiver answered {status}: {answer}"),

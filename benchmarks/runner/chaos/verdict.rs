@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use pitcrew_sim::{fleet::Fleet, github::CommentTarget, model::FakeModel, shop};
+use pitcrew_sim::{fleet::Fleet, forge::CommentTarget, model::FakeModel, shop};
 
-use super::{Case, HOPELESS};
+use super::cases::{Case, Mode, is_deletion};
 use crate::figures::{Report, Target};
 
 pub async fn check(
@@ -28,24 +28,29 @@ pub async fn check(
     let unended = sqlx::query_scalar::<_, i64>(
         "SELECT count(*) FROM unnest($1::text[]) sent (id) WHERE NOT EXISTS (
              SELECT FROM ops.deliveries d JOIN ops.repairs r ON r.id = d.repair_id
-             WHERE d.delivery_id = sent.id AND r.state IN ('published', 'commented'))",
+             WHERE d.delivery_id = sent.id AND r.state IN ('verified', 'merged', 'continued', 'commented'))",
     );
     let unended = unended.bind(acknowledged).fetch_one(&fleet.db).await? as f64;
-    let (lost, doubled) = at_the_forge(cases).await;
+    let Tally { lost, doubled, unproven, merges, pushes } = at_the_forge(cases).await;
+    report.add("commits pushed", pushes as f64, "", None);
+    report.add("merges", merges as f64, "", None);
+    report.add("repairs that reused a patch", count("SELECT count(*) FROM ops.repairs WHERE rung = 'known_patch'").await?, "", None);
     for (name, value) in [
         ("acknowledged deliveries without the right ending", unended),
-        ("failures with more than one repair", count("SELECT count(*) - count(DISTINCT (repo, branch)) FROM ops.repairs").await?),
+        ("failures with more than one repair", count("SELECT count(*) - count(DISTINCT (repo, branch)) FROM ops.repairs WHERE parent_id IS NULL").await?),
         ("effects missing or wrong at the forge", lost as f64),
-        ("pushes, pull requests or comments doubled", doubled as f64),
+        ("pushes, pull requests, merges or comments doubled", doubled as f64),
+        ("commits pushed or merged without their proof", unproven as f64),
+        ("dead jobs", count("SELECT count(*) FROM ops.jobs WHERE state = 'dead'").await?),
         ("finished model turns asked for again", asked_again(fleet, model).await? as f64),
         ("turns missing from the spend, or in it twice", count("SELECT abs(coalesce(sum(turns), 0) - (SELECT count(*) FROM ops.steps WHERE name ~ '^turn \\d+$'))::bigint FROM ops.spend").await?),
         ("sandbox processes left behind", fleet.sandbox_processes() as f64),
-("steps written without the lease", count("SELECT count(*) FROM witness WHERE breach = 'stale write'").await?),
+        ("steps written without the lease", count("SELECT count(*) FROM witness WHERE breach = 'stale write'").await?),
         ("claims past a concurrency limit", count("SELECT count(*) FROM witness WHERE breach = 'over limit'").await?),
     ] {
         report.add(name, value, "", Some(Target::AtMost(0.0)));
     }
-    let odd = "SELECT concat_ws(' ', branch, state, reason) FROM ops.repairs WHERE state NOT IN ('published', 'commented') LIMIT 5";
+    let odd = "SELECT concat_ws(' ', branch, state, reason) FROM ops.repairs WHERE parent_id IS NULL AND state NOT IN ('verified', 'merged', 'continued', 'commented') LIMIT 5";
     sqlx::query_scalar::<_, String>(odd)
         .fetch_all(&fleet.db)
         .await?
@@ -54,39 +59,64 @@ pub async fn check(
     Ok(())
 }
 
-/// How many effects are missing, and how many are too many.
-async fn at_the_forge(cases: &[Case]) -> (usize, usize) {
-    let (mut lost, mut doubled) = (0, 0);
-    for Case { repo, branch } in cases {
-        let commit = CommentTarget::Commit(repo.head(branch).await.unwrap_or_default());
+#[derive(Default)]
+struct Tally {
+    lost: usize,
+    doubled: usize,
+    unproven: usize,
+    merges: usize,
+    pushes: usize,
+}
+
+async fn at_the_forge(cases: &[Case]) -> Tally {
+    let mut tally = Tally::default();
+    for case @ Case { branch, shop, .. } in cases {
+        let (repo, is_fixed) = (&shop.repo, !case.is_hopeless());
         let pulls: Vec<_> = repo.pull_requests().into_iter().filter(|pull| pull.base == *branch).collect();
-        let pushes =
-            repo.pushes().iter().filter(|push| push.reference.contains(&format!("/{branch}/"))).count();
-        let comments = repo.comments().iter().filter(|comment| comment.target == commit).count();
-        let hopeless = usize::from(branch.ends_with(HOPELESS));
-        for (found, wanted) in [(pulls.len(), 1 - hopeless), (pushes, 1 - hopeless), (comments, hopeless)] {
-            lost += wanted.saturating_sub(found);
-            doubled += found.saturating_sub(wanted);
+        let (mut pushes, mut merges) = (repo.pushes(), repo.merges());
+        pushes.retain(|push| !is_deletion(&push.new) && push.reference.split('/').any(|part| part == branch));
+        merges.retain(|merge| pulls.iter().any(|pull| pull.number == merge.pull_request));
+        let commit = CommentTarget::Commit(repo.head(branch).await.unwrap_or_default());
+        let mut comments = repo.comments();
+        comments.retain(|comment| comment.target == *case.pull_request.map(CommentTarget::Issue).as_ref().unwrap_or(&commit));
+        let is_merged = is_fixed && shop.mode == Mode::Merge && !case.is_stubborn();
+        for (found, wanted) in [
+            (pulls.len(), usize::from(is_fixed && shop.mode != Mode::Push)),
+            // Red CI buys one more commit.
+            (pushes.len(), usize::from(is_fixed) + usize::from(case.is_stubborn())),
+            (merges.len(), usize::from(is_merged)),
+            (comments.len(), usize::from(!is_fixed || case.pull_request.is_some())),
+        ] {
+            tally.lost += wanted.saturating_sub(found);
+            tally.doubled += found.saturating_sub(wanted);
         }
-        for pull in pulls {
-            lost += usize::from(
-                repo.read(&pull.head, "src/total.sh").await.as_deref() != Some(shop::FIXED.as_bytes()),
-            );
+        tally.lost += comments.iter().filter(|comment| comment.body.contains("is working on")).count();
+
+        let passes = async |commit: &str| repo.read(commit, "src/total.sh").await.is_some_and(|file| file.starts_with(shop::FIXED.as_bytes()));
+        for push in &pushes {
+            let is_direct = push.reference == format!("refs/heads/{branch}");
+            tally.unproven += usize::from(!passes(&push.new).await || is_direct != (shop.mode == Mode::Push));
         }
+        for merge in &merges {
+            let names_a_fix = pushes.iter().any(|push| Some(&push.new) == merge.named_sha.as_ref());
+            tally.unproven += usize::from(!is_merged || !names_a_fix || !passes(&merge.commit).await);
+        }
+        (tally.pushes, tally.merges) = (tally.pushes + pushes.len(), tally.merges + merges.len());
     }
-    (lost, doubled)
+    tally
 }
 
 /// Requests for a turn that came after it was stored, or after the model had seen a later one.
 async fn asked_again(fleet: &Fleet, model: &FakeModel) -> Result<usize> {
     let steps =
-        "SELECT r.branch, s.name, s.finished_at FROM ops.steps s JOIN ops.repairs r ON r.id = s.job_id";
+        "SELECT CASE WHEN r.parent_id IS NULL THEN r.branch ELSE coalesce(r.fix_branch, '') END, s.name, s.finished_at
+         FROM ops.steps s JOIN ops.repairs r ON r.id = s.job_id";
     let steps: Vec<(String, String, DateTime<Utc>)> = sqlx::query_as(steps).fetch_all(&fleet.db).await?;
     let stored: HashMap<_, _> = steps.into_iter().map(|(branch, name, at)| ((branch, name), at)).collect();
     let (mut furthest, mut again) = (HashMap::new(), 0);
     for request in model.requests() {
         let (words, turn) = (&request.conversation.first_message, request.conversation.turn);
-        let branch = words.split(' ').find(|word| word.starts_with("case-")).unwrap_or_default().to_owned();
+        let branch = words.split(' ').find(|word| word.contains("case-")).unwrap_or_default().to_owned();
         let is_stored = stored
             .get(&(branch.clone(), format!("turn {}", turn + 1)))
             .is_some_and(|at| *at < Utc::now() - request.at.elapsed());

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Replica},
-    github::Delivery,
+    forge::{Delivery, Kind},
     shop,
 };
 use serde_json::Value;
@@ -31,13 +31,13 @@ const SPAN: Duration = Duration::from_secs(3);
 const BODY_BYTES: usize = 20_000;
 
 pub async fn run(pitcrew: &Path, postgres: &Postgres, rounds: u8, report: &mut Report) -> Result<()> {
-    let fleet = Fleet::new(pitcrew, postgres).await?;
+    let fleet = Fleet::new(pitcrew, postgres, &[Kind::GitHub]).await?;
 
     let server = fleet.serve(0).await?;
     fleet.db.execute("CREATE TABLE bare (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body bytea COMPRESSION lz4)").await?;
-    let repo = shop::stock(&fleet.github, "acme/shop").await?;
+    let repo = shop::stock(fleet.forge(), "acme/shop").await?;
     let mut payload: Value =
-        serde_json::from_slice(&shop::break_branch(&repo, "feature").await?.workflow_run_event().body)?;
+        serde_json::from_slice(&shop::break_branch(&repo, "feature").await?.event().body)?;
     let failed = pad(&mut payload);
     payload["workflow_run"]["conclusion"] = "success".into();
     let (passed, sha) = (payload.to_string(), repo.head("feature").await.unwrap_or_default());
@@ -97,12 +97,9 @@ async fn flood(
 ) -> Result<(Vec<f64>, f64)> {
     let request = |_| {
         let body = body.replace(sha, &hex::encode(rand::random::<[u8; 20]>()));
-        let Delivery { id, event, body, signature } = fleet.github.delivery("workflow_run", body);
-        let head = format!(
-            "POST /webhooks/github HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\
-             x-github-event: {event}\r\nx-github-delivery: {id}\r\nx-hub-signature-256: {signature}\r\n\r\n",
-            body.len()
-        );
+        let Delivery { headers, body, .. } = fleet.forge().delivery("workflow_run", body);
+        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let head = format!("POST /webhooks/github HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
         [head.as_bytes(), &body].concat()
     };
     let requests: Vec<_> = (0..CLIENTS * EACH).map(request).collect();

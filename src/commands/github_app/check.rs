@@ -89,7 +89,7 @@ fn grants(installation: &Installation) -> impl Iterator<Item = Finding> {
     permissions.into_iter().chain(events)
 }
 
-async fn policy(project: &dyn Project, files: &[&str], max_bytes: usize) -> Result<Finding> {
+async fn policy(project: &dyn Project, files: &[String], max_bytes: usize) -> Result<Finding> {
     for file in files {
         let cure = match project.default_branch_file(file, max_bytes).await {
             Ok(None) => continue,

@@ -96,8 +96,7 @@ impl Look<'_> {
                 deleted => deleted.map(drop),
             }
         };
-        self.site.job.check_lease().await?;
-        self.site.with_remote(delete).await
+        self.site.push(delete).await
     }
 
     async fn policy_that_merges(&self) -> Result<Option<Policy>, Stop> {

@@ -75,8 +75,7 @@ impl Repair<'_> {
                 pushed => Ok(Ok((pushed? == Pushed::Done).then(|| commit.clone()))),
             }
         };
-        job.check_lease().await?;
-        self.site.with_remote(push).await
+        self.site.push(push).await
     }
 
     /// The forge makes the commit, so only fetching it shows that it is the tree that passed.

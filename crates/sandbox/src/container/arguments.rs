@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-use super::Client;
+use super::{Client, STARTED};
 use crate::{
     Engine,
     arguments::{INIT, words},
@@ -45,7 +45,8 @@ pub(super) fn command(
     for (name, value) in view.environment.iter().chain(&homes) {
         list.extend(words!["--env", [OsStr::new(name), value].join(OsStr::new("="))]);
     }
-    list.extend(words!["--entrypoint", "bash", image, "--noprofile", "--norc", "-c", INIT, "init"]);
+    let init = format!("echo {STARTED} >&2; {INIT}");
+    list.extend(words!["--entrypoint", "bash", image, "--noprofile", "--norc", "-c", init, "init"]);
     list.extend_from_slice(command);
     list
 }
@@ -57,7 +58,7 @@ fn isolation(client: &Client, name: &str, mounts: &[Mount]) -> Vec<OsString> {
     // SELinux would keep a container from the room's folders and the door from its socket.
     list.extend(words!["--security-opt=label=disable", format!("--user={uid}:{gid}")]);
     list.extend(words!["--log-driver=none", "--no-healthcheck", "--stop-timeout=0"]);
-    list.push(format!("--pids-limit={}", client.max_processes * THREADS_EACH).into());
+    list.push(format!("--pids-limit={}", (client.max_processes * THREADS_EACH).min(1 << 22)).into());
     if client.settings.engine == Engine::Podman {
         list.extend(words!["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore"]);
         list.push("--systemd=false".into());

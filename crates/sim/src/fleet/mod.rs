@@ -88,6 +88,11 @@ impl Fleet {
         self.env.insert(name.into(), value.into());
     }
 
+    /// Leaves the setting to the `.env` files, which an empty value would override.
+    pub fn unset(&mut self, name: &str) {
+ self.env.remove(name);
+ }
+
     pub fn set_all(&mut self, settings: impl IntoIterator<Item = (String, String)>) {
         self.env.extend(settings);
     }

@@ -50,15 +50,16 @@ pub fn draft(dir: &Path) -> io::Result<Draft> {
         return Err(nothing_recognised(dir));
     }
 
-    let mut notes = Vec::new();
-    for Toolchain { name, needs_downloads, note, .. } in &toolchains {
-        if *needs_downloads {
-            notes.push(format!(
-                "The {name} dependencies must be downloaded, and the sandbox has no network. Vendor them, or \
-                 have the operator expose them read-only with PITCREW_SANDBOX_PATHS."
-            ));
-        }
-        notes.extend(note.map(String::from));
+    let mut notes: Vec<_> = toolchains.iter().filter_map(|toolchain| toolchain.note.map(String::from)).collect();
+    // Which registry or mirror a project uses, only a download shows.
+    let mut hosts = Vec::new();
+    if toolchains.iter().any(|toolchain| toolchain.needs_downloads) {
+        hosts.push("*".to_owned());
+        notes.push(
+            "The dependencies must be downloaded, so `sandboxNetworkAllow` opens every public host. Narrow it: with \
+             the list empty, `pitcrew fix` names the hosts to add."
+                .into(),
+        );
     }
     let extensions: Vec<_> = toolchains.iter().flat_map(|toolchain| toolchain.extensions).copied().collect();
     let mut globs = repository.source_globs(&extensions);
@@ -74,7 +75,8 @@ pub fn draft(dir: &Path) -> io::Result<Draft> {
         "# Pitcrew reads this file from the default branch. Test edits with `pitcrew policy check`.\nversion: 1\n".into(),
         list("A red pipeline on these branches starts a repair.", "allowedBranches", &[repository.default_branch()]),
         list("A fix may change only these files. Remove the tests from this list to keep them as they are.", "allowedFileGlobs", &globs),
-        list("Run first, in a sandbox with no network.", "setupCommands", &setup),
+        list("The hosts that the sandbox may reach. \"*\" is every public one: name your registry's instead.", "sandboxNetworkAllow", &hosts),
+        list("Run first. What they download is kept for the next repair.", "setupCommands", &setup),
         list("A fix is published only if each of these exits with 0.", "verificationCommands", &verification),
     ]
     .concat();

@@ -29,10 +29,10 @@ pub(super) fn python(repository: &Repository) -> Option<Toolchain> {
     if packages.is_empty() && declares_dependencies(repository) {
         packages.push("-e .".into());
     }
+    packages.extend(pytest.then(|| "pytest".into()));
     let needs_downloads = !packages.is_empty();
     let mut setup = Vec::new();
     if needs_downloads {
-        packages.extend(pytest.then(|| "pytest".into()));
         // The system's packages stay in view, so that pip needs no network for what is installed.
         setup.push("python3 -m venv --system-site-packages .venv".into());
         setup.push(format!(".venv/bin/python -m pip install {}", packages.join(" ")));
@@ -43,15 +43,7 @@ pub(super) fn python(repository: &Repository) -> Option<Toolchain> {
     let environment = if src_layout { "PYTHONPATH=src " } else { "" };
     let interpreter = if needs_downloads { ".venv/bin/python" } else { "python3" };
     let runner = if pytest { "pytest".into() } else { unittest(repository, &tests) };
-    let note = if tests.is_empty() {
-        Some("No Python tests were found. Check `verificationCommands`.")
-    } else if pytest && !needs_downloads {
-        Some(
-            "The sandbox has no network: pytest must be installed on the workers, or in PITCREW_SANDBOX_PATHS.",
-        )
-    } else {
-        None
-    };
+    let note = tests.is_empty().then_some("No Python tests were found. Check `verificationCommands`.");
     Some(Toolchain {
         name: "Python",
         setup,

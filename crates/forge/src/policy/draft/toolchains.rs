@@ -21,12 +21,15 @@ pub(super) fn cargo(repository: &Repository) -> Option<Toolchain> {
     let mut command = String::from("cargo test");
     command.extend(is_workspace.then_some(" --workspace"));
     command.extend(locked.then_some(" --locked"));
+    let needs_downloads = has_dependencies && !vendored;
+    let fetch = if locked { "cargo fetch --locked" } else { "cargo fetch" };
     Some(Toolchain {
         name: "Cargo",
+        setup: needs_downloads.then(|| fetch.to_owned()).into_iter().collect(),
         verification: vec![command],
         extensions: &["rs"],
-        needs_downloads: has_dependencies && !vendored,
-        ..Toolchain::default()
+        needs_downloads,
+ note: None,
     })
 }
 
@@ -79,13 +82,13 @@ pub(super) fn node(repository: &Repository) -> Option<Toolchain> {
 }
 
 pub(super) fn go(repository: &Repository) -> Option<Toolchain> {
+    let needs_downloads = repository.text("go.mod").lines().any(|line| line.starts_with("require")) && !repository.has("vendor/modules.txt");
     repository.has("go.mod").then(|| Toolchain {
         name: "Go",
+        setup: needs_downloads.then(|| "go mod download".to_owned()).into_iter().collect(),
         verification: vec!["go test ./...".into()],
         extensions: &["go"],
-        needs_downloads: repository.text("go.mod").lines().any(|line| line.starts_with("require"))
-            && !repository.has("vendor/modules.txt"),
-        ..Toolchain::default()
+needs_downloads, note: None,
     })
 }
 

@@ -14,6 +14,9 @@ fn defaults_are_filled_in() {
             "sandboxNetworkAllow": [], "fixBranchPrefix": "pitcrew/fix", "maxAttemptsPerSha": 2,
             "maxSnapshotBytes": 52428800, "allowGitlabSecretTokenFallback": false,
             "autoMerge": {"requireSuccessfulPipeline": true, "deleteSourceBranch": false},
+            "serviceCommands": [], "fixCommands": [], "refuseWeakenedChecks": false, "sandboxImage": null,
+            "fetchHistory": false, "ignoredWorkflows": [], "ignoredJobs": [], "skipLabels": ["no-pitcrew"],
+            "repairDrafts": false, "signCommits": false, "maxAttemptsPerFailure": 3, "maxAttemptsPerBranch": 10,
         })
     );
 }
@@ -26,10 +29,13 @@ fn every_key_is_read_and_survives_json() {
         "sandboxNetworkAllow": ["example.com"], "fixBranchPrefix": "bot", "maxAttemptsPerSha": 5,
         "maxSnapshotBytes": 9000000000u64, "allowGitlabSecretTokenFallback": true,
         "autoMerge": {"requireSuccessfulPipeline": false, "deleteSourceBranch": true},
+        "serviceCommands": ["g"], "fixCommands": ["h"], "refuseWeakenedChecks": true, "sandboxImage": "i",
+        "fetchHistory": true, "ignoredWorkflows": ["j"], "ignoredJobs": ["k"], "skipLabels": ["l"],
+        "repairDrafts": true, "signCommits": true, "maxAttemptsPerFailure": 6, "maxAttemptsPerBranch": 7,
     });
     let Parsed { mut policy, warnings } = parse(file.to_string()).unwrap();
     assert_eq!(serde_json::to_value(&policy).unwrap(), file);
-    assert_eq!(warnings.len(), 2, "{warnings:?}");
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
 
     policy.protect("ci/*.yaml");
     assert_eq!(serde_json::from_str::<Policy>(&serde_json::to_string(&policy).unwrap()).unwrap(), policy);

@@ -136,15 +136,8 @@ fn doubtful_globs_warn() {
 #[test]
 fn settings_without_effect_warn() {
     for (more, start) in [
-        (
-            "mode: push_branch",
-            "line 8: `mode: push_branch` currently publishes a pull request, as `pr_mr` does.",
-        ),
-        (
-            "mode: auto_merge",
-            "line 8: `mode: auto_merge` currently publishes a pull request, as `pr_mr` does.",
-        ),
-        ("sandboxNetworkAllow: [example.com]", "line 8: `sandboxNetworkAllow` currently opens nothing"),
+        ("mode: auto_merge\nautoMerge: {requireSuccessfulPipeline: false}", "line 9: `requireSuccessfulPipeline: false` holds only"),
+        ("sandboxNetworkAllow: ['https://example.com/']", "line 8: `https://example.com/` in `sandboxNetworkAllow` is no host"),
     ] {
         assert_starts(&warnings(with(more)).concat(), start);
     }

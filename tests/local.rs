@@ -1,0 +1,75 @@
+//! `pitcrew fix`, on a folder of one's own.
+
+use std::{fs, path::Path, process::Command};
+
+use pitcrew_sim::model::Turn;
+
+use crate::harness::*;
+
+/// The shop cloned into the fleet's working folder, with the fault uncommitted. No database is set.
+async fn checkout(script: Vec<Turn>) -> Shop {
+    let mut shop = Shop::new(script).await;
+    shop.set("DATABASE_URL", "mysql://the-projects-own");
+    git(shop.dir(), &["clone", "-q", &shop.repo.git_dir().display().to_string(), "."]);
+    fs::write(shop.dir().join("src/total.sh"), BROKEN).unwrap();
+    shop
+}
+
+fn git(dir: &Path, arguments: &[&str]) -> String {
+    let output = Command::new("git").args(arguments).current_dir(dir).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[tokio::test]
+async fn it_prints_the_patch_and_touches_the_checkout_only_when_told() {
+    let shop = checkout(vec![bash("cat untracked; ls -A . build"), edit(), publish()]).await;
+    fs::create_dir(shop.dir().join("build")).unwrap();
+    for (name, text) in [("untracked", "new work".into()), ("build/ignored", String::new()), (".env", format!("ANTHROPIC_API_KEY={}", shop.model.api_key()))] {
+        fs::write(shop.dir().join(name), text).unwrap();
+    }
+    let output = tokio::process::Command::from(shop.command(&["fix"])).output().await.unwrap();
+    let (patch, progress) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    assert!(output.status.success() && patch.starts_with("diff --git a/src/total.sh") && patch.ends_with(&format!("+{FIXED}")), "{progress}");
+    for part in ["sh test.sh: exit 1", "turn 2.1 edit_file", "sh test.sh  exit 1  exit 0"] {
+        assert_has(&progress, part);
+    }
+    assert_has(&shop.model.requests()[0].conversation.first_message, &format!("+{BROKEN}"));
+    let seen = shop.model_heard(1);
+    assert!(seen.contains("new work") && ["ignored", ".env", "data"].iter().all(|name| !seen.contains(name)), "{seen}");
+    assert_eq!(fs::read_to_string(shop.dir().join("src/total.sh")).unwrap(), BROKEN);
+
+    assert!(shop.cli(&["fix", "--apply"]).await.0);
+    assert_eq!(git(shop.dir(), &["status", "--short", "--untracked-files=no"]), "");
+    assert_has(shop.cli(&["fix"]).await.1, "nothing to fix");
+    assert!(shop.forge().requests().is_empty());
+}
+
+#[tokio::test]
+async fn an_edit_made_meanwhile_is_not_overwritten() {
+    let shop = checkout(good_model()).await;
+    let gate = shop.model.hold(1);
+    let edit_meanwhile = async {
+        gate.reached().await;
+        fs::write(shop.dir().join("src/total.sh"), "mine\n").unwrap();
+        drop(gate);
+    };
+    let ((succeeded, said), ()) = tokio::join!(shop.cli(&["fix", "--apply"]), edit_meanwhile);
+    assert!(!succeeded && said.contains("was not applied") && said.contains(FIXED), "{said}");
+    assert_eq!(fs::read_to_string(shop.dir().join("src/total.sh")).unwrap(), "mine\n");
+}
+
+#[tokio::test]
+async fn with_no_policy_or_repository_it_offers_what_init_would_write() {
+    let mut shop = checkout(good_model()).await;
+    fs::remove_dir_all(shop.dir().join(".git")).unwrap();
+    fs::remove_file(shop.dir().join(".pitcrew.yaml")).unwrap();
+    fs::write(shop.dir().join("Makefile"), "test:\n\tsh test.sh\n").unwrap();
+    let (succeeded, said) = shop.cli(&["fix", "--json"]).await;
+    assert!(succeeded && said.contains("\"make test\"") && said.contains("\"proven\": true"), "{said}");
+    assert!(!shop.dir().join(".pitcrew.yaml").exists());
+
+    shop.set("PITCREW_MODEL_API_KEY", "");
+    let (succeeded, said) = shop.cli(&["fix"]).await;
+    assert!(!succeeded && said.contains("FAIL: total") && said.contains("no model is configured"), "{said}");
+}
