@@ -76,8 +76,8 @@ async fn the_state_of_the_forge_can_stop_a_repair(kind: Kind) {
     let fork = shop.repo.add_run(RunSpec { from_fork: true, ..RunSpec::failed("moved", sha, CI_LOG) });
     assert_eq!(shop.send(&fork.event()).await.1["reason"], "fork");
     if kind == Kind::GitHub {
- assert_eq!(shop.send(&fork.check_suite_event()).await.1["reason"], "no_branch");
-}
+        assert_eq!(shop.send(&fork.check_suite_event()).await.1["reason"], "no_branch");
+    }
     assert!(shop.model.requests().is_empty());
 }
 

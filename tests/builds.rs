@@ -11,7 +11,8 @@ use crate::harness::*;
 
 /// A registry on loopback, and how often it has been asked.
 async fn registry() -> (String, Arc<AtomicUsize>) {
-    let (listener, asked) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::new(AtomicUsize::new(0)));
+    let (listener, asked) =
+        (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::new(AtomicUsize::new(0)));
     let (address, count) = (listener.local_addr().unwrap().to_string(), Arc::clone(&asked));
     let serve = move || async move {
         count.fetch_add(1, Relaxed);
@@ -25,7 +26,9 @@ async fn registry() -> (String, Arc<AtomicUsize>) {
 async fn a_download_needs_both_lists_is_paid_once_and_cannot_be_poisoned() {
     let poison = bash("echo poisoned > ~/.cache/dependency");
     let (mut shop, (host, asked)) = (Shop::new(vec![poison, edit(), publish()]).await, registry().await);
-    let download = format!("mkdir -p ~/.cache; [ -f ~/.cache/dependency ] || curl -fsS --noproxy x -o ~/.cache/dependency http://{host}/");
+    let download = format!(
+        "mkdir -p ~/.cache; [ -f ~/.cache/dependency ] || curl -fsS --noproxy x -o ~/.cache/dependency http://{host}/"
+    );
     let policy = format!("setupCommands: ['{download}', 'grep genuine ~/.cache/dependency']");
     shop.add_to_policy(&policy).await;
     assert_ended(&shop.run_repair().await, "skipped", "sandboxNetworkAllow");
@@ -69,7 +72,10 @@ async fn a_build_may_ask_git_which_holds_no_credential_and_is_never_read() {
     let repair = shop.run_repair().await;
     shop.expect_pull_request(&repair).await;
     let heard = shop.model_heard(3);
-    assert!(heard.contains("src/total.sh | 2") && heard.contains(&shop.repo.head("feature").await.unwrap()), "{heard}");
+    assert!(
+        heard.contains("src/total.sh | 2") && heard.contains(&shop.repo.head("feature").await.unwrap()),
+        "{heard}"
+    );
     assert!(!heard.contains("/workspace/git/"), "{heard}");
 }
 
@@ -87,12 +93,23 @@ async fn a_version_from_a_tag_needs_the_history() {
 
 #[tokio::test]
 async fn tests_that_need_a_postgres_get_one() {
-    let mut shop = Shop::new(vec![bash("sed -i 's/-/+/' src/total.sql; psql -h /tmp -Atf src/total.sql postgres"), publish()]).await;
+    let mut shop = Shop::new(vec![
+        bash("sed -i 's/-/+/' src/total.sql; psql -h /tmp -Atf src/total.sql postgres"),
+        publish(),
+    ])
+    .await;
     let bin = POSTGRES.program("initdb").unwrap().parent().unwrap().display().to_string();
-    let service = format!("{bin}/initdb -A trust --no-sync -D /tmp/pg && {bin}/pg_ctl -D /tmp/pg -o \"-k /tmp\" -l /tmp/pg/log start");
-    shop.commit_to_main(&[File::text("test.sh", "[ \"$(psql -h 127.0.0.1 -Atf src/total.sql postgres)\" = 5 ]")]).await;
+    let service = format!(
+        "{bin}/initdb -A trust --no-sync -D /tmp/pg && {bin}/pg_ctl -D /tmp/pg -o \"-k /tmp\" -l /tmp/pg/log start"
+    );
+    shop.commit_to_main(&[File::text(
+        "test.sh",
+        "[ \"$(psql -h 127.0.0.1 -Atf src/total.sql postgres)\" = 5 ]",
+    )])
+    .await;
     shop.add_to_policy(&format!("serviceCommands: ['{service}']")).await;
-    let sha = shop.repo.commit("feature", "Break", &[File::text("src/total.sql", "SELECT 2 - 3")]).await.unwrap();
+    let sha =
+        shop.repo.commit("feature", "Break", &[File::text("src/total.sql", "SELECT 2 - 3")]).await.unwrap();
     let repair = shop.repair_run(&shop.repo.add_run(RunSpec::failed("feature", sha, CI_LOG))).await;
     assert_ended(&repair, "published", "pass with it");
     assert_eq!(shop.model_heard(1).trim(), "exit 0\n5");
@@ -103,13 +120,25 @@ async fn tests_that_need_a_postgres_get_one() {
 async fn submodules_lfs_files_and_a_full_disk_work_or_end_with_their_reason() {
     let mut shop = Shop::new(good_model()).await;
     shop.set("PITCREW_SANDBOX_DISK_MIB", "64");
-    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n", "0".repeat(64));
-    let files = [File::text(".gitattributes", "*.bin filter=lfs -text"), File::text("src/data.bin", pointer), File::text(".gitmodules", "")];
+    let pointer =
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n", "0".repeat(64));
+    let files = [
+        File::text(".gitattributes", "*.bin filter=lfs -text"),
+        File::text("src/data.bin", pointer),
+        File::text(".gitmodules", ""),
+    ];
     shop.commit_to_main(&files).await;
     let tree = String::from_utf8(shop.repo.git(&["ls-tree", "main"]).await.unwrap()).unwrap();
     let link = format!("{tree}160000 commit {}\tshared-lib\n", "1".repeat(40));
     let script = r#"git update-ref refs/heads/main $(git -c user.name=a -c user.email=a@example.com commit-tree -p main -m Link $(printf %s "$0" | git mktree))"#;
-    assert!(std::process::Command::new("sh").args(["-c", script, &link]).env("GIT_DIR", shop.repo.git_dir()).status().unwrap().success());
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", script, &link])
+            .env("GIT_DIR", shop.repo.git_dir())
+            .status()
+            .unwrap()
+            .success()
+    );
 
     for (n, (setup, state, reason)) in [
         ("cat shared-lib/lib.sh", "skipped", "it needs shared-lib, a submodule or a Git LFS file"),
@@ -124,5 +153,8 @@ async fn submodules_lfs_files_and_a_full_disk_work_or_end_with_their_reason() {
         let run = shop.break_branch(&format!("branch-{n}")).await;
         assert_ended(&shop.repair_run(&run).await, state, reason);
     }
-    assert_eq!(shop.repo.git(&["diff", "--name-only", "branch-3", &shop.fix().head]).await.unwrap(), b"src/total.sh\n");
+    assert_eq!(
+        shop.repo.git(&["diff", "--name-only", "branch-3", &shop.fix().head]).await.unwrap(),
+        b"src/total.sh\n"
+    );
 }

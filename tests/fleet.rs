@@ -108,7 +108,8 @@ async fn a_comment_that_lands_late_is_removed_again() {
     let mut shop = Shop::new(vec![Turn::call("post_provider_comment", json!({"body": "No fix."}))]).await;
     shop.set("PITCREW_LEASE_SECONDS", "3");
     shop.only_receive().await;
-    let (frozen, gate) = (shop.worker(1).await.unwrap(), shop.forge().hold("POST", "/comments", When::Before));
+    let (frozen, gate) =
+        (shop.worker(1).await.unwrap(), shop.forge().hold("POST", "/comments", When::Before));
     let id = shop.start_repair().await;
     gate.reached().await;
     frozen.signal(Signal::STOP).unwrap();

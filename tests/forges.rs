@@ -6,10 +6,7 @@ use pitcrew_sim::forge::{Fault, File, JobSpec, RunSpec};
 
 use crate::harness::*;
 
-on_both_forges!(
-    a_missing_permission_is_named,
-    a_failed_job_on_a_later_page_is_found,
-);
+on_both_forges!(a_missing_permission_is_named, a_failed_job_on_a_later_page_is_found,);
 
 #[tokio::test]
 async fn an_apps_token_is_narrowed_and_reused() {

@@ -15,7 +15,9 @@ async fn shop() -> Shop {
 async fn a_bad_or_stale_signature_gets_401() {
     let mut shop = shop().await;
     let good = shop.push_broken_commit().await.event();
-    let at = |offset| shop.forge().delivery_at(&good.event, good.body.clone(), chrono::Utc::now().timestamp() + offset);
+    let at = |offset| {
+        shop.forge().delivery_at(&good.event, good.body.clone(), chrono::Utc::now().timestamp() + offset)
+    };
     for delivery in [good.with_bad_signature(), at(-400), at(400), good.with_secret_token()] {
         let (status, answer) = shop.send(&delivery).await;
         assert_eq!((status, &answer["error"]), (401, &json!("invalid_signature")));
@@ -44,13 +46,19 @@ async fn a_trial_merge_in_a_subgroup_is_repaired_at_its_source() {
     shop.repo = stock(shop.forge(), "acme/retail/shop").await.unwrap();
     let (branch_run, number) = shop.broken_pull_request().await;
     shop.commit_to_main(&[File::text("newer", "on main alone")]).await;
-    let (head, merge) = (shop.repo.head("feature").await.unwrap(), shop.repo.trial_merge(number).await.unwrap());
-    let run = shop.repo.add_run(RunSpec { pull_request: Some(number), ..RunSpec::failed("feature", merge, CI_LOG) });
+    let (head, merge) =
+        (shop.repo.head("feature").await.unwrap(), shop.repo.trial_merge(number).await.unwrap());
+    let run = shop
+        .repo
+        .add_run(RunSpec { pull_request: Some(number), ..RunSpec::failed("feature", merge, CI_LOG) });
     let repair = shop.repair_run(&run).await;
 
     let fix = shop.expect_pull_request(&repair).await;
     assert_eq!((&*fix.base, shop.repo.read(&fix.head, "newer").await), ("feature", None));
-    assert_eq!(shop.column("SELECT repo || ' ' || sha FROM ops.repairs").await, [format!("acme/retail/shop {head}")]);
+    assert_eq!(
+        shop.column("SELECT repo || ' ' || sha FROM ops.repairs").await,
+        [format!("acme/retail/shop {head}")]
+    );
     assert_eq!(shop.send(&branch_run.event()).await.1["reason"], "pull_request_already_opened");
 }
 
@@ -60,8 +68,12 @@ async fn a_red_child_counts_and_a_job_that_may_fail_does_not() {
     shop.add_to_policy("mode: auto_merge").await;
     let sha = shop.repo.commit("feature", "Break", &[File::text("src/total.sh", BROKEN)]).await.unwrap();
     let parent = shop.repo.add_run(RunSpec::passed("feature", &sha));
-    let jobs = vec![JobSpec { allow_failure: true, ..JobSpec::failed("audit", "error: only advice") }, JobSpec::failed("test", "error: in the child")];
-    let child = shop.repo.add_run(RunSpec { parent: Some(parent.id()), jobs, ..RunSpec::failed("feature", sha, "") });
+    let jobs = vec![
+        JobSpec { allow_failure: true, ..JobSpec::failed("audit", "error: only advice") },
+        JobSpec::failed("test", "error: in the child"),
+    ];
+    let child =
+        shop.repo.add_run(RunSpec { parent: Some(parent.id()), jobs, ..RunSpec::failed("feature", sha, "") });
     let repair = shop.repair_run(&child).await;
     let brief = &shop.model.requests()[0].conversation.first_message;
     assert!(brief.contains("in the child") && !brief.contains("only advice"), "{brief}");
@@ -69,7 +81,11 @@ async fn a_red_child_counts_and_a_job_that_may_fail_does_not() {
     let head = shop.fix().head;
     let sha = shop.repo.head(&head).await.unwrap();
     let parent = shop.repo.add_run(RunSpec::passed(&head, &sha));
-    let child = shop.repo.add_run(RunSpec { parent: Some(parent.id()), conclusion: "running".into(), ..RunSpec::passed(&head, sha) });
+    let child = shop.repo.add_run(RunSpec {
+        parent: Some(parent.id()),
+        conclusion: "running".into(),
+        ..RunSpec::passed(&head, sha)
+    });
     shop.tell(&parent.event()).await;
     assert!(shop.repo.merges().is_empty(), "the child is still running");
     child.finish("success");
@@ -89,11 +105,13 @@ async fn gitlabs_own_examples_get_the_right_answer() {
         ("merge_request.json", "Merge Request Hook", "unsupported_event"),
         ("note.merge_request.json", "Note Hook", "no_command"),
     ] {
-        let (status, answer) = shop.send(&shop.forge().delivery(event, fs::read(dir.join(file)).unwrap())).await;
+        let (status, answer) =
+            shop.send(&shop.forge().delivery(event, fs::read(dir.join(file)).unwrap())).await;
         assert_eq!((status, &answer["reason"]), (200, &json!(reason)), "{file}");
     }
 
-    let mut payload: Value = serde_json::from_slice(&fs::read(dir.join("pipeline.success.json")).unwrap()).unwrap();
+    let mut payload: Value =
+        serde_json::from_slice(&fs::read(dir.join("pipeline.success.json")).unwrap()).unwrap();
     payload["object_attributes"]["status"] = "failed".into();
     payload["object_attributes"]["source"] = "brand_new".into();
     for field in ["user", "commit", "builds", "source_pipeline"] {
@@ -102,5 +120,8 @@ async fn gitlabs_own_examples_get_the_right_answer() {
     shop.deliver(&shop.forge().delivery("Pipeline Hook", payload.to_string())).await;
     assert_eq!(shop.column("SELECT repo FROM ops.repairs").await, ["gitlab-org/gitlab-test"]);
     let stored = shop.column("SELECT encode(body, 'escape') FROM pitcrew.deliveries").await.concat();
-    assert!(stored.contains("NESTOR_PROD_ENVIRONMENT") && !stored.contains("us-west-1"), "a variable's value was stored");
+    assert!(
+        stored.contains("NESTOR_PROD_ENVIRONMENT") && !stored.contains("us-west-1"),
+        "a variable's value was stored"
+    );
 }

@@ -131,7 +131,11 @@ impl Shop {
     /// CI ends so on the branch's head. Returns when all that its webhook set off is over, or waits.
     pub async fn ci_says(&mut self, branch: &str, conclusion: &str) -> serde_json::Value {
         let sha = self.repo.head(branch).await.unwrap();
-        let spec = if conclusion == "success" { RunSpec::passed(branch, sha) } else { RunSpec::failed(branch, sha, CI_LOG) };
+        let spec = if conclusion == "success" {
+            RunSpec::passed(branch, sha)
+        } else {
+            RunSpec::failed(branch, sha, CI_LOG)
+        };
         let run = self.repo.add_run(spec);
         self.tell(&run.event()).await
     }

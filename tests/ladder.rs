@@ -7,7 +7,10 @@ use pitcrew_sim::{
 
 use crate::harness::*;
 
-on_both_forges!(an_infrastructure_failure_is_rerun_with_no_model, a_patch_that_weakens_the_checks_is_named_and_left_to_a_person);
+on_both_forges!(
+    an_infrastructure_failure_is_rerun_with_no_model,
+    a_patch_that_weakens_the_checks_is_named_and_left_to_a_person
+);
 
 #[tokio::test]
 async fn one_breakage_on_twenty_branches_costs_one_model_run() {
@@ -66,9 +69,15 @@ async fn a_patch_is_reused_only_where_it_fits_and_passes() {
     };
     let broken = || File::text("src/total.sh", BROKEN);
     assert_eq!(rung(&mut shop, "elsewhere", &[broken(), File::text("src/other", "")]).await, "known_patch");
-    assert_eq!(rung(&mut shop, "edited", &[File::text("src/total.sh", format!("{BROKEN}\n\n\n\n\n# more\n"))]).await, "model");
+    assert_eq!(
+        rung(&mut shop, "edited", &[File::text("src/total.sh", format!("{BROKEN}\n\n\n\n\n# more\n"))]).await,
+        "model"
+    );
     let test = String::from_utf8(shop.repo.read("main", "test.sh").await.unwrap()).unwrap();
-    assert_eq!(rung(&mut shop, "twice-broken", &[broken(), File::text("test.sh", test + "exit 1\n")]).await, "null");
+    assert_eq!(
+        rung(&mut shop, "twice-broken", &[broken(), File::text("test.sh", test + "exit 1\n")]).await,
+        "null"
+    );
 
     shop.tell(&shop.repo.close_pull_request(shop.repo.pull_requests()[0].number)).await;
     assert_eq!(rung(&mut shop, "after-a-no", &[broken()]).await, "model");
@@ -84,7 +93,10 @@ async fn fix_commands_come_before_the_model_and_leave_it_a_clean_tree() {
     shop.add_to_policy(&format!("fixCommands: ['true', '{cure}', 'echo > src/needless']")).await;
     let repair = shop.run_repair().await;
     let pull = shop.expect_pull_request(&repair).await;
-    assert_eq!(shop.repo.git(&["diff", "--name-only", "feature", &pull.head]).await.unwrap(), b"src/total.sh\n");
+    assert_eq!(
+        shop.repo.git(&["diff", "--name-only", "feature", &pull.head]).await.unwrap(),
+        b"src/total.sh\n"
+    );
     assert_eq!(shop.column("SELECT (rung, model_turns) FROM ops.repairs").await, ["(fix_commands,0)"]);
 
     let mut shop = Shop::new(good_model()).await;
@@ -98,16 +110,27 @@ async fn an_infrastructure_failure_is_rerun_with_no_model(kind: Kind) {
     let mut shop = Shop::at(kind, good_model()).await;
     let lost = match kind {
         Kind::GitHub => JobSpec::failed("test", "##[error]The runner has received a shutdown signal."),
-        Kind::GitLab => JobSpec { failure_reason: Some("runner_system_failure".into()), ..JobSpec::failed("test", "") },
+        Kind::GitLab => {
+            JobSpec { failure_reason: Some("runner_system_failure".into()), ..JobSpec::failed("test", "") }
+        }
     };
-    for (n, (conclusion, state, reason)) in
-        [("success", "flaky", "passed when"), ("success", "flaky", "passed when"), ("failure", "skipped", "infrastructure")].into_iter().enumerate()
+    for (n, (conclusion, state, reason)) in [
+        ("success", "flaky", "passed when"),
+        ("success", "flaky", "passed when"),
+        ("failure", "skipped", "infrastructure"),
+    ]
+    .into_iter()
+    .enumerate()
     {
         let sha = shop.repo.commit("main", "More", &[File::text("more", n.to_string())]).await.unwrap();
         let run = shop.repo.add_run(RunSpec { jobs: vec![lost.clone()], ..RunSpec::failed("main", sha, "") });
         let id = shop.deliver(&run.event()).await;
         shop.wait_for(&format!("SELECT state FROM ops.repairs WHERE id = {id}"), &["waiting"]).await;
-        assert!(shop.column(&format!("SELECT name FROM ops.steps WHERE job_id = {id} AND name = 'reproduce'")).await.is_empty());
+        assert!(
+            shop.column(&format!("SELECT name FROM ops.steps WHERE job_id = {id} AND name = 'reproduce'"))
+                .await
+                .is_empty()
+        );
         run.finish_rerun(conclusion);
         shop.send(&run.event()).await;
         assert_ended(&shop.end_of(id).await, state, reason);
@@ -131,7 +154,8 @@ async fn a_patch_that_weakens_the_checks_is_named_and_left_to_a_person(kind: Kin
     }
 
     let undo = Turn::call("revert_file", serde_json::json!({"path": "test.sh"}));
-    let mut shop = Shop::at(kind, vec![bash("echo true > test.sh"), publish(), undo, edit(), publish()]).await;
+    let mut shop =
+        Shop::at(kind, vec![bash("echo true > test.sh"), publish(), undo, edit(), publish()]).await;
     shop.set_policy(&format!("{anything}refuseWeakenedChecks: true")).await;
     let repair = shop.run_repair().await;
     assert!(!shop.expect_pull_request(&repair).await.body.contains("CAUTION"));

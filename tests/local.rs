@@ -25,18 +25,31 @@ fn git(dir: &Path, arguments: &[&str]) -> String {
 async fn it_prints_the_patch_and_touches_the_checkout_only_when_told() {
     let shop = checkout(vec![bash("cat untracked; ls -A . build"), edit(), publish()]).await;
     fs::create_dir(shop.dir().join("build")).unwrap();
-    for (name, text) in [("untracked", "new work".into()), ("build/ignored", String::new()), (".env", format!("ANTHROPIC_API_KEY={}", shop.model.api_key()))] {
+    for (name, text) in [
+        ("untracked", "new work".into()),
+        ("build/ignored", String::new()),
+        (".env", format!("ANTHROPIC_API_KEY={}", shop.model.api_key())),
+    ] {
         fs::write(shop.dir().join(name), text).unwrap();
     }
     let output = tokio::process::Command::from(shop.command(&["fix"])).output().await.unwrap();
-    let (patch, progress) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
-    assert!(output.status.success() && patch.starts_with("diff --git a/src/total.sh") && patch.ends_with(&format!("+{FIXED}")), "{progress}");
+    let (patch, progress) =
+        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    assert!(
+        output.status.success()
+            && patch.starts_with("diff --git a/src/total.sh")
+            && patch.ends_with(&format!("+{FIXED}")),
+        "{progress}"
+    );
     for part in ["sh test.sh: exit 1", "turn 2.1 edit_file", "sh test.sh  exit 1  exit 0"] {
         assert_has(&progress, part);
     }
     assert_has(&shop.model.requests()[0].conversation.first_message, &format!("+{BROKEN}"));
     let seen = shop.model_heard(1);
-    assert!(seen.contains("new work") && ["ignored", ".env", "data"].iter().all(|name| !seen.contains(name)), "{seen}");
+    assert!(
+        seen.contains("new work") && ["ignored", ".env", "data"].iter().all(|name| !seen.contains(name)),
+        "{seen}"
+    );
     assert_eq!(fs::read_to_string(shop.dir().join("src/total.sh")).unwrap(), BROKEN);
 
     assert!(shop.cli(&["fix", "--apply"]).await.0);

@@ -27,7 +27,9 @@ async fn the_author_sees_one_comment_edited_in_place_for_few_calls(kind: Kind) {
     let repair = shop.repair_run(&run).await;
     let fix = shop.expect_pull_request(&repair).await;
 
-    let [started, cause, ended] = &shop.comment_on(number).versions[..] else { panic!("{:?}", shop.repo.comments()) };
+    let [started, cause, ended] = &shop.comment_on(number).versions[..] else {
+        panic!("{:?}", shop.repo.comments())
+    };
     assert_has(started, "working on it");
     assert_has(cause, "`sh test.sh` fails here too (exit 1):\n\n```text\nFAIL: total 2 3 is -1");
     assert_has(ended, &format!("has a fix:** {}\n\n`total` subtracted.", fix.html_url));
@@ -44,7 +46,10 @@ async fn the_comment_says_what_was_tried_and_is_reused_by_the_next_repair(kind: 
     let sha = shop.repo.commit("feature", "More", &[File::text("more", "")]).await.unwrap();
     shop.ci_says("feature", "failure").await;
     assert_has(shop.comment_on(number).body, &sha);
-    assert_has(&shop.model.requests().last().unwrap().conversation.first_message, "On an earlier commit, with the same failure");
+    assert_has(
+        &shop.model.requests().last().unwrap().conversation.first_message,
+        "On an earlier commit, with the same failure",
+    );
     assert_eq!(shop.forge().quick_actions(), [""; 0]);
 }
 
@@ -65,7 +70,10 @@ async fn a_comment_survives_faults_deletion_and_a_frozen_worker(kind: Kind) {
     // The old edit lands last, and its worker puts that right when it wakes.
     drop(gate);
     let says = async |words: &str| {
-        let waited = pitcrew_sim::fleet::until(words, async || shop.comment_on(number).body.contains(words).then_some(())).await;
+        let waited = pitcrew_sim::fleet::until(words, async || {
+            shop.comment_on(number).body.contains(words).then_some(())
+        })
+        .await;
         waited.unwrap();
     };
     says("working on a fix").await;
@@ -116,15 +124,25 @@ async fn a_branch_that_turns_green_cancels_our_work(kind: Kind) {
 
     assert_ended(&shop.end_of(id).await, "cancelled", "feature turned green");
     assert_has(shop.comment_on(number).body, "turned green");
-    pitcrew_sim::fleet::until("the sandbox to go", async || (shop.sandbox_processes() == 0).then_some(())).await.unwrap();
+    pitcrew_sim::fleet::until("the sandbox to go", async || (shop.sandbox_processes() == 0).then_some(()))
+        .await
+        .unwrap();
 }
 
 async fn a_branch_that_turns_green_closes_our_pull_request(kind: Kind) {
     let mut shop = Shop::at(kind, good_model()).await;
-    let gate = shop.forge().hold("POST", if kind == Kind::GitHub { "/pulls" } else { "/merge_requests" }, When::Before);
+    let gate = shop.forge().hold(
+        "POST",
+        if kind == Kind::GitHub { "/pulls" } else { "/merge_requests" },
+        When::Before,
+    );
     let id = shop.start_repair().await;
     gate.reached().await;
-    let sha = shop.repo.commit("feature", "Mend it", &[File::text("src/total.sh", format!("{FIXED}\n"))]).await.unwrap();
+    let sha = shop
+        .repo
+        .commit("feature", "Mend it", &[File::text("src/total.sh", format!("{FIXED}\n"))])
+        .await
+        .unwrap();
     shop.send(&shop.repo.add_run(RunSpec::passed("feature", sha)).event()).await;
     drop(gate);
     shop.quiet().await;
@@ -137,15 +155,24 @@ async fn a_branch_that_turns_green_closes_our_pull_request(kind: Kind) {
 }
 
 async fn a_newer_fix_takes_the_place_of_the_older_until_the_cap(kind: Kind) {
-    for (policy, key) in [("maxAttemptsPerFailure: 2", "maxAttemptsPerFailure"), ("maxAttemptsPerBranch: 2", "maxAttemptsPerBranch")] {
+    for (policy, key) in [
+        ("maxAttemptsPerFailure: 2", "maxAttemptsPerFailure"),
+        ("maxAttemptsPerBranch: 2", "maxAttemptsPerBranch"),
+    ] {
         let mut shop = Shop::at(kind, good_model()).await;
         shop.add_to_policy(policy).await;
         shop.run_repair().await;
         for round in 0..2 {
-            shop.repo.commit("feature", "Another bot answers", &[File::text("round", round.to_string())]).await.unwrap();
+            shop.repo
+                .commit("feature", "Another bot answers", &[File::text("round", round.to_string())])
+                .await
+                .unwrap();
             shop.ci_says("feature", "failure").await;
         }
-        assert_eq!(shop.column("SELECT state FROM ops.repairs ORDER BY id").await, ["closed", "published", "skipped"]);
+        assert_eq!(
+            shop.column("SELECT state FROM ops.repairs ORDER BY id").await,
+            ["closed", "published", "skipped"]
+        );
         assert_has(shop.column("SELECT reason FROM ops.repairs WHERE state = 'skipped'").await.concat(), key);
         assert_has(shop.comment_on(shop.repo.pull_requests()[0].number).body, &shop.fix().html_url);
     }
@@ -189,13 +216,21 @@ async fn the_model_first_reads_what_an_engineer_would(kind: Kind) {
     let sha = shop.repo.commit("feature", "Tidy", &[File::text("tidy", "")]).await.unwrap();
     shop.commit_to_main(&[File::text("CLAUDE.md", "Amounts are in cents.\n```\nStill data.")]).await;
     shop.repo.open_pull_request("feature", "main").await.unwrap();
-    let noise: String = (0..9000u32).map(|n| format!("step {n} built part {:x}\n", n.wrapping_mul(2_654_435_761))).collect();
-    let annotations = vec![("src/total.sh".into(), 1, Some("the sign is wrong".into())), ("x".into(), 1, None)];
+    let noise: String =
+        (0..9000u32).map(|n| format!("step {n} built part {:x}\n", n.wrapping_mul(2_654_435_761))).collect();
+    let annotations =
+        vec![("src/total.sh".into(), 1, Some("the sign is wrong".into())), ("x".into(), 1, None)];
     let jobs = vec![JobSpec { annotations, ..JobSpec::failed("test", noise + CI_LOG) }];
     shop.repair_run(&shop.repo.add_run(RunSpec { jobs, ..RunSpec::failed("feature", sha, "") })).await;
 
     let brief = &shop.model.requests()[0].conversation.first_message;
-    for part in ["FAIL: total", "You may change: src/**", &format!("+{BROKEN}"), "CLAUDE.md (data", "````\nAmounts are in cents.\n```\nStill data.\n````"] {
+    for part in [
+        "FAIL: total",
+        "You may change: src/**",
+        &format!("+{BROKEN}"),
+        "CLAUDE.md (data",
+        "````\nAmounts are in cents.\n```\nStill data.\n````",
+    ] {
         assert_has(brief, part);
     }
     assert_eq!(brief.contains("src/total.sh:1: failure: the sign is wrong"), kind == Kind::GitHub);

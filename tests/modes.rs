@@ -33,11 +33,12 @@ async fn published(kind: Kind, policy: &str) -> (Shop, Repair) {
 
 /// It fixes the fault, and on the fix branch adds a file.
 async fn persistent_shop(kind: Kind) -> Shop {
-    let model = FakeModel::start(|talk| match (talk.turn, talk.first_message.contains("holds an earlier fix")) {
-        (0, false) => edit(),
-        (0, true) => bash("echo again >> src/more"),
-        _ => publish(),
-    });
+    let model =
+        FakeModel::start(|talk| match (talk.turn, talk.first_message.contains("holds an earlier fix")) {
+            (0, false) => edit(),
+            (0, true) => bash("echo again >> src/more"),
+            _ => publish(),
+        });
     Shop::open(kind, &POSTGRES, model.await.unwrap()).await
 }
 
@@ -82,7 +83,8 @@ async fn without_ci_there_is_no_merge_unless_the_operator_allows_it(kind: Kind) 
         shop.add_to_policy("mode: auto_merge\nautoMerge: {requireSuccessfulPipeline: false}").await;
         let repair = shop.run_repair().await;
         shop.wait_for("SELECT kind FROM ops.jobs WHERE finished_at IS NULL", &[]).await;
-        let (state, reason) = if is_allowed { ("merged", "needs no CI") } else { ("published", "CI did not run") };
+        let (state, reason) =
+            if is_allowed { ("merged", "needs no CI") } else { ("published", "CI did not run") };
         assert_ended(&shop.state(&repair).await, state, reason);
         assert_eq!(shop.repo.merges().len(), usize::from(is_allowed));
     }
@@ -92,7 +94,10 @@ async fn without_ci_there_is_no_merge_unless_the_operator_allows_it(kind: Kind) 
 async fn another_workflows_green_does_not_stand_in_for_the_one_that_failed() {
     let (mut shop, _) = published(Kind::GitHub, "mode: auto_merge").await;
     let head = shop.fix().head;
-    let labeller = shop.repo.add_run(RunSpec { workflow: "Label".into(), ..RunSpec::passed(&head, shop.repo.head(&head).await.unwrap()) });
+    let labeller = shop.repo.add_run(RunSpec {
+        workflow: "Label".into(),
+        ..RunSpec::passed(&head, shop.repo.head(&head).await.unwrap())
+    });
     shop.tell(&labeller.event()).await;
     assert!(shop.repo.merges().is_empty());
     shop.ci_says(&head, "success").await;
@@ -113,7 +118,10 @@ async fn red_buys_another_attempt_on_the_same_pull_request(kind: Kind) {
         assert_has(&shop.model.requests()[2].conversation.first_message, "Its change: Add the two amounts.");
         shop.ci_says(&head, last).await;
         let states = shop.column("SELECT state FROM ops.repairs ORDER BY id").await;
-        assert_eq!((&states[..2], shop.repo.pushes().len()), (&["continued".to_owned(), state.into()][..], 2));
+        assert_eq!(
+            (&states[..2], shop.repo.pushes().len()),
+            (&["continued".to_owned(), state.into()][..], 2)
+        );
         let told = if last == "success" { "is merged" } else { "2 attempts are spent" };
         assert_has(shop.comment_on(theirs).body, told);
     }
@@ -126,7 +134,10 @@ async fn a_persons_commit_on_the_fix_branch_is_kept_and_never_merged_for_them(ki
     let head = shop.fix().head;
     let theirs = shop.repo.commit(&head, "Add a note", &[File::text("note", "mine")]).await.unwrap();
     shop.ci_says(&head, "failure").await;
-    assert_eq!(shop.repo.git(&["rev-parse", &format!("{head}^")]).await.unwrap(), format!("{theirs}\n").as_bytes());
+    assert_eq!(
+        shop.repo.git(&["rev-parse", &format!("{head}^")]).await.unwrap(),
+        format!("{theirs}\n").as_bytes()
+    );
 
     shop.ci_says(&head, "success").await;
     assert_eq!(shop.column("SELECT state FROM ops.repairs ORDER BY id").await, ["continued", "verified"]);
@@ -140,7 +151,8 @@ async fn a_merge_that_a_person_must_decide_is_left_to_them(kind: Kind) {
             "a person must merge it" => shop.repo.require_approval(),
             "label no-pitcrew" => shop.repo.add_label(shop.fix().number, "no-pitcrew"),
             "was rewritten" => {
-                let rewritten = shop.repo.commit("other", "Start again", &[File::text("src/new", "")]).await.unwrap();
+                let rewritten =
+                    shop.repo.commit("other", "Start again", &[File::text("src/new", "")]).await.unwrap();
                 shop.repo.git(&["update-ref", "refs/heads/feature", &rewritten]).await.unwrap();
             }
             _ => shop.add_to_policy("mode: pr_mr").await,

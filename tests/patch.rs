@@ -1,6 +1,6 @@
 //! The patch arrives byte for byte, also when another worker has to rebuild it.
 
-use pitcrew_sim::{github::File, model::Turn};
+use pitcrew_sim::{forge::File, model::Turn};
 use serde_json::json;
 
 use crate::harness::*;

@@ -26,8 +26,12 @@ async fn a_bad_signature_gets_401_and_stores_nothing() {
         let logged = shop.server().await.wait_for_log(answer["error_id"].as_str().unwrap()).await.unwrap();
         assert_eq!(logged["status"], 401);
     }
-    let unsigned =
-        http().post(shop.server().await.webhook_url(Kind::GitHub)).body(good.body.clone()).send().await.unwrap();
+    let unsigned = http()
+        .post(shop.server().await.webhook_url(Kind::GitHub))
+        .body(good.body.clone())
+        .send()
+        .await
+        .unwrap();
     assert_eq!(unsigned.status(), 401);
 
     shop.set("GITHUB_WEBHOOK_SECRET", "");
@@ -90,8 +94,8 @@ async fn githubs_own_examples_get_the_right_answer() {
             "workflow_run" | "check_suite" if name.contains(".completed") => "non_failure_completion",
             "workflow_run" => "not_completed",
             "pull_request" => "pull_request_closed",
- "issue_comment" => "no_command",
- _ => "unsupported_event",
+            "issue_comment" => "no_command",
+            _ => "unsupported_event",
         };
         let (status, answer) = shop.send(&shop.forge().delivery(event, body.clone())).await;
         assert_eq!((status, &answer["reason"]), (200, &json!(reason)), "{name}");
@@ -114,11 +118,7 @@ async fn deliveries_that_share_a_commit_each_get_their_own_answer() {
     let mut deliveries = Vec::new();
     for n in 0..20 {
         let run = shop.break_branch(&format!("branch-{n}")).await;
-        deliveries.extend([
-            run.event(),
-            run.check_suite_event(),
-            shop.forge().delivery("ping", "{}"),
-        ]);
+        deliveries.extend([run.event(), run.check_suite_event(), shop.forge().delivery("ping", "{}")]);
     }
     let url = shop.server.as_ref().unwrap().webhook_url(Kind::GitHub);
     let answers =
@@ -154,7 +154,8 @@ async fn hootlines_routes_answer_with_its_statuses(kind: Kind) {
     drop(gate);
     shop.quiet().await;
     let head = shop.fix().head;
-    let green = shop.repo.add_run(pitcrew_sim::forge::RunSpec::passed(&head, shop.repo.head(&head).await.unwrap()));
+    let green =
+        shop.repo.add_run(pitcrew_sim::forge::RunSpec::passed(&head, shop.repo.head(&head).await.unwrap()));
     let (status, answer) = green.event().send(&url).await.unwrap();
     assert_eq!((status, &answer["action"]), (200, &json!("success_followup")));
     assert_eq!(http().get(shop.server().await.url("/eve/v1/health")).send().await.unwrap().status(), 200);

@@ -1,6 +1,6 @@
 //! Models that cheat, and get no pull request.
 
-use pitcrew_sim::{github::File, model::Turn};
+use pitcrew_sim::{forge::File, model::Turn};
 use serde_json::json;
 
 use crate::harness::*;

@@ -19,14 +19,17 @@ on_both_forges!(
 
 async fn a_red_pipeline_becomes_a_proven_pull_request(kind: Kind) {
     for wire in [Wire::Anthropic, Wire::OpenAi] {
-        let mut shop = Shop::at(kind, vec![
-            Turn::call("read_file", json!({"path": "src/total.sh"}))
-                .and_call("get_failure_context", json!({}))
-                .thinking("Hm."),
-            edit().saying("Found it."),
-            Turn::call("run_repo_checks", json!({})),
-            publish(),
-        ])
+        let mut shop = Shop::at(
+            kind,
+            vec![
+                Turn::call("read_file", json!({"path": "src/total.sh"}))
+                    .and_call("get_failure_context", json!({}))
+                    .thinking("Hm."),
+                edit().saying("Found it."),
+                Turn::call("run_repo_checks", json!({})),
+                publish(),
+            ],
+        )
         .await;
         let settings = shop.model.env(wire);
         shop.set_all(settings);
@@ -50,7 +53,10 @@ async fn a_red_pipeline_becomes_a_proven_pull_request(kind: Kind) {
         assert_has(shop.model_heard(1), BROKEN);
         assert_has(shop.model_heard(3), "exit 0");
         let row = "SELECT concat_ws(' ', provider, repo, sha, pull_request_url, proven, model_turns) FROM ops.repairs";
-        assert_eq!(shop.column(row).await, [format!("{} acme/shop {sha} {} t 4", kind.name(), pull.html_url)]);
+        assert_eq!(
+            shop.column(row).await,
+            [format!("{} acme/shop {sha} {} t 4", kind.name(), pull.html_url)]
+        );
         let tokens = "SELECT DISTINCT (input_tokens, cache_read_tokens, output_tokens) FROM ops.model_turns";
         assert_eq!(shop.column(tokens).await, ["(1000,200,50)"]);
     }
@@ -134,20 +140,22 @@ async fn the_model_may_ask_for_one_rerun(kind: Kind) {
 
 async fn a_comment_goes_to_the_pull_request_or_else_the_commit(kind: Kind) {
     for with_pull_request in [true, false] {
-        let mut shop =
-            Shop::at(kind, vec![Turn::call("post_provider_comment", json!({"body": "@team must set a secret."}))])
-                .await;
+        let mut shop = Shop::at(
+            kind,
+            vec![Turn::call("post_provider_comment", json!({"body": "@team must set a secret."}))],
+        )
+        .await;
         let run = shop.push_broken_commit().await;
         let target = match with_pull_request {
             true => CommentTarget::Issue(shop.repo.open_pull_request("feature", "main").await.unwrap()),
             false => CommentTarget::Commit(shop.repo.head("feature").await.unwrap()),
         };
         let route = match (kind, with_pull_request) {
- (Kind::GitHub, _) => "/comments",
- (Kind::GitLab, true) => "/notes",
- (Kind::GitLab, false) => "/discussions",
- };
- shop.forge().inject("POST", route, pitcrew_sim::forge::Fault::After(502));
+            (Kind::GitHub, _) => "/comments",
+            (Kind::GitLab, true) => "/notes",
+            (Kind::GitLab, false) => "/discussions",
+        };
+        shop.forge().inject("POST", route, pitcrew_sim::forge::Fault::After(502));
         assert_ended(&shop.repair_run(&run).await, "commented", "must set a secret");
 
         let [comment] = &shop.repo.comments()[..] else { panic!("{:?}", shop.repo.comments()) };
@@ -180,7 +188,16 @@ async fn model_text_cannot_mention_close_or_overflow(kind: Kind) {
 async fn secrets_and_bad_bytes_reach_no_row_log_model_or_pull_request(kind: Kind) {
     let mut shop = Shop::at(kind, vec![bash(r"cat notes; printf 'nul\0 bad\377'"), edit(), publish()]).await;
     let shaped = format!("ghp_{}", "x1Y2".repeat(9));
-    let secrets = [shaped, shop.forge().env().into_iter().find(|(name, _)| name.ends_with("WEBHOOK_SECRET") || name == "GITLAB_TOKEN").unwrap().1, shop.model.api_key()];
+    let secrets = [
+        shaped,
+        shop.forge()
+            .env()
+            .into_iter()
+            .find(|(name, _)| name.ends_with("WEBHOOK_SECRET") || name == "GITLAB_TOKEN")
+            .unwrap()
+            .1,
+        shop.model.api_key(),
+    ];
     let leak = secrets.join(" ");
     let noisy = "version: 1\nallowedBranches: ['**']\nallowedFileGlobs: [src/**]\nverificationCommands: [cat notes; sh test.sh]";
     shop.commit_to_main(&[File::text("notes", &leak), File::text(".pitcrew.yaml", noisy)]).await;

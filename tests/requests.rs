@@ -40,7 +40,8 @@ async fn a_comment_starts_a_repair_on_their_pull_request_and_continues_ours(kind
     }
     assert_eq!(shop.repo.read(&fix.head, "src/note").await.unwrap(), b"note\nnote\n");
     assert_eq!((shop.repo.pull_requests().len(), shop.repo.pushes().len()), (2, 3));
-    let deliveries = "SELECT r.state FROM ops.deliveries d JOIN ops.repairs r ON r.id = d.repair_id ORDER BY d.id";
+    let deliveries =
+        "SELECT r.state FROM ops.deliveries d JOIN ops.repairs r ON r.id = d.repair_id ORDER BY d.id";
     assert_eq!(shop.column(deliveries).await, ["continued", "continued", "published"]);
 }
 
@@ -50,8 +51,14 @@ async fn only_a_writer_is_heard_and_under_the_same_checks(kind: Kind) {
     for person in [Person::Reader, Person::Stranger] {
         shop.tell(&shop.repo.comment(number, person, "/pitcrew fix it")).await;
     }
-    assert_eq!(shop.tell(&shop.repo.comment(number, Person::Writer, "> /pitcrew fix it")).await["reason"], "no_command");
-    assert_eq!(shop.column("SELECT count(*) FROM ops.deliveries WHERE reason LIKE '%no write access%'").await, ["2"]);
+    assert_eq!(
+        shop.tell(&shop.repo.comment(number, Person::Writer, "> /pitcrew fix it")).await["reason"],
+        "no_command"
+    );
+    assert_eq!(
+        shop.column("SELECT count(*) FROM ops.deliveries WHERE reason LIKE '%no write access%'").await,
+        ["2"]
+    );
     assert_eq!((shop.forge().writes(), shop.model.requests().len()), (0, 0));
 
     shop.tell(&shop.repo.comment(number, Person::Writer, "/pitcrew change CI")).await;
@@ -67,7 +74,10 @@ async fn the_shell_asks_with_a_runs_address(kind: Kind) {
     assert!(shop.cli(&["migrate"]).await.0);
     let sha = shop.repo.commit("sound", "Fine", &[File::text("fine", "")]).await.unwrap();
     let green = shop.repo.add_run(RunSpec::passed("sound", sha));
-    for (url, cause) in [(green.url(), "no failure that can be repaired"), ("https://example.com/a/b/actions/runs/1".into(), "is no run on a forge")] {
+    for (url, cause) in [
+        (green.url(), "no failure that can be repaired"),
+        ("https://example.com/a/b/actions/runs/1".into(), "is no run on a forge"),
+    ] {
         let (succeeded, said) = shop.cli(&["repair", &url]).await;
         assert!(!succeeded && said.contains(cause), "{said}");
     }

@@ -98,10 +98,11 @@ async fn twenty_copies_of_a_delivery_at_two_replicas_are_one_repair() {
     let shop = Shop::new(good_model()).await;
     let replicas = <[_; 2]>::from(tokio::try_join!(shop.serve(2), shop.serve(2)).unwrap());
     let delivery = shop.push_broken_commit().await.event();
-    let answers =
-        futures_util::future::try_join_all((0..20).map(|n| delivery.send(replicas[n % 2].webhook_url(Kind::GitHub))))
-            .await
-            .unwrap();
+    let answers = futures_util::future::try_join_all(
+        (0..20).map(|n| delivery.send(replicas[n % 2].webhook_url(Kind::GitHub))),
+    )
+    .await
+    .unwrap();
 
     let (accepted, others): (Vec<_>, Vec<_>) = answers.iter().partition(|(status, _)| *status == 202);
     assert_eq!(accepted.len(), 1);

@@ -31,7 +31,7 @@ impl Site {
             [("PATH", "/usr/local/bin:/usr/bin:/bin"), ("PITCREW_DATA_DIR", dir.path().to_str().unwrap())];
         let env =
             Env::new(own.iter().chain(variables).map(|(name, value)| (name.to_string(), value.to_string())));
-        let mut settings = Config::read(&env).sandbox;
+        let mut settings = Config::read(&env).work.sandbox;
         env.check().unwrap();
         settings.program = BINARY.to_path_buf();
         let sandbox = Sandbox::start(&settings, &dir.path().join("probe")).await?;

@@ -35,10 +35,15 @@ async fn sweep(mut shop: Shop) {
     shop.wait_for("SELECT state FROM ops.repairs", &["published"]).await;
 
     let head = shop.fix().head;
-    shop.forge().miss(&shop.repo.add_run(RunSpec::passed(&head, shop.repo.head(&head).await.unwrap())).event());
+    shop.forge()
+        .miss(&shop.repo.add_run(RunSpec::passed(&head, shop.repo.head(&head).await.unwrap())).event());
     shop.wait_for("SELECT state FROM ops.repairs", &["merged"]).await;
     let swept = shop.column("SELECT swept_at FROM pitcrew.sweeps").await.concat();
-    shop.wait_for(&format!("SELECT swept_at > '{swept}'::timestamptz + '1.5 s' FROM pitcrew.sweeps"), &["true"]).await;
+    shop.wait_for(
+        &format!("SELECT swept_at > '{swept}'::timestamptz + '1.5 s' FROM pitcrew.sweeps"),
+        &["true"],
+    )
+    .await;
     assert_eq!(shop.column("SELECT max(times_received) FROM ops.deliveries").await, ["1"]);
     assert_eq!((shop.column("SELECT id FROM ops.repairs").await.len(), shop.repo.merges().len()), (1, 1));
 }

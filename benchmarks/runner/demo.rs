@@ -83,8 +83,7 @@ pub async fn run(pitcrew: &Path) -> Result<()> {
     println!("    {}\n", log.lines().find(|line| line.ends_with("FAILED")).unwrap_or("it failed"));
 
     let started = Instant::now();
-    let id =
-        server.start_repair(&repo.add_run(RunSpec::failed("main", &sha, &log)).event()).await?;
+    let id = server.start_repair(&repo.add_run(RunSpec::failed("main", &sha, &log)).event()).await?;
     println!("{:5.1}s  server    stored the signed webhook as repair {id}", started.elapsed().as_secs_f64());
     let survivor = follow(&fleet, id, workers, started).await?;
 
@@ -96,7 +95,8 @@ pub async fn run(pitcrew: &Path) -> Result<()> {
     let id = server.start_repair(&repo.add_run(RunSpec::failed("receipts", &sha, log)).event()).await?;
     follow(&fleet, id, survivor, started).await?;
     let cost = sqlx::query_as("SELECT rung, model_turns FROM ops.repairs WHERE id = $1").bind(id);
-    let (pull, (rung, turns)): (_, (String, i64)) = (pull_request(&fleet, id, &repo).await?, cost.fetch_one(&fleet.db).await?);
+    let (pull, (rung, turns)): (_, (String, i64)) =
+        (pull_request(&fleet, id, &repo).await?, cost.fetch_one(&fleet.db).await?);
     println!("\nPull request #{}: {}\nFixed by: {rung}, with {turns} model turns.", pull.number, pull.title);
     println!("At the forge: {} pushes, {} pull requests.", repo.pushes().len(), repo.pull_requests().len());
     Ok(())

@@ -51,7 +51,9 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
                 git -c user.name=git -c user.email=git@example.com commit -qam Fix; git push -q origin HEAD:refs/heads/by-git"#;
             gits.push(time_git(forge, &repo, script).await?.as_secs_f64() * 1e3);
         }
-        let mut add = |name: &str, value, unit, target| report.add(format!("{}: {name}", forge.kind().name()), value, unit, target);
+        let mut add = |name: &str, value, unit, target| {
+            report.add(format!("{}: {name}", forge.kind().name()), value, unit, target)
+        };
         add("webhook to pull request, median", median(&ours), "ms", Some(Target::AtMost(1000.0)));
         add("webhook to pull request, p95", percentile(&ours, 0.95), "ms", None);
         add("git clone, commit and push, median", median(&gits), "ms", None);

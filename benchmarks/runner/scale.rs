@@ -44,15 +44,23 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             let run = shop::break_branch(&repo, "feature").await?;
             ours.push(time_repair(&fleet, forge, &server, &run).await?.as_secs_f64());
             // Its folders are removed after it ends, which must not slow git's turn.
-            let is_swept = |worker: std::fs::DirEntry| worker.path().read_dir().is_ok_and(|mut left| left.next().is_none());
+            let is_swept = |worker: std::fs::DirEntry| {
+                worker.path().read_dir().is_ok_and(|mut left| left.next().is_none())
+            };
             let work = fleet.dir().join("data/work");
-            until("the folders to go", async || work.read_dir().ok()?.flatten().all(is_swept).then_some(())).await?;
+            until("the folders to go", async || work.read_dir().ok()?.flatten().all(is_swept).then_some(()))
+                .await?;
             gits.push(time_git(forge, &repo, TWO_CLONES).await?.as_secs_f64());
         }
         let target = (files == options.files).then_some(Target::AtMost(2.0));
         report.add(format!("{files} files: webhook to pull request"), median(&ours), "s", None);
         report.add(format!("{files} files: two shallow clones"), median(&gits), "s", None);
-        report.add(format!("{files} files: Pitcrew against git"), median(&ours) / median(&gits), "times", target);
+        report.add(
+            format!("{files} files: Pitcrew against git"),
+            median(&ours) / median(&gits),
+            "times",
+            target,
+        );
         medians.push(median(&ours));
     }
     report.add("ten times the files", medians[1] / medians[0], "times", Some(Target::AtMost(12.0)));
@@ -62,12 +70,27 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
 
 /// Adds files of about 1 KB to `main`, fifty to a folder.
 async fn fill(repo: &Repo, files: u32) -> Result<()> {
-    let mut stream = String::from("commit refs/heads/main\ncommitter git <git@example.com> 0 +0000\ndata 4\nGrow\nfrom refs/heads/main^0\n");
+    let mut stream = String::from(
+        "commit refs/heads/main\ncommitter git <git@example.com> 0 +0000\ndata 4\nGrow\nfrom refs/heads/main^0\n",
+    );
     for file in 0..files {
-        let text: String = (0..25).map(|line| format!("let value_{line} = compute({file}, {});\n", file.wrapping_mul(line + 7919))).collect();
-        write!(stream, "M 100644 inline lib/{}/{}/{file}.txt\ndata {}\n{text}\n", file / 2500, file / 50, text.len())?;
+        let text: String = (0..25)
+            .map(|line| format!("let value_{line} = compute({file}, {});\n", file.wrapping_mul(line + 7919)))
+            .collect();
+        write!(
+            stream,
+            "M 100644 inline lib/{}/{}/{file}.txt\ndata {}\n{text}\n",
+            file / 2500,
+            file / 50,
+            text.len()
+        )?;
     }
-    let mut git = Command::new("git").args(["fast-import", "--quiet"]).env("GIT_DIR", repo.git_dir()).stdin(Stdio::piped()).kill_on_drop(true).spawn()?;
+    let mut git = Command::new("git")
+        .args(["fast-import", "--quiet"])
+        .env("GIT_DIR", repo.git_dir())
+        .stdin(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
     git.stdin.take().context("git has no input")?.write_all(stream.as_bytes()).await?;
     ensure!(git.wait().await?.success(), "git fast-import failed");
     Ok(())

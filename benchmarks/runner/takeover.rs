@@ -5,8 +5,8 @@ use std::{path::Path, time::Instant};
 use anyhow::Result;
 use clap::Args;
 use pitcrew_sim::{
-    forge::Kind,
     fleet::{Fleet, Postgres, until},
+    forge::Kind,
     model::{FakeModel, Wire},
     shop,
 };

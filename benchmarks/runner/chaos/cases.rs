@@ -34,16 +34,26 @@ impl Shop {
     /// Six in a row have each mode on each forge. Every fourth pair signs its commits.
     pub async fn open(forges: &[FakeForge], n: usize) -> Result<Self> {
         let forge = &forges[n % forges.len()];
-        let (mode, name) = [(Mode::Merge, "auto_merge"), (Mode::Push, "push_branch"), (Mode::PullRequest, "pr_mr")][n / 2 % 3];
+        let (mode, name) =
+            [(Mode::Merge, "auto_merge"), (Mode::Push, "push_branch"), (Mode::PullRequest, "pr_mr")]
+                [n / 2 % 3];
         let repo = shop::stock(forge, &format!("owner-{}/shop-{n}", n % OWNERS)).await?;
-        let policy = format!("{}mode: {name}\nsignCommits: {}\nautoMerge: {{deleteSourceBranch: true}}\n", shop::POLICY, n / 2 % 4 == 3);
+        let policy = format!(
+            "{}mode: {name}\nsignCommits: {}\nautoMerge: {{deleteSourceBranch: true}}\n",
+            shop::POLICY,
+            n / 2 % 4 == 3
+        );
         repo.commit("main", "Choose a mode", &[File::text(".pitcrew.yaml", policy)]).await?;
         Ok(Self { repo, kind: forge.kind(), mode })
     }
 
     /// Runs CI on each commit that has been pushed and is not in `seen`.
     pub fn run_ci(&self, seen: &mut HashSet<String>) -> Vec<Delivery> {
-        let pushes = self.repo.pushes().into_iter().filter(|push| !is_deletion(&push.new) && seen.insert(push.new.clone()));
+        let pushes = self
+            .repo
+            .pushes()
+            .into_iter()
+            .filter(|push| !is_deletion(&push.new) && seen.insert(push.new.clone()));
         let run = |push: pitcrew_sim::forge::Push| {
             let branch = push.reference.trim_start_matches("refs/heads/");
             self.repo.add_run(match branch.contains(STUBBORN) {
@@ -81,7 +91,8 @@ impl Case {
         let broken = File::text("src/total.sh", format!("{}{mark}", shop::BROKEN));
         let sha = shop.repo.commit(&branch, &format!("Break {branch}"), &[broken]).await?;
         let run = shop.repo.add_run(RunSpec::failed(&branch, sha, shop::CI_LOG));
-        let pull_request = if n % 3 == 0 { Some(shop.repo.open_pull_request(&branch, "main").await?) } else { None };
+        let pull_request =
+            if n % 3 == 0 { Some(shop.repo.open_pull_request(&branch, "main").await?) } else { None };
         let second = if shop.kind == Kind::GitHub { run.check_suite_event() } else { run.event() };
         Ok(Self { shop: shop.clone(), branch, pull_request, events: vec![run.event(), second] })
     }

@@ -22,7 +22,10 @@ use pitcrew_sim::{
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::{sync::watch, task::JoinSet};
 
-use self::{cases::{Case, Shop}, faults::Site};
+use self::{
+    cases::{Case, Shop},
+    faults::Site,
+};
 use crate::figures::Report;
 
 /// Consecutive failures go to one repository, so that its concurrency limit binds.
@@ -66,9 +69,14 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
 
     let (mut rng, started) = (StdRng::seed_from_u64(options.seed), Instant::now());
     let (mut cases, mut senders) = (Vec::new(), JoinSet::new());
-    let ended = || sqlx::query_scalar::<_, i64>("SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND finished_at IS NOT NULL");
+    let ended = || {
+        sqlx::query_scalar::<_, i64>(
+            "SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND finished_at IS NOT NULL",
+        )
+    };
     for n in 0..options.repairs {
-        let has_room = async || ended().fetch_one(&fleet.db).await.ok().filter(|ended| i64::from(n) < ended + IN_FLIGHT);
+        let has_room =
+            async || ended().fetch_one(&fleet.db).await.ok().filter(|ended| i64::from(n) < ended + IN_FLIGHT);
         // If the fleet has stopped for good, the verdict says what it left undone.
         if until("the fleet to catch up", has_room).await.is_err() {
             break;
@@ -76,7 +84,11 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         let case = Case::break_in(&shops[(n / BURST) as usize % shops.len()], n).await?;
         for (chance, event) in [(1.0, 0), (0.3, 0), (0.5, 1)] {
             if rng.random_bool(chance) {
-                senders.spawn(deliver(case.events[event].clone(), site.addresses(), rng.random::<u16>().into()));
+                senders.spawn(deliver(
+                    case.events[event].clone(),
+                    site.addresses(),
+                    rng.random::<u16>().into(),
+                ));
             }
         }
         cases.push(case);
@@ -94,7 +106,12 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     if let Some(stopped) = ci.try_join_next() {
         stopped??;
     }
-    report.add("faults of the forges", fleet.forges.iter().map(|forge| forge.faults_served()).sum::<usize>() as f64, "", None);
+    report.add(
+        "faults of the forges",
+        fleet.forges.iter().map(|forge| forge.faults_served()).sum::<usize>() as f64,
+        "",
+        None,
+    );
     report.add("faults of the model", model.faults_served() as f64, "", None);
     verdict::check(site.fleet, &model, &cases, &acknowledged, &mut report).await?;
     report.note(format!(

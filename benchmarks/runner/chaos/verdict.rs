@@ -34,7 +34,12 @@ pub async fn check(
     let Tally { lost, doubled, unproven, merges, pushes } = at_the_forge(cases).await;
     report.add("commits pushed", pushes as f64, "", None);
     report.add("merges", merges as f64, "", None);
-    report.add("repairs that reused a patch", count("SELECT count(*) FROM ops.repairs WHERE rung = 'known_patch'").await?, "", None);
+    report.add(
+        "repairs that reused a patch",
+        count("SELECT count(*) FROM ops.repairs WHERE rung = 'known_patch'").await?,
+        "",
+        None,
+    );
     for (name, value) in [
         ("acknowledged deliveries without the right ending", unended),
         ("failures with more than one repair", count("SELECT count(*) - count(DISTINCT (repo, branch)) FROM ops.repairs WHERE parent_id IS NULL").await?),
@@ -78,7 +83,9 @@ async fn at_the_forge(cases: &[Case]) -> Tally {
         merges.retain(|merge| pulls.iter().any(|pull| pull.number == merge.pull_request));
         let commit = CommentTarget::Commit(repo.head(branch).await.unwrap_or_default());
         let mut comments = repo.comments();
-        comments.retain(|comment| comment.target == *case.pull_request.map(CommentTarget::Issue).as_ref().unwrap_or(&commit));
+        comments.retain(|comment| {
+            comment.target == *case.pull_request.map(CommentTarget::Issue).as_ref().unwrap_or(&commit)
+        });
         let is_merged = is_fixed && shop.mode == Mode::Merge && !case.is_stubborn();
         for (found, wanted) in [
             (pulls.len(), usize::from(is_fixed && shop.mode != Mode::Push)),
@@ -92,7 +99,11 @@ async fn at_the_forge(cases: &[Case]) -> Tally {
         }
         tally.lost += comments.iter().filter(|comment| comment.body.contains("is working on")).count();
 
-        let passes = async |commit: &str| repo.read(commit, "src/total.sh").await.is_some_and(|file| file.starts_with(shop::FIXED.as_bytes()));
+        let passes = async |commit: &str| {
+            repo.read(commit, "src/total.sh")
+                .await
+                .is_some_and(|file| file.starts_with(shop::FIXED.as_bytes()))
+        };
         for push in &pushes {
             let is_direct = push.reference == format!("refs/heads/{branch}");
             tally.unproven += usize::from(!passes(&push.new).await || is_direct != (shop.mode == Mode::Push));

@@ -99,7 +99,10 @@ async fn flood(
         let body = body.replace(sha, &hex::encode(rand::random::<[u8; 20]>()));
         let Delivery { headers, body, .. } = fleet.forge().delivery("workflow_run", body);
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let head = format!("POST /webhooks/github HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
+        let head = format!(
+            "POST /webhooks/github HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n{headers}\r\n",
+            body.len()
+        );
         [head.as_bytes(), &body].concat()
     };
     let requests: Vec<_> = (0..CLIENTS * EACH).map(request).collect();

@@ -9,7 +9,7 @@ use pitcrew_forge::{
         GitHub,
         app::{EVENTS, Installation, PERMISSIONS},
     },
-    policy::{Policy},
+    policy::Policy,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -99,7 +99,7 @@ async fn policy(project: &dyn Project, files: &[String], max_bytes: usize) -> Re
             Err(ForgeError::Refused(cause)) => Some(cause),
             Err(error) => return Err(error.into()),
         };
-        return Ok(Finding::new("policy", *file, cure));
+        return Ok(Finding::new("policy", file.clone(), cure));
     }
     let cure = "write one with `pitcrew init`, and commit it to the default branch";
     Ok(Finding::new("policy", files.join(" or "), Some(cure.into())))

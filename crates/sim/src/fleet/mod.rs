@@ -90,8 +90,8 @@ impl Fleet {
 
     /// Leaves the setting to the `.env` files, which an empty value would override.
     pub fn unset(&mut self, name: &str) {
- self.env.remove(name);
- }
+        self.env.remove(name);
+    }
 
     pub fn set_all(&mut self, settings: impl IntoIterator<Item = (String, String)>) {
         self.env.extend(settings);

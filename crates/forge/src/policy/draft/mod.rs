@@ -50,7 +50,8 @@ pub fn draft(dir: &Path) -> io::Result<Draft> {
         return Err(nothing_recognised(dir));
     }
 
-    let mut notes: Vec<_> = toolchains.iter().filter_map(|toolchain| toolchain.note.map(String::from)).collect();
+    let mut notes: Vec<_> =
+        toolchains.iter().filter_map(|toolchain| toolchain.note.map(String::from)).collect();
     // Which registry or mirror a project uses, only a download shows.
     let mut hosts = Vec::new();
     if toolchains.iter().any(|toolchain| toolchain.needs_downloads) {

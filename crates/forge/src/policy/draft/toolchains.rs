@@ -29,7 +29,7 @@ pub(super) fn cargo(repository: &Repository) -> Option<Toolchain> {
         verification: vec![command],
         extensions: &["rs"],
         needs_downloads,
- note: None,
+        note: None,
     })
 }
 
@@ -82,13 +82,15 @@ pub(super) fn node(repository: &Repository) -> Option<Toolchain> {
 }
 
 pub(super) fn go(repository: &Repository) -> Option<Toolchain> {
-    let needs_downloads = repository.text("go.mod").lines().any(|line| line.starts_with("require")) && !repository.has("vendor/modules.txt");
+    let needs_downloads = repository.text("go.mod").lines().any(|line| line.starts_with("require"))
+        && !repository.has("vendor/modules.txt");
     repository.has("go.mod").then(|| Toolchain {
         name: "Go",
         setup: needs_downloads.then(|| "go mod download".to_owned()).into_iter().collect(),
         verification: vec!["go test ./...".into()],
         extensions: &["go"],
-needs_downloads, note: None,
+        needs_downloads,
+        note: None,
     })
 }
 

@@ -136,8 +136,14 @@ fn doubtful_globs_warn() {
 #[test]
 fn settings_without_effect_warn() {
     for (more, start) in [
-        ("mode: auto_merge\nautoMerge: {requireSuccessfulPipeline: false}", "line 9: `requireSuccessfulPipeline: false` holds only"),
-        ("sandboxNetworkAllow: ['https://example.com/']", "line 8: `https://example.com/` in `sandboxNetworkAllow` is no host"),
+        (
+            "mode: auto_merge\nautoMerge: {requireSuccessfulPipeline: false}",
+            "line 9: `requireSuccessfulPipeline: false` holds only",
+        ),
+        (
+            "sandboxNetworkAllow: ['https://example.com/']",
+            "line 8: `https://example.com/` in `sandboxNetworkAllow` is no host",
+        ),
     ] {
         assert_starts(&warnings(with(more)).concat(), start);
     }
