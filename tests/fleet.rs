@@ -75,9 +75,7 @@ async fn a_repair_under_which_five_workers_die_ends_dead_and_says_so() {
 
 #[tokio::test]
 async fn a_frozen_worker_wakes_and_can_change_nothing() {
-    for (method, path) in
-        [("GET", "/git/ref/heads/feature"), ("POST", "git-receive-pack"), ("POST", "/pulls")]
-    {
+    for (method, path) in [("GET", "info/refs"), ("POST", "git-receive-pack"), ("POST", "/pulls")] {
         let mut shop = Shop::new(good_model()).await;
         shop.set("PITCREW_LEASE_SECONDS", "3");
         shop.only_receive().await;

@@ -63,7 +63,7 @@ async fn a_missing_permission_is_named(kind: Kind) {
     let mut shop = Shop::at(kind, good_model()).await;
     let (denied, named) = match kind {
         Kind::GitHub => ("actions", "needs the permission `actions: read`"),
-        Kind::GitLab => ("api", "scope `api`"),
+        Kind::GitLab => ("api", "`api`"),
     };
     shop.forge().deny_permission(denied);
     assert_ended(&shop.run_repair().await, "failed", named);

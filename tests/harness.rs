@@ -177,6 +177,13 @@ impl Shop {
         break_branch(&self.repo, branch).await.unwrap()
     }
 
+    /// The same fault in a file that differs, so that no known patch fits it.
+    pub async fn break_anew(&self, branch: &str) -> Run {
+        let broken = File::text("src/total.sh", format!("{BROKEN}# {branch}\n"));
+        let sha = self.repo.commit(branch, "Break", &[broken]).await.unwrap();
+        self.repo.add_run(RunSpec::failed(branch, sha, CI_LOG))
+    }
+
     pub async fn push_broken_commit(&self) -> Run {
         self.break_branch("feature").await
     }

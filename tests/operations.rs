@@ -8,13 +8,14 @@ use crate::harness::*;
 async fn busy_shop() -> (Shop, pitcrew_sim::Gate) {
     let mut shop = Shop::new(good_model()).await;
     shop.run_repair().await;
+    shop.ci_says(&shop.fix().head, "success").await;
     let run = shop.break_branch("old").await;
     run.expire_logs();
     shop.repair_run(&run).await;
     shop.model.inject(pitcrew_sim::model::ModelFault::NoBalance);
-    let run = shop.break_branch("dead").await;
+    let run = shop.break_anew("dead").await;
     shop.repair_run(&run).await;
-    let (gate, run) = (shop.model.hold(0), shop.break_branch("slow").await);
+    let (gate, run) = (shop.model.hold(0), shop.break_anew("slow").await);
     shop.deliver(&run.event()).await;
     gate.reached().await;
     (shop, gate)
@@ -29,6 +30,7 @@ async fn as_role(shop: &Shop, setup: &str) -> PgPool {
 #[tokio::test]
 async fn each_question_in_the_manual_gets_an_answer_from_the_read_only_role() {
     let (shop, _gate) = busy_shop().await;
+    execute(&shop.db, "UPDATE pitcrew.repairs SET outcome = 'flaky' WHERE outcome = 'verified'").await;
     let reader = as_role(&shop, "CREATE ROLE NAME LOGIN IN ROLE pitcrew_reader").await;
     let manual = include_str!("../docs/operations.md");
     let questions = manual.split("\n## ").find(|section| section.starts_with("Questions")).unwrap();
@@ -99,7 +101,7 @@ async fn retention_deletes_what_is_old_and_finished_and_nothing_else() {
                  SELECT nextval('pitcrew.job_ids'), now(), now(), 'done', 1, 2, 1, 'filler', '{}' FROM generate_series(1, 1200);
                  UPDATE pitcrew.finished_jobs SET created_at = now() - interval '100 days', finished_at = now() - interval '91 days';
                  UPDATE pitcrew.finished_jobs SET finished_at = now() - interval '89 days' WHERE id IN (SELECT id FROM ops.repairs WHERE branch = 'old');
-                 UPDATE pitcrew.deliveries SET received_at = now() - make_interval(days => 17 - id::integer);
+                 UPDATE pitcrew.deliveries SET received_at = now() - make_interval(days => 18 - id::integer);
                  DELETE FROM pitcrew.periodic_jobs";
     shop.wait_for("SELECT state FROM ops.jobs WHERE kind = 'alarm'", &["done"; 2]).await;
     execute(&shop.db, older).await;
@@ -107,8 +109,9 @@ async fn retention_deletes_what_is_old_and_finished_and_nothing_else() {
     let left = "SELECT concat_ws(' ', kind, state) FROM ops.jobs ORDER BY id";
     shop.wait_for(left, &["repair done", "repair dead", "repair running", "retention done"]).await;
     assert_eq!(shop.column("SELECT branch FROM ops.repairs ORDER BY id").await, ["old", "dead", "slow"]);
-    assert_eq!(shop.column("SELECT id FROM ops.deliveries").await, ["4"]);
-    let orphans = "SELECT job_id FROM ops.steps UNION SELECT job_id FROM ops.model_turns EXCEPT SELECT id FROM ops.jobs";
+    assert_eq!(shop.column("SELECT id FROM ops.deliveries").await, ["5"]);
+    let orphans = "SELECT job_id FROM ops.steps UNION SELECT job_id FROM ops.model_turns
+                   UNION SELECT repair_id FROM pitcrew.known_patches EXCEPT SELECT id FROM ops.jobs";
     assert!(shop.column(orphans).await.is_empty());
     assert_eq!(shop.column("SELECT turns FROM ops.spend").await, ["2"]);
 }

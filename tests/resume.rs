@@ -6,15 +6,19 @@ use sqlx::Executor;
 
 use crate::harness::*;
 
-const STEPS: [&str; 10] = [
+const STEPS: [&str; 14] = [
     "admit",
     "collect",
     "reproduce",
+    "weigh",
+    "known patches",
+    "lead",
     "brief",
     "turn 1",
     "turn 1.1 edit_file",
     "turn 2",
     "turn 2.1 publish_fix",
+    "share",
     "push",
     "pull request",
 ];

@@ -75,7 +75,7 @@ pub async fn time_repair(fleet: &Fleet, forge: &FakeForge, server: &Replica, run
     let started = Instant::now();
     let id = server.start_repair(&delivery).await?;
     // The repair's own ending says why, if no pull request comes.
-    let _ = timeout(Duration::from_secs(120), opened.reached()).await;
+    let _ = timeout(Duration::from_secs(80), opened.reached()).await;
     let took = started.elapsed();
     drop(opened);
     let repair = fleet.finished(id).await?;

@@ -57,7 +57,7 @@ async fn a_long_hold_or_a_bad_account_is_covered_for_the_whole_fleet() {
         shop.model.inject(fault);
         assert_published(&shop.run_repair().await);
         shop.server = None;
-        let run = shop.break_branch("other").await;
+        let run = shop.break_anew("other").await;
         assert_published(&shop.repair_run(&run).await);
         assert_eq!((turns_asked(&shop.model), turns_asked(&fallback)), (vec![0], vec![0, 1, 0, 1]));
         assert_eq!(

@@ -13,9 +13,11 @@ impl Gate {
     /// Resolves once a request is parked here.
     ///
     /// # Panics
-    /// If the fake stops first, since no request can arrive any more.
+    /// If none comes, or the fake stops first.
     pub async fn reached(&self) {
-        self.reached.clone().wait_for(|reached| *reached).await.expect("the fake stopped before the gate");
+        let mut reached = self.reached.clone();
+        let waited = tokio::time::timeout(crate::fleet::PATIENCE, reached.wait_for(|reached| *reached)).await;
+        waited.expect("no request came to the gate").expect("the fake stopped before the gate");
     }
 }
 

@@ -31,7 +31,7 @@ pub enum GitError {
     #[error("git could not be run: {0}. Install git 2.32 or later")]
     Missing(io::Error),
     #[error(
-        "the forge refused git's credentials: {0}. They need read and write access to the repository's contents"
+        "the forge refused git's credentials: {0}. They need the permission `contents: write` on GitHub, and on GitLab the scope `api` and the role Developer"
     )]
     Unauthorized(String),
     #[error("the forge no longer has the commit: {0}")]

@@ -25,7 +25,7 @@ pub use self::{
 use crate::forge::{FakeForge, Kind};
 
 /// Only a fault makes anything take this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Looks until `look` finds something, for state that sends no signal of its own.
 pub async fn until<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> Result<T> {
