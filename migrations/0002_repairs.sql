@@ -55,6 +55,7 @@ CREATE INDEX repairs_commit ON pitcrew.repairs (sha, repo);
 CREATE INDEX repairs_fix_branch ON pitcrew.repairs (fix_branch) WHERE fix_branch IS NOT NULL;
 -- Partial, so that a new row costs the receiver none of these.
 CREATE INDEX repairs_trial_merge ON pitcrew.repairs (merge_sha) WHERE merge_sha IS NOT NULL;
+CREATE UNIQUE INDEX repairs_started_by ON pitcrew.repairs (started_by) WHERE started_by IS NOT NULL;
 CREATE INDEX repairs_live ON pitcrew.repairs (repo, branch) WHERE live;
 CREATE INDEX repairs_attempts ON pitcrew.repairs (repo, branch, created_at) WHERE fingerprint IS NOT NULL;
 CREATE INDEX repairs_flaky ON pitcrew.repairs (finished_at) WHERE outcome = 'flaky';

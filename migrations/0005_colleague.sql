@@ -84,7 +84,7 @@ CREATE FUNCTION pitcrew.start_repair(
 ) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     v_other bigint := pitcrew.repair_at_work(p_provider, p_repo, p_branch, p_sha);
-    v_id bigint := (SELECT id FROM pitcrew.repairs WHERE (sha, repo, started_by) = (p_sha, p_repo, p_started_by));
+    v_id bigint := (SELECT id FROM pitcrew.repairs WHERE started_by = p_started_by);
 BEGIN
     IF v_id IS NULL AND v_other IS NULL THEN
         v_id := pitcrew.enqueue(p_kind, p_payload, p_priority, NULL, p_max_failures, p_key, p_key_limit, NULL);
@@ -96,12 +96,20 @@ BEGIN
 END $$;
 
 -- Records a repair's outcome; the first one stands. With p_first_look its fix is followed from then on, and
--- the branch's older repairs, whose place it may take, are told.
-CREATE FUNCTION pitcrew.end_repair(p_id bigint, p_outcome text, p_reason text, p_first_look interval)
-RETURNS void LANGUAGE plpgsql AS $$
+-- the branch's other fixes, whose place it may take, are told. With p_failures it does nothing, and returns
+-- false, if more than that many have joined the repair.
+CREATE FUNCTION pitcrew.end_repair(
+    p_id bigint, p_outcome text, p_reason text, p_first_look interval, p_failures bigint
+) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     ended pitcrew.repairs;
 BEGIN
+    IF p_failures IS NOT NULL THEN
+        PERFORM pitcrew.repair_at_work(provider, repo, branch, sha) FROM pitcrew.repairs WHERE id = p_id;
+        IF (SELECT count(*) FROM pitcrew.repair_pipelines WHERE repair_id = p_id) > p_failures THEN
+            RETURN false;
+        END IF;
+    END IF;
     UPDATE pitcrew.repairs
     SET outcome = p_outcome, reason = p_reason, finished_at = now(), live = p_first_look IS NOT NULL
     WHERE id = p_id AND outcome IS NULL RETURNING * INTO ended;
@@ -110,11 +118,12 @@ BEGIN
         PERFORM pitcrew.follow_up(p_id, 'timer', now() + p_first_look);
         PERFORM pitcrew.follow_up(id, 'branch') FROM pitcrew.repairs
         WHERE live AND (provider, repo, branch) = (ended.provider, ended.repo, ended.branch)
-          AND id < p_id AND pull_request IS NOT NULL;
+          AND id <> p_id AND pull_request IS NOT NULL;
         UPDATE pitcrew.repairs
         SET outcome = 'continued', live = false, reason = format('repair %s carries on in %s', p_id, pull_request_url)
         WHERE id = ended.parent_id AND outcome IN ('published', 'verified');
     END IF;
+    RETURN true;
 END $$;
 
 -- A repair that dies or is cancelled has no worker left to tell those who wait for it.

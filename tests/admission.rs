@@ -111,6 +111,6 @@ async fn without_a_model_the_failure_is_still_reproduced() {
     assert_ended(&shop.run_repair().await, "skipped", "no model is configured");
     assert_eq!(
         shop.column("SELECT name FROM ops.steps ORDER BY finished_at").await,
-        ["admit", "collect", "reproduce", "weigh", "known patches"]
+        ["admit", "collect", "reproduce", "weigh", "known patches", "lead"]
     );
 }

@@ -158,3 +158,21 @@ async fn submodules_lfs_files_and_a_full_disk_work_or_end_with_their_reason() {
         b"src/total.sh\n"
     );
 }
+
+#[tokio::test]
+async fn a_setup_that_failed_only_for_a_while_proves_nothing() {
+    let (mut shop, shown) = (
+        Shop::new(vec![bash("echo > src/note"), publish()]).await,
+        tempfile::tempdir_in("/var/tmp").unwrap(),
+    );
+    std::fs::set_permissions(&shown, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    shop.set("PITCREW_SANDBOX_PATHS", shown.path().display().to_string());
+    let back = shown.path().join("the-registry-is-back");
+    shop.add_to_policy(&format!("mode: push_branch\nsetupCommands: ['test -e {}']", back.display())).await;
+    let (gate, sha) = (shop.model.hold(0), shop.repo.head("main").await.unwrap());
+    let id = shop.deliver(&shop.repo.add_run(RunSpec::failed("main", sha, CI_LOG)).event()).await;
+    gate.reached().await;
+    std::fs::write(back, "").unwrap();
+    drop(gate);
+    assert_ended(&shop.end_of(id).await, "published", "unproven");
+}

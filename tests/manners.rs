@@ -237,3 +237,13 @@ async fn the_model_first_reads_what_an_engineer_would(kind: Kind) {
     assert!(!brief.contains("repository's AGENTS.md") && !brief.contains("step 1234 "));
     assert_has(shop.model_heard(1), "step 1234 built");
 }
+
+#[tokio::test]
+async fn a_no_counts_although_no_webhook_told_of_it() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.run_repair().await;
+    shop.repo.close_pull_request(shop.fix().number);
+    shop.repo.commit("feature", "More", &[File::text("more", "")]).await.unwrap();
+    let id = shop.ci_says("feature", "failure").await["repair_id"].as_i64().unwrap();
+    assert_ended(&shop.end_of(id).await, "skipped", "a fix for the same failure");
+}

@@ -259,3 +259,67 @@ async fn signed_commits_go_through_the_api_once(kind: Kind) {
         assert_eq!(shop.repo.read(&sha, "src/binary").await.unwrap(), b"\0\xff");
     }
 }
+
+#[tokio::test]
+async fn a_change_to_observe_reaches_work_that_is_under_way() {
+    for by_operator in [false, true] {
+        let mut shop = Shop::new(good_model()).await;
+        shop.add_to_policy("mode: push_branch").await;
+        shop.model.inject(pitcrew_sim::model::ModelFault::NoBalance);
+        let repair = shop.run_repair().await;
+        match by_operator {
+            true => shop.set("PITCREW_REPOS", "other/*"),
+            false => shop.add_to_policy("mode: observe").await,
+        }
+        shop.server = None;
+        assert!(shop.cli(&["jobs", "retry", &repair.id.to_string()]).await.0);
+        shop.server().await;
+        assert_ended(&shop.end_of(repair.id).await, "observed", "wrote nothing");
+        assert_eq!(shop.forge().writes(), 0);
+    }
+
+    let (mut shop, _) = published(Kind::GitHub, "").await;
+    shop.add_to_policy("mode: observe").await;
+    shop.repo.commit("feature", "Mend it", &[File::text("src/total.sh", FIXED)]).await.unwrap();
+    shop.ci_says("feature", "success").await;
+    assert_eq!(shop.fix().state, "open");
+}
+
+#[tokio::test]
+async fn an_ignored_workflow_that_fails_first_hides_no_real_failure() {
+    let mut shop = persistent_shop(Kind::GitHub).await;
+    shop.add_to_policy("ignoredWorkflows: [Audit]").await;
+    let audit = |branch: &str, sha| RunSpec {
+        workflow: "Audit".into(),
+        ..RunSpec::failed(branch, sha, "error: advice")
+    };
+    let sha = shop.repo.commit("feature", "Break", &[File::text("src/total.sh", BROKEN)]).await.unwrap();
+    let theirs = shop.repo.open_pull_request("feature", "main").await.unwrap();
+    let listed = shop.forge().hold("GET", "/actions/runs?", pitcrew_sim::forge::When::After);
+    let id = shop.deliver(&shop.repo.add_run(audit("feature", sha.clone())).event()).await;
+    listed.reached().await;
+    shop.send(&shop.repo.add_run(RunSpec::failed("feature", sha, CI_LOG)).event()).await;
+    drop(listed);
+    let fix = shop.expect_pull_request(&shop.end_of(id).await).await;
+
+    shop.tell(&shop.repo.add_run(audit(&fix.head, shop.repo.head(&fix.head).await.unwrap())).event()).await;
+    assert_has(shop.comment_on(theirs).body, &fix.html_url);
+    shop.ci_says(&fix.head, "failure").await;
+    assert_eq!(
+        shop.column("SELECT state FROM ops.repairs ORDER BY id").await,
+        ["continued", "skipped", "published"]
+    );
+}
+
+#[tokio::test]
+async fn gitlab_committing_on_top_of_a_persons_push_is_reported() {
+    let mut shop = Shop::at(Kind::GitLab, good_model()).await;
+    shop.add_to_policy("mode: push_branch\nsignCommits: true").await;
+    let gate = shop.forge().hold("POST", "/repository/commits", pitcrew_sim::forge::When::Before);
+    let id = shop.start_repair().await;
+    gate.reached().await;
+    shop.repo.commit("feature", "Go on", &[File::text("other", "work")]).await.unwrap();
+    drop(gate);
+    assert_ended(&shop.end_of(id).await, "unfixed", "moved while the fix was committed");
+    assert!(shop.repo.read("feature", "other").await.is_some());
+}

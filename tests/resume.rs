@@ -6,7 +6,7 @@ use sqlx::Executor;
 
 use crate::harness::*;
 
-const STEPS: [&str; 14] = [
+const STEPS: [&str; 15] = [
     "admit",
     "collect",
     "reproduce",
@@ -19,6 +19,7 @@ const STEPS: [&str; 14] = [
     "turn 2",
     "turn 2.1 publish_fix",
     "share",
+    "mode",
     "push",
     "pull request",
 ];

@@ -10,11 +10,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Replica, until},
-    forge::{FakeForge, Kind, Repo, Run, RunSpec, When},
+    forge::{FakeForge, Kind, Repo, Run, RunSpec},
     model::{FakeModel, Wire},
     shop,
 };
-use tokio::{process::Command, time::timeout};
+use tokio::process::Command;
 
 use crate::figures::{Report, Target, median, percentile};
 
@@ -41,7 +41,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             // With an author to keep informed, which takes the most calls.
             repo.open_pull_request("feature", "main").await?;
             let before = forge.requests().len();
-            ours.push(time_repair(&fleet, forge, &server, &run).await?.as_secs_f64() * 1e3);
+            ours.push(time_repair(&fleet, &repo, &server, &run).await?.as_secs_f64() * 1e3);
             let published = forge.requests().len();
             turn_green(&fleet, &server, &repo).await?;
             calls.push((published - before) as f64);
@@ -69,15 +69,12 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
 }
 
 /// From the webhook until the pull request exists.
-pub async fn time_repair(fleet: &Fleet, forge: &FakeForge, server: &Replica, run: &Run) -> Result<Duration> {
-    let route = if forge.kind() == Kind::GitHub { "/pulls" } else { "/merge_requests" };
-    let (delivery, opened) = (run.event(), forge.hold("POST", route, When::After));
-    let started = Instant::now();
+pub async fn time_repair(fleet: &Fleet, repo: &Repo, server: &Replica, run: &Run) -> Result<Duration> {
+    let (delivery, before, started) = (run.event(), repo.pull_requests().len(), Instant::now());
     let id = server.start_repair(&delivery).await?;
     // The repair's own ending says why, if no pull request comes.
-    let _ = timeout(Duration::from_secs(80), opened.reached()).await;
+    let _ = until("the pull request", async || (repo.pull_requests().len() > before).then_some(())).await;
     let took = started.elapsed();
-    drop(opened);
     let repair = fleet.finished(id).await?;
     ensure!(repair.state == "published", "no pull request: {repair:?}");
     Ok(took)

@@ -5,6 +5,7 @@ mod chaos;
 mod demo;
 mod figures;
 mod latency;
+mod load;
 mod logs;
 mod queue;
 mod scale;
@@ -36,6 +37,8 @@ enum Command {
     Demo,
     /// Time and API calls from webhook to pull request on each forge, beside git alone, and an idle server's memory
     Latency(latency::Options),
+    /// 200 repairs at once on 1, 2 and 4 workers, beside the time that they cannot beat
+    Load(load::Options),
     /// A repair of 50,000 files, beside git's own clones
     Scale(scale::Options),
     /// How soon a killed or frozen worker's job runs again
@@ -57,6 +60,7 @@ async fn main() -> Result<ExitCode> {
         let report = match &cli.command {
             Command::Demo => return demo::run(&pitcrew).await.map(|()| true),
             Command::Latency(options) => latency::run(&pitcrew, options).await?,
+            Command::Load(options) => load::run(&pitcrew, options).await?,
             Command::Scale(options) => scale::run(&pitcrew, options).await?,
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
             Command::Queue(options) => queue::run(&pitcrew, options).await?,

@@ -42,7 +42,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             let repo = shop::stock(forge, &format!("acme/shop-{files}-{round}")).await?;
             fill(&repo, files).await?;
             let run = shop::break_branch(&repo, "feature").await?;
-            ours.push(time_repair(&fleet, forge, &server, &run).await?.as_secs_f64());
+            ours.push(time_repair(&fleet, &repo, &server, &run).await?.as_secs_f64());
             // Its folders are removed after it ends, which must not slow git's turn.
             let is_swept = |worker: std::fs::DirEntry| {
                 worker.path().read_dir().is_ok_and(|mut left| left.next().is_none())

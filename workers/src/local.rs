@@ -102,7 +102,7 @@ impl LocalFix<'_> {
             owner: &owner,
             branch: "main",
         });
-        let before = mender.reproduce(&evidence).await?;
+        let mut before = mender.reproduce(&evidence).await?;
         self.show(&before.checks);
         if before.checks.passed() && self.instruction.is_none() {
             return Ok(Finding::Green);
@@ -123,6 +123,7 @@ impl LocalFix<'_> {
                 }
             },
         };
+        mender.confirm(&mut before).await?;
         let patch = fix.verified.patch().clone();
         let checks = before.checks.0.iter().zip(&fix.verified.checks().0);
         let fixed = Fixed {

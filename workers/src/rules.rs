@@ -35,11 +35,14 @@ impl Rules {
     }
 
     /// A mode that is not allowed gives way to a milder one.
-    pub(crate) fn cap(&self, policy: &mut Policy) {
-        let milder = [policy.mode, Mode::PrMr]
-            .into_iter()
-            .find(|mode| *mode == Mode::Observe || self.modes.contains(mode));
-        policy.mode = milder.unwrap_or(Mode::Observe);
+    pub(crate) fn mode(&self, home: &Home, wanted: Mode) -> Mode {
+        let milder =
+            [wanted, Mode::PrMr].into_iter().find(|mode| *mode == Mode::Observe || self.modes.contains(mode));
+        milder.filter(|_| self.serves(home)).unwrap_or(Mode::Observe)
+    }
+
+    pub(crate) fn cap(&self, home: &Home, policy: &mut Policy) {
+        policy.mode = self.mode(home, policy.mode);
         policy.auto_merge.require_successful_pipeline |= !self.merge_without_ci;
         self.policy_files.iter().for_each(|name| policy.protect(name));
     }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use pitcrew_forge::{
     CommitSha, Forge, Home, Project, Provider,
     git::{GitError, Remote},
-    policy::Policy,
+    policy::{Mode, Policy},
 };
 use pitcrew_logs::Redactor;
 use pitcrew_queue::{Halt, Job};
@@ -132,7 +132,7 @@ impl<'a> Site<'a> {
                      signing token (GITLAB_SIGNING_TOKEN), or set allowGitlabSecretTokenFallback in the policy",
                 ));
             }
-            rules.cap(&mut policy);
+            rules.cap(&self.home, &mut policy);
             return Ok(policy);
         }
         forge.check_access().await?;
@@ -140,6 +140,14 @@ impl<'a> Site<'a> {
             "no policy: the default branch has no {}. Write one with `pitcrew init` and commit it, {THEN_ASK_AGAIN}",
             rules.policy_files.join(" or ")
         )))
+    }
+
+    /// The mode that holds now. Without a valid policy, nothing may be written.
+    pub async fn mode(&self) -> Result<Mode, Stop> {
+        match self.policy(false).await {
+            Err(Stop::End(_)) => Ok(Mode::Observe),
+            policy => Ok(policy?.mode),
+        }
     }
 
     /// Tells the fleet or the operator what they must hear of a stop. What is left is the work's end, or the attempt's.

@@ -88,15 +88,17 @@ impl Sweeper<'_> {
         let homes = repos
             .into_iter()
             .filter_map(|repo| Some(Home { provider, repo: repo.try_into().ok()?, installation: None }));
+        let mut swept = Ok(());
         for home in homes.filter(|home| self.context.rules.serves(home)) {
             let site = Site::open(self.job, self.context, home)?;
             match self.sweep_repo(&site, since).await {
                 // It is gone, has no policy, or keeps us out. That is no reason to leave the others.
                 Ok(()) | Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => {}
+                Err(stop @ Stop::Halt(Halt::Retry(_))) => swept = Err(stop),
                 Err(stop) => return site.settle(stop).await.map(drop).map_err(Stop::Halt),
             }
         }
-        Ok(())
+        swept
     }
 
     async fn sweep_repo(&self, site: &Site<'_>, since: DateTime<Utc>) -> Result<(), Stop> {

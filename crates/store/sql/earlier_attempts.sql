@@ -1,5 +1,5 @@
 -- The week's other attempts on a repair's branch, the newest first.
-SELECT o.outcome::text AS "outcome!: Outcome", o.reason AS "reason!", o.summary, o.pull_request_url,
+SELECT o.outcome::text AS "outcome!: Outcome", o.reason AS "reason!", o.summary, o.pull_request, o.pull_request_url,
        o.sha = own.sha AS "same_commit!", (o.fingerprint = own.fingerprint) IS TRUE AS "same_failure!",
        o.created_at > now() - interval '1 day' AS "within_a_day!"
 FROM pitcrew.repairs own JOIN pitcrew.repairs o USING (provider, repo, branch)

@@ -6,7 +6,7 @@ SELECT r.id, r.provider, r.repo, r.branch, r.sha, r.live, r.outcome::text AS "ou
        (SELECT count(*) = 1 FROM pitcrew.job_steps
         WHERE job_id = r.id AND name IN ('rerun begun', 'rerun failed again')) AS "awaits_rerun!",
        (SELECT o.pull_request_url FROM pitcrew.repairs o
-        WHERE o.live AND (o.provider, o.repo, o.branch) = (r.provider, r.repo, r.branch) AND o.id > r.id
-          AND o.outcome IS NOT NULL AND o.sha <> r.sha AND o.pull_request <> r.pull_request
-        ORDER BY o.id DESC LIMIT 1) AS newer_pull_request
+        WHERE o.live AND (o.provider, o.repo, o.branch) = (r.provider, r.repo, r.branch)
+          AND o.outcome IS NOT NULL AND o.sha <> r.sha AND o.pull_request > r.pull_request
+        ORDER BY o.pull_request DESC LIMIT 1) AS newer_pull_request
 FROM pitcrew.repairs r WHERE r.id = $1

@@ -19,7 +19,7 @@ pub struct Wanted {
     pub is_new: bool,
 }
 
-/// `None` if a newer speaker has the comment.
+/// `None` if a newer speaker has the comment. The repairs of one commit speak as the first of them.
 pub async fn want(
     db: &Db,
     lease: Lease,
@@ -31,8 +31,11 @@ pub async fn want(
         sqlx::query_as!(
             Wanted,
             r#"INSERT INTO pitcrew.comments AS c (provider, repo, target, speaker, body)
-               SELECT $3, $4, $5, $6, $7 WHERE pitcrew.hold_lease($1, $2)
-               ON CONFLICT (provider, repo, target) DO UPDATE SET speaker = $6, body = $7 WHERE c.speaker <= $6
+               SELECT $3, $4, $5, coalesce(min(o.id), $6), $7
+               FROM pitcrew.repairs r JOIN pitcrew.repairs o USING (sha, repo, branch, provider) WHERE r.id = $6
+               HAVING pitcrew.hold_lease($1, $2)
+               ON CONFLICT (provider, repo, target) DO UPDATE SET speaker = excluded.speaker, body = $7
+               WHERE c.speaker <= excluded.speaker
                RETURNING body, marker, comment_id, url, xmax = 0 AS "is_new!""#,
             lease.job,
             lease.token,

@@ -169,6 +169,7 @@ pub struct Earlier {
     pub outcome: Outcome,
     pub reason: String,
     pub summary: Option<String>,
+    pub pull_request: Option<i64>,
     pub pull_request_url: Option<String>,
     pub same_commit: bool,
     pub same_failure: bool,
@@ -217,25 +218,39 @@ pub async fn is_covered(db: &Db, subject: Subject<'_>, pipeline: i64, attempt: i
     .await
 }
 
+/// How many pipeline attempts the repair answers for.
+pub async fn failures(db: &Db, id: i64) -> sqlx::Result<i64> {
+    persist(|| {
+        sqlx::query_scalar!(
+            r#"SELECT count(*) AS "count!" FROM pitcrew.repair_pipelines WHERE repair_id = $1"#,
+            id
+        )
+        .fetch_one(db)
+    })
+    .await
+}
+
 /// Records the outcome; the first one stands. With `first_look`, the fix is followed from then on.
+/// False, with nothing recorded, if the repair has come to answer for more than `failures`.
 pub async fn finish(
     db: &Db,
     lease: Lease,
     outcome: Outcome,
     reason: &str,
     first_look: Option<Duration>,
-) -> sqlx::Result<()> {
+    failures: Option<i64>,
+) -> sqlx::Result<bool> {
     persist(|| {
-        sqlx::query!(
-            "SELECT FROM pitcrew.end_repair($1, $3, $4, make_interval(secs => $5)) WHERE pitcrew.hold_lease($1, $2)",
+        sqlx::query_scalar!(
+            r#"SELECT pitcrew.end_repair($1, $3, $4, make_interval(secs => $5), $6) AS "ended!" WHERE pitcrew.hold_lease($1, $2)"#,
             lease.job,
             lease.token,
             outcome as _,
             reason,
             first_look.map(|wait| wait.as_secs_f64()),
+            failures,
         )
-        .execute(db)
+        .fetch_one(db)
     })
     .await
-    .map(drop)
 }

@@ -17,7 +17,8 @@ use crate::{
 
 pub(super) enum Verdict {
     Green,
-    Red(Signal),
+    /// Not empty.
+    Red(Vec<Signal>),
     /// What is missing, and whether anything is on its way.
     Open {
         why: String,
@@ -72,7 +73,7 @@ impl Look<'_> {
                 self.advance(Outcome::Verified, &format!("CI is green on {url}{whose}")).await?;
                 Ok(Next::AwaitNews)
             }
-            Verdict::Red(signal) => self.try_again(&pull_request, head, signal).await,
+            Verdict::Red(failed) => self.try_again(&pull_request, head, failed).await,
             Verdict::Open { why, started } => self.wait(Outcome::Published, &why, started).await,
         }
     }
@@ -90,11 +91,11 @@ impl Look<'_> {
                 )
                 .await
             }
-            Verdict::Red(signal) => {
+            Verdict::Red(failed) => {
                 patches::forget(job.db(), job.lease, repair.id).await?;
                 self.conclude(
                     Outcome::Pushed,
-                    &format!("pushed {commit} to {}, where {} failed", repair.branch, signal.name),
+                    &format!("pushed {commit} to {}, where {} failed", repair.branch, failed[0].name),
                 )
                 .await
             }
@@ -106,14 +107,11 @@ impl Look<'_> {
     }
 
     fn judge(&self, signals: &[Signal]) -> Verdict {
-        let first = |state| {
-            signals
-                .iter()
-                .filter(|signal| signal.state == state)
-                .max_by_key(|signal| signal.pipeline.is_some())
-        };
-        if let Some(failed) = first(PipelineState::Failed) {
-            Verdict::Red(failed.clone())
+        let first = |state| signals.iter().find(|signal| signal.state == state);
+        if first(PipelineState::Failed).is_some() {
+            Verdict::Red(
+                signals.iter().filter(|signal| signal.state == PipelineState::Failed).cloned().collect(),
+            )
         } else if let Some(unfinished) = first(PipelineState::Running).or(first(PipelineState::Undecided)) {
             Verdict::Open {
                 why: format!("CI did not finish: {} has neither passed nor failed", unfinished.name),
@@ -152,15 +150,19 @@ impl Look<'_> {
         &self,
         pull_request: &PullRequest,
         head: CommitSha,
-        signal: Signal,
+        failed: Vec<Signal>,
     ) -> Result<Next, Stop> {
         let (repair, job) = (self.repair, self.site.job);
-        self.advance(Outcome::Published, &format!("{} failed on {}", signal.name, pull_request.url)).await?;
+        self.advance(Outcome::Published, &format!("{} failed on {}", failed[0].name, pull_request.url))
+            .await?;
         patches::forget(job.db(), job.lease, repair.id).await?;
-        let Some(pipeline) = signal.pipeline else { return Ok(Next::AwaitNews) };
-        if repairs::is_covered(job.db(), repair.subject(), pipeline.id, pipeline.attempt).await? {
-            return Ok(Next::AwaitNews);
+        let mut new = None;
+        for pipeline in failed.into_iter().filter_map(|signal| signal.pipeline) {
+            if !repairs::is_covered(job.db(), repair.subject(), pipeline.id, pipeline.attempt).await? {
+                new = Some(pipeline);
+            }
         }
+        let Some(pipeline) = new else { return Ok(Next::AwaitNews) };
         let continues = Continuation::of(repair, &head);
         let failure = Failure {
             home: self.site.home.clone(),

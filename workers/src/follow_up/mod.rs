@@ -20,6 +20,7 @@ use pitcrew_store::{
     repairs::Outcome,
 };
 use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
 
 use crate::{
     Rules,
@@ -72,7 +73,7 @@ impl Task for FollowUp {
         let next = match repair.live {
             true => {
                 let site = Site::open(&job, &context, home(&repair)?)?;
-                let look = Look { site: &site, repair: &repair, cause: self.cause };
+                let look = Look { site: &site, repair: &repair, cause: self.cause, mode: OnceCell::new() };
                 match Box::pin(look.run()).await {
                     Ok(next) => next,
                     Err(stop) => {
@@ -118,6 +119,7 @@ struct Look<'a> {
     site: &'a Site<'a>,
     repair: &'a Followed,
     cause: Cause,
+    mode: OnceCell<Mode>,
 }
 
 impl Look<'_> {
@@ -135,6 +137,9 @@ impl Look<'_> {
 
     /// Records the outcome first, so that a pull request that we close is never taken for one that a person closed.
     async fn conclude(&self, outcome: Outcome, reason: &str) -> Result<Next, Stop> {
+        if outcome == Outcome::Closed && !self.may_write().await? {
+            return Ok(Next::AwaitNews);
+        }
         self.advance(outcome, reason).await?;
         self.wind_up(outcome, reason).await
     }
@@ -158,9 +163,16 @@ impl Look<'_> {
     /// Tells the repair's audience, if it has one.
     async fn tell(&self, news: &str) -> Result<(), Stop> {
         match self.repair.audience {
-            Some(audience) => self.site.tell(audience.cast_unsigned(), self.repair.id, news).await,
-            None => Ok(()),
+            Some(audience) if self.may_write().await? => {
+                self.site.tell(audience.cast_unsigned(), self.repair.id, news).await
+            }
+            _ => Ok(()),
         }
+    }
+
+    /// The policy or the operator may have said no since the repair ran.
+    async fn may_write(&self) -> Result<bool, Stop> {
+        Ok(*self.mode.get_or_try_init(|| self.site.mode()).await? != Mode::Observe)
     }
 
     /// The first workflow that failed for the repair and has not passed here. One that did not run is no pass.

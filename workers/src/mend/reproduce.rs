@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Check, Checks, Evidence, Mender};
+use super::{Check, Checks, Evidence, Mender, workshop::Workshop};
 use crate::stop::{Stop, THEN_ASK_AGAIN};
 
 const INSTALL: &str = "Install it on the workers' PATH, or name its folder in PITCREW_SANDBOX_PATHS";
@@ -73,6 +73,19 @@ impl Reproduction {
 impl Mender<'_> {
     pub async fn reproduce(&mut self, evidence: &Evidence) -> Result<Reproduction, Stop> {
         self.case.journal.step("reproduce", self.run_untouched(evidence)).await
+    }
+
+    /// A setup or service that failed may only have met an outage, which any patch would then seem to cure.
+    /// So with a fix in hand, the untouched commit gets another run.
+    pub async fn confirm(&self, before: &mut Reproduction) -> Result<(), Stop> {
+        if before.checks.0.iter().any(|check| check.exit.is_none()) {
+            let again = async {
+                let control = Workshop::open(self.case, "control", None).await?;
+                Ok(control.runner().verify(control.runner().set_up().await?).await?)
+            };
+            before.checks = self.case.journal.step("reproduce again", again).await?;
+        }
+        Ok(())
     }
 
     async fn run_untouched(&mut self, evidence: &Evidence) -> Result<Reproduction, Stop> {

@@ -1,9 +1,6 @@
 //! Deciding whether a failure may be repaired at all, and under which policy.
 
-use pitcrew_forge::{
-    CommitSha, PullRequest, PullRequestState,
-    policy::{Mode, Policy},
-};
+use pitcrew_forge::{CommitSha, PullRequest, PullRequestState, policy::Policy};
 use pitcrew_store::repairs::{self, Earlier, Note, Outcome};
 use serde::{Deserialize, Serialize};
 
@@ -66,12 +63,7 @@ impl RepairJob {
                 pull_request.as_ref().map(|it| it.number),
             ),
         };
-        let audience = self
-            .asked
-            .as_ref()
-            .and_then(|ask| ask.pull_request)
-            .or(audience)
-            .filter(|_| policy.mode != Mode::Observe);
+        let audience = self.asked.as_ref().and_then(|ask| ask.pull_request).or(audience);
         let workflows = self.continues.as_ref().map(|continued| &continued.workflows[..]);
         note_for(site, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
         Ok(Admission { policy, sha, fix_branch, pull_request, audience })
@@ -165,7 +157,7 @@ impl Repair<'_> {
             return Ok(());
         }
         let earlier = repairs::earlier(job.db(), job.id()).await?;
-        if let Some(declined) = earlier.iter().find(|it| it.same_failure && it.outcome == Outcome::Declined) {
+        if let Some(declined) = self.find_declined(&earlier).await? {
             let url = declined.pull_request_url.as_deref().unwrap_or_default();
             return Err(Stop::skipped(format!(
                 "a person closed {url}, a fix for the same failure. For another, {ASK}"
@@ -188,5 +180,20 @@ impl Repair<'_> {
             }
         }
         Ok(())
+    }
+
+    async fn find_declined<'e>(&self, earlier: &'e [Earlier]) -> Result<Option<&'e Earlier>, Stop> {
+        let same = || earlier.iter().filter(|it| it.same_failure);
+        if let Some(declined) = same().find(|it| it.outcome == Outcome::Declined) {
+            return Ok(Some(declined));
+        }
+        // No webhook may have told of it.
+        let open = same().find(|it| matches!(it.outcome, Outcome::Published | Outcome::Verified));
+        let Some(number) = open.and_then(|it| it.pull_request).filter(|_| self.order.continues.is_none())
+        else {
+            return Ok(None);
+        };
+        let state = self.site.forge().await?.pull_request(number.cast_unsigned()).await?.state;
+        Ok(open.filter(|_| state == PullRequestState::Closed))
     }
 }

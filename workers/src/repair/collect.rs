@@ -1,8 +1,11 @@
 //! Collecting what CI says of the failure: every failed pipeline of the commit, and their jobs' logs.
 
+use std::time::Duration;
+
 use pitcrew_forge::{FailedJob, ForgeError, LogSource, Pipeline, PipelineState};
 use pitcrew_logs::{Reducer, infrastructure_fault};
-use pitcrew_store::repairs::{self, Note};
+use pitcrew_queue::Halt;
+use pitcrew_store::repairs::{self, Note, Outcome};
 
 use super::Repair;
 use crate::{
@@ -17,6 +20,8 @@ const MAX_JOB_NAMES: usize = 100;
 impl Repair<'_> {
     pub(super) async fn collect(&self) -> Result<Evidence, Stop> {
         let (forge, policy) = (self.site.forge().await?, self.policy());
+        let (db, lease) = (self.site.job.db(), self.site.job.lease);
+        let joined = repairs::failures(db, lease.job).await?;
         let mut pipelines = forge.pipelines(&self.failure()).await?;
         if pipelines.iter().any(|pipeline| pipeline.from_fork) {
             return Err(Stop::skipped("the pipeline ran a fork's code, which is never repaired"));
@@ -38,13 +43,20 @@ impl Repair<'_> {
             jobs.extend(failed.into_iter().enumerate().map(|(rank, job)| (rank, pipeline, job)));
         }
         if evidence.pipelines.is_empty() && self.order.instruction().is_none() {
-            return Err(Stop::skipped(match (&self.order.failure.pipeline, evidence.ignored.is_empty()) {
+            let reason = match (&self.order.failure.pipeline, evidence.ignored.is_empty()) {
                 (_, false) => "all that failed is in the policy's ignoredWorkflows or ignoredJobs",
                 (Some(_), true) => "the pipeline was rerun and is no longer failing. Nothing to do",
                 (None, true) => {
                     "no pipeline is failing. To ask for something else, say what after `/pitcrew`"
                 }
-            }));
+            };
+            // A failure that has joined this repair since the look would get no other.
+            return Err(
+                match repairs::finish(db, lease, Outcome::Skipped, reason, None, Some(joined)).await? {
+                    true => Stop::skipped(reason),
+                    false => Halt::Snooze(Duration::ZERO, "another pipeline has failed".into()).into(),
+                },
+            );
         }
         self.cover(&pipelines).await?;
 

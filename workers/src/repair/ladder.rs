@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Repair, news::Story};
 use crate::{
     mend::{Account, Answer, Evidence, Fix, Mender, Reproduction, Rung, Spend},
-    stop::{Stop, THEN_ASK_AGAIN},
+    stop::Stop,
 };
 
 /// The leader wakes those that wait, so this only covers one that went to sleep at that very moment.
@@ -46,11 +46,7 @@ impl Repair<'_> {
                 return free(fix);
             }
         }
-        if self.context.models.is_none() {
-            return Err(Stop::skipped(format!(
-                "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
-            )));
-        }
+
         if shares {
             if let Some(fix) =
                 job.step("lead", self.lead_or_reuse(mender, &story.tried_patches)).await?.settle(story)
@@ -59,7 +55,7 @@ impl Repair<'_> {
             }
         }
 
-        story.tried.push("the model");
+        story.tried.extend(self.context.models.as_ref().map(|_| "the model"));
         let (answer, spend) = mender.ask_model(evidence, before, reran).await?;
         if let Answer::Fix(fix) = &answer
             && shares
@@ -100,7 +96,16 @@ impl Repair<'_> {
             let known =
                 patches::read(job.db(), id).await?.and_then(|known| serde_json::from_str(&known).ok());
             let Some(Known { patch, account }) = known else { continue };
-            if let Some(verified) = mender.reuse(&patch).await? {
+            // A patch that did not fit is not verified again each time that a waiting repair wakes.
+            let mut verified = None;
+            let verify = async {
+                verified = mender.reuse(&patch).await?;
+                Ok::<_, Stop>(verified.is_some())
+            };
+            if job.step(&format!("patch of repair {id}"), verify).await? && verified.is_none() {
+                verified = mender.reuse(&patch).await?;
+            }
+            if let Some(verified) = verified {
                 return Ok(Reuse { tried, fix: Some(Fix { verified, account, rung: Rung::KnownPatch }) });
             }
         }

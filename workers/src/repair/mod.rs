@@ -58,11 +58,25 @@ impl Task for RepairJob {
             return Ok(());
         }
         let site = Site::open(&job, &context.forges, self.failure.home.clone())?;
-        let (end, first_look) = match job.step("admit", Box::pin(self.admit(&site, &context))).await {
-            Ok(admission) => {
+        let mut is_resumed = true;
+        let admit = async {
+            is_resumed = false;
+            self.admit(&site, &context).await
+        };
+        let (end, first_look) = match job.step("admit", Box::pin(admit)).await {
+            Ok(mut admission) => {
+                // The operator may have changed the rules since.
+                context.forges.rules.cap(&site.home, &mut admission.policy);
                 let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
-                let repair =
-                    Repair { site: &site, context: &context, order: &self, admission, repository, folder };
+                let repair = Repair {
+                    site: &site,
+                    context: &context,
+                    order: &self,
+                    admission,
+                    is_resumed,
+                    repository,
+                    folder,
+                };
                 let end = Box::pin(repair.carry_out()).await?;
                 let is_followed = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
                 (
@@ -79,7 +93,7 @@ impl Task for RepairJob {
             }
         };
         let End { outcome, reason, .. } = end;
-        repairs::finish(job.db(), job.lease, outcome, &reason, first_look).await?;
+        repairs::finish(job.db(), job.lease, outcome, &reason, first_look, None).await?;
         let (job, repo, state) = (job.id(), &*self.failure.home.repo, format!("{outcome:?}").to_lowercase());
         match outcome {
             Outcome::Unfixed => tracing::warn!(job, repo, state, reason, "repair ended"),
@@ -95,6 +109,8 @@ struct Repair<'a> {
     context: &'a RepairContext,
     order: &'a RepairJob,
     admission: Admission,
+    /// An earlier attempt read the policy, perhaps days ago.
+    is_resumed: bool,
     /// Staged when first needed: an attempt that only replays and waits fetches nothing.
     repository: OnceCell<Repository>,
     folder: JobFolder,
@@ -156,7 +172,7 @@ impl Repair<'_> {
             branch: self.branch(),
         });
         let mut reran = evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?;
-        let before = mender.reproduce(evidence).await?;
+        let mut before = mender.reproduce(evidence).await?;
         if before.checks.passed() && self.order.is_plain() {
             reran = reran || self.rerun_and_collect(evidence).await?;
             self.check_cause(evidence, reran)?;
@@ -164,6 +180,9 @@ impl Repair<'_> {
         self.site.job.step("weigh", self.weigh(&before.fingerprint(evidence))).await?;
         self.tell_the_cause(story, evidence, &before.checks).await?;
         let (answer, spend) = self.climb(&mut mender, story, evidence, &before, reran).await?;
+        if matches!(answer, Answer::Fix(_)) {
+            mender.confirm(&mut before).await?;
+        }
         Ok((before, answer, spend))
     }
 

@@ -42,14 +42,27 @@ impl RepairJob {
         else {
             return Ok(());
         };
-        if site.policy(self.by_secret_token).await?.mode == Mode::Observe {
+        if site.mode().await? == Mode::Observe {
             return Ok(());
         }
         let news = match asked_on {
             Some(_) => "**Pitcrew cannot do that.**",
             None => "**CI failed on Pitcrew's fix too,** and there will be no other attempt.",
         };
-        site.tell(audience, site.job.id(), &format!("{news}\n\n{}", safe_prose(&end.reason))).await
+        site.tell(
+            audience,
+            site.job.id(),
+            &format!("{news}\n\n{}{}", safe_prose(&end.reason), self.open_fix()),
+        )
+        .await
+    }
+
+    /// A continuation that adds nothing must not hide the fix that is there.
+    fn open_fix(&self) -> String {
+        self.continues
+            .as_ref()
+            .map(|continued| format!("\n\nIts fix so far is {}.", continued.url))
+            .unwrap_or_default()
     }
 }
 
@@ -81,7 +94,9 @@ impl Repair<'_> {
     }
 
     pub(super) async fn tell_the_end(&self, story: &Story, end: &End) -> Result<(), Stop> {
-        if story.opening.is_none() && self.order.asked.is_none() && self.order.continues.is_none() {
+        let is_awaited =
+            story.opening.is_some() || self.order.asked.is_some() || self.order.continues.is_some();
+        if !is_awaited || end.outcome == Outcome::Observed {
             return Ok(());
         }
         let mut news = end.news.clone().unwrap_or_else(|| match end.outcome {
@@ -89,8 +104,11 @@ impl Repair<'_> {
             Outcome::Unfixed => format!("**Pitcrew found no fix:** {}", safe_prose(&end.reason)),
             _ => format!("**Pitcrew stopped:** {}", safe_prose(&end.reason)),
         });
-        if !matches!(end.outcome, Outcome::Published | Outcome::Pushed) && !story.tried.is_empty() {
-            news += &format!("\n\nIt tried {}.", story.tried.join(", then "));
+        if !matches!(end.outcome, Outcome::Published | Outcome::Pushed) {
+            if !story.tried.is_empty() {
+                news += &format!("\n\nIt tried {}.", story.tried.join(", then "));
+            }
+            news += &self.order.open_fix();
         }
         self.tell("comment: ended", story.with(&news)).await
     }
@@ -119,7 +137,11 @@ impl Repair<'_> {
     }
 
     async fn tell(&self, step: &str, text: String) -> Result<(), Stop> {
-        let (job, Some(audience)) = (self.site.job, self.admission.audience) else { return Ok(()) };
+        let (job, Some(audience)) =
+            (self.site.job, self.admission.audience.filter(|_| !self.only_observes()))
+        else {
+            return Ok(());
+        };
         let tell = async {
             self.note(Note { audience: Some(audience.cast_signed()), ..Note::default() }).await?;
             self.site.tell(audience, job.id(), &text).await

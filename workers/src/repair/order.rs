@@ -38,6 +38,7 @@ pub struct Ask {
 pub(crate) struct Continuation {
     pub parent: i64,
     pub pull_request: u64,
+    pub url: String,
     /// The failure that it is all about.
     pub branch: String,
     pub sha: String,
@@ -53,6 +54,7 @@ impl Continuation {
         Some(Self {
             parent: parent.id,
             pull_request: parent.pull_request?.cast_unsigned(),
+            url: parent.pull_request_url.clone()?,
             branch: parent.branch.clone(),
             sha: parent.sha.clone(),
             workflows: parent.workflows.clone(),

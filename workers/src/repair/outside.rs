@@ -16,7 +16,7 @@ use super::{Repair, payer};
 use crate::{
     asking::Asker,
     mend::{Background, Evidence, GUIDES, Outside},
-    stop::Stop,
+    stop::{Stop, THEN_ASK_AGAIN},
 };
 
 #[async_trait]
@@ -31,6 +31,11 @@ impl Outside for Repair<'_> {
     }
 
     async fn background(&self) -> Result<Background, Stop> {
+        if self.context.models.is_none() {
+            return Err(Stop::skipped(format!(
+                "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
+            )));
+        }
         let (job, repository) = (self.site.job, self.repository().await?);
         let base = self.admission.pull_request.as_ref().map(|pull_request| pull_request.base.as_str());
         let diff = match self.site.forge().await?.diff(base, self.sha()).await {

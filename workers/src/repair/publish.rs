@@ -32,7 +32,8 @@ impl Repair<'_> {
         .await?;
         let (patch, message) = (fix.verified.patch(), report.commit_message());
         let proof = doubt.unwrap_or("the checks fail without the patch and pass with it");
-        if self.only_observes() {
+        let mode = self.site.context.rules.mode(&self.site.home, job.step("mode", self.mode_now()).await?);
+        if mode == Mode::Observe {
             job.step(OBSERVED, async { Ok::<_, Stop>(patch.clone()) }).await?;
             let reason = format!(
                 "found a fix and wrote nothing: {proof}. `pitcrew inspect {} --patch` prints it",
@@ -42,12 +43,12 @@ impl Repair<'_> {
         }
 
         let mut remark = String::new();
-        if self.policy().mode == Mode::PushBranch && trusted && self.order.continues.is_none() {
+        if mode == Mode::PushBranch && trusted && self.order.continues.is_none() {
             match job.step("push to the branch", self.push(patch, &message, self.branch())).await? {
                 Ok(commit) => return self.end_pushed(&report, &commit).await,
                 Err(refusal) => remark = format!(". Branch {} takes no push: {refusal}", self.branch()),
             }
-        } else if matches!(self.policy().mode, Mode::PushBranch | Mode::AutoMerge) && !trusted {
+        } else if matches!(mode, Mode::PushBranch | Mode::AutoMerge) && !trusted {
             remark = ". It is for a person to merge".into();
         }
 
@@ -80,6 +81,17 @@ impl Repair<'_> {
         .await?;
         let news = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.gist()));
         Ok(End { news, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
+    }
+
+    /// The milder of the mode that it was admitted under and the one that holds now.
+    async fn mode_now(&self) -> Result<Mode, Stop> {
+        let admitted = self.policy().mode;
+        let mode = match if self.is_resumed { self.site.mode().await? } else { admitted } {
+            now if now == admitted => return Ok(now),
+            now if [now, admitted].contains(&Mode::Observe) => Mode::Observe,
+            _ => Mode::PrMr,
+        };
+        self.note(Note { mode: Some(mode.name()), ..Note::default() }).await.map(|()| mode)
     }
 
     async fn end_pushed(&self, report: &Report<'_>, commit: &CommitSha) -> Result<End, Stop> {

@@ -32,8 +32,16 @@ impl Repair<'_> {
                 true => self.commit_by_api(patch, message, branch, exists).await?,
                 false => self.commit_by_git(patch, message, branch, exists).await?,
             };
-            if let Some(moved) = moved.transpose() {
-                return Ok(moved);
+            match moved {
+                Ok(Some(commit)) => return Ok(Ok(commit)),
+                // GitLab's API takes no expected head, and may have committed on top of someone's push.
+                Err(said) if self.policy().sign_commits && self.site.heads([branch]).await? != [target] => {
+                    return Err(Stop::unfixed(format!(
+                        "branch {branch} moved while the fix was committed: {said}"
+                    )));
+                }
+                Err(refusal) => return Ok(Err(refusal)),
+                Ok(None) => {}
             }
             if let Some(own) = self.find_own(patch, branch).await? {
                 return Ok(Ok(own));

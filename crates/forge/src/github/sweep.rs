@@ -44,7 +44,8 @@ impl Delivery {
 
 /// From GitHub's list, which has the newest attempt first.
 fn missed(attempts: &[Delivery], since: DateTime<Utc>) -> Vec<MissedDelivery> {
-    let answered = attempts.iter().filter(|it| matches!(it.status_code, Some(200..300)));
+    // What is malformed or too large would be so again, at every sweep.
+    let answered = attempts.iter().filter(|it| matches!(it.status_code, Some(200..300 | 400 | 413)));
     let mut settled: HashSet<_> = answered.map(|it| &it.guid).collect();
     let wanted = attempts.iter().rev().filter(|it| it.is_since(since) && it.matters());
     wanted
