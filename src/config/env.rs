@@ -7,7 +7,7 @@ use std::{
     io::{ErrorKind, Read},
     ops::RangeInclusive,
     str::FromStr,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -62,6 +62,7 @@ struct Notes {
 pub struct Env {
     values: BTreeMap<String, String>,
     notes: Mutex<Notes>,
+    redactor: OnceLock<Redactor>,
 }
 
 impl Env {
@@ -70,7 +71,7 @@ impl Env {
         let mut values: BTreeMap<_, _> =
             pairs.into_iter().map(|(name, value)| (name, value.trim().to_owned())).collect();
         values.retain(|_, value| !value.is_empty());
-        Self { values, notes: Mutex::default() }
+        Self { values, notes: Mutex::default(), redactor: OnceLock::new() }
     }
 
     /// What the files hold stays in here: no child process inherits it.
@@ -213,6 +214,10 @@ impl Env {
 
     /// Hides every secret that is set, whether or not this process uses it.
     pub fn redactor(&self) -> Redactor {
+        self.redactor.get_or_init(|| self.build_redactor()).clone()
+    }
+
+    fn build_redactor(&self) -> Redactor {
         let secrets = self.values.iter().filter(|(name, _)| is_secret(name));
         let mut secrets: Vec<_> =
             secrets.flat_map(|(_, value)| [value.clone(), value.replace("\\n", "\n")]).collect();

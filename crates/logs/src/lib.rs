@@ -12,6 +12,7 @@ mod screen;
 mod search;
 mod sign;
 mod terminal;
+mod values;
 
 pub use clean::{clean, cut_middle};
 pub use fingerprint::fingerprint;

@@ -4,15 +4,14 @@ use std::{
     borrow::Cow,
     fmt,
     ops::{Deref, Range},
-    sync::LazyLock,
+    sync::{Arc, LazyLock},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::{clean, cut_middle};
+use crate::{clean, cut_middle, values::Values};
 
 pub const MARKER: &str = "[REDACTED]";
 /// Shorter values occur in ordinary text, which replacing them would ruin.
@@ -96,8 +95,7 @@ impl From<Redacted> for String {
 
 #[derive(Clone)]
 pub struct Redactor {
-    /// A search for each: one automaton for all the spellings of a private key takes 8 MB.
-    values: Vec<Finder<'static>>,
+    values: Arc<Values>,
 }
 
 impl Redactor {
@@ -114,7 +112,7 @@ impl Redactor {
         }
         values.sort();
         values.dedup();
-        Self { values: values.iter().map(|value| Finder::new(value).into_owned()).collect() }
+        Self { values: Arc::new(Values::new(&values)) }
     }
 
     /// Cleans first, so that a colour code inside a secret cannot hide it.
@@ -147,10 +145,7 @@ impl Redactor {
     }
 
     fn find(&self, bytes: &[u8], shapes: &[Regex]) -> Vec<Range<usize>> {
-        let mut found = Vec::new();
-        for value in &self.values {
-            found.extend(value.find_iter(bytes).map(|start| start..start + value.needle().len()));
-        }
+        let mut found = self.values.find(bytes);
         for shape in shapes.iter().filter(|shape| shape.is_match(bytes)) {
             found.extend(
                 shape.captures_iter(bytes).filter_map(|it| it.get(1).or(it.get(0))).map(|it| it.range()),

@@ -8,6 +8,10 @@ use tokio::sync::mpsc;
 
 use crate::{CHANNEL, Db, Task, column};
 
+/// Between two notifications.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(32);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Priority {
     High = 1,
@@ -96,13 +100,16 @@ impl Waker {
     pub fn new(db: Db) -> Self {
         let (sender, mut wanted) = mpsc::channel(1);
         tokio::spawn(async move {
+            let mut pause = SHORTEST_PAUSE;
             while wanted.recv().await.is_some() {
                 // Polling covers a notification that is lost.
                 if let Err(error) = sqlx::query!("SELECT FROM pg_notify($1, '')", CHANNEL).execute(&db).await
                 {
                     tracing::debug!(%error, "could not notify the workers");
                 }
-                tokio::time::sleep(Duration::from_millis(2)).await;
+                tokio::time::sleep(pause).await;
+                // In a flood the workers are awake anyway.
+                pause = if wanted.is_empty() { SHORTEST_PAUSE } else { LONGEST_PAUSE.min(pause * 2) };
             }
         });
         Self(sender)
