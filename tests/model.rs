@@ -76,8 +76,18 @@ async fn a_call_that_was_cut_short_is_not_run_and_a_refusal_ends_the_repair() {
         let mut shop = shop_on(wire, thoughtful(script)).await;
         assert_ended(&shop.run_repair().await, "unfixed", "declined to answer");
         assert_has(shop.model_heard(1), "reached the output limit");
+        assert_has(shop.model_heard(2), "Your reply reached the output limit");
         assert_eq!(shop.model.requests().len(), 3);
     }
+}
+
+#[tokio::test]
+async fn a_call_that_the_server_cannot_read_is_the_models_fault_and_no_outage() {
+    let mut shop = shop_on(Wire::OpenAi, good_model()).await;
+    (0..3).for_each(|_| shop.model.inject(ModelFault::UnreadableCall));
+    assert_ended(&shop.run_repair().await, "unfixed", "its last reply was not a valid tool call");
+    assert_has(shop.model_heard(1), "Your reply was not a valid tool call");
+    assert_eq!(shop.model.requests().len(), 3);
 }
 
 #[tokio::test]

@@ -37,8 +37,8 @@ pub enum Ending<T> {
     Finished(T),
     OutOfTurns(u32),
     Repeating,
-    /// With the model's last words.
-    NoToolCalls(String),
+    /// With the model's last words, and what went wrong with them.
+    NoToolCalls(String, Option<&'static str>),
     Declined,
 }
 
@@ -48,7 +48,10 @@ impl<T> fmt::Display for Ending<T> {
             Self::Finished(_) => write!(f, "the model finished"),
             Self::OutOfTurns(turns) => write!(f, "the model did not finish within {turns} turns"),
             Self::Repeating => write!(f, "the model only repeated itself for {MAX_STALE_TURNS} turns"),
-            Self::NoToolCalls(words) => {
+            Self::NoToolCalls(_, Some(mishap)) => {
+                write!(f, "the model called no tool in {MAX_IDLE_TURNS} turns; its last reply {mishap}")
+            }
+            Self::NoToolCalls(words, None) => {
                 let words: String = words.trim().chars().take(300).collect();
                 write!(f, "the model called no tool in {MAX_IDLE_TURNS} turns; it last said {words:?}")
             }
@@ -75,7 +78,7 @@ pub async fn converse<H: Host>(
         if reply.is_refusal() {
             return Ok(Ending::Declined);
         } else if idle == MAX_IDLE_TURNS {
-            return Ok(Ending::NoToolCalls(reply.text));
+            return Ok(Ending::NoToolCalls(reply.text.clone(), reply.mishap()));
         } else if stale == MAX_STALE_TURNS {
             return Ok(Ending::Repeating);
         }
@@ -91,9 +94,11 @@ pub async fn converse<H: Host>(
             };
             results.push((call.clone(), result));
         }
+        let mishap =
+            reply.mishap().map(|mishap| format!("Your reply {mishap}. Say less, and put the call first. "));
         messages.push(Message::Assistant(reply));
         messages.push(if results.is_empty() {
-            Message::User(reminder.into())
+            Message::User(mishap.unwrap_or_default() + reminder)
         } else {
             Message::Results(results)
         });

@@ -14,6 +14,9 @@ pub enum ModelError {
         "the model's answer is not in its API's format: {0}. Check PITCREW_MODEL_PROVIDER and PITCREW_MODEL_BASE_URL"
     )]
     Malformed(String),
+    /// The server could not parse what the model wrote. Asking the same again would get the same.
+    #[error("the model wrote a tool call that its server cannot read")]
+    Garbled,
     #[error("the model's provider refused the key: {0}. Check PITCREW_MODEL_API_KEY")]
     BadKey(String),
     #[error(
@@ -47,6 +50,8 @@ const CONTEXT_FULL: [&str; 7] = [
     "exceed_context_size",
     "maximum context length",
 ];
+/// llama.cpp's and Ollama's.
+const GARBLED: [&str; 2] = ["failed to parse input at pos", "error parsing tool call"];
 const REASONING_REFUSED: [&str; 5] = [
     "`thinking` block",
     "bound to a different conversation",
@@ -73,6 +78,8 @@ impl ModelError {
         };
         if status == 402 || (matches!(status, 400 | 403 | 429) && says(&NO_BALANCE)) {
             Self::NoBalance(cause)
+        } else if status == 500 && says(&GARBLED) {
+            Self::Garbled
         } else if status == 413 || says(&CONTEXT_FULL) {
             Self::ContextFull(cause)
         } else if status == 400 && says(&REASONING_REFUSED) {

@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use crate::Asked;
 
+const GARBLED: &str = "unreadable_call";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tool {
     pub name: String,
@@ -114,6 +116,19 @@ impl Reply {
 
     pub(crate) fn filled_the_window(&self) -> bool {
         self.stop == "model_context_window_exceeded"
+    }
+
+    /// Stands in for a reply that the server could not read, so that the model can be told.
+    pub(crate) fn garbled() -> Self {
+        Self { text: "(a tool call that could not be read)".into(), stop: GARBLED.into(), ..Self::default() }
+    }
+
+    /// Why a reply has no call, where the model may have meant to make one.
+    pub(crate) fn mishap(&self) -> Option<&'static str> {
+        match self.stop == GARBLED {
+            true => Some("was not a valid tool call"),
+            false => self.was_cut_short().then_some("reached the output limit"),
+        }
     }
 
     pub(crate) fn was_cut_short(&self) -> bool {

@@ -90,6 +90,7 @@ impl Model {
         let mut reply = loop {
             view = match self.exchange(history, &view).await {
                 Ok(reply) => break reply,
+                Err(ModelError::Garbled) => break Reply::garbled(),
                 Err(error @ ModelError::ContextFull(_)) => history.smaller(&view).ok_or(error)?,
                 Err(error @ ModelError::ReasoningRefused(_)) => {
                     history.without_reasoning(&view).ok_or(error)?

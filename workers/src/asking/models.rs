@@ -195,7 +195,7 @@ impl Request<'_> {
                         self.describe(&said),
                     ))));
                 }
-                ModelError::Rejected(_) | ModelError::ReasoningRefused(_) => {
+                ModelError::Rejected(_) | ModelError::ReasoningRefused(_) | ModelError::Garbled => {
                     return Err(Halt::Fail(cause).into());
                 }
             }

@@ -30,6 +30,8 @@ pub enum ModelFault {
     /// The 429 that no retry cures.
     NoBalance,
     ContextOverflow,
+    /// llama.cpp's answer, after a 200, to a tool call that it cannot parse.
+    UnreadableCall,
 }
 
 pub const TRANSIENT: [ModelFault; 6] = [
@@ -102,6 +104,10 @@ impl ModelFault {
             Self::Reset => {
                 let failure = Err::<String, _>(io::Error::from(io::ErrorKind::ConnectionReset));
                 Body::from_stream(stream::iter([failure])).into_response()
+            }
+            Self::UnreadableCall => {
+                let error = json!({"code": 500, "message": "Failed to parse input at pos 22: <tool_call>", "type": "server_error"});
+                (content_type(true), openai::event(&json!({"error": error}))).into_response()
             }
             Self::NoBalance => no_balance(wire),
             Self::ContextOverflow => {
