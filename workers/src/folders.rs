@@ -70,7 +70,9 @@ fn sweep(root: &Path) -> io::Result<()> {
         |path: PathBuf| File::open(&path).ok().filter(|file| file.try_lock().is_ok()).zip(Some(path));
     let abandoned: Vec<_> = fs::read_dir(root)?.flatten().filter_map(|entry| unowned(entry.path())).collect();
     drop(turn);
-    abandoned.iter().filter(|(_, path)| path.is_dir()).try_for_each(|(_, path)| remove_tree(path))
+    // One that cannot be removed must not keep the rest.
+    let removed: Vec<_> = abandoned.iter().filter(|(_, path)| path.is_dir()).map(|(_, path)| remove_tree(path)).collect();
+    removed.into_iter().collect()
 }
 
 /// One attempt's folder, made when first used and removed when dropped.

@@ -100,6 +100,7 @@ impl LocalFix<'_> {
             journal: Journal::Spoken(self.progress),
             outside: &desk,
             owner: &owner,
+            is_unpatched: true,
             branch: "main",
         });
         let mut before = mender.reproduce(&evidence).await?;

@@ -46,7 +46,11 @@ impl Volume {
         )
     }
 
-    fn is_low(self) -> bool {
+    pub fn without(self, bytes: u64) -> Self {
+ Self { free: self.free.saturating_sub(bytes), ..self }
+ }
+
+    pub fn is_low(self) -> bool {
         self.available < self.reserve || self.lacks_inodes
     }
 }

@@ -129,6 +129,8 @@ pub(crate) struct Case<'a> {
     pub outside: &'a dyn Outside,
     /// Whose download cache it uses.
     pub owner: &'a str,
+    /// The commit holds no patch of a model's, so its setup may fill that cache.
+    pub is_unpatched: bool,
     pub branch: &'a str,
 }
 

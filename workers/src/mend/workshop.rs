@@ -105,7 +105,9 @@ impl<'a> Mender<'a> {
         let (case, workshop) = (self.case, Workshop::open(self.case, "work", None).await?);
         let setup = workshop.runner().set_up().await?;
         if !setup.0.is_empty() && setup.passed() {
-            case.kit.sandbox.cache().keep(case.owner, &workshop.room).await;
+            if case.is_unpatched {
+ case.kit.sandbox.cache().keep(case.owner, &workshop.room).await;
+ }
             self.snapshot = Some(workshop.copy("snapshot").await?);
         }
         Ok((workshop, setup))

@@ -169,6 +169,7 @@ impl Repair<'_> {
             journal: Journal::Job(self.site.job),
             outside: self,
             owner: &owner,
+            is_unpatched: self.order.continues.is_none(),
             branch: self.branch(),
         });
         let mut reran = evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?;

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use secrecy::ExposeSecret;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -21,6 +22,7 @@ const NETWORK_TIMEOUT: Duration = Duration::from_secs(600);
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(120);
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+const MAX_MEMORY_BYTES: u64 = 4 << 30;
 
 const CONFIG: [&str; 11] = [
     "core.hooksPath=/dev/null",
@@ -58,6 +60,7 @@ pub(super) struct Git<'a> {
     subcommand: &'static str,
     input: &'a [u8],
     networked: bool,
+    reads_tree: bool,
     max_output: u64,
 }
 
@@ -84,7 +87,7 @@ impl Git<'_> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
-        Self { command, subcommand, input: &[], networked: false, max_output: MAX_OUTPUT_BYTES }
+        Self { command, subcommand, input: &[], networked: false, reads_tree: false, max_output: MAX_OUTPUT_BYTES }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -102,6 +105,7 @@ impl Git<'_> {
     }
 
     pub fn work_tree(mut self, tree: &Path) -> Self {
+        self.reads_tree = true;
         self.command.current_dir(tree);
         self.env("GIT_WORK_TREE", tree)
     }
@@ -112,6 +116,7 @@ impl Git<'_> {
             command: self.command,
             subcommand: self.subcommand,
             networked: self.networked,
+            reads_tree: self.reads_tree,
             max_output: self.max_output,
         }
     }
@@ -135,6 +140,10 @@ impl Git<'_> {
             std::io::ErrorKind::NotFound => GitError::Missing(error),
             _ => GitError::Io(error),
         })?;
+        if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).filter(|_| self.reads_tree) {
+            // Older gits load an ignore file whole, and a sparse one costs its writer nothing.
+            let _ = prlimit(Some(pid), Resource::Data, Rlimit { current: Some(MAX_MEMORY_BYTES), maximum: Some(MAX_MEMORY_BYTES) });
+        }
         let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
         let feed = async {
             if let Some(mut stdin) = stdin {

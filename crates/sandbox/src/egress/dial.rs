@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs, UdpSocket},
     time::Duration,
 };
 
@@ -10,7 +10,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use hyper::header::HeaderValue;
 use percent_encoding::percent_decode_str;
 use tokio::{
-    net::{TcpStream, lookup_host},
+    sync::Semaphore,
+    net::{TcpStream},
     task::JoinSet,
     time::timeout,
 };
@@ -26,6 +27,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How long an address has to itself before the next is tried too.
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_ADDRESSES: usize = 16;
+/// A look-up keeps its thread after its asker has gone, and the rooms' watches need threads too.
+static LOOK_UPS: Semaphore = Semaphore::const_new(64);
 
 pub(super) enum Failure {
     Refused(Refusal),
@@ -90,8 +93,12 @@ async fn resolve(target: &Target) -> Result<Vec<IpAddr>, Failure> {
     } else if is_worker(target) {
         return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
     }
-    let found = timeout(PATIENCE, lookup_host((target.host.to_string(), target.port))).await;
-    let found: Vec<_> = found.into_iter().flatten().flatten().map(|it| it.ip()).take(MAX_ADDRESSES).collect();
+    let name = (target.host.to_string(), target.port);
+    let look_up = async {
+        let turn = LOOK_UPS.acquire().await.ok()?;
+        tokio::task::spawn_blocking(move || name.to_socket_addrs().ok().inspect(|_| drop(turn))).await.ok()?
+    };
+    let found: Vec<_> = timeout(PATIENCE, look_up).await.into_iter().flatten().flatten().map(|it| it.ip()).take(MAX_ADDRESSES).collect();
     if found.is_empty() { Err(Failure::because("the worker finds no address for it")) } else { Ok(found) }
 }
 

@@ -17,6 +17,7 @@ use rustix::{
 };
 
 use super::{MAX_DEPTH, chown, descend, entries, open};
+use crate::disk::Volume;
 
 /// Nothing else may write to the destination meanwhile.
 pub(crate) struct Copier<'a> {
@@ -25,11 +26,13 @@ pub(crate) struct Copier<'a> {
     owner: Option<u32>,
     /// Where the first name of each file with several went.
     linked: HashMap<u64, PathBuf>,
+    /// Bytes since the volume was last looked at.
+    written: u64,
 }
 
 impl<'a> Copier<'a> {
     pub fn new(from: &'a Path, to: &Path, owner: Option<u32>) -> io::Result<Self> {
-        Ok(Self { from, to: open(CWD, to)?, owner, linked: HashMap::new() })
+        Ok(Self { from, to: open(CWD, to)?, owner, linked: HashMap::new(), written: 0 })
     }
 
     /// Copies a folder to the same place in the destination. A file or a link in its place is passed over.
@@ -51,6 +54,15 @@ impl<'a> Copier<'a> {
         copied.map_err(|error| {
             io::Error::new(error.kind(), format!("cannot copy {:.200}: {error}", path.display()))
         })
+    }
+
+    /// A copy is no command, so no watch would stop it from filling the volume.
+    fn make_room(&mut self, bytes: u64) -> io::Result<()> {
+        self.written += bytes;
+        if self.written > 16 << 20 && Volume::of(&super::by_descriptor(&self.to)).without(std::mem::take(&mut self.written)).is_low() {
+            return Err(io::Error::new(io::ErrorKind::StorageFull, "the worker's volume is nearly full"));
+        }
+        Ok(())
     }
 
     /// After an error, `path` is where it happened.
@@ -93,6 +105,7 @@ impl<'a> Copier<'a> {
                         return Ok(());
                     }
                 }
+                self.make_room(stat.st_blocks as u64 * 512)?;
                 unlocked(from, name, stat, Mode::RUSR, || {
                     let flags = OFlags::NOFOLLOW | OFlags::CLOEXEC;
                     // It may have become a pipe.

@@ -15,7 +15,7 @@ use std::{
 
 pub(crate) use copy::Copier;
 use rustix::fs::{
-    AtFlags, CWD, Dir, FileType, Gid, Mode, OFlags, Stat, Uid, chmodat, chownat, openat, statat,
+    AtFlags, CWD, Dir, FileType, Gid, Mode, OFlags, Stat, Uid, chmodat, chownat, openat, renameat, statat,
 };
 
 /// Each level holds a descriptor.
@@ -117,18 +117,27 @@ fn chown(folder: impl AsFd, name: &OsStr, owner: u32) -> io::Result<()> {
     Ok(chownat(folder, name, user, group, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
-/// Removes a folder in which a command may have left folders that it made read-only.
+/// Removes a folder in which a command may have left folders that are locked, or nested without end.
 pub fn remove_tree(dir: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(dir) {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            chmodat(CWD, dir, Mode::RWXU, AtFlags::empty())?;
-            survey(dir, &mut |entry| {
-                entry.is_folder() && chmodat(entry.folder, entry.name, Mode::RWXU, AtFlags::empty()).is_ok()
+    if dir.symlink_metadata()?.is_dir() {
+        let _ = chmodat(CWD, dir, Mode::RWXU, AtFlags::empty());
+        let (root, mut parts) = (open(CWD, dir)?, vec![PathBuf::new()]);
+        while let Some(part) = parts.pop() {
+            survey_below(dir, &part, &mut |entry| {
+                if entry.is_folder() && entry.stat.st_mode & 0o700 != 0o700 {
+                    let _ = chmodat(entry.folder, entry.name, Mode::RWXU, AtFlags::empty());
+                }
+                // The removal recurses, so what lies deep moves to the top first.
+                let is_deep = entry.is_folder() && entry.path.iter().count() > MAX_DEPTH / 2;
+                if is_deep {
+                    let name = PathBuf::from(format!("deep-{:016x}", rand::random::<u64>()));
+                    parts.extend(renameat(entry.folder, entry.name, &root, &name).map(|()| name));
+                }
+                !is_deep
             });
-            fs::remove_dir_all(dir)
         }
-        result => result,
     }
+    fs::remove_dir_all(dir)
 }
 
 /// Removes a file or folder at a path that untrusted code controls.
@@ -141,4 +150,21 @@ pub(crate) fn remove_below(root: &Path, below: &Path) -> io::Result<()> {
 /// A short path to what is open, good for as long as it stays so.
 pub(crate) fn by_descriptor(open: &impl std::os::fd::AsRawFd) -> PathBuf {
     format!("/proc/self/fd/{}", open.as_raw_fd()).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tree_of_any_depth_is_removed() {
+        let dir = std::env::temp_dir().join(format!("pitcrew-deep-{:016x}", rand::random::<u64>()));
+        fs::create_dir(&dir).unwrap();
+        (0..30_000).fold(open(CWD, &dir).unwrap(), |folder, _| {
+            rustix::fs::mkdirat(&folder, "a", Mode::RWXU).unwrap();
+            open(&folder, "a").unwrap()
+        });
+        remove_tree(&dir).unwrap();
+        assert!(!dir.exists());
+    }
 }
