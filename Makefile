@@ -36,3 +36,9 @@ bench-queue: build
 # After changing a query or a migration.
 sqlx: setup
 	scripts/refresh-queries
+
+# How often the configured model's fixes are right. ARGS=--mock-model needs no model.
+.PHONY: bench
+bench: setup build
+	@benchmarks/tools/install $(CARGO_TARGET_DIR)/tools
+	$(RELEASE)/pitcrew-bench repairs $(ARGS)

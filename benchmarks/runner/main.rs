@@ -7,6 +7,7 @@ mod figures;
 mod latency;
 mod logs;
 mod queue;
+mod repairs;
 mod scale;
 mod takeover;
 
@@ -46,6 +47,10 @@ enum Command {
     Chaos(chaos::Options),
     /// How much of a failure's cause survives in 8 KiB of its log, and how fast a log is read
     Logs(logs::Options),
+    /// How often a model's fix is right and what it costs, over really broken projects
+    Repairs(repairs::Options),
+    /// Two runs of `repairs`, side by side
+    Compare(repairs::compare::Options),
 }
 
 #[tokio::main]
@@ -56,6 +61,8 @@ async fn main() -> Result<ExitCode> {
     let work = async {
         let report = match &cli.command {
             Command::Demo => return demo::run(&pitcrew).await.map(|()| true),
+            Command::Repairs(options) => return repairs::run(&pitcrew, options, cli.check, cli.json).await,
+            Command::Compare(options) => return repairs::compare::run(options, cli.json).map(|()| true),
             Command::Latency(options) => latency::run(&pitcrew, options).await?,
             Command::Scale(options) => scale::run(&pitcrew, options).await?,
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,

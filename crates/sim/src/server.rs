@@ -1,6 +1,6 @@
 //! An HTTP server on a free loopback port, which stops when it is dropped.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::{
     Router,
     extract::Request,
@@ -26,8 +26,16 @@ pub(crate) struct Server {
 
 impl Port {
     pub fn bind() -> Result<Self> {
+        Self::bind_to(0)
+    }
+
+    pub fn bind_to(port: u16) -> Result<Self> {
         let socket = TcpSocket::new_v4()?;
-        socket.bind(([127, 0, 0, 1], 0).into())?;
+        // The connections of whoever had a fixed port last may linger.
+        socket.set_reuseaddr(port != 0)?;
+        socket
+            .bind(([127, 0, 0, 1], port).into())
+            .with_context(|| format!("cannot listen on port {port}"))?;
         // A fleet connects all at once, and an overflowing backlog costs each loser a second.
         let listener = socket.listen(4096)?;
         let url = format!("http://{}", listener.local_addr()?);

@@ -32,7 +32,7 @@ impl Delivery {
     pub(super) fn signed(hub: &Hub, event: &str, body: Vec<u8>, unix_seconds: i64) -> Self {
         let id = uuid();
         let sign = |prefix: &str| {
-            let mac = Hmac::<Sha256>::new_from_slice(&hub.webhook_key()).expect("HMAC takes any key");
+            let mac = Hmac::<Sha256>::new_from_slice(&hub.webhook_key).expect("HMAC takes any key");
             mac.chain_update(prefix).chain_update(&body).finalize().into_bytes()
         };
         let mut headers = match hub.kind {

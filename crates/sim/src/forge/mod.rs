@@ -86,10 +86,16 @@ pub struct FakeForge {
 
 impl FakeForge {
     pub async fn start(kind: Kind) -> Result<Self> {
+        Self::start_at(kind, 0, None).await
+    }
+
+    /// The same port and webhook secret give the same address and personal token, for a Pitcrew that outlives
+    /// the fake. Port 0 is any.
+    pub async fn start_at(kind: Kind, port: u16, webhook_secret: Option<&str>) -> Result<Self> {
         let root = tempfile::Builder::new().prefix("pitcrew-forge-").tempdir()?;
         smart_http::install_hook(root.path()).await?;
-        let (site, log_store) = (Port::bind()?, Port::bind()?);
-        let hub = Arc::new(Hub::new(kind, &site.url, &log_store.url, root.path()));
+        let (site, log_store) = (Port::bind_to(port)?, Port::bind()?);
+        let hub = Arc::new(Hub::new(kind, &site.url, &log_store.url, root.path(), webhook_secret)?);
         let (for_site, for_logs) = (hub.clone(), hub.clone());
         let servers = [
             site.serve(move |request| front::receive(for_site.clone(), request)),

@@ -1,5 +1,7 @@
 //! What a test says of a run, and its handle on one. Conclusions are in GitHub's words, or `running`.
 
+use std::sync::Arc;
+
 use super::{
     Delivery, Kind, Repo, github, gitlab,
     runs::{Progress, RunRecord},
@@ -144,14 +146,23 @@ impl Run {
         });
     }
 
+    pub fn awaits_rerun(&self) -> bool {
+        self.read(|_, run| run.progress == Progress::Queued)
+    }
+
+    /// What the jobs that are queued again will have printed.
+    pub fn set_rerun_log(&self, log: &str) {
+        self.change(|run| {
+            for job in run.jobs.iter_mut().filter(|job| job.progress == Progress::Queued) {
+                log.clone_into(&mut Arc::make_mut(&mut job.spec).log);
+            }
+        });
+    }
+
     /// # Panics
     /// If nobody asked for a rerun.
     pub fn finish_rerun(&self, conclusion: &str) {
-        assert!(
-            self.read(|_, run| run.progress == Progress::Queued),
-            "run {} has no rerun to finish",
-            self.id()
-        );
+        assert!(self.awaits_rerun(), "run {} has no rerun to finish", self.id());
         self.finish(conclusion);
     }
 

@@ -9,9 +9,10 @@ use std::{
     },
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use chrono::{DateTime, SubsecRound, Utc};
+use sha2::{Digest, Sha256};
 
 use super::{
     Kind, Merge, Push, Request,
@@ -45,7 +46,9 @@ pub struct Hub {
     pub tokens: Locked<Tokens>,
     pub log_links: Locked<HashMap<String, Link>>,
     pub quick_actions: Locked<Vec<String>>,
-    signing_key: [u8; 32],
+    /// GitHub signs with the secret's text, GitLab with the bytes that it encodes.
+    pub webhook_key: Vec<u8>,
+    webhook_secret: String,
     repos: Locked<HashMap<String, Arc<RepoState>>>,
     owners: Locked<HashMap<String, u64>>,
     ids: AtomicU64,
@@ -87,15 +90,30 @@ pub struct Records {
 }
 
 impl Hub {
-    pub fn new(kind: Kind, origin: &str, log_store_url: &str, root: &Path) -> Self {
-        Self {
+    pub fn new(
+        kind: Kind,
+        origin: &str,
+        log_store_url: &str,
+        root: &Path,
+        secret: Option<&str>,
+    ) -> Result<Self> {
+        let fresh = || {
+            kind.pick(random_hex::<20>(), format!("whsec_{}", STANDARD.encode(rand::random::<[u8; 32]>())))
+        };
+        let webhook_secret = secret.map_or_else(fresh, str::to_owned);
+        let decoded = webhook_secret.strip_prefix("whsec_").and_then(|key| STANDARD.decode(key).ok());
+        let webhook_key = kind
+            .pick(Some(webhook_secret.clone().into_bytes()), decoded)
+            .context("GitLab's webhook secret is a signing token: whsec_ and then base64")?;
+        let token = Sha256::digest(&webhook_secret);
+        Ok(Self {
             kind,
             server_url: format!("{origin}{}", kind.site_path()),
             log_store_url: log_store_url.to_owned(),
             root: root.to_owned(),
             personal_token: match kind {
-                Kind::GitHub => format!("ghp_{}", random_hex::<18>()),
-                Kind::GitLab => format!("glpat-{}", random_hex::<10>()),
+                Kind::GitHub => format!("ghp_{}", hex::encode(&token[..18])),
+                Kind::GitLab => format!("glpat-{}", hex::encode(&token[..10])),
             },
             denied: Locked::default(),
             faults: Locked::default(),
@@ -105,11 +123,12 @@ impl Hub {
             tokens: Locked::default(),
             log_links: Locked::default(),
             quick_actions: Locked::default(),
-            signing_key: rand::random(),
+            webhook_key,
+            webhook_secret,
             repos: Locked::default(),
             owners: Locked::default(),
             ids: AtomicU64::new(FIRST_ID),
-        }
+        })
     }
 
     pub fn api_url(&self) -> String {
@@ -117,13 +136,7 @@ impl Hub {
     }
 
     pub fn webhook_secret(&self) -> String {
-        let key = self.signing_key;
-        self.kind.pick(hex::encode(&key[..20]), format!("whsec_{}", STANDARD.encode(key)))
-    }
-
-    /// GitHub signs with the secret's text, GitLab with the bytes that it encodes.
-    pub fn webhook_key(&self) -> Vec<u8> {
-        self.kind.pick(self.webhook_secret().into_bytes(), self.signing_key.to_vec())
+        self.webhook_secret.clone()
     }
 
     pub fn denies(&self, permission: &str) -> bool {

@@ -58,9 +58,17 @@ pub struct FakeModel {
 
 impl FakeModel {
     pub async fn start(script: impl Fn(&Conversation) -> Turn + Send + Sync + 'static) -> Result<Self> {
-        let port = Port::bind()?;
+        Self::start_at(0, format!("sk-sim-{}", hex::encode(rand::random::<[u8; 20]>())), script).await
+    }
+
+    /// Where an earlier one was, for a Pitcrew that outlives it. Port 0 is any.
+    pub async fn start_at(
+        port: u16,
+        api_key: String,
+        script: impl Fn(&Conversation) -> Turn + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let port = Port::bind_to(port)?;
         let base_url = format!("{}/v1", port.url);
-        let api_key = format!("sk-sim-{}", hex::encode(rand::random::<[u8; 20]>()));
         let endpoint = Arc::new(Endpoint { script: Box::new(script), api_key, state: Locked::default() });
         let serving = endpoint.clone();
         let server = port.serve(move |request| serving.clone().receive(request));
