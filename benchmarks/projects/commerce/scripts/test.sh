@@ -1,0 +1,7 @@
+#!/bin/sh
+# Compiles the project and runs its tests.
+set -eu
+
+rm -rf dist
+tsc
+node --test --test-reporter=spec dist/test/*.test.js
