@@ -1,0 +1,1 @@
+CREATE INDEX tickets_by_requester ON tickets (requester);
