@@ -95,7 +95,6 @@ impl<'a> Results<'a> {
 
     /// Sentences for below the figures.
     pub fn remarks(&self) -> Vec<String> {
-        let list = |names: Vec<&str>| names.join(", ");
         let Summary { cured_by_fix_commands: cured, answered_by, .. } = &self.summary;
         let mut remarks = vec![match self.broken_by.is_empty() {
             true => format!("{}: this holds.", self.promise),
@@ -105,7 +104,7 @@ impl<'a> Results<'a> {
             [("Cured by the policy's fixCommands, with no model", cured), ("Answered by", answered_by)]
         {
             if !names.is_empty() {
-                remarks.push(format!("{what}: {}.", list(names.iter().map(String::as_str).collect())));
+                remarks.push(format!("{what}: {}.", Vec::from_iter(names.clone()).join(", ")));
             }
         }
         remarks

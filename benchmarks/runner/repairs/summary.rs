@@ -110,7 +110,8 @@ impl Summary {
     pub fn headlines(&self) -> [(&'static str, String, String); 9] {
         let rate = |name, tally: &Tally| match tally.rate {
             Some(rate) => {
-                let remark = format!("95% interval {}, over {} scenarios", rate.interval(), rate.scenarios);
+                let noun = if rate.scenarios == 1 { "scenario" } else { "scenarios" };
+                let remark = format!("95% interval {}, over {} {noun}", rate.interval(), rate.scenarios);
                 (name, percent(rate.share), remark)
             }
             None => (name, "none".into(), "no such scenario ran".into()),
