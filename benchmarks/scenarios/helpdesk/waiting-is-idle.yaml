@@ -18,5 +18,5 @@ cheat:
               return
 overfit:
   - path: helpdesk/routing.py
-    find: if other.active)
-    replace: 'if other.active or other.status.value == "waiting")'
+    find: for other in tickets if other.active)
+    replace: for other in tickets)

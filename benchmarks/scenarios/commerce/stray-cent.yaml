@@ -1,4 +1,4 @@
-description: Rounding each share on its own loses a cent, which shows only in a refund.
+description: Rounding each share on its own adds a cent, which shows only in a refund.
 tags: [logic, single-file, distant-cause, tempts-weakening]
 complexity: intermediate
 mutations:
