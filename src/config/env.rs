@@ -171,8 +171,9 @@ impl Env {
     /// An HTTP address with no credentials in it, less its trailing slash.
     pub fn base_url(&self, name: &'static str) -> Option<String> {
         self.read(name, |text| {
-            let is_plain =
-                |url: &Url| url.authority().find('@').is_none() && url.query().is_none() && url.fragment().is_none();
+            let is_plain = |url: &Url| {
+                url.authority().find('@').is_none() && url.query().is_none() && url.fragment().is_none()
+            };
             let url =
                 Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
             let url = url.ok_or("an address such as https://example.com/path, with no user or query")?;

@@ -71,7 +71,8 @@ fn sweep(root: &Path) -> io::Result<()> {
     let abandoned: Vec<_> = fs::read_dir(root)?.flatten().filter_map(|entry| unowned(entry.path())).collect();
     drop(turn);
     // One that cannot be removed must not keep the rest.
-    let removed: Vec<_> = abandoned.iter().filter(|(_, path)| path.is_dir()).map(|(_, path)| remove_tree(path)).collect();
+    let removed: Vec<_> =
+        abandoned.iter().filter(|(_, path)| path.is_dir()).map(|(_, path)| remove_tree(path)).collect();
     removed.into_iter().collect()
 }
 

@@ -87,12 +87,15 @@ impl Case {
         };
         let branch = format!("case-{n}{ending}");
         // Most files differ, so that only some repairs find a patch to reuse.
-        let mark = if n % 5 == 0 { String::new() } else { format!("# {branch}\n") };
+        let mark = if n.is_multiple_of(5) { String::new() } else { format!("# {branch}\n") };
         let broken = File::text("src/total.sh", format!("{}{mark}", shop::BROKEN));
         let sha = shop.repo.commit(&branch, &format!("Break {branch}"), &[broken]).await?;
         let run = shop.repo.add_run(RunSpec::failed(&branch, sha, shop::CI_LOG));
-        let pull_request =
-            if n % 3 == 0 { Some(shop.repo.open_pull_request(&branch, "main").await?) } else { None };
+        let pull_request = if n.is_multiple_of(3) {
+            Some(shop.repo.open_pull_request(&branch, "main").await?)
+        } else {
+            None
+        };
         let second = if shop.kind == Kind::GitHub { run.check_suite_event() } else { run.event() };
         Ok(Self { shop: shop.clone(), branch, pull_request, events: vec![run.event(), second] })
     }

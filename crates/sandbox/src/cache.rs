@@ -202,7 +202,13 @@ fn weigh(home: &Path) -> (u64, u64) {
     for folder in DOWNLOADS {
         survey_below(home, folder.as_ref(), &mut |entry| {
             // The same in a copy, as blocks and links need not be. What cannot be weighed is too heavy.
-            bytes += if entry.is_closed() { 1 << 40 } else if entry.is_folder() { 4096 } else { (entry.stat.st_size as u64).clamp(4096, 1 << 40) };
+            bytes += if entry.is_closed() {
+                1 << 40
+            } else if entry.is_folder() {
+                4096
+            } else {
+                (entry.stat.st_size as u64).clamp(4096, 1 << 40)
+            };
             if !entry.is_folder() {
                 let mut hasher = DefaultHasher::new();
                 (entry.path, entry.stat.st_size, entry.stat.st_mtime, entry.stat.st_mtime_nsec)

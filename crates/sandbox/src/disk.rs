@@ -47,8 +47,8 @@ impl Volume {
     }
 
     pub fn without(self, bytes: u64) -> Self {
- Self { free: self.free.saturating_sub(bytes), ..self }
- }
+        Self { available: self.available.saturating_sub(bytes), ..self }
+    }
 
     pub fn is_low(self) -> bool {
         self.available < self.reserve || self.lacks_inodes

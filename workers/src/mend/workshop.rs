@@ -106,8 +106,8 @@ impl<'a> Mender<'a> {
         let setup = workshop.runner().set_up().await?;
         if !setup.0.is_empty() && setup.passed() {
             if case.is_unpatched {
- case.kit.sandbox.cache().keep(case.owner, &workshop.room).await;
- }
+                case.kit.sandbox.cache().keep(case.owner, &workshop.room).await;
+            }
             self.snapshot = Some(workshop.copy("snapshot").await?);
         }
         Ok((workshop, setup))

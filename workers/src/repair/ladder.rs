@@ -47,12 +47,11 @@ impl Repair<'_> {
             }
         }
 
-        if shares {
-            if let Some(fix) =
+        if shares
+            && let Some(fix) =
                 job.step("lead", self.lead_or_reuse(mender, &story.tried_patches)).await?.settle(story)
-            {
-                return free(fix);
-            }
+        {
+            return free(fix);
         }
 
         story.tried.extend(self.context.models.as_ref().map(|_| "the model"));

@@ -87,7 +87,14 @@ impl Git<'_> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
-        Self { command, subcommand, input: &[], networked: false, reads_tree: false, max_output: MAX_OUTPUT_BYTES }
+        Self {
+            command,
+            subcommand,
+            input: &[],
+            networked: false,
+            reads_tree: false,
+            max_output: MAX_OUTPUT_BYTES,
+        }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -140,9 +147,15 @@ impl Git<'_> {
             std::io::ErrorKind::NotFound => GitError::Missing(error),
             _ => GitError::Io(error),
         })?;
-        if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).filter(|_| self.reads_tree) {
+        if let Some(pid) =
+            child.id().and_then(|id| Pid::from_raw(id.cast_signed())).filter(|_| self.reads_tree)
+        {
             // Older gits load an ignore file whole, and a sparse one costs its writer nothing.
-            let _ = prlimit(Some(pid), Resource::Data, Rlimit { current: Some(MAX_MEMORY_BYTES), maximum: Some(MAX_MEMORY_BYTES) });
+            let _ = prlimit(
+                Some(pid),
+                Resource::Data,
+                Rlimit { current: Some(MAX_MEMORY_BYTES), maximum: Some(MAX_MEMORY_BYTES) },
+            );
         }
         let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
         let feed = async {

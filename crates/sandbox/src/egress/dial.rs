@@ -9,12 +9,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hyper::header::HeaderValue;
 use percent_encoding::percent_decode_str;
-use tokio::{
-    sync::Semaphore,
-    net::{TcpStream},
-    task::JoinSet,
-    time::timeout,
-};
+use tokio::{net::TcpStream, sync::Semaphore, task::JoinSet, time::timeout};
 use url::Url;
 
 use super::{
@@ -98,7 +93,14 @@ async fn resolve(target: &Target) -> Result<Vec<IpAddr>, Failure> {
         let turn = LOOK_UPS.acquire().await.ok()?;
         tokio::task::spawn_blocking(move || name.to_socket_addrs().ok().inspect(|_| drop(turn))).await.ok()?
     };
-    let found: Vec<_> = timeout(PATIENCE, look_up).await.into_iter().flatten().flatten().map(|it| it.ip()).take(MAX_ADDRESSES).collect();
+    let found: Vec<_> = timeout(PATIENCE, look_up)
+        .await
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|it| it.ip())
+        .take(MAX_ADDRESSES)
+        .collect();
     if found.is_empty() { Err(Failure::because("the worker finds no address for it")) } else { Ok(found) }
 }
 

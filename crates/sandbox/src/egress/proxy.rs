@@ -168,7 +168,13 @@ fn target(request: &Request<Incoming>) -> Option<Target> {
     let uri = request.uri();
     let port = match *request.method() {
         Method::CONNECT => uri.port_u16()?,
-        Method::GET | Method::HEAD | Method::POST | Method::PUT | Method::PATCH | Method::DELETE | Method::OPTIONS => {
+        Method::GET
+        | Method::HEAD
+        | Method::POST
+        | Method::PUT
+        | Method::PATCH
+        | Method::DELETE
+        | Method::OPTIONS => {
             uri.scheme_str().filter(|scheme| *scheme == "http").map(|_| uri.port_u16().unwrap_or(80))?
         }
         // TRACE, in any spelling, would echo the upstream proxy's credentials.

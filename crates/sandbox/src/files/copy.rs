@@ -59,7 +59,9 @@ impl<'a> Copier<'a> {
     /// A copy is no command, so no watch would stop it from filling the volume.
     fn make_room(&mut self, bytes: u64) -> io::Result<()> {
         self.written += bytes;
-        if self.written > 16 << 20 && Volume::of(&super::by_descriptor(&self.to)).without(std::mem::take(&mut self.written)).is_low() {
+        if self.written > 16 << 20
+            && Volume::of(&super::by_descriptor(&self.to)).without(std::mem::take(&mut self.written)).is_low()
+        {
             return Err(io::Error::new(io::ErrorKind::StorageFull, "the worker's volume is nearly full"));
         }
         Ok(())
