@@ -48,7 +48,7 @@ enum Command {
     /// How much of a failure's cause survives in 8 KiB of its log, and how fast a log is read
     Logs(logs::Options),
     /// How often a model's fix is right and what it costs, over really broken projects
-    Repairs(repairs::Options),
+    Repairs(Box<repairs::Options>),
     /// Two runs of `repairs`, side by side
     Compare(repairs::compare::Options),
 }

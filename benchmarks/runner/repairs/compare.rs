@@ -25,6 +25,7 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
     let ((a_settings, a), (b_settings, b)) = (History::read(&options.a)?, History::read(&options.b)?);
     ensure!(!a_settings.dry_run && !b_settings.dry_run, "a dry run has no repairs to compare");
     let (mut a, mut b) = (by_scenario(&a), by_scenario(&b));
+    let (in_a, in_b) = (a.len(), b.len());
     let ran = |rows: Option<&Vec<&Row>>| {
         rows.is_some_and(|rows| rows.iter().any(|row| row.outcome != Outcome::NotRun))
     };
@@ -62,7 +63,7 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
     let differences: String = differences.iter().map(|it| format!("- They differ in {it}.\n")).collect();
     let figure =
         |((name, a, a_remark), (_, b, b_remark)): ((&str, String, String), (&str, String, String))| {
-            match a_remark == b_remark {
+            match a_remark == b_remark && !a.ends_with('%') {
                 true => vec![name.into(), a, b],
                 false => vec![name.into(), format!("{a} ({a_remark})"), format!("{b} ({b_remark})")],
             }
@@ -76,6 +77,8 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
         include_str!("templates/compare.md"),
         runs = runs.concat() + &differences,
         shared = a.len(),
+        in_a = in_a,
+        in_b = in_b,
         figures = table(&["Measure", "A", "B"], figures),
         a_better = a_better,
         b_better = b_better,

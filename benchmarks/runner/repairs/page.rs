@@ -115,7 +115,7 @@ fn sample(row: &Row) -> String {
 }
 
 fn seconds(ms: i64) -> String {
-    format!("{:.1} s", ms as f64 / 1e3)
+    if ms < 1000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1e3) }
 }
 
 fn escape(text: &str) -> String {
