@@ -86,3 +86,17 @@ async fn with_no_policy_or_repository_it_offers_what_init_would_write() {
     let (succeeded, said) = shop.cli(&["fix"]).await;
     assert!(!succeeded && said.contains("FAIL: total") && said.contains("no model is configured"), "{said}");
 }
+
+#[tokio::test]
+async fn a_patch_that_weakens_the_checks_is_printed_and_not_applied() {
+    let shop = checkout(vec![bash("echo 'exit 0' > test.sh"), publish()]).await;
+    let policy = "allowedFileGlobs: ['**']\nverificationCommands: [sh test.sh]\nfixCommands: [formatt]\n";
+    fs::write(shop.dir().join(".pitcrew.yaml"), format!("version: 1\nallowedBranches: [main]\n{policy}"))
+        .unwrap();
+    let (succeeded, said) = shop.cli(&["fix", "--apply"]).await;
+    assert!(!succeeded, "{said}");
+    for part in ["formatt: exit 127", "not found", "+exit 0", "no file was changed: it weakens the checks"] {
+        assert_has(&said, part);
+    }
+    assert_eq!(git(shop.dir(), &["diff", "test.sh"]), "");
+}

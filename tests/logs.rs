@@ -26,6 +26,8 @@ fn reduce_reads_a_file_or_standard_input_and_hides_the_environments_secrets() {
     let missing = reduce(&["gone.log"]);
     assert!(!missing.status.success());
     assert!(String::from_utf8_lossy(&missing.stderr).contains("cannot read gone.log"));
+    fs::write(dir.path().join("job.gz"), b"\x1f\x8b\x08").unwrap();
+    assert!(String::from_utf8_lossy(&reduce(&["job.gz"]).stderr).contains("it is compressed"));
 }
 
 fn bench(data: impl AsRef<std::ffi::OsStr>) -> Value {

@@ -12,6 +12,7 @@ use crate::harness::*;
 on_both_forges!(
     green_verifies_a_pull_request_and_merges_nothing,
     a_merge_names_its_commit_and_waits_for_every_pipeline,
+    a_look_that_the_forge_refuses_is_shown_and_made_again,
     without_ci_there_is_no_merge_unless_the_operator_allows_it,
     red_buys_another_attempt_on_the_same_pull_request,
     a_persons_commit_on_the_fix_branch_is_kept_and_never_merged_for_them,
@@ -73,6 +74,18 @@ async fn a_merge_names_its_commit_and_waits_for_every_pipeline(kind: Kind) {
     assert_eq!(merge.named_sha.as_ref(), Some(&sha));
     assert_eq!(shop.repo.read("feature", "src/total.sh").await.unwrap(), FIXED.as_bytes());
     assert_eq!(shop.repo.branches().await.unwrap(), ["feature", "main"]);
+}
+
+async fn a_look_that_the_forge_refuses_is_shown_and_made_again(kind: Kind) {
+    let (mut shop, repair) = published(kind, "mode: auto_merge").await;
+    let fix = shop.fix();
+    let path = if kind == Kind::GitHub { "pulls" } else { "merge_requests" };
+    shop.forge().inject("GET", &format!("/{path}/{}", fix.number), Fault::Before(404));
+    shop.ci_says(&fix.head, "success").await;
+    assert_ended(&shop.state(&repair).await, "published", "could not follow the fix");
+
+    shop.ci_says(&fix.head, "success").await;
+    assert_ended(&shop.state(&repair).await, "merged", "merged");
 }
 
 async fn without_ci_there_is_no_merge_unless_the_operator_allows_it(kind: Kind) {

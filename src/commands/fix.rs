@@ -128,9 +128,7 @@ fn show(fixed: &Fixed, json: bool) -> Result<()> {
             eprintln!("\nNo file was changed. `git apply` takes this patch, and --apply writes it at once.")
         }
         Some(Ok(())) => eprintln!("\nThe patch is applied."),
-        Some(Err(cause)) => bail!(
-            "the patch was not applied, and no file was changed: {cause}. The files may have been edited meanwhile"
-        ),
+        Some(Err(cause)) => bail!("the patch was not applied, and no file was changed: {cause}"),
     }
     Ok(())
 }

@@ -13,6 +13,9 @@ use pitcrew_logs::Reducer;
 use super::print;
 use crate::config::Env;
 
+/// How gzip and zip files begin. GitHub hands out a run's logs as a zip.
+const ARCHIVES: [&[u8]; 2] = [b"\x1f\x8b", b"PK\x03\x04"];
+
 #[derive(Args)]
 pub struct Options {
     /// The log [default: standard input]
@@ -36,11 +39,17 @@ pub fn run(env: &Env, options: &Options) -> Result<()> {
 }
 
 fn feed(mut log: impl Read, reducer: &mut Reducer) -> io::Result<()> {
-    let mut chunk = vec![0; 64 << 10];
+    let (mut chunk, mut is_first) = (vec![0; 64 << 10], true);
     loop {
         match log.read(&mut chunk) {
             Ok(0) => return Ok(()),
-            Ok(read) => reducer.push(&chunk[..read]),
+            Ok(_) if is_first && ARCHIVES.iter().any(|magic| chunk.starts_with(magic)) => {
+                return Err(io::Error::other("it is compressed: unpack it with gunzip or unzip"));
+            }
+            Ok(read) => {
+                reducer.push(&chunk[..read]);
+                is_first = false;
+            }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }

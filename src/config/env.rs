@@ -200,9 +200,11 @@ impl Env {
         let unknown =
             self.values.keys().filter(|name| name.starts_with("PITCREW_") && !asked.contains(name.as_str()));
         let unknown = unknown.map(|name| {
-            match asked.iter().find(|known| strsim::damerau_levenshtein(name, known) <= 2) {
-                Some(known) => format!("{name} is no setting; did you mean {known}?"),
-                None => format!("{name} is no setting; .env.example lists them all"),
+            let near: Vec<_> =
+                asked.iter().copied().filter(|known| strsim::damerau_levenshtein(name, known) <= 2).collect();
+            match near.is_empty() {
+                false => format!("{name} is no setting; did you mean {}?", near.join(" or ")),
+                true => format!("{name} is no setting; .env.example lists them all"),
             }
         });
         let short =

@@ -84,10 +84,13 @@ pub fn rules(env: &Env) -> Rules {
         let globs: Vec<_> = items(list).map(str::to_lowercase).collect();
         let is_glob = |glob: &String| {
             let name = glob.strip_prefix("github:").or(glob.strip_prefix("gitlab:")).unwrap_or(glob);
+            let is_address = name.ends_with(".git") || ["github.com/", "gitlab.com/"].iter().any(|host| name.starts_with(host));
             (name.contains('/') || name == "**")
+                && !is_address
+                && !name.split('/').any(str::is_empty)
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/*?".contains(c))
         };
-        let expected = "names or globs separated by commas, such as acme/shop,acme/web-*,gitlab:group/**";
+        let expected = "names or globs with no host or .git, separated by commas, such as acme/shop,acme/web-*,gitlab:group/**";
         (!globs.is_empty() && globs.iter().all(is_glob)).then(|| Globs::new(globs)).ok_or(expected)
     });
     let modes = env.read("PITCREW_MODES", |list| {

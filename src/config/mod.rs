@@ -231,6 +231,16 @@ mod tests {
     }
 
     #[test]
+    fn a_cap_that_would_do_nothing_is_pointed_out() {
+        for repos in ["acme/shop.git", "acme/shop/", "acme/", "/acme", "gitlab.com/acme/shop"] {
+            let env = env(&[("PITCREW_REPOS", repos), ("PITCREW_MODE", "observe")]);
+            Config::read(&env);
+            assert!(env.check().unwrap_err().to_string().contains("such as acme/shop"), "{repos}");
+            assert!(env.warnings()[0].contains("PITCREW_MODES"));
+        }
+    }
+
+    #[test]
     fn hootlines_names_are_fallbacks() {
         let name = |pairs: &[_]| ModelConfig::read(&env(pairs)).settings.map(|settings| settings.name);
         let key = ("ANTHROPIC_API_KEY", "key");

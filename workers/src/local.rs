@@ -143,9 +143,15 @@ impl LocalFix<'_> {
             cause: fix.account.cause,
             summary: fix.account.summary,
             applied: match self.apply {
-                true => {
-                    Some(desk.repository.apply_to(self.dir, &patch).await.map_err(|error| error.to_string()))
-                }
+                true if !fix.verified.weakenings().is_empty() => Some(Err(
+                    "it weakens the checks. If you want it all the same, give it to `git apply`".into(),
+                )),
+                true => Some(
+                    desk.repository
+                        .apply_to(self.dir, &patch)
+                        .await
+                        .map_err(|error| format!("{error}. The files may have been edited meanwhile")),
+                ),
                 false => None,
             },
             patch,

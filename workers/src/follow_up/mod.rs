@@ -76,15 +76,7 @@ impl Task for FollowUp {
                 let look = Look { site: &site, repair: &repair, cause: self.cause, mode: OnceCell::new() };
                 match Box::pin(look.run()).await {
                     Ok(next) => next,
-                    Err(stop) => {
-                        let reason = site.settle(stop).await?.reason;
-                        tracing::warn!(
-                            repair = repair.id,
-                            reason,
-                            "the repair cannot be followed any further"
-                        );
-                        Next::Release
-                    }
+                    Err(stop) => look.refused(&site.settle(stop).await?.reason).await?,
                 }
             }
             false => Next::Release,
@@ -133,6 +125,22 @@ impl Look<'_> {
             // An earlier look decided, and was stopped before it had acted or told.
             Some(outcome) => self.wind_up(outcome, self.repair.reason.as_deref().unwrap_or_default()).await,
         }
+    }
+
+    /// A refusal may pass, so a fix that is still open shows it as its reason, and waits for more news.
+    async fn refused(&self, reason: &str) -> Result<Next, Halt> {
+        tracing::warn!(repair = self.repair.id, reason, "cannot follow the repair");
+        let outcome = match self.repair.outcome {
+            Some(open @ (Outcome::Published | Outcome::Pushed)) => open,
+            Some(Outcome::Verified) if self.repair.pull_request.is_some() => Outcome::Verified,
+            _ => return Ok(Next::Release),
+        };
+        let reason =
+            format!("Pitcrew could not follow the fix, and looks again at its next webhook: {reason}");
+        if let Err(stop) = self.advance(outcome, &reason).await {
+            self.site.settle(stop).await?;
+        }
+        Ok(Next::AwaitNews)
     }
 
     /// Records the outcome first, so that a pull request that we close is never taken for one that a person closed.

@@ -2,7 +2,7 @@
 
 use pitcrew_forge::{git::Patch, policy::PathVerdict};
 
-use super::{Account, Fix, Mender, Reproduction, Rung, workshop::Workshop};
+use super::{Account, Fix, Journal, Mender, Reproduction, Rung, workshop::Workshop};
 use crate::stop::Stop;
 
 impl Mender<'_> {
@@ -21,6 +21,12 @@ impl Mender<'_> {
         for command in &policy.fix_commands {
             // Its exit code says nothing: a lint fixer fails for what it left.
             let ran = workshop.runner().check(command, true).await?;
+            if let Journal::Spoken(say) = self.case.journal {
+                say(&format!("  {}: {}", ran.command, ran.verdict()));
+                if !ran.passed() {
+                    ran.output.cut(500, 0).lines().for_each(|line| say(&format!("  | {line}")));
+                }
+            }
             workshop.refusals().await?;
             let Some(patch) = self.allowed_part(&workshop).await?.filter(|patch| patch.diff != last) else {
                 continue;

@@ -69,7 +69,7 @@ impl RepairJob {
 impl Repair<'_> {
     pub(super) async fn tell_of_the_start(&self, story: &mut Story, evidence: &Evidence) -> Result<(), Stop> {
         story.opening = Some(match (evidence.pipelines.is_empty(), &self.order.continues) {
-            (true, _) => format!("It was asked to, at {}.", self.sha()),
+            (true, _) => format!("Work was requested at {}.", self.sha()),
             (false, Some(_)) => format!("{} failed on its fix, at {}.", links(evidence), self.sha()),
             (false, None) => format!("{} failed at {}.", links(evidence), self.sha()),
         });
