@@ -191,7 +191,7 @@ async fn package_managers_download_from_the_operators_mirror_once() {
         printf '[package]\nname = "a"\n[dependencies]\ntiny = "1"' > Cargo.toml"#;
     let install = "npm install --fetch-retries 0 --no-audit --no-update-notifier; python3 -m pip install -t py tiny; cargo fetch";
     sh(&room, &format!("{project}; {install}; ls node_modules/tiny py/tiny.py")).await;
-    sh(&room, "rm -r node_modules ~/.npm; npm ci --fetch-retries 0 --no-audit --no-update-notifier; ls node_modules/tiny").await;
+    sh(&room, "rm -r node_modules; npm ci --cache /tmp/empty --fetch-retries 0 --no-audit --no-update-notifier; ls node_modules/tiny").await;
     assert!(refused(&room).is_empty());
 
     site.sandbox.cache().keep("shop", &room).await;

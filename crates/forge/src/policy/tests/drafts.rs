@@ -40,7 +40,7 @@ fn a_cargo_workspace_beside_go() {
     assert_eq!(policy.verification_commands, ["cargo test --workspace --locked", "go test ./..."]);
     assert_eq!(policy.allowed_file_globs.patterns(), ["*.go", "crates/**", "odd \"name\": \n/**"]);
     assert_eq!(draft.notes.len(), 1);
-    assert!(draft.notes[0].contains("Cargo") && draft.notes[0].contains("PITCREW_SANDBOX_PATHS"));
+    assert!(draft.notes[0].contains("`sandboxNetworkAllow` opens every public host"));
 }
 
 #[test]
@@ -73,10 +73,10 @@ fn make_steps_in_when_npm_has_only_its_placeholder() {
 fn python_gets_the_runner_that_finds_its_tests() {
     let command = |files: &[(&str, &str)]| drafted(files).1.verification_commands.concat();
     assert_eq!(command(&[("tests/test_a.py", "import unittest")]), "python3 -m unittest discover -s tests");
-    assert_eq!(command(&[("test_a.py", "def test_a(): pass")]), "python3 -m pytest");
+    assert_eq!(command(&[("test_a.py", "def test_a(): pass")]), ".venv/bin/python -m pytest");
     assert_eq!(
         command(&[("pyproject.toml", "[tool.pytest.ini_options]"), ("src/a/b.py", "")]),
-        "PYTHONPATH=src python3 -m pytest"
+        "PYTHONPATH=src .venv/bin/python -m pytest"
     );
     let (_, policy) = drafted(&[("requirements.txt", "flask\n"), ("test_a.py", "")]);
     assert_eq!(policy.setup_commands[1], ".venv/bin/python -m pip install -r requirements.txt");

@@ -112,10 +112,22 @@ Always protected      .pitcrew.yaml
                       **/CODEOWNERS
 Sets up with          a\n\u{1b}b
                       c
+Services              (none)
 Verifies with         make test
+Tries first           (none)
+Weakened checks       named
 Hosts asked for       (none)
+Image                 (none)
+Fetches history       no
+Ignores workflows     (none)
+Ignores jobs          (none)
+Skips labels          no-pitcrew
+Repairs drafts        no
+Signs commits         no
 Fix branches          pitcrew/fix/<branch>/<commit>
 Attempts per commit   2
+Per failure, a day    3
+Per branch, a day     10
 Largest snapshot      52428800 bytes
 GitLab secret token   no
 Merge needs green CI  yes

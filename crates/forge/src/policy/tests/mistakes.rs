@@ -20,7 +20,7 @@ Check the spelling: did you mean `allowedBranches`?
 To use it as text, quote it: \"true\".
 .pitcrew.yaml:5: an item of `verificationCommands` must be a string, but is a map. \
 YAML reads `: ` or a leading `{` as a map, so quote it whole.
-.pitcrew.yaml:6: `mode` must be `pr_mr`, `push_branch` or `auto_merge`, but is `auto-merge`. \
+.pitcrew.yaml:6: `mode` must be `pr_mr`, `push_branch`, `auto_merge` or `observe`, but is `auto-merge`. \
 Check the spelling: did you mean `auto_merge`?
 .pitcrew.yaml: the required key `allowedFileGlobs` is missing. Add it, as in `allowedFileGlobs: [\"src/**\"]`."
     );
