@@ -122,7 +122,11 @@ impl Env {
     }
 
     pub fn complain(&self, fault: impl Into<String>) {
-        self.notes().faults.push(fault.into());
+        let (fault, mut notes) = (fault.into(), self.notes());
+        // A setting may be read twice.
+        if !notes.faults.contains(&fault) {
+            notes.faults.push(fault);
+        }
     }
 
     /// `read` fails with what the value should be.

@@ -223,6 +223,7 @@ mod tests {
             ("PITCREW_WORKER", "2"),
         ]);
         Config::read(&env);
+        Config::read(&env);
         let faults = env.check().unwrap_err().to_string();
         assert_eq!(faults.lines().count(), 4, "{faults}");
         assert!(faults.contains("PORT is \"eighty\": it should be a number from 0 to 65535"));
