@@ -7,3 +7,4 @@ mod crew;
 mod database;
 mod http;
 mod logging;
+mod token;

@@ -55,10 +55,7 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     let receive = async {
         let Some(listener) = listener else { return Ok(()) };
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(
-            listener,
-            http::router(config.receiver.clone(), config.rules.clone(), link.clone(), env.redactor()),
-        );
+        let serving = axum::serve(listener, http::Server::new(env, &config, link.clone())?.router());
         let overdue = async {
             stop.cancelled().await;
             tokio::time::sleep(HTTP_GRACE).await;

@@ -36,10 +36,53 @@ const INHERITED: [(&str, &[&str]); 2] = [
             "PROVIDER_ERROR_RETRY_MAX_MS",
             "LOG_LEVEL",
             "REPO_CONFIG_PATH",
+            "TELEMETRY_MODE",
+            "TELEMETRY_DETAIL",
+            "TELEMETRY_PATH",
+            "TELEMETRY_MAX_TEXT_CHARS",
         ],
     ),
-    ("HOOKPROBE_", &["ALARM_URL", "RETENTION_DAYS"]),
+    (
+        "HOOKPROBE_",
+        &[
+            "AGENTS_CONFIG",
+            "AGENT_NAME",
+            "AGENT_ROLE",
+            "ALARM_URL",
+            "BASH_TIMEOUT_MS",
+            "BUDGET_USD",
+            "BUDGET_WINDOW_HOURS",
+            "COALESCE_WINDOW_SECONDS",
+            "DECLINE_PATTERNS",
+            "DEFAULT_TIMEOUT_SECONDS",
+            "ESCALATE_LEVELS",
+            "EVENT_SECRET",
+            "FOLLOW_UP_SENDERS",
+            "MAX_CONCURRENT",
+            "MAX_TIMEOUT_SECONDS",
+            "MAX_TURNS",
+            "MCP_CONFIG",
+            "MCP_TOOLS",
+            "MEMORY_AUTO_APPLY",
+            "PUBLIC_URL",
+            "REMEDIATION_ALLOWLIST",
+            "REMEDIATION_COOLDOWN_SECONDS",
+            "REMEDIATION_HIGH_RISK_ALLOWLIST",
+            "REMEDIATION_VERIFY_SECONDS",
+            "RESUME_INTERRUPTED",
+            "RETENTION_DAYS",
+            "RETURN_SECRET",
+            "RETURN_URL",
+            "SYSTEM_PROMPT_APPEND",
+            "TOKEN",
+            "VERDICTS",
+            "WORKDIR",
+        ],
+    ),
 ];
+/// Those that hookprobe had under another name.
+const RENAMED: [(&str, &str); 3] =
+    [("PITCREW_RUN_MODEL", "HOOKPROBE_MODEL"), ("HOST", "HOOKPROBE_HOST"), ("PORT", "HOOKPROBE_PORT")];
 const SECRET_OWNERS: [&str; 9] = [
     "PITCREW_",
     "HOOTLINE_",
@@ -51,7 +94,7 @@ const SECRET_OWNERS: [&str; 9] = [
     "AI_GATEWAY_",
     "VERCEL_",
 ];
-const SECRET_ENDINGS: [&str; 4] = ["_TOKEN", "_SECRET", "_KEY", "_ALARM_URL"];
+const SECRET_ENDINGS: [&str; 5] = ["_TOKEN", "_SECRET", "_KEY", "_ALARM_URL", "_SLACK_URL"];
 
 #[derive(Default)]
 struct Notes {
@@ -106,6 +149,9 @@ impl Env {
     fn find(&self, name: &'static str) -> Option<(&String, &String)> {
         self.notes().asked.insert(name);
         self.values.get_key_value(name).or_else(|| {
+            if let Some((_, old)) = RENAMED.iter().find(|(new, _)| *new == name) {
+                return self.values.get_key_value(*old);
+            }
             let short = name.strip_prefix("PITCREW_")?;
             let mut heirs = INHERITED.iter().filter(|(_, names)| names.contains(&short));
             heirs.find_map(|(prefix, _)| self.values.get_key_value(&format!("{prefix}{short}")))

@@ -97,6 +97,10 @@ pub struct ReceiverConfig {
     pub gitlab_key: Option<SigningKey>,
     pub gitlab_secret: Option<SecretString>,
     pub max_body_bytes: usize,
+    pub max_api_bytes: usize,
+    /// Where people reach this deployment, for links.
+    pub public_url: Option<String>,
+    pub token: Option<SecretString>,
 }
 
 pub struct Config {
@@ -127,6 +131,9 @@ impl Config {
                 port: env.number("PORT", 0..=u16::MAX).unwrap_or(3000),
                 github_secret: env.get("GITHUB_WEBHOOK_SECRET").map(Into::into),
                 max_body_bytes: env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20),
+                max_api_bytes: env.number("PITCREW_MAX_API_BYTES", 1024..=256 << 20).unwrap_or(1 << 20),
+                public_url: env.base_url("PITCREW_PUBLIC_URL"),
+                token: env.get("PITCREW_TOKEN").map(Into::into),
                 gitlab_key: env.parsed("GITLAB_SIGNING_TOKEN"),
                 gitlab_secret: env.get("GITLAB_SECRET_TOKEN").map(Into::into),
             },

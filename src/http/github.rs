@@ -3,15 +3,39 @@
 use axum::{body::Body, http::HeaderMap};
 use pitcrew_forge::{Provider, github::webhook};
 use pitcrew_store::deliveries::Delivery;
+use utoipa_axum::routes;
 
 use super::{
-    Server,
+    Routes, Server, Shared,
+    input::read_body,
     problem::Problem,
-    webhook::{Answer, Dialect, Webhook, read_body, required},
+    webhook::{Answer, Dialect, Webhook, required},
 };
 
-pub async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> Answer {
-    let body = read_body(&headers, body, server.config.max_body_bytes).await?;
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(github_webhook)).routes(routes!(hootline_github_webhook))
+}
+
+/// Takes a GitHub webhook, signed with `GITHUB_WEBHOOK_SECRET`.
+#[utoipa::path(post, path = "/webhooks/github", tag = "webhooks", request_body = Object, responses(
+    (status = 202, description = "Stored, and a repair has started"),
+    (status = 200, description = "Stored; `reason` says why it needs no work"),
+))]
+async fn github_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+    receive(&server, headers, body, Dialect::Pitcrew).await
+}
+
+/// Takes a GitHub webhook, and answers with Hootline's statuses.
+#[utoipa::path(post, path = "/eve/v1/ci/github", tag = "webhooks", request_body = Object, responses(
+    (status = 200, description = "Stored"),
+    (status = 202, description = "Stored; a repair is already in progress"),
+))]
+async fn hootline_github_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+    receive(&server, headers, body, Dialect::Hootline).await
+}
+
+async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> Answer {
+    let body = read_body(&headers, body, server.webhook_limit()).await?;
     check_signature(server, &headers, &body)?;
     let (id, name) = (required(&headers, "X-GitHub-Delivery")?, required(&headers, "X-GitHub-Event")?);
     let json = webhook::json_of(&body);

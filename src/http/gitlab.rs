@@ -4,15 +4,39 @@ use axum::{body::Body, http::HeaderMap};
 use pitcrew_forge::{Provider, gitlab::webhook};
 use pitcrew_store::deliveries::Delivery;
 use sha2::{Digest, Sha256};
+use utoipa_axum::routes;
 
 use super::{
-    Server,
+    Routes, Server, Shared,
+    input::read_body,
     problem::Problem,
-    webhook::{Answer, Dialect, Webhook, read_body, required},
+    webhook::{Answer, Dialect, Webhook, required},
 };
 
-pub async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> Answer {
-    let body = read_body(&headers, body, server.config.max_body_bytes).await?;
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(gitlab_webhook)).routes(routes!(hootline_gitlab_webhook))
+}
+
+/// Takes a GitLab webhook, signed with `GITLAB_SIGNING_TOKEN`.
+#[utoipa::path(post, path = "/webhooks/gitlab", tag = "webhooks", request_body = Object, responses(
+    (status = 202, description = "Stored, and a repair has started"),
+    (status = 200, description = "Stored; `reason` says why it needs no work"),
+))]
+async fn gitlab_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+    receive(&server, headers, body, Dialect::Pitcrew).await
+}
+
+/// Takes a GitLab webhook, and answers with Hootline's statuses.
+#[utoipa::path(post, path = "/eve/v1/ci/gitlab", tag = "webhooks", request_body = Object, responses(
+    (status = 200, description = "Stored"),
+    (status = 202, description = "Stored; a repair is already in progress"),
+))]
+async fn hootline_gitlab_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+    receive(&server, headers, body, Dialect::Hootline).await
+}
+
+async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> Answer {
+    let body = read_body(&headers, body, server.webhook_limit()).await?;
     let by_secret_token = authenticate(server, &headers, &body)?;
     let id = match ["webhook-id", "Idempotency-Key"].into_iter().find(|name| headers.contains_key(*name)) {
         Some(name) => required(&headers, name)?.to_owned(),

@@ -1,74 +1,73 @@
-//! The HTTP server: webhook receivers and health checks.
+//! The HTTP server: webhook receivers, the API and health checks.
 
+mod api;
+mod auth;
 mod github;
 mod gitlab;
+mod health;
+mod input;
 mod link;
 mod problem;
 mod webhook;
 
 use std::sync::Arc;
 
-use axum::{
-    Json, Router,
-    extract::State,
-    http::StatusCode,
-    routing::{get, post},
-};
+use anyhow::Result;
+use axum::{Router, extract::State, http::StatusCode, middleware::from_fn_with_state};
 use pitcrew_logs::Redactor;
+use pitcrew_queue::Db;
 use pitcrew_workers::Rules;
-use serde_json::{Value, json};
-use sqlx::Executor;
+use secrecy::SecretString;
+use utoipa_axum::router::OpenApiRouter;
 
 pub use self::link::Link;
-use self::{problem::Problem, webhook::Dialect};
-use crate::config::ReceiverConfig;
+use self::problem::Problem;
+use crate::config::{Config, Env, ReceiverConfig};
 
-struct Server {
+pub struct Server {
     config: ReceiverConfig,
+    token: SecretString,
     rules: Rules,
     link: Link,
     redactor: Redactor,
 }
 
-pub fn router(config: ReceiverConfig, rules: Rules, link: Link, redactor: Redactor) -> Router {
-    type Shared = State<Arc<Server>>;
-    let github = |dialect| {
-        post(move |State(server): Shared, headers, body| async move {
-            github::receive(&server, headers, body, dialect).await
-        })
-    };
-    let gitlab = |dialect| {
-        post(move |State(server): Shared, headers, body| async move {
-            gitlab::receive(&server, headers, body, dialect).await
-        })
-    };
-    let health = || get(async || Json(json!({"ok": true})));
-    Router::new()
-        .route("/webhooks/github", github(Dialect::Pitcrew))
-        .route("/webhooks/gitlab", gitlab(Dialect::Pitcrew))
-        .route("/eve/v1/ci/github", github(Dialect::Hootline))
-        .route("/eve/v1/ci/gitlab", gitlab(Dialect::Hootline))
-        .route("/healthz", health())
-        .route("/eve/v1/health", health())
-        .route("/readyz", get(ready))
-        .fallback(async || {
-            Problem::new(
-                StatusCode::NOT_FOUND,
-                "not_found",
-                "no such route; webhooks go to /webhooks/github or /webhooks/gitlab",
-            )
-        })
-        .method_not_allowed_fallback(async || {
-            Problem::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "method_not_allowed",
-                "this route does not take that method",
-            )
-        })
-        .with_state(Arc::new(Server { config, rules, link, redactor }))
-}
+type Shared = State<Arc<Server>>;
+/// A route is added with `routes!`, which also describes it for `/openapi.json`.
+type Routes = OpenApiRouter<Arc<Server>>;
 
-async fn ready(State(server): State<Arc<Server>>) -> Result<Json<Value>, Problem> {
-    server.link.with(async |link| link.db.execute("SELECT 1").await.map_err(Arc::new)).await?;
-    Ok(Json(json!({"ok": true})))
+impl Server {
+    pub fn new(env: &Env, config: &Config, link: Link) -> Result<Self> {
+        Ok(Self {
+            token: crate::token::find_or_make(config)?,
+            config: config.receiver.clone(),
+            rules: config.rules.clone(),
+            link,
+            redactor: env.redactor(),
+        })
+    }
+
+    pub fn router(self) -> Router {
+        let server = Arc::new(self);
+        let guarded = api::routes().layer(from_fn_with_state(Arc::clone(&server), auth::guard));
+        let routes = guarded.merge(health::routes()).merge(github::routes()).merge(gitlab::routes());
+        let (router, _) = routes.split_for_parts();
+        router
+            .fallback(async || {
+                Problem::not_found("no such route; webhooks go to /webhooks/github or /webhooks/gitlab")
+            })
+            .method_not_allowed_fallback(async || {
+                Problem::new(
+                    StatusCode::METHOD_NOT_ALLOWED,
+                    "method_not_allowed",
+                    "this route does not take that method",
+                )
+            })
+            .with_state(server)
+    }
+
+    /// With the database away, it fails quickly with a 503.
+    async fn query<T>(&self, work: impl AsyncFnOnce(&Db) -> sqlx::Result<T>) -> Result<T, Problem> {
+        self.link.with(async |link| work(&link.db).await.map_err(Arc::new)).await
+    }
 }

@@ -12,16 +12,32 @@ pub struct Problem {
     code: &'static str,
     message: String,
     /// For the log alone.
-    detail: Option<String>,
+    cause: Option<String>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), detail: None }
+        Self { status, code, message: message.into(), cause: None }
     }
 
     pub fn malformed(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "malformed_request", message)
+    }
+
+    pub fn too_large(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", message)
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    pub fn conflict(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, "conflict", message)
+    }
+
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }
 
     pub fn bad_signature(message: &str) -> Self {
@@ -44,20 +60,21 @@ impl Problem {
         )
     }
 
-    pub fn because(self, detail: impl Into<String>) -> Self {
-        Self { detail: Some(detail.into()), ..self }
+    pub fn because(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let (id, Self { status, code, message, detail }) = (format!("{:016x}", rand::random::<u64>()), self);
+        let (id, Self { status, code, message, cause }) = (format!("{:016x}", rand::random::<u64>()), self);
         if status == StatusCode::INTERNAL_SERVER_ERROR {
-            tracing::error!(error_id = id, status = status.as_u16(), code, detail, "{message}");
+            tracing::error!(error_id = id, status = status.as_u16(), code, detail = cause, "{message}");
         } else {
-            tracing::warn!(error_id = id, status = status.as_u16(), code, detail, "{message}");
+            tracing::warn!(error_id = id, status = status.as_u16(), code, detail = cause, "{message}");
         }
-        let body = json!({"ok": false, "error": code, "message": message, "error_id": id});
+        // `detail` is where hookprobe's callers look.
+        let body = json!({"ok": false, "error": code, "message": message, "detail": message, "error_id": id});
         (status, [("x-error-id", id)], Json(body)).into_response()
     }
 }

@@ -1,13 +1,11 @@
 //! What both forges' receivers do with a signed webhook: store it with its job, and answer. They call nobody.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Json,
-    body::Body,
-    http::{HeaderMap, StatusCode, header::CONTENT_LENGTH},
+    http::{HeaderMap, StatusCode},
 };
-use futures_util::StreamExt;
 use pitcrew_forge::{Event, Failure, Request};
 use pitcrew_store::{
     deliveries::{Delivery, Ignored, Receipt, Verdict},
@@ -18,7 +16,6 @@ use serde_json::{Value, json};
 
 use super::{Server, problem::Problem};
 
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 200;
 
 pub type Answer = Result<(StatusCode, Json<Value>), Problem>;
@@ -95,10 +92,6 @@ impl Server {
         let ignored = Ignored { delivery, repo: repo.map(|repo| repo.to_string()), branch, reason };
         self.link.with(async |link| link.intake.ignore(ignored).await).await
     }
-
-    pub(super) fn malformed(&self, fault: String) -> Problem {
-        Problem::malformed(self.redactor.redact(fault).cut(500, 0))
-    }
 }
 
 pub fn required<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Problem> {
@@ -108,29 +101,4 @@ pub fn required<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Probl
             "the header {name} must be there, with 1 to {MAX_HEADER_BYTES} ASCII characters"
         ))
     })
-}
-
-pub async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> Result<Vec<u8>, Problem> {
-    let too_large = || {
-        let message = format!("the body is over the limit of {limit} bytes (PITCREW_MAX_WEBHOOK_BYTES)");
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", message)
-    };
-    let announced =
-        headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
-    if announced > limit {
-        return Err(too_large());
-    }
-    let read = async {
-        let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced.min(64 * 1024)));
-        while let Some(chunk) = chunks.next().await {
-            bytes.extend_from_slice(&chunk.map_err(|_| Problem::malformed("the body broke off"))?);
-            if bytes.len() > limit {
-                return Err(too_large());
-            }
-        }
-        Ok(bytes)
-    };
-    let too_slow =
-        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive within 30 s");
-    tokio::time::timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
 }

@@ -24,6 +24,8 @@ pub use self::{
 };
 use crate::forge::{FakeForge, Kind};
 
+/// Every fleet's `PITCREW_TOKEN`.
+pub const TOKEN: &str = "the-fleets-own-token";
 /// Only a fault makes anything take this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -70,6 +72,7 @@ impl Fleet {
         fleet.set("PITCREW_DATA_DIR", fleet.dir().join("data").display().to_string());
         fleet.set("PATH", std::env::var("PATH").context("PATH is not set")?);
         fleet.set("PORT", "0");
+        fleet.set("PITCREW_TOKEN", TOKEN);
         Ok(fleet)
     }
 

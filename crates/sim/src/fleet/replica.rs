@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::{sync::watch, time::timeout};
 
-use super::{PATIENCE, until};
+use super::{PATIENCE, TOKEN, until};
 use crate::forge::{Delivery, Kind};
 
 /// Killed when dropped.
@@ -63,6 +63,24 @@ impl Replica {
     pub fn url(&self, path: &str) -> String {
         let listening = self.find("listening").unwrap_or_default();
         format!("{}{path}", listening["url"].as_str().unwrap_or("http://127.0.0.1:0"))
+    }
+
+    /// Asks a route with the token, and returns the status and the JSON.
+    pub async fn get(&self, path: &str) -> Result<(u16, Value)> {
+        self.ask("GET", path, None).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<(u16, Value)> {
+        self.ask("POST", path, Some(body)).await
+    }
+
+    pub async fn ask(&self, method: &str, path: &str, body: Option<Value>) -> Result<(u16, Value)> {
+        let mut request = crate::http().request(method.parse()?, self.url(path)).bearer_auth(TOKEN);
+        if let Some(body) = body {
+            request = request.json(&body);
+        }
+        let response = request.send().await?;
+        Ok((response.status().as_u16(), response.json().await?))
     }
 
     pub fn webhook_url(&self, kind: Kind) -> String {

@@ -1,0 +1,1 @@
+//! Alerts, reports, procedures and the rules over them.

@@ -1,0 +1,7 @@
+//! The routes that need a token. Each module has one subject, and lists its own routes.
+
+use super::Routes;
+
+pub fn routes() -> Routes {
+    Routes::new()
+}

@@ -1,0 +1,110 @@
+//! Reading a request's body and query, within limits, with errors that name the field.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    body::Body,
+    extract::{FromRequest, FromRequestParts, Query, Request},
+    http::{HeaderMap, StatusCode, header::CONTENT_LENGTH, request::Parts},
+};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Server, problem::Problem};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A body's greatest size, and the setting or the rule that says so.
+#[derive(Clone, Copy)]
+pub struct Limit(pub usize, pub &'static str);
+
+/// A JSON body. An empty one reads as `{}`.
+pub struct Input<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<Server>> for Input<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Problem> {
+        let (parts, body) = request.into_parts();
+        let bytes = read_body(&parts.headers, body, server.api_limit()).await?;
+        server.parse(&bytes).map(Self)
+    }
+}
+
+pub struct Params<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<Arc<Server>> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
+        let query = Query::try_from_uri(&parts.uri).map_err(|error| server.malformed(error.body_text()))?;
+        Ok(Self(query.0))
+    }
+}
+
+impl Server {
+    pub(super) fn api_limit(&self) -> Limit {
+        Limit(self.config.max_api_bytes, "PITCREW_MAX_API_BYTES")
+    }
+
+    pub(super) fn webhook_limit(&self) -> Limit {
+        Limit(self.config.max_body_bytes, "PITCREW_MAX_WEBHOOK_BYTES")
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Problem> {
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
+        let mut value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
+            .map_err(|error| self.malformed(format!("the body is not JSON: {error}")))?;
+        if !matches!(value, Value::Object(_)) {
+            return Err(Problem::malformed("the body should be a JSON object"));
+        }
+        replace_nul(&mut value);
+        serde_path_to_error::deserialize(value).map_err(|error| self.malformed(error.to_string()))
+    }
+
+    pub(super) fn malformed(&self, fault: String) -> Problem {
+        Problem::malformed(self.redactor.redact(fault).cut(500, 0))
+    }
+}
+
+/// Postgres stores none.
+fn replace_nul(value: &mut Value) {
+    let replaced = |text: &str| text.replace('\0', "\u{fffd}");
+    match value {
+        Value::String(text) if text.contains('\0') => *text = replaced(text),
+        Value::Array(items) => items.iter_mut().for_each(replace_nul),
+        Value::Object(fields) => {
+            *fields =
+                std::mem::take(fields).into_iter().map(|(key, value)| (replaced(&key), value)).collect();
+            fields.values_mut().for_each(replace_nul);
+        }
+        _ => {}
+    }
+}
+
+pub async fn read_body(
+    headers: &HeaderMap,
+    body: Body,
+    Limit(limit, rule): Limit,
+) -> Result<Vec<u8>, Problem> {
+    let too_large = || Problem::too_large(format!("the body is over the limit of {limit} bytes ({rule})"));
+    let announced =
+        headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
+    if announced > limit {
+        return Err(too_large());
+    }
+    let read = async {
+        let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced.min(64 * 1024)));
+        while let Some(chunk) = chunks.next().await {
+            bytes.extend_from_slice(&chunk.map_err(|_| Problem::malformed("the body broke off"))?);
+            if bytes.len() > limit {
+                return Err(too_large());
+            }
+        }
+        Ok(bytes)
+    };
+    let too_slow =
+        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive within 30 s");
+    tokio::time::timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
+}
