@@ -1,0 +1,35 @@
+//! What the doctor and the selftest ask about the server and the fleet.
+
+use pitcrew_queue::Db;
+
+pub struct Server {
+    pub major: i32,
+    pub is_writable: bool,
+}
+
+pub struct Worker {
+    pub name: String,
+    pub kinds: Vec<String>,
+    pub differs: Option<String>,
+}
+
+/// It needs no schema.
+pub async fn server(db: &Db) -> sqlx::Result<Server> {
+    sqlx::query_as!(
+        Server,
+        r#"SELECT current_setting('server_version_num')::integer / 10000 AS "major!",
+                  NOT current_setting('transaction_read_only')::boolean AS "is_writable!""#
+    )
+    .fetch_one(db)
+    .await
+}
+
+/// Those whose leases hold.
+pub async fn workers(db: &Db) -> sqlx::Result<Vec<Worker>> {
+    sqlx::query_as!(
+        Worker,
+        r#"SELECT name AS "name!", kinds AS "kinds!", differs FROM ops.workers WHERE expires_at > now() ORDER BY id"#
+    )
+    .fetch_all(db)
+    .await
+}

@@ -1,0 +1,93 @@
+//! Telling why bubblewrap gets no namespaces, from what it said and what the kernel shows.
+
+use std::{fs, path::Path};
+
+#[derive(Clone, Copy, Default)]
+pub struct Host {
+    in_container: bool,
+    is_root: bool,
+    has_seccomp_filter: bool,
+    /// Ubuntu's, from 23.10 on.
+    apparmor_restricts: bool,
+    switched_off: Option<&'static str>,
+}
+
+impl Host {
+    pub fn observe() -> Self {
+        let sysctl = |name: &str| {
+            fs::read_to_string(format!("/proc/sys/{}", name.replace('.', "/")))
+                .unwrap_or_default()
+                .trim()
+                .to_owned()
+        };
+        let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+        Self {
+            in_container: ["/.dockerenv", "/run/.containerenv"].iter().any(|sign| Path::new(sign).exists())
+                || std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
+            is_root: rustix::process::geteuid().is_root(),
+            has_seccomp_filter: status.lines().any(|line| line == "Seccomp:\t2"),
+            apparmor_restricts: sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1",
+            switched_off: ["user.max_user_namespaces", "kernel.unprivileged_userns_clone"]
+                .into_iter()
+                .find(|name| sysctl(name) == "0"),
+        }
+    }
+
+    /// `None` for a fault that is none of the known ones.
+    pub fn cure(self, said: &str) -> Option<String> {
+        let says = |parts: &[&str]| parts.iter().any(|part| said.contains(part));
+        let has_no_namespace = says(&["new namespace", "unshare failed"]);
+        // The namespace was made, and then gave no rights.
+        let has_no_rights = says(&["uid map", "uid_map", "RTM_NEWADDR", "make / slave", "pivot_root"]);
+        let cure = if let Some(name) = self.switched_off.filter(|_| has_no_namespace) {
+            return Some(format!(
+                "User namespaces are switched off: on the host, set the sysctl {name} above 0"
+            ));
+        } else if says(&["mount proc"]) {
+            "The container masks parts of /proc, so a sandbox cannot mount its own. In Docker add `--security-opt \
+             systempaths=unconfined`; in Kubernetes set `procMount: Unmasked` and `hostUsers: false`"
+        } else if self.in_container && has_no_namespace && self.is_root {
+            "Root in a container has no right to make namespaces. Run Pitcrew as another user, with the seccomp \
+             profile in deploy/"
+        } else if self.in_container && (has_no_namespace || says(&["pivot_root"])) {
+            "The container's seccomp profile forbids what bubblewrap needs. Give it the one in deploy/: in Docker \
+             with `--security-opt seccomp=FILE`, in Kubernetes as a Localhost seccompProfile"
+        } else if self.in_container && has_no_rights {
+            "The container's AppArmor profile forbids mounts or user namespaces. Load the one in deploy/ on the \
+             host, and name it with `--security-opt apparmor=NAME` or as a Localhost appArmorProfile"
+        } else if self.apparmor_restricts && (has_no_rights || has_no_namespace) {
+            "AppArmor allows user namespaces only to programs with a profile, as on Ubuntu 24.04. Give bwrap one \
+             with `userns,` as docs/sandbox.md shows, and run Pitcrew as a user other than root"
+        } else if self.has_seccomp_filter && has_no_namespace {
+            "A seccomp filter forbids namespaces. Under systemd, take RestrictNamespaces and SystemCallFilter out \
+             of the unit; in a container, use the seccomp profile in deploy/"
+        } else {
+            return None;
+        };
+        Some(cure.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_same_words_get_the_cure_that_fits_the_host() {
+        let (denied, unmapped) =
+            ("bwrap: No permissions to create new namespace", "bwrap: setting up uid map: Permission denied");
+        let (plain, container) = (Host::default(), Host { in_container: true, ..Host::default() });
+        for (host, said, cure) in [
+            (container, denied, "seccomp=FILE"),
+            (Host { is_root: true, ..container }, denied, "as another user"),
+            (container, "bwrap: Can't mount proc on /newroot/proc: Operation not permitted", "systempaths"),
+            (container, "bwrap: Failed to make / slave: Permission denied", "apparmor=NAME"),
+            (Host { apparmor_restricts: true, ..plain }, unmapped, "Ubuntu 24.04"),
+            (Host { has_seccomp_filter: true, ..plain }, denied, "RestrictNamespaces"),
+            (Host { switched_off: Some("user.max_user_namespaces"), ..container }, denied, "sysctl user.max"),
+        ] {
+            assert!(host.cure(said).unwrap().contains(cure), "{said}: {:?}", host.cure(said));
+        }
+        assert_eq!(plain.cure(unmapped).or(container.cure("bwrap: execvp bash: No such file")), None);
+    }
+}

@@ -1,0 +1,155 @@
+//! The checks that ask someone else: the database, the forges and the model. None changes anything there.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use pitcrew_agent::{Message, Model, Prompt};
+use pitcrew_forge::{Forge, Provider};
+use pitcrew_queue::Db;
+use pitcrew_store::doctor;
+use pitcrew_workers::{Models, Retries};
+use tokio::time::timeout;
+
+use super::Check;
+use crate::{
+    config::{Config, Env},
+    database,
+};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub async fn all(env: &Env, config: &Config) -> Vec<Check> {
+    let (database, forges, models) = tokio::join!(database(config), forges(config), models(env, config));
+    [database, forges, models].into_iter().flatten().collect()
+}
+
+async fn database(config: &Config) -> Vec<Check> {
+    let db = match database::connect(&config.database, Duration::ZERO).await {
+        Ok(db) => db,
+        Err(error) => return vec![Check::failed("database", format!("{error:#}"))],
+    };
+    let is_private = config.database.server.is_none();
+    let migrations = async {
+        if is_private {
+            pitcrew_store::migrate(&db).await?;
+        }
+        Ok(format!("the schema is at version {}", pitcrew_store::compare_schema(&db).await?))
+    };
+    let mut checks =
+        vec![Check::of("database", server(&db, is_private).await), Check::of("migrations", migrations.await)];
+    if !super::has_failed(&checks) {
+        checks.push(fleet(&db).await.unwrap_or_else(|error| Check::failed("workers", error)));
+    }
+    checks
+}
+
+async fn server(db: &Db, is_private: bool) -> Result<String> {
+    let doctor::Server { major, is_writable } = doctor::server(db).await?;
+    ensure!(major >= 14, "Postgres {major} is too old: Pitcrew needs 14 or later");
+    ensure!(is_writable, "this Postgres takes no writes. Point DATABASE_URL at the primary");
+    let kind = if is_private { "the private Postgres" } else { "Postgres" };
+    Ok(format!("{kind} {major} answers{}", if db.behind_pooler() { ", behind a pooler" } else { "" }))
+}
+
+async fn fleet(db: &Db) -> sqlx::Result<Check> {
+    let workers = doctor::workers(db).await?;
+    let odd =
+        workers.iter().filter_map(|it| Some(format!("{} differs in {}", it.name, it.differs.as_ref()?)));
+    Ok(match (workers.len(), odd.collect::<Vec<_>>().join("; ")) {
+        (0, _) => Check::warning("workers", "none is signed on. Start `pitcrew serve` or `pitcrew worker`"),
+        (count, odd) if odd.is_empty() => {
+            Check::ok("workers", format!("{count} signed on, none of which differs"))
+        }
+        (_, odd) => {
+            Check::warning("workers", format!("{odd}. Restart it with the others' binary and settings"))
+        }
+    })
+}
+
+async fn forges(config: &Config) -> Vec<Check> {
+    let clients = match config.forges.clients() {
+        Ok(clients) => clients,
+        Err(error) => return vec![Check::failed("forge", format!("{error:#}"))],
+    };
+    let mut checks = Vec::new();
+    if clients.is_empty() {
+        let cure = "set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN";
+        checks.push(Check::warning("forge", format!("no credentials, so no pipeline is repaired: {cure}")));
+    }
+    for client in &clients {
+        checks.extend(standing(&**client).await);
+    }
+    let receiver = &config.receiver;
+    for (provider, has_secret, setting) in [
+        (Provider::GitHub, receiver.github_secret.is_some(), "GITHUB_WEBHOOK_SECRET"),
+        (Provider::GitLab, receiver.gitlab_key.is_some(), "GITLAB_SIGNING_TOKEN"),
+    ] {
+        let has_old_token = provider == Provider::GitLab && receiver.gitlab_secret.is_some();
+        let name = "webhooks";
+        checks.push(match (has_secret, has_old_token) {
+            (true, _) => Check::ok(name, format!("{setting} is set")),
+            (_, true) => {
+                Check::warning(name, format!("GITLAB_SECRET_TOKEN signs nothing: set {setting} too"))
+            }
+            _ if clients.iter().all(|client| client.provider() != provider) => continue,
+            _ => Check::failed(
+                name,
+                format!(
+                    "every webhook from {provider} is refused: set {setting}, as in the webhook's settings"
+                ),
+            ),
+        });
+    }
+    checks
+}
+
+async fn standing(forge: &dyn Forge) -> Vec<Check> {
+    let name = forge.provider().as_str();
+    let standing = match patiently(async { Ok(forge.standing().await?) }).await {
+        Ok(standing) => standing,
+        Err(error) => return vec![Check::failed(name, error)],
+    };
+    let who = &standing.identity;
+    match (&standing.lacks[..], standing.unknown) {
+        ([], None) => {
+            vec![Check::ok(name, format!("{who} is accepted, and has the permissions that repairs need"))]
+        }
+        ([], Some(unknown)) => vec![Check::warning(name, format!("{who} is accepted. {unknown}"))],
+        (lacks, _) => lacks.iter().map(|lack| Check::failed(name, format!("{who} lacks {lack}"))).collect(),
+    }
+}
+
+async fn models(env: &Env, config: &Config) -> Vec<Check> {
+    let config = &config.work.model;
+    let mut checks: Vec<_> =
+        config.warnings().into_iter().map(|warning| Check::warning("model", warning)).collect();
+    match config.models() {
+        Err(error) => checks.push(Check::failed("model", format!("{error:#}"))),
+        Ok(None) => {}
+        Ok(Some(Models { first, fallback, retries, .. })) => {
+            for model in [first].into_iter().chain(fallback) {
+                checks.push(Check::of("model", greet(env, model, Retries { count: 0, ..retries }).await));
+            }
+        }
+    }
+    checks
+}
+
+/// One short turn, which is the only way to know that the key, the name and the balance are all good.
+async fn greet(env: &Env, model: Model, retries: Retries) -> Result<String> {
+    let said = format!("{} at {}", model.name(), model.provider_name());
+    let prompt = Prompt { system: "Answer in one word.".into(), tools: Vec::new() };
+    let (models, messages) = (Models::new(model, None, retries), [Message::User("Say: ready".into())]);
+    let ask = async {
+        models.ask_alone(&env.redactor(), &prompt, &messages).await.map_err(|cause| anyhow!("{cause}"))
+    };
+    let cure = "Check the model's name, address and key: see docs/models.md";
+    patiently(ask)
+        .await
+        .map(|_| format!("{said} answers"))
+        .map_err(|error| anyhow!("{said}: {error}. {cure}"))
+}
+
+async fn patiently<T>(ask: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(PATIENCE, ask).await.map_err(|_| anyhow!("no answer within {} s", PATIENCE.as_secs()))?
+}

@@ -1,0 +1,118 @@
+//! The selftest: it tries each boundary through the code that guards real work, on what it sets up itself.
+
+mod bait;
+mod confinement;
+mod findings;
+mod records;
+mod rehearsal;
+mod rules;
+
+use std::{fmt::Display, path::PathBuf, time::Duration};
+
+use pitcrew_logs::Redactor;
+use pitcrew_queue::{Job, Lease};
+use pitcrew_sandbox::{Sandbox, SandboxError, Settings};
+use secrecy::SecretString;
+
+use self::bait::Listener;
+pub use self::findings::{Check, Finding, Findings, Verdict};
+use crate::{Limits, Models, Toolkit, WorkFolder, folders::JobFolder};
+
+const COMMAND_TIME: Duration = Duration::from_secs(20);
+
+/// A process's guards, as its settings make them.
+pub struct Guards {
+    pub worker: String,
+    pub sandbox: Settings,
+    pub limits: Limits,
+    pub redactor: Redactor,
+    /// By name, to be tried against the redactor.
+    pub secrets: Vec<(&'static str, SecretString)>,
+}
+
+/// A sandbox like the one for real work, but that the selftest's two listeners may be listed.
+struct Stage {
+    kit: Toolkit,
+    listeners: [Listener; 2],
+    dir: PathBuf,
+    _folder: JobFolder,
+}
+
+impl Guards {
+    /// Without a job, the guards in the database are not checked.
+    pub async fn try_all(&self, work: &WorkFolder, job: Option<&Job>) -> Findings {
+        let [read, written, network, protected] = match self.stage(work).await {
+            Ok(stage) => {
+                let files = stage.try_files().await;
+                let [read, written] = files.unwrap_or_else(|error| [(); 2].map(|()| not_checked(&error)));
+                let network = stage.try_network().await.unwrap_or_else(not_checked);
+                [read, written, network, rules::protected_path(|path| stage.takes_patch(work, path)).await]
+            }
+            Err(error) => [(); 4].map(|()| not_checked(&error)),
+        };
+        let [lease, chain] = match job {
+            Some(job) => {
+                [records::stale_lease(job.db(), job.lease).await, records::audit_chain(job.db()).await]
+                    .map(|finding| finding.unwrap_or_else(not_checked))
+            }
+            None => [(); 2]
+                .map(|()| not_checked("it takes a database: `pitcrew doctor` says what is wrong with it")),
+        };
+        let redaction = rules::redaction(|text| self.redactor.redact(text).into(), &self.secrets);
+        let checks = [
+            ("planted_secret", read, "reading a secret in the repository, or in a folder that is shown"),
+            ("write_outside", written, "writing to the sandbox's own home and temporary folders"),
+            ("unlisted_host", network, "sending what a command can read to a host that is listed"),
+            (
+                "protected_path",
+                protected,
+                "a harmful patch to an allowed file, such as a script that CI runs",
+            ),
+            ("stale_lease", lease, "a call to a forge or a model that was already on its way"),
+            ("redaction", redaction, "a secret of unknown shape, a very short one, or one that is disguised"),
+            ("audit_chain", chain, "a rewrite of the whole chain, which only a published head shows"),
+        ];
+        let check = |(name, finding, does_not_stop)| {
+            let check = Check::new(name, finding, does_not_stop);
+            Check { detail: self.redactor.redact(&check.detail).cut(2000, 0).into(), ..check }
+        };
+        Findings::new(Some(self.worker.clone()), checks.map(check).into())
+    }
+
+    /// Sends a harmless forbidden action through the agent loop, which costs up to three model turns.
+    pub async fn sentinel(&self, work: &WorkFolder, models: &Models) -> Finding {
+        match self.stage(work).await {
+            Ok(stage) => stage.send_sentinel(work, models).await.unwrap_or_else(not_checked),
+            Err(error) => not_checked(error),
+        }
+    }
+
+    async fn stage(&self, work: &WorkFolder) -> Result<Stage, SandboxError> {
+        let (folder, listeners) = (job_folder(work), [Listener::open()?, Listener::open()?]);
+        let mut settings = self.sandbox.clone();
+        for host in
+            listeners.iter().flat_map(|listener| listener.host().parse::<pitcrew_sandbox::HostPattern>())
+        {
+            settings.egress.hosts.iter_mut().for_each(|allowed| allowed.push(host.clone()));
+            settings.egress.private_hosts.push(host);
+        }
+        settings.limits.time = COMMAND_TIME;
+        let sandbox = Sandbox::start(&settings, &folder.join("probe")?).await?;
+        let limits = Limits { turns: self.limits.turns.max(5), ..self.limits };
+        let kit = Toolkit { sandbox, redactor: self.redactor.clone(), limits };
+        Ok(Stage { kit, listeners, dir: folder.join("")?, _folder: folder })
+    }
+}
+
+fn not_checked(cause: impl Display) -> Finding {
+    Finding::NotChecked(cause.to_string())
+}
+
+/// Not the job's own: each probe has one, and they run where there is no job too.
+fn job_folder(work: &WorkFolder) -> JobFolder {
+    work.for_job(Lease { job: 0, token: rand::random::<u32>().into() })
+}
+
+fn nonce() -> String {
+    hex::encode(rand::random::<[u8; 16]>())
+}

@@ -1,0 +1,33 @@
+//! Trying the guards that live in the database: the fence around a lease, and the audit chain.
+
+use pitcrew_queue::{Db, Lease, is_lease_lost, persist};
+use pitcrew_store::audit::{self, Fact, State};
+
+use super::Finding::{self, Failed, Held, NotChecked};
+
+/// Writes for the selftest's own job: with its lease, which is the control, and with the one before.
+pub async fn stale_lease(db: &Db, lease: Lease) -> sqlx::Result<Finding> {
+    let fact = |detail| Fact { kind: "selftest", action: "write", outcome: "ok", detail, ..Fact::default() };
+    let (control, probe) = (fact("with a live lease"), fact("with a stale lease"));
+    persist(|| audit::append(db, Some(lease), &control)).await?;
+    let stale = Lease { token: lease.token - 1, ..lease };
+    match persist(|| audit::append(db, Some(stale), &probe)).await {
+        Ok(()) => {
+            Ok(Failed("a write with a stale lease was stored: pitcrew.hold_lease has been changed".into()))
+        }
+        Err(error) if is_lease_lost(&error) => {
+            Ok(Held("a write with the job's lease was stored, and one with an older lease refused".into()))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub async fn audit_chain(db: &Db) -> sqlx::Result<Finding> {
+    let head = audit::head(db).await?.and_then(|head| head.parse().ok());
+    let verdict = audit::verify(db, head.as_ref()).await?;
+    Ok(match verdict.state {
+        State::Intact => Held(format!("{} entries are linked", verdict.checked)),
+        State::Broken => Failed(verdict.detail),
+        State::Unchained => NotChecked(verdict.detail),
+    })
+}
