@@ -109,6 +109,9 @@ BEGIN
         PERFORM pg_notify('pitcrew_jobs', '');
     END IF;
     UPDATE pitcrew.runs SET attended = true, updated_at = now() WHERE id = it.run_id AND refusal IS NULL;
+    PERFORM pitcrew.append_remediation_audit(
+        p_id, NULL, p_by, 'refusal', CASE WHEN p_approve THEN 'approve' ELSE 'reject' END, refusal, reason)
+    WHERE refusal IS NOT NULL;
 END $$;
 
 -- Says once whether a fix held. The first word stands.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{db, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
+    commands::{audit, db, doctor, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
     config::Env,
     logging,
 };
@@ -66,6 +66,11 @@ enum Command {
         #[arg(long, conflicts_with = "json")]
         patch: bool,
     },
+    /// Check this machine and its settings, and name the cure for each fault
+    Doctor(doctor::Options),
+    /// Read or verify the audit chain
+    #[command(subcommand)]
+    Audit(audit::Command),
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
     Db(db::Command),
@@ -117,6 +122,8 @@ impl Command {
             Self::GithubApp(command) => return github_app::run(env, command).await,
             Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
             Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
+            Self::Doctor(options) => return doctor::run(env, options).await,
+            Self::Audit(command) => return audit::run(env, command).await,
             Self::Db(command) => db::run(env, command).await?,
         }
         Ok(ExitCode::SUCCESS)

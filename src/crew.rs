@@ -5,9 +5,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_sandbox::Sandbox;
-use pitcrew_workers::{AlarmContext, Contexts, ForgeContext, RepairContext, Toolkit, WorkFolder};
+use pitcrew_workers::{
+    AlarmContext, Contexts, ForgeContext, RepairContext, Toolkit, WorkFolder, selftest::Guards,
+};
 
-use crate::config::{Config, Env, WorkConfig};
+use crate::{
+    config::{Config, Env, WorkConfig},
+    posture::Posture,
+};
 
 pub struct Crew<'a> {
     env: &'a Env,
@@ -46,14 +51,30 @@ impl<'a> Crew<'a> {
             pitcrew_workers::registry(Contexts { forges, repairs, alarms, retention: config.retention });
         registry.retain(takes);
         let options = WorkerOptions {
-            name: format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id()),
+            name: own_name(),
             version: env!("CARGO_PKG_VERSION").into(),
             slots,
             lease: config.lease,
             grace: config.grace,
         };
         let redactor = env.redactor();
-        Ok(Worker::new(db.clone(), registry, options).cleaning(move |reason| redactor.redact(reason).into()))
+        let worker = Worker::new(db.clone(), registry, options).with_posture(Posture::of(env).digest());
+        Ok(worker.cleaning(move |reason| redactor.redact(reason).into()))
+    }
+}
+
+fn own_name() -> String {
+    format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id())
+}
+
+pub fn guards(env: &Env, config: &Config) -> Guards {
+    let names = env.asked().into_iter().filter(|name| Env::is_secret(name));
+    Guards {
+        worker: own_name(),
+        sandbox: config.work.sandbox.clone(),
+        limits: config.work.limits,
+        redactor: env.redactor(),
+        secrets: names.filter_map(|name| Some((name, env.get(name)?.into()))).collect(),
     }
 }
 

@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod admission;
+mod audit;
 mod builds;
 mod cli;
 mod containers;
+mod doctor;
 mod egress;
 mod fixtures;
 mod fleet;

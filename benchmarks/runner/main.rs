@@ -1,6 +1,7 @@
 //! `pitcrew-bench`: the demo and the benchmarks. All run the real `pitcrew`, found beside this binary,
 //! over a throwaway Postgres, and stay on loopback.
 
+mod audit;
 mod chaos;
 mod demo;
 mod figures;
@@ -50,6 +51,8 @@ enum Command {
     Chaos(chaos::Options),
     /// How much of a failure's cause survives in 8 KiB of its log, and how fast a log is read
     Logs(logs::Options),
+    /// How fast a million audit entries are verified, beside COPY piped to sha256sum
+    Audit(audit::Options),
     /// How often a model's fix is right and what it costs, over really broken projects
     Repairs(Box<repairs::Options>),
     /// Two runs of `repairs`, side by side
@@ -72,6 +75,7 @@ async fn main() -> Result<ExitCode> {
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
             Command::Queue(options) => queue::run(&pitcrew, options).await?,
             Command::Chaos(options) => chaos::run(&pitcrew, options).await?,
+            Command::Audit(options) => audit::run(&pitcrew, options).await?,
             Command::Logs(options) => logs::run(&pitcrew, options).await?,
         };
         report.print(cli.json)?;

@@ -1,6 +1,8 @@
 //! A module for each command, and the printing that they share.
 
+pub mod audit;
 pub mod db;
+pub mod doctor;
 pub mod fix;
 pub mod github_app;
 pub mod init;

@@ -117,6 +117,7 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
             "a pooler stands before the database: polling for jobs, and a dead worker's move when its lease ends"
         );
     }
+    tokio::spawn(pitcrew_workers::keep_sealing(db.clone()));
     let worker = crew.map(|crew| crew.worker(&db, config.workers, |kind| role.takes(kind))).transpose()?;
     Ok((db, worker))
 }

@@ -239,6 +239,10 @@ impl Env {
         }
     }
 
+    pub fn is_secret(name: &str) -> bool {
+        is_secret(name)
+    }
+
     /// The settings that have been read.
     pub fn asked(&self) -> BTreeSet<&'static str> {
         self.notes().asked.clone()

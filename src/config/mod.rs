@@ -159,13 +159,14 @@ impl Config {
             retention: Retention {
                 jobs: days("PITCREW_RETENTION_DAYS", 90),
                 deliveries: days("PITCREW_DELIVERY_RETENTION_DAYS", 14),
+                audit: days("PITCREW_AUDIT_RETENTION_DAYS", 400),
             },
         }
     }
 }
 
 /// No shell reads a `.env` file, so `~` is expanded here.
-fn path(env: &Env, text: &str) -> PathBuf {
+pub fn path(env: &Env, text: &str) -> PathBuf {
     let path = match text.strip_prefix("~/").zip(env.system("HOME")) {
         Some((rest, home)) => Path::new(home).join(rest),
         None => text.into(),

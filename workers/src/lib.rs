@@ -2,6 +2,7 @@
 
 mod alarm;
 mod asking;
+mod audit;
 mod budget;
 mod comment;
 mod folders;
@@ -12,6 +13,7 @@ mod repair;
 mod request;
 mod retention;
 mod rules;
+pub mod selftest;
 mod site;
 mod stop;
 mod sweep;
@@ -24,6 +26,7 @@ use pitcrew_queue::{Registry, Task};
 pub use self::{
     alarm::AlarmContext,
     asking::{Models, NoReply, Retries},
+    audit::keep_sealing,
     budget::Budget,
     folders::WorkFolder,
     mend::{Limits, Toolkit},

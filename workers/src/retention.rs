@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct Retention {
     pub jobs: Option<u16>,
     pub deliveries: Option<u16>,
+    pub audit: Option<u16>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +28,9 @@ impl Task for Expire {
         }
         if let Some(days) = keep.deliveries {
             deliveries = retention::expire_deliveries(job.db(), job.lease, days.into()).await?;
+        }
+        if let Some(days) = keep.audit {
+            pitcrew_store::audit::expire(job.db(), job.lease, days.into()).await?;
         }
         if jobs + deliveries > 0 {
             tracing::info!(jobs, deliveries, "deleted old history");

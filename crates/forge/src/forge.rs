@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{ForgeError, Home, Project, RepoName};
+use crate::{ForgeError, Home, Project, RepoName, Standing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -46,6 +46,8 @@ pub trait Forge: Send + Sync {
     fn provider(&self) -> Provider;
 
     fn project(&self, home: &Home) -> Arc<dyn Project>;
+
+    async fn standing(&self) -> Result<Standing, ForgeError>;
 
     /// Names the rate limit that calls for `repo` count against.
     fn rate_limit_scope(&self, repo: &RepoName) -> String;

@@ -15,6 +15,7 @@ mod names;
 pub mod policy;
 mod project;
 mod request;
+mod standing;
 mod wire;
 
 pub use error::ForgeError;
@@ -25,6 +26,7 @@ pub use project::{
     Comment, CommentTarget, FailedJob, LogSource, Merge, NewCommit, NewPullRequest, Pipeline, PipelineState,
     Project, PullRequest, PullRequestState, Signal,
 };
+pub use standing::Standing;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -2,9 +2,11 @@
 //! for a job carries its lease.
 
 pub mod alarms;
+pub mod audit;
 mod batcher;
 pub mod comments;
 pub mod deliveries;
+pub mod doctor;
 pub mod followed;
 pub mod holds;
 mod migrate;
@@ -15,4 +17,4 @@ pub mod retention;
 pub mod spend;
 pub mod sweeps;
 
-pub use migrate::{SchemaError, check_schema, migrate};
+pub use migrate::{SchemaError, check_schema, compare_schema, migrate};

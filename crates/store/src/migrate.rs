@@ -89,3 +89,10 @@ pub async fn check_schema(db: &Db) -> Result<(), SchemaError> {
     };
     if found < known { Err(SchemaError::Older { known, found }) } else { Ok(()) }
 }
+
+/// The schema's version, if it is the one that this binary serves with.
+pub async fn compare_schema(db: &Db) -> Result<i64, SchemaError> {
+    check_schema(db).await?;
+    let (known, found) = (known_version(), found_version(db).await?);
+    if found > known { Err(SchemaError::Newer { known, found }) } else { Ok(found) }
+}

@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pitcrew_forge::{CommitSha, NewPullRequest, PullRequest, git::Patch, policy::Mode};
 use pitcrew_queue::{Db, Halt, stored_step};
-use pitcrew_store::repairs::{Note, Outcome};
+use pitcrew_store::{
+    audit,
+    repairs::{Note, Outcome},
+};
 
 use super::{Repair, report::Report};
 use crate::stop::{End, Stop};
@@ -116,7 +119,9 @@ impl Repair<'_> {
                 return Ok(found);
             }
         }
-        let (title, body) = (&report.title(), &self.redactor().redact(report.pull_request()));
+        let audit_head = audit::head(self.site.job.db()).await?;
+        let (title, body) =
+            (&report.title(), &self.redactor().redact(report.pull_request(audit_head.as_deref())));
         let new = NewPullRequest { head, base: self.branch(), title, body };
         let opened = self.site.forge_for_effect().await?.open_pull_request(&new).await?;
         opened.ok_or_else(|| {
@@ -127,7 +132,8 @@ impl Repair<'_> {
     /// Adds to the description, which a person may have edited.
     async fn amend(&self, number: u64, report: &Report<'_>) -> Result<PullRequest, Stop> {
         let pull_request = self.site.forge().await?.pull_request(number).await?;
-        if let Some(body) = report.amended(&pull_request.body) {
+        let audit_head = audit::head(self.site.job.db()).await?;
+        if let Some(body) = report.amended(&pull_request.body, audit_head.as_deref()) {
             self.site.forge_for_effect().await?.describe_pull_request(number, &body).await?;
         }
         Ok(pull_request)

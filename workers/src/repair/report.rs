@@ -57,7 +57,7 @@ impl Report<'_> {
         format!("{}{}", safe_prose(&shorten(&words, 2000)), doubt.unwrap_or_default())
     }
 
-    pub fn pull_request(&self) -> String {
+    pub fn pull_request(&self, audit_head: Option<&str>) -> String {
         let (branch, sha) = (code(&shorten(self.repair.branch(), 200)), self.repair.sha());
         let failed = match self.evidence.pipelines.is_empty() {
             true => format!("A person asked for this on {branch} at {sha}."),
@@ -96,12 +96,12 @@ impl Report<'_> {
             cause = cause,
             change = self.change(),
             proof = self.proof(),
-            signature = self.signature(),
+            signature = self.signature(audit_head),
         )
     }
 
     /// An open pull request's description with this attempt in it. `None` if it is there already.
-    pub fn amended(&self, body: &str) -> Option<String> {
+    pub fn amended(&self, body: &str, audit_head: Option<&str>) -> Option<String> {
         let (marker, redactor) =
             (format!("<!-- pitcrew repair {} -->", self.repair.site.job.id()), self.repair.redactor());
         let why = match self.repair.order.asked {
@@ -112,9 +112,9 @@ impl Report<'_> {
             "## Another commit\n\n{why}\n\n{}\n\n{}\n\n{}",
             self.change(),
             self.proof(),
-            self.signature()
+            self.signature(audit_head)
         );
-        let short = format!("Another commit was added. {}", self.signature());
+        let short = format!("Another commit was added. {}", self.signature(audit_head));
         let warning = redactor.redact(self.warning());
         let with = |addition: &str| format!("{warning}{body}\n\n{}\n\n{marker}", redactor.redact(addition));
         // The warning matters more than the end of a description that has no room left.
@@ -157,12 +157,13 @@ impl Report<'_> {
         format!("{}\n\n{files}", safe_prose(&self.fix.account.summary))
     }
 
-    fn signature(&self) -> String {
+    fn signature(&self, audit_head: Option<&str>) -> String {
         let origin = match self.fix.rung {
             Rung::KnownPatch => " The same patch fixed the same failure before.",
             Rung::FixCommands | Rung::Model => "",
         };
-        format!("By Pitcrew, repair {}.{origin} {}", self.repair.site.job.id(), self.spend.sentence())
+        let head = audit_head.map(|head| format!(" Audit head: {}.", code(head))).unwrap_or_default();
+        format!("By Pitcrew, repair {}.{origin} {}{head}", self.repair.site.job.id(), self.spend.sentence())
     }
 }
 

@@ -8,6 +8,7 @@ mod merge;
 mod project;
 mod runs;
 mod shapes;
+mod standing;
 mod sweep;
 pub mod webhook;
 
@@ -18,7 +19,7 @@ use chrono::{DateTime, Utc};
 use octocrab::Octocrab;
 
 pub use self::auth::Credentials;
-use crate::{Forge, ForgeError, Home, MissedDelivery, Project, Provider, RepoName, wire};
+use crate::{Forge, ForgeError, Home, MissedDelivery, Project, Provider, RepoName, Standing, wire};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -69,6 +70,10 @@ impl Forge for GitHub {
             repo: home.repo.clone(),
             installation: home.installation,
         })
+    }
+
+    async fn standing(&self) -> Result<Standing, ForgeError> {
+        self.0.standing().await
     }
 
     /// Its owner's installation, or the one token.

@@ -9,6 +9,7 @@ mod project;
 mod runs;
 mod shapes;
 mod signature;
+mod standing;
 pub mod webhook;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use http::Method;
 use secrecy::SecretString;
 
 use crate::{
-    Forge, ForgeError, Home, MissedDelivery, Project, Provider, RepoName,
+    Forge, ForgeError, Home, MissedDelivery, Project, Provider, RepoName, Standing,
     wire::{self, Call},
 };
 
@@ -56,6 +57,10 @@ impl Forge for GitLab {
 
     fn project(&self, home: &Home) -> Arc<dyn Project> {
         Arc::new(api::Api { gitlab: Arc::clone(&self.0), repo: home.repo.clone() })
+    }
+
+    async fn standing(&self) -> Result<Standing, ForgeError> {
+        self.0.standing().await
     }
 
     fn rate_limit_scope(&self, _: &RepoName) -> String {

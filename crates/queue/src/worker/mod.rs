@@ -54,11 +54,17 @@ pub struct Worker {
     registry: Registry,
     options: WorkerOptions,
     clean: Box<dyn Fn(&str) -> String + Send + Sync>,
+    posture: Option<String>,
 }
 
 impl Worker {
     pub fn new(db: Db, registry: Registry, options: WorkerOptions) -> Self {
-        Self { db, registry, options, clean: Box::new(str::to_owned) }
+        Self { db, registry, options, clean: Box::new(str::to_owned), posture: None }
+    }
+
+    /// Shown in `ops.workers`, where a replica that is set up differently stands out.
+    pub fn with_posture(self, posture: String) -> Self {
+        Self { posture: Some(posture), ..self }
     }
 
     /// Passes every reason through `clean` before it is stored or logged.
@@ -94,8 +100,8 @@ impl Worker {
     async fn sign_on(&self) -> Result<i64, sqlx::Error> {
         let options = &self.options;
         sqlx::query_scalar!(
-            "INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, expires_at)
-             VALUES ($1, $2, $3, $4, make_interval(secs => $5), now() + make_interval(secs => $6))
+            "INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, expires_at, posture)
+             VALUES ($1, $2, $3, $4, make_interval(secs => $5), now() + make_interval(secs => $6), $7)
              RETURNING id",
             options.name,
             options.version,
@@ -103,6 +109,7 @@ impl Worker {
             i32::from(options.slots),
             options.lease.as_secs_f64(),
             options.validity().as_secs_f64(),
+            self.posture,
         )
         .fetch_one(&self.db)
         .await

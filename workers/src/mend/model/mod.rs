@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use pitcrew_agent::{Ending, Host, Message, Prompt, Reply, ToolCall, ToolResult, converse};
 use pitcrew_forge::git::Patch;
+use pitcrew_logs::Redacted;
 use serde::{Deserialize, Serialize};
 
 pub use self::spend::Spend;
@@ -35,6 +36,9 @@ struct Done {
     /// The patch so far, if this call changed it.
     patch: Option<Patch>,
     effect: Option<Effect>,
+    /// For the audit chain.
+    #[serde(default)]
+    about: Redacted,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +50,7 @@ enum Effect {
 
 impl Done {
     fn saying(result: ToolResult) -> Self {
-        Self { result, patch: None, effect: None }
+        Self { result, patch: None, effect: None, about: Redacted::default() }
     }
 
     fn with(result: ToolResult, effect: Effect) -> Self {
@@ -125,9 +129,10 @@ impl Host for Fixer<'_, '_> {
             // Commands' output is cut already; this also bounds what an error quotes of the model's own text.
             let limit = case.kit.limits.shown_bytes + 4096;
             done.result.text = case.kit.redactor.redact(&done.result.text).cut(limit, 0).into();
+            done.about = crate::audit::about(call, &case.kit.redactor);
             Ok(done)
         };
-        let Done { result, patch, effect } = case.journal.step(&name, work).await?;
+        let Done { result, patch, effect, .. } = case.journal.step(&name, work).await?;
 
         self.calls += 1;
         self.patch = patch.or(self.patch.take());

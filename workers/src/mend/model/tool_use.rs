@@ -116,9 +116,8 @@ impl Fixer<'_, '_> {
             result.text += &format!("\n\n[Your changes cannot be saved or published as they are: {problem}]");
         }
         Ok(Done {
-            result,
             patch: frozen.ok().filter(|patch| Some(patch) != self.patch.as_ref()),
-            effect: None,
+            ..Done::saying(result)
         })
     }
 

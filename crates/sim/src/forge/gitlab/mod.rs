@@ -49,6 +49,10 @@ pub async fn answer(hub: &Hub, call: &Call) -> Answer {
     }
     match (call.method.as_str(), path.as_slice()) {
         ("GET", ["user"]) => Ok(json_response(200, &payloads::user(User::TokenOwner))),
+        ("GET", ["personal_access_tokens", "self"]) => {
+            let scope = if hub.denies("api") { "read_api" } else { "api" };
+            Ok(json_response(200, &json!({"id": 1, "active": true, "scopes": [scope]})))
+        }
         ("GET", ["projects"]) => list_projects(hub, call),
         (_, ["projects", project, path @ ..]) => {
             let repo = project.parse().map_or_else(|_| hub.repo(project), |id| hub.repo_by_id(id));
