@@ -38,6 +38,7 @@ CREATE TABLE pitcrew.runs (
 
 CREATE INDEX runs_subject ON pitcrew.runs (subject, id) WHERE subject IS NOT NULL;
 CREATE INDEX runs_work ON pitcrew.runs (work_id);
+CREATE INDEX runs_correlation ON pitcrew.runs ((meta->>'correlation_id'));
 CREATE INDEX runs_event ON pitcrew.runs ((meta->>'event_id'));
 
 CREATE TABLE pitcrew.run_turns (

@@ -24,6 +24,7 @@ impl Task for Expire {
         let (mut jobs, mut deliveries) = (0, 0);
         if let Some(days) = keep.jobs {
             jobs = retention::expire_jobs(job.db(), job.lease, days.into()).await?;
+            retention::expire_runs(job.db(), job.lease, days.into()).await?;
         }
         if let Some(days) = keep.deliveries {
             deliveries = retention::expire_deliveries(job.db(), job.lease, days.into()).await?;

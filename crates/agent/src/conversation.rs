@@ -6,8 +6,6 @@ use crate::{Message, Reply, ToolCall, ToolResult};
 
 /// Turns in a row that only repeat earlier calls.
 const MAX_STALE_TURNS: u32 = 6;
-/// Turns in a row without a call.
-const MAX_IDLE_TURNS: u32 = 3;
 const MAX_CALLS_IN_A_TURN: usize = 32;
 
 /// The loop's surroundings. A host that stores each answer and replays it makes the loop resumable,
@@ -15,6 +13,8 @@ const MAX_CALLS_IN_A_TURN: usize = 32;
 pub trait Host {
     type Result;
     type Error;
+    /// Turns in a row without a call, after which the loop gives up.
+    const MAX_IDLE_TURNS: u32;
 
     /// `turn` counts from 1.
     fn ask(
@@ -30,6 +30,13 @@ pub trait Host {
         index: usize,
         call: &ToolCall,
     ) -> impl Future<Output = Result<ControlFlow<Self::Result, ToolResult>, Self::Error>> + Send;
+
+    /// Takes a reply that calls no tool. It finishes the work, or the model is told this.
+    fn hear(
+        &mut self,
+        turn: u32,
+        reply: &Reply,
+    ) -> impl Future<Output = Result<ControlFlow<Self::Result, String>, Self::Error>> + Send;
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -37,8 +44,8 @@ pub enum Ending<T> {
     Finished(T),
     OutOfTurns(u32),
     Repeating,
-    /// With the model's last words, and what went wrong with them.
-    NoToolCalls(String, Option<&'static str>),
+    /// In so many turns; with the model's last words, and what went wrong with them.
+    NoToolCalls(u32, String, Option<&'static str>),
     Declined,
 }
 
@@ -48,37 +55,37 @@ impl<T> fmt::Display for Ending<T> {
             Self::Finished(_) => write!(f, "the model finished"),
             Self::OutOfTurns(turns) => write!(f, "the model did not finish within {turns} turns"),
             Self::Repeating => write!(f, "the model only repeated itself for {MAX_STALE_TURNS} turns"),
-            Self::NoToolCalls(_, Some(mishap)) => {
-                write!(f, "the model called no tool in {MAX_IDLE_TURNS} turns; its last reply {mishap}")
+            Self::NoToolCalls(turns, _, Some(mishap)) => {
+                write!(f, "the model called no tool in {turns} turns; its last reply {mishap}")
             }
-            Self::NoToolCalls(words, None) => {
+            Self::NoToolCalls(turns, words, None) => {
                 let words: String = words.trim().chars().take(300).collect();
-                write!(f, "the model called no tool in {MAX_IDLE_TURNS} turns; it last said {words:?}")
+                write!(f, "the model called no tool in {turns} turns; it last said {words:?}")
             }
             Self::Declined => write!(f, "the model's provider declined to answer"),
         }
     }
 }
 
-/// `reminder` is what a model that answers without a tool call is told.
+/// `messages` is the conversation so far, which ends with what is asked.
 pub async fn converse<H: Host>(
     host: &mut H,
-    opening: String,
-    reminder: &str,
+    mut messages: Vec<Message>,
     max_turns: u32,
 ) -> Result<Ending<H::Result>, H::Error> {
-    let mut messages = vec![Message::User(opening)];
     let (mut seen, mut stale, mut idle) = (HashSet::new(), 0, 0);
     for turn in 1..=max_turns {
         let reply = host.ask(turn, &messages).await?;
         let calls: Vec<_> =
             reply.calls.iter().map(|call| (call.name.clone(), call.arguments.clone())).collect();
         idle = if calls.is_empty() { idle + 1 } else { 0 };
-        stale = if seen.insert(calls) { 0 } else { stale + 1 };
+        if idle == 0 {
+            stale = if seen.insert(calls) { 0 } else { stale + 1 };
+        }
         if reply.is_refusal() {
             return Ok(Ending::Declined);
-        } else if idle == MAX_IDLE_TURNS {
-            return Ok(Ending::NoToolCalls(reply.text.clone(), reply.mishap()));
+        } else if idle == H::MAX_IDLE_TURNS {
+            return Ok(Ending::NoToolCalls(idle, reply.text.clone(), reply.mishap()));
         } else if stale == MAX_STALE_TURNS {
             return Ok(Ending::Repeating);
         }
@@ -94,14 +101,14 @@ pub async fn converse<H: Host>(
             };
             results.push((call.clone(), result));
         }
-        let mishap =
-            reply.mishap().map(|mishap| format!("Your reply {mishap}. Say less, and put the call first. "));
-        messages.push(Message::Assistant(reply));
-        messages.push(if results.is_empty() {
-            Message::User(mishap.unwrap_or_default() + reminder)
-        } else {
-            Message::Results(results)
-        });
+        let answer = match results.is_empty() {
+            false => Message::Results(results),
+            true => match host.hear(turn, &reply).await? {
+                ControlFlow::Continue(words) => Message::User(words),
+                ControlFlow::Break(result) => return Ok(Ending::Finished(result)),
+            },
+        };
+        messages.extend([Message::Assistant(reply), answer]);
     }
     Ok(Ending::OutOfTurns(max_turns))
 }

@@ -62,6 +62,16 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
+impl ToolResult {
+    pub fn answer(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: false }
+    }
+
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: true }
+    }
+}
+
 /// Each input token is in exactly one of the three input counts, whatever the provider's own habit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
@@ -124,7 +134,7 @@ impl Reply {
     }
 
     /// Why a reply has no call, where the model may have meant to make one.
-    pub(crate) fn mishap(&self) -> Option<&'static str> {
+    pub fn mishap(&self) -> Option<&'static str> {
         match self.stop == GARBLED {
             true => Some("was not a valid tool call"),
             false => self.was_cut_short().then_some("reached the output limit"),

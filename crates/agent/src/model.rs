@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     Message, ModelError, Prices, Prompt, Provider, Reply,
     compaction::{History, View},
+    listed_context_window,
     wire::{
         answer::{broken, read},
         anthropic, chat, responses,
@@ -63,8 +64,24 @@ impl Model {
             // This also bounds the wait for the response's head.
             .read_timeout(settings.idle_timeout)
             .build()?;
+        Ok(Self::over(http, settings))
+    }
+
+    /// Another model of the same provider. With no `prices`, they are the listed ones or unknown.
+    pub fn sibling(&self, name: &str, prices: Option<Prices>) -> Self {
+        let mut settings = self.settings.clone();
+        if name != settings.name {
+            settings.context_window = listed_context_window(name).unwrap_or(settings.context_window);
+            settings.max_output_tokens = settings.max_output_tokens.min(settings.context_window / 2);
+            (settings.name, settings.prices) = (name.into(), Prices::listed(name));
+        }
+        settings.prices = prices.or(settings.prices);
+        Self::over(self.http.clone(), settings)
+    }
+
+    fn over(http: Client, settings: ModelSettings) -> Self {
         let id = format!("{}:{}@{}", settings.provider.name(), settings.name, settings.base_url);
-        Ok(Self { settings, id, http })
+        Self { settings, id, http }
     }
 
     pub fn name(&self) -> &str {

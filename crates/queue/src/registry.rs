@@ -23,6 +23,8 @@ pub(crate) struct Entry {
     pub kind: &'static str,
     pub period: Option<Duration>,
     pub handler: Handler,
+    /// How many of a worker's slots its jobs may fill.
+    pub share: Option<usize>,
 }
 
 #[derive(Default)]
@@ -38,6 +40,14 @@ impl Registry {
     /// Also adds a job of this kind, with the payload `{}`, once in each period across the fleet.
     pub fn with_periodic<T: Task>(self, context: Arc<T::Context>, period: Duration) -> Self {
         self.push::<T>(context, Some(period))
+    }
+
+    /// Keeps a flood of one kind from filling every slot of a worker.
+    pub fn limit(&mut self, kind: &str, slots: usize) {
+        self.entries
+            .iter_mut()
+            .filter(|entry| entry.kind == kind)
+            .for_each(|entry| entry.share = Some(slots));
     }
 
     pub fn kinds(&self) -> Vec<&'static str> {
@@ -58,7 +68,7 @@ impl Registry {
             }
             .boxed()
         });
-        self.entries.push(Entry { kind: T::KIND, period, handler });
+        self.entries.push(Entry { kind: T::KIND, period, handler, share: None });
         self
     }
 }

@@ -86,6 +86,20 @@ pub async fn advance(
     Ok(moved.await?.rows_affected() == 1)
 }
 
+pub async fn note_green(db: &Db, Lease { job, token }: Lease, id: i64) -> sqlx::Result<()> {
+    persist(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.repairs SET went_green = true WHERE id = $3 AND pitcrew.hold_lease($1, $2)",
+            job,
+            token,
+            id
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
 /// Ends an unfinished repair and cancels its job. False if it has begun to publish, which it must finish.
 pub async fn call_off(db: &Db, lease: Lease, id: i64, reason: &str) -> sqlx::Result<bool> {
     let cancelled = persist(|| {

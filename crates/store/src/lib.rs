@@ -1,18 +1,28 @@
-//! What Pitcrew remembers: deliveries, repairs, spend and alarms. Every write is one statement, and a write
+//! What Pitcrew remembers: deliveries, repairs, runs, remediations, knowledge, spend and alarms. Every write is one statement, and a write
 //! for a job carries its lease.
 
 pub mod alarms;
 mod batcher;
+pub mod board;
 pub mod comments;
 pub mod deliveries;
 pub mod followed;
 pub mod holds;
+pub mod knowledge;
 mod migrate;
 pub mod ops;
 pub mod patches;
+pub mod remediations;
 pub mod repairs;
+pub mod reports;
 pub mod retention;
+pub mod runs;
 pub mod spend;
 pub mod sweeps;
 
 pub use migrate::{SchemaError, check_schema, migrate};
+
+/// Rows that a query has made into JSON, which keeps a view's wide row to one struct and no list of columns.
+fn unwrap_rows<T>(rows: Vec<sqlx::types::Json<T>>) -> Vec<T> {
+    rows.into_iter().map(|row| row.0).collect()
+}

@@ -24,6 +24,13 @@ pub async fn expire_deliveries(db: &Db, Lease { job, token }: Lease, days: i32) 
     .await
 }
 
+pub async fn expire_runs(db: &Db, Lease { job, token }: Lease, days: i32) -> sqlx::Result<i64> {
+    walk(|after| {
+        sqlx::query_file_as!(Batch, "sql/expire_runs.sql", job, token, after, days, BATCH).fetch_one(db)
+    })
+    .await
+}
+
 async fn walk<F: Future<Output = sqlx::Result<Batch>>>(expire: impl Fn(i64) -> F) -> sqlx::Result<i64> {
     let (mut next, mut deleted) = (Some(0), 0);
     while let Some(after) = next {

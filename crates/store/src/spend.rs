@@ -57,3 +57,25 @@ pub async fn today(db: &Db, payer: Payer<'_>) -> sqlx::Result<Today> {
     persist(|| sqlx::query_file_as!(Today, "sql/spent_today.sql", payer.provider, payer.repo).fetch_one(db))
         .await
 }
+
+/// The provider under which runs' turns are recorded.
+pub const RUNS: &str = "run";
+
+pub struct OfRuns {
+    pub usd: f64,
+    pub unpriced_turns: i64,
+}
+
+/// What runs have spent in the last so many hours.
+pub async fn of_runs(db: &Db, hours: f64) -> sqlx::Result<OfRuns> {
+    persist(|| {
+        sqlx::query_as!(
+            OfRuns,
+            r#"SELECT coalesce(sum(cost_usd), 0) AS "usd!", count(*) - count(cost_usd) AS "unpriced_turns!"
+               FROM pitcrew.model_turns WHERE provider = 'run' AND finished_at > now() - interval '1 hour' * $1"#,
+            hours
+        )
+        .fetch_one(db)
+    })
+    .await
+}

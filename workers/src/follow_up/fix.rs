@@ -5,7 +5,7 @@ use std::time::Duration;
 use pitcrew_forge::{CommitSha, Failure, PipelineState, PullRequest, PullRequestState, Signal, policy::Mode};
 use pitcrew_queue::Halt;
 use pitcrew_store::{
-    patches,
+    followed, patches,
     repairs::{self, Outcome},
 };
 
@@ -54,6 +54,9 @@ impl Look<'_> {
         }
 
         let verdict = self.judge(&forge.signals(&pull_request.head, &head, Some(pull_request.number)).await?);
+        if matches!(verdict, Verdict::Green) {
+            followed::note_green(self.site.job.db(), self.site.job.lease, repair.id).await?;
+        }
         if merges && let Some(next) = self.merge(&pull_request, &head, base.as_ref(), &verdict).await? {
             return Ok(next);
         }

@@ -61,25 +61,46 @@ impl Shift<'_> {
         ended: &Ended,
         until: Instant,
     ) -> Result<bool, sqlx::Error> {
+        let shares = self.room_in_shares();
+        let full: Vec<_> = shares.iter().filter(|(_, room)| *room == 0).map(|(entry, _)| *entry).collect();
+        // A whole claim may turn out to be of one kind.
+        let most = shares.iter().map(|(_, room)| *room).filter(|room| *room > 0).fold(MAX_BATCH, usize::min);
         let mut claims = FuturesUnordered::new();
         // Only a claim that is alone can be sure of bringing the worker's one suspect.
-        claims.push(self.claim(self.slots.forget_permits(MAX_BATCH), true, ended));
+        claims.push(self.claim(self.slots.forget_permits(most), true, &full, ended));
         let mut outcome = Ok(false);
         while let Some((wanted, claimed)) = claims.next().await {
             self.slots.add_permits(wanted - claimed.as_ref().unwrap_or(&0));
             outcome = outcome.and_then(|ran_dry| Ok(claimed? < wanted || ran_dry));
             let go_on = matches!(outcome, Ok(false)) && !stop.is_cancelled() && Instant::now() < until;
-            while go_on && claims.len() < 2 && self.slots.available_permits() >= MAX_BATCH {
-                claims.push(self.claim(self.slots.forget_permits(MAX_BATCH), false, ended));
+            while go_on
+                && shares.is_empty()
+                && claims.len() < 2
+                && self.slots.available_permits() >= MAX_BATCH
+            {
+                claims.push(self.claim(self.slots.forget_permits(MAX_BATCH), false, &full, ended));
             }
         }
         outcome
     }
 
-    /// Returns `wanted`, and how many jobs it started.
-    async fn claim(&self, wanted: usize, alone: bool, ended: &Ended) -> (usize, Result<usize, sqlx::Error>) {
+    /// Each registry entry that has a share of the slots, and how many of those are free.
+    fn room_in_shares(&self) -> Vec<(usize, usize)> {
+        let running = |entry| self.held().values().filter(|held| held.entry == entry).count();
+        let entries = self.worker.registry.entries.iter().enumerate();
+        entries.filter_map(|(n, entry)| Some((n, entry.share?.saturating_sub(running(n))))).collect()
+    }
+
+    /// Returns `wanted`, and how many jobs it started. It takes none of the registry entries in `full`.
+    async fn claim(
+        &self,
+        wanted: usize,
+        alone: bool,
+        full: &[usize],
+        ended: &Ended,
+    ) -> (usize, Result<usize, sqlx::Error>) {
         let take_suspect = alone && !self.held().values().any(|held| held.suspect);
-        let plan = self.lines().plan_claim(take_suspect);
+        let plan = self.lines().plan_claim(take_suspect, full);
         let query = sqlx::query_file!(
             "sql/claim.sql",
             self.id,
@@ -107,7 +128,10 @@ impl Shift<'_> {
                     reporter
                         .report(outcome.unwrap_or_else(|panic| Err(Halt::Retry(describe_panic(&*panic)))));
                 });
-                held.insert(lease.job, Held { token: lease.token, suspect, task: task.abort_handle() });
+                held.insert(
+                    lease.job,
+                    Held { token: lease.token, entry, suspect, task: task.abort_handle() },
+                );
             }
         }
         (wanted, Ok(batches.iter().map(|batch| batch.ids.len()).sum()))

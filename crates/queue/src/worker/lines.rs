@@ -42,9 +42,9 @@ impl Lines {
     }
 
     /// The most urgent lane first, and within a lane the line that has waited longest.
-    pub fn plan_claim(&mut self, take_suspect: bool) -> Plan {
+    pub fn plan_claim(&mut self, take_suspect: bool, full: &[usize]) -> Plan {
         self.claims += 1;
-        self.plan(|line| take_suspect || line.lane != SUSPECTS)
+        self.plan(|line| (take_suspect || line.lane != SUSPECTS) && !full.contains(&line.entry))
     }
 
     /// The lines whose cursors may have passed a job.

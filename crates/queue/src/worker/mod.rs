@@ -125,6 +125,8 @@ impl Worker {
 /// A job that this worker has started and not yet settled.
 struct Held {
     token: i64,
+    /// The index of its kind in the registry.
+    entry: usize,
     suspect: bool,
     task: AbortHandle,
 }

@@ -88,7 +88,7 @@ impl Mender<'_> {
         let (unfrozen, patch, calls, refusals, spend) = Default::default();
         let mut fixer =
             Fixer { mender: self, prompt, evidence, before, unfrozen, patch, calls, refusals, reran, spend };
-        match converse(&mut fixer, opening.into(), REMINDER, case.kit.limits.turns).await? {
+        match converse(&mut fixer, vec![Message::User(opening.into())], case.kit.limits.turns).await? {
             Ending::Finished(answer) => Ok((answer, fixer.spend)),
             ending => Err(Stop::unfixed(match fixer.refusals.last() {
                 Some(cause) => format!("{ending}. Its last patch was refused: {cause}"),
@@ -101,6 +101,12 @@ impl Mender<'_> {
 impl Host for Fixer<'_, '_> {
     type Result = Answer;
     type Error = Stop;
+    const MAX_IDLE_TURNS: u32 = 3;
+
+    async fn hear(&mut self, _: u32, reply: &Reply) -> Result<ControlFlow<Answer, String>, Stop> {
+        let mishap = reply.mishap().map(|it| format!("Your reply {it}. Say less, and put the call first. "));
+        Ok(ControlFlow::Continue(mishap.unwrap_or_default() + REMINDER))
+    }
 
     async fn ask(&mut self, turn: u32, messages: &[Message]) -> Result<Reply, Stop> {
         let reply = self.mender.case.outside.ask(turn, &self.prompt, messages).await?;

@@ -1,0 +1,95 @@
+//! The board: every repair, run and remediation, by who must act on it.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::Db;
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+
+use crate::unwrap_rows;
+
+/// The most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum State {
+    WaitingOnYou,
+    NeedsHuman,
+    InFlight,
+    Verifying,
+    Done,
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum Kind {
+    Repair,
+    Run,
+    Remediation,
+}
+
+/// A row of `ops.board`, whose comments explain it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Card {
+    pub kind: Kind,
+    pub id: i64,
+    pub title: String,
+    pub state: State,
+    pub reason: Option<String>,
+    pub verified_by: Option<String>,
+    pub source: Option<String>,
+    pub session_key: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: Option<DateTime<Utc>>,
+    /// Of its model turns. `None` if that of any is unknown.
+    pub cost_usd: Option<f64>,
+    /// A run's.
+    pub work_id: Option<String>,
+    pub awaits_ruling: bool,
+}
+
+#[derive(Default)]
+pub struct Filter<'a> {
+    pub state: Option<State>,
+    /// `None` is repairs and runs: a remediation shows in its run's state.
+    pub kind: Option<Kind>,
+    /// A part of the title, in any case.
+    pub search: Option<&'a str>,
+    pub before: Option<i64>,
+}
+
+/// Newest first.
+pub async fn cards(db: &Db, filter: &Filter<'_>, limit: i64) -> sqlx::Result<Vec<Card>> {
+    let rows = sqlx::query_file_scalar!(
+        "sql/board_cards.sql",
+        filter.state as _,
+        filter.kind as _,
+        filter.search,
+        filter.before.unwrap_or(i64::MAX),
+        limit,
+    );
+    rows.fetch_all(db).await.map(unwrap_rows)
+}
+
+/// The row of `ops.board_figures`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Figures {
+    pub waiting_on_you: i64,
+    pub needs_human: i64,
+    pub in_flight: i64,
+    pub verifying: i64,
+    pub done: i64,
+    pub abandoned: i64,
+    pub blocked: i64,
+    pub closed_unattended: i64,
+    pub failure_rate: Option<f64>,
+    pub undelivered_reports: i64,
+    pub median_answer_seconds: Option<f64>,
+    pub cost_usd: f64,
+}
+
+pub async fn figures(db: &Db) -> sqlx::Result<Figures> {
+    let row = sqlx::query_scalar!(r#"SELECT to_jsonb(f) AS "row!: Json<Figures>" FROM ops.board_figures f"#);
+    Ok(row.fetch_one(db).await?.0)
+}

@@ -1,0 +1,226 @@
+//! Proposals, the decisions on them, and the record that keeps a command from running twice.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::{Db, Lease, persist};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sqlx::types::Json;
+
+use crate::unwrap_rows;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum State {
+    Proposed,
+    Expired,
+    Rejected,
+    Superseded,
+    Running,
+    Executed,
+    Failed,
+    OutcomeUnknown,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CommandResult {
+    pub command: String,
+    /// `None` while it runs, or if nobody saw it end.
+    pub exit: Option<i32>,
+    pub ms: Option<i64>,
+    pub output: Option<String>,
+    pub worker: String,
+}
+
+/// A row of `ops.remediations`, whose comments explain it.
+#[derive(Debug, Deserialize)]
+pub struct Remediation {
+    pub id: i64,
+    pub run_id: i64,
+    pub session_key: String,
+    pub state: State,
+    pub reason: Option<String>,
+    /// An array of `pitcrew_oncall::procedure::Step`.
+    pub steps: Value,
+    pub results: Vec<CommandResult>,
+    pub approved_by: Option<String>,
+    pub approved_at: Option<DateTime<Utc>>,
+    pub rejected_by: Option<String>,
+    pub note: Option<String>,
+    pub outcome: Option<String>,
+    pub outcome_reason: Option<String>,
+    pub cooling_until: Option<DateTime<Utc>>,
+    pub job_id: Option<i64>,
+    pub turn_id: i64,
+    pub created_at: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
+    pub watch_until: Option<DateTime<Utc>>,
+}
+
+pub async fn get(db: &Db, id: i64) -> sqlx::Result<Option<Remediation>> {
+    let row = persist(|| {
+        sqlx::query_scalar!(
+            r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>" FROM ops.remediations m WHERE id = $1"#,
+            id
+        )
+        .fetch_optional(db)
+    });
+    Ok(row.await?.map(|row| row.0))
+}
+
+/// Newest first, from before that id. With `open`, only those that await a decision.
+pub async fn list(db: &Db, open: bool, before: Option<i64>, limit: i64) -> sqlx::Result<Vec<Remediation>> {
+    let rows = sqlx::query_scalar!(
+        r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>"
+           FROM (SELECT * FROM ops.remediations WHERE id < $2 AND (NOT $1 OR state = 'proposed') ORDER BY id DESC LIMIT $3) m"#,
+        open,
+        before.unwrap_or(i64::MAX),
+        limit,
+    );
+    rows.fetch_all(db).await.map(unwrap_rows)
+}
+
+/// Oldest first.
+pub async fn of_run(db: &Db, run: i64) -> sqlx::Result<Vec<Remediation>> {
+    let rows = sqlx::query_scalar!(
+        r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>" FROM ops.remediations m WHERE run_id = $1 ORDER BY id"#,
+        run
+    );
+    rows.fetch_all(db).await.map(unwrap_rows)
+}
+
+pub struct Decision<'a> {
+    pub approve: bool,
+    pub by: &'a str,
+    pub note: Option<&'a str>,
+    /// What the allowlists have against it.
+    pub denial: Option<&'a str>,
+    pub cooldown: Duration,
+    pub watch: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum Refusal {
+    Unknown,
+    NotProposed,
+    Superseded,
+    Expired,
+    NotAllowed,
+    Cooling,
+}
+
+/// The refusal, if there is one, and its reason.
+pub async fn decide(db: &Db, id: i64, decision: &Decision<'_>) -> sqlx::Result<Option<(Refusal, String)>> {
+    let row = sqlx::query!(
+        r#"SELECT refusal AS "refusal: Refusal", reason
+           FROM pitcrew.decide($1, $2, $3, $4, $5, make_interval(secs => $6), make_interval(secs => $7))"#,
+        id,
+        decision.approve,
+        decision.by,
+        decision.note,
+        decision.denial,
+        decision.cooldown.as_secs_f64(),
+        decision.watch.as_secs_f64(),
+    );
+    let row = row.fetch_one(db).await?;
+    Ok(row.refusal.zip(row.reason))
+}
+
+pub enum Begun {
+    /// This lease, and no other ever, may start the command.
+    Go,
+    Finished(i32),
+    /// An earlier lease began it, and may yet bring its result.
+    Wait(Duration),
+    /// The remediation has ended.
+    Over,
+}
+
+/// `patience` is how long a result can take.
+pub async fn begin_command(
+    db: &Db,
+    lease: Lease,
+    id: i64,
+    number: i32,
+    patience: Duration,
+) -> sqlx::Result<Begun> {
+    let row = persist(|| {
+        sqlx::query!(
+            r#"SELECT verdict = 'go' AS "go!", exit, seconds FROM pitcrew.begin_command($1, $2, $3, $4, make_interval(secs => $5))"#,
+            lease.job,
+            lease.token,
+            id,
+            number,
+            patience.as_secs_f64(),
+        )
+        .fetch_one(db)
+    });
+    let row = row.await?;
+    Ok(match (row.go, row.exit, row.seconds) {
+        (true, ..) => Begun::Go,
+        (_, Some(exit), _) => Begun::Finished(exit),
+        (_, _, Some(seconds)) => Begun::Wait(Duration::from_secs_f64(seconds)),
+        _ => Begun::Over,
+    })
+}
+
+pub struct Ran {
+    pub exit: i32,
+    pub ms: i64,
+    /// Redacted.
+    pub output: String,
+}
+
+/// `lease` is the one that began the command, and may have been lost since.
+pub async fn finish_command(db: &Db, lease: Lease, id: i64, number: i32, ran: &Ran) -> sqlx::Result<()> {
+    persist(|| {
+        sqlx::query!(
+            "SELECT FROM pitcrew.finish_command($1, $2, $3, $4, $5, $6)",
+            id,
+            number,
+            lease.token,
+            ran.exit,
+            ran.ms,
+            ran.output
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+pub async fn end(
+    db: &Db,
+    Lease { job, token }: Lease,
+    id: i64,
+    state: State,
+    reason: &str,
+) -> sqlx::Result<()> {
+    persist(|| {
+        sqlx::query!(
+            "SELECT FROM pitcrew.end_remediation($3, $4, $5) WHERE pitcrew.hold_lease($1, $2)",
+            job,
+            token,
+            id,
+            state as _,
+            reason,
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// Decides a watch whose window is over, or returns what is left of the window.
+pub async fn close_watch(db: &Db, Lease { job, token }: Lease, id: i64) -> sqlx::Result<Option<Duration>> {
+    let left = persist(|| {
+        sqlx::query_scalar!("SELECT pitcrew.close_watch($3) WHERE pitcrew.hold_lease($1, $2)", job, token, id)
+            .fetch_one(db)
+    });
+    Ok(left.await?.map(Duration::from_secs_f64))
+}

@@ -1,0 +1,64 @@
+//! What is sent out about a run, and whether it arrived.
+
+use pitcrew_queue::{Db, Lease, persist};
+
+pub struct Report {
+    pub key: String,
+    pub run_id: i64,
+    pub turn_id: Option<i64>,
+    pub status: String,
+    /// `None` for a turn's report.
+    pub text: Option<String>,
+    pub thread_root: Option<String>,
+    pub is_quiet: bool,
+}
+
+/// `None` if retention has taken its run.
+pub async fn get(db: &Db, job: i64) -> sqlx::Result<Option<Report>> {
+    persist(|| {
+        sqlx::query_as!(
+            Report,
+            "SELECT key, run_id, turn_id, status, text, thread_root, is_quiet FROM pitcrew.reports WHERE job_id = $1",
+            job
+        )
+        .fetch_optional(db)
+    })
+    .await
+}
+
+/// Tells a run's thread that a request was refused, once for each key.
+pub async fn decline(
+    db: &Db,
+    run: i64,
+    key: &str,
+    text: &str,
+    thread_root: Option<&str>,
+) -> sqlx::Result<()> {
+    sqlx::query!(
+        "SELECT FROM pitcrew.send_report($1, format('declined:%s:%s', $1::bigint, md5($2)), NULL, 'declined', $3, $4)",
+        run,
+        key,
+        text,
+        thread_root,
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// The channels that took it, or why one did not.
+pub async fn note(db: &Db, Lease { job, token }: Lease, result: Result<&[&str], &str>) -> sqlx::Result<()> {
+    persist(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.reports SET channels = $3, error = $4, delivered_at = CASE WHEN $4::text IS NULL THEN now() END
+             WHERE job_id = $1 AND pitcrew.hold_lease($1, $2)",
+            job,
+            token,
+            result.ok() as _,
+            result.err(),
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
