@@ -1,0 +1,181 @@
+//! Reads Alertmanager's and Grafana's webhooks, and splits their alerts into incidents.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::text::{clip, line};
+
+const MAX_TITLE: usize = 300;
+const MAX_FINGERPRINT: usize = 64;
+const MAX_PAIRS: usize = 64;
+const DESCRIBED_IN_FULL: usize = 20;
+
+type Labels = BTreeMap<String, String>;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notification {
+    alerts: Vec<Received>,
+    status: Option<Status>,
+    group_labels: Option<Labels>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Firing,
+    Resolved,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Received {
+    status: Option<Status>,
+    labels: Labels,
+    annotations: Option<Labels>,
+    starts_at: DateTime<Utc>,
+    ends_at: Option<DateTime<Utc>>,
+    fingerprint: Option<String>,
+    values: Option<BTreeMap<String, Value>>,
+    value_string: Option<String>,
+    #[serde(rename = "generatorURL")]
+    source: Option<String>,
+    #[serde(rename = "dashboardURL")]
+    dashboard: Option<String>,
+    #[serde(rename = "panelURL")]
+    panel: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Incident {
+    pub title: String,
+    pub alerts: Vec<Alert>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Alert {
+    pub fingerprint: String,
+    pub starts_at: DateTime<Utc>,
+    /// `None` while it fires.
+    pub ends_at: Option<DateTime<Utc>>,
+    pub is_firing: bool,
+    pub level: Option<String>,
+    pub labels: Labels,
+    pub annotations: Labels,
+    /// What Grafana measured.
+    pub values: Option<String>,
+    pub links: Labels,
+}
+
+impl Notification {
+    /// Incidents come in the order of their labels, and alerts in that of their fingerprints, so that
+    /// replicas which store them take their locks in one order.
+    pub fn incidents(self, group_by: Option<&[String]>) -> Vec<Incident> {
+        let mut names = group_by
+            .map_or_else(|| self.group_labels.unwrap_or_default().into_keys().collect(), <[String]>::to_vec);
+        names.retain(|name| name != "alertname");
+        names.sort();
+        names.dedup();
+        let mut groups = BTreeMap::<_, Vec<Alert>>::new();
+        for received in self.alerts {
+            let labels = received.labels.iter().filter(|(_, value)| !value.is_empty());
+            let shared: Vec<_> = labels
+                .filter(|(name, _)| names.binary_search(name).is_ok())
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect();
+            let name = received.labels.get("alertname").filter(|name| !name.trim().is_empty());
+            let name = name.map_or("Unnamed alert", String::as_str).to_owned();
+            groups.entry((name, shared)).or_default().push(received.into_alert(self.status));
+        }
+        let incident = |((name, shared), mut alerts): ((String, Vec<String>), Vec<Alert>)| {
+            alerts.sort_by(|a, b| (&a.fingerprint, a.starts_at).cmp(&(&b.fingerprint, b.starts_at)));
+            alerts.dedup_by(|a, b| a.fingerprint == b.fingerprint && a.starts_at == b.starts_at);
+            Incident { title: title(&name, &shared), alerts }
+        };
+        groups.into_iter().map(incident).collect()
+    }
+}
+
+fn title(name: &str, shared: &[String]) -> String {
+    let whole = if shared.is_empty() { name.to_owned() } else { format!("{name} ({})", shared.join(", ")) };
+    if whole.chars().count() <= MAX_TITLE {
+        return line(&whole, MAX_TITLE);
+    }
+    // Titles that differ only in what is cut off must stay different.
+    format!("{} {}", line(&whole, MAX_TITLE - 17), hash(&whole))
+}
+
+fn hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
+}
+
+impl Received {
+    fn into_alert(self, group: Option<Status>) -> Alert {
+        // Go writes "no time" as the year 1.
+        let ends_at = self.ends_at.filter(|time| time.timestamp() > 0);
+        let is_firing = match self.status {
+            Some(status) => status == Status::Firing,
+            None => group != Some(Status::Resolved) && ends_at.is_none(),
+        };
+        let fingerprint = match self.fingerprint.filter(|given| !given.is_empty()) {
+            Some(given) if given.len() <= MAX_FINGERPRINT && given.bytes().all(|b| b.is_ascii_graphic()) => {
+                given
+            }
+            Some(given) => hash(&given),
+            None => hash(&Value::from_iter(self.labels.clone()).to_string()),
+        };
+        let values = self.value_string.filter(|text| !text.is_empty()).or_else(|| {
+            self.values.filter(|values| !values.is_empty()).map(|values| Value::from_iter(values).to_string())
+        });
+        let links = [("source", self.source), ("dashboard", self.dashboard), ("panel", self.panel)]
+            .into_iter()
+            .filter_map(|(name, url)| {
+                Some((name.to_owned(), line(&url.filter(|url| !url.is_empty())?, 2000)))
+            });
+        let level = self.labels.get("severity").map(|level| line(&level.to_lowercase(), 40));
+        Alert {
+            fingerprint,
+            starts_at: self.starts_at,
+            ends_at: ends_at.filter(|_| !is_firing),
+            is_firing,
+            level: level.filter(|level| !level.is_empty()),
+            labels: bounded(&self.labels),
+            annotations: bounded(&self.annotations.unwrap_or_default()),
+            values: values.map(|values| line(&values, 1000)),
+            links: links.collect(),
+        }
+    }
+}
+
+fn bounded(pairs: &Labels) -> Labels {
+    pairs.iter().take(MAX_PAIRS).map(|(name, value)| (clip(name, 200), clip(value, 4000))).collect()
+}
+
+/// The alerts as text for a model. Each value stays on its line, so that none can pass for another field.
+pub fn describe(alerts: &[&Alert]) -> String {
+    let time = |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::Secs, true);
+    let mut lines = Vec::new();
+    // The fewer the alerts, the more of each is shown.
+    let room = (40_000 / alerts.len().clamp(1, DESCRIBED_IN_FULL)).min(8000);
+    for (number, alert) in (1..).zip(alerts.iter().take(DESCRIBED_IN_FULL)) {
+        let state = if alert.is_firing { "firing" } else { "resolved" };
+        let end = alert.ends_at.map(|end| format!(", ended {}", time(end))).unwrap_or_default();
+        let labels: Vec<_> = alert.labels.iter().map(|(name, value)| format!("{name}={value:?}")).collect();
+        let mut fields = vec![format!("labels: {}", labels.join(", "))];
+        fields.extend(alert.values.iter().map(|values| format!("values: {values}")));
+        fields.extend(alert.annotations.iter().map(|(name, value)| format!("annotation {name}: {value}")));
+        fields.extend(alert.links.iter().map(|(name, url)| format!("{name}: {url}")));
+        let fields: Vec<_> = fields.iter().map(|field| format!("  {}", line(field, room / 2))).collect();
+        lines.push(format!("Alert {number}: {state}, started {}{end}", time(alert.starts_at)));
+        lines.push(clip(&fields.join("\n"), room));
+    }
+    if let Some(rest) = alerts.get(DESCRIBED_IN_FULL..).filter(|rest| !rest.is_empty()) {
+        let firing = rest.iter().filter(|alert| alert.is_firing).count();
+        lines.push(format!("And {} more, {firing} of them firing.", rest.len()));
+    }
+    lines.join("\n")
+}

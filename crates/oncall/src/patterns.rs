@@ -1,0 +1,105 @@
+//! An operator's file of regular expressions, one a line, in Python's syntax.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use fancy_regex::{Expr, Regex, RegexBuilder};
+
+use crate::text::line;
+
+const MAX_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Debug, Default)]
+pub struct Patterns {
+    whole: Vec<Regex>,
+    anywhere: Vec<Regex>,
+    skipped: Vec<String>,
+}
+
+impl Patterns {
+    pub fn read(path: &Path) -> Result<Self, String> {
+        // Opening a named pipe would wait for ever.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(format!("{} is not a file", path.display()));
+        }
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        Self::parse(&bytes).map_err(|error| format!("{}: {error}", path.display()))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        if bytes.len() > MAX_BYTES {
+            return Err("the file is over 256 KiB; shorten it".to_owned());
+        }
+        let text = decode(bytes).ok_or("the file is not text; save it as UTF-8")?;
+        let mut patterns = Self::default();
+        for (number, source) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+            if source.is_empty() || source.starts_with('#') {
+                continue;
+            }
+            match compile(source) {
+                Ok((whole, anywhere)) => {
+                    patterns.whole.push(whole);
+                    patterns.anywhere.push(anywhere);
+                }
+                Err(error) => patterns.skipped.push(line(&format!("line {number}: {error}"), 200)),
+            }
+        }
+        Ok(patterns)
+    }
+
+    /// Whether a pattern matches all of `text`. One that backtracks past its limit does not.
+    pub fn matches_whole(&self, text: &str) -> bool {
+        self.whole.iter().any(|pattern| pattern.is_match(text).unwrap_or(false))
+    }
+
+    /// Whether a pattern matches any part of `text`.
+    pub fn finds(&self, text: &str) -> bool {
+        self.anywhere.iter().any(|pattern| pattern.is_match(text).unwrap_or(false))
+    }
+
+    /// The lines that are not valid patterns, each with its number and fault.
+    pub fn skipped(&self) -> &[String] {
+        &self.skipped
+    }
+}
+
+fn decode(bytes: &[u8]) -> Option<String> {
+    let (rest, unit): (_, fn([u8; 2]) -> u16) = match bytes {
+        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
+        [_, 0, ..] => (bytes, u16::from_le_bytes),
+        [0, _, ..] => (bytes, u16::from_be_bytes),
+        _ => return String::from_utf8(bytes.to_vec()).ok(),
+    };
+    let (pairs, []) = rest.as_chunks::<2>() else { return None };
+    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+}
+
+fn compile(python: &str) -> Result<(Regex, Regex), String> {
+    let source = translate(python);
+    let build = |source: &str| {
+        let built = RegexBuilder::new(source).backtrack_limit(100_000).delegate_size_limit(4 << 20).build();
+        built.map_err(|error| error.to_string())
+    };
+    // Parsed alone first: `a)|(b` is valid only inside the anchors' group, which it would break out of.
+    Expr::parse_tree(&source).map_err(|error| error.to_string())?;
+    // The newline ends a comment that `(?x)` allows, and is itself ignored under that flag.
+    Ok((build(&format!("\\A(?:{source}(?x)\n)\\z"))?, build(&source)?))
+}
+
+/// Rewrites what Python reads differently: `\Z` is the very end, and `\<` and `\>` are plain characters.
+fn translate(python: &str) -> String {
+    let (mut source, mut chars) = (String::new(), python.chars());
+    while let Some(c) = chars.next() {
+        match (c, (c == '\\').then(|| chars.next()).flatten()) {
+            (_, Some('Z')) => source.push_str(r"\z"),
+            (_, Some(plain @ ('<' | '>'))) => source.push(plain),
+            (c, escaped) => source.extend([c].into_iter().chain(escaped)),
+        }
+    }
+    source
+}

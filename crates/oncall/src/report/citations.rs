@@ -1,0 +1,175 @@
+//! Finds the commands that a report cites as evidence, and whether they ran.
+
+use serde_json::Value;
+
+use super::markdown::{Block, spans, unlisted};
+use crate::shell::{self, Command};
+use crate::text::{among, fold};
+
+const PROPOSING: &str = "procedure remediation remediations recommendation recommendations recommended next \
+    unknown unknowns proposed proposal suggested suggestions rollback mitigation gaps blocked follow";
+const DIAGNOSTIC: &str = "kubectl oc helm aws gcloud az psql mysql sqlite3 redis-cli mongosh systemctl \
+    journalctl docker podman terraform curl wget dig nslookup ping ss netstat lsof ps df du free dmesg cat \
+    grep tail head ls find git openssl nc ssh jq promtool";
+/// These also begin lines of output and prose, so they count only with an option or a path.
+const AMBIGUOUS: &str = "free cat head tail find ping ssh docker mysql psql curl";
+const SUBCOMMANDS: &str = "ps logs inspect stats images compose exec top events info";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Evidence,
+    Proposal,
+    Other,
+}
+
+impl Section {
+    fn named(title: &str) -> Option<Self> {
+        title.to_lowercase().split(|c: char| !c.is_alphabetic()).find_map(|word| match word {
+            "evidence" => Some(Self::Evidence),
+            "summary" | "cause" | "impact" => Some(Self::Other),
+            word => among(word, PROPOSING).then_some(Self::Proposal),
+        })
+    }
+}
+
+pub fn in_markdown(blocks: &[Block]) -> Vec<String> {
+    let (mut cited, mut open) = (Vec::new(), Vec::<(usize, Section)>::new());
+    for block in blocks {
+        let section = open.last().map_or(Section::Other, |&(_, section)| section);
+        let is_evidence = section == Section::Evidence;
+        match block {
+            Block::Heading { level, title } => {
+                open.retain(|(outer, _)| outer < level);
+                let inherited = open.last().map_or(Section::Other, |&(_, section)| section);
+                // A report's own title may hold any word, and must not exempt what is under it.
+                let is_title = *level == 1 && title.split_whitespace().count() > 2;
+                let section = Section::named(title).filter(|_| !is_title).unwrap_or(inherited);
+                open.push((*level, section));
+                if section != Section::Proposal {
+                    cited.extend(inline(title, section == Section::Evidence));
+                }
+            }
+            _ if section == Section::Proposal => {}
+            Block::Line(line) => cited.extend(inline(line, is_evidence)),
+            Block::Fence { label, .. } if among(label, "remediation blocked") => {}
+            Block::Fence { label, body } => {
+                // Beside lines with a prompt, the others are output.
+                let has_prompt = body.lines().any(|line| line.trim_start().starts_with("$ "));
+                let is_script = is_evidence && !has_prompt && among(label, "sh bash shell zsh");
+                cited.extend(fenced(body, is_script));
+            }
+        }
+    }
+    cited
+}
+
+fn inline(line: &str, counts_plain: bool) -> Vec<String> {
+    if counts_plain
+        && !line.contains('`')
+        && let Some(command) = citation(unlisted(line), false)
+    {
+        return vec![command];
+    }
+    let code = spans(line).into_iter().filter(|&(_, is_code)| is_code);
+    // A table's cell has its pipes escaped.
+    let unescape = |code: &str| {
+        if line.trim_start().starts_with('|') { code.replace("\\|", "|") } else { code.to_owned() }
+    };
+    code.filter_map(|(code, _)| citation(&unescape(code), counts_plain)).collect()
+}
+
+fn fenced(body: &str, counts_plain: bool) -> Vec<String> {
+    let (mut cited, mut lines) = (Vec::new(), body.lines());
+    while let Some(line) = lines.next() {
+        let Some(mut command) = citation(line.trim(), counts_plain) else { continue };
+        let end = command.split_once("<<").and_then(|(_, rest)| rest.split_whitespace().next());
+        let end = end.map(|end| end.trim_matches(['-', '\'', '"']).to_owned());
+        if let Some(end) = end.filter(|end| !end.is_empty() && end.chars().all(char::is_alphabetic)) {
+            command
+                .extend(lines.by_ref().take_while(|line| line.trim() != end).flat_map(|line| ["\n", line]));
+            command.extend(["\n", end.as_str()]);
+        }
+        let mut quote = open_quote(None, &command);
+        while (quote.is_some() || command.ends_with(['\\', '|']) || command.ends_with("&&"))
+            && let Some(more) = lines.next()
+        {
+            quote = open_quote(quote, more);
+            command.extend(["\n", more.trim_end()]);
+        }
+        cited.push(command);
+    }
+    cited
+}
+
+/// The quote that is still open after `text`.
+fn open_quote(mut quote: Option<char>, text: &str) -> Option<char> {
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (Some(open), _) if open == c => quote = None,
+            (None | Some('"'), '\\') => drop(chars.next()),
+            (None, '\'' | '"') => quote = Some(c),
+            (None, '#') => drop(chars.find(|&c| c == '\n')),
+            _ => {}
+        }
+    }
+    quote
+}
+
+fn citation(code: &str, counts_plain: bool) -> Option<String> {
+    if let Some(command) = code.strip_prefix("$ ") {
+        return Some(command.trim().to_owned());
+    }
+    let (program, args) = code.split_once(' ').filter(|_| counts_plain)?;
+    let has_operand =
+        || args.split(' ').any(|arg| arg.contains(['-', '/', '.', ':']) || among(arg, SUBCOMMANDS));
+    (among(program, DIAGNOSTIC) && (!among(program, AMBIGUOUS) || has_operand())).then(|| code.to_owned())
+}
+
+pub fn in_json(value: &Value, is_evidence: bool, cited: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| in_json(item, is_evidence, cited)),
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                match value.as_str().map(str::trim) {
+                    Some(command) if is_evidence && name == "command" => {
+                        cited.push(command.strip_prefix("$ ").unwrap_or(command).to_owned());
+                    }
+                    _ => in_json(value, is_evidence || name.eq_ignore_ascii_case("evidence"), cited),
+                }
+            }
+        }
+        Value::String(text) if is_evidence => cited.extend(inline(text, false)),
+        _ => {}
+    }
+}
+
+/// A script, in the two forms in which a citation is compared with it.
+pub struct Script {
+    folded: String,
+    lists: Vec<Vec<Command>>,
+}
+
+impl Script {
+    pub fn new(text: &str) -> Self {
+        let folded = fold(text);
+        // A query is not shell: no part of it ran on its own.
+        let lists = if folded.starts_with("prometheus ") { None } else { shell::commands(text) };
+        let mut lists = lists.unwrap_or_default();
+        for command in lists.iter_mut().flatten() {
+            command.words.iter_mut().chain(&mut command.input).for_each(|word| *word = fold(word));
+        }
+        Self { folded, lists }
+    }
+
+    pub fn proves(&self, cited: &Self) -> bool {
+        let is_in = |list: &Vec<Command>| {
+            let Some(wanted @ [first, rest @ ..]) = cited.lists.last().map(Vec::as_slice) else {
+                return false;
+            };
+            list.windows(wanted.len())
+                .any(|run| run[0].words == first.words && run[0].input == first.input && run[1..] == *rest)
+        };
+        self.folded == cited.folded || self.lists.iter().any(is_in)
+    }
+}
