@@ -1,46 +1,52 @@
-//! The door: the one process that is always in a room's network. It carries each connection from the
-//! proxy's port there to the worker's socket. It has a sandbox of its own, so commands cannot see it.
+//! The door: the one process that is always in a room's network. It carries each connection from a
+//! port there to the worker's socket for it. It has a sandbox of its own, so commands cannot see it.
 
 use std::{
     ffi::OsString,
     fs, io,
-    net::Ipv4Addr,
+    net::{Ipv4Addr, Ipv6Addr},
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use tokio::net::{TcpListener, UnixStream};
 
-use crate::{
-    arguments::words,
-    egress::{PORT, SOCKET, pump},
-    view::Mount,
-};
+use crate::{arguments::words, egress::pump, view::Mount};
 
 pub const DOOR_ARGUMENT: &str = "--sandbox-door";
 pub(crate) const PROGRAM: &str = "/.pitcrew/program";
-/// Where the folder with the worker's socket appears.
+/// Where the folder with the worker's sockets appears.
 pub(crate) const FOLDER: &str = "/.pitcrew/door";
 
 /// The whole life of the door's process, which ends with its standard input.
 pub fn keep_door() -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, PORT)))?;
-    std::thread::spawn(move || runtime.block_on(carry(listener)));
+    for socket in fs::read_dir(FOLDER)? {
+        let socket = socket?;
+        let port: u16 = socket.file_name().to_string_lossy().parse().map_err(io::Error::other)?;
+        let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;
+        runtime.spawn(carry(listener, socket.path()));
+        // Not every kernel has IPv6.
+        if let Ok(listener) = runtime.block_on(TcpListener::bind((Ipv6Addr::LOCALHOST, port))) {
+            runtime.spawn(carry(listener, socket.path()));
+        }
+    }
+    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
     println!("open");
     io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
 }
 
-async fn carry(listener: TcpListener) {
+async fn carry(listener: TcpListener, socket: PathBuf) {
     loop {
         let Ok((inside, _)) = listener.accept().await else {
             // Out of descriptors, until a connection ends.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
+        let socket = socket.clone();
         tokio::spawn(async move {
             inside.set_nodelay(true)?;
-            pump(inside, UnixStream::connect(Path::new(FOLDER).join(SOCKET)).await?).await
+            pump(inside, UnixStream::connect(socket).await?).await
         });
     }
 }

@@ -1,5 +1,6 @@
 //! Running a command in isolation, under bubblewrap or in a container. Nothing here ever falls back to the host.
 
+mod access;
 mod arguments;
 mod cache;
 mod container;
@@ -20,9 +21,10 @@ mod watch;
 
 use std::{io, path::Path, sync::Arc};
 
+pub use access::Access;
 pub use cache::Cache;
 pub use door::{DOOR_ARGUMENT, keep_door};
-pub use egress::{Egress, HostPattern, Mirrors, Refusal, Upstream};
+pub use egress::{Egress, Forward, HostPattern, Mirrors, Refusal, Upstream};
 pub use files::remove_tree;
 pub use output::{Exit, Output};
 pub use room::{Command, MAX_SCRIPT_BYTES, Needs, Room};

@@ -1,11 +1,11 @@
 //! A room: a tree, a home, temporary folders and a network that last from one sandboxed command to the next.
 
-use std::{io::ErrorKind, path::PathBuf, sync::Arc};
+use std::{io::ErrorKind, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::sync::Mutex;
 
 use crate::{
-    Backend, Exit, Output, Refusal, Sandbox, SandboxError,
+    Access, Backend, Exit, Output, Refusal, Sandbox, SandboxError,
     arguments::INNER_ID,
     blocking,
     egress::Proxy,
@@ -32,15 +32,17 @@ pub struct Command<'a> {
     pub keep: usize,
     /// Stop at the first command that fails, in a pipeline too.
     pub strict: bool,
+    /// Its own time limit, in place of the sandbox's.
+    pub time: Option<Duration>,
 }
 
 impl<'a> Command<'a> {
     pub fn new(script: &'a str) -> Self {
-        Self { script, arguments: &[], input: &[], keep: 4096, strict: false }
+        Self { script, arguments: &[], input: &[], keep: 4096, strict: false, time: None }
     }
 }
 
-/// What a repository asks of its rooms.
+/// What a repository or a run asks of its rooms.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     /// Each a [`crate::HostPattern`]. One that is not opens nothing.
@@ -48,6 +50,8 @@ pub struct Needs {
     pub image: Option<String>,
     /// A folder of the host that every user can read, shown read-only at [`crate::OBJECTS`].
     pub objects: Option<PathBuf>,
+    /// For a run. With it, `hosts` opens nothing.
+    pub access: Option<Arc<Access>>,
 }
 
 /// Its folder is removed when it and its services are dropped.
@@ -96,9 +100,13 @@ impl Sandbox {
                 Backend::Bubblewrap(layout) => ((INNER_ID, INNER_ID), &layout.shown),
                 Backend::Container(client) => (client.user, &client.shown),
             };
+            let mut view = View::furnish(&dir.0, user, shown, &sandbox.clients, needs.objects.as_deref())?;
+            if let Some(access) = &needs.access {
+                access.furnish(&dir.0, &mut view)?;
+            }
             Ok(Inside {
-                view: View::furnish(&dir.0, user, shown, &sandbox.clients, needs.objects.as_deref())?,
-                proxy: Proxy::start(&open_folder(&dir.0, "door")?, &sandbox.egress, &needs.hosts)?,
+                view,
+                proxy: Proxy::start(&open_folder(&dir.0, "door")?, &sandbox.egress, &needs)?,
                 watch: Watch::new(&dir.0, sandbox.limits),
                 traces: Mutex::default(),
                 network: Mutex::default(),
@@ -169,7 +177,7 @@ impl Room {
         let for_bash = [options, &["-c", "--", command.script, "bash"], command.arguments].concat();
         let (process, _network) = self.0.start(&for_bash).await?;
         let late = async {
-            tokio::time::sleep(sandbox.limits.time).await;
+            tokio::time::sleep(command.time.unwrap_or(sandbox.limits.time)).await;
             Exit::TimedOut
         };
         let mut output = watch.over(process, command.input, command.keep, late).await?;

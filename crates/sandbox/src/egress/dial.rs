@@ -73,6 +73,11 @@ pub(super) async fn dial(
     Ok((stream, Some(Via { target: onward, authorization: authorization(proxy) })))
 }
 
+/// For a target that the operator chose.
+pub(super) async fn direct(target: &Target) -> Result<TcpStream, Failure> {
+    connect(resolve(target).await?, target.port).await
+}
+
 /// For a name that the upstream proxy would have to look up.
 pub(super) fn unchecked(target: &Target) -> Refusal {
     let cure = format!(

@@ -3,14 +3,17 @@
 mod address;
 mod clients;
 mod dial;
+mod forward;
 mod pattern;
 mod proxy;
 mod pump;
 mod rules;
+mod socket;
 
 use std::path::PathBuf;
 
 pub(crate) use clients::Clients;
+pub use forward::Forward;
 pub use pattern::HostPattern;
 pub(crate) use proxy::Proxy;
 pub(crate) use pump::pump;
@@ -18,8 +21,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 /// The proxy's port on a room's loopback: one that tests are unlikely to want.
-pub(crate) const PORT: u16 = 31280;
-pub(crate) const SOCKET: &str = "proxy";
+const PORT: u16 = 31280;
 /// The worker's own loopback, since inside `localhost` is the room's.
 const WORKER: &str = "worker.internal";
 

@@ -32,6 +32,18 @@ impl Target {
             Host::Ipv6(address) => Some(address.into()),
         }
     }
+
+    pub fn is_loopback(&self) -> bool {
+        is_loopback(&self.host)
+    }
+}
+
+fn is_loopback(host: &Host) -> bool {
+    match host {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    }
 }
 
 /// As the entry that lists it.
@@ -77,6 +89,20 @@ impl HostPattern {
         self.hosts == Hosts::Any
     }
 
+    pub fn is_loopback(&self) -> bool {
+        matches!(&self.hosts, Hosts::One(host) if is_loopback(host))
+    }
+
+    pub(super) fn is_one_host(&self) -> bool {
+        matches!(self.hosts, Hosts::One(_))
+    }
+
+    /// Its target, if it has just one.
+    pub(super) fn only(&self) -> Option<Target> {
+        let Hosts::One(host) = &self.hosts else { return None };
+        Some(Target { host: host.clone(), port: self.port? })
+    }
+
     pub(super) fn covers(&self, target: &Target) -> bool {
         self.port.map_or(USUAL_PORTS.contains(&target.port), |port| port == target.port)
             && match (&self.hosts, &target.host) {
@@ -84,6 +110,17 @@ impl HostPattern {
                 (Hosts::Below(ending), host) => matches!(host, Host::Domain(name) if name.ends_with(ending)),
                 (Hosts::One(one), host) => one == host,
             }
+    }
+}
+
+impl fmt::Display for HostPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.hosts {
+            Hosts::Any => f.write_str("*"),
+            Hosts::Below(ending) => write!(f, "*{ending}"),
+            Hosts::One(host) => write!(f, "{host}"),
+        }?;
+        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
     }
 }
 
@@ -145,7 +182,9 @@ mod tests {
 
         #[test]
         fn what_a_refusal_says_to_add_opens_that_target(host in r"[a-cX0-9.:*%\[\]é_-]{0,9}", port in 0..500u16) {
-            let _ = host.parse::<HostPattern>();
+            if let Ok(entry) = host.parse::<HostPattern>() {
+                prop_assert_eq!(entry.to_string().parse(), Ok(entry));
+            }
             if let Some(target) = Target::new(&host, port) {
                 prop_assert!(target.to_string().parse::<HostPattern>().unwrap().covers(&target));
             }

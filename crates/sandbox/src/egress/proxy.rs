@@ -2,9 +2,7 @@
 
 use std::{
     convert::Infallible,
-    fs::{self, File},
     io,
-    os::unix::fs::PermissionsExt,
     path::Path,
     sync::{Arc, Mutex},
     time::Duration,
@@ -21,21 +19,20 @@ use hyper::{
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::{TcpStream, UnixListener, UnixStream},
+    net::{TcpStream, UnixStream},
     task::JoinSet,
 };
 
 use super::{
-    Egress, Refusal, SOCKET,
+    Egress, PORT, Refusal,
     dial::{Failure, Via, dial, unchecked},
     pattern::Target,
     pump,
     rules::Rules,
+    socket::listen,
 };
-use crate::{files::by_descriptor, locked};
+use crate::{Needs, locked};
 
-/// More wait their turn.
-const MAX_CONNECTIONS: usize = 128;
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 const MAX_REFUSALS: usize = 20;
@@ -50,7 +47,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
 /// Dropping it ends every connection.
 pub(crate) struct Proxy {
     gate: Arc<Gate>,
-    _task: JoinSet<()>,
+    _tasks: JoinSet<()>,
 }
 
 struct Gate {
@@ -59,16 +56,18 @@ struct Gate {
 }
 
 impl Proxy {
-    pub fn start(folder: &Path, egress: &Arc<Egress>, hosts: &[String]) -> io::Result<Self> {
-        // A socket's path must be short, and a room's need not be.
-        let folder = File::open(folder)?;
-        let socket = by_descriptor(&folder).join(SOCKET);
-        let listener = UnixListener::bind(&socket)?;
-        fs::set_permissions(socket, fs::Permissions::from_mode(0o666))?;
-        let gate = Arc::new(Gate { rules: Rules::new(egress.clone(), hosts), refusals: Mutex::default() });
-        let mut task = JoinSet::new();
-        task.spawn(gate.clone().listen(listener));
-        Ok(Self { gate, _task: task })
+    pub fn start(folder: &Path, egress: &Arc<Egress>, needs: &Needs) -> io::Result<Self> {
+        let rules = match &needs.access {
+            Some(access) => Rules::for_runs(egress, &access.hosts),
+            None => Rules::new(egress.clone(), &needs.hosts),
+        };
+        let (gate, mut tasks) = (Arc::new(Gate { rules, refusals: Mutex::default() }), JoinSet::new());
+        let serving = gate.clone();
+        tasks.spawn(listen(folder, PORT, move |stream| serving.clone().serve(stream))?);
+        for forward in needs.access.iter().flat_map(|access| access.all_forwards()) {
+            tasks.spawn(listen(folder, forward.port(), move |stream| forward.clone().carry(stream))?);
+        }
+        Ok(Self { gate, _tasks: tasks })
     }
 
     pub fn take_refusals(&self) -> Vec<Refusal> {
@@ -77,20 +76,6 @@ impl Proxy {
 }
 
 impl Gate {
-    async fn listen(self: Arc<Self>, listener: UnixListener) {
-        let mut connections = JoinSet::new();
-        loop {
-            if connections.len() >= MAX_CONNECTIONS {
-                connections.join_next().await;
-            }
-            match listener.accept().await {
-                Ok((stream, _)) => drop(connections.spawn(self.clone().serve(stream))),
-                // Out of descriptors, until a connection ends.
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-            }
-        }
-    }
-
     async fn serve(self: Arc<Self>, stream: UnixStream) -> Option<()> {
         let tunnel = Mutex::new(None);
         let service =

@@ -13,13 +13,26 @@ pub(super) struct Rules {
     egress: Arc<Egress>,
     listed: Vec<HostPattern>,
     mirrors: Vec<Target>,
+    /// Whether `listed` is the operator's list for runs, beside which no other counts.
+    is_for_runs: bool,
 }
 
 impl Rules {
     pub fn new(egress: Arc<Egress>, hosts: &[String]) -> Self {
         let target = |url: Url| Target::new(url.host_str()?, url.port_or_known_default()?);
         let mirrors = egress.mirrors.inside().into_iter().flatten().filter_map(target).collect();
-        Self { egress, listed: hosts.iter().flat_map(|host| host.parse()).collect(), mirrors }
+        Self {
+            egress,
+            listed: hosts.iter().flat_map(|host| host.parse()).collect(),
+            mirrors,
+            is_for_runs: false,
+        }
+    }
+
+    pub fn for_runs(egress: &Egress, hosts: &[HostPattern]) -> Self {
+        let egress =
+            Egress { private_hosts: hosts.into(), upstream: egress.upstream.clone(), ..Egress::default() };
+        Self { egress: egress.into(), listed: hosts.into(), mirrors: Vec::new(), is_for_runs: true }
     }
 
     /// By its name alone, since even looking a name up sends it out.
@@ -31,6 +44,7 @@ impl Rules {
         };
         let cure = match (is_listed, is_allowed) {
             (true, true) => return Ok(()),
+            _ if self.is_for_runs => format!("Have the operator add {target} to PITCREW_RUN_HOSTS."),
             (false, true) => format!("Add {target} to {POLICY}."),
             (true, false) => format!("Have the operator add {target} to PITCREW_SANDBOX_HOSTS."),
             (false, false) => {
@@ -54,8 +68,12 @@ impl Rules {
         is_public: impl Fn(IpAddr) -> bool,
     ) -> Result<Vec<IpAddr>, Refusal> {
         addresses.retain(|address| self.may_be_private(target) || is_public(*address));
+        if self.is_for_runs && !self.listed.iter().any(|entry| entry.is_one_host() && entry.covers(target)) {
+            addresses.retain(|address| !is_the_workers(*address));
+        }
         let cure = match (names(&self.listed, target), names(&self.egress.private_hosts, target)) {
             _ if !addresses.is_empty() => return Ok(addresses),
+            _ if self.is_for_runs => "have the operator add it by name to PITCREW_RUN_HOSTS".into(),
             (true, _) => "have the operator add it to PITCREW_SANDBOX_PRIVATE_HOSTS".into(),
             (false, true) => format!("add it by name to {POLICY}"),
             (false, false) => {
@@ -75,14 +93,23 @@ impl Rules {
     pub fn upstream(&self, target: &Target, is_tunnel: bool) -> Option<&Url> {
         let upstream = &self.egress.upstream;
         let proxy = if is_tunnel { &upstream.https } else { &upstream.http };
-        let is_exempt =
-            is_worker(target) || upstream.no_proxy.split([',', ' ']).any(|it| exempts(it, target));
+        let is_exempt = is_worker(target)
+            || self.is_for_runs && target.is_loopback()
+            || upstream.no_proxy.split([',', ' ']).any(|it| exempts(it, target));
         proxy.as_ref().filter(|_| !is_exempt)
     }
 }
 
 pub(super) fn is_worker(target: &Target) -> bool {
     matches!(&target.host, Host::Domain(name) if name == WORKER)
+}
+
+/// Its loopback, or its link, where a cloud hands out the worker's own credentials.
+fn is_the_workers(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(it) => it.is_loopback() || it.is_unspecified() || it.is_link_local(),
+        IpAddr::V6(it) => it.is_loopback() || it.is_unspecified() || it.is_unicast_link_local(),
+    }
 }
 
 /// `*` names nothing.
@@ -139,6 +166,23 @@ mod tests {
         let mirror = target("mirror.example.net");
         assert!(capped.admit(&mirror).is_ok() && capped.may_be_private(&mirror));
         assert!(rules("", None, "").admit(&mirror).is_err());
+    }
+
+    #[test]
+    fn a_run_has_the_operators_list_and_no_other() {
+        let hosts = ["*.example.com", "a.example.org"].map(|it| it.parse().unwrap());
+        let rules = Rules::for_runs(&rules("*", Some("example.net"), "example.net").egress, &hosts);
+        for host in ["example.net", "mirror.example.net"] {
+            assert!(rules.admit(&target(host)).unwrap_err().cure.contains("PITCREW_RUN_HOSTS"));
+        }
+        let sift = |host, address: [u8; 4]| rules.sift(&target(host), vec![address.into()], is_public);
+        assert!(
+            rules.admit(&target("a.example.com")).is_ok() && sift("a.example.com", [10, 0, 0, 1]).is_ok()
+        );
+        assert!(
+            sift("a.example.com", [127, 0, 0, 1]).unwrap_err().cure.contains("by name to PITCREW_RUN_HOSTS")
+        );
+        assert!(sift("a.example.org", [127, 0, 0, 1]).is_ok());
     }
 
     #[test]
