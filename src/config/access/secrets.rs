@@ -1,0 +1,59 @@
+//! Telling which of the values given to runs, remediations and MCP servers the redactor must hide.
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::{Env, REMEDIATION_ENV, RUN_ENV, grants, mcp_file};
+
+const ENDINGS: [&str; 10] = [
+    "TOKEN",
+    "SECRET",
+    "KEY",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "AUTHORIZATION",
+    "COOKIE",
+];
+const WORDS: [&str; 4] = ["PASS", "PWD", "PAT", "AUTH"];
+/// A name that ends in one of these says where a secret is, or what kind.
+const ABOUT: [&str; 9] = ["FILE", "PATH", "DIR", "URL", "NAME", "USER", "USERNAME", "TYPE", "METHOD"];
+
+pub fn secrets(env: &Env) -> Vec<String> {
+    let mut named = mcp_file(env).unwrap_or_default().values;
+    for grant in [RUN_ENV, REMEDIATION_ENV].into_iter().flat_map(|setting| grants(env, setting)) {
+        if let Some(value) = env.system(&grant.source) {
+            named.extend([grant.name, grant.source].map(|name| (name, value.to_owned())));
+        }
+    }
+    named.iter().flat_map(|(name, value)| secrets_in(name, value)).collect()
+}
+
+fn secrets_in(name: &str, value: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    let is_a_file = value.starts_with('/') && std::path::Path::new(value).exists();
+    if sounds_secret(name) && !is_a_file {
+        found.push(value.to_owned());
+        found.extend(
+            ["Bearer ", "Basic ", "Token "].iter().filter_map(|it| value.strip_prefix(it)).map(String::from),
+        );
+    }
+    if let Ok(url) = Url::parse(value) {
+        // One that repeats the user's name is no secret, but is a common word.
+        let password = url.password().filter(|password| *password != url.username());
+        found.extend(password.map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned()));
+        found.extend(
+            url.query_pairs().filter(|(name, _)| sounds_secret(name)).map(|(_, value)| value.into_owned()),
+        );
+    }
+    found
+}
+
+fn sounds_secret(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let words: Vec<_> = name.split(['_', '-']).collect();
+    words.iter().any(|word| WORDS.contains(word) || ENDINGS.iter().any(|ending| word.ends_with(ending)))
+        && words.last().is_some_and(|last| !ABOUT.contains(last))
+}
