@@ -284,11 +284,12 @@ impl Env {
             };
             secrets.extend(in_user.into_iter().chain(in_query).map(String::from).filter(is_own));
         }
+        secrets.extend(super::access::secrets(self));
         Redactor::new(secrets.iter().map(String::as_str))
     }
 }
 
-fn is_secret(name: &str) -> bool {
+pub(super) fn is_secret(name: &str) -> bool {
     let owned = SECRET_OWNERS.iter().any(|owner| name.starts_with(owner));
     name == "PGPASSWORD" || (owned && SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }

@@ -1,5 +1,6 @@
 //! Every setting, read once into types. `.env.example` lists them, and a test keeps the two in step.
 
+mod access;
 mod dotenv;
 mod env;
 mod forges;
@@ -18,6 +19,7 @@ use secrecy::SecretString;
 use sqlx::postgres::PgConnectOptions;
 
 pub use self::{
+    access::AccessConfig,
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
@@ -109,6 +111,7 @@ pub struct Config {
     pub forges: ForgesConfig,
     pub rules: Rules,
     pub work: WorkConfig,
+    pub access: AccessConfig,
     pub workers: u16,
     pub lease: Duration,
     pub grace: Duration,
@@ -141,6 +144,7 @@ impl Config {
             forges: ForgesConfig::read(env),
             rules: forges::rules(env),
             work: WorkConfig::read(env),
+            access: AccessConfig::read(env),
             workers: env.number("PITCREW_WORKERS", 0..=u16::MAX).unwrap_or(4),
             lease: Duration::from_secs(env.number("PITCREW_LEASE_SECONDS", 1..=3600).unwrap_or(30)),
             grace: Duration::from_secs(

@@ -24,6 +24,7 @@ impl<'a> Workshop<'a> {
         let (sandbox, policy, repository) =
             (&case.kit.sandbox, case.policy, case.outside.repository().await?);
         let needs = Needs {
+            access: None,
             hosts: policy.sandbox_network_allow.clone(),
             image: policy.sandbox_image.clone(),
             objects: Some(repository.objects()),
