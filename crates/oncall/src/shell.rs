@@ -61,7 +61,7 @@ impl Lexer<'_> {
             if self.eat(" ") || self.eat("\t") || self.eat("\r") || self.eat("\\\n") {
                 continue;
             }
-            if Some(c) == closer && subshells == 0 {
+            if Some(c) == closer && (subshells == 0 || c == '`') {
                 self.next();
                 break;
             }

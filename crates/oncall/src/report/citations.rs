@@ -7,7 +7,7 @@ use crate::shell::{self, Command};
 use crate::text::{among, fold};
 
 const PROPOSING: &str = "procedure remediation remediations recommendation recommendations recommended next \
-    unknown unknowns proposed proposal suggested suggestions rollback mitigation gaps blocked follow";
+    unknown unknowns proposed proposal suggested suggestions rollback mitigation gaps fix";
 const DIAGNOSTIC: &str = "kubectl oc helm aws gcloud az psql mysql sqlite3 redis-cli mongosh systemctl \
     journalctl docker podman terraform curl wget dig nslookup ping ss netstat lsof ps df du free dmesg cat \
     grep tail head ls find git openssl nc ssh jq promtool";

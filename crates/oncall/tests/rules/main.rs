@@ -1,0 +1,7 @@
+//! The crate's rules, through its public API.
+
+mod alerts;
+mod any_input;
+mod documents;
+mod procedures;
+mod reports;
