@@ -5,7 +5,7 @@ use pitcrew_oncall::signature::{sign, verify_grafana, verify_hook};
 use serde_json::{Value, json};
 
 fn incidents(body: &Value, group_by: Option<&[String]>) -> Vec<Incident> {
-    serde_json::from_value::<Notification>(body.clone()).unwrap().incidents(group_by)
+    serde_json::from_value::<Notification>(body.clone()).expect("a valid webhook").incidents(group_by)
 }
 
 fn alert(name: &str, zone: &str, pod: usize) -> Value {
