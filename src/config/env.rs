@@ -6,6 +6,7 @@ use std::{
     fs::File,
     io::{ErrorKind, Read},
     ops::RangeInclusive,
+    path::PathBuf,
     str::FromStr,
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
 };
@@ -14,7 +15,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use pitcrew_logs::{MIN_SECRET_CHARS, Redactor};
 use url::Url;
 
-use super::dotenv::{self, Fault};
+use super::{
+    dotenv::{self, Fault},
+    secrets::{self, is_secret},
+};
 
 /// Later ones win, and the process's environment wins over both.
 pub const FILES: [&str; 2] = [".env", ".env.local"];
@@ -83,18 +87,6 @@ const INHERITED: [(&str, &[&str]); 2] = [
 /// Those that hookprobe had under another name.
 const RENAMED: [(&str, &str); 3] =
     [("PITCREW_RUN_MODEL", "HOOKPROBE_MODEL"), ("HOST", "HOOKPROBE_HOST"), ("PORT", "HOOKPROBE_PORT")];
-const SECRET_OWNERS: [&str; 9] = [
-    "PITCREW_",
-    "HOOTLINE_",
-    "HOOKPROBE_",
-    "GITHUB_",
-    "GITLAB_",
-    "ANTHROPIC_",
-    "OPENAI_",
-    "AI_GATEWAY_",
-    "VERCEL_",
-];
-const SECRET_ENDINGS: [&str; 5] = ["_TOKEN", "_SECRET", "_KEY", "_ALARM_URL", "_SLACK_URL"];
 
 #[derive(Default)]
 struct Notes {
@@ -104,17 +96,50 @@ struct Notes {
 
 pub struct Env {
     values: BTreeMap<String, String>,
+    /// Why a setting's `_FILE` gave no value. A fault only once it is asked for: it may be another program's.
+    unread: BTreeMap<String, String>,
     notes: Mutex<Notes>,
     redactor: OnceLock<Redactor>,
 }
 
 impl Env {
-    /// An empty value counts as unset.
+    /// An empty value counts as unset. A secret `NAME` is read from the file that `NAME_FILE` names.
     pub fn new(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut values: BTreeMap<_, _> =
             pairs.into_iter().map(|(name, value)| (name, value.trim().to_owned())).collect();
         values.retain(|_, value| !value.is_empty());
-        Self { values, notes: Mutex::default(), redactor: OnceLock::new() }
+        let mut env =
+            Self { values, unread: BTreeMap::new(), notes: Mutex::default(), redactor: OnceLock::new() };
+        for (name, file) in env.filed() {
+            match secrets::read_file(&name, &file) {
+                Ok(None) => None,
+                _ if env.values.contains_key(&name) => {
+                    let fault = format!("{name} and {name}_FILE are both set: keep one");
+                    env.unread.insert(name, fault)
+                }
+                Ok(Some(value)) => env.values.insert(name, value),
+                Err(fault) => env.unread.insert(name, fault),
+            };
+        }
+        env
+    }
+
+    fn filed(&self) -> Vec<(String, PathBuf)> {
+        let filed =
+            self.values.iter().filter_map(|(variable, file)| Some((secrets::filed_by(variable)?, file)));
+        filed.map(|(name, file)| (name.into(), super::path(self, file))).collect()
+    }
+
+    /// The files that secrets come from, which no sandbox may see.
+    pub fn secret_files(&self) -> Vec<PathBuf> {
+        let database = self.values.get("DATABASE_URL").and_then(|url| Url::parse(url).ok());
+        let options = database.iter().flat_map(Url::query_pairs);
+        let client_key = options
+            .filter(|(key, _)| key == "sslkey" || key == "ssl-key")
+            .map(|(_, file)| PathBuf::from(&*file));
+        let named =
+            ["PGSSLKEY", "PGPASSFILE"].into_iter().filter_map(|name| self.system(name)).map(PathBuf::from);
+        self.filed().into_iter().map(|(_, file)| file).chain(client_key).chain(named).collect()
     }
 
     /// What the files hold stays in here: no child process inherits it.
@@ -145,16 +170,23 @@ impl Env {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn entry(&self, name: &str) -> Option<(&String, &String)> {
+        if let Some(fault) = self.unread.get(name) {
+            self.complain(fault);
+        }
+        self.values.get_key_value(name)
+    }
+
     /// The name under which a setting is really set, and its value.
     fn find(&self, name: &'static str) -> Option<(&String, &String)> {
         self.notes().asked.insert(name);
-        self.values.get_key_value(name).or_else(|| {
+        self.entry(name).or_else(|| {
             if let Some((_, old)) = RENAMED.iter().find(|(new, _)| *new == name) {
-                return self.values.get_key_value(*old);
+                return self.entry(old);
             }
             let short = name.strip_prefix("PITCREW_")?;
             let mut heirs = INHERITED.iter().filter(|(_, names)| names.contains(&short));
-            heirs.find_map(|(prefix, _)| self.values.get_key_value(&format!("{prefix}{short}")))
+            heirs.find_map(|(prefix, _)| self.entry(&format!("{prefix}{short}")))
         })
     }
 
@@ -164,7 +196,7 @@ impl Env {
 
     /// For a variable that belongs to the system, such as `PATH`.
     pub fn system(&self, name: &str) -> Option<&str> {
-        self.values.get(name).map(String::as_str)
+        self.entry(name).map(|(_, value)| value.as_str())
     }
 
     pub fn complain(&self, fault: impl Into<String>) {
@@ -247,8 +279,11 @@ impl Env {
     /// What is probably a mistake, once all settings have been read.
     pub fn warnings(&self) -> Vec<String> {
         let asked = self.asked();
-        let unknown =
-            self.values.keys().filter(|name| name.starts_with("PITCREW_") && !asked.contains(name.as_str()));
+        let unknown = self.values.keys().filter(|name| {
+            name.starts_with("PITCREW_")
+                && !asked.contains(name.as_str())
+                && secrets::filed_by(name).is_none()
+        });
         let unknown = unknown.map(|name| {
             let near: Vec<_> =
                 asked.iter().copied().filter(|known| strsim::damerau_levenshtein(name, known) <= 2).collect();
@@ -267,28 +302,6 @@ impl Env {
 
     /// Hides every secret that is set, whether or not this process uses it.
     pub fn redactor(&self) -> Redactor {
-        self.redactor.get_or_init(|| self.build_redactor()).clone()
+        self.redactor.get_or_init(|| secrets::redactor(&self.values)).clone()
     }
-
-    fn build_redactor(&self) -> Redactor {
-        let secrets = self.values.iter().filter(|(name, _)| is_secret(name));
-        let mut secrets: Vec<_> =
-            secrets.flat_map(|(_, value)| [value.clone(), value.replace("\\n", "\n")]).collect();
-        if let Some(url) = self.system("DATABASE_URL").and_then(|url| Url::parse(url).ok()) {
-            let in_user =
-                url.password().map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy());
-            let in_query = url.query_pairs().find(|(key, _)| key == "password").map(|(_, value)| value);
-            // One that repeats the user's or the database's name is no secret, but is a common word.
-            let is_own = |password: &String| {
-                password != url.username() && password != url.path().trim_start_matches('/')
-            };
-            secrets.extend(in_user.into_iter().chain(in_query).map(String::from).filter(is_own));
-        }
-        Redactor::new(secrets.iter().map(String::as_str))
-    }
-}
-
-fn is_secret(name: &str) -> bool {
-    let owned = SECRET_OWNERS.iter().any(|owner| name.starts_with(owner));
-    name == "PGPASSWORD" || (owned && SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }

@@ -3,11 +3,14 @@
 mod private;
 mod programs;
 
-use std::time::Duration;
+use std::{io::ErrorKind, time::Duration};
 
 use anyhow::{Result, anyhow};
 use pitcrew_queue::{Db, is_outage};
-use sqlx::postgres::PgConnectOptions;
+use sqlx::{
+    Error,
+    postgres::{PgConnectOptions, PgSslMode},
+};
 use tokio::time::{Instant, sleep};
 
 pub use self::private::PrivatePostgres;
@@ -27,6 +30,12 @@ pub async fn connect(config: &DatabaseConfig, patience: Duration) -> Result<Db> 
     loop {
         match Db::connect(server.clone(), config.options).await {
             Ok(db) => return Ok(db),
+            Err(error) if is_tls_fault(&server, &error) => {
+                return Err(anyhow!(
+                    "cannot connect to Postgres at {place} over TLS: {error}. The server must offer TLS; in DATABASE_URL, \
+                     sslrootcert must be a readable PEM file with its CA, and the host a name in its certificate"
+                ));
+            }
             Err(error) if is_outage(&error) && Instant::now() < deadline => {
                 if !std::mem::replace(&mut warned, true) {
                     tracing::warn!(%error, "waiting up to {} s for Postgres at {place}", patience.as_secs());
@@ -39,6 +48,22 @@ pub async fn connect(config: &DatabaseConfig, patience: Duration) -> Result<Db> 
                 ));
             }
         }
+    }
+}
+
+/// Waiting cures none of these. The driver reports a refused certificate, and an unread one, as I/O.
+fn is_tls_fault(server: &PgConnectOptions, error: &Error) -> bool {
+    let verifies = matches!(server.get_ssl_mode(), PgSslMode::VerifyCa | PgSslMode::VerifyFull);
+    match error {
+        Error::Tls(_) => true,
+        Error::Io(error) => {
+            verifies
+                && matches!(
+                    error.kind(),
+                    ErrorKind::InvalidData | ErrorKind::NotFound | ErrorKind::PermissionDenied
+                )
+        }
+        _ => false,
     }
 }
 

@@ -49,7 +49,9 @@ fn check_signature(server: &Server, headers: &HeaderMap, body: &[u8]) -> Result<
     let cause = match (&server.config.github_secret, headers.get("x-hub-signature-256")) {
         (None, _) => "GITHUB_WEBHOOK_SECRET is not set, so every webhook is refused",
         (_, None) => "the header is missing",
-        (Some(secret), Some(signature)) if webhook::verify(secret, signature.as_bytes(), body) => {
+        (Some(secrets), Some(signature))
+            if secrets.accepts(|secret| webhook::verify(secret, signature.as_bytes(), body)) =>
+        {
             return Ok(());
         }
         _ => "the signature does not match",

@@ -54,13 +54,15 @@ async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Diale
 fn authenticate(server: &Server, headers: &HeaderMap, body: &[u8]) -> Result<bool, Problem> {
     let (config, header) =
         (&server.config, |name: &str| headers.get(name).map_or(&[][..], |value| value.as_bytes()));
-    let signed = config.gitlab_key.as_ref().map_or(Err("GITLAB_SIGNING_TOKEN is not set"), |key| {
+    let signed = config.gitlab_key.as_ref().map_or(Err("GITLAB_SIGNING_TOKEN is not set"), |keys| {
         let now = chrono::Utc::now().timestamp();
-        key.verify(header("webhook-id"), header("webhook-timestamp"), header("webhook-signature"), body, now)
+        let [id, timestamp, signatures] =
+            ["webhook-id", "webhook-timestamp", "webhook-signature"].map(header);
+        keys.verify(|key| key.verify(id, timestamp, signatures, body, now))
     });
     match (signed, &config.gitlab_secret) {
         (Ok(()), _) => Ok(false),
-        (Err(_), Some(secret)) if webhook::token_matches(secret, header("x-gitlab-token")) => Ok(true),
+        (Err(_), Some(secrets)) if secrets.accepts(|secret| webhook::token_matches(secret, header("x-gitlab-token"))) => Ok(true),
         (Err(cause), _) => Err(Problem::bad_signature(
             "webhook-signature is missing, wrong or over five minutes old. The webhook's signing token must equal \
              GITLAB_SIGNING_TOKEN, or its secret token GITLAB_SECRET_TOKEN",

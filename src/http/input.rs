@@ -1,6 +1,6 @@
 //! Reading a request's body and query, within limits, with errors that name the field.
 
-use std::{sync::Arc, time::Duration};
+use std::{error::Error, io, sync::Arc};
 
 use axum::{
     body::Body,
@@ -12,8 +12,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Server, problem::Problem};
-
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A body's greatest size, and the setting or the rule that says so.
 #[derive(Clone, Copy)]
@@ -94,17 +92,23 @@ pub async fn read_body(
     if announced > limit {
         return Err(too_large());
     }
-    let read = async {
-        let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced.min(64 * 1024)));
-        while let Some(chunk) = chunks.next().await {
-            bytes.extend_from_slice(&chunk.map_err(|_| Problem::malformed("the body broke off"))?);
-            if bytes.len() > limit {
-                return Err(too_large());
-            }
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced.min(64 * 1024)));
+    while let Some(chunk) = chunks.next().await {
+        bytes.extend_from_slice(&chunk.map_err(unfinished)?);
+        if bytes.len() > limit {
+            return Err(too_large());
         }
-        Ok(bytes)
-    };
-    let too_slow =
-        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive within 30 s");
-    tokio::time::timeout(BODY_TIMEOUT, read).await.map_err(too_slow)?
+    }
+    Ok(bytes)
+}
+
+fn unfinished(error: axum::Error) -> Problem {
+    let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    if causes
+        .any(|cause| cause.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::TimedOut))
+    {
+        let message = "the body did not arrive within PITCREW_BODY_TIMEOUT_SECONDS";
+        return Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", message);
+    }
+    Problem::malformed("the body broke off")
 }

@@ -1,0 +1,179 @@
+//! Which settings are secret, how one is read from a file, and how two are valid during a rotation.
+
+use std::{collections::BTreeMap, convert::Infallible, fmt::Display, fs::File, io::Read, path::Path};
+
+use pitcrew_logs::Redactor;
+use secrecy::SecretString;
+use url::Url;
+
+use super::Env;
+
+const OWNERS: [&str; 9] = [
+    "PITCREW_",
+    "HOOTLINE_",
+    "HOOKPROBE_",
+    "GITHUB_",
+    "GITLAB_",
+    "ANTHROPIC_",
+    "OPENAI_",
+    "AI_GATEWAY_",
+    "VERCEL_",
+];
+const ENDINGS: [&str; 5] = ["_TOKEN", "_SECRET", "_KEY", "_ALARM_URL", "_SLACK_URL"];
+const PREVIOUS: &str = "_PREVIOUS";
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+
+pub(super) fn is_secret(name: &str) -> bool {
+    let name = name.strip_suffix(PREVIOUS).unwrap_or(name);
+    let owned = OWNERS.iter().any(|owner| name.starts_with(owner));
+    name == "PGPASSWORD" || (owned && ENDINGS.iter().any(|ending| name.ends_with(ending)))
+}
+
+/// `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`.
+pub(super) fn filed_by(variable: &str) -> Option<&str> {
+    variable.strip_suffix("_FILE").filter(|name| is_secret(name) || *name == "DATABASE_URL")
+}
+
+/// A fault does not repeat the path, which may be the secret itself in the wrong variable.
+pub(super) fn read_file(name: &str, path: &Path) -> Result<Option<String>, String> {
+    let fault = |fault: &str| format!("{name}_FILE names a file that {fault}");
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(
+        |error| fault(&format!("cannot be read: {error}. Give the path of one that this user may read")),
+    )?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(fault("is over the limit of 64 KiB. It should hold the value alone"));
+    }
+    let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text.ok_or_else(|| fault("is not text. Save it as UTF-8"))?;
+    match text.trim_start_matches('\u{feff}').trim() {
+        // Emptying the file is how a rotation ends.
+        "" if name.ends_with(PREVIOUS) => Ok(None),
+        "" => Err(fault("is empty. Put the value in it, or unset the variable")),
+        value => Ok(Some(value.replace("\r\n", "\n"))),
+    }
+}
+
+pub(super) fn redactor(values: &BTreeMap<String, String>) -> Redactor {
+    let secrets = values.iter().filter(|(name, _)| is_secret(name));
+    let mut secrets: Vec<_> =
+        secrets.flat_map(|(_, value)| [value.clone(), value.replace("\\n", "\n")]).collect();
+    if let Some(url) = values.get("DATABASE_URL").and_then(|url| Url::parse(url).ok()) {
+        let in_user =
+            url.password().map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy());
+        let in_query = url.query_pairs().find(|(key, _)| key == "password").map(|(_, value)| value);
+        // One that repeats the user's or the database's name is no secret, but is a common word.
+        let is_own =
+            |password: &String| password != url.username() && password != url.path().trim_start_matches('/');
+        secrets.extend(in_user.into_iter().chain(in_query).map(String::from).filter(is_own));
+    }
+    Redactor::new(secrets.iter().map(String::as_str))
+}
+
+/// A secret that senders sign with, and the one before it while they change over.
+#[derive(Clone)]
+pub struct Rotating<T = SecretString> {
+    current: T,
+    previous: Option<T>,
+    previous_name: &'static str,
+}
+
+impl Rotating {
+    /// `None` if `name` is unset. `previous_name` is `name` and `_PREVIOUS`.
+    pub fn read(env: &Env, name: &'static str, previous_name: &'static str) -> Option<Self> {
+        Self::read_as(env, name, previous_name, |text| Ok::<_, Infallible>(text.into()))
+    }
+}
+
+impl<T> Rotating<T> {
+    /// `read` fails with what the value should be.
+    pub fn read_as<E: Display>(
+        env: &Env,
+        name: &'static str,
+        previous_name: &'static str,
+        read: impl Fn(&str) -> Result<T, E>,
+    ) -> Option<Self> {
+        let (current, previous) = (env.read(name, &read), env.read(previous_name, &read));
+        if previous.is_some() && env.get(name).is_none() {
+            env.complain(format!("{previous_name} is set without {name}: put the new secret there"));
+        }
+        Some(Self { current: current?, previous, previous_name })
+    }
+
+    /// Passes if `check` does with either secret. Otherwise it fails as it did with the current one.
+    pub fn verify<E>(&self, check: impl Fn(&T) -> Result<(), E>) -> Result<(), E> {
+        check(&self.current).or_else(|fault| {
+            self.previous.as_ref().filter(|previous| check(previous).is_ok()).ok_or(fault)?;
+            // When these lines stop, the rotation can end.
+            tracing::info!("a sender still uses {}", self.previous_name);
+            Ok(())
+        })
+    }
+
+    pub fn accepts(&self, matches: impl Fn(&T) -> bool) -> bool {
+        self.verify(|secret| matches(secret).then_some(()).ok_or(())).is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+
+    /// Each variable names a file with these bytes, and `plain` are set as they are.
+    fn env(files: &[(&str, &[u8])], plain: &[(&str, &str)]) -> Env {
+        let dir = tempfile::tempdir().unwrap();
+        let files = files.iter().map(|(name, bytes)| {
+            std::fs::write(dir.path().join(name), bytes).unwrap();
+            (name.to_string(), format!("~/{name}"))
+        });
+        let home = [("HOME", dir.path().to_str().unwrap())];
+        Env::new(
+            files.chain(plain.iter().chain(&home).map(|(name, text)| (name.to_string(), text.to_string()))),
+        )
+    }
+
+    #[test]
+    fn a_file_stands_for_its_variable_under_every_name() {
+        let env = env(
+            &[
+                ("HOOKPROBE_TOKEN_FILE", b"\xef\xbb\xbfold-name-value\r\n\r\n"),
+                ("PITCREW_MODEL_API_KEY_FILE", b"model-value"),
+                ("DATABASE_URL_FILE", b"postgres://app:url-value@db/app\n"),
+                ("GITHUB_WEBHOOK_SECRET_PREVIOUS_FILE", b"\n"),
+            ],
+            &[("GITLAB_RUNNER_KEY_FILE", "/of/another/program")],
+        );
+        assert!(Config::read(&env).database.server.is_some());
+        env.check().unwrap();
+        assert_eq!((env.get("PITCREW_TOKEN"), env.warnings()), (Some("old-name-value"), Vec::new()));
+        let redacted = String::from(env.redactor().redact("old-name-value, model-value, url-value"));
+        assert!(!redacted.contains("value"), "{redacted}");
+    }
+
+    #[test]
+    fn each_bad_file_is_named_with_its_cure() {
+        let env = env(
+            &[
+                ("DATABASE_URL_FILE", b" \n"),
+                ("GITLAB_TOKEN_FILE", b"\xff\xfet\0"),
+                ("GITHUB_TOKEN_FILE", &[b'x'; 65_537]),
+                ("PITCREW_TOKEN_FILE", b"one"),
+                ("GITLAB_SECRET_TOKEN_PREVIOUS_FILE", b"alone"),
+            ],
+            &[("PITCREW_TOKEN", "other"), ("HOOTLINE_MODEL_API_KEY_FILE", "hunter22")],
+        );
+        Config::read(&env);
+        let faults = env.check().unwrap_err().to_string();
+        for fault in [
+            "DATABASE_URL_FILE names a file that is empty",
+            "GITLAB_TOKEN_FILE names a file that is not text",
+            "GITHUB_TOKEN_FILE names a file that is over the limit",
+            "PITCREW_TOKEN and PITCREW_TOKEN_FILE are both set",
+            "HOOTLINE_MODEL_API_KEY_FILE names a file that cannot be read",
+            "GITLAB_SECRET_TOKEN_PREVIOUS is set without GITLAB_SECRET_TOKEN",
+        ] {
+            assert!(faults.contains(fault) && !faults.contains("hunter22"), "{fault} in {faults}");
+        }
+    }
+}
