@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{db, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
+    commands::{completions, db, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
     config::Env,
     logging,
 };
@@ -69,6 +69,10 @@ enum Command {
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
     Db(db::Command),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder, such as ~/.local/share/man/man1
+    Man { dir: PathBuf },
 }
 
 #[derive(Subcommand)]
@@ -118,6 +122,8 @@ impl Command {
             Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
             Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
             Self::Db(command) => db::run(env, command).await?,
+            Self::Completions { shell } => completions::print(shell)?,
+            Self::Man { dir } => completions::write_man_pages(&dir)?,
         }
         Ok(ExitCode::SUCCESS)
     }

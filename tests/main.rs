@@ -12,6 +12,7 @@ mod fleet;
 mod forges;
 mod github_app;
 mod gitlab;
+mod hardening;
 mod harness;
 mod ladder;
 mod local;

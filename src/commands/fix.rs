@@ -59,8 +59,11 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     let (kit, started) = (crew::toolkit(env, &config, &folder).await?, Instant::now());
     let has_secret = |file: &PathBuf| fs::read(file).is_ok_and(|bytes| *kit.redactor.mask(&bytes) != bytes);
     let env_files = ENV_FILES.iter().map(PathBuf::from).filter(has_secret);
-    let private: Vec<_> =
-        env_files.chain([config.data_dir.clone()]).filter_map(|path| path.canonicalize().ok()).collect();
+    let private: Vec<_> = env_files
+        .chain(env.secret_files())
+        .chain([config.data_dir.clone()])
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
     let fix = LocalFix {
         dir: &dir,
         private: &private,

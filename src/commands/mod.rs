@@ -1,5 +1,6 @@
 //! A module for each command, and the printing that they share.
 
+pub mod completions;
 pub mod db;
 pub mod fix;
 pub mod github_app;

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use axum::serve::ListenerExt;
 use pitcrew_queue::{Db, Worker};
 use pitcrew_workers::REPAIR;
 use tokio::{
@@ -20,8 +19,6 @@ use crate::{
 
 /// A replica may start a little before its database does.
 const DATABASE_PATIENCE: Duration = Duration::from_secs(20);
-/// How long requests in flight get at shutdown.
-const HTTP_GRACE: Duration = Duration::from_secs(10);
 
 pub struct Role {
     pub receive: bool,
@@ -54,16 +51,9 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     // From the first moment: until the database is ready, callers get 503 and not silence.
     let receive = async {
         let Some(listener) = listener else { return Ok(()) };
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(listener, http::Server::new(env, &config, link.clone())?.router());
-        let overdue = async {
-            stop.cancelled().await;
-            tokio::time::sleep(HTTP_GRACE).await;
-        };
-        tokio::select! {
-            served = serving.with_graceful_shutdown(stop.clone().cancelled_owned()) => served.context("the HTTP server failed"),
-            () = overdue => Ok(()),
-        }
+        let router = http::Server::new(env, &config, link.clone())?.router();
+        http::serve(listener, router, config.receiver.clients, &stop).await;
+        anyhow::Ok(())
     };
     let work = async {
         let Some((db, worker)) = stop.run_until_cancelled(start(env, &role, &config)).await.transpose()?

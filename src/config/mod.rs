@@ -1,10 +1,12 @@
 //! Every setting, read once into types. `.env.example` lists them, and a test keeps the two in step.
 
+mod clients;
 mod dotenv;
 mod env;
 mod forges;
 mod model;
 mod sandbox;
+mod secrets;
 
 use std::{
     path::{Path, PathBuf},
@@ -18,9 +20,11 @@ use secrecy::SecretString;
 use sqlx::postgres::PgConnectOptions;
 
 pub use self::{
+    clients::ClientLimits,
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
+    secrets::Rotating,
 };
 
 const MIB: u64 = 1 << 20;
@@ -38,6 +42,7 @@ impl DatabaseConfig {
             let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
             let server = url.parse().ok().filter(|_| is_postgres);
             server
+                .map(|server| with_password(server, url, env))
                 .ok_or("postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded")
         });
         let options = DbOptions {
@@ -48,6 +53,16 @@ impl DatabaseConfig {
             ),
         };
         Self { server, options, data_dir: data_dir(env) }
+    }
+}
+
+/// The driver looks for `PGPASSWORD` only in the process's environment, and not in our files.
+fn with_password(server: PgConnectOptions, url: &str, env: &Env) -> PgConnectOptions {
+    let has_own = url::Url::parse(url)
+        .is_ok_and(|url| url.password().is_some() || url.query_pairs().any(|(key, _)| key == "password"));
+    match env.system("PGPASSWORD") {
+        Some(password) if !has_own => server.password(password),
+        _ => server,
     }
 }
 
@@ -93,11 +108,12 @@ impl WorkConfig {
 pub struct ReceiverConfig {
     pub host: String,
     pub port: u16,
-    pub github_secret: Option<SecretString>,
-    pub gitlab_key: Option<SigningKey>,
-    pub gitlab_secret: Option<SecretString>,
+    pub github_secret: Option<Rotating>,
+    pub gitlab_key: Option<Rotating<SigningKey>>,
+    pub gitlab_secret: Option<Rotating>,
     pub max_body_bytes: usize,
     pub max_api_bytes: usize,
+    pub clients: ClientLimits,
     /// Where people reach this deployment, for links.
     pub public_url: Option<String>,
     pub token: Option<SecretString>,
@@ -125,17 +141,25 @@ impl Config {
         let usd =
             |name, default| Some(env.number(name, 0.0..=1e9).unwrap_or(default)).filter(|usd| *usd > 0.0);
         let tokens = |name| env.number(name, 0..=u64::MAX).filter(|tokens| *tokens > 0);
+        let max_body_bytes = env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20);
+        let max_api_bytes = env.number("PITCREW_MAX_API_BYTES", 1024..=256 << 20).unwrap_or(1 << 20);
         Self {
             receiver: ReceiverConfig {
                 host: env.get("HOST").unwrap_or("127.0.0.1").into(),
                 port: env.number("PORT", 0..=u16::MAX).unwrap_or(3000),
-                github_secret: env.get("GITHUB_WEBHOOK_SECRET").map(Into::into),
-                max_body_bytes: env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20),
-                max_api_bytes: env.number("PITCREW_MAX_API_BYTES", 1024..=256 << 20).unwrap_or(1 << 20),
+                github_secret: Rotating::read(env, "GITHUB_WEBHOOK_SECRET", "GITHUB_WEBHOOK_SECRET_PREVIOUS"),
+                max_body_bytes,
+                max_api_bytes,
+                clients: ClientLimits::read(env, max_body_bytes.max(max_api_bytes)),
                 public_url: env.base_url("PITCREW_PUBLIC_URL"),
                 token: env.get("PITCREW_TOKEN").map(Into::into),
-                gitlab_key: env.parsed("GITLAB_SIGNING_TOKEN"),
-                gitlab_secret: env.get("GITLAB_SECRET_TOKEN").map(Into::into),
+                gitlab_key: Rotating::read_as(
+                    env,
+                    "GITLAB_SIGNING_TOKEN",
+                    "GITLAB_SIGNING_TOKEN_PREVIOUS",
+                    str::parse,
+                ),
+                gitlab_secret: Rotating::read(env, "GITLAB_SECRET_TOKEN", "GITLAB_SECRET_TOKEN_PREVIOUS"),
             },
             database: DatabaseConfig::read(env),
             forges: ForgesConfig::read(env),

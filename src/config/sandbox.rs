@@ -52,7 +52,12 @@ pub fn read(env: &Env, data_dir: &Path) -> Settings {
             .or(home.as_ref().map(|home| home.join(".rustup"))),
         home,
         extra_paths: extra_paths.unwrap_or_default(),
-        hidden: FILES.iter().map(PathBuf::from).chain([data_dir.to_owned()]).collect(),
+        hidden: FILES
+            .iter()
+            .map(PathBuf::from)
+            .chain([data_dir.to_owned()])
+            .chain(env.secret_files())
+            .collect(),
         egress: egress(env),
         cache: Cache::new(
             data_dir.join("cache"),

@@ -2,6 +2,7 @@
 
 mod api;
 mod auth;
+mod connections;
 mod github;
 mod gitlab;
 mod health;
@@ -20,8 +21,8 @@ use pitcrew_workers::Rules;
 use secrecy::SecretString;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::link::Link;
 use self::problem::Problem;
+pub use self::{connections::serve, link::Link};
 use crate::config::{Config, Env, ReceiverConfig};
 
 pub struct Server {
