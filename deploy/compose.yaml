@@ -1,0 +1,77 @@
+# Postgres, a receiver, and workers: docker compose up --detach --scale worker=3
+# Settings go in .env beside this file. docs/install.md has the steps before the first start.
+name: pitcrew
+
+x-replica: &replica
+  image: pitcrew
+  pull_policy: never
+  env_file: [.env]
+  environment: &environment
+    DATABASE_URL: postgres://pitcrew@postgres/pitcrew
+    PITCREW_TOKEN: ${PITCREW_TOKEN:?put one in .env, the same for every replica}
+    PITCREW_REMEDIATE: "false"
+    PITCREW_SHUTDOWN_GRACE_SECONDS: "60"
+  # The drain, and ten seconds to hand the rest back.
+  stop_grace_period: 70s
+  restart: unless-stopped
+  depends_on:
+    postgres: { condition: service_healthy }
+  read_only: true
+  tmpfs: [/tmp]
+  # One for each replica, with nothing in it that needs keeping.
+  volumes: [/var/lib/pitcrew]
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges=true]
+
+services:
+  postgres:
+    image: postgres:17
+    environment:
+      POSTGRES_USER: pitcrew
+      POSTGRES_PASSWORD: ${PGPASSWORD:?put one in .env}
+    # Each replica holds up to eleven.
+    command: [postgres, -c, max_connections=300]
+    shm_size: 256m
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck:
+      # By TCP: while the image sets up, only its socket answers.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, pitcrew]
+      interval: 5s
+      retries: 24
+    restart: unless-stopped
+
+  receiver:
+    <<: *replica
+    build: { context: .., dockerfile: deploy/Dockerfile }
+    pull_policy: build
+    command: [serve, --workers, "0"]
+    # Put a proxy that speaks TLS before it.
+    ports: ["127.0.0.1:3000:3000"]
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, --noproxy, "*", "http://127.0.0.1:3000/readyz"]
+      interval: 10s
+
+  worker:
+    <<: *replica
+    command: [worker]
+    # What bubblewrap needs. Docker ignores the AppArmor profile on a host that has no AppArmor.
+    security_opt:
+      - no-new-privileges=true
+      - seccomp=sandbox/seccomp.json
+      - apparmor=pitcrew-worker
+      - systempaths=unconfined
+
+  # The only replica with the credentials that change things: docker compose --profile remediation up --detach
+  remediation:
+    <<: *replica
+    profiles: [remediation]
+    command: [worker, --kinds, remediation]
+    env_file:
+      - .env
+      - { path: remediation.env, required: false }
+    environment:
+      <<: *environment
+      PITCREW_REMEDIATE: "true"
+
+volumes:
+  postgres:
