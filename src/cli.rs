@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{audit, db, doctor, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
+    commands::{audit, completions, db, doctor, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
     config::Env,
     logging,
 };
@@ -74,6 +74,10 @@ enum Command {
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
     Db(db::Command),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder, such as ~/.local/share/man/man1
+    Man { dir: PathBuf },
 }
 
 #[derive(Subcommand)]
@@ -125,6 +129,8 @@ impl Command {
             Self::Doctor(options) => return doctor::run(env, options).await,
             Self::Audit(command) => return audit::run(env, command).await,
             Self::Db(command) => db::run(env, command).await?,
+            Self::Completions { shell } => completions::print(shell)?,
+            Self::Man { dir } => completions::write_man_pages(&dir)?,
         }
         Ok(ExitCode::SUCCESS)
     }

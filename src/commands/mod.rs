@@ -1,6 +1,7 @@
 //! A module for each command, and the printing that they share.
 
 pub mod audit;
+pub mod completions;
 pub mod db;
 pub mod doctor;
 pub mod fix;
