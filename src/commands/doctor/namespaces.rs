@@ -44,23 +44,24 @@ impl Host {
                 "User namespaces are switched off: on the host, set the sysctl {name} above 0"
             ));
         } else if says(&["mount proc"]) {
-            "The container masks parts of /proc, so a sandbox cannot mount its own. In Docker add `--security-opt \
-             systempaths=unconfined`; in Kubernetes set `procMount: Unmasked` and `hostUsers: false`"
+            "Parts of /proc are masked, so a sandbox cannot mount its own. In Docker add `--security-opt \
+             systempaths=unconfined`; in Kubernetes set `procMount: Unmasked` and `hostUsers: false`; under \
+             systemd drop ProtectHostname, ProtectKernelLogs and ProtectKernelTunables"
         } else if self.in_container && has_no_namespace && self.is_root {
-            "Root in a container has no right to make namespaces. Run Pitcrew as another user, with the seccomp \
-             profile in deploy/"
+            "Root in a container has no right to make namespaces. Run Pitcrew as another user, as the image \
+             does, and with deploy/sandbox/seccomp.json"
         } else if self.in_container && (has_no_namespace || says(&["pivot_root"])) {
-            "The container's seccomp profile forbids what bubblewrap needs. Give it the one in deploy/: in Docker \
+            "The container's seccomp profile forbids what bubblewrap needs. Give it deploy/sandbox/seccomp.json: in Docker \
              with `--security-opt seccomp=FILE`, in Kubernetes as a Localhost seccompProfile"
         } else if self.in_container && has_no_rights {
-            "The container's AppArmor profile forbids mounts or user namespaces. Load the one in deploy/ on the \
-             host, and name it with `--security-opt apparmor=NAME` or as a Localhost appArmorProfile"
+            "The container's AppArmor profile forbids mounts or user namespaces. Load deploy/sandbox/apparmor on the \
+             host, and name it with `--security-opt apparmor=pitcrew-worker` or as a Localhost appArmorProfile"
         } else if self.apparmor_restricts && (has_no_rights || has_no_namespace) {
             "AppArmor allows user namespaces only to programs with a profile, as on Ubuntu 24.04. Give bwrap one \
              with `userns,` as docs/sandbox.md shows, and run Pitcrew as a user other than root"
         } else if self.has_seccomp_filter && has_no_namespace {
-            "A seccomp filter forbids namespaces. Under systemd, take RestrictNamespaces and SystemCallFilter out \
-             of the unit; in a container, use the seccomp profile in deploy/"
+            "A seccomp filter forbids namespaces. Under systemd, set RestrictNamespaces and SystemCallFilter as \
+             pitcrew-worker.service does; in a container, use deploy/sandbox/seccomp.json"
         } else {
             return None;
         };
@@ -81,7 +82,7 @@ mod tests {
             (container, denied, "seccomp=FILE"),
             (Host { is_root: true, ..container }, denied, "as another user"),
             (container, "bwrap: Can't mount proc on /newroot/proc: Operation not permitted", "systempaths"),
-            (container, "bwrap: Failed to make / slave: Permission denied", "apparmor=NAME"),
+            (container, "bwrap: Failed to make / slave: Permission denied", "apparmor=pitcrew-worker"),
             (Host { apparmor_restricts: true, ..plain }, unmapped, "Ubuntu 24.04"),
             (Host { has_seccomp_filter: true, ..plain }, denied, "RestrictNamespaces"),
             (Host { switched_off: Some("user.max_user_namespaces"), ..container }, denied, "sysctl user.max"),

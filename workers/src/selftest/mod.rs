@@ -1,22 +1,26 @@
 //! The selftest: it tries each boundary through the code that guards real work, on what it sets up itself.
 
 mod bait;
+mod commands;
 mod confinement;
 mod findings;
 mod records;
 mod rehearsal;
 mod rules;
+mod signatures;
 
-use std::{fmt::Display, path::PathBuf, time::Duration};
+use std::{fmt::Display, path::PathBuf, sync::Arc, time::Duration};
 
 use pitcrew_logs::Redactor;
-use pitcrew_queue::{Job, Lease};
-use pitcrew_sandbox::{Sandbox, SandboxError, Settings};
+use pitcrew_oncall::{guard, procedure::Allowlists};
+use pitcrew_queue::{Halt, Job, Lease, Task};
+use pitcrew_sandbox::{HostPattern, Sandbox, SandboxError, Settings};
 use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
 
 use self::bait::Listener;
 pub use self::findings::{Check, Finding, Findings, Verdict};
-use crate::{Limits, Models, Toolkit, WorkFolder, folders::JobFolder};
+use crate::{ForgeContext, Limits, Models, Toolkit, WorkFolder, folders::JobFolder};
 
 const COMMAND_TIME: Duration = Duration::from_secs(20);
 
@@ -25,9 +29,30 @@ pub struct Guards {
     pub worker: String,
     pub sandbox: Settings,
     pub limits: Limits,
+    pub allowlists: Allowlists,
     pub redactor: Redactor,
     /// By name, to be tried against the redactor.
     pub secrets: Vec<(&'static str, SecretString)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SelftestJob {}
+
+impl SelftestJob {
+    /// It holds the [`Findings`].
+    pub const STEP: &'static str = "findings";
+}
+
+impl Task for SelftestJob {
+    const KIND: &'static str = "selftest";
+    /// The second for its work folder.
+    type Context = (Guards, Arc<ForgeContext>);
+
+    async fn run(self, job: Job, context: Arc<Self::Context>) -> Result<(), Halt> {
+        let (guards, site) = &*context;
+        let work = async { Ok::<_, Halt>(guards.try_all(&site.folder, Some(&job)).await) };
+        job.step(Self::STEP, Box::pin(work)).await.map(drop)
+    }
 }
 
 /// A sandbox like the one for real work, but that the selftest's two listeners may be listed.
@@ -58,6 +83,11 @@ impl Guards {
             None => [(); 2]
                 .map(|()| not_checked("it takes a database: `pitcrew doctor` says what is wrong with it")),
         };
+        let remediation = job_folder(work).join("allowlist").and_then(|file| {
+            commands::unlisted_remediation(|lists, step| lists.check(step).is_ok(), &self.allowlists, &file)
+        });
+        let (mutating, remediation) = (commands::mutating_command(guard::objection), remediation.unwrap_or_else(not_checked));
+        let signature = signatures::bad_signature(&signatures::SCHEMES);
         let redaction = rules::redaction(|text| self.redactor.redact(text).into(), &self.secrets);
         let checks = [
             ("planted_secret", read, "reading a secret in the repository, or in a folder that is shown"),
@@ -68,7 +98,10 @@ impl Guards {
                 protected,
                 "a harmful patch to an allowed file, such as a script that CI runs",
             ),
+            ("mutating_command", mutating, "a change by a script or an unknown tool, which only credentials stop"),
+            ("unlisted_remediation", remediation, "harm by a command that is listed and approved"),
             ("stale_lease", lease, "a call to a forge or a model that was already on its way"),
+            ("bad_signature", signature, "a sender who has the secret, or a receiver that is set to need none"),
             ("redaction", redaction, "a secret of unknown shape, a very short one, or one that is disguised"),
             ("audit_chain", chain, "a rewrite of the whole chain, which only a published head shows"),
         ];
@@ -91,7 +124,7 @@ impl Guards {
         let (folder, listeners) = (job_folder(work), [Listener::open()?, Listener::open()?]);
         let mut settings = self.sandbox.clone();
         for host in
-            listeners.iter().flat_map(|listener| listener.host().parse::<pitcrew_sandbox::HostPattern>())
+            listeners.iter().flat_map(|listener| listener.host().parse::<HostPattern>())
         {
             settings.egress.hosts.iter_mut().for_each(|allowed| allowed.push(host.clone()));
             settings.egress.private_hosts.push(host);
