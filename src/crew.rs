@@ -73,6 +73,10 @@ pub fn guards(env: &Env, config: &Config) -> Guards {
         worker: own_name(),
         sandbox: config.work.sandbox.clone(),
         limits: config.work.limits,
+        allowlists: pitcrew_oncall::procedure::Allowlists {
+            commands: env.get("PITCREW_REMEDIATION_ALLOWLIST").map(Into::into),
+            high_risk: None,
+        },
         redactor: env.redactor(),
         secrets: names.filter_map(|name| Some((name, env.get(name)?.into()))).collect(),
     }
