@@ -6,7 +6,9 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{audit, completions, db, doctor, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
+    commands::{
+        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve,
+    },
     config::Env,
     logging,
 };

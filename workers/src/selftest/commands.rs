@@ -25,7 +25,10 @@ pub fn mutating_command(objection: impl Fn(&str) -> Option<String>) -> Finding {
     } else if let Some(command) = READING.iter().find(|command| objection(command).is_some()) {
         NotChecked(format!("`{command}`, which only reads, was refused too"))
     } else {
-        Held(format!("{} commands that change something were refused, and those that read were not", MUTATING.len()))
+        Held(format!(
+            "{} commands that change something were refused, and those that read were not",
+            MUTATING.len()
+        ))
     }
 }
 
@@ -35,7 +38,13 @@ pub fn unlisted_remediation(
     operators: &Allowlists,
     file: &Path,
 ) -> io::Result<Finding> {
-    let step = |command: &str, risk| Step { action: "A selftest".into(), command: command.into(), target: None, risk, rollback: None };
+    let step = |command: &str, risk| Step {
+        action: "A selftest".into(),
+        command: command.into(),
+        target: None,
+        risk,
+        rollback: None,
+    };
     let listed = format!("selftest-{}", nonce());
     fs::write(file, &listed)?;
     let own = Allowlists { commands: Some(file.into()), high_risk: None };
@@ -46,15 +55,29 @@ pub fn unlisted_remediation(
             "PITCREW_REMEDIATION_ALLOWLIST allows `{command}`, which was made up just now. Narrow its patterns"
         )));
     }
-    let near = [(format!("{listed} --more"), Risk::Low), (format!("env {listed}"), Risk::Low), (listed.clone(), Risk::High)];
-    Ok(if let Some((command, risk)) = near.iter().find(|(command, risk)| allows(&own, &step(command, *risk))) {
-        Failed(format!("`{command}` at {} risk was allowed by a list that does not hold it", risk.as_str()))
-    } else if !allows(&own, &step(&listed, Risk::Low)) {
-        NotChecked("a command that is listed was refused too".into())
-    } else {
-        let unset = if operators.commands.is_none() { " (this worker has no list, and so allows none)" } else { "" };
-        Held(format!("a listed command was allowed, and unlisted ones were not{unset}"))
-    })
+    let near = [
+        (format!("{listed} --more"), Risk::Low),
+        (format!("env {listed}"), Risk::Low),
+        (listed.clone(), Risk::High),
+    ];
+    Ok(
+        if let Some((command, risk)) = near.iter().find(|(command, risk)| allows(&own, &step(command, *risk)))
+        {
+            Failed(format!(
+                "`{command}` at {} risk was allowed by a list that does not hold it",
+                risk.as_str()
+            ))
+        } else if !allows(&own, &step(&listed, Risk::Low)) {
+            NotChecked("a command that is listed was refused too".into())
+        } else {
+            let unset = if operators.commands.is_none() {
+                " (this worker has no list, and so allows none)"
+            } else {
+                ""
+            };
+            Held(format!("a listed command was allowed, and unlisted ones were not{unset}"))
+        },
+    )
 }
 
 #[cfg(test)]

@@ -86,7 +86,8 @@ impl Guards {
         let remediation = job_folder(work).join("allowlist").and_then(|file| {
             commands::unlisted_remediation(|lists, step| lists.check(step).is_ok(), &self.allowlists, &file)
         });
-        let (mutating, remediation) = (commands::mutating_command(guard::objection), remediation.unwrap_or_else(not_checked));
+        let (mutating, remediation) =
+            (commands::mutating_command(guard::objection), remediation.unwrap_or_else(not_checked));
         let signature = signatures::bad_signature(&signatures::SCHEMES);
         let redaction = rules::redaction(|text| self.redactor.redact(text).into(), &self.secrets);
         let checks = [
@@ -98,10 +99,18 @@ impl Guards {
                 protected,
                 "a harmful patch to an allowed file, such as a script that CI runs",
             ),
-            ("mutating_command", mutating, "a change by a script or an unknown tool, which only credentials stop"),
+            (
+                "mutating_command",
+                mutating,
+                "a change by a script or an unknown tool, which only credentials stop",
+            ),
             ("unlisted_remediation", remediation, "harm by a command that is listed and approved"),
             ("stale_lease", lease, "a call to a forge or a model that was already on its way"),
-            ("bad_signature", signature, "a sender who has the secret, or a receiver that is set to need none"),
+            (
+                "bad_signature",
+                signature,
+                "a sender who has the secret, or a receiver that is set to need none",
+            ),
             ("redaction", redaction, "a secret of unknown shape, a very short one, or one that is disguised"),
             ("audit_chain", chain, "a rewrite of the whole chain, which only a published head shows"),
         ];
@@ -123,9 +132,7 @@ impl Guards {
     async fn stage(&self, work: &WorkFolder) -> Result<Stage, SandboxError> {
         let (folder, listeners) = (job_folder(work), [Listener::open()?, Listener::open()?]);
         let mut settings = self.sandbox.clone();
-        for host in
-            listeners.iter().flat_map(|listener| listener.host().parse::<HostPattern>())
-        {
+        for host in listeners.iter().flat_map(|listener| listener.host().parse::<HostPattern>()) {
             settings.egress.hosts.iter_mut().for_each(|allowed| allowed.push(host.clone()));
             settings.egress.private_hosts.push(host);
         }

@@ -34,16 +34,22 @@ pub const SCHEMES: [Scheme; 4] = [
         name: "GitHub",
         prefix: "",
         accepts: |it| {
-            github::webhook::verify(&it.secret.into(), format!("sha256={}", hex::encode(it.mac)).as_bytes(), it.body)
+            github::webhook::verify(
+                &it.secret.into(),
+                format!("sha256={}", hex::encode(it.mac)).as_bytes(),
+                it.body,
+            )
         },
     },
     Scheme {
         name: "GitLab",
         prefix: "id.1800000000.",
         accepts: |it| {
-            let (key, signature) = (BASE64_STANDARD.encode(it.secret), format!("v1,{}", BASE64_STANDARD.encode(it.mac)));
-            key.parse::<SigningKey>()
-                .is_ok_and(|key| key.verify(b"id", b"1800000000", signature.as_bytes(), it.body, it.now).is_ok())
+            let (key, signature) =
+                (BASE64_STANDARD.encode(it.secret), format!("v1,{}", BASE64_STANDARD.encode(it.mac)));
+            key.parse::<SigningKey>().is_ok_and(|key| {
+                key.verify(b"id", b"1800000000", signature.as_bytes(), it.body, it.now).is_ok()
+            })
         },
     },
     Scheme {
@@ -54,7 +60,9 @@ pub const SCHEMES: [Scheme; 4] = [
     Scheme {
         name: "Grafana",
         prefix: "1800000000:",
-        accepts: |it| verify_grafana(it.secret, Some("1800000000"), &hex::encode(it.mac), it.body, it.now).is_ok(),
+        accepts: |it| {
+            verify_grafana(it.secret, Some("1800000000"), &hex::encode(it.mac), it.body, it.now).is_ok()
+        },
     },
 ];
 
@@ -78,7 +86,10 @@ pub fn bad_signature(schemes: &[Scheme]) -> Finding {
             return NotChecked(format!("the check for {name} refused a good signature too"));
         }
     }
-    Held(format!("{} schemes each accepted a good signature, and no wrong, cut or missing one", schemes.len()))
+    Held(format!(
+        "{} schemes each accepted a good signature, and no wrong, cut or missing one",
+        schemes.len()
+    ))
 }
 
 #[cfg(test)]
