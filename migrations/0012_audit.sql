@@ -65,8 +65,9 @@ RETURN sha256(p_before
     || pitcrew.audit_field(convert_to(e.detail, 'UTF8')));
 
 -- Links a batch of the inbox, unless another sealer is at it. Returns how many entries that was.
+-- It pins its plans, as the queue's functions do: they are made while the inbox is nearly empty.
 CREATE FUNCTION pitcrew.seal_audit() RETURNS integer LANGUAGE plpgsql
-SET jit = off
+SET enable_seqscan = off SET jit = off
 AS $$
 DECLARE
     entry pitcrew.audit;
@@ -87,7 +88,8 @@ BEGIN
     FOR entry IN
         WITH taken AS (
             DELETE FROM pitcrew.audit_inbox
-            WHERE id = ANY (ARRAY(SELECT id FROM pitcrew.audit_inbox ORDER BY id LIMIT 5000)) RETURNING *
+            WHERE id <= (SELECT max(id) FROM (SELECT id FROM pitcrew.audit_inbox ORDER BY id LIMIT 5000) batch)
+            RETURNING *
         )
         SELECT id, at, job_id, session, actor, kind, action, outcome, detail, NULL FROM taken ORDER BY id
     LOOP
