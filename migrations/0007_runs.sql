@@ -55,6 +55,7 @@ CREATE TABLE pitcrew.run_turns (
     refusal         text,
     created_at      timestamptz NOT NULL DEFAULT now(),
     finished_at     timestamptz,
+    ended_with_its_job boolean NOT NULL DEFAULT false,
     text            text,
     error           text,
     summary         text,
@@ -232,6 +233,7 @@ BEGIN
     END IF;
     UPDATE pitcrew.run_turns
     SET finished_at = now(), text = v_text, error = v_error, notes = v_notes, model = p->>'model',
+        ended_with_its_job = p ? 'by_job',
         summary = coalesce('The run failed: ' || v_error, p->>'summary'), verdict = p->>'verdict',
         evidence = ARRAY(SELECT jsonb_array_elements_text(p->'evidence')), verified = (p->>'verified')::boolean
     WHERE job_id = p_job AND finished_at IS NULL RETURNING * INTO turn;
@@ -271,7 +273,7 @@ END $$;
 CREATE FUNCTION pitcrew.mourn_turn() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pitcrew.end_turn(NEW.id, jsonb_build_object(
-        'error', CASE NEW.state WHEN 'cancelled' THEN 'stopped by operator' ELSE coalesce(NEW.last_error, 'its job is dead') END));
+        'by_job', true, 'error', CASE NEW.state WHEN 'cancelled' THEN 'stopped by operator' ELSE coalesce(NEW.last_error, 'its job is dead') END));
     RETURN NULL;
 END $$;
 

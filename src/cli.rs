@@ -6,12 +6,14 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{completions, db, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
+    commands::{
+        completions, db, fix, github_app, init, inspect, jobs, knowledge, policy, reduce, repair, serve,
+    },
     config::Env,
     logging,
 };
 
-/// Turns red pipelines into pull requests that are proven to fix them.
+/// Turns red pipelines into pull requests that are proven to fix them, and alerts into investigations.
 ///
 /// Settings come from the environment, .env.local and .env, in that order.
 #[derive(Parser)]
@@ -66,6 +68,9 @@ enum Command {
         #[arg(long, conflicts_with = "json")]
         patch: bool,
     },
+    /// Give runs runbooks, roles and memory
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
     Db(db::Command),
@@ -121,6 +126,7 @@ impl Command {
             Self::GithubApp(command) => return github_app::run(env, command).await,
             Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
             Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
+            Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,
             Self::Completions { shell } => completions::print(shell)?,
             Self::Man { dir } => completions::write_man_pages(&dir)?,

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_sandbox::Sandbox;
-use pitcrew_workers::{AlarmContext, Contexts, ForgeContext, RepairContext, Toolkit, WorkFolder};
+use pitcrew_workers::{
+    AlarmContext, Contexts, ForgeContext, REPAIR, RUN, RemediationContext, RepairContext, ReportContext,
+    RunContext, Toolkit, WorkFolder,
+};
 
 use crate::config::{Config, Env, WorkConfig};
 
@@ -14,37 +17,65 @@ pub struct Crew<'a> {
     config: &'a Config,
     forges: Arc<ForgeContext>,
     repairs: Option<RepairContext>,
+    runs: Option<RunContext>,
 }
 
 impl<'a> Crew<'a> {
     pub fn new(env: &'a Env, config: &'a Config) -> Result<Self> {
-        let (forges, folder) = (config.forges.clients()?, work_folder(&config.work)?);
+        let (forges, folder) = (config.forges.clients()?, Arc::new(work_folder(&config.work)?));
         let forges =
             Arc::new(ForgeContext { forges, rules: config.rules.clone(), redactor: env.redactor(), folder });
-        Ok(Self { env, config, forges, repairs: None })
+        Ok(Self { env, config, forges, repairs: None, runs: None })
     }
 
-    /// Fails without a sandbox.
-    pub async fn take_repairs(&mut self) -> Result<()> {
-        let (work, forges) = (&self.config.work, Arc::clone(&self.forges));
+    /// Makes it able to take repairs and runs, or fails.
+    pub async fn start_sandbox(&mut self) -> Result<()> {
+        let (Config { work, access, oncall, budget, .. }, forges) = (self.config, Arc::clone(&self.forges));
         let kit = toolkit(self.env, work, &forges.folder).await?;
         if forges.forges.is_empty() {
             tracing::warn!(
-                "no forge credentials: set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
+                "no forge credentials: for repairs, set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
             );
         }
         work.model.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-        self.repairs =
-            Some(RepairContext { forges, models: work.model.models()?, budget: self.config.budget, kit });
+        let models = work.model.models()?;
+        self.runs = Some(RunContext {
+            rules: oncall.runs.clone(),
+            models: models.clone().map(|models| work.model.for_runs(models)),
+            kit: kit.clone(),
+            folder: Arc::clone(&forges.folder),
+            access: Arc::new(access.run.clone()),
+            prometheus: access.prometheus.clone(),
+            mcp: access.mcp.clone(),
+        });
+        self.repairs = Some(RepairContext { forges, models, budget: *budget, kit });
         Ok(())
     }
 
-    pub fn worker(self, db: &Db, slots: u16, takes: impl Fn(&str) -> bool) -> Result<Worker> {
-        let Self { env, config, forges, repairs } = self;
-        let alarms = AlarmContext::new(config.alarm_url.clone())?;
-        let mut registry =
-            pitcrew_workers::registry(Contexts { forges, repairs, alarms, retention: config.retention });
+    pub fn worker(self, db: &Db, slots: u16, takes: impl Fn(&str) -> bool) -> Worker {
+        let Self { env, config, forges, repairs, runs } = self;
+        let (oncall, basics) = (&config.oncall, ["PATH", "HOME", "LANG"]);
+        let basics = basics.into_iter().filter_map(|name| Some((name.into(), env.system(name)?.into())));
+        let remediations = oncall.remediates.then(|| RemediationContext {
+            rules: oncall.desk.remediations.clone(),
+            environment: basics.chain(config.access.remediation_environment.clone()).collect(),
+            redactor: env.redactor(),
+        });
+        // A storm of alerts leaves the other half to repairs.
+        let half = (takes(REPAIR) && !forges.forges.is_empty()).then_some(slots.div_ceil(2));
+        let mut registry = pitcrew_workers::registry(Contexts {
+            forges,
+            repairs,
+            runs,
+            remediations,
+            reports: ReportContext::new(oncall.addresses.clone(), config.receiver.public_url.clone()),
+            alarms: AlarmContext::new(config.alarm_url.clone()),
+            retention: config.retention,
+        });
         registry.retain(takes);
+        if let Some(share) = oncall.concurrency.or(half) {
+            registry.limit(RUN, share.into());
+        }
         let options = WorkerOptions {
             name: format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id()),
             version: env!("CARGO_PKG_VERSION").into(),
@@ -53,7 +84,7 @@ impl<'a> Crew<'a> {
             grace: config.grace,
         };
         let redactor = env.redactor();
-        Ok(Worker::new(db.clone(), registry, options).cleaning(move |reason| redactor.redact(reason).into()))
+        Worker::new(db.clone(), registry, options).cleaning(move |reason| redactor.redact(reason).into())
     }
 }
 

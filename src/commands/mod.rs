@@ -7,6 +7,7 @@ pub mod github_app;
 pub mod init;
 pub mod inspect;
 pub mod jobs;
+pub mod knowledge;
 pub mod policy;
 pub mod reduce;
 pub mod repair;

@@ -45,8 +45,8 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     if !options.no_wait && !ops::has_worker_for(&db, REPAIR).await? {
         eprintln!("No worker is running, so this command is one until the repair ends.");
         let mut crew = Crew::new(env, &config)?;
-        crew.take_repairs().await?;
-        worker = Some(crew.worker(&db, config.workers.max(1), |kind| kind == REPAIR)?);
+        crew.start_sandbox().await?;
+        worker = Some(crew.worker(&db, config.workers.max(1), |kind| kind == REPAIR));
     }
     let id = repair.start(&db, None, config.rules.per_repo).await?;
     let id = id.context("a repair of that commit is under way already. `pitcrew jobs` lists it")?;

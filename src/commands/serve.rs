@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pitcrew_queue::{Db, Worker};
-use pitcrew_workers::REPAIR;
+use pitcrew_workers::{REPAIR, RUN};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
 
+use super::knowledge;
 use crate::{
     config::{Config, Env},
     crew::Crew,
@@ -37,7 +38,7 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     logging::start(env);
     let mut config = Config::read(env);
     env.check()?;
-    env.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    env.warnings().iter().chain(&config.oncall.warnings()).for_each(|warning| tracing::warn!("{warning}"));
     config.workers = role.workers.unwrap_or(config.workers);
     ensure!(role.receive || config.workers > 0, "PITCREW_WORKERS is 0, which leaves a worker nothing to do");
 
@@ -79,7 +80,7 @@ async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
     let receiver = &config.receiver;
     if receiver.github_secret.is_none() && receiver.gitlab_key.is_none() && receiver.gitlab_secret.is_none() {
         tracing::warn!(
-            "GITHUB_WEBHOOK_SECRET is not set, nor GITLAB_SIGNING_TOKEN, so every webhook is refused"
+            "GITHUB_WEBHOOK_SECRET is not set, nor GITLAB_SIGNING_TOKEN, so every forge's webhook is refused"
         );
     }
     let (host, port) = (receiver.host.as_str(), receiver.port);
@@ -89,10 +90,10 @@ async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
 
 async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Worker>)> {
     let mut crew = (config.workers > 0).then(|| Crew::new(env, config)).transpose()?;
-    if let Some(crew) = crew.as_mut().filter(|_| role.takes(REPAIR)) {
-        match crew.take_repairs().await {
+    if let Some(crew) = crew.as_mut().filter(|_| role.takes(REPAIR) || role.takes(RUN)) {
+        match crew.start_sandbox().await {
             // GitHub does not send a webhook twice, so keep storing them for a worker that can.
-            Err(error) if role.receive => tracing::error!("this replica takes no repairs: {error:#}"),
+            Err(error) if role.receive => tracing::error!("this replica takes no repairs or runs: {error:#}"),
             ready => ready?,
         }
     }
@@ -107,7 +108,8 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
             "a pooler stands before the database: polling for jobs, and a dead worker's move when its lease ends"
         );
     }
-    let worker = crew.map(|crew| crew.worker(&db, config.workers, |kind| role.takes(kind))).transpose()?;
+    knowledge::import_at_start(&db, &env.redactor(), &config.oncall.knowledge).await?;
+    let worker = crew.map(|crew| crew.worker(&db, config.workers, |kind| role.takes(kind)));
     Ok((db, worker))
 }
 

@@ -13,6 +13,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use pitcrew_logs::{MIN_SECRET_CHARS, Redactor};
+use secrecy::SecretString;
 use url::Url;
 
 use super::{
@@ -248,6 +249,22 @@ impl Env {
             })
         });
         chosen.unwrap_or(&choices[0]).1
+    }
+
+    pub fn switch(&self, name: &'static str) -> Option<bool> {
+        self.read(name, |text| match &*text.to_lowercase() {
+            "true" | "on" | "yes" | "1" => Ok(true),
+            "false" | "off" | "no" | "0" => Ok(false),
+            _ => Err("true or false"),
+        })
+    }
+
+    /// An HTTP address that is posted to, and may be a secret.
+    pub fn hook_url(&self, name: &'static str) -> Option<SecretString> {
+        self.read(name, |text| {
+            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            url.map(|_| text.into()).ok_or("an address such as https://hooks.example.com/path")
+        })
     }
 
     /// An HTTP address with no credentials in it, less its trailing slash.

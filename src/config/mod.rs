@@ -6,6 +6,7 @@ mod dotenv;
 mod env;
 mod forges;
 mod model;
+mod oncall;
 mod sandbox;
 mod secrets;
 
@@ -26,6 +27,7 @@ pub use self::{
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
+    oncall::{Doors, KnowledgeFiles, OncallConfig},
     secrets::Rotating,
 };
 
@@ -128,6 +130,7 @@ pub struct Config {
     pub rules: Rules,
     pub work: WorkConfig,
     pub access: AccessConfig,
+    pub oncall: OncallConfig,
     pub workers: u16,
     pub lease: Duration,
     pub grace: Duration,
@@ -144,6 +147,12 @@ impl Config {
         let usd =
             |name, default| Some(env.number(name, 0.0..=1e9).unwrap_or(default)).filter(|usd| *usd > 0.0);
         let tokens = |name| env.number(name, 0..=u64::MAX).filter(|tokens| *tokens > 0);
+        let budget = Budget {
+            fleet_usd: usd("PITCREW_DAILY_BUDGET_USD", 50.0),
+            fleet_tokens: tokens("PITCREW_DAILY_BUDGET_TOKENS"),
+            repo_usd: usd("PITCREW_REPO_DAILY_BUDGET_USD", 0.0),
+            repo_tokens: tokens("PITCREW_REPO_DAILY_BUDGET_TOKENS"),
+        };
         let max_body_bytes = env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20);
         let max_api_bytes = env.number("PITCREW_MAX_API_BYTES", 1024..=256 << 20).unwrap_or(1 << 20);
         Self {
@@ -174,16 +183,9 @@ impl Config {
             grace: Duration::from_secs(
                 env.number("PITCREW_SHUTDOWN_GRACE_SECONDS", 0..=86_400).unwrap_or(20),
             ),
-            budget: Budget {
-                fleet_usd: usd("PITCREW_DAILY_BUDGET_USD", 50.0),
-                fleet_tokens: tokens("PITCREW_DAILY_BUDGET_TOKENS"),
-                repo_usd: usd("PITCREW_REPO_DAILY_BUDGET_USD", 0.0),
-                repo_tokens: tokens("PITCREW_REPO_DAILY_BUDGET_TOKENS"),
-            },
-            alarm_url: env.read("PITCREW_ALARM_URL", |text| {
-                let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-                url.map(|_| text.into()).ok_or("an address such as https://hooks.example.com/path")
-            }),
+            oncall: OncallConfig::read(env, budget),
+            budget,
+            alarm_url: env.hook_url("PITCREW_ALARM_URL"),
             retention: Retention {
                 jobs: days("PITCREW_RETENTION_DAYS", 90),
                 deliveries: days("PITCREW_DELIVERY_RETENTION_DAYS", 14),
@@ -230,6 +232,7 @@ mod tests {
                 "{:?}",
                 (
                     c.work.limits,
+                    (c.oncall.runs, c.oncall.desk.remediations, c.oncall.desk.levels),
                     c.rules,
                     c.budget,
                     c.retention,

@@ -24,6 +24,8 @@ pub struct ModelConfig {
     /// The first model's, if it is set.
     pub context_window: Option<u32>,
     pub retries: Retries,
+    /// The name of another model of the first's provider, for runs, and its prices.
+    for_runs: (Option<String>, Option<Prices>),
     warnings: Vec<String>,
 }
 
@@ -88,7 +90,18 @@ impl ModelConfig {
         let is_wanted = FALLBACK.iter().any(|name| env.get(name).is_some());
         let fallback = (settings.as_ref().filter(|_| is_wanted))
             .and_then(|first| reader.fallback(fallback, first, context_window));
-        Self { settings, fallback, context_window, retries, warnings: reader.warnings }
+        let (name, prices) = (env.get("PITCREW_RUN_MODEL"), env.parsed("PITCREW_RUN_MODEL_PRICES"));
+        let name =
+            name.zip(settings.as_ref()).map(|(name, first)| (model_name(first.provider, name), &first.name));
+        if let Some((name, _)) =
+            name.as_ref().filter(|(name, first)| name != *first && prices.or(Prices::listed(name)).is_none())
+        {
+            reader.warnings.push(format!(
+                "the cost of {name} is unknown, so budgets in dollars cannot hold it: set PITCREW_RUN_MODEL_PRICES"
+            ));
+        }
+        let for_runs = (name.map(|(name, _)| name), prices);
+        Self { settings, fallback, context_window, retries, for_runs, warnings: reader.warnings }
     }
 
     /// `None` if no model is configured.
@@ -98,6 +111,13 @@ impl ModelConfig {
         };
         let fallback = client(&self.fallback)?;
         Ok(client(&self.settings)?.map(|first| Models::new(first, fallback, self.retries)))
+    }
+
+    /// `models` with the runs' own in place of the first.
+    pub fn for_runs(&self, mut models: Models) -> Models {
+        let (name, prices) = &self.for_runs;
+        models.first = models.first.sibling(name.as_deref().unwrap_or(models.first.name()), *prices);
+        models
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -117,6 +137,9 @@ impl Reader<'_> {
         let provider = *given.provider.get_or_insert(Provider::Anthropic);
         let label = self.env.get("PITCREW_MODEL_PROVIDER_NAME");
         let is_gateway = provider == Provider::Gateway;
+        // Anthropic's own tools name the server, and add the version themselves.
+        let server = self.env.base_url("ANTHROPIC_BASE_URL").filter(|_| provider == Provider::Anthropic);
+        given.base_url = given.base_url.or(server.map(|url| format!("{}/v1", url.trim_end_matches("/v1"))));
         // With a gateway, the general key is likely one left from another provider.
         given.key = given.key.filter(|_| !is_gateway).or(providers_key(self.env, provider));
         if given.key.is_none() && provider != Provider::OpenAiCompatible {

@@ -22,6 +22,9 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// Whoever holds a door's secret.
+    pub const SIGNER: Self = Self { name: None };
+
     /// Whom to record. A named token speaks only for itself; the shared one may say for whom it acts.
     pub fn acting_as(&self, claimed: Option<&str>) -> String {
         let claimed = claimed.map(str::trim).filter(|name| !name.is_empty());
@@ -44,6 +47,11 @@ pub async fn guard(
 }
 
 impl Server {
+    /// For a route that changes something and does not stand behind [`guard`].
+    pub(super) async fn operator(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        self.identify(headers).await
+    }
+
     pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let digest = |token: &str| Sha256::digest(token);
         match token(headers) {

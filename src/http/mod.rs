@@ -3,6 +3,7 @@
 mod api;
 mod auth;
 mod connections;
+mod doors;
 mod github;
 mod gitlab;
 mod health;
@@ -17,18 +18,23 @@ use anyhow::Result;
 use axum::{Router, extract::State, http::StatusCode, middleware::from_fn_with_state};
 use pitcrew_logs::Redactor;
 use pitcrew_queue::Db;
-use pitcrew_workers::Rules;
+use pitcrew_workers::{
+    Rules,
+    desk::{Desk, DeskRules},
+};
 use secrecy::SecretString;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
 pub use self::{connections::serve, link::Link};
-use crate::config::{Config, Env, ReceiverConfig};
+use crate::config::{Config, Doors, Env, ReceiverConfig};
 
 pub struct Server {
     config: ReceiverConfig,
     token: SecretString,
     rules: Rules,
+    desk: DeskRules,
+    doors: Doors,
     link: Link,
     redactor: Redactor,
 }
@@ -43,6 +49,8 @@ impl Server {
             token: crate::token::find_or_make(config)?,
             config: config.receiver.clone(),
             rules: config.rules.clone(),
+            desk: config.oncall.desk.clone(),
+            doors: config.oncall.doors.clone(),
             link,
             redactor: env.redactor(),
         })
@@ -51,11 +59,17 @@ impl Server {
     pub fn router(self) -> Router {
         let server = Arc::new(self);
         let guarded = api::routes().layer(from_fn_with_state(Arc::clone(&server), auth::guard));
-        let routes = guarded.merge(health::routes()).merge(github::routes()).merge(gitlab::routes());
+        let routes = guarded
+            .merge(health::routes())
+            .merge(github::routes())
+            .merge(gitlab::routes())
+            .merge(doors::routes());
         let (router, _) = routes.split_for_parts();
         router
             .fallback(async || {
-                Problem::not_found("no such route; webhooks go to /webhooks/github or /webhooks/gitlab")
+                Problem::not_found(
+                    "no such route; webhooks go to /webhooks/github, gitlab, alertmanager or grafana",
+                )
             })
             .method_not_allowed_fallback(async || {
                 Problem::new(
@@ -65,6 +79,10 @@ impl Server {
                 )
             })
             .with_state(server)
+    }
+
+    fn desk<'a>(&'a self, db: &'a Db) -> Desk<'a> {
+        Desk { db, rules: &self.desk, redactor: &self.redactor }
     }
 
     /// With the database away, it fails quickly with a 503.

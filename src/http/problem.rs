@@ -5,6 +5,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use pitcrew_queue::is_outage;
 use serde_json::json;
 
 pub struct Problem {
@@ -50,6 +51,10 @@ impl Problem {
             "database_unavailable",
             "the database is away; send this again later",
         )
+    }
+
+    pub fn of_database(error: sqlx::Error) -> Self {
+        if is_outage(&error) { Self::database_away() } else { Self::internal() }.because(error.to_string())
     }
 
     pub fn internal() -> Self {

@@ -4,14 +4,20 @@ mod alarm;
 mod asking;
 mod budget;
 mod comment;
+pub mod desk;
 mod folders;
 mod follow_up;
 pub mod local;
 mod mend;
+mod outlet;
+mod remediation;
 mod repair;
+mod report;
 mod request;
 mod retention;
 mod rules;
+mod run;
+mod shown;
 mod site;
 mod stop;
 mod sweep;
@@ -24,19 +30,28 @@ use pitcrew_queue::{Registry, Task};
 pub use self::{
     alarm::AlarmContext,
     asking::{Models, NoReply, Retries},
-    budget::Budget,
+    budget::{Budget, RunBudget},
     folders::WorkFolder,
     mend::{Limits, Toolkit},
+    remediation::{RemediationContext, RemediationRules, steps_of},
     repair::{Ask, RepairContext, RepairJob, observed_patch},
+    report::{Addresses, ReportContext},
     request::RequestJob,
     retention::Retention,
     rules::Rules,
+    run::{RunContext, RunRules},
     site::ForgeContext,
 };
 
 pub const REPAIR: &str = RepairJob::KIND;
-pub const KINDS: [&str; 6] = [
+pub const RUN: &str = run::RunJob::KIND;
+pub const REMEDIATION: &str = remediation::Remediate::KIND;
+pub const KINDS: [&str; 10] = [
     REPAIR,
+    RUN,
+    REMEDIATION,
+    report::Deliver::KIND,
+    remediation::Watch::KIND,
     follow_up::FollowUp::KIND,
     RequestJob::KIND,
     sweep::Sweep::KIND,
@@ -48,13 +63,20 @@ pub struct Contexts {
     pub forges: Arc<ForgeContext>,
     /// Without it, the worker leaves repairs to others and needs no sandbox.
     pub repairs: Option<RepairContext>,
+    /// The same for runs.
+    pub runs: Option<RunContext>,
+    pub remediations: Option<RemediationContext>,
+    pub reports: ReportContext,
     pub alarms: AlarmContext,
     pub retention: Retention,
 }
 
-pub fn registry(Contexts { forges, repairs, alarms, retention }: Contexts) -> Registry {
+pub fn registry(contexts: Contexts) -> Registry {
+    let Contexts { forges, repairs, runs, remediations, reports, alarms, retention } = contexts;
     let mut registry = Registry::default()
         .with::<alarm::Alarm>(Arc::new(alarms))
+        .with::<report::Deliver>(Arc::new(reports))
+        .with::<remediation::Watch>(Arc::new(()))
         .with_periodic::<retention::Expire>(Arc::new(retention), Duration::from_secs(6 * 3600));
     if !forges.forges.is_empty() {
         registry =
@@ -62,6 +84,12 @@ pub fn registry(Contexts { forges, repairs, alarms, retention }: Contexts) -> Re
         if let Some(period) = forges.rules.sweep_period {
             registry = registry.with_periodic::<sweep::Sweep>(forges, period);
         }
+    }
+    if let Some(context) = runs {
+        registry = registry.with::<run::RunJob>(Arc::new(context));
+    }
+    if let Some(context) = remediations {
+        registry = registry.with::<remediation::Remediate>(Arc::new(context));
     }
     match repairs {
         Some(context) => registry.with::<RepairJob>(Arc::new(context)),

@@ -21,7 +21,7 @@ pub struct ForgeContext {
     pub forges: Vec<Arc<dyn Forge>>,
     pub rules: Rules,
     pub redactor: Redactor,
-    pub folder: WorkFolder,
+    pub folder: Arc<WorkFolder>,
 }
 
 pub(crate) struct Site<'a> {

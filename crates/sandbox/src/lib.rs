@@ -26,7 +26,7 @@ pub use cache::Cache;
 pub use door::{DOOR_ARGUMENT, keep_door};
 pub use egress::{Egress, Forward, HostPattern, Mirrors, Refusal, Upstream};
 pub use files::remove_tree;
-pub use output::{Exit, Output};
+pub use output::{Capture, Exit, Output};
 pub use room::{Command, MAX_SCRIPT_BYTES, Needs, Room};
 pub use services::{ServiceFailure, Services};
 pub use settings::{Containers, Engine, Limits, Settings};

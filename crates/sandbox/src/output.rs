@@ -44,7 +44,8 @@ pub struct Output {
     pub cut: u64,
 }
 
-pub(crate) struct Capture {
+/// Keeps the head and the tail of what is pushed.
+pub struct Capture {
     half: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,

@@ -2,13 +2,12 @@
 
 use pitcrew_forge::policy::Policy;
 use pitcrew_logs::{Redacted, Redactor};
-use pitcrew_sandbox::{Command, Exit, Output, Room, SandboxError, ServiceFailure, Services};
+use pitcrew_sandbox::{Command, Exit, Room, SandboxError, ServiceFailure, Services};
 use serde::{Deserialize, Serialize};
 
 use super::brief::quoted;
 
-/// Captured beyond what is shown, so that the sandbox's own cut, which may split a secret, falls in ours.
-const MARGIN: usize = 16 * 1024;
+use crate::shown::Shown;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Check {
@@ -69,22 +68,11 @@ pub struct Runner<'a> {
 
 impl Runner<'_> {
     pub async fn run(&self, command: Command<'_>) -> Result<(Exit, Redacted), SandboxError> {
-        let output = self.room.run(Command { keep: self.shown_bytes + MARGIN, ..command }).await?;
-        Ok((output.exit, self.fit(output)))
+        self.shown().run(self.room, command).await
     }
 
-    fn fit(&self, Output { mut bytes, cut, .. }: Output) -> Redacted {
-        let mut dropped = 0;
-        if cut > 0 {
-            // Cleaning can shrink the text until the sandbox's cut shows, so the words beside it go.
-            let middle = bytes.len() / 2;
-            let is_gap = |byte: &u8| byte.is_ascii_whitespace();
-            let start =
-                middle - bytes[..middle].iter().rev().take(MARGIN / 4).take_while(|b| !is_gap(b)).count();
-            let end = middle + bytes[middle..].iter().take(MARGIN / 4).take_while(|b| !is_gap(b)).count();
-            dropped = bytes.drain(start..end).len() as u64;
-        }
-        self.redactor.redact(bytes).cut(self.shown_bytes, cut + dropped)
+    fn shown(&self) -> Shown<'_> {
+        Shown { redactor: self.redactor, bytes: self.shown_bytes }
     }
 
     /// Stops at the first failure; the rest are listed as not run.
@@ -129,7 +117,7 @@ impl Runner<'_> {
             Err(ServiceFailure { output, .. }) => {
                 let check = &mut checks.0[failed.unwrap_or(0)];
                 (check.exit, check.output) =
-                    (Some(output.exit).filter(|exit| !exit.passed()), self.fit(output));
+                    (Some(output.exit).filter(|exit| !exit.passed()), self.shown().fit(output));
                 Ok((None, checks))
             }
         }

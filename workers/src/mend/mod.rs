@@ -30,7 +30,7 @@ pub(crate) use self::{
     evidence::{Evidence, FailedPipeline, JobLog},
     model::{Answer, Spend},
     reproduce::Reproduction,
-    tools::Account,
+    tools::{Account, Bash},
 };
 use crate::{folders::JobFolder, stop::Stop};
 
@@ -45,6 +45,7 @@ pub struct Limits {
     pub turns: u32,
 }
 
+#[derive(Clone)]
 pub struct Toolkit {
     pub sandbox: Sandbox,
     pub redactor: Redactor,

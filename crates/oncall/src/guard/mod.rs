@@ -32,6 +32,22 @@ pub fn objection(script: &str) -> Option<String> {
     })
 }
 
+/// The programs that a script names as commands, without their folders, and through wrappers such as `timeout`.
+pub fn programs(script: &str) -> Vec<String> {
+    let mut programs = Vec::new();
+    for command in shell::commands(script).unwrap_or_default().iter().flatten() {
+        let words: Vec<&str> =
+            command.words.iter().map(String::as_str).skip_while(|word| word.contains('=')).collect();
+        let mut rest = &words[..];
+        while let Some((path, args)) = rest.split_first() {
+            let program = path.rsplit('/').next().unwrap_or(path);
+            programs.push(program.to_owned());
+            rest = wrapped(program, args).unwrap_or_default();
+        }
+    }
+    programs
+}
+
 enum Refusal {
     Changes(String),
     TooComplex,

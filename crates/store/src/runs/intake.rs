@@ -136,6 +136,14 @@ pub struct Message {
     pub over_budget: Option<String>,
 }
 
+impl Message {
+    pub fn new(cause: Cause) -> Self {
+        let (message, sender, message_id, thread_root, timeout_seconds, cap, over_budget) =
+            Default::default();
+        Self { cause, message, sender, message_id, thread_root, timeout_seconds, cap, over_budget }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum Verdict {

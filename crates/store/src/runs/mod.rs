@@ -153,6 +153,16 @@ pub async fn turns(db: &Db, run: i64) -> sqlx::Result<Vec<Turn>> {
     rows.fetch_all(db).await.map(unwrap_rows)
 }
 
+pub async fn newest_turn(db: &Db, key: &str) -> sqlx::Result<Option<Turn>> {
+    let row = sqlx::query_scalar!(
+        r#"SELECT to_jsonb(t) || jsonb_build_object('replies', (SELECT count(*) FROM pitcrew.model_turns m WHERE m.job_id = t.job_id))
+               AS "row!: Json<Turn>"
+           FROM ops.run_turns t WHERE job_id = (SELECT last_turn FROM pitcrew.runs WHERE session_key = $1)"#,
+        key
+    );
+    Ok(row.fetch_optional(db).await?.map(|row| row.0))
+}
+
 pub async fn gaps_of(db: &Db, run: i64) -> sqlx::Result<Vec<Gap>> {
     sqlx::query_as!(
         Gap,

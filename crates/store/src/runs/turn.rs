@@ -22,6 +22,8 @@ pub struct Assignment {
     pub refusal: Option<String>,
     pub is_over: bool,
     pub is_newest: bool,
+    /// Its job died or was cancelled, and so has been retried.
+    pub ended_with_its_job: bool,
 }
 
 /// `None` if retention has taken its run.
@@ -30,7 +32,7 @@ pub async fn assignment(db: &Db, job: i64) -> sqlx::Result<Option<Assignment>> {
         sqlx::query_scalar!(
             r#"SELECT to_jsonb(it) AS "row!: Json<Assignment>" FROM (
                    SELECT run_id, session_key, origin, title, cause, message, timeout_seconds, refusal,
-                          finished_at IS NOT NULL AS is_over, last_turn = job_id AS is_newest
+                          finished_at IS NOT NULL AS is_over, last_turn = job_id AS is_newest, ended_with_its_job
                    FROM pitcrew.run_turns JOIN pitcrew.runs ON id = run_id WHERE job_id = $1) it"#,
             job
         )

@@ -1,0 +1,144 @@
+//! The settings of alerts, runs and remediations.
+
+use std::{path::PathBuf, time::Duration};
+
+use pitcrew_oncall::{Patterns, procedure::Allowlists};
+use pitcrew_workers::{Addresses, Budget, RemediationRules, RunBudget, RunRules, desk::DeskRules};
+
+use super::{Env, Rotating, path};
+
+/// What vouches for a caller at the signed doors, beside the token.
+#[derive(Clone)]
+pub struct Doors {
+    pub event_secret: Option<Rotating>,
+    pub grafana_secret: Option<Rotating>,
+    pub allows_unsigned: bool,
+}
+
+/// What is imported at each start, if it has changed.
+#[derive(Default)]
+pub struct KnowledgeFiles {
+    pub folder: Option<PathBuf>,
+    pub prompt: Option<PathBuf>,
+    pub roles: Option<PathBuf>,
+}
+
+pub struct OncallConfig {
+    pub desk: DeskRules,
+    pub runs: RunRules,
+    /// Runs at once in one process.
+    pub concurrency: Option<u16>,
+    /// Whether this process's worker runs remediations.
+    pub remediates: bool,
+    pub doors: Doors,
+    pub addresses: Addresses,
+    pub knowledge: KnowledgeFiles,
+}
+
+impl OncallConfig {
+    pub fn read(env: &Env, daily: Budget) -> Self {
+        let file = |name| env.get(name).map(|text| path(env, text));
+        let seconds = |name, least, default| {
+            Duration::from_secs(env.number(name, least..=30 * 86_400).unwrap_or(default))
+        };
+        let list = |name| {
+            let entries = |text: &str| {
+                text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect()
+            };
+            env.get(name).map(entries)
+        };
+        let levels: Vec<String> =
+            list("PITCREW_ESCALATE_LEVELS").unwrap_or(vec!["critical".into(), "high".into()]);
+        let budget = RunBudget {
+            usd: env.number("PITCREW_BUDGET_USD", 0.0..=1e9).filter(|usd| *usd > 0.0),
+            window_hours: env.number("PITCREW_BUDGET_WINDOW_HOURS", 0.01..=8784.0).unwrap_or(24.0),
+            daily,
+        };
+        let declined_titles = file("PITCREW_DECLINE_PATTERNS").and_then(|path| {
+            Patterns::read(&path)
+                .map_err(|fault| env.complain(format!("PITCREW_DECLINE_PATTERNS: {fault}")))
+                .ok()
+        });
+        let timeout = seconds("PITCREW_DEFAULT_TIMEOUT_SECONDS", 1, 900);
+        Self {
+            desk: DeskRules {
+                levels: levels.iter().map(|level| level.to_lowercase()).collect(),
+                declined_titles,
+                group_by: list("PITCREW_ALERT_GROUP_BY"),
+                coalesce_seconds: env
+                    .number("PITCREW_COALESCE_WINDOW_SECONDS", 0..=30 * 86_400)
+                    .unwrap_or(1800),
+                senders: list("PITCREW_FOLLOW_UP_SENDERS").unwrap_or_default(),
+                turn_cap: env.number("PITCREW_MAX_FOLLOW_UPS", 0..=1000).unwrap_or(20),
+                budget,
+                remediations: RemediationRules {
+                    allowlists: Allowlists {
+                        commands: file("PITCREW_REMEDIATION_ALLOWLIST"),
+                        high_risk: file("PITCREW_REMEDIATION_HIGH_RISK_ALLOWLIST"),
+                    },
+                    cooldown: seconds("PITCREW_REMEDIATION_COOLDOWN_SECONDS", 0, 900),
+                    watch: seconds("PITCREW_REMEDIATION_VERIFY_SECONDS", 0, 3600),
+                    timeout: seconds("PITCREW_REMEDIATION_TIMEOUT_SECONDS", 1, 120),
+                },
+            },
+            runs: RunRules {
+                budget,
+                turns: env.number("PITCREW_MAX_TURNS", 1..=1000).unwrap_or(32),
+                timeout,
+                longest_timeout: seconds("PITCREW_MAX_TIMEOUT_SECONDS", 1, timeout.as_secs().max(1800)),
+                command_timeout: Duration::from_millis(
+                    env.number("PITCREW_BASH_TIMEOUT_MS", 100..=86_400_000).unwrap_or(120_000),
+                ),
+                resumes: env.switch("PITCREW_RESUME_INTERRUPTED").unwrap_or(true),
+                verdicts: list("PITCREW_VERDICTS").unwrap_or_default(),
+                accepts_memory: env.switch("PITCREW_MEMORY_AUTO_APPLY").unwrap_or(false),
+            },
+            concurrency: env.number("PITCREW_MAX_CONCURRENT", 1..=u16::MAX),
+            remediates: env.switch("PITCREW_REMEDIATE").unwrap_or(true),
+            doors: Doors {
+                event_secret: Rotating::read(env, "PITCREW_EVENT_SECRET", "PITCREW_EVENT_SECRET_PREVIOUS"),
+                grafana_secret: Rotating::read(
+                    env,
+                    "PITCREW_GRAFANA_SECRET",
+                    "PITCREW_GRAFANA_SECRET_PREVIOUS",
+                ),
+                allows_unsigned: env.switch("PITCREW_ALLOW_UNSIGNED_EVENTS").unwrap_or(false),
+            },
+            addresses: Addresses {
+                return_url: env.hook_url("PITCREW_RETURN_URL"),
+                return_secret: env.get("PITCREW_RETURN_SECRET").map(Into::into),
+                slack_url: env.hook_url("PITCREW_SLACK_URL"),
+            },
+            knowledge: KnowledgeFiles {
+                folder: file("PITCREW_WORKDIR"),
+                prompt: file("PITCREW_SYSTEM_PROMPT_APPEND"),
+                roles: file("PITCREW_AGENTS_CONFIG"),
+            },
+        }
+    }
+
+    /// Lists that deny more than their writer may think. They are read anew for each step, so this is no error.
+    pub fn warnings(&self) -> Vec<String> {
+        let Allowlists { commands, high_risk } = &self.desk.remediations.allowlists;
+        let lists = [
+            ("PITCREW_REMEDIATION_ALLOWLIST", commands),
+            ("PITCREW_REMEDIATION_HIGH_RISK_ALLOWLIST", high_risk),
+        ];
+        let lists = lists.into_iter().filter_map(|(name, path)| Some((name, Patterns::read(path.as_ref()?))));
+        let titles =
+            self.desk.declined_titles.clone().map(|patterns| ("PITCREW_DECLINE_PATTERNS", Ok(patterns)));
+        let mut warnings = Vec::new();
+        for (name, read) in lists.chain(titles) {
+            match read {
+                Ok(patterns) => {
+                    warnings.extend(patterns.skipped().iter().map(|fault| format!("{name} skips {fault}")))
+                }
+                Err(fault) => warnings.push(format!("{name} allows nothing: {fault}")),
+            }
+        }
+        if self.addresses.return_url.is_some() && self.addresses.return_secret.is_none() {
+            warnings.push("PITCREW_RETURN_SECRET is not set, so reports are sent unsigned".into());
+        }
+        warnings
+    }
+}

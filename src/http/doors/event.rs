@@ -1,0 +1,34 @@
+//! hookprobe's event door.
+
+use axum::{Json, body::Body, http::HeaderMap};
+use pitcrew_workers::desk::{Event, Heard};
+use serde_json::{Value, json};
+
+use super::header;
+use crate::http::{Shared, problem::Problem};
+
+/// Takes an alert, its recovery or a follow-up from chat: `{source, event_id, level, title, body, fields, is_recovery}`.
+#[utoipa::path(post, path = "/hooks/event", tag = "alerts", request_body = Object, responses(
+    (status = 200, description = "`{status, reason, sessionKey, runId}`, for a refusal too"),
+))]
+pub async fn event(server: Shared, headers: HeaderMap, body: Body) -> Result<Json<Value>, Problem> {
+    let (body, _) = server.open_door(&headers, body).await?;
+    let event: Event = server.parse(&body)?;
+    if let Some(fault) = event.fault() {
+        return Err(Problem::malformed(fault));
+    }
+    let correlation_id = Some(header(&headers, "x-hook-correlation-id")).filter(|id| !id.is_empty());
+    Ok(Json(in_json(
+        server.query(async |db| server.desk(db).hear(&event, correlation_id, &body).await).await?,
+    )))
+}
+
+pub fn in_json(Heard { status, reason, session_key, turn_id, .. }: Heard) -> Value {
+    let optional =
+        [("reason", reason), ("sessionKey", session_key), ("runId", turn_id.map(|id| id.to_string()))];
+    let mut answer = json!({"status": status});
+    for (name, value) in optional.into_iter().filter(|(_, value)| value.is_some()) {
+        answer[name] = value.into();
+    }
+    answer
+}
