@@ -7,13 +7,14 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
     commands::{
-        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve,
+        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, policy, reduce,
+        repair, serve,
     },
     config::Env,
     logging,
 };
 
-/// Turns red pipelines into pull requests that are proven to fix them.
+/// Turns red pipelines into pull requests that are proven to fix them, and alerts into investigations.
 ///
 /// Settings come from the environment, .env.local and .env, in that order.
 #[derive(Parser)]
@@ -73,6 +74,9 @@ enum Command {
     /// Read or verify the audit chain
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Give runs runbooks, roles and memory
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
     Db(db::Command),
@@ -130,6 +134,7 @@ impl Command {
             Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
             Self::Doctor(options) => return doctor::run(env, options).await,
             Self::Audit(command) => return audit::run(env, command).await,
+            Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,
             Self::Completions { shell } => completions::print(shell)?,
             Self::Man { dir } => completions::write_man_pages(&dir)?,
