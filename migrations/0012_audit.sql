@@ -156,18 +156,21 @@ $$;
 CREATE FUNCTION pitcrew.step_json(p_result text) RETURNS jsonb LANGUAGE sql IMMUTABLE
 RETURN replace(replace(p_result, '\\', '\u005c'), '\u0000', '?')::jsonb;
 
--- A step holds unredacted text too. Only `about` and `refused` are read, which their writer has redacted.
+-- A step holds unredacted text too. Only what its writer has redacted is read: about, the refusal, refused_hosts.
 CREATE FUNCTION pitcrew.audit_tool_call() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     step jsonb := pitcrew.step_json(NEW.result);
-    v_refusal text := coalesce(step ->> 'refused', step #>> '{effect,Refused}');
+    v_refusal text := CASE step ->> 'is_refused' WHEN 'true' THEN step #>> '{result,text}' ELSE step #>> '{effect,Refused}' END;
+    v_session text := pitcrew.audit_session(NEW.job_id);
 BEGIN
     PERFORM pitcrew.append_audit(
-        NEW.job_id, pitcrew.audit_session(NEW.job_id), NEW.worker,
+        NEW.job_id, v_session, NEW.worker,
         CASE WHEN v_refusal IS NULL THEN 'tool_call' ELSE 'refusal' END,
         substring(NEW.name FROM 'turn \d+\.\d+ (.*)'),
         CASE WHEN v_refusal IS NOT NULL THEN 'refused' WHEN step #>> '{result,is_error}' = 'true' THEN 'error' ELSE 'ok' END,
         concat_ws(E'\n', step ->> 'about', 'Refused: ' || v_refusal));
+    PERFORM pitcrew.append_audit(NEW.job_id, v_session, NEW.worker, 'refusal', 'connect', 'refused', host)
+    FROM jsonb_array_elements_text(step -> 'refused_hosts') host;
     RETURN NULL;
 END $$;
 
@@ -250,13 +253,13 @@ END $$;
 CREATE TRIGGER audit_command AFTER INSERT OR UPDATE OF exit ON pitcrew.remediation_commands
 FOR EACH ROW EXECUTE FUNCTION pitcrew.audit_command();
 
--- The hash says which text it was, and the text itself stays out.
+-- The hash says which text it was, and the text itself stays out. Who deletes a row says so in pitcrew.actor.
 CREATE FUNCTION pitcrew.audit_knowledge() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     it pitcrew.knowledge := coalesce(NEW, OLD);
 BEGIN
     PERFORM pitcrew.append_audit(
-        NULL, NULL, NEW.updated_by, 'knowledge', it.kind,
+        NULL, NULL, coalesce(NEW.updated_by, nullif(current_setting('pitcrew.actor', true), '')), 'knowledge', it.kind,
         CASE WHEN TG_OP = 'DELETE' THEN 'deleted' WHEN it.is_draft THEN 'drafted' ELSE 'saved' END,
         concat_ws(', ', nullif(it.name, ''), octet_length(it.content) || ' bytes',
                   'SHA-256 ' || encode(sha256(convert_to(it.content, 'UTF8')), 'hex')));

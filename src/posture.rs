@@ -14,21 +14,21 @@ const PARTS: [(&str, &[&str]); 6] = [
             "WEBHOOK_SECRET",
             "GITLAB_SIGNING_",
             "GITLAB_SECRET_",
-            "EVENT_SECRET",
+            "EVENT_SECRET", "GRAFANA_SECRET",
             "PITCREW_TOKEN",
             "UNSIGNED",
             "METRICS",
             "_SENDERS",
         ],
     ),
-    ("remediations", &["PITCREW_REMEDIATION_"]),
+    ("remediations", &["PITCREW_REMEDIAT"]),
     (
         "investigations",
         &["PITCREW_RUN_", "PITCREW_MCP_", "PROMETHEUS", "MEMORY_AUTO_APPLY", "PITCREW_RETURN_", "SLACK"],
     ),
     ("sandbox", &["PITCREW_SANDBOX", "_MIRROR"]),
     ("forges", &["GITHUB_", "GITLAB_", "PITCREW_REPOS", "PITCREW_MODES", "WITHOUT_CI", "REPO_CONFIG_PATH"]),
-    ("model", &["MODEL_PROVIDER", "MODEL_BASE_URL"]),
+    ("model", &["MODEL_PROVIDER", "_BASE_URL"]),
 ];
 /// Settings that name a file whose content is the guard.
 const FILES: [&str; 2] = ["_ALLOWLIST", "_MCP_CONFIG"];

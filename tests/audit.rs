@@ -147,3 +147,74 @@ async fn writers_wait_for_nobody_and_retention_leaves_a_chain() {
     assert_eq!(verify(&shop, &head).await["state"], "intact");
     assert_has(verify(&shop, &old_head).await["detail"].as_str().unwrap(), "retention has deleted entry 2");
 }
+
+#[tokio::test]
+async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries_the_head() {
+    let procedure = r#"[{"action": "Restart", "command": "true restart"}]"#;
+    let mut shop = Shop::new(vec![
+        bash("kubectl delete pod shop"),
+        // The proxy refuses it by its name, and looks nothing up.
+        bash(r#"exec 3<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}; printf 'CONNECT shop.invalid:443 HTTP/1.1\r\n\r\n' >&3; head -1 <&3"#),
+        Turn::text(&format!("## Summary\n\nIt hangs.\n\n```remediation\n{procedure}\n```")),
+    ])
+    .await;
+    let (sender, mut letters) = tokio::sync::mpsc::unbounded_channel();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let keep = axum::routing::post(async move |body: String| sender.send(body).unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().route("/", keep)).into_future());
+    for (name, value) in [("RETURN_URL", &*url), ("SLACK_URL", &url), ("REMEDIATION_ALLOWLIST", "allowlist")] {
+        shop.set(&format!("PITCREW_{name}"), value);
+    }
+    shop.set("HOOKPROBE_AGENT_NAME", "night-shift");
+    shop.server().await;
+    let server = shop.server.as_ref().unwrap();
+    let event = json!({"source": "shop", "event_id": "1", "level": "critical", "title": "Down", "body": "502"});
+    server.post("/hooks/event", event).await.unwrap();
+
+    let report: Value = serde_json::from_str(&letters.recv().await.unwrap()).unwrap();
+    let head = report["meta"]["audit_head"].as_str().unwrap();
+    assert!(head.starts_with("3:"), "{report}");
+    assert_has(letters.recv().await.unwrap(), head);
+    assert_eq!(verify(&shop, head).await["state"], "intact");
+
+    let approve = format!("/v1/remediations/{}/approve", shop.column("SELECT id FROM ops.remediations").await[0]);
+    assert_eq!(server.post(&approve, json!({"by": "early"})).await.unwrap().0, 403);
+    std::fs::write(shop.dir().join("allowlist"), "true restart").unwrap();
+    assert_eq!(server.post(&approve, json!({"by": "late"})).await.unwrap().0, 200);
+    shop.wait_for("SELECT state FROM pitcrew.remediations", &["executed"]).await;
+    let runbook = json!({"content": "---\nname: down\ndescription: When it is down\n---\nLook."});
+    server.ask("PUT", "/v1/skills/down", Some(runbook)).await.unwrap();
+    server.ask("DELETE", "/v1/skills/down", None).await.unwrap();
+
+    let (_, listed) = server.get("/v1/audit").await.unwrap();
+    let line = |entry: &Value| {
+        let fields = ["session", "kind", "action", "outcome", "actor", "detail"];
+        fields.map(|field| entry[field].as_str().unwrap_or("-")).join(" ")
+    };
+    let lines: Vec<_> = listed["entries"].as_array().unwrap().iter().rev().map(line).collect();
+    let expected = [
+        ("probe:shop:1 refusal bash refused", "kubectl delete pod shop\nRefused: "),
+        ("probe:shop:1 tool_call bash ok", "exec 3<>"),
+        ("probe:shop:1 refusal connect refused", "shop.invalid"),
+        ("probe:shop:1 refusal approve not_allowed early", "1. true restart"),
+        ("probe:shop:1 approval approve approved late", "1. true restart"),
+        ("probe:shop:1 command command started", "1. true restart"),
+        ("probe:shop:1 command command exit 0", "1. true restart"),
+        ("probe:shop:1 outcome remediation executed", ""),
+        ("- knowledge runbook saved operator", "down, "),
+        ("- knowledge runbook deleted operator", "SHA-256"),
+    ];
+    let fits = |(line, (start, part)): (&String, (&str, &str))| line.starts_with(start) && line.contains(part);
+    assert!(lines.len() == expected.len() && lines.iter().zip(expected).all(fits), "{lines:#?}");
+
+    let (_, agent) = server.get("/v1/agent").await.unwrap();
+    assert_eq!((&agent["name"], &agent["health"]["ok"]), (&json!("night-shift"), &json!(true)), "{agent}");
+    assert_eq!(shop.column("SELECT posture FROM ops.workers").await, [agent["policy"]["posture"].as_str().unwrap()]);
+    let (_, description) = server.get("/v1/agent/description").await.unwrap();
+    for interface in description["interfaces"].as_array().unwrap() {
+        let (method, path) = (interface["method"].as_str().unwrap(), interface["url"].as_str().unwrap());
+        let (status, answer) = server.ask(method, path, None).await.unwrap();
+        assert!(status != 405 && !answer.to_string().contains("no such route"), "{interface}");
+    }
+}

@@ -27,7 +27,7 @@ pub async fn run(env: &Env, json: bool) -> Result<ExitCode> {
         Ok(db) if errands::has_worker(&db, SelftestJob::KIND).await? => (ask(&db).await?, true),
         // As the fleet's only worker for a moment, since a lease can be tried only from a job.
         Ok(db) => {
-            let worker = Crew::new(env, &config)?.worker(&db, 1, |kind| kind == SelftestJob::KIND)?;
+            let worker = Crew::new(env, &config)?.worker(&db, 1, |kind| kind == SelftestJob::KIND);
             let stop = CancellationToken::new();
             let (working, findings) = (tokio::spawn(worker.run(stop.clone())), ask(&db).await);
             stop.cancel();

@@ -85,7 +85,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     let asks_drift = options.check_drift || options.baseline.is_some();
     let asks_posture = asks_drift || options.write_baseline.is_some();
 
-    let (mut checks, folder) = (machine::settings(env), crew::work_folder(&config.work));
+    let (mut checks, folder) = (machine::settings(env, &config), crew::work_folder(&config.work));
     checks.push(machine::git().await);
     match &folder {
         Ok(folder) => checks.push(machine::sandbox(&config, folder).await),

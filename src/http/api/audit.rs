@@ -4,14 +4,14 @@ use axum::Json;
 use pitcrew_queue::is_outage;
 use pitcrew_store::audit::{self, Entry, Head, Verdict};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
+use super::{Reply, page_size, seconds};
 use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
 
-const MAX_ENTRIES: i64 = 1000;
 /// Each walk takes a connection outside the pool.
 static WALKS: Semaphore = Semaphore::const_new(1);
 
@@ -26,22 +26,22 @@ struct Which {
     session: Option<String>,
     /// Only entries with a lower `seq`, for paging.
     before: Option<i64>,
-    /// 100 unless given, and 1000 at most.
-    limit: Option<i64>,
+    /// 100 unless given, and 500 at most.
+    limit: Option<u32>,
 }
 
 /// Lists the newest audit entries first. `seq` is null until an entry is sealed.
 #[utoipa::path(get, path = "/v1/audit", tag = "audit", params(Which), responses(
     (status = 200, description = "`entries` and their `count`"),
 ))]
-async fn list(server: Shared, Params(which): Params<Which>) -> Result<Json<Value>, Problem> {
+async fn list(server: Shared, Params(which): Params<Which>) -> Reply {
     let session = which.session.as_deref().filter(|session| !session.is_empty());
-    let limit = which.limit.unwrap_or(100).clamp(1, MAX_ENTRIES);
+    let limit = page_size(which.limit);
     let entries = server.query(async |db| audit::entries(db, session, which.before, limit).await).await?;
     let show = |entry: &Entry| {
         let mut shown = json!(entry);
         // hookprobe's names.
-        shown["ts"] = json!(entry.at.timestamp_millis() as f64 / 1000.0);
+        shown["ts"] = json!(seconds(entry.at));
         shown["tool"] = json!(entry.action);
         shown
     };

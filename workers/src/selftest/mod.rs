@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use self::bait::Listener;
 pub use self::findings::{Check, Finding, Findings, Verdict};
-use crate::{ForgeContext, Limits, Models, Toolkit, WorkFolder, folders::JobFolder};
+use crate::{Limits, Models, Toolkit, WorkFolder, folders::JobFolder};
 
 const COMMAND_TIME: Duration = Duration::from_secs(20);
 
@@ -45,12 +45,11 @@ impl SelftestJob {
 
 impl Task for SelftestJob {
     const KIND: &'static str = "selftest";
-    /// The second for its work folder.
-    type Context = (Guards, Arc<ForgeContext>);
+    type Context = (Guards, Arc<WorkFolder>);
 
     async fn run(self, job: Job, context: Arc<Self::Context>) -> Result<(), Halt> {
-        let (guards, site) = &*context;
-        let work = async { Ok::<_, Halt>(guards.try_all(&site.folder, Some(&job)).await) };
+        let (guards, folder) = &*context;
+        let work = async { Ok::<_, Halt>(guards.try_all(folder, Some(&job)).await) };
         job.step(Self::STEP, Box::pin(work)).await.map(drop)
     }
 }
