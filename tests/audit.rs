@@ -163,13 +163,15 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
     let url = format!("http://{}/", listener.local_addr().unwrap());
     let keep = axum::routing::post(async move |body: String| sender.send(body).unwrap());
     tokio::spawn(axum::serve(listener, axum::Router::new().route("/", keep)).into_future());
-    for (name, value) in [("RETURN_URL", &*url), ("SLACK_URL", &url), ("REMEDIATION_ALLOWLIST", "allowlist")] {
+    for (name, value) in [("RETURN_URL", &*url), ("SLACK_URL", &url), ("REMEDIATION_ALLOWLIST", "allowlist")]
+    {
         shop.set(&format!("PITCREW_{name}"), value);
     }
     shop.set("HOOKPROBE_AGENT_NAME", "night-shift");
     shop.server().await;
     let server = shop.server.as_ref().unwrap();
-    let event = json!({"source": "shop", "event_id": "1", "level": "critical", "title": "Down", "body": "502"});
+    let event =
+        json!({"source": "shop", "event_id": "1", "level": "critical", "title": "Down", "body": "502"});
     server.post("/hooks/event", event).await.unwrap();
 
     let report: Value = serde_json::from_str(&letters.recv().await.unwrap()).unwrap();
@@ -178,7 +180,8 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
     assert_has(letters.recv().await.unwrap(), head);
     assert_eq!(verify(&shop, head).await["state"], "intact");
 
-    let approve = format!("/v1/remediations/{}/approve", shop.column("SELECT id FROM ops.remediations").await[0]);
+    let approve =
+        format!("/v1/remediations/{}/approve", shop.column("SELECT id FROM ops.remediations").await[0]);
     assert_eq!(server.post(&approve, json!({"by": "early"})).await.unwrap().0, 403);
     std::fs::write(shop.dir().join("allowlist"), "true restart").unwrap();
     assert_eq!(server.post(&approve, json!({"by": "late"})).await.unwrap().0, 200);
@@ -205,12 +208,16 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
         ("- knowledge runbook saved operator", "down, "),
         ("- knowledge runbook deleted operator", "SHA-256"),
     ];
-    let fits = |(line, (start, part)): (&String, (&str, &str))| line.starts_with(start) && line.contains(part);
+    let fits =
+        |(line, (start, part)): (&String, (&str, &str))| line.starts_with(start) && line.contains(part);
     assert!(lines.len() == expected.len() && lines.iter().zip(expected).all(fits), "{lines:#?}");
 
     let (_, agent) = server.get("/v1/agent").await.unwrap();
     assert_eq!((&agent["name"], &agent["health"]["ok"]), (&json!("night-shift"), &json!(true)), "{agent}");
-    assert_eq!(shop.column("SELECT posture FROM ops.workers").await, [agent["policy"]["posture"].as_str().unwrap()]);
+    assert_eq!(
+        shop.column("SELECT posture FROM ops.workers").await,
+        [agent["policy"]["posture"].as_str().unwrap()]
+    );
     let (_, description) = server.get("/v1/agent/description").await.unwrap();
     for interface in description["interfaces"].as_array().unwrap() {
         let (method, path) = (interface["method"].as_str().unwrap(), interface["url"].as_str().unwrap());

@@ -2,7 +2,8 @@
 
 use super::Env;
 
-const ROLE: &str = "Repairs failed pipelines, investigates alerts, and runs the remediations that a person approves.";
+const ROLE: &str =
+    "Repairs failed pipelines, investigates alerts, and runs the remediations that a person approves.";
 
 #[derive(Clone)]
 pub struct AgentConfig {

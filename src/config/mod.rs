@@ -1,6 +1,7 @@
 //! Every setting, read once into types. `.env.example` lists them, and a test keeps the two in step.
 
 mod access;
+mod agent;
 mod clients;
 mod dotenv;
 mod env;
@@ -23,6 +24,7 @@ use sqlx::postgres::PgConnectOptions;
 
 pub use self::{
     access::AccessConfig,
+    agent::AgentConfig,
     clients::ClientLimits,
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
@@ -131,6 +133,7 @@ pub struct Config {
     pub work: WorkConfig,
     pub access: AccessConfig,
     pub oncall: OncallConfig,
+    pub agent: AgentConfig,
     pub workers: u16,
     pub lease: Duration,
     pub grace: Duration,
@@ -184,6 +187,7 @@ impl Config {
                 env.number("PITCREW_SHUTDOWN_GRACE_SECONDS", 0..=86_400).unwrap_or(20),
             ),
             oncall: OncallConfig::read(env, budget),
+            agent: AgentConfig::read(env),
             budget,
             alarm_url: env.hook_url("PITCREW_ALARM_URL"),
             retention: Retention {

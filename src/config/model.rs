@@ -113,6 +113,10 @@ impl ModelConfig {
         Ok(client(&self.settings)?.map(|first| Models::new(first, fallback, self.retries)))
     }
 
+    pub fn name_for_runs(&self) -> Option<&str> {
+        self.for_runs.0.as_deref().or(self.settings.as_ref().map(|first| first.name.as_str()))
+    }
+
     /// `models` with the runs' own in place of the first.
     pub fn for_runs(&self, mut models: Models) -> Models {
         let (name, prices) = &self.for_runs;

@@ -35,6 +35,7 @@ pub struct Server {
     rules: Rules,
     desk: DeskRules,
     doors: Doors,
+    profile: api::Profile,
     link: Link,
     redactor: Redactor,
 }
@@ -51,6 +52,7 @@ impl Server {
             rules: config.rules.clone(),
             desk: config.oncall.desk.clone(),
             doors: config.oncall.doors.clone(),
+            profile: api::Profile::new(env, config),
             link,
             redactor: env.redactor(),
         })

@@ -7,7 +7,7 @@ use chrono::Utc;
 use pitcrew_oncall::{signature, slack};
 use pitcrew_queue::{Db, Halt, Job, Task, persist};
 use pitcrew_store::{
-    knowledge, remediations,
+    audit, knowledge, remediations,
     reports::{self, Report},
     runs::{self, Run, Turn},
 };
@@ -63,7 +63,11 @@ impl Task for Deliver {
             if let Some(outlet) = context.slack.as_ref().filter(|_| !letter.report.is_quiet) {
                 channels.push("slack");
                 let link = context.public_url.as_ref().map(|url| format!("{url}/ui/runs/{}", letter.run.id));
-                let body = slack::message(&letter.title(), &letter.for_people(), link.as_deref());
+                let mut body = slack::message(&letter.title(), &letter.for_people(), link.as_deref());
+                letter
+                    .audit_head
+                    .iter()
+                    .for_each(|head| slack::add_footnote(&mut body, &format!("Audit head: {head}")));
                 troubles.extend(job.step("slack", outlet.post(&job, body.to_string(), |it| it)).await.err());
             }
         }
@@ -85,6 +89,7 @@ struct Letter {
     /// The turn's, while it awaits a decision.
     proposal: Option<i64>,
     suggestions: Vec<knowledge::Suggestion>,
+    audit_head: Option<String>,
 }
 
 impl Letter {
@@ -98,7 +103,8 @@ impl Letter {
             .iter()
             .find(|it| Some(it.turn_id) == report.turn_id && it.state == remediations::State::Proposed);
         let suggestions = knowledge::suggestions(db, Some(run.id)).await?;
-        Ok(Some(Self { proposal: proposal.map(|it| it.id), report, run, turn, suggestions }))
+        let audit_head = audit::head(db).await?;
+        Ok(Some(Self { audit_head, proposal: proposal.map(|it| it.id), report, run, turn, suggestions }))
     }
 
     fn title(&self) -> String {
@@ -149,6 +155,7 @@ impl Letter {
                 "event_id": run.meta.get("event_id"),
                 "reference": run.meta.get("reference"),
                 "correlation_id": run.meta.get("correlation_id"),
+                "audit_head": self.audit_head,
                 "brain": "hookprobe",
                 "timestamp": now,
                 "session_key": session,

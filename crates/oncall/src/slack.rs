@@ -33,6 +33,15 @@ pub fn message(title: &str, text: &str, link: Option<&str>) -> Value {
     })
 }
 
+/// Small print at the end of a message, which no cut of the report takes away.
+pub fn add_footnote(message: &mut Value, text: &str) {
+    if let Some(blocks) = message["blocks"].as_array_mut() {
+        blocks.push(
+            json!({"type": "context", "elements": [{"type": "plain_text", "text": text, "emoji": false}]}),
+        );
+    }
+}
+
 fn section(text: &str) -> Value {
     json!({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": true}})
 }

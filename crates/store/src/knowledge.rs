@@ -92,9 +92,13 @@ pub async fn save(db: &Db, text: &Text, saving: Saving, by: &str) -> sqlx::Resul
 }
 
 /// Says whether it was there.
-pub async fn delete(db: &Db, kind: Kind, name: &str) -> sqlx::Result<bool> {
-    let deleted =
-        sqlx::query!("DELETE FROM pitcrew.knowledge WHERE (kind, name) = ($1, $2)", kind as _, name);
+pub async fn delete(db: &Db, kind: Kind, name: &str, by: &str) -> sqlx::Result<bool> {
+    let deleted = sqlx::query!(
+        "DELETE FROM pitcrew.knowledge WHERE (kind, name) = ($1, $2) AND set_config('pitcrew.actor', $3, true) = $3",
+        kind as _,
+        name,
+        by
+    );
     Ok(deleted.execute(db).await?.rows_affected() > 0)
 }
 

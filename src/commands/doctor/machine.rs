@@ -16,7 +16,12 @@ const GIB: f64 = (1 << 30) as f64;
 pub fn settings(env: &Env, config: &Config) -> Vec<Check> {
     let faults = env.check().err().map(|faults| faults.to_string()).unwrap_or_default();
     let mut checks: Vec<_> = faults.lines().map(|fault| Check::failed("settings", fault)).collect();
-    checks.extend(env.warnings().into_iter().chain(config.oncall.warnings()).map(|warning| Check::warning("settings", warning)));
+    checks.extend(
+        env.warnings()
+            .into_iter()
+            .chain(config.oncall.warnings())
+            .map(|warning| Check::warning("settings", warning)),
+    );
     if checks.is_empty() {
         checks.push(Check::ok("settings", "all are valid"));
     }

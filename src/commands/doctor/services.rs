@@ -127,7 +127,8 @@ async fn models(env: &Env, config: &Config) -> Vec<Check> {
         Err(error) => checks.push(Check::failed("model", format!("{error:#}"))),
         Ok(None) => {}
         Ok(Some(models)) => {
-            let for_runs = Some(config.for_runs(models.clone()).first).filter(|it| it.name() != models.first.name());
+            let for_runs =
+                Some(config.for_runs(models.clone()).first).filter(|it| it.name() != models.first.name());
             let Models { first, fallback, retries, .. } = models;
             for model in [first].into_iter().chain(for_runs).chain(fallback) {
                 checks.push(Check::of("model", greet(env, model, Retries { count: 0, ..retries }).await));

@@ -35,7 +35,8 @@ pub struct Profile {
 impl Profile {
     pub fn new(env: &Env, config: &Config) -> Self {
         let (model, oncall, access) = (config.work.model.settings.as_ref(), &config.oncall, &config.access);
-        let engine = config.work.sandbox.containers.as_ref().map(|it| format!("{:?}", it.engine).to_lowercase());
+        let engine =
+            config.work.sandbox.containers.as_ref().map(|it| format!("{:?}", it.engine).to_lowercase());
         let allowlists = &oncall.desk.remediations.allowlists;
         Self {
             agent: config.agent.clone(),
@@ -72,7 +73,8 @@ pub fn routes() -> Routes {
 async fn agent(server: Shared) -> Reply {
     let Profile { agent, runtime, policy } = &server.profile;
     let workers = server.query(async |db| doctor::workers(db).await).await.ok();
-    let count = |counts: fn(&doctor::Worker) -> bool| workers.iter().flatten().filter(|it| counts(it)).count();
+    let count =
+        |counts: fn(&doctor::Worker) -> bool| workers.iter().flatten().filter(|it| counts(it)).count();
     let for_runs = count(|worker| worker.kinds.iter().any(|kind| kind == pitcrew_workers::RUN));
     Ok(Json(json!({
         "name": agent.name,
@@ -98,7 +100,8 @@ async fn agent(server: Shared) -> Reply {
 async fn description(server: Shared) -> Reply {
     let (agent, base) = (&server.profile.agent, server.config.public_url.as_deref());
     let interface = |(method, path, purpose, is_for_people): (&str, &str, &str, bool)| {
-        let is_signed = ["/hooks/event", "/hooks/action"].contains(&path) && server.doors.event_secret.is_some();
+        let is_signed =
+            ["/hooks/event", "/hooks/action"].contains(&path) && server.doors.event_secret.is_some();
         json!({
             "type": if path == "/hooks/agent" || path.ends_with("/continue") { "NaturalLanguageInterface" } else { "StructuredInterface" },
             "description": purpose,

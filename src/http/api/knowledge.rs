@@ -55,8 +55,12 @@ async fn put_runbook(
 
 /// Deletes a runbook.
 #[utoipa::path(delete, path = "/v1/skills/{name}", tag = "knowledge", params(("name" = String, Path)), responses((status = 200, description = "`{deleted, name}`")))]
-async fn delete_runbook(server: Shared, Path(name): Path<String>) -> Reply {
-    delete(&server, Kind::Runbook, &name).await
+async fn delete_runbook(
+    server: Shared,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+) -> Reply {
+    delete(&server, &caller, Kind::Runbook, &name).await
 }
 
 /// The roles' names and descriptions.
@@ -84,8 +88,12 @@ async fn put_role(
 
 /// Deletes a role.
 #[utoipa::path(delete, path = "/v1/agents/{name}", tag = "knowledge", params(("name" = String, Path)), responses((status = 200, description = "`{deleted, name}`")))]
-async fn delete_role(server: Shared, Path(name): Path<String>) -> Reply {
-    delete(&server, Kind::Role, &name).await
+async fn delete_role(
+    server: Shared,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+) -> Reply {
+    delete(&server, &caller, Kind::Role, &name).await
 }
 
 /// The memory.
@@ -165,8 +173,8 @@ async fn put(server: &Server, caller: &Caller, kind: Kind, name: &str, Input(bod
     Ok(Json(json!({"saved": true, "name": name, "bytes": text.content.len()})))
 }
 
-async fn delete(server: &Server, kind: Kind, name: &str) -> Reply {
-    match server.query(async |db| knowledge::delete(db, kind, name).await).await? {
+async fn delete(server: &Server, caller: &Caller, kind: Kind, name: &str) -> Reply {
+    match server.query(async |db| knowledge::delete(db, kind, name, &caller.acting_as(None)).await).await? {
         true => Ok(Json(json!({"deleted": true, "name": name}))),
         false => Err(no_such_name()),
     }

@@ -1,5 +1,6 @@
 //! The routes that need a token. Each module has one subject, and lists its own routes.
 
+mod agent;
 mod audit;
 mod board;
 mod knowledge;
@@ -11,12 +12,14 @@ use axum::Json;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
+pub use self::agent::Profile;
 use super::{Routes, problem::Problem};
 
 type Reply = Result<Json<Value>, Problem>;
 
 pub fn routes() -> Routes {
     Routes::new()
+        .merge(agent::routes())
         .merge(audit::routes())
         .merge(board::routes())
         .merge(knowledge::routes())

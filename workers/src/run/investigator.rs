@@ -149,6 +149,7 @@ impl Host for Investigator<'_> {
             done.result.text =
                 redactor.redact(&done.result.text).cut(context.kit.limits.shown_bytes + 4096, 0).into();
             done.ledger.ran.iter_mut().for_each(|command| *command = redactor.redact(&*command).into());
+            done.about = crate::audit::about(call, redactor);
             Ok::<_, Stop>(done)
         };
         let done = job.step(&name, Box::pin(work)).await?;

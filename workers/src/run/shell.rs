@@ -41,9 +41,10 @@ impl<'a> Shell<'a> {
             .run(room, Command { time: Some(context.rules.command_timeout), ..Command::new(script) })
             .await?;
 
-        let mut text = format!("{exit}\n{output}");
+        let (mut text, mut refused_hosts) = (format!("{exit}\n{output}"), Vec::new());
         for refusal in room.take_refusals() {
             case.note_gap("egress", &refusal.host, &refusal.cure).await?;
+            refused_hosts.push(context.kit.redactor.redact(&refusal.host));
             text += &format!("\n[The operator has not let investigations reach {}.]", refusal.host);
         }
         for name in
@@ -67,6 +68,9 @@ impl<'a> Shell<'a> {
                     .await?;
             }
         }
-        Ok(Done::ran("bash", script.into(), ToolResult { text, is_error: !exit.passed() }))
+        Ok(Done {
+            refused_hosts,
+            ..Done::ran("bash", script.into(), ToolResult { text, is_error: !exit.passed() })
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use pitcrew_agent::{Tool, ToolCall, ToolResult};
 use pitcrew_instruments::{Prometheus, Query};
+use pitcrew_logs::Redacted;
 use pitcrew_oncall::knowledge::Document;
 use pitcrew_store::{knowledge::Kind, runs::turn};
 use serde::{Deserialize, Serialize};
@@ -15,17 +16,28 @@ pub struct Done {
     pub result: ToolResult,
     #[serde(default)]
     pub ledger: Ledger,
+    /// This and the next two are for the audit chain.
+    #[serde(default)]
+    pub about: Redacted,
+    #[serde(default)]
+    pub is_refused: bool,
+    #[serde(default)]
+    pub refused_hosts: Vec<Redacted>,
 }
 
 impl Done {
+    fn new(result: ToolResult, ledger: Ledger) -> Self {
+        Self { result, ledger, about: Redacted::default(), is_refused: false, refused_hosts: Vec::new() }
+    }
+
     /// Nothing ran.
     pub fn refused(cause: impl Into<String>) -> Self {
-        Self { result: ToolResult::error(cause), ledger: Ledger::default() }
+        Self { is_refused: true, ..Self::new(ToolResult::error(cause), Ledger::default()) }
     }
 
     /// `citation` is how a report names the call.
     pub fn ran(tool: &str, citation: String, result: ToolResult) -> Self {
-        Self { result, ledger: Ledger { ran: vec![citation], used: vec![tool.into()], ..Ledger::default() } }
+        Self::new(result, Ledger { ran: vec![citation], used: vec![tool.into()], ..Ledger::default() })
     }
 }
 
