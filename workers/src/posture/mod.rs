@@ -1,0 +1,163 @@
+//! The job that says what a run can reach, and asks the cluster and the cloud whether that is read-only.
+
+mod aws;
+mod kube;
+mod probe;
+
+use std::{sync::Arc, time::Duration};
+
+use chrono::{DateTime, Utc};
+use pitcrew_instruments::{Mcp, Prometheus};
+use pitcrew_queue::{Halt, Job, Task};
+use pitcrew_sandbox::{Access, Needs, Sandbox};
+use serde::{Deserialize, Serialize};
+
+use self::probe::Probe;
+use crate::ForgeContext;
+
+const PATIENCE: Duration = Duration::from_secs(180);
+
+pub struct PostureContext {
+    pub sandbox: Sandbox,
+    /// For its work folder and its redactor.
+    pub site: Arc<ForgeContext>,
+    pub access: Arc<Access>,
+    pub prometheus: Option<Prometheus>,
+    pub mcp: Mcp,
+}
+
+/// From the best to the worst: the whole gets the worst of its parts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Verdict {
+    #[default]
+    NoCredentials,
+    ReadonlyConfirmed,
+    Unverifiable,
+    WiderThanDeclared,
+}
+
+/// What one provider said of the credentials.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Finding {
+    verdict: Verdict,
+    /// Contexts or ARNs.
+    identities: Vec<String>,
+    /// What they may do, and should not.
+    allowed: Vec<String>,
+    /// Why a question went unanswered.
+    errors: Vec<String>,
+}
+
+impl Finding {
+    fn failed(cause: String) -> Self {
+        Self { errors: vec![cause], ..Self::default() }.judged()
+    }
+
+    fn judged(mut self) -> Self {
+        self.verdict = match (self.allowed.is_empty(), self.errors.is_empty()) {
+            (false, _) => Verdict::WiderThanDeclared,
+            (true, false) => Verdict::Unverifiable,
+            (true, true) => Verdict::ReadonlyConfirmed,
+        };
+        self.allowed.truncate(50);
+        self.errors.dedup();
+        self.errors.truncate(5);
+        self
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reach {
+    hosts: Vec<String>,
+    forwards: Vec<String>,
+    variables: Vec<String>,
+    missing_variables: Vec<String>,
+    files: Vec<String>,
+    prometheus: Option<String>,
+    mcp_tools: Vec<String>,
+    mcp_errors: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Posture {
+    checked_at: DateTime<Utc>,
+    bash_guard: String,
+    verdict: Verdict,
+    kube: Finding,
+    aws: Finding,
+    /// Only a worker knows it.
+    reach: Option<Reach>,
+}
+
+impl Posture {
+    pub fn unverifiable(cause: String) -> Self {
+        let finding = Finding::failed(cause);
+        Self::new(finding.clone(), finding, None)
+    }
+
+    fn new(kube: Finding, aws: Finding, reach: Option<Reach>) -> Self {
+        let has_others = reach.as_ref().is_some_and(|it| !it.variables.is_empty() || !it.files.is_empty());
+        let verdict = match kube.verdict.max(aws.verdict) {
+            // Such as a database's password, about which nobody was asked.
+            Verdict::NoCredentials if has_others => Verdict::Unverifiable,
+            worst => worst,
+        };
+        Self { checked_at: Utc::now(), bash_guard: "readonly".into(), verdict, kube, aws, reach }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PostureJob {}
+
+impl PostureJob {
+    /// The step that holds the [`Posture`].
+    pub const STEP: &str = "check";
+}
+
+impl Task for PostureJob {
+    const KIND: &'static str = "posture";
+    type Context = PostureContext;
+
+    async fn run(self, job: Job, context: Arc<PostureContext>) -> Result<(), Halt> {
+        let check = async {
+            let (findings, reach) = tokio::join!(context.ask(&job), context.reach());
+            let (kube, aws) = findings.unwrap_or_else(|cause| {
+                let finding = Finding::failed(context.site.redactor.redact(cause).into());
+                (finding.clone(), finding)
+            });
+            Ok::<_, Halt>(Posture::new(kube, aws, Some(reach)))
+        };
+        job.step(Self::STEP, check).await.map(drop)
+    }
+}
+
+impl PostureContext {
+    async fn ask(&self, job: &Job) -> Result<(Finding, Finding), String> {
+        let folder = self.site.folder.for_job(job.lease);
+        let needs = Needs { access: Some(self.access.clone()), ..Needs::default() };
+        let place = folder.join("room").map_err(|error| error.to_string())?;
+        let room = self.sandbox.room(place, &needs).await.map_err(|error| error.to_string())?;
+        let probe = Probe { room, access: &self.access, redactor: &self.site.redactor };
+        Ok(tokio::join!(in_time(kube::ask(&probe)), in_time(aws::ask(&probe))))
+    }
+
+    async fn reach(&self) -> Reach {
+        let (access, (tools, errors)) = (&self.access, self.mcp.tools().await);
+        Reach {
+            hosts: access.hosts.iter().map(ToString::to_string).collect(),
+            forwards: access.forwards.iter().map(ToString::to_string).collect(),
+            variables: access.environment.iter().map(|(name, _)| name.clone()).collect(),
+            missing_variables: access.missing.clone(),
+            files: access.files.iter().map(|path| path.display().to_string()).collect(),
+            prometheus: self.prometheus.as_ref().map(|it| it.url().to_string()),
+            mcp_tools: tools.into_iter().map(|tool| tool.name).collect(),
+            mcp_errors: errors.iter().map(|error| self.site.redactor.redact(error).into()).collect(),
+        }
+    }
+}
+
+async fn in_time(asking: impl Future<Output = Result<Finding, String>>) -> Finding {
+    let late = |_| Err(format!("the questions took over {} seconds", PATIENCE.as_secs()));
+    tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(late).unwrap_or_else(Finding::failed)
+}
