@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_sandbox::Sandbox;
-use pitcrew_workers::{AlarmContext, Contexts, ForgeContext, RepairContext, Toolkit, WorkFolder};
+use pitcrew_workers::{
+    AlarmContext, Contexts, ForgeContext, PostureContext, RepairContext, Toolkit, WorkFolder,
+};
 
 use crate::config::{Config, Env, WorkConfig};
 
@@ -42,8 +44,20 @@ impl<'a> Crew<'a> {
     pub fn worker(self, db: &Db, slots: u16, takes: impl Fn(&str) -> bool) -> Result<Worker> {
         let Self { env, config, forges, repairs } = self;
         let alarms = AlarmContext::new(config.alarm_url.clone())?;
-        let mut registry =
-            pitcrew_workers::registry(Contexts { forges, repairs, alarms, retention: config.retention });
+        let posture = repairs.as_ref().map(|repairs| PostureContext {
+            sandbox: repairs.kit.sandbox.clone(),
+            site: Arc::clone(&forges),
+            access: Arc::new(config.access.run.clone()),
+            prometheus: config.access.prometheus.clone(),
+            mcp: config.access.mcp.clone(),
+        });
+        let mut registry = pitcrew_workers::registry(Contexts {
+            forges,
+            repairs,
+            posture,
+            alarms,
+            retention: config.retention,
+        });
         registry.retain(takes);
         let options = WorkerOptions {
             name: format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id()),

@@ -21,14 +21,14 @@ runtime = "runc"
 "#;
 
 /// Removed when dropped.
-struct Image {
+pub struct Image {
     name: String,
     conf: String,
     _dir: TempDir,
 }
 
 impl Image {
-    fn of(programs: &str) -> Self {
+    pub fn of(programs: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let name = format!("localhost/pitcrew-test-{}", rand::random::<u64>());
         fs::write(dir.path().join("containers.conf"), CONF).unwrap();
@@ -51,7 +51,7 @@ impl Image {
         all
     }
 
-    async fn site(&self, more: &[(&str, &str)]) -> Site {
+    pub async fn site(&self, more: &[(&str, &str)]) -> Site {
         let own = self.variables();
         let own = own.iter().map(|(name, value)| (*name, &**value));
         Site::new(&own.chain(more.iter().copied()).collect::<Vec<_>>()).await

@@ -23,6 +23,7 @@ mod operations;
 mod outages;
 mod patch;
 mod queue;
+mod reach;
 mod receiver;
 mod refusals;
 mod repair;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use axum::serve::ListenerExt;
 use pitcrew_queue::{Db, Worker};
-use pitcrew_workers::REPAIR;
+use pitcrew_workers::{POSTURE, REPAIR};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -99,7 +99,7 @@ async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
 
 async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Worker>)> {
     let mut crew = (config.workers > 0).then(|| Crew::new(env, config)).transpose()?;
-    if let Some(crew) = crew.as_mut().filter(|_| role.takes(REPAIR)) {
+    if let Some(crew) = crew.as_mut().filter(|_| role.takes(REPAIR) || role.takes(POSTURE)) {
         match crew.take_repairs().await {
             // GitHub does not send a webhook twice, so keep storing them for a worker that can.
             Err(error) if role.receive => tracing::error!("this replica takes no repairs: {error:#}"),

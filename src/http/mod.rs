@@ -2,6 +2,7 @@
 
 mod api;
 mod auth;
+mod errand;
 mod github;
 mod gitlab;
 mod health;

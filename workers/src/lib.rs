@@ -8,6 +8,7 @@ mod folders;
 mod follow_up;
 pub mod local;
 mod mend;
+mod posture;
 mod repair;
 mod request;
 mod retention;
@@ -27,6 +28,7 @@ pub use self::{
     budget::Budget,
     folders::WorkFolder,
     mend::{Limits, Toolkit},
+    posture::{Posture, PostureContext, PostureJob},
     repair::{Ask, RepairContext, RepairJob, observed_patch},
     request::RequestJob,
     retention::Retention,
@@ -35,8 +37,10 @@ pub use self::{
 };
 
 pub const REPAIR: &str = RepairJob::KIND;
-pub const KINDS: [&str; 6] = [
+pub const POSTURE: &str = PostureJob::KIND;
+pub const KINDS: [&str; 7] = [
     REPAIR,
+    POSTURE,
     follow_up::FollowUp::KIND,
     RequestJob::KIND,
     sweep::Sweep::KIND,
@@ -48,11 +52,12 @@ pub struct Contexts {
     pub forges: Arc<ForgeContext>,
     /// Without it, the worker leaves repairs to others and needs no sandbox.
     pub repairs: Option<RepairContext>,
+    pub posture: Option<PostureContext>,
     pub alarms: AlarmContext,
     pub retention: Retention,
 }
 
-pub fn registry(Contexts { forges, repairs, alarms, retention }: Contexts) -> Registry {
+pub fn registry(Contexts { forges, repairs, posture, alarms, retention }: Contexts) -> Registry {
     let mut registry = Registry::default()
         .with::<alarm::Alarm>(Arc::new(alarms))
         .with_periodic::<retention::Expire>(Arc::new(retention), Duration::from_secs(6 * 3600));
@@ -62,6 +67,9 @@ pub fn registry(Contexts { forges, repairs, alarms, retention }: Contexts) -> Re
         if let Some(period) = forges.rules.sweep_period {
             registry = registry.with_periodic::<sweep::Sweep>(forges, period);
         }
+    }
+    if let Some(context) = posture {
+        registry = registry.with::<PostureJob>(Arc::new(context));
     }
     match repairs {
         Some(context) => registry.with::<RepairJob>(Arc::new(context)),

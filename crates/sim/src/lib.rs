@@ -5,7 +5,9 @@ pub mod fleet;
 pub mod forge;
 mod gate;
 mod locked;
+pub mod mcp;
 pub mod model;
+pub mod prometheus;
 mod server;
 pub mod shop;
 

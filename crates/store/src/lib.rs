@@ -6,6 +6,7 @@ mod batcher;
 pub mod board;
 pub mod comments;
 pub mod deliveries;
+pub mod errands;
 pub mod followed;
 pub mod holds;
 pub mod knowledge;
