@@ -12,8 +12,9 @@ use pitcrew_sandbox::{Access, Forward, HostPattern};
 pub(super) use self::secrets::secrets;
 use super::{
     Env, data_dir,
-    env::{FILES, is_secret},
+    env::FILES,
     path,
+    secrets::is_secret,
 };
 
 const RUN_ENV: &str = "PITCREW_RUN_ENV";
