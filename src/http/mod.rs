@@ -4,6 +4,7 @@ mod api;
 mod auth;
 mod connections;
 mod doors;
+mod errand;
 mod github;
 mod gitlab;
 mod health;

@@ -2,6 +2,7 @@
 
 mod board;
 mod knowledge;
+mod posture;
 mod remediations;
 mod runs;
 mod sessions;
@@ -18,6 +19,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .merge(board::routes())
         .merge(knowledge::routes())
+        .merge(posture::routes())
         .merge(remediations::routes())
         .merge(runs::routes())
         .merge(sessions::routes())
