@@ -10,12 +10,7 @@ use pitcrew_instruments::{Mcp, McpFile, Prometheus, Variable};
 use pitcrew_sandbox::{Access, Forward, HostPattern};
 
 pub(super) use self::secrets::secrets;
-use super::{
-    Env, data_dir,
-    env::FILES,
-    path,
-    secrets::is_secret,
-};
+use super::{Env, data_dir, env::FILES, path, secrets::is_secret};
 
 const RUN_ENV: &str = "PITCREW_RUN_ENV";
 const REMEDIATION_ENV: &str = "PITCREW_REMEDIATION_ENV";
@@ -157,6 +152,11 @@ fn files(env: &Env, for_remediations: &[(String, String)]) -> Vec<PathBuf> {
     let data = real(&data_dir(env));
     let mut private = vec![(data.clone(), "Pitcrew's data folder".to_owned())];
     private.extend(FILES.map(|name| (real(&path(env, name)), format!("Pitcrew's {name}"))));
+    private.extend(
+        env.secret_files()
+            .iter()
+            .map(|file| (real(&path(env, &file.to_string_lossy())), "a secret of Pitcrew's".into())),
+    );
     for (name, value) in for_remediations {
         // As in KUBECONFIG, there may be several.
         let named = value.split(':').map(|text| path(env, text)).filter(|path| path.exists());

@@ -23,6 +23,7 @@ fn what_would_cross_a_boundary_is_refused() {
         fs::write(at(name), text).unwrap();
     }
     fs::write(at("kube/admin"), "").unwrap();
+    fs::write(at("key"), "hunter22").unwrap();
     fs::write(at("broken"), r#"{"mcpServers": {"a": {"args": "hunter22"}}}"#).unwrap();
     std::os::unix::fs::symlink(at("kube/admin"), at("link")).unwrap();
     let (data, admin) = (at("var/data"), at("kube/admin"));
@@ -37,6 +38,7 @@ fn what_would_cross_a_boundary_is_refused() {
         ("PITCREW_RUN_FILES", ".".into(), "holds Pitcrew's .env"),
         ("PITCREW_RUN_FILES", at("kube"), "KUBECONFIG names"),
         ("PITCREW_RUN_FILES", at("link"), "KUBECONFIG names"),
+        ("PITCREW_RUN_FILES", at("key"), "secret"),
         ("PITCREW_RUN_FILES", at("absent"), "No such file"),
         ("PITCREW_RUN_HOSTS", "*".into(), "by name or address"),
         ("PITCREW_RUN_HOSTS", "localhost".into(), "1024 or above"),
@@ -51,6 +53,7 @@ fn what_would_cross_a_boundary_is_refused() {
             ("PITCREW_DATA_DIR", &data),
             (REMEDIATION_ENV, "KUBECONFIG=ADMIN"),
             ("ADMIN", &admin),
+            ("GITLAB_TOKEN_FILE", &at("key")),
             (name, &value),
         ]);
         AccessConfig::read(&env);
