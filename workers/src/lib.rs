@@ -11,6 +11,7 @@ mod follow_up;
 pub mod local;
 mod mend;
 mod outlet;
+mod posture;
 mod remediation;
 mod repair;
 mod report;
@@ -36,6 +37,7 @@ pub use self::{
     budget::{Budget, RunBudget},
     folders::WorkFolder,
     mend::{Limits, Toolkit},
+    posture::{Posture, PostureJob},
     remediation::{RemediationContext, RemediationRules, steps_of},
     repair::{Ask, RepairContext, RepairJob, observed_patch},
     report::{Addresses, ReportContext},
@@ -48,11 +50,12 @@ pub use self::{
 
 pub const REPAIR: &str = RepairJob::KIND;
 pub const RUN: &str = run::RunJob::KIND;
-pub const REMEDIATION: &str = remediation::Remediate::KIND;
-pub const KINDS: [&str; 10] = [
+pub const POSTURE: &str = PostureJob::KIND;
+pub const KINDS: [&str; 11] = [
     REPAIR,
     RUN,
-    REMEDIATION,
+    POSTURE,
+    remediation::Remediate::KIND,
     report::Deliver::KIND,
     remediation::Watch::KIND,
     follow_up::FollowUp::KIND,
@@ -89,7 +92,8 @@ pub fn registry(contexts: Contexts) -> Registry {
         }
     }
     if let Some(context) = runs {
-        registry = registry.with::<run::RunJob>(Arc::new(context));
+        let context = Arc::new(context);
+        registry = registry.with::<run::RunJob>(Arc::clone(&context)).with::<PostureJob>(context);
     }
     if let Some(context) = remediations {
         registry = registry.with::<remediation::Remediate>(Arc::new(context));

@@ -1,11 +1,15 @@
 //! Fake GitHub, GitLab and model servers, and real Pitcrew processes around them, for tests and benchmarks.
 
+pub mod alerting;
 mod chance;
 pub mod fleet;
 pub mod forge;
 mod gate;
+pub mod inbox;
 mod locked;
+pub mod mcp;
 pub mod model;
+pub mod prometheus;
 mod server;
 pub mod shop;
 

@@ -8,6 +8,7 @@ pub mod board;
 pub mod comments;
 pub mod deliveries;
 pub mod doctor;
+pub mod errands;
 pub mod followed;
 pub mod holds;
 pub mod knowledge;

@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod board;
 mod knowledge;
+mod posture;
 mod remediations;
 mod runs;
 mod sessions;
@@ -23,6 +24,7 @@ pub fn routes() -> Routes {
         .merge(audit::routes())
         .merge(board::routes())
         .merge(knowledge::routes())
+        .merge(posture::routes())
         .merge(remediations::routes())
         .merge(runs::routes())
         .merge(sessions::routes())
