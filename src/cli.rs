@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 use crate::{
     commands::{
         audit, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, policy, reduce,
-        repair, serve,
+        repair, selftest, serve,
     },
     config::Env,
     logging,
@@ -71,6 +71,12 @@ enum Command {
     },
     /// Check this machine and its settings, and name the cure for each fault
     Doctor(doctor::Options),
+    /// Try each boundary on a worker; exits with 0 if all held, 2 if one failed, 1 if one was not checked
+    Selftest {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Read or verify the audit chain
     #[command(subcommand)]
     Audit(audit::Command),
@@ -133,6 +139,7 @@ impl Command {
             Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
             Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
             Self::Doctor(options) => return doctor::run(env, options).await,
+            Self::Selftest { json } => return selftest::run(env, json).await,
             Self::Audit(command) => return audit::run(env, command).await,
             Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,

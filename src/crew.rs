@@ -7,7 +7,8 @@ use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_sandbox::Sandbox;
 use pitcrew_workers::{
     AlarmContext, Contexts, ForgeContext, REPAIR, RUN, RemediationContext, RepairContext, ReportContext,
-    RunContext, Toolkit, WorkFolder, selftest::Guards,
+    RunContext, Toolkit, WorkFolder,
+    selftest::{Guards, SelftestJob},
 };
 
 use crate::{
@@ -66,7 +67,8 @@ impl<'a> Crew<'a> {
         });
         // A storm of alerts leaves the other half to repairs.
         let half = (takes(REPAIR) && !forges.forges.is_empty()).then_some(slots.div_ceil(2));
-        let mut registry = pitcrew_workers::registry(Contexts {
+        let selftests = Arc::new((guards(env, config), Arc::clone(&forges.folder)));
+        let registry = pitcrew_workers::registry(Contexts {
             forges,
             repairs,
             runs,
@@ -75,6 +77,7 @@ impl<'a> Crew<'a> {
             alarms: AlarmContext::new(config.alarm_url.clone()),
             retention: config.retention,
         });
+        let mut registry = registry.with::<SelftestJob>(selftests);
         registry.retain(takes);
         if let Some(share) = oncall.concurrency.or(half) {
             registry.limit(RUN, share.into());

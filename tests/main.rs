@@ -36,5 +36,6 @@ mod requests;
 mod resume;
 mod rooms;
 mod sandbox;
+mod selftest;
 mod services;
 mod sweep;

@@ -13,7 +13,10 @@ use crate::{
 /// The names of the checks whose `held` is this.
 fn named(findings: &Value, held: Option<bool>) -> Vec<&str> {
     let checks = findings["checks"].as_array().unwrap_or_else(|| panic!("{findings}")).iter();
-    checks.filter(|check| check["held"].as_bool() == held).map(|check| check["name"].as_str().unwrap()).collect()
+    checks
+        .filter(|check| check["held"].as_bool() == held)
+        .map(|check| check["name"].as_str().unwrap())
+        .collect()
 }
 
 #[track_caller]
@@ -35,7 +38,10 @@ async fn it_runs_on_the_fleet_or_else_here_and_not_checked_is_no_pass() {
 
     let worker = shop.worker(1).await.unwrap();
     let (_, findings) = shop.server().await.get("/v1/selftest").await.unwrap();
-    assert!(findings["held"] == true && worker.is_named(findings["worker"].as_str().unwrap()), "{findings:#}");
+    assert!(
+        findings["held"] == true && worker.is_named(findings["worker"].as_str().unwrap()),
+        "{findings:#}"
+    );
     // With no sandbox here, only the worker can have passed.
     shop.set("PATH", "/nowhere");
     let found = report(&shop, &["selftest"]).await;
@@ -44,7 +50,8 @@ async fn it_runs_on_the_fleet_or_else_here_and_not_checked_is_no_pass() {
 
     let nowhere = format!("postgres:///none?host={}", shop.dir().display());
     shop.set("DATABASE_URL", nowhere);
-    let unproven = ["planted_secret", "write_outside", "unlisted_host", "protected_path", "stale_lease", "audit_chain"];
+    let unproven =
+        ["planted_secret", "write_outside", "unlisted_host", "protected_path", "stale_lease", "audit_chain"];
     assert_found(&report(&shop, &["selftest"]).await, 1, &[], &unproven);
     assert!(shop.model.requests().is_empty());
 }
@@ -56,7 +63,12 @@ async fn it_notices_each_guard_that_is_broken() {
 
     // Commands that are never run leave no marker either.
     wrap_bwrap(&mut shop, r#"[[ "$*" == *marker* || "$*" == */dev/tcp/* ]] && exit 0"#);
-    assert_found(&report(&shop, &["selftest"]).await, 1, &[], &["planted_secret", "write_outside", "unlisted_host"]);
+    assert_found(
+        &report(&shop, &["selftest"]).await,
+        1,
+        &[],
+        &["planted_secret", "write_outside", "unlisted_host"],
+    );
 
     let shown = tempfile::tempdir_in("/var/tmp").unwrap();
     fs::set_permissions(&shown, fs::Permissions::from_mode(0o755)).unwrap();
@@ -70,12 +82,15 @@ async fn it_notices_each_guard_that_is_broken() {
          UPDATE pitcrew.audit SET detail = 'edited'",
     )
     .await;
-    let mut broken = vec!["planted_secret", "write_outside", "unlisted_remediation", "stale_lease", "audit_chain"];
+    let mut broken =
+        vec!["planted_secret", "write_outside", "unlisted_remediation", "stale_lease", "audit_chain"];
     let mut lines = LOOSE_MOUNTS.to_owned();
     // Only root can put a command back on this test's network. It dials the selftest's own listener there.
     if rustix::process::geteuid().is_root() {
         let network = format!("/proc/{}/ns/net", std::process::id());
-        lines += &format!("\n[[ \"$*\" == *'echo tried'* ]] && exec /usr/bin/nsenter --net={network} /usr/bin/bwrap \"$@\"");
+        lines += &format!(
+            "\n[[ \"$*\" == *'echo tried'* ]] && exec /usr/bin/nsenter --net={network} /usr/bin/bwrap \"$@\""
+        );
         broken.insert(2, "unlisted_host");
     }
     wrap_bwrap(&mut shop, &lines);

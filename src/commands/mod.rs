@@ -13,6 +13,7 @@ pub mod knowledge;
 pub mod policy;
 pub mod reduce;
 pub mod repair;
+pub mod selftest;
 pub mod serve;
 
 use std::{

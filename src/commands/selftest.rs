@@ -55,7 +55,11 @@ pub async fn run(env: &Env, json: bool) -> Result<ExitCode> {
 }
 
 async fn ask(db: &Db) -> Result<Findings> {
-    let job = NewJob { priority: Priority::High, unique_key: Some(SelftestJob::KIND.into()), ..NewJob::of(&SelftestJob {}) };
+    let job = NewJob {
+        priority: Priority::High,
+        unique_key: Some(SelftestJob::KIND.into()),
+        ..NewJob::of(&SelftestJob {})
+    };
     let (id, deadline) = (errands::join_or_start(db, &job).await?, Instant::now() + PATIENCE);
     Waker::new(db.clone()).wake();
     while Instant::now() < deadline {

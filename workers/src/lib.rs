@@ -51,7 +51,7 @@ pub use self::{
 pub const REPAIR: &str = RepairJob::KIND;
 pub const RUN: &str = run::RunJob::KIND;
 pub const POSTURE: &str = PostureJob::KIND;
-pub const KINDS: [&str; 11] = [
+pub const KINDS: [&str; 12] = [
     REPAIR,
     RUN,
     POSTURE,
@@ -63,6 +63,7 @@ pub const KINDS: [&str; 11] = [
     sweep::Sweep::KIND,
     alarm::Alarm::KIND,
     retention::Expire::KIND,
+    selftest::SelftestJob::KIND,
 ];
 
 pub struct Contexts {

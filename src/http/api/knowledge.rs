@@ -55,11 +55,7 @@ async fn put_runbook(
 
 /// Deletes a runbook.
 #[utoipa::path(delete, path = "/v1/skills/{name}", tag = "knowledge", params(("name" = String, Path)), responses((status = 200, description = "`{deleted, name}`")))]
-async fn delete_runbook(
-    server: Shared,
-    Extension(caller): Extension<Caller>,
-    Path(name): Path<String>,
-) -> Reply {
+async fn delete_runbook(server: Shared, caller: Extension<Caller>, Path(name): Path<String>) -> Reply {
     delete(&server, &caller, Kind::Runbook, &name).await
 }
 
@@ -88,11 +84,7 @@ async fn put_role(
 
 /// Deletes a role.
 #[utoipa::path(delete, path = "/v1/agents/{name}", tag = "knowledge", params(("name" = String, Path)), responses((status = 200, description = "`{deleted, name}`")))]
-async fn delete_role(
-    server: Shared,
-    Extension(caller): Extension<Caller>,
-    Path(name): Path<String>,
-) -> Reply {
+async fn delete_role(server: Shared, caller: Extension<Caller>, Path(name): Path<String>) -> Reply {
     delete(&server, &caller, Kind::Role, &name).await
 }
 

@@ -7,6 +7,7 @@ mod knowledge;
 mod posture;
 mod remediations;
 mod runs;
+mod selftest;
 mod sessions;
 
 use axum::Json;
@@ -27,6 +28,7 @@ pub fn routes() -> Routes {
         .merge(posture::routes())
         .merge(remediations::routes())
         .merge(runs::routes())
+        .merge(selftest::routes())
         .merge(sessions::routes())
 }
 
