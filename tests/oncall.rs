@@ -27,7 +27,8 @@ pub fn bash(command: &str) -> Turn {
 
 /// A report that proposes these commands, all on one target.
 pub fn proposing(target: &str, commands: &[&str]) -> Turn {
-    let steps: Vec<_> = commands.iter().map(|it| json!({"action": "mend", "command": it, "target": target})).collect();
+    let steps: Vec<_> =
+        commands.iter().map(|it| json!({"action": "mend", "command": it, "target": target})).collect();
     Turn::text(&format!("## Summary\nIt is broken.\n\n```remediation\n{}\n```", json!(steps)))
 }
 
@@ -56,8 +57,12 @@ impl Desk {
         Self::on(&POSTGRES, script).await
     }
 
-    pub async fn on(postgres: &Postgres, script: impl Fn(&Conversation) -> Turn + Send + Sync + 'static) -> Self {
-        let (mut shop, inbox) = (Shop::on(postgres, FakeModel::start(script).await.unwrap()).await, Inbox::start().unwrap());
+    pub async fn on(
+        postgres: &Postgres,
+        script: impl Fn(&Conversation) -> Turn + Send + Sync + 'static,
+    ) -> Self {
+        let (mut shop, inbox) =
+            (Shop::on(postgres, FakeModel::start(script).await.unwrap()).await, Inbox::start().unwrap());
         shop.set_all(inbox.env());
         shop.set("PITCREW_EVENT_SECRET", EVENT_SECRET);
         Self { shop, inbox }
@@ -83,7 +88,8 @@ impl Desk {
     }
 
     pub async fn begin(&self, key: &str, message: &str) -> Value {
-        let (status, answer) = self.post("/hooks/agent", json!({"message": message, "sessionKey": key})).await;
+        let (status, answer) =
+            self.post("/hooks/agent", json!({"message": message, "sessionKey": key})).await;
         assert_eq!(status, 200, "{answer}");
         answer
     }
@@ -105,12 +111,18 @@ impl Desk {
         let (body, now) = (body.to_string(), Utc::now().timestamp().to_string());
         let signature = hmac_hex(EVENT_SECRET, &[now.as_bytes(), b".", body.as_bytes()]);
         let request = http().post(self.api().url(path)).header("X-Hook-Timestamp", now);
-        let response = request.header("X-Hook-Signature", format!("sha256={signature}")).body(body).send().await.unwrap();
+        let response = request
+            .header("X-Hook-Signature", format!("sha256={signature}"))
+            .body(body)
+            .send()
+            .await
+            .unwrap();
         (response.status().as_u16(), response.json().await.unwrap())
     }
 
     pub async fn event(&self, id: &str, title: &str, more: Value) -> Value {
-        let mut event = json!({"source": "mon", "event_id": id, "level": "high", "title": title, "body": "it hurts"});
+        let mut event =
+            json!({"source": "mon", "event_id": id, "level": "high", "title": title, "body": "it hurts"});
         event.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         let (status, answer) = self.signed("/hooks/event", event).await;
         assert_eq!(status, 200, "{answer}");
@@ -119,14 +131,17 @@ impl Desk {
 
     /// What came of it.
     pub async fn alert(&self, name: &str, starts_at: DateTime<Utc>, is_firing: bool) -> Value {
-        let (status, answer) = self.post("/webhooks/alertmanager", notification(name, starts_at, is_firing)).await;
+        let (status, answer) =
+            self.post("/webhooks/alertmanager", notification(name, starts_at, is_firing)).await;
         assert_eq!(status / 100, 2, "{answer}");
         answer["groups"][0].clone()
     }
 
     /// Waits until the board has the run with that title in this state, verified so.
     pub async fn expect_card(&self, title: &str, state: &str) {
-        let card = format!("SELECT concat_ws(' by ', state, verified_by) FROM ops.board WHERE kind = 'run' AND title = '{title}' ORDER BY id DESC LIMIT 1");
+        let card = format!(
+            "SELECT concat_ws(' by ', state, verified_by) FROM ops.board WHERE kind = 'run' AND title = '{title}' ORDER BY id DESC LIMIT 1"
+        );
         self.wait_for(&card, &[state]).await;
     }
 }

@@ -14,11 +14,19 @@ async fn the_event_door_answers_as_hookprobes_did() {
         desk.event("", "", json!({"body": format!("Question {id}"), "fields": fields})).await
     };
 
-    for more in [json!({"level": "low"}), json!({"fields": {"sender": "stranger"}}), json!({"is_recovery": true})] {
+    for more in
+        [json!({"level": "low"}), json!({"fields": {"sender": "stranger"}}), json!({"is_recovery": true})]
+    {
         assert_eq!(desk.event("0", "Slow", more).await["status"], "skipped");
     }
     let gate = desk.model.hold(0);
-    let first = desk.event("1", "Slow", json!({"reference": "r-1", "fields": {"work_id": "w", "return_url": "http://example.com"}})).await;
+    let first = desk
+        .event(
+            "1",
+            "Slow",
+            json!({"reference": "r-1", "fields": {"work_id": "w", "return_url": "http://example.com"}}),
+        )
+        .await;
     assert_eq!((&first["status"], &first["sessionKey"]), (&json!("accepted"), &json!(key)));
     let again = desk.event("1", "Slow", plain()).await;
     assert_eq!((&again["status"], &again["runId"]), (&first["status"], &first["runId"]));
@@ -27,21 +35,45 @@ async fn the_event_door_answers_as_hookprobes_did() {
     drop(gate);
     let report = desk.inbox.report_with("Answer 0").await.unwrap();
     let meta = &report["meta"];
-    assert_eq!(json!([meta["event_id"], meta["work_id"], meta["reference"], meta["brain"], report["identity"]["session"]]), json!(["1", "w", "r-1", "hookprobe", key]));
+    assert_eq!(
+        json!([
+            meta["event_id"],
+            meta["work_id"],
+            meta["reference"],
+            meta["brain"],
+            report["identity"]["session"]
+        ]),
+        json!(["1", "w", "r-1", "hookprobe", key])
+    );
 
     assert_eq!(desk.event("2", "Slow", plain()).await["status"], "coalesced", "a repeat buys no turn");
     assert_eq!(desk.event("3", "Slow", plain()).await["status"], "coalesced");
     assert_has(desk.answer(key).await, "Answer 1: The alert has fired again");
-    assert_eq!(desk.event("4", "Slow", json!({"fields": {"is_recovery": "true"}})).await["status"], "verified");
+    assert_eq!(
+        desk.event("4", "Slow", json!({"fields": {"is_recovery": "true"}})).await["status"],
+        "verified"
+    );
 
-    assert_has(follow_up(key, "stranger", "a").await["reason"].as_str().unwrap(), "PITCREW_FOLLOW_UP_SENDERS");
-    assert_eq!(follow_up("none", "duty", "a").await, json!({"status": "skipped", "reason": "there is no such run"}));
+    assert_has(
+        follow_up(key, "stranger", "a").await["reason"].as_str().unwrap(),
+        "PITCREW_FOLLOW_UP_SENDERS",
+    );
+    assert_eq!(
+        follow_up("none", "duty", "a").await,
+        json!({"status": "skipped", "reason": "there is no such run"})
+    );
     for id in ["a", "b"] {
         assert_eq!(follow_up(key, "duty", id).await["status"], "accepted");
         assert_eq!(follow_up(key, "lead", id).await["status"], "already_done");
-        assert_eq!(desk.inbox.report_with(&format!("Question {id}")).await.unwrap()["meta"]["thread_root"], "t1");
+        assert_eq!(
+            desk.inbox.report_with(&format!("Question {id}")).await.unwrap()["meta"]["thread_root"],
+            "t1"
+        );
     }
-    assert_eq!([follow_up(key, "duty", "c").await, follow_up(key, "duty", "c").await].map(|it| it["status"].clone()), ["declined", "declined"]);
+    assert_eq!(
+        [follow_up(key, "duty", "c").await, follow_up(key, "duty", "c").await].map(|it| it["status"].clone()),
+        ["declined", "declined"]
+    );
     assert_eq!(desk.inbox.report_with("cap of 2").await.unwrap()["meta"]["status"], "declined");
     desk.quiet().await;
     assert_eq!((desk.model.requests().len(), desk.inbox.reports().len()), (4, 5));
@@ -53,12 +85,18 @@ async fn the_event_door_answers_as_hookprobes_did() {
     ruled["duplicate"] = true.into();
     assert_eq!(desk.signed("/hooks/action", press("useless", 2)).await, (202, ruled));
     let item = &desk.get("/v1/work").await["items"][0];
-    assert_eq!(json!([item["work_id"], item["state"], item["verified_by"], item["sessions"]]), json!(["w", "done", "ruling", [key]]));
+    assert_eq!(
+        json!([item["work_id"], item["state"], item["verified_by"], item["sessions"]]),
+        json!(["w", "done", "ruling", [key]])
+    );
 
     // With no id, only a recovery tells one firing from the next.
     let nameless = async |more| desk.event("", "Nameless", more).await["status"].clone();
     assert_eq!(nameless(json!({"body": "Say hello.", "fields": {"kind": "brief"}})).await, "accepted");
     assert_has(desk.answer("probe:mon:Nameless").await, "Answer 0: Say hello.");
-    assert_eq!([nameless(plain()).await, nameless(json!({"is_recovery": true})).await, nameless(plain()).await], ["accepted", "verified", "coalesced"]);
+    assert_eq!(
+        [nameless(plain()).await, nameless(json!({"is_recovery": true})).await, nameless(plain()).await],
+        ["accepted", "verified", "coalesced"]
+    );
     assert_has(desk.answer("probe:mon:Nameless").await, "Answer 1");
 }

@@ -20,7 +20,10 @@ async fn knowledge_is_shared_and_a_runbook_is_held_to() {
         (false, _) => Turn::text(&it.system),
     })
     .await;
-    let (prometheus, tickets) = (Prometheus::start(&[("backlog", &[7.0, 4242.0])]).await.unwrap(), FakeMcp::start(&["The printer"]).await.unwrap());
+    let (prometheus, tickets) = (
+        Prometheus::start(&[("backlog", &[7.0, 4242.0])]).await.unwrap(),
+        FakeMcp::start(&["The printer"]).await.unwrap(),
+    );
     let folder = desk.dir().join("workdir");
     fs::create_dir_all(folder.join(".claude/skills/queues")).unwrap();
     let runbook = "\u{feff}---\r\nname: queues\r\ndescription: When a queue: grows\r\nrequired-tools: prometheus, date\r\n---\r\nLook at the depth.\r\n";
@@ -40,11 +43,17 @@ async fn knowledge_is_shared_and_a_runbook_is_held_to() {
     let key = desk.alert("Backlog", Utc::now(), true).await["session_key"].as_str().unwrap().to_owned();
     desk.answer(&key).await;
     assert_has(desk.model_heard(1), "Look at the depth.");
-    assert_has(desk.model_heard(2), "requires `date`, which was not used\n- its runbook requires `prometheus`");
+    assert_has(
+        desk.model_heard(2),
+        "requires `date`, which was not used\n- its runbook requires `prometheus`",
+    );
     for part in ["4242", "The printer", "There is no tool mcp__desk__open_ticket", "No repair ended"] {
         assert_has(desk.model_heard(3), part);
     }
-    assert_eq!((tickets.tickets().len(), desk.column("SELECT verified FROM ops.runs").await), (1, vec!["true".into()]));
+    assert_eq!(
+        (tickets.tickets().len(), desk.column("SELECT verified FROM ops.runs").await),
+        (1, vec!["true".into()])
+    );
 
     let (_, ruled) = desk.post(&format!("/v1/runs/{key}/ruling"), json!({"ruling": "useful"})).await;
     assert_has(ruled["consequence"].as_str().unwrap(), "the runbook backlog was drafted");
@@ -54,20 +63,33 @@ async fn knowledge_is_shared_and_a_runbook_is_held_to() {
     for part in ["Answer in haiku.", "Fridays are busy.", "- queues: When a queue: grows"] {
         assert_has(&told, part);
     }
-    assert!(["drains at night", "- backlog", "Look at the depth"].iter().all(|it| !told.contains(it)), "{told}");
+    assert!(
+        ["drains at night", "- backlog", "Look at the depth"].iter().all(|it| !told.contains(it)),
+        "{told}"
+    );
 
     let id = desk.get("/v1/memory/suggestions").await["open"][0]["id"].as_str().unwrap().to_owned();
     assert_eq!(desk.post(&format!("/v1/memory/suggestions/{id}/accept"), json!({})).await.0, 200);
-    assert_refused(desk.post(&format!("/v1/memory/suggestions/{id}/dismiss"), json!({})).await, 409, "before");
+    assert_refused(
+        desk.post(&format!("/v1/memory/suggestions/{id}/dismiss"), json!({})).await,
+        409,
+        "before",
+    );
     desk.put("/v1/skills/backlog", &draft).await;
-    assert_eq!(desk.api().ask("DELETE", "/v1/skills/queues", None).await.unwrap(), (200, json!({"deleted": true, "name": "queues"})));
+    assert_eq!(
+        desk.api().ask("DELETE", "/v1/skills/queues", None).await.unwrap(),
+        (200, json!({"deleted": true, "name": "queues"}))
+    );
     // A start does not undo any of that, since the files have not changed.
     desk.only_receive().await;
     let told = desk.ask("after", "Tell").await;
     assert_has(&told, "- Fridays are busy.\n- The queue drains at night.");
     assert!(told.contains("- backlog: What to check for") && !told.contains("- queues"), "{told}");
 
-    assert_eq!(desk.cli(&["knowledge", "import", "workdir/.claude/skills"]).await, (true, "Imported the runbook queues\n".into()));
+    assert_eq!(
+        desk.cli(&["knowledge", "import", "workdir/.claude/skills"]).await,
+        (true, "Imported the runbook queues\n".into())
+    );
     assert_has(desk.cli(&["knowledge", "import", "nowhere"]).await.1, "cannot read the folder nowhere");
 }
 
@@ -81,7 +103,15 @@ async fn roles_work_in_parallel_and_their_commands_are_evidence() {
     })
     .await;
     desk.only_receive().await;
-    assert_eq!(desk.put("/v1/agents/disks", "---\ndescription: Disks\ntools: Bash\nmodel: small\n---\nYou know disks.").await.1["saved"], true);
+    assert_eq!(
+        desk.put(
+            "/v1/agents/disks",
+            "---\ndescription: Disks\ntools: Bash\nmodel: small\n---\nYou know disks."
+        )
+        .await
+        .1["saved"],
+        true
+    );
     let (doomed, gates) = (desk.worker(1).await.unwrap(), [desk.model.hold(1), desk.model.hold(1)]);
     desk.begin("s", "Split it").await;
     // Neither can end before both have come this far.
@@ -96,5 +126,8 @@ async fn roles_work_in_parallel_and_their_commands_are_evidence() {
     }
     assert_eq!(desk.column("SELECT verified FROM ops.runs").await, ["true"]);
     assert_eq!(desk.model.requests().iter().filter(|it| it.conversation.turn == 0).count(), 3);
-    assert_eq!(desk.column("SELECT model || count(*) FROM ops.model_turns GROUP BY model ORDER BY 1").await, ["scripted2", "small4"]);
+    assert_eq!(
+        desk.column("SELECT model || count(*) FROM ops.model_turns GROUP BY model ORDER BY 1").await,
+        ["scripted2", "small4"]
+    );
 }

@@ -23,7 +23,10 @@ async fn desk_on(postgres: &Postgres) -> Desk {
     let mut desk = Desk::on(postgres, |it| {
         let plan = it.first_message.split_whitespace().find_map(|word| word.strip_prefix("do:")).unwrap();
         let steps: Vec<_> = plan.split('+').map(|step| format!("mend {}", step.replace('_', " "))).collect();
-        let turn = proposing(plan.split(['_', '+']).next().unwrap(), &steps.iter().map(String::as_str).collect::<Vec<_>>());
+        let turn = proposing(
+            plan.split(['_', '+']).next().unwrap(),
+            &steps.iter().map(String::as_str).collect::<Vec<_>>(),
+        );
         let risky = json!([{"action": "wipe", "command": "mend risky", "risk": "high"}]);
         if plan == "risky" { Turn::text(&format!("Wipe it.\n```remediation\n{risky}\n```")) } else { turn }
     })
@@ -40,7 +43,9 @@ async fn desk_on(postgres: &Postgres) -> Desk {
 impl Desk {
     /// The id of the newest proposal of the run with that title, once it has one.
     async fn proposal(&self, title: &str) -> String {
-        let query = format!("SELECT m.id FROM ops.remediations m JOIN ops.runs r ON r.job_id = m.turn_id WHERE title = '{title}'");
+        let query = format!(
+            "SELECT m.id FROM ops.remediations m JOIN ops.runs r ON r.job_id = m.turn_id WHERE title = '{title}'"
+        );
         until(title, async || self.column(&query).await.pop()).await.unwrap()
     }
 
@@ -54,7 +59,11 @@ impl Desk {
     }
 
     async fn expect_state(&self, id: &str, state: &str) -> Value {
-        self.wait_for(&format!("SELECT concat_ws(' ', state, outcome) FROM ops.remediations WHERE id = {id}"), &[state]).await;
+        self.wait_for(
+            &format!("SELECT concat_ws(' ', state, outcome) FROM ops.remediations WHERE id = {id}"),
+            &[state],
+        )
+        .await;
         self.get(&format!("/v1/remediations/{id}")).await
     }
 
@@ -81,29 +90,56 @@ async fn only_what_is_approved_and_listed_runs_and_only_once() {
 
     let id = desk.propose("web_env+two").await;
     let item = &desk.get("/v1/work").await["items"][0];
-    assert_eq!((&item["state"], &item["open"][0]), (&json!("waiting_approval"), &json!({"kind": "approve", "ref": id, "text": "mend web env\nmend two"})));
+    assert_eq!(
+        (&item["state"], &item["open"][0]),
+        (
+            &json!("waiting_approval"),
+            &json!({"kind": "approve", "ref": id, "text": "mend web env\nmend two"})
+        )
+    );
     let path = format!("/v1/remediations/{id}/approve");
-    let approvals = join_all([desk.api(), &other].iter().cycle().take(20).map(|it| it.post(&path, json!({"by": "duty"})))).await;
+    let approvals = join_all(
+        [desk.api(), &other].iter().cycle().take(20).map(|it| it.post(&path, json!({"by": "duty"}))),
+    )
+    .await;
     let mut statuses: Vec<_> = approvals.into_iter().map(|it| it.unwrap().0).collect();
     statuses.sort_unstable();
     assert_eq!(statuses, [[200].as_slice(), &[409; 19]].concat());
-    assert_eq!(desk.column("SELECT ready || ' ' || workers FROM ops.queues WHERE kind = 'remediation'").await, ["1 0"]);
+    assert_eq!(
+        desk.column("SELECT ready || ' ' || workers FROM ops.queues WHERE kind = 'remediation'").await,
+        ["1 0"]
+    );
     let hands = Replica::spawn(desk.command(&["worker", "--kinds", "remediation"])).unwrap();
     let done = desk.expect_state(&id, "executed").await;
     let output = done["results"][0]["output"].as_str().unwrap();
     assert!(output.contains("ROLE=writer") && output.len() <= 16 * 1024, "{output}");
-    assert!(["a-password-that-writes", "PITCREW_", "DATABASE_URL"].iter().all(|it| !output.contains(it)), "{output}");
-    assert!(done["approved_by"] == "duty" && done["approved_at"].is_f64() && hands.is_named(done["results"][1]["worker"].as_str().unwrap()));
+    assert!(
+        ["a-password-that-writes", "PITCREW_", "DATABASE_URL"].iter().all(|it| !output.contains(it)),
+        "{output}"
+    );
+    assert!(
+        done["approved_by"] == "duty"
+            && done["approved_at"].is_f64()
+            && hands.is_named(done["results"][1]["worker"].as_str().unwrap())
+    );
 
     let second = desk.propose("web").await;
     assert_refused(desk.approve(&second).await, 409, "cooldown");
     assert_eq!(desk.expect_state(&second, "proposed").await["cooling"], true);
-    execute(&desk.db, "UPDATE pitcrew.remediations SET finished_at = finished_at - interval '15 minutes'").await;
-    assert_eq!(desk.approve(&second).await, (200, json!({"approved": true, "id": second, "status": "running"})));
+    execute(&desk.db, "UPDATE pitcrew.remediations SET finished_at = finished_at - interval '15 minutes'")
+        .await;
+    assert_eq!(
+        desk.approve(&second).await,
+        (200, json!({"approved": true, "id": second, "status": "running"}))
+    );
     desk.expect_state(&second, "executed").await;
 
     assert_refused(desk.approve(&desk.propose("fine+NOT_listed").await).await, 403, "step 2");
-    assert_refused(desk.approve(&desk.propose("risky").await).await, 403, "PITCREW_REMEDIATION_HIGH_RISK_ALLOWLIST");
+    assert_refused(
+        desk.approve(&desk.propose("risky").await).await,
+        403,
+        "PITCREW_REMEDIATION_HIGH_RISK_ALLOWLIST",
+    );
     let old = desk.propose("old").await;
     execute(&desk.db, &format!("UPDATE pitcrew.remediations SET expires_at = now() WHERE id = {old}")).await;
     assert_refused(desk.approve(&old).await, 409, "expired");
@@ -112,10 +148,17 @@ async fn only_what_is_approved_and_listed_runs_and_only_once() {
     desk.post("/sessions/stale/continue", json!({"message": "Sure?"})).await;
     assert_refused(desk.approve(&stale).await, 409, "took another turn");
     let newer = desk.proposal("do:stale").await;
-    assert_eq!(desk.post(&format!("/v1/remediations/{newer}/reject"), json!({})).await, (200, json!({"rejected": true, "id": newer})));
+    assert_eq!(
+        desk.post(&format!("/v1/remediations/{newer}/reject"), json!({})).await,
+        (200, json!({"rejected": true, "id": newer}))
+    );
     assert_refused(desk.approve(&newer).await, 409, "rejected");
 
-    for (plan, exits, last_words) in [("a_fail+b", json!([3]), "it broke"), ("c_wait+d", json!([-2]), "stopped after 2 s"), ("e_revoke+f", json!([0, -1]), "ALLOWLIST")] {
+    for (plan, exits, last_words) in [
+        ("a_fail+b", json!([3]), "it broke"),
+        ("c_wait+d", json!([-2]), "stopped after 2 s"),
+        ("e_revoke+f", json!([0, -1]), "ALLOWLIST"),
+    ] {
         let id = desk.propose(plan).await;
         desk.approve(&id).await;
         let results = desk.expect_state(&id, "failed").await["results"].as_array().unwrap().clone();
@@ -155,7 +198,10 @@ async fn the_alert_and_not_the_model_says_whether_it_held() {
     execute(&desk.db, "UPDATE pitcrew.remediations SET finished_at = finished_at - interval '1 hour'; SELECT ops.retry(id) FROM ops.jobs WHERE kind = 'watch'").await;
     for (id, outcome) in ids.iter().zip(["held", "did_not_hold", "did_not_hold", "held"]) {
         desk.expect_state(id, &format!("executed {outcome}")).await;
-        assert_eq!(desk.inbox.report_with(&format!("probe:outcome:{id}\"")).await.unwrap()["meta"]["status"], outcome);
+        assert_eq!(
+            desk.inbox.report_with(&format!("probe:outcome:{id}\"")).await.unwrap()["meta"]["status"],
+            outcome
+        );
     }
     desk.expect_card("do:stuck", "needs_human").await;
 
@@ -163,7 +209,10 @@ async fn the_alert_and_not_the_model_says_whether_it_held() {
     let late = desk.proposal("do:back").await;
     desk.alert("do:back", now, false).await;
     let press = json!({"action": {"kind": "approve", "params": {"ref": late}}, "actor": "lead", "at": 2});
-    assert_has(desk.signed("/hooks/action", press).await.1["reason"].as_str().unwrap(), "its alert recovered");
+    assert_has(
+        desk.signed("/hooks/action", press).await.1["reason"].as_str().unwrap(),
+        "its alert recovered",
+    );
     desk.inbox.report_with("The approval was refused").await.unwrap();
     desk.quiet().await;
     assert_eq!(desk.inbox.reports().iter().filter(|it| it.to_string().contains("probe:outcome")).count(), 4);
@@ -182,7 +231,10 @@ async fn a_command_whose_worker_dies_is_not_run_again() {
     let _heir = desk.worker(1).await.unwrap();
     let stopped = desk.expect_state(&id, "outcome_unknown").await;
     assert_has(stopped["reason"].as_str().unwrap(), "during step 2, which is not run again");
-    assert_eq!(json!([stopped["status"], stopped["results"][0]["exit"], stopped["results"][1]["exit"]]), json!(["failed", 0, null]));
+    assert_eq!(
+        json!([stopped["status"], stopped["results"][0]["exit"], stopped["results"][1]["exit"]]),
+        json!(["failed", 0, null])
+    );
     desk.expect_card("do:one+two_wait+three", "needs_human").await;
     assert_has(&desk.column("SELECT message FROM ops.alarms").await[0], "needs a person");
     desk.quiet().await;

@@ -8,7 +8,10 @@ use super::*;
 fn looks_then_answers(conversation: &Conversation) -> Turn {
     match conversation.turn {
         0 => bash("echo $((6 * 7))").thinking("Let me see."),
-        1 => Turn::text(&format!("## Summary\nIt said so.\n## Evidence\n`$ echo $((6 * 7))`: {}", conversation.last_input)),
+        1 => Turn::text(&format!(
+            "## Summary\nIt said so.\n## Evidence\n`$ echo $((6 * 7))`: {}",
+            conversation.last_input
+        )),
         _ => Turn::text(&format!("You added: {}", conversation.last_input)),
     }
 }
@@ -17,9 +20,13 @@ fn looks_then_answers(conversation: &Conversation) -> Turn {
 async fn any_replica_answers_for_a_conversation_that_outlives_its_worker() {
     let mut desk = Desk::new(looks_then_answers).await;
     desk.only_receive().await;
-    let (other, doomed, gate) = (desk.serve(0).await.unwrap(), desk.worker(1).await.unwrap(), desk.model.hold(1));
+    let (other, doomed, gate) =
+        (desk.serve(0).await.unwrap(), desk.worker(1).await.unwrap(), desk.model.hold(1));
     let begun = desk.begin("s", "What is the answer?").await;
-    assert_eq!(other.post("/hooks/agent", json!({"message": "Again", "sessionKey": "s"})).await.unwrap(), (200, begun.clone()));
+    assert_eq!(
+        other.post("/hooks/agent", json!({"message": "Again", "sessionKey": "s"})).await.unwrap(),
+        (200, begun.clone())
+    );
     gate.reached().await;
     assert_eq!(other.get("/sessions/s/final").await.unwrap(), (202, json!({"isProcessing": true})));
     assert_refused(desk.post("/sessions/s/continue", json!({"message": "More"})).await, 409, "busy");
@@ -39,19 +46,36 @@ async fn any_replica_answers_for_a_conversation_that_outlives_its_worker() {
     let (_, next) = other.post("/sessions/s/continue", json!({"message": "Why?"})).await.unwrap();
     assert_ne!(next["runId"], begun["runId"]);
     gate.reached().await;
-    assert_eq!(desk.post("/sessions/s/stop", json!({})).await, (200, json!({"status": "stopping", "sessionKey": "s"})));
+    assert_eq!(
+        desk.post("/sessions/s/stop", json!({})).await,
+        (200, json!({"status": "stopping", "sessionKey": "s"}))
+    );
     let failure: Value = serde_json::from_str(&desk.answer("s").await).unwrap();
-    assert_eq!((&failure["root_cause"]["description"], &failure["confidence"]), (&json!("stopped by operator"), &json!(0)));
+    assert_eq!(
+        (&failure["root_cause"]["description"], &failure["confidence"]),
+        (&json!("stopped by operator"), &json!(0))
+    );
     let run = desk.get("/v1/runs/s").await;
-    assert_eq!((&run["status"], &run["text"], &run["error"]), (&json!("failed"), &json!(first), &json!("stopped by operator")));
+    assert_eq!(
+        (&run["status"], &run["text"], &run["error"]),
+        (&json!("failed"), &json!(first), &json!("stopped by operator"))
+    );
     drop(gate);
 
     let (_, retry) = desk.post("/v1/runs/s/retry", json!({"by": "on-call"})).await;
-    assert_eq!((&retry["status"], &retry["resumed"], &retry["attempt"]), (&json!("retrying"), &json!(true), &json!(2)));
+    assert_eq!(
+        (&retry["status"], &retry["resumed"], &retry["attempt"]),
+        (&json!("retrying"), &json!(true), &json!(2))
+    );
     assert_has(desk.answer("s").await, "You added: Why?");
     let run = desk.get("/v1/runs/s").await;
-    assert_eq!((run["turns"].as_array().unwrap().len(), &run["model"], &run["return_status"]), (3, &json!("scripted"), &Value::Null));
-    assert!(run["cost_usd"].as_f64().unwrap() > 0.0 && run["finished_at"].as_f64() >= run["created_at"].as_f64());
+    assert_eq!(
+        (run["turns"].as_array().unwrap().len(), &run["model"], &run["return_status"]),
+        (3, &json!("scripted"), &Value::Null)
+    );
+    assert!(
+        run["cost_usd"].as_f64().unwrap() > 0.0 && run["finished_at"].as_f64() >= run["created_at"].as_f64()
+    );
     assert_eq!(desk.get("/v1/runs?unruled=1").await[0]["turn_count"], 3);
     assert!(desk.inbox.reports().is_empty(), "a caller that fetches its answer is sent nothing");
 }
@@ -105,25 +129,50 @@ async fn code_checks_a_report_and_records_what_blocked_it() {
     }
     desk.server().await;
 
-    assert_has(desk.ask("liar", "liar").await, "> This report is unverified: it cites `uptime`, which never ran.");
+    assert_has(
+        desk.ask("liar", "liar").await,
+        "> This report is unverified: it cites `uptime`, which never ran.",
+    );
     assert_eq!(desk.model.requests().len(), 6, "it is sent back five times");
     assert_has(desk.model_heard(5), "Your report is sent back");
     assert_eq!(desk.ask("learner", "learner").await, "## Evidence\n`$ uptime` says so.");
-    let own: Value = serde_json::from_str(&desk.ask("json", "json").await).expect("a caller's own format is left alone");
+    let own: Value =
+        serde_json::from_str(&desk.ask("json", "json").await).expect("a caller's own format is left alone");
     assert_eq!(own["summary"], "Mine.");
     assert_eq!(desk.column("SELECT verified FROM ops.runs ORDER BY id").await, ["false", "true", "false"]);
 
     desk.ask("blocked", "blocked").await;
     let heard = desk.model_heard(1);
-    for part in ["Refused: `kubectl delete", "not let investigations reach db.example.com", "north", "There is no tool edit_file"] {
+    for part in [
+        "Refused: `kubectl delete",
+        "not let investigations reach db.example.com",
+        "north",
+        "There is no tool edit_file",
+    ] {
         assert_has(&heard, part);
     }
-    assert!(["may-write", "PITCREW_", "DATABASE_URL"].iter().all(|it| !heard.replace("PITCREW_RUN_HOSTS", "").contains(it)), "{heard}");
+    assert!(
+        ["may-write", "PITCREW_", "DATABASE_URL"]
+            .iter()
+            .all(|it| !heard.replace("PITCREW_RUN_HOSTS", "").contains(it)),
+        "{heard}"
+    );
     desk.ask("again", "blocked").await;
     let stats = desk.get("/v1/stats").await;
-    let mut gaps: Vec<_> = stats["gaps"].as_array().unwrap().iter().map(|it| format!("{} {} {}", it["kind"], it["name"], it["runs"]).replace('"', "")).collect();
+    let mut gaps: Vec<_> = stats["gaps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| format!("{} {} {}", it["kind"], it["name"], it["runs"]).replace('"', ""))
+        .collect();
     gaps.sort();
-    let expected = ["credential PGPASSWORD 2", "egress db.example.com 2", "probe kubectl delete pod x 2", "probe no-such-tool 2", "question Was there a deploy? 2"];
+    let expected = [
+        "credential PGPASSWORD 2",
+        "egress db.example.com 2",
+        "probe kubectl delete pod x 2",
+        "probe no-such-tool 2",
+        "question Was there a deploy? 2",
+    ];
     assert_eq!(gaps, expected);
     assert_eq!(desk.get("/v1/runs/again").await["turns"][0]["verdict"], "noise");
     desk.expect_card("blocked", "needs_human").await;
@@ -136,7 +185,11 @@ async fn code_checks_a_report_and_records_what_blocked_it() {
 
     desk.model.inject(ModelFault::Status { code: 401, retry_after: None });
     assert_has(desk.ask("locked-out", "learner").await, "key");
-    assert_refused(desk.post("/sessions/locked-out/continue", json!({"message": "So?"})).await, 400, "nothing to continue");
+    assert_refused(
+        desk.post("/sessions/locked-out/continue", json!({"message": "So?"})).await,
+        400,
+        "nothing to continue",
+    );
     assert_eq!(desk.post("/v1/runs/locked-out/retry", json!({})).await.1["resumed"], false);
     assert_has(desk.answer("locked-out").await, "says so");
 }
@@ -172,7 +225,12 @@ async fn a_bad_request_is_refused_by_name() {
         ("/hooks/event", json!({"title": "t", "fields": []}), 400, "fields"),
         ("/hooks/event", json!({"title": "t", "body": "x".repeat(128 << 10)}), 413, "131072"),
         ("/hooks/action", json!({"action": {}}), 400, "action: missing field `kind`"),
-        ("/webhooks/alertmanager", json!({"alerts": [{"labels": {}, "startsAt": "soon"}]}), 400, "alerts[0].startsAt"),
+        (
+            "/webhooks/alertmanager",
+            json!({"alerts": [{"labels": {}, "startsAt": "soon"}]}),
+            400,
+            "alerts[0].startsAt",
+        ),
         ("/sessions/none/continue", json!({"message": "x"}), 404, "no run"),
         ("/sessions/a%00b/stop", json!({}), 400, "NUL"),
         ("/v1/runs/none/ruling", json!({"ruling": "great"}), 400, "ruling"),

@@ -16,7 +16,10 @@ use crate::fleet::{TOKEN, until};
 /// One critical alert, grouped by its name, as version 4 of the webhook has it.
 pub fn notification(name: &str, starts_at: DateTime<Utc>, is_firing: bool) -> Value {
     let status = if is_firing { "firing" } else { "resolved" };
-    let (labels, annotations) = (json!({"alertname": name, "severity": "critical"}), json!({"summary": format!("{name} is {status}")}));
+    let (labels, annotations) = (
+        json!({"alertname": name, "severity": "critical"}),
+        json!({"summary": format!("{name} is {status}")}),
+    );
     json!({
         "version": "4",
         "receiver": "pitcrew",
@@ -57,15 +60,29 @@ impl Alertmanager {
         let dir = tempfile::tempdir()?;
         fs::write(dir.path().join("config.yml"), config.to_string())?;
         let (log, mut command) = (dir.path().join("log"), Command::new("/usr/bin/setpriv"));
-        command.args(["--pdeathsig", "KILL", "prometheus-alertmanager", "--config.file=config.yml", "--storage.path=data"]);
+        command.args([
+            "--pdeathsig",
+            "KILL",
+            "prometheus-alertmanager",
+            "--config.file=config.yml",
+            "--storage.path=data",
+        ]);
         command.args(["--web.listen-address=127.0.0.1:0", "--cluster.listen-address="]).current_dir(&dir);
         let child = command.stdin(Stdio::null()).stderr(fs::File::create(&log)?).spawn()?;
         let mut this = Self { url: String::new(), child, _dir: dir };
         let port = async || {
             let log = fs::read_to_string(&log).ok()?;
-            log.lines().find(|line| line.contains("Listening on"))?.rsplit_once("127.0.0.1:")?.1.trim().parse::<u16>().ok()
+            log.lines()
+                .find(|line| line.contains("Listening on"))?
+                .rsplit_once("127.0.0.1:")?
+                .1
+                .trim()
+                .parse::<u16>()
+                .ok()
         };
-        let port = until("Alertmanager to listen", port).await.with_context(|| fs::read_to_string(&log).unwrap_or_default())?;
+        let port = until("Alertmanager to listen", port)
+            .await
+            .with_context(|| fs::read_to_string(&log).unwrap_or_default())?;
         this.url = format!("http://127.0.0.1:{port}");
         Ok(this)
     }
@@ -73,8 +90,16 @@ impl Alertmanager {
     /// Tells it of alerts with these labels, as Prometheus does.
     pub async fn tell(&self, alerts: &[Value], starts_at: DateTime<Utc>, is_firing: bool) -> Result<()> {
         let ends_at = Utc::now() + TimeDelta::minutes(if is_firing { 10 } else { 0 });
-        let alerts: Vec<_> = alerts.iter().map(|labels| json!({"labels": labels, "startsAt": starts_at, "endsAt": ends_at})).collect();
-        crate::http().post(format!("{}/api/v2/alerts", self.url)).json(&alerts).send().await?.error_for_status()?;
+        let alerts: Vec<_> = alerts
+            .iter()
+            .map(|labels| json!({"labels": labels, "startsAt": starts_at, "endsAt": ends_at}))
+            .collect();
+        crate::http()
+            .post(format!("{}/api/v2/alerts", self.url))
+            .json(&alerts)
+            .send()
+            .await?
+            .error_for_status()?;
         Ok(())
     }
 }

@@ -82,28 +82,43 @@ impl Inbox {
 
     /// The first report whose JSON holds `text`.
     pub async fn report_with(&self, text: &str) -> Result<Value> {
-        let find = async || self.state.lock().reports.iter().find(|report| report.to_string().contains(text)).cloned();
+        let find = async || {
+            self.state.lock().reports.iter().find(|report| report.to_string().contains(text)).cloned()
+        };
         until(&format!("a report with {text:?}"), find).await
     }
 }
 
 impl State {
     fn take(&mut self, path: &str, headers: &HeaderMap, body: &[u8]) -> Response {
-        if let Some((_, code)) = self.faults.iter().position(|(at, _)| *at == path).and_then(|n| self.faults.remove(n)) {
+        if let Some((_, code)) =
+            self.faults.iter().position(|(at, _)| *at == path).and_then(|n| self.faults.remove(n))
+        {
             return with_header(status(code).into_response(), "retry-after", 1);
         }
-        let Ok(json) = serde_json::from_slice::<Value>(body) else { return (status(400), "invalid_payload").into_response() };
+        let Ok(json) = serde_json::from_slice::<Value>(body) else {
+            return (status(400), "invalid_payload").into_response();
+        };
         if path == "/return" {
             let timestamp = header(headers, "x-hook-timestamp").unwrap_or_default();
-            let is_fresh = timestamp.parse::<i64>().is_ok_and(|at| (chrono::Utc::now().timestamp() - at).abs() <= 300);
-            if !is_fresh || header(headers, "x-hook-signature") != Some(&hmac_hex(SECRET, &[timestamp.as_bytes(), b".", body])) {
+            let is_fresh =
+                timestamp.parse::<i64>().is_ok_and(|at| (chrono::Utc::now().timestamp() - at).abs() <= 300);
+            if !is_fresh
+                || header(headers, "x-hook-signature")
+                    != Some(&hmac_hex(SECRET, &[timestamp.as_bytes(), b".", body]))
+            {
                 return status(401).into_response();
             }
             self.reports.push(json);
         } else {
             let blocks = json["blocks"].as_array().map_or(&[][..], Vec::as_slice);
-            let is_long = |block: &Value| block["text"]["text"].as_str().is_some_and(|text| text.chars().count() > 3000);
-            if (blocks.is_empty() && !json["text"].is_string()) || blocks.len() > 50 || blocks.iter().any(is_long) {
+            let is_long = |block: &Value| {
+                block["text"]["text"].as_str().is_some_and(|text| text.chars().count() > 3000)
+            };
+            if (blocks.is_empty() && !json["text"].is_string())
+                || blocks.len() > 50
+                || blocks.iter().any(is_long)
+            {
                 return (status(400), "invalid_blocks").into_response();
             }
             self.slack.push(json);

@@ -7,9 +7,8 @@ mod probe;
 use std::{sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
-use pitcrew_instruments::{Mcp, Prometheus};
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_sandbox::{Access, Needs, Sandbox};
+use pitcrew_sandbox::Needs;
 use serde::{Deserialize, Serialize};
 
 use self::probe::Probe;
