@@ -125,8 +125,10 @@ impl Env {
     }
 
     fn filed(&self) -> Vec<(String, PathBuf)> {
-        let filed =
-            self.values.iter().filter_map(|(variable, file)| Some((secrets::filed_by(variable)?, file)));
+        let filed = self
+            .values
+            .iter()
+            .filter_map(|(variable, file)| Some((secrets::filed_by(variable, &self.values)?, file)));
         filed.map(|(name, file)| (name.into(), super::path(self, file))).collect()
     }
 
@@ -282,7 +284,7 @@ impl Env {
         let unknown = self.values.keys().filter(|name| {
             name.starts_with("PITCREW_")
                 && !asked.contains(name.as_str())
-                && secrets::filed_by(name).is_none()
+                && secrets::filed_by(name, &self.values).is_none()
         });
         let unknown = unknown.map(|name| {
             let near: Vec<_> =

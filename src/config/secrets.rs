@@ -29,9 +29,14 @@ pub(super) fn is_secret(name: &str) -> bool {
     name == "PGPASSWORD" || (owned && ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
-/// `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`.
-pub(super) fn filed_by(variable: &str) -> Option<&str> {
-    variable.strip_suffix("_FILE").filter(|name| is_secret(name) || *name == "DATABASE_URL")
+/// `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`. What runs and remediations are given counts as secret here.
+pub(super) fn filed_by<'a>(variable: &'a str, values: &BTreeMap<String, String>) -> Option<&'a str> {
+    let lists =
+        ["PITCREW_RUN_ENV", "PITCREW_REMEDIATION_ENV"].into_iter().filter_map(|list| values.get(list));
+    let grants = lists.flat_map(|list| list.split(|c: char| c == ',' || c.is_whitespace()));
+    let mut sources = grants.filter_map(|grant| grant.rsplit('=').next());
+    let name = variable.strip_suffix("_FILE")?;
+    (is_secret(name) || name == "DATABASE_URL" || sources.any(|source| source == name)).then_some(name)
 }
 
 /// A fault does not repeat the path, which may be the secret itself in the wrong variable.
@@ -139,16 +144,18 @@ mod tests {
         let env = env(
             &[
                 ("HOOKPROBE_TOKEN_FILE", b"\xef\xbb\xbfold-name-value\r\n\r\n"),
+                ("READER_FILE", b"given-value"),
                 ("PITCREW_MODEL_API_KEY_FILE", b"model-value"),
                 ("DATABASE_URL_FILE", b"postgres://app:url-value@db/app\n"),
                 ("GITHUB_WEBHOOK_SECRET_PREVIOUS_FILE", b"\n"),
             ],
-            &[("GITLAB_RUNNER_KEY_FILE", "/of/another/program")],
+            &[("GITLAB_RUNNER_KEY_FILE", "/of/another/program"), ("PITCREW_RUN_ENV", "API_TOKEN=READER")],
         );
         assert!(Config::read(&env).database.server.is_some());
         env.check().unwrap();
         assert_eq!((env.get("PITCREW_TOKEN"), env.warnings()), (Some("old-name-value"), Vec::new()));
-        let redacted = String::from(env.redactor().redact("old-name-value, model-value, url-value"));
+        let redacted =
+            String::from(env.redactor().redact("old-name-value, model-value, url-value, given-value"));
         assert!(!redacted.contains("value"), "{redacted}");
     }
 
