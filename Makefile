@@ -26,8 +26,16 @@ lint:
 	rustfmt --check --edition 2021 --config-path /dev/null benchmarks/demo/*/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	shellcheck .ci/run scripts/* benchmarks/*/install crates/sandbox/src/keeper.sh crates/sandbox/src/container/keeper.sh
+	shellcheck deploy/debian/postinst deploy/debian/prerm
+	scripts/check-deploy systemd apparmor
 	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
 	scripts/lint-fixtures $(CARGO_TARGET_DIR)/tools
+
+# The release archive and the .deb, in target/dist.
+.PHONY: dist
+dist:
+	@scripts/install-packages dist
+	scripts/dist
 
 # The queue beside its peers: half an hour, on an idle machine.
 bench-queue: build
