@@ -68,7 +68,8 @@ pub async fn run(pitcrew: &Path) -> Result<()> {
     // For the workers to find Rust, and a real model's provider.
     for name in ["HOME", "RUSTUP_HOME", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"]
     {
-        fleet.set(name, env.system(name).unwrap_or_default());
+        // To the TLS library, an empty SSL_CERT_FILE names a file with no certificates.
+        fleet.set_all(env.system(name).map(|value| (name.into(), value.into())));
     }
     let server = fleet.serve(0).await?;
     let workers = vec![('A', fleet.worker(1).await?), ('B', fleet.worker(1).await?)];
