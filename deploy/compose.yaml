@@ -10,6 +10,8 @@ x-replica: &replica
     DATABASE_URL: postgres://pitcrew@postgres/pitcrew
     PITCREW_TOKEN: ${PITCREW_TOKEN:?put one in .env, the same for every replica}
     PITCREW_REMEDIATE: "false"
+    PITCREW_REMEDIATION_ALLOWLIST: /etc/pitcrew/allowlists/commands
+    PITCREW_REMEDIATION_HIGH_RISK_ALLOWLIST: /etc/pitcrew/allowlists/high-risk
     PITCREW_SHUTDOWN_GRACE_SECONDS: "60"
   # The drain, and ten seconds to hand the rest back.
   stop_grace_period: 70s
@@ -18,8 +20,10 @@ x-replica: &replica
     postgres: { condition: service_healthy }
   read_only: true
   tmpfs: [/tmp]
-  # One for each replica, with nothing in it that needs keeping.
-  volumes: [/var/lib/pitcrew]
+  volumes:
+    # One for each replica, with nothing in it that needs keeping.
+    - /var/lib/pitcrew
+    - ./allowlists:/etc/pitcrew/allowlists:ro
   cap_drop: [ALL]
   security_opt: [no-new-privileges=true]
 
@@ -72,6 +76,9 @@ services:
     environment:
       <<: *environment
       PITCREW_REMEDIATE: "true"
+      # Longer than a command may run: one that is cut short has an unknown outcome.
+      PITCREW_SHUTDOWN_GRACE_SECONDS: "130"
+    stop_grace_period: 140s
 
 volumes:
   postgres:

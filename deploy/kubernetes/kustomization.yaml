@@ -20,6 +20,13 @@ configMapGenerator:
       - PITCREW_SHUTDOWN_GRACE_SECONDS=60
       # The scaler's targetQueryValue is the same.
       - PITCREW_WORKERS=4
+      - PITCREW_REMEDIATION_ALLOWLIST=/etc/pitcrew/allowlists/commands
+      - PITCREW_REMEDIATION_HIGH_RISK_ALLOWLIST=/etc/pitcrew/allowlists/high-risk
+  # One regular expression a line. While they are empty, no remediation runs.
+  - name: pitcrew-allowlists
+    literals:
+      - commands=
+      - high-risk=
 patches:
   - path: replica.yaml
     target: { kind: Deployment }

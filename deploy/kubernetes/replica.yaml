@@ -31,6 +31,8 @@ spec:
           volumeMounts:
             - { name: data, mountPath: /var/lib/pitcrew }
             - { name: tmp, mountPath: /tmp }
+            - { name: allowlists, mountPath: /etc/pitcrew/allowlists, readOnly: true }
       volumes:
+        - { name: allowlists, configMap: { name: pitcrew-allowlists } }
         - { name: data, emptyDir: {} }
         - { name: tmp, emptyDir: {} }

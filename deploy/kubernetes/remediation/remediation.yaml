@@ -12,7 +12,7 @@ spec:
       labels: { app.kubernetes.io/name: pitcrew, app.kubernetes.io/component: remediation }
     spec:
       serviceAccountName: pitcrew-remediation
-      terminationGracePeriodSeconds: 70
+      terminationGracePeriodSeconds: 140
       containers:
         - name: pitcrew
           image: pitcrew
@@ -20,6 +20,9 @@ spec:
           envFrom:
             - configMapRef: { name: pitcrew }
             - secretRef: { name: pitcrew-remediation, optional: true }
+          env:
+            # Longer than a command may run: one that is cut short has an unknown outcome.
+            - { name: PITCREW_SHUTDOWN_GRACE_SECONDS, value: "130" }
           resources:
             requests: { cpu: 50m, memory: 64Mi }
             limits: { memory: 512Mi }
