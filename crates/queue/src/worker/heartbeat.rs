@@ -7,6 +7,8 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::Shift;
 use crate::is_outage;
 
+const RAN_OUT: &str = "the leases ran out before they could be renewed";
+
 impl Shift<'_> {
     /// Returns, with the cause, when the leases can no longer be trusted.
     pub(super) async fn keep_leases(&self) -> &'static str {
@@ -18,8 +20,12 @@ impl Shift<'_> {
         loop {
             let sent = Instant::now();
             let beat = sqlx::query_file_scalar!("sql/heartbeat.sql", self.id, validity.as_secs_f64());
+            // A timeout alone would never fire on a socket that refuses at once.
+            if sent >= renewed + validity {
+                return RAN_OUT;
+            }
             match timeout_at(renewed + validity, beat.fetch_optional(&db)).await {
-                Err(_) => return "the leases ran out before they could be renewed",
+                Err(_) => return RAN_OUT,
                 Ok(Ok(None)) => return "the fleet took this worker for dead",
                 Ok(Ok(Some(cancelled))) => {
                     if std::mem::take(&mut failing) {
