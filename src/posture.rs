@@ -57,7 +57,7 @@ impl Posture {
     }
 }
 
-/// Of a secret, only that it is set: a weak one could be guessed from its hash, and a rotation is no drift.
+/// Of a secret, only that it is set: a weak one could be guessed from its hash.
 fn essence(env: &Env, name: &str, value: &str) -> Vec<u8> {
     if Env::is_secret(name) {
         return Vec::new();

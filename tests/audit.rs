@@ -58,7 +58,7 @@ async fn a_repair_is_recorded_and_no_tampering_goes_unseen() {
     assert_eq!(server.get("/v1/audit/verify?head=7:ab").await.unwrap().0, 400);
     assert_has(shop.cli(&["audit", "list"]).await.1, "write_file");
     let (passed, said) = shop.cli(&["audit", "verify", "--head", head]).await;
-    assert!(passed && said.starts_with("intact: 8 entries"), "{said}");
+    assert!(passed && said.starts_with("intact: every link holds (8 checked)"), "{said}");
 
     execute(
         &shop.db,
@@ -115,7 +115,7 @@ async fn writers_wait_for_nobody_and_retention_leaves_a_chain() {
     execute(&shop.db, old).await;
     assert_eq!(shop.column("SELECT pitcrew.audit_head()").await, ["null"]);
     let verdict = verify(&shop, "").await;
-    assert_has(verdict["detail"].as_str().unwrap(), "3 entries have waited");
+    assert_has(verdict["detail"].as_str().unwrap(), "to be sealed (3 of them)");
     sealer.rollback().await.unwrap();
     let old_head = shop.column("SELECT pitcrew.audit_head()").await.remove(0).replacen('3', "2", 1);
 

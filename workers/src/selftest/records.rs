@@ -26,7 +26,7 @@ pub async fn audit_chain(db: &Db) -> sqlx::Result<Finding> {
     let head = audit::head(db).await?.and_then(|head| head.parse().ok());
     let verdict = audit::verify(db, head.as_ref()).await?;
     Ok(match verdict.state {
-        State::Intact => Held(format!("{} entries are linked", verdict.checked)),
+        State::Intact => Held(format!("every link holds ({} checked)", verdict.checked)),
         State::Broken => Failed(verdict.detail),
         State::Unchained => NotChecked(verdict.detail),
     })

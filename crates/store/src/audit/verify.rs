@@ -110,17 +110,18 @@ pub async fn verify(db: &Db, published: Option<&Head>) -> sqlx::Result<Verdict> 
             let cure = "Start `pitcrew serve` or `pitcrew worker`, or read their logs";
             (
                 State::Unchained,
-                format!("{} entries have waited over a minute to be sealed. {cure}", ends.overdue),
+                format!("entries have waited over a minute to be sealed ({} of them). {cure}", ends.overdue),
             )
         }
         _ if last.seq == 0 => (State::Unchained, "nothing has been sealed yet".into()),
         (_, Some(given)) if given.seq < base.seq => {
             (State::Unchained, format!("retention has deleted entry {}. Give a newer head", given.seq))
         }
-        (_, Some(_)) => {
-            (State::Intact, format!("{checked} entries are linked, and the given head is among them"))
-        }
-        (_, None) => (State::Intact, format!("{checked} entries are linked")),
+        (_, Some(_)) => (
+            State::Intact,
+            format!("every link holds ({checked} checked), and the given head is in the chain"),
+        ),
+        (_, None) => (State::Intact, format!("every link holds ({checked} checked)")),
     };
     Ok(Verdict {
         state,
