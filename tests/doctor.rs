@@ -58,10 +58,7 @@ async fn each_fault_is_named_with_its_cure() {
     assert_eq!(shop.forge().writes(), 0);
 
     shop.forge().deny_permission("contents");
-    wrap_bwrap(
-        &mut shop,
-        "echo \"bwrap: Can't mount proc on /newroot/proc: Operation not permitted\" >&2; exit 1",
-    );
+    wrap_bwrap(&mut shop, "echo \"bwrap: Can't mount proc on /newroot/proc: Permission denied\" >&2; exit 1");
     shop.set("GITHUB_WEBHOOK_SECRET", "");
     shop.set("PITCREW_MODEL_API_KEY", "a-key-that-is-wrong");
     shop.set("PITCREW_LEASE_SECONDS", "soon");

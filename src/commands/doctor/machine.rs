@@ -57,14 +57,13 @@ pub async fn sandbox(config: &Config, folder: &WorkFolder) -> Check {
             "the engine answers, but no command was run: set PITCREW_SANDBOX_IMAGE, or each policy must name an image",
         ),
         (Ok(_), Some(_)) => Check::ok("sandbox", "a command ran in a container"),
-        (Err(error), _) => {
-            let cure = match &error {
-                SandboxError::Refused(said) => {
-                    Host::observe().cure(said).map(|cure| format!("{said}. {cure}"))
-                }
-                _ => None,
+        (Err(error), containers) => {
+            let said = match &error {
+                SandboxError::Refused(said) => said.clone(),
+                other => other.to_string(),
             };
-            Check::failed("sandbox", cure.unwrap_or(error.to_string()))
+            let cure = Host::observe().cure(&said).filter(|_| containers.is_none());
+            Check::failed("sandbox", cure.map_or(error.to_string(), |cure| format!("{said}. {cure}")))
         }
     }
 }

@@ -37,31 +37,34 @@ impl Host {
     pub fn cure(self, said: &str) -> Option<String> {
         let says = |parts: &[&str]| parts.iter().any(|part| said.contains(part));
         let has_no_namespace = says(&["new namespace", "unshare failed"]);
+        let lacks_a_call =
+            says(&["set hostname", "pivot_root", "unmount old root", "unshare user ns", "reassociate"]);
         // The namespace was made, and then gave no rights.
-        let has_no_rights = says(&["uid map", "uid_map", "RTM_NEWADDR", "make / slave", "pivot_root"]);
+        let has_no_rights = says(&["uid map", "uid_map", "RTM_NEWADDR", "make / slave"]);
         let cure = if let Some(name) = self.switched_off.filter(|_| has_no_namespace) {
             return Some(format!(
                 "User namespaces are switched off: on the host, set the sysctl {name} above 0"
             ));
+        } else if self.in_container && self.is_root && (has_no_namespace || says(&["not permitted"])) {
+            "Root in a container lacks the rights for a sandbox. Run Pitcrew as another user, as the image \
+             does, with the three settings in docs/install.md"
         } else if says(&["mount proc"]) {
             "Parts of /proc are masked, so a sandbox cannot mount its own. In Docker add `--security-opt \
-             systempaths=unconfined`; in Kubernetes set `procMount: Unmasked` and `hostUsers: false`; under \
-             systemd drop ProtectHostname, ProtectKernelLogs and ProtectKernelTunables"
-        } else if self.in_container && has_no_namespace && self.is_root {
-            "Root in a container has no right to make namespaces. Run Pitcrew as another user, as the image \
-             does, and with deploy/sandbox/seccomp.json"
-        } else if self.in_container && (has_no_namespace || says(&["pivot_root"])) {
-            "The container's seccomp profile forbids what bubblewrap needs. Give it deploy/sandbox/seccomp.json: in Docker \
-             with `--security-opt seccomp=FILE`, in Kubernetes as a Localhost seccompProfile"
+             systempaths=unconfined`, in Podman `unmask=/proc/*`; in Kubernetes set `procMount: Unmasked` and \
+             `hostUsers: false`; under systemd drop ProtectHostname, ProtectKernelLogs and ProtectKernelTunables"
+        } else if self.in_container && (has_no_namespace || lacks_a_call) {
+            "The container's seccomp profile forbids what bubblewrap needs. Give it deploy/sandbox/seccomp.json: \
+             with `--security-opt seccomp=FILE`, or in Kubernetes as a Localhost seccompProfile"
         } else if self.in_container && has_no_rights {
-            "The container's AppArmor profile forbids mounts or user namespaces. Load deploy/sandbox/apparmor on the \
-             host, and name it with `--security-opt apparmor=pitcrew-worker` or as a Localhost appArmorProfile"
+            "The container may not mount. Load deploy/sandbox/apparmor on the host, and name it with \
+             `--security-opt apparmor=pitcrew-worker` or as a Localhost appArmorProfile. Its seccomp profile \
+             must be deploy/sandbox/seccomp.json"
         } else if self.apparmor_restricts && (has_no_rights || has_no_namespace) {
             "AppArmor allows user namespaces only to programs with a profile, as on Ubuntu 24.04. Give bwrap one \
              with `userns,` as docs/sandbox.md shows, and run Pitcrew as a user other than root"
-        } else if self.has_seccomp_filter && has_no_namespace {
-            "A seccomp filter forbids namespaces. Under systemd, set RestrictNamespaces and SystemCallFilter as \
-             pitcrew-worker.service does; in a container, use deploy/sandbox/seccomp.json"
+        } else if self.has_seccomp_filter && (has_no_namespace || lacks_a_call || has_no_rights) {
+            "A seccomp filter forbids what bubblewrap needs. Under systemd, drop ProtectHostname, and set \
+             RestrictNamespaces and SystemCallFilter as pitcrew-worker.service does; in a container, use deploy/sandbox/seccomp.json"
         } else {
             return None;
         };
@@ -80,7 +83,8 @@ mod tests {
         let (plain, container) = (Host::default(), Host { in_container: true, ..Host::default() });
         for (host, said, cure) in [
             (container, denied, "seccomp=FILE"),
-            (Host { is_root: true, ..container }, denied, "as another user"),
+            (container, "bwrap: Can't set hostname to sandbox: Operation not permitted", "seccomp=FILE"),
+            (Host { is_root: true, ..container }, "Operation not permitted (os error 1)", "as another user"),
             (container, "bwrap: Can't mount proc on /newroot/proc: Operation not permitted", "systempaths"),
             (container, "bwrap: Failed to make / slave: Permission denied", "apparmor=pitcrew-worker"),
             (Host { apparmor_restricts: true, ..plain }, unmapped, "Ubuntu 24.04"),
