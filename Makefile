@@ -11,7 +11,7 @@ setup:
 	@scripts/install-packages run
 
 demo: setup build
-	@$(RELEASE)/pitcrew-bench demo
+	@$(RELEASE)/pitcrew-bench demo $(ARGS)
 
 run: setup build
 	@exec $(RELEASE)/pitcrew serve

@@ -1,6 +1,7 @@
 //! `pitcrew-bench`: the demo and the benchmarks. All run the real `pitcrew`, found beside this binary,
 //! over a throwaway Postgres, and stay on loopback.
 
+mod alerts;
 mod chaos;
 mod demo;
 mod figures;
@@ -34,8 +35,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Repair a broken commit through the death of a worker, and another with no model
-    Demo,
+    /// Two repairs, one through a worker's death; an alert, from its report to its recovery; and the console
+    Demo(demo::Options),
+    /// Time from alert to report, and repairs during a storm of alerts
+    Alerts(alerts::Options),
     /// Time and API calls from webhook to pull request on each forge, beside git alone, and an idle server's memory
     Latency(latency::Options),
     /// 200 repairs at once on 1, 2 and 4 workers, beside the time that they cannot beat
@@ -46,7 +49,7 @@ enum Command {
     Takeover(takeover::Options),
     /// The queue beside graphile-worker, pg-boss and pgqueuer, and the receiver beside pgbench
     Queue(queue::Options),
-    /// Repairs through faults of every kind, and then a check that nothing was lost or doubled
+    /// Repairs, runs and remediations through faults of every kind, and then a check that nothing was lost or doubled
     Chaos(chaos::Options),
     /// How much of a failure's cause survives in 8 KiB of its log, and how fast a log is read
     Logs(logs::Options),
@@ -63,10 +66,11 @@ async fn main() -> Result<ExitCode> {
         std::env::current_exe().context("cannot find this binary's folder")?.with_file_name("pitcrew");
     let work = async {
         let report = match &cli.command {
-            Command::Demo => return demo::run(&pitcrew).await.map(|()| true),
+            Command::Demo(options) => return demo::run(&pitcrew, options).await.map(|()| true),
             Command::Repairs(options) => return repairs::run(&pitcrew, options, cli.check, cli.json).await,
             Command::Compare(options) => return repairs::compare::run(options, cli.json).map(|()| true),
             Command::Latency(options) => latency::run(&pitcrew, options).await?,
+            Command::Alerts(options) => alerts::run(&pitcrew, options).await?,
             Command::Load(options) => load::run(&pitcrew, options).await?,
             Command::Scale(options) => scale::run(&pitcrew, options).await?,
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,

@@ -111,11 +111,11 @@ impl Case {
 
 pub fn script(conversation: &Conversation) -> Turn {
     let headline = conversation.first_message.lines().next().unwrap_or_default();
-    let turn = match conversation.turn {
+    let turn = super::alerts::script(conversation).unwrap_or_else(|| match conversation.turn {
         0 if headline.contains("earlier fix") => shop::bash("echo more > src/more"),
         0 => shop::edit(),
         _ if headline.contains(HOPELESS) => Turn::call("post_provider_comment", json!({"body": "No fix."})),
         _ => shop::publish(),
-    };
+    });
     turn.after(Duration::from_millis(50))
 }

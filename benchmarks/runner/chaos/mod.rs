@@ -1,6 +1,7 @@
 //! Webhooks stream in while processes, the database, the forge and the model fail. The seed fixes which
 //! faults come and in what order; where each one lands is up to the scheduler.
 
+mod alerts;
 mod cases;
 mod faults;
 mod verdict;
@@ -36,6 +37,7 @@ const IN_FLIGHT: i64 = 24;
 pub struct Options {
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Half as many alerts come on top
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     repairs: u32,
     /// Faults of processes, the database and the network. Those of the forge and the model come on top
@@ -52,6 +54,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     fleet.set_all(model.env(Wire::Anthropic));
     fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "100");
     fleet.set("PITCREW_REPO_CONCURRENCY", "2");
+    let inbox = alerts::prepare(&mut fleet)?;
     let mut site = Site::open(&mut fleet, &postgres).await?;
     sqlx::raw_sql(include_str!("witness.sql")).execute(&site.fleet.db).await?;
     if options.without_lease_check {
@@ -68,7 +71,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     ci.spawn(run_ci(shops.clone(), site.addresses()));
 
     let (mut rng, started) = (StdRng::seed_from_u64(options.seed), Instant::now());
-    let (mut cases, mut senders) = (Vec::new(), JoinSet::new());
+    let (mut cases, mut senders, mut incidents) = (Vec::new(), JoinSet::new(), JoinSet::new());
     let ended = || {
         sqlx::query_scalar::<_, i64>(
             "SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND finished_at IS NOT NULL",
@@ -92,6 +95,9 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             }
         }
         cases.push(case);
+        if n.is_multiple_of(2) {
+            incidents.spawn(alerts::live_through(n, inbox.clone(), site.addresses()));
+        }
         while site.faults() * u64::from(options.repairs) < u64::from(n + 1) * u64::from(options.faults) {
             site.strike(&mut rng).await?;
         }
@@ -101,7 +107,12 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     }
 
     let acknowledged = senders.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
-    let mut report = Report::default();
+    let (incidents, mut report) = (incidents.join_all().await, Report::default());
+    incidents
+        .iter()
+        .filter_map(|it| it.as_ref().err())
+        .take(5)
+        .for_each(|error| report.note(error.to_string()));
     site.settle(&mut report).await?;
     if let Some(stopped) = ci.try_join_next() {
         stopped??;
@@ -114,6 +125,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     );
     report.add("faults of the model", model.faults_served() as f64, "", None);
     verdict::check(site.fleet, &model, &cases, &acknowledged, &mut report).await?;
+    alerts::check(site.fleet, &inbox, incidents.len(), &mut report).await?;
     report.note(format!(
         "Seed {}, {} repositories, {} s. The model is scripted: this measures the machinery, not a repair rate.",
         options.seed,

@@ -23,7 +23,7 @@ pub async fn check(
     report.add("acknowledged deliveries, repeats included", acknowledged.len() as f64, "", None);
     let resumed =
         "SELECT count(*) FROM (SELECT FROM ops.steps GROUP BY job_id HAVING count(DISTINCT worker) > 1) jobs";
-    report.add("repairs that changed workers", count(resumed).await?, "", None);
+    report.add("jobs that changed workers", count(resumed).await?, "", None);
 
     let unended = sqlx::query_scalar::<_, i64>(
         "SELECT count(*) FROM unnest($1::text[]) sent (id) WHERE NOT EXISTS (
@@ -121,13 +121,15 @@ async fn at_the_forge(cases: &[Case]) -> Tally {
 async fn asked_again(fleet: &Fleet, model: &FakeModel) -> Result<usize> {
     let steps =
         "SELECT CASE WHEN r.parent_id IS NULL THEN r.branch ELSE coalesce(r.fix_branch, '') END, s.name, s.finished_at
-         FROM ops.steps s JOIN ops.repairs r ON r.id = s.job_id";
+         FROM ops.steps s JOIN ops.repairs r ON r.id = s.job_id
+         UNION ALL SELECT r.title, s.name, s.finished_at FROM ops.steps s JOIN ops.runs r ON r.id = s.job_id";
     let steps: Vec<(String, String, DateTime<Utc>)> = sqlx::query_as(steps).fetch_all(&fleet.db).await?;
     let stored: HashMap<_, _> = steps.into_iter().map(|(branch, name, at)| ((branch, name), at)).collect();
     let (mut furthest, mut again) = (HashMap::new(), 0);
     for request in model.requests() {
         let (words, turn) = (&request.conversation.first_message, request.conversation.turn);
-        let branch = words.split(' ').find(|word| word.contains("case-")).unwrap_or_default().to_owned();
+        let branch =
+            words.split([' ', '\n']).find(|word| word.contains("case-")).unwrap_or_default().to_owned();
         let is_stored = stored
             .get(&(branch.clone(), format!("turn {}", turn + 1)))
             .is_some_and(|at| *at < Utc::now() - request.at.elapsed());

@@ -1,8 +1,8 @@
 //! Where reports go: a return URL that checks their signatures, and a Slack incoming webhook.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::{
     body::to_bytes,
     extract::Request,
@@ -12,10 +12,10 @@ use axum::{
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
 use sha2::Sha256;
+use tokio::{sync::watch, time::timeout};
 
 use crate::{
-    fleet::until,
-    locked::Locked,
+    fleet::PATIENCE,
     server::{Port, Server, header, status, with_header},
 };
 
@@ -23,7 +23,7 @@ const SECRET: &str = "the-return-urls-secret";
 
 pub struct Inbox {
     url: String,
-    state: Arc<Locked<State>>,
+    state: watch::Sender<State>,
     _running: Server,
 }
 
@@ -44,14 +44,16 @@ pub fn hmac_hex(secret: &str, parts: &[&[u8]]) -> String {
 
 impl Inbox {
     pub fn start() -> Result<Self> {
-        let (port, state) = (Port::bind()?, Arc::new(Locked::<State>::default()));
-        let (url, serving) = (port.url.clone(), Arc::clone(&state));
+        let (port, state) = (Port::bind()?, watch::Sender::<State>::default());
+        let (url, serving) = (port.url.clone(), state.clone());
         let server = port.serve(move |request: Request| {
-            let state = Arc::clone(&serving);
+            let state = serving.clone();
             async move {
                 let (parts, body) = request.into_parts();
                 let body = to_bytes(body, 4 << 20).await.unwrap_or_default();
-                state.lock().take(parts.uri.path(), &parts.headers, &body)
+                let mut answer = Response::default();
+                state.send_modify(|state| answer = state.take(parts.uri.path(), &parts.headers, &body));
+                answer
             }
         });
         Ok(Self { url, state, _running: server })
@@ -68,24 +70,32 @@ impl Inbox {
 
     /// `path` is `/return` or `/slack`.
     pub fn refuse_next(&self, path: &'static str, status: u16) {
-        self.state.lock().faults.push_back((path, status));
+        self.state.send_modify(|state| state.faults.push_back((path, status)));
     }
 
     /// Those that the return URL took, repeats included.
     pub fn reports(&self) -> Vec<Value> {
-        self.state.lock().reports.clone()
+        self.state.borrow().reports.clone()
     }
 
     pub fn slack(&self) -> Vec<Value> {
-        self.state.lock().slack.clone()
+        self.state.borrow().slack.clone()
     }
 
     /// The first report whose JSON holds `text`.
     pub async fn report_with(&self, text: &str) -> Result<Value> {
-        let find = async || {
-            self.state.lock().reports.iter().find(|report| report.to_string().contains(text)).cloned()
-        };
-        until(&format!("a report with {text:?}"), find).await
+        let (mut state, mut seen) = (self.state.subscribe(), 0);
+        let arrived = state.wait_for(|state| {
+            seen +=
+                state.reports[seen..].iter().take_while(|report| !report.to_string().contains(text)).count();
+            seen < state.reports.len()
+        });
+        drop(
+            timeout(PATIENCE, arrived)
+                .await
+                .with_context(|| format!("no report with {text:?} arrived"))??,
+        );
+        Ok(self.state.borrow().reports[seen].clone())
     }
 }
 

@@ -58,12 +58,14 @@ async fn supervise(
     let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
 
     let wait = async {
-        let Ok(status) = timeout(context.rules.timeout, child.wait()).await else {
+        let _ = timeout(context.rules.timeout, child.wait()).await;
+        // Asked again, since a worker that was frozen may see its timer before its child's end.
+        let Some(status) = child.try_wait()? else {
             // It fails only if all of them have just ended.
             let _ = group.map(|group| kill_process_group(group, Signal::KILL));
             return child.wait().await.map(|_| TIMED_OUT);
         };
-        status.map(|status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
+        Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
     };
     let exit = {
         let read = async {

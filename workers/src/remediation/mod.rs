@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::watch::Watch;
 
 /// How long after a command's timeout its result may still be on its way.
-const RESULT_GRACE: Duration = Duration::from_secs(60);
+const RESULT_GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
 pub struct RemediationRules {

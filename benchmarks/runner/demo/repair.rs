@@ -1,24 +1,23 @@
-//! The demo: a really broken commit, the real server, two workers, and the death of the one that has the repair.
+//! A really broken commit, and the death of the worker that has its repair.
 //! Then the same fault on another branch, which needs no model.
 
 use std::{fs, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use pitcrew::config::{Env, ModelConfig};
 use pitcrew_sim::{
-    fleet::{Fleet, Postgres, Replica},
-    forge::{File, Kind, PullRequest, Repo, RunSpec},
-    model::{FakeModel, Turn, Wire},
+    fleet::{Fleet, Replica},
+    forge::{File, PullRequest, Repo, RunSpec},
+    model::Turn,
 };
 use serde_json::json;
 use tokio::{process::Command, time::Instant};
 
 const PROJECT: [(&str, &str); 5] = [
-    ("src/lib.rs", include_str!("../demo/src/lib.rs")),
-    ("tests/baskets.rs", include_str!("../demo/tests/baskets.rs")),
+    ("src/lib.rs", include_str!("../../demo/src/lib.rs")),
+    ("tests/baskets.rs", include_str!("../../demo/tests/baskets.rs")),
     // Under another name here, so that Cargo does not take the folder for a package of its own.
-    ("Cargo.toml", include_str!("../demo/manifest.toml")),
-    (".pitcrew.yaml", include_str!("../demo/.pitcrew.yaml")),
+    ("Cargo.toml", include_str!("../../demo/manifest.toml")),
+    (".pitcrew.yaml", include_str!("../../demo/.pitcrew.yaml")),
     (".gitignore", "/target\n/Cargo.lock\n"),
 ];
 const SOUND: &str = "line.quantity >= 10";
@@ -26,7 +25,7 @@ const BROKEN: &str = "line.quantity > 10";
 /// The worker is killed once this step is stored: by then turns have been paid for, and must not be again.
 const FATAL_STEP: &str = "turn 2.1 ";
 
-fn script() -> Vec<Turn> {
+pub fn script() -> Vec<Turn> {
     let account = json!({
         "title": "Give the bulk discount at exactly ten",
         "cause": "`line_total` gave the discount only above ten, so a line of exactly ten paid the full price.",
@@ -42,39 +41,12 @@ fn script() -> Vec<Turn> {
     .into()
 }
 
-pub async fn run(pitcrew: &Path) -> Result<()> {
-    let env = Env::load()?;
-    let configured = ModelConfig::read(&env).settings;
-    env.check()?;
-
-    let postgres = Postgres::start(pitcrew)?;
-    let mut fleet = Fleet::new(pitcrew, &postgres, &[Kind::GitHub]).await?;
-    let scripted = FakeModel::scripted(script()).await?;
-    match configured {
-        Some(model) => {
-            println!("Model: {}, as configured. Its turns are real, and are billed.", model.name);
-            fleet.set_all(
-                env.asked().into_iter().filter_map(|name| Some((name.into(), env.get(name)?.into()))),
-            );
-        }
-        None => {
-            println!(
-                "Model: scripted, since none is configured. It shows the machinery, not a model's skill."
-            );
-            fleet.set_all(scripted.env(Wire::Anthropic));
-            fleet.set("PITCREW_MODEL_PRICES", "0,0");
-        }
-    }
-    // For the workers to find Rust, and a real model's provider.
-    for name in ["HOME", "RUSTUP_HOME", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"]
-    {
-        // To the TLS library, an empty SSL_CERT_FILE names a file with no certificates.
-        fleet.set_all(env.system(name).map(|value| (name.into(), value.into())));
-    }
-    let server = fleet.serve(0).await?;
-    let workers = vec![('A', fleet.worker(1).await?), ('B', fleet.worker(1).await?)];
-    println!("Running: a private Postgres, a fake GitHub, the server, and workers A and B.\n");
-
+/// Returns the worker that is left.
+pub async fn show(
+    fleet: &Fleet,
+    server: &Replica,
+    workers: Vec<(char, Replica)>,
+) -> Result<Vec<(char, Replica)>> {
     let repo = fleet.forge().create_repo("acme/till").await?;
     repo.commit("main", "Add up baskets", &PROJECT.map(|(path, text)| File::text(path, text))).await?;
     let broken = PROJECT[0].1.replace(SOUND, BROKEN);
@@ -86,21 +58,21 @@ pub async fn run(pitcrew: &Path) -> Result<()> {
     let started = Instant::now();
     let id = server.start_repair(&repo.add_run(RunSpec::failed("main", &sha, &log)).event()).await?;
     println!("{:5.1}s  server    stored the signed webhook as repair {id}", started.elapsed().as_secs_f64());
-    let survivor = follow(&fleet, id, workers, started).await?;
+    let survivor = follow(fleet, id, workers, started).await?;
 
-    show_pull_request(&fleet, id, &repo).await?;
+    show_pull_request(fleet, id, &repo).await?;
 
     let sha = repo.commit("receipts", "Start on receipts", &[File::text("RECEIPTS.md", "To do.\n")]).await?;
     println!("\nPushed {} to the branch receipts, which has the same fault.\n", &sha[..7]);
     let started = Instant::now();
     let id = server.start_repair(&repo.add_run(RunSpec::failed("receipts", &sha, log)).event()).await?;
-    follow(&fleet, id, survivor, started).await?;
+    let survivor = follow(fleet, id, survivor, started).await?;
     let cost = sqlx::query_as("SELECT rung, model_turns FROM ops.repairs WHERE id = $1").bind(id);
     let (pull, (rung, turns)): (_, (String, i64)) =
-        (pull_request(&fleet, id, &repo).await?, cost.fetch_one(&fleet.db).await?);
+        (pull_request(fleet, id, &repo).await?, cost.fetch_one(&fleet.db).await?);
     println!("\nPull request #{}: {}\nFixed by: {rung}, with {turns} model turns.", pull.number, pull.title);
     println!("At the forge: {} pushes, {} pull requests.", repo.pushes().len(), repo.pull_requests().len());
-    Ok(())
+    Ok(survivor)
 }
 
 /// Really runs the project's tests on the broken source, and returns what they print.

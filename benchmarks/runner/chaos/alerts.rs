@@ -1,0 +1,136 @@
+//! The alerts of a chaos run: each is investigated, approved three times at once, remediated and resolved.
+
+use std::{collections::HashSet, fs, os::unix::fs::PermissionsExt, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use chrono::Utc;
+use futures_util::future::try_join_all;
+use pitcrew_sim::{
+    alerting::notification,
+    fleet::{Fleet, TOKEN},
+    http,
+    inbox::Inbox,
+    model::{Conversation, Turn},
+    shop,
+};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use crate::figures::{Report, Target};
+
+const PREFIX: &str = "case-alert-";
+/// Leaves a line that no database had a part in, and takes long enough for a fault to land in it.
+const MARK: &str = "#!/bin/sh\necho \"$1 $2\" >> \"$(dirname \"$0\")/marks\"; sleep 0.2\n";
+
+/// `None` for a repair's conversation.
+pub fn script(conversation: &Conversation) -> Option<Turn> {
+    let name = conversation.first_message.split_whitespace().find(|word| word.starts_with(PREFIX))?;
+    let steps =
+        [1, 2].map(|n| json!({"action": "mark", "command": format!("mark {name} {n}"), "target": name}));
+    Some(match conversation.turn {
+        0 => shop::bash("echo up"),
+        _ => Turn::text(&format!(
+            "Found.\n## Evidence\n`$ echo up`\n## Procedure\n```remediation\n{}\n```",
+            json!(steps)
+        )),
+    })
+}
+
+pub fn prepare(fleet: &mut Fleet) -> Result<Arc<Inbox>> {
+    let (dir, inbox) = (fleet.dir().to_owned(), Inbox::start()?);
+    fs::create_dir(dir.join("bin"))?;
+    fs::write(dir.join("bin/mark"), MARK)?;
+    fs::set_permissions(dir.join("bin/mark"), fs::Permissions::from_mode(0o755))?;
+    fs::write(dir.join("allowlist"), format!("mark {PREFIX}[0-9]+ [12]\n"))?;
+    fleet.set("PATH", format!("{}:{}/bin", std::env::var("PATH")?, dir.display()));
+    fleet.set("PITCREW_REMEDIATION_ALLOWLIST", "allowlist");
+    fleet.set("PITCREW_REMEDIATION_TIMEOUT_SECONDS", "5");
+    fleet.set_all(inbox.env());
+    Ok(Arc::new(inbox))
+}
+
+/// What it gives up on, the verdict counts.
+pub async fn live_through(n: u32, inbox: Arc<Inbox>, addresses: watch::Receiver<Vec<String>>) -> Result<()> {
+    let (name, starts_at) = (format!("{PREFIX}{n}"), Utc::now());
+    thrice(&addresses, "/webhooks/alertmanager", notification(&name, starts_at, true)).await?;
+    let report = inbox.report_with(&format!("{name} ")).await?;
+    let path = format!("/v1/remediations/{}", report["actions"][0]["ref"].as_str().unwrap_or("0"));
+    thrice(&addresses, &format!("{path}/approve"), json!({})).await?;
+    for _ in 0..400 {
+        if call(&addresses, 0, &path, None).await?["status"] != "running" {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    thrice(&addresses, "/webhooks/alertmanager", notification(&name, starts_at, false)).await
+}
+
+async fn thrice(addresses: &watch::Receiver<Vec<String>>, path: &str, body: Value) -> Result<()> {
+    try_join_all([0, 1, 2].map(|first| call(addresses, first, path, Some(&body)))).await.map(drop)
+}
+
+/// Asks one receiver after another until one has an answer other than 503.
+async fn call(
+    addresses: &watch::Receiver<Vec<String>>,
+    first: usize,
+    path: &str,
+    body: Option<&Value>,
+) -> Result<Value> {
+    for turn in first..300 {
+        let url = addresses.borrow().iter().cycle().nth(turn % 8).cloned().unwrap_or_default() + path;
+        let request = body.map_or_else(|| http().get(&url), |body| http().post(&url).json(body));
+        if let Ok(response) = request.bearer_auth(TOKEN).send().await
+            && response.status() != 503
+            && let Ok(answer) = response.json().await
+        {
+            return Ok(answer);
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    anyhow::bail!("no receiver answered {path}")
+}
+
+pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Report) -> Result<()> {
+    let rows = "SELECT r.title, concat_ws(' ', m.state, m.outcome), 'turn:' || r.id,
+                       CASE m.state WHEN 'executed' THEN 'outcome:' || m.id ELSE format('remediation:%s:%s', m.id, m.state) END,
+                       (SELECT count(*) FROM jsonb_array_elements(m.results) it WHERE it->>'exit' = '0')
+                FROM ops.runs r JOIN ops.remediations m ON m.run_id = r.id WHERE r.verified AND r.recovered_at IS NOT NULL";
+    let rows: Vec<(String, String, String, String, i64)> = sqlx::query_as(rows).fetch_all(&fleet.db).await?;
+    let runs: i64 = sqlx::query_scalar("SELECT count(*) FROM ops.run_turns").fetch_one(&fleet.db).await?;
+    let marks = fs::read_to_string(fleet.dir().join("bin/marks")).unwrap_or_default();
+    let (ran, letters) = (marks.lines().collect::<HashSet<_>>(), inbox.reports());
+    let arrived: HashSet<_> =
+        letters.iter().filter_map(|letter| letter["meta"]["report_id"].as_str()).collect();
+    let in_slack = json!(inbox.slack()).to_string();
+
+    let (mut lost, mut misrecorded) = (alerts.saturating_sub(rows.len()), 0);
+    for (name, state, report_id, ending_id, recorded) in &rows {
+        lost += [report_id, ending_id].iter().filter(|id| !arrived.contains(id.as_str())).count();
+        lost += usize::from(!in_slack.contains(&format!("{name} ")));
+        let steps = [1, 2].map(|n| ran.contains(&*format!("{name} {n}")));
+        let unrecorded = steps.iter().filter(|ran| **ran).count() as i64 - recorded;
+        let is_right = match state.as_str() {
+            "executed held" => steps == [true, true] && unrecorded == 0,
+            "outcome_unknown" => steps != [false, true] && (0..=1).contains(&unrecorded),
+            // A result that came after its worker was given up on.
+            "failed" => steps != [false, true] && unrecorded == 0,
+            _ => false,
+        };
+        misrecorded += usize::from(!is_right);
+    }
+    let with = |state: &str| rows.iter().filter(|row| row.1 == state).count() as f64;
+    report.add("alerts, each sent, approved and resolved three times", alerts as f64, "", None);
+    report.add("remediations that were executed and held", with("executed held"), "", None);
+    report.add("remediations stopped as outcome unknown", with("outcome_unknown"), "", None);
+    report.add("remediations stopped by a lost lease, with their result known", with("failed"), "", None);
+    report.add("reports sent again, with the same id", (letters.len() - arrived.len()) as f64, "", None);
+    for (name, value) in [
+        ("alerts with more than one run or turn", (runs as usize).saturating_sub(alerts)),
+        ("reports or outcomes lost", lost),
+        ("commands run twice", marks.lines().count() - ran.len()),
+        ("remediations whose record differs from what ran", misrecorded),
+    ] {
+        report.add(name, value as f64, "", Some(Target::AtMost(0.0)));
+    }
+    Ok(())
+}
