@@ -2,8 +2,11 @@
 
 use std::{
     collections::HashSet,
-    sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicI32, Ordering},
+    },
+    time::{Duration, Instant, SystemTime},
 };
 
 use chrono::{DateTime, Utc};
@@ -11,7 +14,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Db, is_lease_lost, persist};
+use crate::{Db, Event, Narration, Step, Watch, column, is_lease_lost, persist, watch::Narrator};
 
 /// How a handler ends when it is not done.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,6 +54,7 @@ pub(crate) struct Host {
     pub db: Db,
     pub name: String,
     pub draining: CancellationToken,
+    pub narrator: Option<Narrator>,
 }
 
 struct Journal {
@@ -66,11 +70,28 @@ pub struct Job {
     pub created_at: DateTime<Utc>,
     host: Arc<Host>,
     journal: OnceCell<Journal>,
+    /// Numbers the statements that add events, so that a repeated one is known.
+    tellings: AtomicI32,
+    watch: Option<Arc<dyn Watch>>,
 }
 
 impl Job {
-    pub(crate) fn new(lease: Lease, attempt: i32, created_at: DateTime<Utc>, host: Arc<Host>) -> Self {
-        Self { lease, attempt, created_at, host, journal: OnceCell::new() }
+    pub(crate) fn new(
+        lease: Lease,
+        attempt: i32,
+        created_at: DateTime<Utc>,
+        host: Arc<Host>,
+        watch: Option<Arc<dyn Watch>>,
+    ) -> Self {
+        Self {
+            lease,
+            attempt,
+            created_at,
+            host,
+            journal: OnceCell::new(),
+            tellings: AtomicI32::new(0),
+            watch,
+        }
     }
 
     pub fn id(&self) -> i64 {
@@ -94,20 +115,76 @@ impl Job {
         if self.host.draining.is_cancelled() {
             return Err(Halt::Snooze(Duration::ZERO, format!("worker {} shut down", self.host.name)).into());
         }
-        let started = Instant::now();
-        let value = work.await?;
+        let (started, began) = (Instant::now(), SystemTime::now());
+        let report = |narration: Option<&Narration>| {
+            self.watch.iter().for_each(|watch| watch.step(name, began, narration));
+        };
+        let value = work.await.inspect_err(|_| report(None))?;
         let result = serde_json::to_string(&value)
             .map_err(|error| Halt::Fail(format!("step {name} cannot be stored: {error}")))?;
         let took_ms = i64::try_from(started.elapsed().as_millis()).unwrap_or(i64::MAX);
-        let Lease { job, token } = self.lease;
-        persist(|| {
-            sqlx::query_file!("sql/save_step.sql", job, token, name, self.host.name, took_ms, result)
-                .execute(self.db())
-        })
-        .await
-        .map_err(Halt::from)?;
-        tracing::info!(job, step = name, took_ms, "step finished");
+        let saved = self.save(name, &result, took_ms).await;
+        report(saved.as_ref().ok());
+        saved.map_err(Halt::from)?;
+        tracing::info!(job = self.id(), step = name, took_ms, "step finished");
         Ok(value)
+    }
+
+    async fn save(&self, name: &str, result: &str, took_ms: i64) -> sqlx::Result<Narration> {
+        let narration = self
+            .host
+            .narrator
+            .as_ref()
+            .map(|narrate| narrate(Step { name, result, took_ms }))
+            .unwrap_or_default();
+        let (Lease { job, token }, telling) = (self.lease, self.tellings.fetch_add(1, Ordering::Relaxed));
+        let (kinds, data) =
+            (column(&narration.events, |it| it.kind), column(&narration.events, |it| it.data.to_string()));
+        persist(|| {
+            sqlx::query_file!(
+                "sql/save_step.sql",
+                job,
+                token,
+                name,
+                self.host.name,
+                took_ms,
+                result,
+                narration.failed,
+                telling,
+                &kinds as _,
+                &data,
+            )
+            .execute(self.db())
+        })
+        .await?;
+        Ok(narration)
+    }
+
+    /// Adds an event from within a step. Without the lease it adds nothing, and the step's end says so.
+    pub async fn tell(&self, event: Event) {
+        let (Lease { job, token }, telling) = (self.lease, self.tellings.fetch_add(1, Ordering::Relaxed));
+        let data = event.data.to_string();
+        let told = persist(|| {
+            sqlx::query!(
+                "SELECT FROM pitcrew.tell($1, $2, $3, ARRAY[$4], ARRAY[$5])",
+                job,
+                token,
+                telling,
+                event.kind,
+                data
+            )
+            .execute(self.db())
+        });
+        match told.await {
+            Ok(_) => self.watch.iter().for_each(|watch| watch.told(&event)),
+            Err(error) if is_lease_lost(&error) => {}
+            Err(error) => tracing::warn!(job, %error, "could not store an event"),
+        }
+    }
+
+    /// Gives telemetry a fact about the step that is under way. It leaves the deployment, so it is never content.
+    pub fn label(&self, key: &'static str, value: &str) {
+        self.watch.iter().for_each(|watch| watch.label(key, value));
     }
 
     /// The time that earlier attempts spent in the steps that they finished.

@@ -6,6 +6,7 @@ mod job;
 mod pacing;
 mod pool;
 mod registry;
+mod watch;
 mod worker;
 
 pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, persist};
@@ -13,6 +14,7 @@ pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
 pub use job::{Halt, Job, Lease, stored_step};
 pub use pacing::retry_delay;
 pub use registry::{Registry, Task};
+pub use watch::{Event, Narration, Step, Watch};
 pub use worker::{Worker, WorkerOptions};
 
 /// The channel on which workers hear of new jobs.

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Halt, Job};
+use crate::{Halt, Job, Narration, Step, watch::Narrator};
 
 /// A kind of job: its payload, its name, and what it does.
 pub trait Task: Serialize + DeserializeOwned + Send + 'static {
@@ -28,6 +28,7 @@ pub(crate) struct Entry {
 #[derive(Default)]
 pub struct Registry {
     pub(crate) entries: Vec<Entry>,
+    pub(crate) narrator: Option<Narrator>,
 }
 
 impl Registry {
@@ -38,6 +39,11 @@ impl Registry {
     /// Also adds a job of this kind, with the payload `{}`, once in each period across the fleet.
     pub fn with_periodic<T: Task>(self, context: Arc<T::Context>, period: Duration) -> Self {
         self.push::<T>(context, Some(period))
+    }
+
+    /// Has each step of every kind told as events.
+    pub fn narrated_by(self, narrator: impl Fn(Step<'_>) -> Narration + Send + Sync + 'static) -> Self {
+        Self { narrator: Some(Arc::new(narrator)), ..self }
     }
 
     pub fn kinds(&self) -> Vec<&'static str> {

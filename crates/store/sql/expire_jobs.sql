@@ -9,6 +9,10 @@ WITH batch AS (
     RETURNING id
 ), steps AS (
     DELETE FROM pitcrew.job_steps WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
+), events AS (
+    DELETE FROM pitcrew.job_events WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
+), logs AS (
+    DELETE FROM pitcrew.job_logs WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
 ), turns AS (
     DELETE FROM pitcrew.model_turns WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
 ), pipelines AS (

@@ -50,6 +50,8 @@ pub struct Receipt {
     pub verdict: Verdict,
     pub reason: String,
     pub repair_id: Option<i64>,
+    /// The job that looks into a request.
+    pub request_id: Option<i64>,
 }
 
 /// A receipt means that the delivery is committed.
@@ -97,15 +99,24 @@ impl Intake {
         );
         let added = added.fetch_optional(&self.db).await.map_err(Arc::new)?;
         self.waker.wake();
-        let accepted =
-            |_| Receipt { verdict: Verdict::Accepted, reason: "request_queued".into(), repair_id: None };
+        let accepted = |job| Receipt {
+            verdict: Verdict::Accepted,
+            reason: "request_queued".into(),
+            repair_id: None,
+            request_id: Some(job),
+        };
         Ok(added.map_or_else(Receipt::duplicate, accepted))
     }
 }
 
 impl Receipt {
     fn duplicate() -> Self {
-        Self { verdict: Verdict::Duplicate, reason: "duplicate_delivery".into(), repair_id: None }
+        Self {
+            verdict: Verdict::Duplicate,
+            reason: "duplicate_delivery".into(),
+            repair_id: None,
+            request_id: None,
+        }
     }
 }
 
@@ -167,6 +178,7 @@ impl Write for IgnoredWriter {
                 verdict: if row.repair_id.is_some() { Verdict::Joined } else { Verdict::Ignored },
                 reason: it.reason.into(),
                 repair_id: row.repair_id,
+                request_id: None,
             },
             None => Receipt::duplicate(),
         }))
@@ -217,6 +229,7 @@ impl Write for FailedWriter {
                 verdict: verdict(&row.verdict),
                 reason: row.reason,
                 repair_id: row.repair_id,
+                request_id: None,
             })
             .collect())
     }

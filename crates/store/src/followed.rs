@@ -36,6 +36,14 @@ impl Followed {
     pub fn subject(&self) -> Subject<'_> {
         Subject { provider: &self.provider, repo: &self.repo, branch: &self.branch, sha: &self.sha }
     }
+
+    /// It has a fix that CI or a person has yet to settle.
+    pub fn is_open(&self) -> bool {
+        match self.outcome {
+            Some(Outcome::Published | Outcome::Verified) => self.pull_request.is_some(),
+            outcome => outcome == Some(Outcome::Pushed),
+        }
+    }
 }
 
 pub async fn get(db: &Db, id: i64) -> sqlx::Result<Option<Followed>> {

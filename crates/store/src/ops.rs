@@ -50,6 +50,7 @@ pub struct Step {
     pub worker: String,
     pub finished_at: DateTime<Utc>,
     pub took_ms: i64,
+    pub failed: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -117,10 +118,23 @@ pub async fn repairs(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Repair>> {
     .await
 }
 
+/// The newest repair of a commit.
+pub async fn repair_of(db: &Db, provider: &str, repo: &str, sha: &str) -> sqlx::Result<Option<i64>> {
+    sqlx::query_scalar!(
+        "SELECT max(id + 0) FROM ops.repairs WHERE (provider, repo, sha) = ($1, $2, $3)",
+        provider,
+        repo,
+        sha
+    )
+    .fetch_one(db)
+    .await
+}
+
 pub async fn steps(db: &Db, job: i64) -> sqlx::Result<Vec<Step>> {
     sqlx::query_as!(
         Step,
-        r#"SELECT name AS "name!", worker AS "worker!", finished_at AS "finished_at!", took_ms AS "took_ms!"
+        r#"SELECT name AS "name!", worker AS "worker!", finished_at AS "finished_at!", took_ms AS "took_ms!",
+                  failed AS "failed!"
            FROM ops.steps WHERE job_id = $1 ORDER BY finished_at"#,
         job
     )

@@ -24,6 +24,17 @@ pub async fn expire_deliveries(db: &Db, Lease { job, token }: Lease, days: i32) 
     .await
 }
 
+/// Keeps the logs of the newest finished jobs, within `count` and `bytes`. Returns how many it deleted.
+pub async fn expire_logs(db: &Db, Lease { job, token }: Lease, count: i64, bytes: i64) -> sqlx::Result<i64> {
+    let newest =
+        persist(|| sqlx::query_file_scalar!("sql/first_log_too_many.sql", count, bytes).fetch_optional(db));
+    let Some(newest) = newest.await? else { return Ok(0) };
+    walk(|after| {
+        sqlx::query_file_as!(Batch, "sql/expire_logs.sql", job, token, after, newest, BATCH).fetch_one(db)
+    })
+    .await
+}
+
 async fn walk<F: Future<Output = sqlx::Result<Batch>>>(expire: impl Fn(i64) -> F) -> sqlx::Result<i64> {
     let (mut next, mut deleted) = (Some(0), 0);
     while let Some(after) = next {

@@ -10,7 +10,7 @@ use super::{
     Held, Shift,
     settle::{Ended, Reporter},
 };
-use crate::{Halt, Job, Lease, is_outage, pacing::Backoff};
+use crate::{Db, Halt, Job, Lease, Watch, is_outage, pacing::Backoff};
 
 /// Past this a batch gets no cheaper.
 const MAX_BATCH: usize = 2000;
@@ -99,8 +99,18 @@ impl Shift<'_> {
             let (entry, suspect) = lines.advance(plan.numbers[batch.line as usize - 1], batch.cursor);
             for (n, id) in batch.ids.iter().enumerate() {
                 let lease = Lease { job: *id, token: batch.lease };
-                let job = Job::new(lease, batch.attempts[n], batch.created_ats[n], Arc::clone(&self.host));
-                let handler = (self.worker.registry.entries[entry].handler)(&batch.payloads[n], job);
+                let watch = self.worker.watcher.as_ref().map(|watcher| watcher(lease));
+                let job = Job::new(
+                    lease,
+                    batch.attempts[n],
+                    batch.created_ats[n],
+                    Arc::clone(&self.host),
+                    watch.clone(),
+                );
+                let mut handler = (self.worker.registry.entries[entry].handler)(&batch.payloads[n], job);
+                if let Some(watch) = watch {
+                    handler = watched(handler, watch, self.db().clone()).boxed();
+                }
                 let reporter = Reporter::new(ended.clone(), lease, batch.failures[n]);
                 let task = tokio::spawn(async move {
                     let outcome = AssertUnwindSafe(handler).catch_unwind().await;
@@ -146,6 +156,17 @@ impl Shift<'_> {
             sleep((started.elapsed() * RESCAN_RATION).min(Duration::from_secs(60))).await;
         }
     }
+}
+
+async fn watched(
+    handler: impl Future<Output = Result<(), Halt>>,
+    watch: Arc<dyn Watch>,
+    db: Db,
+) -> Result<(), Halt> {
+    watch.begin(&db).await;
+    let outcome = handler.await;
+    watch.end(&outcome);
+    outcome
 }
 
 fn describe_panic(panic: &(dyn std::any::Any + Send)) -> String {

@@ -20,7 +20,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::lines::Lines;
-use crate::{Db, Registry, job::Host, persist};
+use crate::{Db, Lease, Registry, Watch, job::Host, persist, watch::Watcher};
 
 /// How long a stopping worker tries to reach the database before it leaves its leases to expire.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -54,11 +54,12 @@ pub struct Worker {
     registry: Registry,
     options: WorkerOptions,
     clean: Box<dyn Fn(&str) -> String + Send + Sync>,
+    watcher: Option<Watcher>,
 }
 
 impl Worker {
     pub fn new(db: Db, registry: Registry, options: WorkerOptions) -> Self {
-        Self { db, registry, options, clean: Box::new(str::to_owned) }
+        Self { db, registry, options, clean: Box::new(str::to_owned), watcher: None }
     }
 
     /// Passes every reason through `clean` before it is stored or logged.
@@ -66,10 +67,19 @@ impl Worker {
         Self { clean: Box::new(clean), ..self }
     }
 
+    /// Gives each attempt a watch.
+    pub fn watched_by(self, watcher: impl Fn(Lease) -> Arc<dyn Watch> + Send + Sync + 'static) -> Self {
+        Self { watcher: Some(Box::new(watcher)), ..self }
+    }
+
     /// Works until `stop`, then lets steps finish for the grace period and hands the rest back.
     pub async fn run(self, stop: CancellationToken) -> Result<(), sqlx::Error> {
-        let host =
-            Arc::new(Host { db: self.db.clone(), name: self.options.name.clone(), draining: stop.clone() });
+        let host = Arc::new(Host {
+            db: self.db.clone(),
+            name: self.options.name.clone(),
+            draining: stop.clone(),
+            narrator: self.registry.narrator.clone(),
+        });
         // Only a shift that lost its leases is followed by another.
         let mut outage = false;
         while let Some(id) = stop.run_until_cancelled(persist(|| self.sign_on())).await.transpose()? {

@@ -1,0 +1,156 @@
+//! Reading a job's events in order, from any point. Their text was redacted before it was stored.
+
+mod event;
+
+use std::time::Duration;
+
+use pitcrew_queue::{Db, persist};
+use serde_json::json;
+
+pub use self::event::{Event, EventId};
+
+const PAGE: i64 = 32;
+/// Readers ask, and nobody tells them: so a worker never knows of one.
+const POLL: Duration = Duration::from_millis(400);
+
+/// Holds a connection only while it reads a page.
+pub struct Reader {
+    db: Db,
+    session: String,
+    /// The job that was asked for.
+    first: i64,
+    last: EventId,
+    attempt: Option<i32>,
+}
+
+#[derive(Default)]
+struct Page {
+    events: Vec<Event>,
+    rest: Rest,
+}
+
+/// What comes after a page.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Rest {
+    Stored,
+    /// The job is unfinished, and has told no more yet.
+    Awaited,
+    #[default]
+    Nothing,
+}
+
+impl Reader {
+    /// `id` is a job's. `None` if there is none.
+    pub async fn open(db: &Db, id: &str) -> sqlx::Result<Option<Self>> {
+        let found =
+            sqlx::query_scalar!(r#"SELECT id AS "id!" FROM ops.jobs WHERE id = $1"#, id.parse::<i64>().ok());
+        Ok(found.fetch_optional(db).await?.map(|first| Self {
+            db: db.clone(),
+            session: id.into(),
+            first,
+            last: EventId { job: first, number: -1 },
+            attempt: None,
+        }))
+    }
+
+    pub fn job(&self) -> i64 {
+        self.first
+    }
+
+    /// Goes on after that event. False if it is of another job.
+    pub async fn resume(&mut self, last: EventId) -> sqlx::Result<bool> {
+        let is_own = last.job == self.first;
+        if is_own {
+            self.last = last;
+        }
+        Ok(is_own)
+    }
+
+    /// Leaves out other attempts. False if the log has nothing of this one.
+    pub async fn only(&mut self, attempt: i32) -> sqlx::Result<bool> {
+        self.attempt = Some(attempt);
+        sqlx::query_scalar!(
+            r#"SELECT EXISTS (SELECT FROM pitcrew.job_events WHERE job_id = $1 AND attempt = $2)
+                   OR EXISTS (SELECT FROM ops.jobs WHERE id = $1 AND $2 BETWEEN 1 AND attempt) AS "found!""#,
+            self.first,
+            attempt
+        )
+        .fetch_one(&self.db)
+        .await
+    }
+
+    /// The next events, or `None` at the end. With `follow` that is the job's end, and it waits through an outage.
+    pub async fn next(&mut self, follow: bool) -> sqlx::Result<Option<Vec<Event>>> {
+        loop {
+            let (Page { events, rest }, last) = match follow {
+                true => persist(|| self.read()).await?,
+                false => self.read().await?,
+            };
+            self.last = last;
+            match rest {
+                _ if !events.is_empty() => return Ok(Some(events)),
+                Rest::Stored => {}
+                Rest::Awaited if follow => tokio::time::sleep(POLL).await,
+                Rest::Awaited | Rest::Nothing => return Ok(None),
+            }
+        }
+    }
+
+    /// Whether the job is over and all its events have been read.
+    pub async fn is_spent(&self) -> sqlx::Result<bool> {
+        let (page, _) = self.read().await?;
+        Ok(page.events.is_empty() && page.rest == Rest::Nothing)
+    }
+
+    async fn read(&self) -> sqlx::Result<(Page, EventId)> {
+        let EventId { job, number: after } = self.last;
+        let rows = sqlx::query_file!("sql/read_events.sql", job, after, PAGE).fetch_all(&self.db).await?;
+        let Some(head) = rows.first() else { return Ok((Page::default(), self.last)) };
+        let event = |number, at, attempt, kind: &str, data| Event {
+            kind: kind.into(),
+            session: self.session.clone(),
+            data,
+            id: EventId { job, number },
+            at,
+            attempt,
+        };
+
+        let mut events = Vec::new();
+        if after < 0 {
+            let data = json!({"state": "ready", "reason": format!("{} {job} was added", head.job_kind)});
+            events.push(event(0, head.created_at, 0, "state_change", data));
+        }
+        match (head.number.zip(head.at), head.finished_at) {
+            (Some((number, at)), _) if number - 1 > after.max(0) => {
+                let data =
+                    json!({"source": "retention", "text": "Retention has deleted the log up to here."});
+                events.push(event(
+                    number - 1,
+                    at,
+                    self.attempt.or(head.attempt).unwrap_or(0),
+                    "raw_output",
+                    data,
+                ));
+            }
+            // A kind that stores no events still has an end.
+            (None, Some(at)) if after < 1 => {
+                let data = json!({"state": head.state, "reason": head.last_error});
+                events.push(event(1, at, head.attempts, "state_change", data));
+            }
+            _ => {}
+        }
+        events.extend(rows.iter().filter_map(|row| {
+            let data = serde_json::from_str(row.data.as_ref()?).unwrap_or_default();
+            Some(event(row.number?, row.at?, row.attempt?, row.kind.as_ref()?, data))
+        }));
+
+        let last = events.last().map_or(self.last, |event| event.id);
+        let rest = match head.finished_at {
+            _ if !events.is_empty() => Rest::Stored,
+            None => Rest::Awaited,
+            Some(_) => Rest::Nothing,
+        };
+        events.retain(|event| self.attempt.is_none_or(|attempt| event.attempt == attempt));
+        Ok((Page { events, rest }, last))
+    }
+}

@@ -1,0 +1,39 @@
+//! Where a job comes from, so that any process can place its work in one trace.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::{Db, Lease};
+
+pub struct Lineage {
+    pub kind: String,
+    /// Its concurrency key: a repository or a session.
+    pub key: Option<String>,
+    pub attempt: i32,
+    pub worker: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub run_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+    /// It is running for the first time.
+    pub is_first: bool,
+    /// The job that it follows from.
+    pub parent: Option<i64>,
+    /// The first job of that line, which may be this one.
+    pub root: i64,
+    pub root_created_at: DateTime<Utc>,
+}
+
+/// An attempt whose worker vanished, and so could not report it.
+pub struct LostAttempt {
+    pub lease: i64,
+    pub attempt: i32,
+    pub worker: Option<String>,
+    pub began_at: DateTime<Utc>,
+    pub noticed_at: DateTime<Utc>,
+}
+
+pub async fn of(db: &Db, job: i64) -> sqlx::Result<Option<Lineage>> {
+    sqlx::query_file_as!(Lineage, "sql/lineage.sql", job).fetch_optional(db).await
+}
+
+pub async fn lost_before(db: &Db, Lease { job, token }: Lease) -> sqlx::Result<Option<LostAttempt>> {
+    sqlx::query_file_as!(LostAttempt, "sql/lost_attempt.sql", job, token).fetch_optional(db).await
+}

@@ -1,0 +1,15 @@
+//! What other jobs on the same repository or alert are doing, in words for a model.
+
+use pitcrew_queue::{Db, persist};
+
+const MOST: i64 = 20;
+
+/// A line for each, the newest first. It is made of text that was stored redacted.
+pub async fn describe(db: &Db, job: i64) -> sqlx::Result<String> {
+    let lines = persist(|| sqlx::query_file_scalar!("sql/neighbours.sql", job, MOST).fetch_all(db)).await?;
+    if lines.is_empty() {
+        return Ok("No other job has worked on this in the last day.".into());
+    }
+    let item = |line: &String| format!("- {}", line.split_whitespace().collect::<Vec<_>>().join(" "));
+    Ok(lines.iter().map(item).collect::<Vec<_>>().join("\n"))
+}
