@@ -6,11 +6,15 @@ use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_store::retention;
 use serde::{Deserialize, Serialize};
 
-/// Days to keep. `None` keeps for ever.
+/// What to keep. `None` is no limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
+    /// In days.
     pub jobs: Option<u16>,
     pub deliveries: Option<u16>,
+    /// How many finished jobs keep their logs, and how large those may be together.
+    pub logs: Option<i64>,
+    pub log_bytes: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,8 +32,10 @@ impl Task for Expire {
         if let Some(days) = keep.deliveries {
             deliveries = retention::expire_deliveries(job.db(), job.lease, days.into()).await?;
         }
-        if jobs + deliveries > 0 {
-            tracing::info!(jobs, deliveries, "deleted old history");
+        let (count, bytes) = (keep.logs.unwrap_or(i64::MAX), keep.log_bytes.unwrap_or(i64::MAX));
+        let logs = retention::expire_logs(job.db(), job.lease, count, bytes).await?;
+        if jobs + deliveries + logs > 0 {
+            tracing::info!(jobs, deliveries, logs, "deleted old history");
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use super::{
     NoReply,
     venue::{LocalHolds, Venue},
 };
+use crate::narration;
 
 /// A first model that went down is left alone for a while: longer if finding that out took long.
 const SHORTEST_REST: Duration = Duration::from_secs(60);
@@ -155,13 +156,15 @@ impl Request<'_> {
         let mut failures = 0;
         loop {
             while let Some(wait) = venue.held_for(&scope).await? {
+                let cause = self.describe("the model's provider has said to wait");
+                venue.tell(narration::rate_limit("model", wait, &cause)).await;
                 if wait > longest {
-                    let cause = self.describe("the model's provider has said to wait");
                     return Err(Miss::Held(Halt::Snooze(wait, cause)));
                 }
                 tokio::time::sleep(wait).await;
             }
             venue.check_lease().await?;
+            venue.label(model);
             let error = match model.ask(self.prompt, self.messages).await {
                 Ok(reply) => {
                     if reply.was_compacted() {
@@ -180,11 +183,17 @@ impl Request<'_> {
                     if rate_limited || retry_after.is_some() {
                         venue.hold(&scope, wait).await?;
                     }
+                    venue
+                        .tell(match rate_limited {
+                            true => narration::rate_limit("model", wait, &cause),
+                            false => narration::error(&cause),
+                        })
+                        .await;
                     if failures > count || wait > longest {
                         return Err(Miss::Down(venue.come_back(wait, cause)));
                     }
                 }
-                ModelError::Malformed(_) if failures <= count => {}
+                ModelError::Malformed(_) if failures <= count => venue.tell(narration::error(&cause)).await,
                 ModelError::Malformed(_) => return Err(Miss::Down(Halt::Fail(cause))),
                 ModelError::BadKey(_) | ModelError::NoBalance(_) => {
                     venue.alarm(&format!("{role}-account"), &cause).await?;

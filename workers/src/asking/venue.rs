@@ -6,7 +6,8 @@ use std::{
 };
 
 use chrono::Utc;
-use pitcrew_queue::{Halt, Job};
+use pitcrew_agent::Model;
+use pitcrew_queue::{Event, Halt, Job};
 use pitcrew_store::{alarms, holds};
 use tokio::sync::Mutex;
 
@@ -35,6 +36,19 @@ impl Venue<'_> {
         match self {
             Self::Fleet(job) => job.check_lease().await,
             Self::Alone(_) => Ok(()),
+        }
+    }
+
+    pub fn label(self, model: &Model) {
+        if let Self::Fleet(job) = self {
+            job.label("gen_ai.provider.name", model.provider_name());
+            job.label("gen_ai.request.model", model.name());
+        }
+    }
+
+    pub async fn tell(self, event: Event) {
+        if let Self::Fleet(job) = self {
+            job.tell(event).await;
         }
     }
 

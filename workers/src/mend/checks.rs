@@ -5,7 +5,7 @@ use pitcrew_logs::{Redacted, Redactor};
 use pitcrew_sandbox::{Command, Exit, Output, Room, SandboxError, ServiceFailure, Services};
 use serde::{Deserialize, Serialize};
 
-use super::brief::quoted;
+use super::{Journal, brief::quoted};
 
 /// Captured beyond what is shown, so that the sandbox's own cut, which may split a secret, falls in ours.
 const MARGIN: usize = 16 * 1024;
@@ -22,6 +22,10 @@ pub struct Check {
 impl Check {
     pub fn passed(&self) -> bool {
         self.exit.is_some_and(Exit::passed)
+    }
+
+    pub fn failed(&self) -> bool {
+        self.exit.is_some() && !self.passed()
     }
 
     pub fn verdict(&self) -> String {
@@ -43,7 +47,7 @@ impl Checks {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &Check> {
-        self.0.iter().filter(|check| check.exit.is_some() && !check.passed())
+        self.0.iter().filter(|check| check.failed())
     }
 
     pub fn for_model(&self, max_bytes: usize) -> String {
@@ -65,6 +69,7 @@ pub struct Runner<'a> {
     pub policy: &'a Policy,
     pub redactor: &'a Redactor,
     pub shown_bytes: usize,
+    pub journal: Journal<'a>,
 }
 
 impl Runner<'_> {
@@ -130,6 +135,7 @@ impl Runner<'_> {
                 let check = &mut checks.0[failed.unwrap_or(0)];
                 (check.exit, check.output) =
                     (Some(output.exit).filter(|exit| !exit.passed()), self.fit(output));
+                self.journal.log(check).await;
                 Ok((None, checks))
             }
         }
@@ -139,9 +145,10 @@ impl Runner<'_> {
         let mut check = self.not_run(script);
         if run {
             let (exit, output) = self.run(Command { strict: true, ..Command::new(script) }).await?;
-            check.exit = Some(exit);
-            if !exit.passed() {
-                check.output = output;
+            (check.exit, check.output) = (Some(exit), output);
+            self.journal.log(&check).await;
+            if exit.passed() {
+                check.output = Redacted::default();
             }
         }
         Ok(check)

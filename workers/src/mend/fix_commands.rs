@@ -1,15 +1,21 @@
 //! The policy's own cures, such as formatters, which cost no model.
 
+use std::slice;
+
 use pitcrew_forge::{git::Patch, policy::PathVerdict};
 
-use super::{Account, Fix, Journal, Mender, Reproduction, Rung, workshop::Workshop};
+use super::{Account, Fix, Mender, Reproduction, Rung, workshop::Workshop};
 use crate::stop::Stop;
 
 impl Mender<'_> {
+    /// Where the checks pass anyway, any change would look like a fix.
+    pub fn has_fix_commands_for(&self, before: &Reproduction) -> bool {
+        !self.case.policy.fix_commands.is_empty() && !before.checks.passed()
+    }
+
     /// Runs them in order, until what they have changed passes the clean room.
     pub async fn run_fix_commands(&mut self, before: &Reproduction) -> Result<Option<Fix>, Stop> {
-        // Where the checks pass anyway, any change would look like a fix.
-        if self.case.policy.fix_commands.is_empty() || before.checks.passed() {
+        if !self.has_fix_commands_for(before) {
             return Ok(None);
         }
         self.case.journal.step("fix commands", self.try_each(before)).await
@@ -21,12 +27,7 @@ impl Mender<'_> {
         for command in &policy.fix_commands {
             // Its exit code says nothing: a lint fixer fails for what it left.
             let ran = workshop.runner().check(command, true).await?;
-            if let Journal::Spoken(say) = self.case.journal {
-                say(&format!("  {}: {}", ran.command, ran.verdict()));
-                if !ran.passed() {
-                    ran.output.cut(500, 0).lines().for_each(|line| say(&format!("  | {line}")));
-                }
-            }
+            self.case.journal.show(slice::from_ref(&ran), 500);
             workshop.refusals().await?;
             let Some(patch) = self.allowed_part(&workshop).await?.filter(|patch| patch.diff != last) else {
                 continue;

@@ -32,7 +32,7 @@ pub(crate) use self::{
     reproduce::Reproduction,
     tools::Account,
 };
-use crate::{folders::JobFolder, stop::Stop};
+use crate::{folders::JobFolder, narration, stop::Stop};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -92,6 +92,9 @@ pub(crate) trait Outside: Send + Sync {
     /// `None` if the log is gone.
     async fn search_log(&self, job: i64, search: Search) -> Result<Option<Redacted>, Stop>;
 
+    /// What other jobs on this repository are doing, for the model.
+    async fn other_jobs(&self) -> Result<String, Stop>;
+
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), Stop>;
 }
 
@@ -115,6 +118,22 @@ impl Journal<'_> {
                 announce(name);
                 Box::pin(work).await
             }
+        }
+    }
+
+    /// Shows a person who watches each verdict, and so much of the first failure's output.
+    pub fn show(self, checks: &[Check], output_bytes: usize) {
+        let Self::Spoken(say) = self else { return };
+        checks.iter().for_each(|check| say(&format!("  {}: {}", check.command, check.verdict())));
+        if let Some(failed) = checks.iter().find(|check| check.failed()) {
+            failed.output.cut(output_bytes, 0).lines().for_each(|line| say(&format!("  | {line}")));
+        }
+    }
+
+    /// Puts a command that has run in the job's log.
+    async fn log(self, check: &Check) {
+        if let Self::Job(job) = self {
+            job.tell(narration::command(&check.command, &check.verdict(), &check.output)).await;
         }
     }
 }

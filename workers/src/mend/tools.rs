@@ -86,6 +86,7 @@ pub struct SearchLog {
 pub enum Request {
     Work(Work),
     FailureContext,
+    OtherJobs,
     SearchLog(SearchLog),
     Rerun(Rerun),
     Comment(Comment),
@@ -114,6 +115,7 @@ impl Request {
             "run_repo_checks" => Self::Work(Work::RunChecks),
             "publish_fix" => Self::Work(Work::Publish(call.parse()?)),
             "get_failure_context" => Self::FailureContext,
+            "other_jobs" => Self::OtherJobs,
             "search_log" => Self::SearchLog(call.parse()?),
             "rerun_pipeline" => Self::Rerun(call.parse()?),
             "post_provider_comment" => Self::Comment(call.parse()?),

@@ -52,6 +52,7 @@ impl<'a> Workshop<'a> {
             policy: self.case.policy,
             redactor: &kit.redactor,
             shown_bytes: kit.limits.shown_bytes,
+            journal: self.case.journal,
         }
     }
 

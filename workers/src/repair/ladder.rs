@@ -37,10 +37,7 @@ impl Repair<'_> {
         if shares && let Some(fix) = job.step("known patches", self.reuse(mender, &[])).await?.settle(story) {
             return free(fix);
         }
-        if self.order.instruction().is_none()
-            && !before.checks.passed()
-            && !self.policy().fix_commands.is_empty()
-        {
+        if self.order.instruction().is_none() && mender.has_fix_commands_for(before) {
             story.tried.push("the policy's `fixCommands`");
             if let Some(fix) = mender.run_fix_commands(before).await? {
                 return free(fix);

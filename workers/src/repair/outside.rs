@@ -10,7 +10,10 @@ use pitcrew_forge::{
 use pitcrew_logs::{Redacted, Search};
 use pitcrew_queue::Halt;
 use pitcrew_sandbox::Refusal;
-use pitcrew_store::repairs::{self, Earlier, Note};
+use pitcrew_store::{
+    neighbours,
+    repairs::{self, Earlier, Note},
+};
 
 use super::{Repair, payer};
 use crate::{
@@ -96,6 +99,10 @@ impl Outside for Repair<'_> {
     async fn search_log(&self, job: i64, mut search: Search) -> Result<Option<Redacted>, Stop> {
         let found = self.stream_log(job, |chunk| search.push(chunk)).await?;
         Ok(found.then(|| search.finish()))
+    }
+
+    async fn other_jobs(&self) -> Result<String, Stop> {
+        Ok(neighbours::describe(self.site.job.db(), self.site.job.id()).await?)
     }
 
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), Stop> {

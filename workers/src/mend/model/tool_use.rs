@@ -25,6 +25,7 @@ impl Fixer<'_, '_> {
         let case = self.mender.case;
         match request {
             Request::FailureContext => Ok(Done::saying(answer(self.evidence.for_model()))),
+            Request::OtherJobs => Ok(Done::saying(answer(case.outside.other_jobs().await?))),
             Request::SearchLog(search) => self.search_log(search).await.map(Done::saying),
             Request::Comment(comment) => {
                 let findings = case.kit.redactor.redact(comment.body).into();
