@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::{
     Models, Toolkit, WorkFolder,
-    mend::{Answer, Background, Case, Checks, Evidence, GUIDES, Journal, Mender, Outside, Spend},
+    mend::{Answer, Background, Case, Evidence, GUIDES, Journal, Mender, Outside, Spend},
     stop::{Stop, THEN_ASK_AGAIN},
 };
 
@@ -93,18 +93,19 @@ impl LocalFix<'_> {
                 .await?;
         let (desk, owner, evidence) =
             (Desk { fix: self, repository }, format!("local:{}", self.dir.display()), Evidence::default());
+        let journal = Journal::Spoken(self.progress);
         let mut mender = Mender::new(Case {
             kit: self.kit,
             policy: self.policy,
             folder: &folder,
-            journal: Journal::Spoken(self.progress),
+            journal,
             outside: &desk,
             owner: &owner,
             is_unpatched: true,
             branch: "main",
         });
         let mut before = mender.reproduce(&evidence).await?;
-        self.show(&before.checks);
+        journal.show(&before.checks.0, 1500);
         if before.checks.passed() && self.instruction.is_none() {
             return Ok(Finding::Green);
         }
@@ -158,15 +159,6 @@ impl LocalFix<'_> {
         };
         Ok(Finding::Fixed(Box::new(fixed)))
     }
-
-    fn show(&self, checks: &Checks) {
-        for check in &checks.0 {
-            (self.progress)(&format!("  {}: {}", check.command, check.verdict()));
-        }
-        if let Some(failed) = checks.failures().next() {
-            failed.output.cut(1500, 0).lines().for_each(|line| (self.progress)(&format!("  | {line}")));
-        }
-    }
 }
 
 #[async_trait]
@@ -198,6 +190,10 @@ impl Outside for Desk<'_> {
 
     async fn search_log(&self, _: i64, _: Search) -> Result<Option<Redacted>, Stop> {
         Ok(None)
+    }
+
+    async fn other_jobs(&self) -> Result<String, Stop> {
+        Ok("There are no other jobs here.".into())
     }
 
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), Stop> {

@@ -118,10 +118,8 @@ impl Look<'_> {
     async fn run(&self) -> Result<Next, Stop> {
         match self.repair.outcome {
             None => self.at_unfinished().await,
-            Some(Outcome::Published | Outcome::Verified) if self.repair.pull_request.is_some() => {
-                self.at_pull_request().await
-            }
             Some(Outcome::Pushed) => self.at_pushed_commit().await,
+            Some(_) if self.repair.is_open() => self.at_pull_request().await,
             // An earlier look decided, and was stopped before it had acted or told.
             Some(outcome) => self.wind_up(outcome, self.repair.reason.as_deref().unwrap_or_default()).await,
         }
@@ -130,10 +128,8 @@ impl Look<'_> {
     /// A refusal may pass, so a fix that is still open shows it as its reason, and waits for more news.
     async fn refused(&self, reason: &str) -> Result<Next, Halt> {
         tracing::warn!(repair = self.repair.id, reason, "cannot follow the repair");
-        let outcome = match self.repair.outcome {
-            Some(open @ (Outcome::Published | Outcome::Pushed)) => open,
-            Some(Outcome::Verified) if self.repair.pull_request.is_some() => Outcome::Verified,
-            _ => return Ok(Next::Release),
+        let Some(outcome) = self.repair.outcome.filter(|_| self.repair.is_open()) else {
+            return Ok(Next::Release);
         };
         let reason =
             format!("Pitcrew could not follow the fix, and looks again at its next webhook: {reason}");
