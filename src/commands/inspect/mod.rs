@@ -1,20 +1,80 @@
 //! `pitcrew inspect`: one job, with its repair, steps and cost.
 
+mod digest;
+
 use anyhow::{Context, Result};
 use chrono::{DateTime, SecondsFormat, Utc};
+use clap::Args;
 use pitcrew_queue::Db;
-use pitcrew_store::ops;
+use pitcrew_store::{events::Reader, ops};
 use serde_json::json;
 
-use super::{print, print_bytes, print_json, table};
+use self::digest::Digest;
+use super::{jobs, print, print_bytes, print_json, table};
 use crate::{config::Env, database};
 
-pub async fn run(env: &Env, id: i64, json: bool) -> Result<()> {
-    show(&database::open(env).await?, id, json).await
+const MESSAGE_CHARS: usize = 1600;
+
+#[derive(Args)]
+pub struct Options {
+    /// A job, a repair, a run or a session key. Without one, the recent jobs are listed
+    #[arg(group = "subject")]
+    id: Option<String>,
+    /// The newest repair of a commit, as PROVIDER:REPO:SHA
+    #[arg(long, group = "subject")]
+    attempt_key: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Cut each failure and the last message at so many characters
+    #[arg(long, default_value_t = MESSAGE_CHARS)]
+    message_chars: usize,
+    /// Print the patch that a repair in mode observe found
+    #[arg(long, conflicts_with = "json", requires = "subject")]
+    patch: bool,
+    /// Hootline's files. What they held is in the database.
+    #[arg(long = "state", aliases = ["workflow-data", "telemetry"], hide = true)]
+    files: Vec<String>,
 }
 
-pub async fn patch(env: &Env, id: i64) -> Result<()> {
-    let patch = pitcrew_workers::observed_patch(&database::open(env).await?, id).await?;
+pub async fn run(env: &Env, options: Options) -> Result<()> {
+    if !options.files.is_empty() {
+        eprintln!("--state, --workflow-data and --telemetry are ignored: Pitcrew reads its database");
+    }
+    let db = database::open(env).await?;
+    let id = match (options.id, options.attempt_key) {
+        (Some(id), _) => id,
+        (None, Some(key)) => repair_of(&db, &key).await?.to_string(),
+        (None, None) => return jobs::recent(&db, options.json).await,
+    };
+    let reader = reader(&db, &id).await?;
+    match options.patch {
+        true => patch(env, &db, reader.job()).await,
+        false => describe(&db, reader, options.json, options.message_chars).await,
+    }
+}
+
+pub async fn reader(db: &Db, id: &str) -> Result<Reader> {
+    Reader::open(db, id).await?.with_context(|| unknown(id))
+}
+
+fn unknown(id: impl std::fmt::Display) -> String {
+    format!("there is no job or repair {id:.200}. `pitcrew jobs` lists them")
+}
+
+/// Whatever follows the commit in the key is left out: one repair answers for all of a commit's pipelines.
+async fn repair_of(db: &Db, key: &str) -> Result<i64> {
+    let found = match key.split(':').collect::<Vec<_>>()[..] {
+        [provider, repo, sha, ..] => ops::repair_of(db, provider, repo, sha).await?,
+        _ => None,
+    };
+    found.with_context(|| {
+        format!("no repair has the key {key:.200}. Give PROVIDER:REPO:SHA, with the whole commit id")
+    })
+}
+
+async fn patch(env: &Env, db: &Db, id: i64) -> Result<()> {
+    let patch = pitcrew_workers::observed_patch(db, id).await?;
     let patch = patch.with_context(|| {
         format!("repair {id} kept no patch: only one that found a fix in mode observe does")
     })?;
@@ -22,9 +82,7 @@ pub async fn patch(env: &Env, id: i64) -> Result<()> {
 }
 
 pub async fn find(db: &Db, id: i64) -> Result<ops::Job> {
-    ops::job(db, id)
-        .await?
-        .with_context(|| format!("there is no job or repair {id}. `pitcrew jobs` lists them"))
+    ops::job(db, id).await?.with_context(|| unknown(id))
 }
 
 pub fn time(at: DateTime<Utc>) -> String {
@@ -32,13 +90,24 @@ pub fn time(at: DateTime<Utc>) -> String {
 }
 
 pub async fn show(db: &Db, id: i64, json: bool) -> Result<()> {
+    describe(db, reader(db, &id.to_string()).await?, json, MESSAGE_CHARS).await
+}
+
+async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> Result<()> {
+    let id = reader.job();
+    let digest = Digest::read(db, reader, message_chars).await?;
     let (job, repair) = (find(db, id).await?, ops::repairs(db, &[id]).await?.pop());
     let (steps, turns, deliveries) =
         (ops::steps(db, id).await?, ops::model_turns(db, id).await?, ops::deliveries(db, id).await?);
     if json {
-        return print_json(
-            &json!({"job": job, "repair": repair, "deliveries": deliveries, "steps": steps, "model_turns": turns}),
-        );
+        return print_json(&json!({
+            "job": job,
+            "repair": repair,
+            "deliveries": deliveries,
+            "steps": steps,
+            "model_turns": turns,
+            "summary": digest,
+        }));
     }
 
     let mut facts = vec![
@@ -69,8 +138,11 @@ pub async fn show(db: &Db, id: i64, json: bool) -> Result<()> {
             Some(format!("{} {}, {}, received {}x", it.event, it.delivery_id, it.state, it.times_received)),
         )
     }));
-    let facts: Vec<_> =
-        facts.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).collect();
+    let facts: Vec<_> = facts
+        .into_iter()
+        .filter_map(|(name, value)| Some([name.to_owned(), value?]))
+        .chain(digest.facts())
+        .collect();
     print(table(&facts))?;
 
     let mut rows = vec![["STEP", "FINISHED", "TOOK", "WORKER", "TOKENS"].map(String::from)];
