@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{db, fix, github_app, init, inspect, jobs, policy, reduce, repair, serve},
+    commands::{db, fix, github_app, init, inspect, jobs, logs, policy, reduce, repair, serve},
     config::Env,
     logging,
 };
@@ -56,16 +56,10 @@ enum Command {
     Reduce(reduce::Options),
     /// List, show, retry, cancel, pause and resume jobs
     Jobs(jobs::Options),
-    /// Show a job or repair: its state, reason, steps and cost
-    Inspect {
-        id: i64,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        /// Print the patch that a repair in mode observe found
-        #[arg(long, conflicts_with = "json")]
-        patch: bool,
-    },
+    /// Show a job, repair or run: its state, reason, steps, tools, failures and cost
+    Inspect(inspect::Options),
+    /// Print the redacted log of a job, repair or run, or follow it
+    Logs(logs::Options),
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
     Db(db::Command),
@@ -115,8 +109,8 @@ impl Command {
             Self::Fix(options) => return fix::run(env, options).await,
             Self::Repair(options) => return repair::run(env, options).await,
             Self::GithubApp(command) => return github_app::run(env, command).await,
-            Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
-            Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
+            Self::Inspect(options) => inspect::run(env, options).await?,
+            Self::Logs(options) => logs::run(env, options).await?,
             Self::Db(command) => db::run(env, command).await?,
         }
         Ok(ExitCode::SUCCESS)

@@ -7,4 +7,5 @@ mod crew;
 mod database;
 mod http;
 mod logging;
+mod telemetry;
 mod token;

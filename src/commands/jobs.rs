@@ -83,6 +83,10 @@ async fn refuse(db: &Db, id: i64, rule: &str) -> Result<()> {
     bail!("job {id} is {}, and {rule}", inspect::find(db, id).await?.state)
 }
 
+pub async fn recent(db: &Db, json: bool) -> Result<()> {
+    list(db, &Filter { state: None, kind: None, limit: 20 }, json).await
+}
+
 async fn list(db: &Db, filter: &Filter, json: bool) -> Result<()> {
     let jobs = ops::jobs(db, filter.state.as_deref(), filter.kind.as_deref(), filter.limit).await?;
     if json {

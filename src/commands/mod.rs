@@ -6,6 +6,7 @@ pub mod github_app;
 pub mod init;
 pub mod inspect;
 pub mod jobs;
+pub mod logs;
 pub mod policy;
 pub mod reduce;
 pub mod repair;

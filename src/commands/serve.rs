@@ -16,6 +16,7 @@ use crate::{
     config::{Config, Env},
     crew::Crew,
     database, http, logging,
+    telemetry::Telemetry,
 };
 
 /// A replica may start a little before its database does.
@@ -45,6 +46,7 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     ensure!(role.receive || config.workers > 0, "PITCREW_WORKERS is 0, which leaves a worker nothing to do");
 
     let stop = stop_on_signal()?;
+    let telemetry = Telemetry::start(&config.telemetry, env.redactor())?;
     let (listener, link) = (listen(&role, &config).await?, http::Link::default());
     let url = listener
         .as_ref()
@@ -55,7 +57,8 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     let receive = async {
         let Some(listener) = listener else { return Ok(()) };
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(listener, http::Server::new(env, &config, link.clone())?.router());
+        let router = http::Server::new(env, &config, link.clone(), stop.clone())?.router();
+        let serving = axum::serve(listener, telemetry.watch_requests(router));
         let overdue = async {
             stop.cancelled().await;
             tokio::time::sleep(HTTP_GRACE).await;
@@ -70,14 +73,16 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         else {
             return Ok(());
         };
+        telemetry.connect(&db);
         if let Some(url) = url {
             link.open(&db);
             tracing::info!(url, "listening");
         }
         let Some(worker) = worker else { return Ok(()) };
-        tokio::spawn(worker.run(stop.clone())).await?.context("the worker failed")
+        tokio::spawn(telemetry.watch_jobs(worker).run(stop.clone())).await?.context("the worker failed")
     };
     tokio::try_join!(receive, work)?;
+    telemetry.finish().await;
     tracing::info!("stopped");
     Ok(())
 }

@@ -5,6 +5,7 @@ mod env;
 mod forges;
 mod model;
 mod sandbox;
+mod telemetry;
 
 use std::{
     path::{Path, PathBuf},
@@ -21,6 +22,7 @@ pub use self::{
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
+    telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
 };
 
 const MIB: u64 = 1 << 20;
@@ -98,6 +100,7 @@ pub struct ReceiverConfig {
     pub gitlab_secret: Option<SecretString>,
     pub max_body_bytes: usize,
     pub max_api_bytes: usize,
+    pub max_streams: usize,
     /// Where people reach this deployment, for links.
     pub public_url: Option<String>,
     pub token: Option<SecretString>,
@@ -115,6 +118,7 @@ pub struct Config {
     pub budget: Budget,
     pub alarm_url: Option<SecretString>,
     pub retention: Retention,
+    pub telemetry: TelemetryConfig,
 }
 
 impl Config {
@@ -124,6 +128,9 @@ impl Config {
             |name, default| Some(env.number(name, 0..=36_500).unwrap_or(default)).filter(|days| *days > 0);
         let usd =
             |name, default| Some(env.number(name, 0.0..=1e9).unwrap_or(default)).filter(|usd| *usd > 0.0);
+        let most = |name, default| {
+            Some(env.number(name, 0..=1_i64 << 40).unwrap_or(default)).filter(|most| *most > 0)
+        };
         let tokens = |name| env.number(name, 0..=u64::MAX).filter(|tokens| *tokens > 0);
         Self {
             receiver: ReceiverConfig {
@@ -132,6 +139,7 @@ impl Config {
                 github_secret: env.get("GITHUB_WEBHOOK_SECRET").map(Into::into),
                 max_body_bytes: env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20),
                 max_api_bytes: env.number("PITCREW_MAX_API_BYTES", 1024..=256 << 20).unwrap_or(1 << 20),
+                max_streams: env.number("PITCREW_MAX_STREAMS", 1..=100_000).unwrap_or(100),
                 public_url: env.base_url("PITCREW_PUBLIC_URL"),
                 token: env.get("PITCREW_TOKEN").map(Into::into),
                 gitlab_key: env.parsed("GITLAB_SIGNING_TOKEN"),
@@ -159,7 +167,10 @@ impl Config {
             retention: Retention {
                 jobs: days("PITCREW_RETENTION_DAYS", 90),
                 deliveries: days("PITCREW_DELIVERY_RETENTION_DAYS", 14),
+                logs: most("PITCREW_LOG_RETENTION_JOBS", 50_000),
+                log_bytes: most("PITCREW_LOG_RETENTION_MIB", 2048).map(|mib| mib << 20),
             },
+            telemetry: TelemetryConfig::read(env),
         }
     }
 }

@@ -18,6 +18,7 @@ use pitcrew_logs::Redactor;
 use pitcrew_queue::Db;
 use pitcrew_workers::Rules;
 use secrecy::SecretString;
+use tokio_util::sync::CancellationToken;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use self::link::Link;
@@ -30,6 +31,7 @@ pub struct Server {
     rules: Rules,
     link: Link,
     redactor: Redactor,
+    streams: api::events::Streams,
 }
 
 type Shared = State<Arc<Server>>;
@@ -37,13 +39,14 @@ type Shared = State<Arc<Server>>;
 type Routes = OpenApiRouter<Arc<Server>>;
 
 impl Server {
-    pub fn new(env: &Env, config: &Config, link: Link) -> Result<Self> {
+    pub fn new(env: &Env, config: &Config, link: Link, stop: CancellationToken) -> Result<Self> {
         Ok(Self {
             token: crate::token::find_or_make(config)?,
             config: config.receiver.clone(),
             rules: config.rules.clone(),
             link,
             redactor: env.redactor(),
+            streams: api::events::Streams::new(config.receiver.max_streams, stop),
         })
     }
 

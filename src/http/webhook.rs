@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
-    Json,
+    Extension, Json,
     http::{HeaderMap, StatusCode},
 };
 use pitcrew_forge::{Event, Failure, Request};
@@ -15,10 +15,11 @@ use pitcrew_workers::{RepairJob, RequestJob};
 use serde_json::{Value, json};
 
 use super::{Server, problem::Problem};
+use crate::telemetry::About;
 
 const MAX_HEADER_BYTES: usize = 200;
 
-pub type Answer = Result<(StatusCode, Json<Value>), Problem>;
+pub type Answer = Result<(StatusCode, Extension<About>, Json<Value>), Problem>;
 
 /// Whose statuses a route answers with.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +38,7 @@ pub struct Webhook {
 impl Server {
     pub(super) async fn take(&self, webhook: Webhook, dialect: Dialect) -> Answer {
         let (id, event) = (webhook.delivery.id.clone(), webhook.delivery.event.clone());
-        let Receipt { verdict, reason, repair_id } = self.store(webhook).await?;
+        let Receipt { verdict, reason, repair_id, request_id } = self.store(webhook).await?;
         if verdict == Verdict::Accepted {
             tracing::info!(delivery = id, event, job = repair_id, "delivery accepted");
         } else {
@@ -61,7 +62,8 @@ impl Server {
             }
             (_, _, reason, _) => reason == "repair_already_in_progress",
         };
-        Ok((if is_202 { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(answer)))
+        let status = if is_202 { StatusCode::ACCEPTED } else { StatusCode::OK };
+        Ok((status, Extension(About(repair_id.or(request_id))), Json(answer)))
     }
 
     async fn store(&self, Webhook { delivery, event, by_secret_token }: Webhook) -> Result<Receipt, Problem> {

@@ -8,6 +8,7 @@ mod folders;
 mod follow_up;
 pub mod local;
 mod mend;
+mod narration;
 mod repair;
 mod request;
 mod retention;
@@ -53,7 +54,9 @@ pub struct Contexts {
 }
 
 pub fn registry(Contexts { forges, repairs, alarms, retention }: Contexts) -> Registry {
+    let redactor = forges.redactor.clone();
     let mut registry = Registry::default()
+        .narrated_by(move |step| narration::of_step(&redactor, &step))
         .with::<alarm::Alarm>(Arc::new(alarms))
         .with_periodic::<retention::Expire>(Arc::new(retention), Duration::from_secs(6 * 3600));
     if !forges.forges.is_empty() {

@@ -12,7 +12,7 @@ use pitcrew_queue::{Halt, Job};
 use pitcrew_store::{alarms, holds, repairs::Subject};
 
 use crate::{
-    Rules, WorkFolder,
+    Rules, WorkFolder, narration,
     stop::{End, Stop, THEN_ASK_AGAIN},
 };
 
@@ -61,7 +61,7 @@ impl<'a> Site<'a> {
     /// The forge, unless it has told any worker to wait.
     pub async fn forge(&self) -> Result<&Arc<dyn Project>, Stop> {
         match holds::remaining(self.job.db(), &self.rate_limit).await? {
-            Some(wait) => Err(waiting_for_the_forge(wait).into()),
+            Some(wait) => Err(wait_for_the_forge(self.job, wait).await.into()),
             None => Ok(&self.project),
         }
     }
@@ -167,7 +167,7 @@ pub(crate) async fn settle(
         Stop::Halt(halt) => Err(halt),
         Stop::RateLimited(wait) => {
             holds::place(job.db(), job.lease, rate_limit, wait).await?;
-            Err(waiting_for_the_forge(wait))
+            Err(wait_for_the_forge(job, wait).await)
         }
         Stop::Unauthorized(cause) => {
             alarms::raise_daily(job.db(), job.lease, "forge-credentials", &redactor.redact(&cause)).await?;
@@ -176,6 +176,8 @@ pub(crate) async fn settle(
     }
 }
 
-fn waiting_for_the_forge(wait: Duration) -> Halt {
-    Halt::Snooze(wait, "waiting for the forge's rate limit to reset".into())
+async fn wait_for_the_forge(job: &Job, wait: Duration) -> Halt {
+    let reason = "waiting for the forge's rate limit to reset";
+    job.tell(narration::rate_limit("forge", wait, reason)).await;
+    Halt::Snooze(wait, reason.into())
 }

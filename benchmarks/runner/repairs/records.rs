@@ -1,7 +1,6 @@
 //! What Pitcrew's database says of one sample's repository.
 
 use anyhow::{Result, anyhow};
-use serde_json::Value;
 use sqlx::PgPool;
 
 use super::row::{Row, Status};
@@ -77,23 +76,23 @@ impl Records<'_> {
     }
 
     async fn fill_steps(&self, row: &mut Row) -> Result<()> {
-        let steps: Vec<(String, i64, Option<String>)> =
+        let steps: Vec<(String, i64, bool)> =
             sqlx::query_as(include_str!("sql/steps.sql")).bind(&row.repair_ids).fetch_all(self.db).await?;
         let is_turn =
             |name: &str| name.strip_prefix("turn ").is_some_and(|number| number.parse::<u32>().is_ok());
         (row.model_ms, row.checks_ms, row.tool_sequence, row.failed_tools) = Default::default();
         row.continuations_used =
             steps.windows(2).filter(|pair| is_turn(&pair[0].0) && is_turn(&pair[1].0)).count();
-        for (name, took_ms, result) in &steps {
-            let tool = result.as_ref().and(name.splitn(3, ' ').nth(2));
+        for (name, took_ms, failed) in &steps {
+            let tool = name.strip_prefix("turn ").and_then(|call| Some(call.split_once(' ')?.1));
             if is_turn(name) {
                 row.model_ms += took_ms;
             } else if CHECKS.contains(&tool.unwrap_or(name)) {
                 row.checks_ms += took_ms;
             }
-            if let Some((tool, result)) = tool.zip(result.as_ref()) {
+            if let Some(tool) = tool {
                 row.tool_sequence.push(tool.to_owned());
-                if serde_json::from_str::<Value>(result)?["result"]["is_error"] == true {
+                if *failed {
                     row.failed_tools.push(tool.to_owned());
                 }
             }
