@@ -24,6 +24,13 @@ pub async fn expire_deliveries(db: &Db, Lease { job, token }: Lease, days: i32) 
     .await
 }
 
+pub async fn expire_runs(db: &Db, Lease { job, token }: Lease, days: i32) -> sqlx::Result<i64> {
+    walk(|after| {
+        sqlx::query_file_as!(Batch, "sql/expire_runs.sql", job, token, after, days, BATCH).fetch_one(db)
+    })
+    .await
+}
+
 /// Keeps the logs of the newest finished jobs, within `count` and `bytes`. Returns how many it deleted.
 pub async fn expire_logs(db: &Db, Lease { job, token }: Lease, count: i64, bytes: i64) -> sqlx::Result<i64> {
     let newest =
