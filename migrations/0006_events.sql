@@ -92,14 +92,23 @@ CREATE FUNCTION pitcrew.announce_end() RETURNS trigger LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off
 AS $$
 DECLARE
-    repair record;
+    v_outcome text;
+    v_reason text;
 BEGIN
-    SELECT outcome, reason INTO repair FROM pitcrew.repairs WHERE id = NEW.id;
+    -- A job is done also when its work came to nothing. The last two tables are those of later migrations.
+    IF NEW.kind = 'repair' THEN
+        SELECT outcome, reason INTO v_outcome, v_reason FROM pitcrew.repairs WHERE id = NEW.id;
+    ELSIF NEW.kind = 'run' THEN
+        SELECT CASE WHEN error IS NULL THEN 'completed' ELSE 'failed' END, error INTO v_outcome, v_reason
+        FROM pitcrew.run_turns WHERE job_id = NEW.id AND finished_at IS NOT NULL;
+    ELSIF NEW.kind = 'remediation' THEN
+        SELECT state, reason INTO v_outcome, v_reason FROM pitcrew.remediations WHERE job_id = NEW.id AND state <> 'running';
+    END IF;
     IF NEW.state = 'dead' THEN
         PERFORM pitcrew.announce(NEW.id, 'error', json_build_object('message', NEW.last_error));
     END IF;
     PERFORM pitcrew.announce(NEW.id, 'state_change', json_build_object(
-        'state', NEW.state, 'outcome', repair.outcome, 'reason', coalesce(repair.reason, NEW.last_error)));
+        'state', NEW.state, 'outcome', v_outcome, 'reason', coalesce(v_reason, NEW.last_error)));
     INSERT INTO pitcrew.job_logs SELECT NEW.id, sum(octet_length(data)) FROM pitcrew.job_events WHERE job_id = NEW.id
     ON CONFLICT (job_id) DO UPDATE SET bytes = excluded.bytes;
     RETURN NULL;

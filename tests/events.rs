@@ -184,3 +184,35 @@ async fn a_repair_sees_its_neighbours_and_old_logs_make_way() {
     execute(&shop.db, "UPDATE pitcrew.job_logs SET bytes = 3e9; DELETE FROM pitcrew.periodic_jobs").await;
     shop.wait_for(&format!("SELECT count(*) FROM pitcrew.job_events WHERE job_id = {new}"), &["1"]).await;
 }
+
+#[tokio::test]
+async fn a_session_key_streams_every_turn_of_its_run() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.only_receive().await;
+    let open_run = |key: &str| {
+        let run = json!({"key": key, "origin": "agent", "source": "s", "title": "t", "subject": "disk", "meta": {}, "message": "Why?"});
+        format!("SELECT (run).id FROM pitcrew.open_run('{run}')")
+    };
+    let run = shop.column(&open_run("probe:disk/1")).await.remove(0);
+    let other = shop.column(&open_run("other")).await.remove(0);
+    execute(&shop.db, &format!("SELECT ops.cancel({run})")).await;
+    let retry = r#"SELECT turn_id FROM pitcrew.add_turn('probe:disk/1', '{"cause": "retry"}')"#;
+    let turn = shop.column(retry).await.remove(0);
+
+    let (server, path) = (shop.server.as_ref().unwrap(), "/eve/v1/session/probe:disk%2F1/stream");
+    let mut stream = open(server, path, &[]).await;
+    let seen = read_until(&mut stream, &format!("{turn}-0")).await;
+    execute(&shop.db, &format!("SELECT ops.cancel({turn})")).await;
+    let events = parse(&(seen + &stream.text().await.unwrap()));
+    assert_eq!(fields(&events, "state_change", "state"), ["ready", "cancelled", "ready", "cancelled"]);
+    assert_eq!(parse(&read(server, &format!("{path}?after={turn}-0")).await), events[3..]);
+    assert_eq!(parse(&read(server, &format!("/v1/jobs/{run}/events?after={run}-1")).await).len(), 2);
+    assert_eq!(open(server, &format!("{path}?after={other}-0"), &[]).await.status(), 400);
+
+    assert_has(shop.cli(&["inspect", "probe:disk/1"]).await.1, "failed after 2 turns");
+
+    let db =
+        pitcrew_queue::Db::connect(shop.database_url.parse().unwrap(), Default::default()).await.unwrap();
+    let told = pitcrew_store::neighbours::describe(&db, other.parse().unwrap()).await.unwrap();
+    assert!(told.starts_with(&format!("- Run {run}, ")) && told.ends_with("stopped by operator"), "{told}");
+}

@@ -131,11 +131,13 @@ impl Watch for Attempt {
         let events = narration.map_or(&[][..], |narration| &narration.events);
         events.iter().for_each(|event| self.told(event));
         let attributes = std::mem::take(&mut *self.labels.lock().unwrap_or_else(PoisonError::into_inner));
-        self.send(|trace, _| {
+        self.send(|trace, lineage| {
             let mut span = Span::new(trace.attempt(self.lease.job, self.lease.token), name.into(), began);
             span.attributes = attributes;
             span.attributes.push(KeyValue::new("pitcrew.step.name", name.to_owned()));
             span.attributes.push(KeyValue::new("pitcrew.step.finished", narration.is_some()));
+            span.attributes
+                .extend(lineage.run.map(|run| KeyValue::new("gen_ai.conversation.id", run.to_string())));
             span.error = narration.is_some_and(|narration| narration.failed).then_some("tool_error");
             describe_gen_ai(&mut span, events.first().map_or(&Value::Null, |event| &event.data));
             span

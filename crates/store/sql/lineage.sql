@@ -6,6 +6,10 @@ WITH RECURSIVE line (id, created_at, parent, depth) AS (
            CASE j.kind
                WHEN 'repair' THEN (SELECT started_by FROM pitcrew.repairs WHERE id = j.id)
                WHEN 'follow_up' THEN (j.payload ->> 'repair')::bigint
+               WHEN 'run' THEN (SELECT nullif(run_id, j.id) FROM pitcrew.run_turns WHERE job_id = j.id)
+               WHEN 'report' THEN (SELECT coalesce(turn_id, run_id) FROM pitcrew.reports WHERE job_id = j.id)
+               WHEN 'remediation' THEN (SELECT turn_id FROM pitcrew.remediations WHERE job_id = j.id)
+               WHEN 'watch' THEN (SELECT job_id FROM pitcrew.remediations WHERE id = (j.payload ->> 'remediation')::bigint)
            END,
            depth + 1
     FROM line, LATERAL (
@@ -19,5 +23,6 @@ WITH RECURSIVE line (id, created_at, parent, depth) AS (
 SELECT j.kind AS "kind!", j.concurrency_key AS "key?", j.attempt AS "attempt!", j.worker AS "worker?",
        j.created_at AS "created_at!", j.run_at AS "run_at!", j.started_at AS "started_at?",
        j.last_error IS NULL AND j.attempt = 1 AS "is_first!",
+       (SELECT run_id FROM pitcrew.run_turns WHERE job_id = $1) AS "run?",
        (SELECT id FROM line WHERE depth = 1) AS "parent?", root.id AS "root!", root.created_at AS "root_created_at!"
 FROM (SELECT * FROM ops.jobs WHERE id = $1 LIMIT 1) j, (SELECT * FROM line ORDER BY depth DESC LIMIT 1) root

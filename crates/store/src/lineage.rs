@@ -5,7 +5,7 @@ use pitcrew_queue::{Db, Lease};
 
 pub struct Lineage {
     pub kind: String,
-    /// Its concurrency key: a repository or a session.
+    /// Its concurrency key, such as its repository.
     pub key: Option<String>,
     pub attempt: i32,
     pub worker: Option<String>,
@@ -14,6 +14,8 @@ pub struct Lineage {
     pub started_at: Option<DateTime<Utc>>,
     /// It is running for the first time.
     pub is_first: bool,
+    /// The run of which it is a turn.
+    pub run: Option<i64>,
     /// The job that it follows from.
     pub parent: Option<i64>,
     /// The first job of that line, which may be this one.

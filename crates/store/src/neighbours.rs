@@ -4,11 +4,13 @@ use pitcrew_queue::{Db, persist};
 
 const MOST: i64 = 20;
 
-/// A line for each, the newest first. It is made of text that was stored redacted.
+/// `job` is a repair, a run or one of its turns. A line for each, the newest first. It is made of text that was stored redacted.
 pub async fn describe(db: &Db, job: i64) -> sqlx::Result<String> {
-    let lines = persist(|| sqlx::query_file_scalar!("sql/neighbours.sql", job, MOST).fetch_all(db)).await?;
+    let mut lines =
+        persist(|| sqlx::query_file_scalar!("sql/other_repairs.sql", job, MOST).fetch_all(db)).await?;
+    lines.extend(persist(|| sqlx::query_file_scalar!("sql/other_runs.sql", job, MOST).fetch_all(db)).await?);
     if lines.is_empty() {
-        return Ok("No other job has worked on this in the last day.".into());
+        return Ok("No other job has worked on this lately.".into());
     }
     let item = |line: &String| format!("- {}", line.split_whitespace().collect::<Vec<_>>().join(" "));
     Ok(lines.iter().map(item).collect::<Vec<_>>().join("\n"))

@@ -1,4 +1,4 @@
-//! `pitcrew inspect`: one job, with its repair, steps and cost.
+//! `pitcrew inspect`: one job, with its repair or run, steps and cost.
 
 mod digest;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, SecondsFormat, Utc};
 use clap::Args;
 use pitcrew_queue::Db;
-use pitcrew_store::{events::Reader, ops};
+use pitcrew_store::{events::Reader, ops, runs};
 use serde_json::json;
 
 use self::digest::Digest;
@@ -99,10 +99,15 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
     let (job, repair) = (find(db, id).await?, ops::repairs(db, &[id]).await?.pop());
     let (steps, turns, deliveries) =
         (ops::steps(db, id).await?, ops::model_turns(db, id).await?, ops::deliveries(db, id).await?);
+    let run = runs::by_id(db, id).await?;
     if json {
+        let run = run.map(|run| {
+ json!({"session_key": run.session_key, "state": run.state, "reason": run.reason, "turns": run.turns, "cost_usd": run.cost_usd})
+});
         return print_json(&json!({
             "job": job,
             "repair": repair,
+            "run": run,
             "deliveries": deliveries,
             "steps": steps,
             "model_turns": turns,
@@ -130,7 +135,21 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
             ("Fix", repair.fix_branch.zip(repair.fix_sha).map(|(branch, sha)| format!("{branch} {sha}"))),
             ("Cost", Some(format!("{} for {} model turns", dollars(repair.cost_usd), repair.model_turns))),
         ]),
-        None => facts.push(("Reason", job.last_error)),
+        None => facts.push(("Reason", job.last_error.filter(|_| run.is_none()))),
+    }
+    if let Some(run) = run {
+        facts.extend([
+            ("Session", Some(run.session_key)),
+            (
+                "State",
+                Some(
+                    format!("{:?} after {} turns, the last in job {}", run.state, run.turns, run.job_id)
+                        .to_lowercase(),
+                ),
+            ),
+            ("Reason", run.reason),
+            ("Cost", Some(dollars(run.cost_usd))),
+        ]);
     }
     facts.extend(deliveries.iter().map(|it| {
         (

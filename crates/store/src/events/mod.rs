@@ -40,11 +40,10 @@ enum Rest {
 }
 
 impl Reader {
-    /// `id` is a job's. `None` if there is none.
+    /// `id` is that of a job or a remediation, or for all of a run's turns its id or session key.
     pub async fn open(db: &Db, id: &str) -> sqlx::Result<Option<Self>> {
-        let found =
-            sqlx::query_scalar!(r#"SELECT id AS "id!" FROM ops.jobs WHERE id = $1"#, id.parse::<i64>().ok());
-        Ok(found.fetch_optional(db).await?.map(|first| Self {
+        let found = sqlx::query_file_scalar!("sql/find_stream.sql", id.parse::<i64>().ok(), id);
+        Ok(found.fetch_one(db).await?.map(|first| Self {
             db: db.clone(),
             session: id.into(),
             first,
@@ -57,16 +56,17 @@ impl Reader {
         self.first
     }
 
-    /// Goes on after that event. False if it is of another job.
+    /// Goes on after that event. False if it is of another stream.
     pub async fn resume(&mut self, last: EventId) -> sqlx::Result<bool> {
-        let is_own = last.job == self.first;
+        let is_own =
+            last.job == self.first || self.turn_after(last.job.saturating_sub(1)).await? == Some(last.job);
         if is_own {
             self.last = last;
         }
         Ok(is_own)
     }
 
-    /// Leaves out other attempts. False if the log has nothing of this one.
+    /// Leaves out other attempts, and later turns. False if the log has nothing of this one.
     pub async fn only(&mut self, attempt: i32) -> sqlx::Result<bool> {
         self.attempt = Some(attempt);
         sqlx::query_scalar!(
@@ -99,10 +99,32 @@ impl Reader {
     /// Whether the job is over and all its events have been read.
     pub async fn is_spent(&self) -> sqlx::Result<bool> {
         let (page, _) = self.read().await?;
-        Ok(page.events.is_empty() && page.rest == Rest::Nothing)
+        Ok(page.rest == Rest::Nothing)
     }
 
+    async fn turn_after(&self, job: i64) -> sqlx::Result<Option<i64>> {
+        sqlx::query_scalar!(
+            "SELECT min(job_id + 0) FROM pitcrew.run_turns WHERE run_id = $1 AND job_id > $2",
+            self.first,
+            job
+        )
+        .fetch_one(&self.db)
+        .await
+    }
+
+    /// A page, and the place after it. A turn is read to its end before the next.
     async fn read(&self) -> sqlx::Result<(Page, EventId)> {
+        let (page, last) = self.read_job().await?;
+        if page.rest == Rest::Nothing
+            && self.attempt.is_none()
+            && let Some(job) = self.turn_after(last.job).await?
+        {
+            return Ok((Page { rest: Rest::Stored, ..page }, EventId { job, number: -1 }));
+        }
+        Ok((page, last))
+    }
+
+    async fn read_job(&self) -> sqlx::Result<(Page, EventId)> {
         let EventId { job, number: after } = self.last;
         let rows = sqlx::query_file!("sql/read_events.sql", job, after, PAGE).fetch_all(&self.db).await?;
         let Some(head) = rows.first() else { return Ok((Page::default(), self.last)) };
