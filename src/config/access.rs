@@ -10,12 +10,7 @@ use pitcrew_instruments::{Mcp, McpFile, Prometheus, Variable};
 use pitcrew_sandbox::{Access, Forward, HostPattern};
 
 pub(super) use self::secrets::secrets;
-use super::{
-    Env, data_dir,
-    env::FILES,
-    path,
-    secrets::is_secret,
-};
+use super::{Env, data_dir, env::FILES, path, secrets::is_secret};
 
 const RUN_ENV: &str = "PITCREW_RUN_ENV";
 const REMEDIATION_ENV: &str = "PITCREW_REMEDIATION_ENV";

@@ -1,6 +1,7 @@
 //! One attempt at a job, as spans and as lines of the telemetry file.
 
 use std::{
+    collections::HashMap,
     sync::{Arc, Mutex, OnceLock, PoisonError},
     time::SystemTime,
 };
@@ -25,7 +26,8 @@ pub struct Attempt {
     began: SystemTime,
     /// Unset if the database did not say, which leaves the attempt without spans.
     lineage: OnceLock<Lineage>,
-    labels: Mutex<Vec<KeyValue>>,
+    /// By step.
+    labels: Mutex<HashMap<String, Vec<KeyValue>>>,
     outcome: OnceLock<Result<(), Halt>>,
 }
 
@@ -117,8 +119,9 @@ impl Watch for Attempt {
         })
     }
 
-    fn label(&self, key: &'static str, value: &str) {
-        let mut labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+    fn label(&self, step: &str, key: &'static str, value: &str) {
+        let mut steps = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+        let labels = steps.entry(step.into()).or_default();
         labels.retain(|label| label.key.as_str() != key);
         labels.push(KeyValue::new(key, value.to_owned()));
     }
@@ -130,10 +133,10 @@ impl Watch for Attempt {
     fn step(&self, name: &str, began: SystemTime, narration: Option<&Narration>) {
         let events = narration.map_or(&[][..], |narration| &narration.events);
         events.iter().for_each(|event| self.told(event));
-        let attributes = std::mem::take(&mut *self.labels.lock().unwrap_or_else(PoisonError::into_inner));
+        let labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
         self.send(|trace, lineage| {
             let mut span = Span::new(trace.attempt(self.lease.job, self.lease.token), name.into(), began);
-            span.attributes = attributes;
+            span.attributes = labels.unwrap_or_default();
             span.attributes.push(KeyValue::new("pitcrew.step.name", name.to_owned()));
             span.attributes.push(KeyValue::new("pitcrew.step.finished", narration.is_some()));
             span.attributes

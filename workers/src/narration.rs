@@ -20,14 +20,6 @@ struct Called {
     result: ToolResult,
 }
 
-/// What a remediation's command came to.
-#[derive(Deserialize)]
-struct Ran {
-    command: Option<String>,
-    exit: i32,
-    output: String,
-}
-
 pub(crate) fn of_step(redactor: &Redactor, step: &Step<'_>) -> Narration {
     let teller = Teller { redactor, step };
     let told = match step.name.split_once(' ').unwrap_or((step.name, "")) {
@@ -35,7 +27,7 @@ pub(crate) fn of_step(redactor: &Redactor, step: &Step<'_>) -> Narration {
             Some((_, tool)) => teller.tool_call(tool),
             None => teller.reply(),
         },
-        ("command", _) => teller.command(),
+        ("command", _) => teller.tool_call("command"),
         ("collect", _) => teller.evidence(),
         _ => None,
     };
@@ -94,13 +86,6 @@ impl Teller<'_> {
         let Called { result: ToolResult { text, is_error } } = self.result()?;
         let data = json!({"tool": self.word(tool), "is_error": is_error, "text": self.text(&text)});
         Some(Narration { events: vec![self.event("tool_call_completed", data)], failed: is_error })
-    }
-
-    fn command(&self) -> Option<Narration> {
-        let Ran { command, exit, output } = self.result()?;
-        let command = self.text(command.as_deref().unwrap_or(self.step.name));
-        let data = json!({"command": command, "verdict": format!("exit {exit}"), "text": self.text(&output)});
-        Some(Narration { events: vec![self.output("command", data)], failed: exit != 0 })
     }
 
     fn evidence(&self) -> Option<Narration> {

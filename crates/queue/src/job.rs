@@ -182,9 +182,9 @@ impl Job {
         }
     }
 
-    /// Gives telemetry a fact about the step that is under way. It leaves the deployment, so it is never content.
-    pub fn label(&self, key: &'static str, value: &str) {
-        self.watch.iter().for_each(|watch| watch.label(key, value));
+    /// Gives telemetry a fact about a step that is under way. It leaves the deployment, so it is never content.
+    pub fn label(&self, step: &str, key: &'static str, value: &str) {
+        self.watch.iter().for_each(|watch| watch.label(step, key, value));
     }
 
     /// The time that earlier attempts spent in the steps that they finished.

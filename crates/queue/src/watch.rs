@@ -40,8 +40,8 @@ pub trait Watch: Send + Sync {
     /// Before the handler runs.
     fn begin<'a>(&'a self, db: &'a Db) -> BoxFuture<'a, ()>;
 
-    /// A fact about the step that is under way.
-    fn label(&self, key: &'static str, value: &str);
+    /// A fact about a step that is under way, as several may be.
+    fn label(&self, step: &str, key: &'static str, value: &str);
 
     /// Events that were stored apart from a step.
     fn told(&self, event: &Event);

@@ -47,13 +47,14 @@ impl fmt::Display for NoReply {
 
 impl Asker<'_> {
     pub async fn turn(&self, number: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, NoReply> {
+        let step = format!("turn {number}");
         let ask = async {
             if let Some(spent) = self.budget.check(self.job, self.payer).await? {
                 return Err(Halt::Snooze(spent.renews_in, spent.reason).into());
             }
-            self.models.ask(Venue::Fleet(self.job), self.redactor, prompt, messages).await
+            self.models.ask(Venue::Fleet(self.job, &step), self.redactor, prompt, messages).await
         };
-        let reply = self.job.step(&format!("turn {number}"), ask).await?;
+        let reply = self.job.step(&step, ask).await?;
         // After the step, and again on a replay: a crash between the two loses neither.
         let count = |part: fn(pitcrew_agent::Usage) -> u32| reply.usage.map(|usage| i64::from(part(usage)));
         let turn = spend::Turn {

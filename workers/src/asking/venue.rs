@@ -19,14 +19,15 @@ pub(super) type LocalHolds = Mutex<HashMap<String, Instant>>;
 
 #[derive(Clone, Copy)]
 pub(super) enum Venue<'a> {
-    Fleet(&'a Job),
+    /// With the name of the turn's step.
+    Fleet(&'a Job, &'a str),
     Alone(&'a LocalHolds),
 }
 
 impl Venue<'_> {
     pub fn job(self) -> Option<i64> {
         match self {
-            Self::Fleet(job) => Some(job.id()),
+            Self::Fleet(job, _) => Some(job.id()),
             Self::Alone(_) => None,
         }
     }
@@ -34,27 +35,27 @@ impl Venue<'_> {
     /// A turn costs money, so it is an outside effect.
     pub async fn check_lease(self) -> Result<(), Halt> {
         match self {
-            Self::Fleet(job) => job.check_lease().await,
+            Self::Fleet(job, _) => job.check_lease().await,
             Self::Alone(_) => Ok(()),
         }
     }
 
     pub fn label(self, model: &Model) {
-        if let Self::Fleet(job) = self {
-            job.label("gen_ai.provider.name", model.provider_name());
-            job.label("gen_ai.request.model", model.name());
+        if let Self::Fleet(job, step) = self {
+            job.label(step, "gen_ai.provider.name", model.provider_name());
+            job.label(step, "gen_ai.request.model", model.name());
         }
     }
 
     pub async fn tell(self, event: Event) {
-        if let Self::Fleet(job) = self {
+        if let Self::Fleet(job, _) = self {
             job.tell(event).await;
         }
     }
 
     pub async fn held_for(self, scope: &str) -> sqlx::Result<Option<Duration>> {
         match self {
-            Self::Fleet(job) => holds::remaining(job.db(), scope).await,
+            Self::Fleet(job, _) => holds::remaining(job.db(), scope).await,
             Self::Alone(holds) => {
                 Ok(holds.lock().await.get(scope).and_then(|end| end.checked_duration_since(Instant::now())))
             }
@@ -63,7 +64,7 @@ impl Venue<'_> {
 
     pub async fn hold(self, scope: &str, wait: Duration) -> sqlx::Result<()> {
         match self {
-            Self::Fleet(job) => holds::place(job.db(), job.lease, scope, wait).await,
+            Self::Fleet(job, _) => holds::place(job.db(), job.lease, scope, wait).await,
             Self::Alone(holds) => {
                 holds.lock().await.insert(scope.into(), Instant::now() + wait);
                 Ok(())
@@ -74,14 +75,14 @@ impl Venue<'_> {
     /// Alone, the log line or the error has said it already.
     pub async fn alarm(self, subject: &str, message: &str) -> sqlx::Result<()> {
         match self {
-            Self::Fleet(job) => alarms::raise_daily(job.db(), job.lease, subject, message).await,
+            Self::Fleet(job, _) => alarms::raise_daily(job.db(), job.lease, subject, message).await,
             Self::Alone(_) => Ok(()),
         }
     }
 
     /// The older a job is, the longer it stays away.
     pub fn come_back(self, wait: Duration, cause: String) -> Halt {
-        let Self::Fleet(job) = self else { return Halt::Snooze(wait, cause) };
+        let Self::Fleet(job, _) = self else { return Halt::Snooze(wait, cause) };
         match (Utc::now() - job.created_at).to_std().unwrap_or_default() {
             age if age > PATIENCE => Halt::Retry(cause),
             age => Halt::Snooze(wait.max((age / 10).min(Duration::from_secs(300))), cause),
