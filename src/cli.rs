@@ -6,12 +6,14 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
-    commands::{completions, db, fix, github_app, init, inspect, jobs, logs, policy, reduce, repair, serve},
+    commands::{
+        completions, db, fix, github_app, init, inspect, jobs, knowledge, logs, policy, reduce, repair, serve,
+    },
     config::Env,
     logging,
 };
 
-/// Turns red pipelines into pull requests that are proven to fix them.
+/// Turns red pipelines into pull requests that are proven to fix them, and alerts into investigations.
 ///
 /// Settings come from the environment, .env.local and .env, in that order.
 #[derive(Parser)]
@@ -60,6 +62,9 @@ enum Command {
     Inspect(inspect::Options),
     /// Print the redacted log of a job, repair or run, or follow it
     Logs(logs::Options),
+    /// Give runs runbooks, roles and memory
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
     /// Manage the private Postgres that is used when DATABASE_URL is unset
     #[command(subcommand)]
     Db(db::Command),
@@ -115,6 +120,7 @@ impl Command {
             Self::GithubApp(command) => return github_app::run(env, command).await,
             Self::Inspect(options) => inspect::run(env, options).await?,
             Self::Logs(options) => logs::run(env, options).await?,
+            Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,
             Self::Completions { shell } => completions::print(shell)?,
             Self::Man { dir } => completions::write_man_pages(&dir)?,
