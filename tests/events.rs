@@ -187,32 +187,39 @@ async fn a_repair_sees_its_neighbours_and_old_logs_make_way() {
 
 #[tokio::test]
 async fn a_session_key_streams_every_turn_of_its_run() {
-    let mut shop = Shop::new(good_model()).await;
-    shop.only_receive().await;
-    let open_run = |key: &str| {
-        let run = json!({"key": key, "origin": "agent", "source": "s", "title": "t", "subject": "disk", "meta": {}, "message": "Why?"});
-        format!("SELECT (run).id FROM pitcrew.open_run('{run}')")
+    let mut shop =
+        Shop::new(vec![bash("echo disk full"), Turn::text("The disk is full."), Turn::text("Still.")]).await;
+    let gate = shop.model.hold(2);
+    shop.server().await;
+    let (server, path) = (shop.server.as_ref().unwrap(), "/eve/v1/session/probe:disk/stream");
+    let ask = async |path: &str, key: &str| {
+        let (_, answer) = server.post(path, json!({"message": "Why?", "sessionKey": key})).await.unwrap();
+        answer["runId"].as_str().unwrap().to_owned()
     };
-    let run = shop.column(&open_run("probe:disk/1")).await.remove(0);
-    let other = shop.column(&open_run("other")).await.remove(0);
-    execute(&shop.db, &format!("SELECT ops.cancel({run})")).await;
-    let retry = r#"SELECT turn_id FROM pitcrew.add_turn('probe:disk/1', '{"cause": "retry"}')"#;
-    let turn = shop.column(retry).await.remove(0);
+    let run = ask("/hooks/agent", "probe:disk").await;
+    let first = parse(&read(server, path).await);
+    assert_has(fields(&first, "tool_call_completed", "text")[0], "disk full");
+    let turn = ask("/sessions/probe:disk/continue", "").await;
+    gate.reached().await;
+    let stream = open(server, path, &[]).await;
+    execute(&shop.db, &format!("SELECT ops.pause('run'), ops.cancel({turn})")).await;
 
-    let (server, path) = (shop.server.as_ref().unwrap(), "/eve/v1/session/probe:disk%2F1/stream");
-    let mut stream = open(server, path, &[]).await;
-    let seen = read_until(&mut stream, &format!("{turn}-0")).await;
-    execute(&shop.db, &format!("SELECT ops.cancel({turn})")).await;
-    let events = parse(&(seen + &stream.text().await.unwrap()));
-    assert_eq!(fields(&events, "state_change", "state"), ["ready", "cancelled", "ready", "cancelled"]);
-    assert_eq!(parse(&read(server, &format!("{path}?after={turn}-0")).await), events[3..]);
-    assert_eq!(parse(&read(server, &format!("/v1/jobs/{run}/events?after={run}-1")).await).len(), 2);
+    let events = parse(&stream.text().await.unwrap());
+    assert_eq!(
+        fields(&events, "state_change", "state"),
+        ["ready", "running", "done", "ready", "running", "cancelled"]
+    );
+    assert_eq!(fields(&events, "state_change", "outcome"), ["completed"]);
+    assert_eq!(parse(&read(server, &format!("{path}?after={turn}-0")).await), events[first.len() + 1..]);
+    let rest = format!("/v1/jobs/{run}/events?after={run}-{}", first.len() - 1);
+    assert_eq!(parse(&read(server, &rest).await).len(), events.len() - first.len());
+    assert_has(shop.cli(&["inspect", "probe:disk"]).await.1, "failed after 2 turns");
+
+    let other = ask("/hooks/agent", "other").await;
     assert_eq!(open(server, &format!("{path}?after={other}-0"), &[]).await.status(), 400);
-
-    assert_has(shop.cli(&["inspect", "probe:disk/1"]).await.1, "failed after 2 turns");
-
+    execute(&shop.db, "UPDATE pitcrew.runs SET subject = 'one alert'").await;
     let db =
         pitcrew_queue::Db::connect(shop.database_url.parse().unwrap(), Default::default()).await.unwrap();
     let told = pitcrew_store::neighbours::describe(&db, other.parse().unwrap()).await.unwrap();
-    assert!(told.starts_with(&format!("- Run {run}, ")) && told.ends_with("stopped by operator"), "{told}");
+    assert!(told.starts_with(&format!("- Run {run}, ")) && told.contains("The disk is full"), "{told}");
 }

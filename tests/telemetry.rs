@@ -12,10 +12,10 @@ use opentelemetry_proto::tonic::{
     collector::trace::v1::ExportTraceServiceRequest, common::v1::any_value::Value as Attribute,
     trace::v1::Span,
 };
-use pitcrew_sim::fleet::until;
+use pitcrew_sim::{fleet::until, model::Turn};
 use prost::Message;
 use rustix::process::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::harness::*;
@@ -168,4 +168,23 @@ async fn a_silent_collector_stops_nothing_and_the_file_stays_small_and_private()
         assert!(found.len() <= 6000 && found.permissions().mode() & 0o777 == 0o600);
     }
     assert!(paths.into_iter().flat_map(lines).any(|line| line["payload"]["text"] == "Key [REDACTED] is…"));
+}
+
+#[tokio::test]
+async fn an_alerts_trace_reaches_its_report() {
+    let (mut shop, collector) =
+        (Shop::new(vec![Turn::text("planted-report")]).await, Collector::start().await);
+    shop.set("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url);
+    shop.set("OTEL_EXPORTER_OTLP_HEADERS", "x-key=a b");
+    shop.set("OTEL_BSP_SCHEDULE_DELAY", "20");
+    let alert = json!({"source": "disk", "event_id": "1", "level": "critical", "title": "planted-title", "body": "planted"});
+    let (_, answer) = shop.server().await.post("/hooks/event", alert).await.unwrap();
+
+    let webhook = collector.wait_for("POST /hooks/event").await;
+    for name in ["process run", "process report"] {
+        assert_eq!(collector.wait_for(name).await.trace_id, webhook.trace_id, "{name}");
+    }
+    let turn = collector.wait_for("chat scripted").await;
+    assert_eq!(attribute(&turn, "gen_ai.conversation.id").as_deref(), answer["runId"].as_str());
+    assert!(!collector.got("planted"));
 }
