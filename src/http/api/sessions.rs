@@ -7,12 +7,15 @@ use pitcrew_store::runs::{
 };
 use pitcrew_workers::desk::{Question, refusal};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Reply, runs::no_such_run};
-use crate::http::{Routes, Shared, auth::Caller, input::Input, problem::Problem, webhook::Answer};
+use crate::{
+    http::{Routes, Shared, auth::Caller, input::Input, problem::Problem, webhook::Answer},
+    telemetry::About,
+};
 
 const MAX_KEY_CHARS: usize = 400;
 
@@ -44,7 +47,7 @@ impl Message {
 #[utoipa::path(post, path = "/hooks/agent", tag = "runs", request_body = Message, responses(
     (status = 200, description = "`{runId, sessionKey}`"),
 ))]
-async fn ask(server: Shared, Extension(caller): Extension<Caller>, Input(message): Input<Message>) -> Reply {
+async fn ask(server: Shared, Extension(caller): Extension<Caller>, Input(message): Input<Message>) -> Answer {
     let given = message.session_key.clone().filter(|key| !key.trim().is_empty());
     let key = given.unwrap_or_else(|| {
         let id = hex::encode(rand::random::<[u8; 16]>());
@@ -57,7 +60,11 @@ async fn ask(server: Shared, Extension(caller): Extension<Caller>, Input(message
     }
     let question = message.question(&key, &caller)?;
     let turn = server.query(async |db| server.desk(db).ask(question).await).await?;
-    Ok(Json(json!({"runId": turn.to_string(), "sessionKey": key})))
+    Ok((
+        StatusCode::OK,
+        Extension(About(Some(turn))),
+        Json(json!({"runId": turn.to_string(), "sessionKey": key})),
+    ))
 }
 
 /// The answer of a run's newest turn, failed or not.
@@ -65,7 +72,7 @@ async fn ask(server: Shared, Extension(caller): Extension<Caller>, Input(message
     (status = 200, description = "`{isFinal, text, messageCount}`"),
     (status = 202, description = "`{isProcessing}`"),
 ))]
-async fn answer(server: Shared, Path(key): Path<String>) -> Answer {
+async fn answer(server: Shared, Path(key): Path<String>) -> Result<(StatusCode, Json<Value>), Problem> {
     let newest = server.query(async |db| runs::newest_turn(db, &key).await).await?.ok_or_else(no_such_run)?;
     Ok(match newest.text {
         Some(text) => {

@@ -9,13 +9,17 @@ use pitcrew_store::runs::intake;
 use pitcrew_workers::desk::Action;
 
 use super::event::in_json;
-use crate::http::{Shared, webhook::Answer};
+use crate::http::{Shared, problem::Problem};
 
 /// Takes the press of a button under a report: `{action: {kind, params}, correlation_id, event_id, actor, at}`.
 #[utoipa::path(post, path = "/hooks/action", tag = "alerts", request_body = Object, responses(
     (status = 202, description = "`{status, kind, reason}`, for a refusal too. A repeat gets the same, with `duplicate`"),
 ))]
-pub async fn action(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+pub async fn action(
+    server: Shared,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<(StatusCode, Json<serde_json::Value>), Problem> {
     let (body, caller) = server.open_door(&headers, body).await?;
     let action: Action = server.parse(&body)?;
     let (key, by) = (action.key(), caller.map(|caller| caller.acting_as(action.actor())));

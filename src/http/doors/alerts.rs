@@ -1,7 +1,7 @@
 //! Alertmanager's and Grafana's receivers.
 
 use axum::{
-    Json,
+    Extension, Json,
     body::Body,
     http::{HeaderMap, StatusCode},
 };
@@ -12,7 +12,10 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::header;
-use crate::http::{Server, Shared, input::read_body, problem::Problem, webhook::Answer};
+use crate::{
+    http::{Server, Shared, input::read_body, problem::Problem, webhook::Answer},
+    telemetry::About,
+};
 
 /// Takes Alertmanager's webhook, with the token as a bearer or as the password of basic authentication.
 #[utoipa::path(post, path = "/webhooks/alertmanager", tag = "alerts", request_body = Object, responses(
@@ -73,5 +76,6 @@ async fn receive(server: &Server, origin: &'static str, body: &[u8]) -> Answer {
         "run_id": first.map(|it| it.received.run_id),
         "groups": groups.collect::<Vec<_>>(),
     });
-    Ok((if is_work { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(answer)))
+    let about = About(first.and_then(|it| it.received.turn_id.or(it.received.run_id)));
+    Ok((if is_work { StatusCode::ACCEPTED } else { StatusCode::OK }, Extension(about), Json(answer)))
 }

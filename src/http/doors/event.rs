@@ -1,26 +1,32 @@
 //! hookprobe's event door.
 
-use axum::{Json, body::Body, http::HeaderMap};
+use axum::{
+    Extension, Json,
+    body::Body,
+    http::{HeaderMap, StatusCode},
+};
 use pitcrew_workers::desk::{Event, Heard};
 use serde_json::{Value, json};
 
 use super::header;
-use crate::http::{Shared, problem::Problem};
+use crate::{
+    http::{Shared, problem::Problem, webhook::Answer},
+    telemetry::About,
+};
 
 /// Takes an alert, its recovery or a follow-up from chat: `{source, event_id, level, title, body, fields, is_recovery}`.
 #[utoipa::path(post, path = "/hooks/event", tag = "alerts", request_body = Object, responses(
     (status = 200, description = "`{status, reason, sessionKey, runId}`, for a refusal too"),
 ))]
-pub async fn event(server: Shared, headers: HeaderMap, body: Body) -> Result<Json<Value>, Problem> {
+pub async fn event(server: Shared, headers: HeaderMap, body: Body) -> Answer {
     let (body, _) = server.open_door(&headers, body).await?;
     let event: Event = server.parse(&body)?;
     if let Some(fault) = event.fault() {
         return Err(Problem::malformed(fault));
     }
     let correlation_id = Some(header(&headers, "x-hook-correlation-id")).filter(|id| !id.is_empty());
-    Ok(Json(in_json(
-        server.query(async |db| server.desk(db).hear(&event, correlation_id, &body).await).await?,
-    )))
+    let heard = server.query(async |db| server.desk(db).hear(&event, correlation_id, &body).await).await?;
+    Ok((StatusCode::OK, Extension(About(heard.turn_id)), Json(in_json(heard))))
 }
 
 pub fn in_json(Heard { status, reason, session_key, turn_id, .. }: Heard) -> Value {
