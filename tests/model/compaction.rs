@@ -53,11 +53,11 @@ async fn a_conversation_is_compacted_before_the_window_fills() {
 async fn a_conversation_is_compacted_when_the_provider_says_that_it_is_full() {
     for wire in WIRES {
         let mut shop = shop_on(wire, loud_model()).await;
-        shop.model.set_context_limit(8000);
+        shop.model.set_context_limit(8050);
         repair_with_a_kill(&mut shop, LOUD_TURNS).await;
 
         let requests = shop.model.requests();
-        let overflows = requests.iter().filter(|it| it.conversation.raw.to_string().len() > 4 * 8000).count();
+        let overflows = requests.iter().filter(|it| it.conversation.raw.to_string().len() > 4 * 8050).count();
         assert!((1..=2).contains(&overflows), "{wire:?}: {overflows}");
         assert_eq!(requests.iter().filter(|it| !it.answered).count(), overflows + 1, "{wire:?}");
     }
