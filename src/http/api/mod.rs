@@ -3,6 +3,7 @@
 mod board;
 pub mod events;
 mod knowledge;
+mod posture;
 mod remediations;
 mod runs;
 mod sessions;
@@ -20,6 +21,7 @@ pub fn routes() -> Routes {
         .merge(board::routes())
         .merge(events::routes())
         .merge(knowledge::routes())
+        .merge(posture::routes())
         .merge(remediations::routes())
         .merge(runs::routes())
         .merge(sessions::routes())

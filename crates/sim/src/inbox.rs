@@ -1,0 +1,128 @@
+//! Where reports go: a return URL that checks their signatures, and a Slack incoming webhook.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use anyhow::Result;
+use axum::{
+    body::to_bytes,
+    extract::Request,
+    http::HeaderMap,
+    response::{IntoResponse, Response},
+};
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::Value;
+use sha2::Sha256;
+
+use crate::{
+    fleet::until,
+    locked::Locked,
+    server::{Port, Server, header, status, with_header},
+};
+
+const SECRET: &str = "the-return-urls-secret";
+
+pub struct Inbox {
+    url: String,
+    state: Arc<Locked<State>>,
+    _running: Server,
+}
+
+#[derive(Default)]
+struct State {
+    reports: Vec<Value>,
+    slack: Vec<Value>,
+    /// A path, and the status that its next request gets.
+    faults: VecDeque<(&'static str, u16)>,
+}
+
+/// The hex HMAC-SHA256 of the parts, joined.
+pub fn hmac_hex(secret: &str, parts: &[&[u8]]) -> String {
+    let mut mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("any length is a key");
+    parts.iter().for_each(|part| mac.update(part));
+    hex::encode(mac.finalize().into_bytes())
+}
+
+impl Inbox {
+    pub fn start() -> Result<Self> {
+        let (port, state) = (Port::bind()?, Arc::new(Locked::<State>::default()));
+        let (url, serving) = (port.url.clone(), Arc::clone(&state));
+        let server = port.serve(move |request: Request| {
+            let state = Arc::clone(&serving);
+            async move {
+                let (parts, body) = request.into_parts();
+                let body = to_bytes(body, 4 << 20).await.unwrap_or_default();
+                state.lock().take(parts.uri.path(), &parts.headers, &body)
+            }
+        });
+        Ok(Self { url, state, _running: server })
+    }
+
+    pub fn env(&self) -> Vec<(String, String)> {
+        let settings = [
+            ("PITCREW_RETURN_URL", format!("{}/return", self.url)),
+            ("PITCREW_RETURN_SECRET", SECRET.into()),
+            ("PITCREW_SLACK_URL", format!("{}/slack", self.url)),
+        ];
+        settings.map(|(name, value)| (name.into(), value)).into()
+    }
+
+    /// `path` is `/return` or `/slack`.
+    pub fn refuse_next(&self, path: &'static str, status: u16) {
+        self.state.lock().faults.push_back((path, status));
+    }
+
+    /// Those that the return URL took, repeats included.
+    pub fn reports(&self) -> Vec<Value> {
+        self.state.lock().reports.clone()
+    }
+
+    pub fn slack(&self) -> Vec<Value> {
+        self.state.lock().slack.clone()
+    }
+
+    /// The first report whose JSON holds `text`.
+    pub async fn report_with(&self, text: &str) -> Result<Value> {
+        let find = async || {
+            self.state.lock().reports.iter().find(|report| report.to_string().contains(text)).cloned()
+        };
+        until(&format!("a report with {text:?}"), find).await
+    }
+}
+
+impl State {
+    fn take(&mut self, path: &str, headers: &HeaderMap, body: &[u8]) -> Response {
+        if let Some((_, code)) =
+            self.faults.iter().position(|(at, _)| *at == path).and_then(|n| self.faults.remove(n))
+        {
+            return with_header(status(code).into_response(), "retry-after", 1);
+        }
+        let Ok(json) = serde_json::from_slice::<Value>(body) else {
+            return (status(400), "invalid_payload").into_response();
+        };
+        if path == "/return" {
+            let timestamp = header(headers, "x-hook-timestamp").unwrap_or_default();
+            let is_fresh =
+                timestamp.parse::<i64>().is_ok_and(|at| (chrono::Utc::now().timestamp() - at).abs() <= 300);
+            if !is_fresh
+                || header(headers, "x-hook-signature")
+                    != Some(&hmac_hex(SECRET, &[timestamp.as_bytes(), b".", body]))
+            {
+                return status(401).into_response();
+            }
+            self.reports.push(json);
+        } else {
+            let blocks = json["blocks"].as_array().map_or(&[][..], Vec::as_slice);
+            let is_long = |block: &Value| {
+                block["text"]["text"].as_str().is_some_and(|text| text.chars().count() > 3000)
+            };
+            if (blocks.is_empty() && !json["text"].is_string())
+                || blocks.len() > 50
+                || blocks.iter().any(is_long)
+            {
+                return (status(400), "invalid_blocks").into_response();
+            }
+            self.slack.push(json);
+        }
+        "ok".into_response()
+    }
+}
