@@ -1,6 +1,7 @@
 //! The routes that need a token. Each module has one subject, and lists its own routes.
 
 mod board;
+pub mod events;
 mod knowledge;
 mod posture;
 mod remediations;
@@ -18,6 +19,7 @@ type Reply = Result<Json<Value>, Problem>;
 pub fn routes() -> Routes {
     Routes::new()
         .merge(board::routes())
+        .merge(events::routes())
         .merge(knowledge::routes())
         .merge(posture::routes())
         .merge(remediations::routes())
