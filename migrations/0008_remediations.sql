@@ -182,11 +182,11 @@ CREATE FUNCTION pitcrew.lose_command(p_id bigint, p_number integer, p_cause text
     FROM pitcrew.remediations WHERE id = p_id
 $$;
 
--- Gives one lease the right to start a command. The verdicts: go, finished (with its exit), wait (for the result of
+-- Gives one lease the right to start a command. The verdicts: go, finished (with its result), wait (for the result of
 -- an earlier lease, so many seconds at most) and over (the remediation is).
 CREATE FUNCTION pitcrew.begin_command(
     p_job bigint, p_lease bigint, p_id bigint, p_number integer, p_patience interval,
-    OUT verdict text, OUT exit integer, OUT seconds double precision
+    OUT verdict text, OUT exit integer, OUT ms bigint, OUT output text, OUT seconds double precision
 ) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
@@ -202,7 +202,7 @@ BEGIN
     IF it.state IS DISTINCT FROM 'running' THEN
         RETURN;
     ELSIF begun.finished_at IS NOT NULL THEN
-        SELECT 'finished', begun.exit INTO verdict, exit;
+        SELECT 'finished', begun.exit, begun.ms, begun.output INTO verdict, exit, ms, output;
     ELSIF begun.lease = p_lease THEN
         -- The answer to this very statement was lost.
         verdict := 'go';

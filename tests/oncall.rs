@@ -21,10 +21,6 @@ use crate::harness::*;
 
 const EVENT_SECRET: &str = "the-event-doors-secret";
 
-pub fn bash(command: &str) -> Turn {
-    Turn::call("bash", json!({"command": command}))
-}
-
 /// A report that proposes these commands, all on one target.
 pub fn proposing(target: &str, commands: &[&str]) -> Turn {
     let steps: Vec<_> =

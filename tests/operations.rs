@@ -1,13 +1,24 @@
 //! What an operator does with SQL, and upgrades and retention.
 
+use pitcrew_sim::{
+    alerting::notification,
+    model::{Conversation, FakeModel},
+};
 use sqlx::{AssertSqlSafe, Executor, PgPool};
 
 use crate::harness::*;
 
-/// A fleet with a bit of everything: a published repair, a skipped one, a dead one and a running one.
+/// A fleet with a bit of everything: an alert, a published repair, a skipped one, a dead one and a running one.
 async fn busy_shop() -> (Shop, pitcrew_sim::Gate) {
-    let mut shop = Shop::new(good_model()).await;
+    let script = |it: &Conversation| match (it.first_message.contains("DiskFull"), it.turn) {
+        (true, 0) => bash("kubectl delete pod full"),
+        (true, _) => crate::oncall::proposing("disk", &["prune"]),
+        (false, turn) => good_model()[turn].clone(),
+    };
+    let mut shop = Shop::on(&POSTGRES, FakeModel::start(script).await.unwrap()).await;
     shop.run_repair().await;
+    let alert = notification("DiskFull", chrono::Utc::now(), true);
+    shop.server().await.post("/webhooks/alertmanager", alert).await.unwrap();
     shop.ci_says(&shop.fix().head, "success").await;
     let run = shop.break_branch("old").await;
     run.expire_logs();

@@ -304,8 +304,9 @@ impl Env {
                 && secrets::filed_by(name, &self.values).is_none()
         });
         let unknown = unknown.map(|name| {
-            let near: Vec<_> =
-                asked.iter().copied().filter(|known| strsim::damerau_levenshtein(name, known) <= 2).collect();
+            let distance = |known: &&str| strsim::damerau_levenshtein(name, known);
+            let least = asked.iter().map(distance).fold(2, usize::min);
+            let near: Vec<_> = asked.iter().copied().filter(|known| distance(known) == least).collect();
             match near.is_empty() {
                 false => format!("{name} is no setting; did you mean {}?", near.join(" or ")),
                 true => format!("{name} is no setting; .env.example lists them all"),

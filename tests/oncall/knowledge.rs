@@ -15,7 +15,7 @@ async fn knowledge_is_shared_and_a_runbook_is_held_to() {
             .and_call("bash", json!({"command": "timeout 5 date"}))
             .and_call("mcp__desk__list_tickets", json!({}))
             .and_call("mcp__desk__open_ticket", json!({"text": "mine"}))
-            .and_call("recent_changes", json!({})),
+            .and_call("recent_changes", json!({})).and_call("other_jobs", json!({})),
         (true, _) => Turn::text("## Summary\nIt grows.\n## Evidence\n`$ prometheus backlog`\nMEMORY-SUGGESTION: The queue drains at night."),
         (false, _) => Turn::text(&it.system),
     })
@@ -47,7 +47,9 @@ async fn knowledge_is_shared_and_a_runbook_is_held_to() {
         desk.model_heard(2),
         "requires `date`, which was not used\n- its runbook requires `prometheus`",
     );
-    for part in ["4242", "The printer", "There is no tool mcp__desk__open_ticket", "No repair ended"] {
+    for part in
+        ["4242", "The printer", "There is no tool mcp__desk__open_ticket", "No repair ended", "No other job"]
+    {
         assert_has(desk.model_heard(3), part);
     }
     assert_eq!(

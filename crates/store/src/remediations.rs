@@ -134,7 +134,7 @@ pub async fn decide(db: &Db, id: i64, decision: &Decision<'_>) -> sqlx::Result<O
 pub enum Begun {
     /// This lease, and no other ever, may start the command.
     Go,
-    Finished(i32),
+    Finished(Ran),
     /// An earlier lease began it, and may yet bring its result.
     Wait(Duration),
     /// The remediation has ended.
@@ -151,7 +151,7 @@ pub async fn begin_command(
 ) -> sqlx::Result<Begun> {
     let row = persist(|| {
         sqlx::query!(
-            r#"SELECT verdict = 'go' AS "go!", exit, seconds FROM pitcrew.begin_command($1, $2, $3, $4, make_interval(secs => $5))"#,
+            r#"SELECT verdict = 'go' AS "go!", exit, ms, output, seconds FROM pitcrew.begin_command($1, $2, $3, $4, make_interval(secs => $5))"#,
             lease.job,
             lease.token,
             id,
@@ -163,7 +163,9 @@ pub async fn begin_command(
     let row = row.await?;
     Ok(match (row.go, row.exit, row.seconds) {
         (true, ..) => Begun::Go,
-        (_, Some(exit), _) => Begun::Finished(exit),
+        (_, Some(exit), _) => {
+            Begun::Finished(Ran { exit, ms: row.ms.unwrap_or(0), output: row.output.unwrap_or_default() })
+        }
         (_, _, Some(seconds)) => Begun::Wait(Duration::from_secs_f64(seconds)),
         _ => Begun::Over,
     })

@@ -60,7 +60,7 @@ pub(crate) struct Remediate {
     remediation: i64,
 }
 
-/// What a command's step stores. The remediation's own record has the output.
+/// What a command's step stores.
 #[derive(Serialize, Deserialize)]
 struct Done {
     /// `None` if the remediation had ended.
@@ -78,8 +78,11 @@ impl Task for Remediate {
         let steps = steps_of(&remediation).map_err(Halt::Fail)?;
         for (number, step) in (1..).zip(&steps) {
             let work = async {
-                let exit = self.once(&job, &context, number, step).await?;
-                let text = exit.map_or("not run".into(), |exit| format!("{}: exit {exit}", step.command));
+                let ran = self.once(&job, &context, number, step).await?;
+                let exit = ran.as_ref().map(|ran| ran.exit);
+                let text = ran.map_or("not run".into(), |it| {
+                    format!("{}: exit {}\n{}", step.command, it.exit, it.output)
+                });
                 Ok::<_, Halt>(Done { exit, result: ToolResult { text, is_error: exit != Some(0) } })
             };
             let failure = match job.step(&format!("command {number}"), work).await?.exit {
@@ -102,20 +105,20 @@ impl Task for Remediate {
 }
 
 impl Remediate {
-    /// The command's exit, whether this lease or an earlier one ran it.
+    /// The command's result, whether this lease or an earlier one ran it.
     async fn once(
         &self,
         job: &Job,
         context: &Arc<RemediationContext>,
         number: i32,
         step: &Step,
-    ) -> Result<Option<i32>, Halt> {
+    ) -> Result<Option<Ran>, Halt> {
         let (id, lease) = (self.remediation, job.lease);
         match remediations::begin_command(job.db(), lease, id, number, context.rules.timeout + RESULT_GRACE)
             .await?
         {
             Begun::Go => {}
-            Begun::Finished(exit) => return Ok(Some(exit)),
+            Begun::Finished(ran) => return Ok(Some(ran)),
             Begun::Over => return Ok(None),
             Begun::Wait(left) => {
                 // The result wakes the job, unless it comes just before the job is back in line.
@@ -136,7 +139,7 @@ impl Remediate {
                 }
             };
             tracing::info!(remediation = id, step = number, exit = ran.exit, ms = ran.ms, "command ended");
-            remediations::finish_command(&db, lease, id, number, &ran).await.map(|()| ran.exit)
+            remediations::finish_command(&db, lease, id, number, &ran).await.map(|()| ran)
         });
         Ok(Some(task.await.map_err(|error| Halt::Retry(format!("step {number}: {error}")))??))
     }

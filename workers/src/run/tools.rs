@@ -3,7 +3,7 @@
 use pitcrew_agent::{Tool, ToolCall, ToolResult};
 use pitcrew_instruments::{Prometheus, Query};
 use pitcrew_oncall::knowledge::Document;
-use pitcrew_store::{knowledge::Kind, runs::turn};
+use pitcrew_store::{knowledge::Kind, neighbours, runs::turn};
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Stop, brief, delegate, evidence::Ledger, investigator::Investigator};
@@ -112,6 +112,10 @@ impl Investigator<'_> {
                 } else {
                     lines.join("\n")
                 };
+                Ok(Done::ran(name, name.into(), ToolResult::answer(text)))
+            }
+            ("other_jobs", _) => {
+                let text = neighbours::describe(case.job.db(), case.job.id()).await?;
                 Ok(Done::ran(name, name.into(), ToolResult::answer(text)))
             }
             (delegate::TOOL, _) => {
