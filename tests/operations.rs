@@ -8,7 +8,7 @@ use sqlx::{AssertSqlSafe, Executor, PgPool};
 
 use crate::harness::*;
 
-/// A fleet with a bit of everything: an alert, a published repair, a skipped one, a dead one and a running one.
+/// A fleet with a bit of everything: a published repair, a skipped one, a dead one and a running one.
 async fn busy_shop() -> (Shop, pitcrew_sim::Gate) {
     let script = |it: &Conversation| match (it.first_message.contains("DiskFull"), it.turn) {
         (true, 0) => bash("kubectl delete pod full"),
@@ -17,8 +17,6 @@ async fn busy_shop() -> (Shop, pitcrew_sim::Gate) {
     };
     let mut shop = Shop::on(&POSTGRES, FakeModel::start(script).await.unwrap()).await;
     shop.run_repair().await;
-    let alert = notification("DiskFull", chrono::Utc::now(), true);
-    shop.server().await.post("/webhooks/alertmanager", alert).await.unwrap();
     shop.ci_says(&shop.fix().head, "success").await;
     let run = shop.break_branch("old").await;
     run.expire_logs();
@@ -40,7 +38,10 @@ async fn as_role(shop: &Shop, setup: &str) -> PgPool {
 
 #[tokio::test]
 async fn each_question_in_the_manual_gets_an_answer_from_the_read_only_role() {
-    let (shop, _gate) = busy_shop().await;
+    let (mut shop, _gate) = busy_shop().await;
+    let alert = notification("DiskFull", chrono::Utc::now(), true);
+    shop.server().await.post("/webhooks/alertmanager", alert).await.unwrap();
+    shop.wait_for("SELECT state FROM ops.runs", &["completed"]).await;
     execute(&shop.db, "UPDATE pitcrew.repairs SET outcome = 'flaky' WHERE outcome = 'verified'").await;
     let reader = as_role(&shop, "CREATE ROLE NAME LOGIN IN ROLE pitcrew_reader").await;
     let manual = include_str!("../docs/operations.md");

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, BufRead, BufReader, Read},
     path::PathBuf,
 };
 
@@ -21,7 +21,7 @@ pub struct Options {
     /// The log [default: standard input]
     file: Option<PathBuf>,
     /// The most bytes to print
-    #[arg(long, default_value_t = 32768, value_parser = clap::value_parser!(u32).range(1..=16 << 20))]
+    #[arg(long, default_value_t = 32768, value_parser = byte_count)]
     bytes: u32,
 }
 
@@ -38,20 +38,20 @@ pub fn run(env: &Env, options: &Options) -> Result<()> {
     if excerpt.is_empty() { Ok(()) } else { print(excerpt) }
 }
 
-fn feed(mut log: impl Read, reducer: &mut Reducer) -> io::Result<()> {
-    let (mut chunk, mut is_first) = (vec![0; 64 << 10], true);
-    loop {
-        match log.read(&mut chunk) {
-            Ok(0) => return Ok(()),
-            Ok(_) if is_first && ARCHIVES.iter().any(|magic| chunk.starts_with(magic)) => {
-                return Err(io::Error::other("it is compressed: unpack it with gunzip or unzip"));
-            }
-            Ok(read) => {
-                reducer.push(&chunk[..read]);
-                is_first = false;
-            }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
+fn feed(log: impl Read, reducer: &mut Reducer) -> io::Result<()> {
+    let mut log = BufReader::with_capacity(64 << 10, log);
+    let start = log.fill_buf()?;
+    if ARCHIVES.iter().any(|magic| start.starts_with(magic)) {
+        return Err(io::Error::other("it is compressed: unpack it with gunzip or unzip"));
     }
+    while let chunk @ [_, ..] = log.fill_buf()? {
+        reducer.push(chunk);
+        let length = chunk.len();
+        log.consume(length);
+    }
+    Ok(())
+}
+
+fn byte_count(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|bytes| (1..=16 << 20).contains(bytes)).ok_or("give a plain number from 1 to 16777216, such as 4096")
 }

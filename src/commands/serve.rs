@@ -43,6 +43,15 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     config.workers = role.workers.unwrap_or(config.workers);
     ensure!(role.receive || config.workers > 0, "PITCREW_WORKERS is 0, which leaves a worker nothing to do");
 
+    let modes: Vec<_> = config.rules.modes.iter().map(|mode| mode.name()).collect();
+    tracing::info!(
+        repos = env.get("PITCREW_REPOS").unwrap_or("all"),
+        modes = modes.join(","),
+        daily_budget_usd = config.budget.fleet_usd,
+        remediations = config.oncall.desk.remediations.allowlists.commands.is_some(),
+        "caps in force"
+    );
+
     let stop = stop_on_signal()?;
     let telemetry = Telemetry::start(&config.telemetry, env.redactor())?;
     let (listener, link) = (listen(&role, &config).await?, http::Link::default());

@@ -12,14 +12,6 @@ const MAX_EDIT_BYTES: usize = 4 << 20;
 /// A pipe or a device would never end.
 const REGULAR: &str = r#"[ -f "$1" ] || { echo "$1 is not a file"; exit 1; }"#;
 
-pub fn answer(text: impl Into<String>) -> ToolResult {
-    ToolResult { text: text.into(), is_error: false }
-}
-
-pub fn error(text: impl Into<String>) -> ToolResult {
-    ToolResult { text: text.into(), is_error: true }
-}
-
 impl Runner<'_> {
     pub async fn read_file(&self, read: &Read) -> Result<ToolResult, SandboxError> {
         let first = u64::from(read.offset.unwrap_or(1).max(1));
@@ -40,9 +32,9 @@ impl Runner<'_> {
         let (exit, text) =
             self.run(Command { arguments: &[path], input: content, ..Command::new(&script) }).await?;
         Ok(if exit.passed() {
-            answer(format!("Wrote {} bytes.", content.len()))
+            ToolResult::answer(format!("Wrote {} bytes.", content.len()))
         } else {
-            error(format!("{exit}\n{text}"))
+            ToolResult::error(format!("{exit}\n{text}"))
         })
     }
 
@@ -52,13 +44,13 @@ impl Runner<'_> {
         let file = Command { arguments: &[&edit.path.0], keep: MAX_EDIT_BYTES, ..Command::new(&script) };
         let file = self.room.run(file).await?;
         if !file.exit.passed() {
-            return Ok(error(self.redactor.redact(file.bytes).cut(1000, 0)));
+            return Ok(ToolResult::error(self.redactor.redact(file.bytes).cut(1000, 0)));
         } else if file.cut > 0 {
-            return Ok(error(format!("The file is over {MAX_EDIT_BYTES} bytes. Change it with bash.")));
+            return Ok(ToolResult::error(format!("The file is over {MAX_EDIT_BYTES} bytes. Change it with bash.")));
         }
         match replace(&file.bytes, &edit.old_string, &edit.new_string, edit.replace_all.unwrap_or(false)) {
             Ok(content) => self.write_file(&edit.path.0, &content).await,
-            Err(problem) => Ok(error(problem)),
+            Err(problem) => Ok(ToolResult::error(problem)),
         }
     }
 }

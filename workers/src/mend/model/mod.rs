@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 pub use self::spend::Spend;
 use super::{
     Evidence, Fix, Mender, Reproduction, brief,
-    files::error,
     tools::{self, Request},
 };
 use crate::stop::Stop;
@@ -126,7 +125,7 @@ impl Host for Fixer<'_, '_> {
         let work = async {
             let mut done = match Request::parse(call) {
                 Ok(request) => self.carry_out(request).await?,
-                Err(problem) => Done::saying(error(problem)),
+                Err(problem) => Done::saying(ToolResult::error(problem)),
             };
             // Commands' output is cut already; this also bounds what an error quotes of the model's own text.
             let limit = case.kit.limits.shown_bytes + 4096;

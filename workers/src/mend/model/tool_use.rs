@@ -10,7 +10,6 @@ use crate::{
     mend::{
         Checks, Fix, Rung,
         clean_room::Refusal,
-        files::{answer, error},
         tools::{Account, Edit, Request, SearchLog, Work, Write},
         workshop::Workshop,
     },
@@ -24,19 +23,19 @@ impl Fixer<'_, '_> {
     pub(super) async fn carry_out(&mut self, request: Request) -> Result<Done, Stop> {
         let case = self.mender.case;
         match request {
-            Request::FailureContext => Ok(Done::saying(answer(self.evidence.for_model()))),
-            Request::OtherJobs => Ok(Done::saying(answer(case.outside.other_jobs().await?))),
+            Request::FailureContext => Ok(Done::saying(ToolResult::answer(self.evidence.for_model()))),
+            Request::OtherJobs => Ok(Done::saying(ToolResult::answer(case.outside.other_jobs().await?))),
             Request::SearchLog(search) => self.search_log(search).await.map(Done::saying),
             Request::Comment(comment) => {
                 let findings = case.kit.redactor.redact(comment.body).into();
-                Ok(Done::with(answer("Posted."), Effect::Finished(Answer::Comment(findings))))
+                Ok(Done::with(ToolResult::answer("Posted."), Effect::Finished(Answer::Comment(findings))))
             }
             Request::Rerun(_) if self.reran => {
-                Ok(Done::saying(error("The pipeline has had its one rerun, and failed again.")))
+                Ok(Done::saying(ToolResult::error("The pipeline has had its one rerun, and failed again.")))
             }
             Request::Rerun(_) => Ok(match case.outside.rerun(self.evidence).await? {
-                true => Done::with(answer("The pipeline was rerun, and failed again."), Effect::Reran),
-                false => Done::saying(error("No pipeline can be rerun from here.")),
+                true => Done::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran),
+                false => Done::saying(ToolResult::error("No pipeline can be rerun from here.")),
             }),
             Request::Work(work) => {
                 let resumed = self.mender.workshop.is_none() && self.calls > 0;
@@ -58,9 +57,9 @@ impl Fixer<'_, '_> {
     async fn search_log(&self, SearchLog { pattern, job, context }: SearchLog) -> Result<ToolResult, Stop> {
         let (case, logs) = (self.mender.case, &self.evidence.logs);
         let Some(log) = logs.get(job.unwrap_or(1).wrapping_sub(1)) else {
-            return Ok(error(format!("There is no such job: {} have a log.", logs.len())));
+            return Ok(ToolResult::error(format!("There is no such job: {} have a log.", logs.len())));
         };
-        let Some(job) = log.job else { return Ok(error("That job reported no more than you have seen.")) };
+        let Some(job) = log.job else { return Ok(ToolResult::error("That job reported no more than you have seen.")) };
         Ok(
             match Search::new(
                 &pattern,
@@ -72,8 +71,8 @@ impl Fixer<'_, '_> {
                     .outside
                     .search_log(job, search)
                     .await?
-                    .map_or_else(|| error("That log has expired."), answer),
-                Err(problem) => error(problem),
+                    .map_or_else(|| ToolResult::error("That log has expired."), ToolResult::answer),
+                Err(problem) => ToolResult::error(problem),
             },
         )
     }
@@ -106,8 +105,8 @@ impl Fixer<'_, '_> {
                     .await;
                 workshop.room.hand_over().await?;
                 reverted.map_or_else(
-                    |_| error("That path is neither in the commit nor in your patch."),
-                    |()| answer("Reverted."),
+                    |_| ToolResult::error("That path is neither in the commit nor in your patch."),
+                    |()| ToolResult::answer("Reverted."),
                 )
             }
         };
@@ -136,7 +135,7 @@ impl Fixer<'_, '_> {
     async fn run_checks(&self, workshop: &mut Workshop<'_>) -> Result<ToolResult, Stop> {
         let patch = match self.patch_so_far(workshop).await? {
             Ok(patch) => patch,
-            Err(problem) => return Ok(error(format!("Not run: {problem}"))),
+            Err(problem) => return Ok(ToolResult::error(format!("Not run: {problem}"))),
         };
         workshop.show_git(Some(&patch)).await?;
         let runner = workshop.runner();
@@ -161,10 +160,10 @@ impl Fixer<'_, '_> {
                 let account =
                     Account { summary: redact(summary), cause: cause.map(redact), title: title.map(redact) };
                 let fix = Fix { verified, account, rung: Rung::Model };
-                Done::with(answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
+                Done::with(ToolResult::answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
             }
             Err(Refusal { cause, advice }) => {
-                Done::with(error(format!("Refused: {cause}. {advice}")), Effect::Refused(redact(cause)))
+                Done::with(ToolResult::error(format!("Refused: {cause}. {advice}")), Effect::Refused(redact(cause)))
             }
         })
     }
