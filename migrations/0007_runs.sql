@@ -259,7 +259,8 @@ BEGIN
     END IF;
     -- In a storm, Slack hears of a spent budget once an hour.
     PERFORM pitcrew.send_report(run.id, 'turn:' || p_job, p_job, v_status, NULL, turn.thread_root,
-        (p->>'over_budget')::boolean IS TRUE AND NOT pitcrew.first_in('run-budget-told', interval '1 hour'));
+        CASE WHEN (p->>'over_budget')::boolean AND run.origin <> 'agent'
+             THEN NOT pitcrew.first_in('run-budget-told', interval '1 hour') ELSE false END);
 END $$;
 
 CREATE FUNCTION pitcrew.first_in(p_scope text, p_period interval) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -284,7 +285,7 @@ FOR EACH ROW WHEN (NEW.state <> 'done' AND NEW.kind = 'run') EXECUTE FUNCTION pi
 -- The verdicts: accepted, refused (over budget), duplicate, coalesced, refired, refired_over_budget, recovered,
 -- recovering (others of its run still fire), not_investigated, filtered.
 CREATE FUNCTION pitcrew.receive_alert(p jsonb, OUT verdict text, OUT session_key text, OUT run_id bigint, OUT turn_id bigint)
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 #variable_conflict use_column
 DECLARE
     v_subject text := p->>'subject';
@@ -294,7 +295,10 @@ DECLARE
     episode record;
     known pitcrew.episodes;
     step record;
-    v_new jsonb := '[]';
+    v_is_anonymous boolean := v_is_event AND p->>'event_id' IS NULL;
+    -- The episodes that are new, as columns.
+    v_new text[] := '{}';
+    v_starts timestamptz[] := '{}';
     v_ended bigint[] := '{}';
     v_refire boolean := v_is_event;
     v_run bigint;
@@ -303,6 +307,17 @@ BEGIN
     PERFORM pg_advisory_xact_lock(1885959270, hashtext(v_subject));
     verdict := 'not_investigated';
     IF (p->>'ends_all')::boolean THEN
+        -- A recovery that is delivered again must not end a later firing.
+        INSERT INTO pitcrew.episodes (source, fingerprint, starts_at, subject, ended_at)
+        SELECT 'recovery', md5(v_subject || (p->>'event_id')), '-infinity', v_subject, now() WHERE NOT v_is_anonymous
+        ON CONFLICT DO NOTHING;
+        IF NOT FOUND AND NOT v_is_anonymous AND NOT EXISTS (
+            SELECT FROM pitcrew.episodes WHERE (source, fingerprint) = (v_source, p->>'event_id') AND ended_at IS NULL) THEN
+            SELECT 'duplicate', r.session_key, r.id, r.last_turn INTO verdict, session_key, run_id, turn_id
+            FROM pitcrew.runs r WHERE subject = v_subject ORDER BY id DESC LIMIT 1;
+            verdict := coalesce(verdict, 'not_investigated');
+            RETURN;
+        END IF;
         WITH ended AS (
             UPDATE pitcrew.episodes SET ended_at = now() WHERE subject = v_subject AND ended_at IS NULL RETURNING run_id)
         SELECT ARRAY(SELECT run_id FROM ended UNION SELECT max(id) FROM pitcrew.runs WHERE subject = v_subject) INTO v_ended;
@@ -323,25 +338,28 @@ BEGIN
                 WHERE (source, fingerprint) = (v_source, episode.fingerprint) AND starts_at <= episode.starts_at
                   AND (ended_at IS NULL OR starts_at = episode.starts_at)
                 RETURNING run_id)
-            SELECT v_ended || ARRAY(SELECT run_id FROM ended) INTO v_ended;
+            SELECT ARRAY(SELECT unnest(v_ended) UNION SELECT run_id FROM ended) INTO v_ended;
             INSERT INTO pitcrew.episodes (source, fingerprint, starts_at, subject, ended_at)
             VALUES (v_source, episode.fingerprint, episode.starts_at, v_subject, now()) ON CONFLICT DO NOTHING;
         -- An event with no id can be told from its earlier firing only by the recovery between them.
-        ELSIF known.starts_at >= episode.starts_at AND NOT ((p->>'is_anonymous')::boolean AND known.ended_at IS NOT NULL) THEN
+        ELSIF known.starts_at >= episode.starts_at AND NOT (v_is_anonymous AND known.ended_at IS NOT NULL) THEN
             verdict := 'duplicate';
             v_run := coalesce(known.run_id, v_run);
-            IF (p->>'is_anonymous')::boolean THEN
+            -- It buys no turn, but an event that is not the very same delivery shows that the alert fires.
+            IF v_is_anonymous OR (v_is_event AND NOT EXISTS (
+                SELECT FROM pitcrew.deliveries WHERE (delivery_id, provider) = (p->>'delivery_id', 'event'))) THEN
                 PERFORM pitcrew.note_refire(v_subject);
             END IF;
         ELSIF episode.is_wanted THEN
-            v_new := v_new || to_jsonb(episode);
+            v_new := array_append(v_new, episode.fingerprint);
+            v_starts := array_append(v_starts, episode.starts_at);
             v_refire := v_refire OR known.run_id IS NOT NULL;
         ELSIF verdict = 'not_investigated' THEN
             verdict := 'filtered';
         END IF;
     END LOOP;
 
-    IF v_new <> '[]' THEN
+    IF v_new <> '{}' THEN
         SELECT * INTO run FROM pitcrew.runs
         WHERE subject = v_subject AND (session_key = p->>'key' OR status = 'running'
             OR answered_at > now() - make_interval(secs => (p->>'coalesce_seconds')::integer))
@@ -369,28 +387,29 @@ BEGIN
             END IF;
         END IF;
         -- An alert that starts again has ended before, whether or not that was said.
-        UPDATE pitcrew.episodes e SET ended_at = now()
-        FROM jsonb_to_recordset(v_new) AS new (fingerprint text, starts_at timestamptz)
-        WHERE (e.source, e.fingerprint) = (v_source, new.fingerprint) AND e.starts_at < new.starts_at AND ended_at IS NULL;
+        WITH ended AS (
+            UPDATE pitcrew.episodes e SET ended_at = now() FROM unnest(v_new, v_starts) AS new (fingerprint, starts_at)
+            WHERE (e.source, e.fingerprint) = (v_source, new.fingerprint) AND e.starts_at < new.starts_at AND ended_at IS NULL
+            RETURNING run_id)
+        SELECT ARRAY(SELECT unnest(v_ended) UNION SELECT run_id FROM ended) INTO v_ended;
         INSERT INTO pitcrew.episodes (source, fingerprint, starts_at, subject, run_id)
         SELECT DISTINCT v_source, fingerprint, starts_at, v_subject, v_run
-        FROM jsonb_to_recordset(v_new) AS (fingerprint text, starts_at timestamptz)
+        FROM unnest(v_new, v_starts) AS new (fingerprint, starts_at)
         ON CONFLICT (source, fingerprint, starts_at) DO UPDATE SET run_id = excluded.run_id, ended_at = NULL;
     END IF;
 
     FOR run IN SELECT * FROM pitcrew.runs WHERE id = ANY (v_ended) ORDER BY id FOR NO KEY UPDATE LOOP
         IF EXISTS (SELECT FROM pitcrew.episodes e WHERE e.run_id = run.id AND ended_at IS NULL) THEN
-            IF v_new = '[]' THEN
+            IF v_new = '{}' THEN
                 SELECT 'recovering', run.id INTO verdict, v_run;
             END IF;
             CONTINUE;
-        ELSIF v_new = '[]' THEN
+        ELSIF v_new = '{}' THEN
             SELECT 'recovered', run.id INTO verdict, v_run;
         END IF;
         IF run.recovered_at IS NULL THEN
             UPDATE pitcrew.runs SET recovered_at = now(), updated_at = now() WHERE id = run.id;
-            PERFORM pitcrew.supersede(run.id, 'its alert recovered');
-            PERFORM pitcrew.settle_watch(id, 'held', 'its alert recovered') FROM pitcrew.remediations m WHERE m.run_id = run.id;
+            PERFORM pitcrew.note_recovery(run.id);
         END IF;
     END LOOP;
     SELECT r.session_key, r.id, r.last_turn INTO session_key, run_id, turn_id FROM pitcrew.runs r WHERE r.id = v_run;

@@ -131,6 +131,15 @@ CREATE FUNCTION pitcrew.note_refire(p_subject text) RETURNS void LANGUAGE sql AS
     WHERE r.subject = p_subject AND m.outcome = 'verifying' AND now() < m.finished_at + m.watch
 $$;
 
+-- What a run's recovery means for its procedures. The caller has locked the run.
+CREATE FUNCTION pitcrew.note_recovery(p_run bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pitcrew.supersede(p_run, 'its alert recovered');
+    PERFORM pitcrew.end_remediation(id, 'superseded', 'its alert recovered before a worker began it') FROM pitcrew.remediations m
+    WHERE run_id = p_run AND state = 'running' AND NOT EXISTS (SELECT FROM pitcrew.remediation_commands WHERE remediation_id = m.id);
+    PERFORM pitcrew.settle_watch(id, 'held', 'its alert recovered') FROM pitcrew.remediations WHERE run_id = p_run;
+END $$;
+
 -- Ends a watch whose window is over. Returns the seconds to go, if it is not.
 CREATE FUNCTION pitcrew.close_watch(p_id bigint) RETURNS double precision LANGUAGE plpgsql AS $$
 DECLARE
@@ -139,7 +148,7 @@ BEGIN
     IF it.outcome = 'verifying' AND now() < it.finished_at + it.watch THEN
         RETURN extract(epoch FROM it.finished_at + it.watch - now());
     -- Alertmanager and Grafana say when an alert ends, so their silence means that it still fires.
-    ELSIF (SELECT origin FROM pitcrew.runs WHERE id = it.run_id) = 'event' THEN
+    ELSIF (SELECT origin = 'event' OR recovered_at IS NOT NULL FROM pitcrew.runs WHERE id = it.run_id) THEN
         PERFORM pitcrew.settle_watch(p_id, 'held', 'its alert did not fire again within the watch window');
     ELSE
         PERFORM pitcrew.settle_watch(p_id, 'did_not_hold', 'its alert did not recover within the watch window');
@@ -211,8 +220,6 @@ BEGIN
         SELECT 'wait', extract(epoch FROM begun.due_at - now()) INTO verdict, seconds;
     ELSIF begun.lease IS NOT NULL THEN
         PERFORM pitcrew.lose_command(p_id, p_number, format('worker %s was lost', begun.worker));
-    ELSIF p_number = 1 AND (SELECT recovered_at FROM pitcrew.runs WHERE id = it.run_id) > it.decided_at THEN
-        PERFORM pitcrew.end_remediation(p_id, 'superseded', 'its alert recovered before a worker began it');
     ELSIF now() > it.expires_at + interval '1 hour' THEN
         PERFORM pitcrew.end_remediation(p_id, 'failed', format('it expired before a worker began step %s', p_number));
     ELSE

@@ -53,5 +53,8 @@ fn feed(log: impl Read, reducer: &mut Reducer) -> io::Result<()> {
 }
 
 fn byte_count(text: &str) -> Result<u32, &'static str> {
-    text.parse().ok().filter(|bytes| (1..=16 << 20).contains(bytes)).ok_or("give a plain number from 1 to 16777216, such as 4096")
+    text.parse()
+        .ok()
+        .filter(|bytes| (1..=16 << 20).contains(bytes))
+        .ok_or("give a plain number from 1 to 16777216, such as 4096")
 }

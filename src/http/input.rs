@@ -8,6 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header::CONTENT_LENGTH, request::Parts},
 };
 use futures_util::StreamExt;
+use pitcrew_workers::desk::Posted;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -59,6 +60,13 @@ impl Server {
         }
         replace_nul(&mut value);
         serde_path_to_error::deserialize(value).map_err(|error| self.malformed(error.to_string()))
+    }
+
+    /// For what is stored and shown to a model.
+    pub(super) fn parse_redacted<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<(T, Posted), Problem> {
+        let posted = Posted::new(&self.redactor, bytes, self.parse(bytes)?);
+        let read = serde_path_to_error::deserialize(&posted.json);
+        Ok((read.map_err(|error| self.malformed(error.to_string()))?, posted))
     }
 
     pub(super) fn malformed(&self, fault: String) -> Problem {

@@ -260,3 +260,42 @@ async fn a_command_that_outlives_the_database_still_records_its_result() {
     assert_eq!(desk.expect_state(&id, "executed").await["results"][0]["output"], "finished\n");
     assert_eq!(desk.ran(), "one two ");
 }
+
+#[tokio::test]
+async fn old_news_neither_starts_a_command_nor_vouches_for_one() {
+    let mut desk = desk_on(&POSTGRES).await;
+    desk.server().await;
+    let (then, now) = (Utc::now() - TimeDelta::minutes(1), Utc::now());
+    execute(&desk.db, "SELECT ops.pause('remediation')").await;
+    desk.alert("do:late", then, true).await;
+    let late = desk.proposal("do:late").await;
+    desk.approve(&late).await;
+    desk.alert("do:late", then, false).await;
+    desk.alert("do:late", now, true).await;
+    execute(&desk.db, "SELECT ops.resume('remediation')").await;
+    desk.expect_state(&late, "superseded").await;
+
+    let recovery = || desk.event("r1", "do:twice", json!({"is_recovery": true}));
+    desk.event("1", "do:twice", json!({})).await;
+    desk.proposal("do:twice").await;
+    recovery().await;
+    desk.event("2", "do:twice", json!({})).await;
+    let id = desk.proposal("do:twice").await;
+    desk.approve(&id).await;
+    desk.expect_state(&id, "executed verifying").await;
+    assert_eq!(recovery().await["status"], "verified");
+    desk.event("2", "do:twice", json!({})).await;
+    desk.expect_state(&id, "executed verifying").await;
+    desk.event("2", "do:twice", json!({"body": "it still hurts"})).await;
+    desk.expect_state(&id, "executed did_not_hold").await;
+    assert_eq!(desk.ran(), "twice ");
+
+    let press = |prompt| json!({"action": {"kind": "followup", "params": {"prompt": prompt}}, "event_id": "1", "actor": "anyone"});
+    assert_eq!(desk.signed("/hooks/action", press(json!("Say anything"))).await.1["status"], "skipped");
+    let button = desk.inbox.report_with("do:twice").await.unwrap()["actions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find_map(|it| it.get("prompt").cloned());
+    assert_eq!(desk.signed("/hooks/action", press(button.unwrap())).await.1["status"], "accepted");
+}

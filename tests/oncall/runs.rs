@@ -105,7 +105,7 @@ async fn with_resuming_off_a_turn_waits_for_a_person_and_then_loses_nothing() {
 #[tokio::test]
 async fn code_checks_a_report_and_records_what_blocked_it() {
     let mut desk = Desk::new(|it| match (it.first_message.lines().next().unwrap(), it.turn) {
-        ("json", _) => Turn::text(r#"{"summary": "Mine.", "evidence": [{"command": "uptime"}]}"#),
+        ("json", _) => Turn::text(r#"{"summary": "Mine.", "evidence": [{"command": "up\u0000time"}]}"#),
         ("learner", 1) => bash("uptime || true"),
         ("liar" | "learner", _) => Turn::text("## Evidence\n`$ uptime` says so."),
         ("blocked", 0) => bash("kubectl delete pod x")
@@ -213,6 +213,7 @@ async fn a_compacted_run_says_so() {
 #[tokio::test]
 async fn a_bad_request_is_refused_by_name() {
     let mut desk = Desk::new(|_| Turn::text("Fine.")).await;
+    desk.set("PITCREW_RETURN_SECRET", "planted&escaped");
     desk.only_receive().await;
     for (path, body, status, detail) in [
         ("/hooks/agent", json!({}), 400, "missing field `message`"),
@@ -231,6 +232,12 @@ async fn a_bad_request_is_refused_by_name() {
             400,
             "alerts[0].startsAt",
         ),
+        (
+            "/webhooks/grafana",
+            json!({"alerts": [{"labels": {}, "startsAt": "0000-01-01T00:00:00Z"}]}),
+            400,
+            "alerts[0].startsAt",
+        ),
         ("/sessions/none/continue", json!({"message": "x"}), 404, "no run"),
         ("/sessions/a%00b/stop", json!({}), 400, "NUL"),
         ("/v1/runs/none/ruling", json!({"ruling": "great"}), 400, "ruling"),
@@ -244,4 +251,20 @@ async fn a_bad_request_is_refused_by_name() {
     let (_, begun) = desk.post("/hooks/agent", json!({"message": secret, "unknown": 1})).await;
     assert!(begun["sessionKey"].as_str().unwrap().starts_with("hookprobe:"));
     assert!(!desk.column("SELECT title || message FROM ops.runs, ops.run_turns").await[0].contains("sk-sim"));
+
+    // Quotes, Go's escapes and a label's name each change what a secret looks like.
+    let mut alert = notification("Leaky", Utc::now(), true);
+    alert["alerts"][0]["labels"]["DB_PASSWORD"] = "planted-by-name".into();
+    alert["alerts"][0]["labels"]["line"] = "API_TOKEN=\"planted-in-quotes\" planted&escaped".into();
+    let request =
+        http().post(desk.api().url("/webhooks/alertmanager")).bearer_auth(pitcrew_sim::fleet::TOKEN);
+    assert_eq!(request.body(alert.to_string().replace('&', "\\u0026")).send().await.unwrap().status(), 202);
+    let stored = desk.column("SELECT message FROM ops.run_turns UNION ALL SELECT convert_from(body, 'UTF8') FROM pitcrew.deliveries").await;
+    assert!(stored.len() == 3 && !stored.concat().contains("planted"), "{stored:?}");
+
+    let mut group = notification("Everywhere", Utc::now(), true);
+    let pod =
+        |n| json!({"labels": {"alertname": "Everywhere", "pod": format!("p{n}")}, "startsAt": Utc::now()});
+    group["alerts"] = (0..10_001).map(pod).collect();
+    assert_refused(desk.post("/webhooks/alertmanager", group).await, 400, "max_alerts");
 }

@@ -46,13 +46,15 @@ impl Outlet {
             client.post(self.url.expose_secret()).header(CONTENT_TYPE, "application/json").body(body);
         let response = finish(request).send().await.map_err(trouble)?;
         let answered = format!("{setting} answered {}", response.status());
+        let age = (Utc::now() - job.created_at).num_seconds();
         match response.status() {
             status if status.is_success() => Ok(()),
+            // From then on it counts as a failure, so that the job dies and someone hears of it.
+            StatusCode::TOO_MANY_REQUESTS if age > 3600 => Err(Halt::Retry(answered)),
             StatusCode::TOO_MANY_REQUESTS => {
                 let asked = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
                 // A backlog spreads out as it ages, or all of it would come back in the same second.
-                let spread =
-                    rand::random_range(0..=(Utc::now() - job.created_at).num_seconds().clamp(0, 300));
+                let spread = rand::random_range(0..=age.clamp(0, 300));
                 Err(Halt::Snooze(
                     Duration::from_secs(asked.unwrap_or(5).clamp(1, 3600) + spread.unsigned_abs()),
                     answered,

@@ -17,6 +17,11 @@ use serde_json::{Value, json};
 
 use crate::outlet::Outlet;
 
+/// What the follow-up button asks.
+pub(crate) const CHECK_AGAIN: &str = "Check again. What has changed since your report?";
+/// Attempts for which a worker with no address leaves a report to the others: about twenty minutes.
+const ATTEMPTS_ELSEWHERE: i32 = 12;
+
 #[derive(Clone, Default)]
 pub struct Addresses {
     pub return_url: Option<SecretString>,
@@ -52,9 +57,13 @@ impl Task for Deliver {
 
     async fn run(self, job: Job, context: Arc<ReportContext>) -> Result<(), Halt> {
         let (mut channels, mut troubles) = (Vec::new(), Vec::new());
-        if (context.back.is_some() || context.slack.is_some())
-            && let Some(letter) = persist(|| Letter::read(job.db(), job.id())).await?
-        {
+        if context.back.is_none() && context.slack.is_none() {
+            if job.attempt <= ATTEMPTS_ELSEWHERE && reports::had_an_address_lately(job.db()).await? {
+                troubles.push(Halt::Retry(
+                    "this worker has no PITCREW_RETURN_URL or PITCREW_SLACK_URL, though others had".into(),
+                ));
+            }
+        } else if let Some(letter) = persist(|| Letter::read(job.db(), job.id())).await? {
             // Each is a step of its own, so that one that is down neither holds up nor repeats the other.
             if let Some(outlet) = &context.back {
                 channels.push("return");
@@ -179,7 +188,7 @@ impl Letter {
         let remember = (self.suggestions.iter())
             .map(|it| json!({"kind": "remember", "text": format!("Remember: {}", it.line), "ref": it.id.to_string()}));
         let always = [
-            json!({"kind": "followup", "text": "Check again", "prompt": "Check again. What has changed since your report?"}),
+            json!({"kind": "followup", "text": "Check again", "prompt": CHECK_AGAIN}),
             json!({"kind": "useful", "text": "Useful"}),
             json!({"kind": "useless", "text": "Not useful"}),
         ];

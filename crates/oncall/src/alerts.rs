@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, SecondsFormat, Utc};
-use serde::{Deserialize, Serialize};
+use chrono::{DateTime, Datelike, SecondsFormat, Timelike, Utc};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -12,6 +12,7 @@ use crate::text::{clip, line};
 const MAX_TITLE: usize = 300;
 const MAX_FINGERPRINT: usize = 64;
 const MAX_PAIRS: usize = 64;
+const MAX_ALERTS: usize = 10_000;
 const DESCRIBED_IN_FULL: usize = 20;
 
 type Labels = BTreeMap<String, String>;
@@ -19,6 +20,7 @@ type Labels = BTreeMap<String, String>;
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Notification {
+    #[serde(deserialize_with = "not_too_many")]
     alerts: Vec<Received>,
     status: Option<Status>,
     group_labels: Option<Labels>,
@@ -37,6 +39,7 @@ struct Received {
     status: Option<Status>,
     labels: Labels,
     annotations: Option<Labels>,
+    #[serde(deserialize_with = "storable_time")]
     starts_at: DateTime<Utc>,
     ends_at: Option<DateTime<Utc>>,
     fingerprint: Option<String>,
@@ -48,6 +51,21 @@ struct Received {
     dashboard: Option<String>,
     #[serde(rename = "panelURL")]
     panel: Option<String>,
+}
+
+fn storable_time<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime<Utc>, D::Error> {
+    let time = DateTime::<Utc>::deserialize(from)?;
+    let is_plain = (1..=9999).contains(&time.year()) && time.nanosecond() < 1_000_000_000;
+    is_plain
+        .then_some(time)
+        .ok_or_else(|| D::Error::custom("expected a time in the years 1 to 9999, with no leap second"))
+}
+
+fn not_too_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Received>, D::Error> {
+    let cure = || {
+        D::Error::custom(format!("over the limit of {MAX_ALERTS}. Set max_alerts in the sender's webhook"))
+    };
+    Some(Vec::deserialize(from)?).filter(|alerts| alerts.len() <= MAX_ALERTS).ok_or_else(cure)
 }
 
 #[derive(Clone, Debug)]

@@ -12,6 +12,18 @@ pub struct Command {
     pub input: Vec<String>,
     /// Whether it reads the output of the command before it.
     pub is_piped: bool,
+    pub condition: Condition,
+}
+
+/// What a command's pipeline waits on before it runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Condition {
+    #[default]
+    None,
+    /// `&&`
+    Success,
+    /// `||`
+    Failure,
 }
 
 /// One list of commands for each substitution, then the script's own. `None` if they nest too deeply.
@@ -78,7 +90,15 @@ impl Lexer<'_> {
                 }
             } else if "\n;&|()".contains(c) {
                 self.next();
-                let is_piped = c == '|' && !self.eat("|");
+                let is_double = self.rest.starts_with(c);
+                let condition = match c {
+                    '&' if self.eat("&") => Condition::Success,
+                    '|' if self.eat("|") => Condition::Failure,
+                    // A pipeline shares one, and a line may break after its operator.
+                    _ if c == '|' || command.words.is_empty() => command.condition,
+                    _ => Condition::None,
+                };
+                let is_piped = c == '|' && !is_double;
                 match c {
                     '(' => subshells += 1,
                     ')' => subshells = subshells.saturating_sub(1),
@@ -88,6 +108,7 @@ impl Lexer<'_> {
                     list.push(std::mem::take(&mut command));
                 }
                 command.is_piped |= is_piped;
+                command.condition = condition;
                 if c == '\n' {
                     for document in std::mem::take(&mut pending) {
                         let body = self.here_document(&document)?;

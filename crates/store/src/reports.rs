@@ -62,3 +62,16 @@ pub async fn note(db: &Db, Lease { job, token }: Lease, result: Result<&[&str], 
     .await
     .map(drop)
 }
+
+/// Whether one of the newest reports went anywhere, within the last day.
+pub async fn had_an_address_lately(db: &Db) -> sqlx::Result<bool> {
+    persist(|| {
+        sqlx::query_scalar!(
+            r#"SELECT EXISTS (
+                   SELECT FROM (SELECT channels, delivered_at FROM pitcrew.reports ORDER BY job_id DESC LIMIT 1000) newest
+                   WHERE channels <> '{}' AND delivered_at > now() - interval '1 day') AS "had!""#
+        )
+        .fetch_one(db)
+    })
+    .await
+}

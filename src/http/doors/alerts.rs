@@ -53,13 +53,13 @@ pub async fn grafana(server: Shared, headers: HeaderMap, body: Body) -> Answer {
 }
 
 async fn receive(server: &Server, origin: &'static str, body: &[u8]) -> Answer {
-    let notification = server.parse(body)?;
+    let (notification, posted) = server.parse_redacted(body)?;
     let over_budget = server.query(async |db| server.desk(db).over_budget().await).await?;
     // A large group takes many statements, and each has its own deadline.
     let db = server.query(async |db| Ok(db.clone())).await?;
     let taken = server
         .desk(&db)
-        .receive(origin, notification, over_budget, body)
+        .receive(origin, notification, over_budget, &posted)
         .await
         .map_err(Problem::of_database)?;
 

@@ -20,12 +20,12 @@ use crate::{
 ))]
 pub async fn event(server: Shared, headers: HeaderMap, body: Body) -> Answer {
     let (body, _) = server.open_door(&headers, body).await?;
-    let event: Event = server.parse(&body)?;
+    let (event, posted) = server.parse_redacted::<Event>(&body)?;
     if let Some(fault) = event.fault() {
         return Err(Problem::malformed(fault));
     }
     let correlation_id = Some(header(&headers, "x-hook-correlation-id")).filter(|id| !id.is_empty());
-    let heard = server.query(async |db| server.desk(db).hear(&event, correlation_id, &body).await).await?;
+    let heard = server.query(async |db| server.desk(db).hear(&event, correlation_id, &posted).await).await?;
     Ok((StatusCode::OK, Extension(About(heard.turn_id)), Json(in_json(heard))))
 }
 

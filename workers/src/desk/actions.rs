@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Desk, FollowUp, Heard, Ruling, Scalar, digest};
+use crate::report::CHECK_AGAIN;
 
 #[derive(Deserialize)]
 pub struct Action {
@@ -105,14 +106,14 @@ impl Desk<'_> {
             let ruling = if action.kind() == "useful" { Ruling::Useful } else { Ruling::Useless };
             return Ok(said("recorded", self.rule(run, ruling, by).await?));
         }
-        // A button is under a report that the bridge chose to show, so with no list of senders anyone may press it.
-        if !self.rules.senders.is_empty() && !self.is_allowed(action.actor()) {
-            return Ok(Heard::skipped("its actor is not in PITCREW_FOLLOW_UP_SENDERS"));
-        }
         let prompt = action.action.params.as_ref().and_then(|it| it.prompt.as_deref());
         let Some(message) = prompt.filter(|it| !it.trim().is_empty()) else {
             return Ok(Heard::skipped("action.params.prompt is missing or blank"));
         };
+        // With no list of senders the report's own button still works, since whoever presses it says nothing.
+        if !(self.is_allowed(action.actor()) || (self.rules.senders.is_empty() && message == CHECK_AGAIN)) {
+            return Ok(Heard::skipped("its actor is not in PITCREW_FOLLOW_UP_SENDERS"));
+        }
         let key = action.key();
         self.follow_up(FollowUp {
             key: &run.session_key,

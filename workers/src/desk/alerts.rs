@@ -8,7 +8,7 @@ use pitcrew_store::{
 };
 use serde_json::Map;
 
-use super::{Desk, TITLE_CHARS, digest};
+use super::{Desk, Posted, TITLE_CHARS};
 use crate::run::quoted;
 
 /// Statements in flight for one notification.
@@ -28,7 +28,7 @@ impl Desk<'_> {
         origin: &'static str,
         notification: Notification,
         over_budget: Option<String>,
-        body: &[u8],
+        posted: &Posted,
     ) -> sqlx::Result<Vec<Taken>> {
         let incidents = notification.incidents(self.rules.group_by.as_deref());
         let each: Vec<_> =
@@ -37,7 +37,7 @@ impl Desk<'_> {
         let first = taken.iter().min_by_key(|it| it.received.fate as u8);
         let (state, reason) =
             first.map_or(("ignored", "it has no alerts"), |it| (state(it.received.fate), &it.reason));
-        self.record(origin, body, state, reason, first.and_then(|it| it.received.run_id)).await?;
+        self.record(origin, posted, state, reason, first.and_then(|it| it.received.run_id)).await?;
         Ok(taken)
     }
 
@@ -98,7 +98,8 @@ impl Desk<'_> {
             ),
             episodes,
             ends_all: false,
-            is_anonymous: false,
+            event_id: None,
+            delivery_id: None,
             coalesce_seconds: self.rules.coalesce_seconds,
             cap: self.rules.turn_cap,
         }
@@ -118,16 +119,16 @@ impl Desk<'_> {
     pub(super) async fn record(
         self,
         provider: &'static str,
-        body: &[u8],
+        posted: &Posted,
         state: &str,
         reason: &str,
         run: Option<i64>,
     ) -> sqlx::Result<()> {
         let delivery = Delivery {
             provider,
-            id: digest(body),
+            id: posted.id.clone(),
             event: "alert".into(),
-            body: self.redactor.mask(body).into_owned(),
+            body: posted.json.to_string().into_bytes(),
         };
         intake::record(self.db, &delivery, state, reason, run).await
     }

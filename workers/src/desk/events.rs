@@ -4,7 +4,7 @@ use pitcrew_store::runs::intake::{self, Episode, Fate, Opening};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Desk, FollowUp, TITLE_CHARS, alerts};
+use super::{Desk, FollowUp, Posted, TITLE_CHARS, alerts};
 
 const ORIGIN: &str = "event";
 
@@ -92,7 +92,12 @@ impl Event {
 
 impl Desk<'_> {
     /// `correlation_id` is the header's.
-    pub async fn hear(self, event: &Event, correlation_id: Option<&str>, body: &[u8]) -> sqlx::Result<Heard> {
+    pub async fn hear(
+        self,
+        event: &Event,
+        correlation_id: Option<&str>,
+        posted: &Posted,
+    ) -> sqlx::Result<Heard> {
         let sender = event.field("sender");
         let needs_sender = event.is_follow_up() || (sender.is_some() && !event.is_recovery());
         let (heard, state) = if needs_sender && !self.is_allowed(sender.as_deref()) {
@@ -111,11 +116,11 @@ impl Desk<'_> {
             let state = if heard.status == "accepted" { "joined" } else { "ignored" };
             (heard, state)
         } else {
-            self.hear_alert(event, correlation_id).await?
+            self.hear_alert(event, correlation_id, posted).await?
         };
         self.record(
             ORIGIN,
-            body,
+            posted,
             state,
             heard.reason.as_deref().unwrap_or("its run takes another turn"),
             heard.run_id,
@@ -129,6 +134,7 @@ impl Desk<'_> {
         self,
         event: &Event,
         correlation_id: Option<&str>,
+        posted: &Posted,
     ) -> sqlx::Result<(Heard, &'static str)> {
         let short = |text: Option<&str>, chars| {
             text.map(|text| self.line(text, chars)).filter(|text| !text.is_empty())
@@ -173,7 +179,7 @@ impl Desk<'_> {
         let episode = Episode { fingerprint, starts_at: None, is_firing: true, is_wanted: true };
         let mut alert =
             self.alert(opening, request, &details, Vec::from_iter((!is_recovery).then_some(episode)));
-        (alert.ends_all, alert.is_anonymous) = (is_recovery, id.is_none());
+        (alert.ends_all, alert.event_id, alert.delivery_id) = (is_recovery, id, Some(posted.id.clone()));
         if kind.as_deref() == Some("brief") && !body.trim().is_empty() {
             alert.opening.message = self.text(body);
         }
@@ -181,6 +187,7 @@ impl Desk<'_> {
         let received = intake::receive(self.db, &alert).await?;
         let status = match received.fate {
             Fate::Accepted => "accepted",
+            Fate::Duplicate if is_recovery => "verified",
             Fate::Duplicate if received.session_key.as_ref() == Some(&alert.opening.key) => "accepted",
             Fate::Duplicate | Fate::Coalesced | Fate::Refired => "coalesced",
             Fate::Refused => "refused",

@@ -6,6 +6,7 @@ mod alerts;
 mod decisions;
 mod events;
 mod knowledge;
+mod posted;
 
 use pitcrew_logs::Redactor;
 use pitcrew_oncall::Patterns;
@@ -18,12 +19,14 @@ use pitcrew_store::{
     },
 };
 
+pub(crate) use self::posted::redact_json;
 pub use self::{
     actions::{Action, memory_refusal},
     alerts::Taken,
     decisions::Ruling,
     events::{Event, Heard, Scalar},
     knowledge::{MAX_TEXT_BYTES, Unfit, checked_text},
+    posted::Posted,
 };
 use crate::{RemediationRules, RunBudget};
 

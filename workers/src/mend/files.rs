@@ -46,7 +46,9 @@ impl Runner<'_> {
         if !file.exit.passed() {
             return Ok(ToolResult::error(self.redactor.redact(file.bytes).cut(1000, 0)));
         } else if file.cut > 0 {
-            return Ok(ToolResult::error(format!("The file is over {MAX_EDIT_BYTES} bytes. Change it with bash.")));
+            return Ok(ToolResult::error(format!(
+                "The file is over {MAX_EDIT_BYTES} bytes. Change it with bash."
+            )));
         }
         match replace(&file.bytes, &edit.old_string, &edit.new_string, edit.replace_all.unwrap_or(false)) {
             Ok(content) => self.write_file(&edit.path.0, &content).await,

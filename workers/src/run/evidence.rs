@@ -1,13 +1,13 @@
 //! What a conversation really did, and what that says of its report. No model has a part in it.
 
-use pitcrew_oncall::report::Report;
+use pitcrew_oncall::report::{Ran, Report};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
     /// Commands and queries as a report cites them, redacted as it is.
-    pub ran: Vec<String>,
+    pub ran: Vec<Ran>,
     /// Tools that were called and not refused.
     pub used: Vec<String>,
     /// By the runbooks that were loaded.
@@ -45,6 +45,6 @@ impl Ledger {
             || self
                 .ran
                 .iter()
-                .any(|script| pitcrew_oncall::guard::programs(script).iter().any(|it| it == tool))
+                .any(|ran| pitcrew_oncall::guard::programs(&ran.script).iter().any(|it| it == tool))
     }
 }

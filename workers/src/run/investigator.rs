@@ -9,7 +9,7 @@ use pitcrew_store::{runs::turn::Ending, spend};
 use serde_json::{Value, json};
 
 use super::{Case, Stop, brief::Brief, delegate, evidence::Ledger, shell::Shell, tools::Done};
-use crate::{Budget, Models, asking::Asker};
+use crate::{Budget, Models, asking::Asker, desk::redact_json};
 
 /// Times that a report is sent back. The next one stands, marked as unverified.
 const MAX_RETURNS: u32 = 5;
@@ -64,22 +64,32 @@ impl<'a> Investigator<'a> {
             was_cut_short.then(|| "It was cut off at the model's output limit.".into()),
         ];
         let steps = report.procedure.unwrap_or_default();
+        // What was read out of JSON may hold what its escapes hid, a NUL too.
+        let redactor = &self.case.context.kit.redactor;
+        let clean = |text: String| String::from(redactor.redact(text));
+        let mut procedure: Vec<_> = steps.iter().map(|step| json!(step)).collect();
+        procedure.iter_mut().for_each(|step| redact_json(redactor, "", step));
         Ok(Ending {
             is_json: serde_json::from_str::<Value>(&text).is_ok(),
             text,
-            summary: report.summary,
+            summary: clean(report.summary),
             model: Some(model),
             verdict: report
                 .verdict
                 .and_then(|said| rules.verdicts.iter().find(|it| it.eq_ignore_ascii_case(&said)).cloned()),
-            evidence: report.cited.into_iter().filter(|command| !invented.contains(command)).collect(),
+            evidence: report
+                .cited
+                .into_iter()
+                .filter(|command| !invented.contains(command))
+                .map(clean)
+                .collect(),
             verified: Some(faults.is_empty()),
-            notes: notes.into_iter().flatten().collect(),
+            notes: notes.into_iter().flatten().map(clean).collect(),
             asks: report.gaps.iter().any(|gap| gap.kind == "question"),
-            memory: report.memory,
+            memory: report.memory.into_iter().map(clean).collect(),
             accepts_memory: rules.accepts_memory,
-            cooldown_keys: procedure::cooldown_keys(&steps),
-            procedure: steps.iter().map(|step| json!(step)).collect(),
+            cooldown_keys: procedure::cooldown_keys(&steps).into_iter().map(clean).collect(),
+            procedure,
             ..Ending::default()
         })
     }
@@ -148,7 +158,7 @@ impl Host for Investigator<'_> {
             let redactor = &context.kit.redactor;
             done.result.text =
                 redactor.redact(&done.result.text).cut(context.kit.limits.shown_bytes + 4096, 0).into();
-            done.ledger.ran.iter_mut().for_each(|command| *command = redactor.redact(&*command).into());
+            done.ledger.ran.iter_mut().for_each(|ran| ran.script = redactor.redact(&ran.script).into());
             Ok::<_, Stop>(done)
         };
         let done = job.step(&name, Box::pin(work)).await?;

@@ -158,7 +158,7 @@ impl Case<'_> {
                 "no model is configured. Set PITCREW_MODEL_API_KEY, then retry the run".into(),
             ));
         };
-        let worked = job.worked_before().await?;
+        let worked = turn::worked(job.db(), job.id()).await?;
         if job.attempt > 1 && !rules.resumes {
             return Err(Stop::Failed(
                 "it was interrupted, and PITCREW_RESUME_INTERRUPTED is off. Retry the run".into(),

@@ -2,7 +2,7 @@
 
 use pitcrew_agent::{Tool, ToolCall, ToolResult};
 use pitcrew_instruments::{Prometheus, Query};
-use pitcrew_oncall::knowledge::Document;
+use pitcrew_oncall::{knowledge::Document, report::Ran};
 use pitcrew_store::{knowledge::Kind, neighbours, runs::turn};
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,8 @@ impl Done {
 
     /// `citation` is how a report names the call.
     pub fn ran(tool: &str, citation: String, result: ToolResult) -> Self {
-        Self { result, ledger: Ledger { ran: vec![citation], used: vec![tool.into()], ..Ledger::default() } }
+        let ran = vec![Ran { script: citation, passed: !result.is_error }];
+        Self { result, ledger: Ledger { ran, used: vec![tool.into()], ..Ledger::default() } }
     }
 }
 

@@ -72,7 +72,7 @@ impl Guard {
         for list in shell::commands(script).ok_or(Refusal::TooComplex)? {
             // What the script itself spells out of a command's standard input.
             let mut input = String::new();
-            for Command { words, input: own, is_piped } in list {
+            for Command { words, input: own, is_piped, .. } in list {
                 if !is_piped {
                     inherited.clone_into(&mut input);
                 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::markdown::{Block, spans, unlisted};
-use crate::shell::{self, Command};
+use crate::shell::{self, Command, Condition};
 use crate::text::{among, fold};
 
 const PROPOSING: &str = "procedure remediation remediations recommendation recommendations recommended next \
@@ -162,13 +162,29 @@ impl Script {
         Self { folded, lists }
     }
 
-    pub fn proves(&self, cited: &Self) -> bool {
-        let is_in = |list: &Vec<Command>| {
-            let Some(wanted @ [first, rest @ ..]) = cited.lists.last().map(Vec::as_slice) else {
-                return false;
+    /// `passed` is whether this script exited with 0, without which nothing after `&&` is known to have run.
+    pub fn proves(&self, passed: bool, cited: &Self) -> bool {
+        let Some(wanted @ [first, rest @ ..]) = cited.lists.last().map(Vec::as_slice) else {
+            return self.folded == cited.folded;
+        };
+        let is_at = |list: &[Command], start: usize| {
+            let (run, after) = list[start..].split_at(wanted.len());
+            let is_same = |(a, b): (&Command, &Command)| {
+                (&a.words, &a.input, a.is_piped) == (&b.words, &b.input, b.is_piped)
+                    && (a.is_piped || a.condition == b.condition)
             };
-            list.windows(wanted.len())
-                .any(|run| run[0].words == first.words && run[0].input == first.input && run[1..] == *rest)
+            let was_reached = match run[0].condition {
+                Condition::None => true,
+                Condition::Success => passed && after.iter().all(|it| it.condition == Condition::Success),
+                Condition::Failure => false,
+            };
+            was_reached
+                && run[0].words == first.words
+                && run[0].input == first.input
+                && run[1..].iter().zip(rest).all(is_same)
+        };
+        let is_in = |list: &Vec<Command>| {
+            (0..(list.len() + 1).saturating_sub(wanted.len())).any(|start| is_at(list, start))
         };
         self.folded == cited.folded || self.lists.iter().any(is_in)
     }

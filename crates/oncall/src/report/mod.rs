@@ -40,6 +40,13 @@ pub struct Gap {
     pub answers: String,
 }
 
+/// A command or query, as a report would cite it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ran {
+    pub script: String,
+    pub passed: bool,
+}
+
 impl Report {
     pub fn read(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
@@ -69,9 +76,9 @@ impl Report {
     }
 
     /// The citations that are neither one of the scripts in `ran` nor a run of whole commands in one.
-    pub fn never_ran(&self, ran: &[String]) -> Vec<String> {
-        let ran: Vec<_> = ran.iter().map(|script| Script::new(script)).collect();
-        let is_proven = |cited: Script| ran.iter().any(|script| script.proves(&cited));
+    pub fn never_ran(&self, ran: &[Ran]) -> Vec<String> {
+        let ran: Vec<_> = ran.iter().map(|it| (Script::new(&it.script), it.passed)).collect();
+        let is_proven = |cited: Script| ran.iter().any(|(script, passed)| script.proves(*passed, &cited));
         self.cited.iter().filter(|cited| !is_proven(Script::new(cited))).cloned().collect()
     }
 }

@@ -1,6 +1,7 @@
 //! What holds for any text, drawn from the pieces that the parsers care about.
 
 use pitcrew_oncall::knowledge::Document;
+use pitcrew_oncall::report::Ran;
 use pitcrew_oncall::report::Report;
 use pitcrew_oncall::{Patterns, guard, slack};
 use proptest::prelude::*;
@@ -22,7 +23,8 @@ proptest! {
         prop_assert!(guard::objection(&text).is_none_or(|text| text.contains("procedure")));
         let report = Report::read(&text);
         prop_assert!(!report.summary.contains(['\n', '\0']));
-        prop_assert!(report.never_ran(&report.cited).is_empty());
+        let ran: Vec<_> = report.cited.iter().map(|it| Ran { script: it.clone(), passed: false }).collect();
+        prop_assert!(report.never_ran(&ran).is_empty());
         prop_assert_eq!(&report.never_ran(&[]), &report.cited);
         prop_assert!(!slack::message("Title", &text, None).to_string().contains('<'));
         prop_assert!(Document::parse(&text).map_or(true, |document| !document.description.contains('\n')));

@@ -1,6 +1,7 @@
 //! What is read out of reports, and which citations count as having run.
 
 use pitcrew_oncall::procedure::Risk;
+use pitcrew_oncall::report::Ran;
 use pitcrew_oncall::report::Report;
 use serde_json::json;
 
@@ -100,9 +101,16 @@ fn only_whole_commands_prove_a_citation() {
         ("kubectl get pods", "cat <<EOF\nkubectl get pods\nEOF", false),
         ("kubectl get pods", "kubectl get pods -n other", false),
         ("ps ax | grep a", "ps ax; grep a", false),
+        ("ps ax | grep a", "cd /tmp &&\n ps ax | grep a && date", true),
+        ("cd /nope", "cd /nope && date", true),
+        ("date", "cd /nope && date", false),
+        ("date", "false && date; true", false),
+        ("date", "true || date", false),
+        ("head", "true || date | head", false),
         ("prometheus sum", "prometheus sum(up)", false),
     ] {
-        let missing = Report::read(&format!("`$ {cited}`")).never_ran(&[script.to_owned()]);
+        let missing = Report::read(&format!("`$ {cited}`"))
+            .never_ran(&[Ran { script: script.into(), passed: !script.contains("/nope") }]);
         assert_eq!(missing.is_empty(), ran, "{cited} in {script}");
     }
 }

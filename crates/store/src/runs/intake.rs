@@ -50,8 +50,9 @@ pub struct Alert {
     pub episodes: Vec<Episode>,
     /// A recovery that names no episode.
     pub ends_all: bool,
-    /// An event with no id.
-    pub is_anonymous: bool,
+    /// These two are an event's.
+    pub event_id: Option<String>,
+    pub delivery_id: Option<String>,
     pub coalesce_seconds: u32,
     pub refire_message: String,
     /// Of turns that re-fires buy one run.

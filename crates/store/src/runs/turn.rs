@@ -1,6 +1,6 @@
 //! What the job of a run's turn reads and writes.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, Lease, persist};
@@ -47,6 +47,18 @@ pub async fn steps(db: &Db, job: i64) -> sqlx::Result<BTreeMap<String, String>> 
         sqlx::query!("SELECT name, result FROM pitcrew.job_steps WHERE job_id = $1", job).fetch_all(db)
     });
     Ok(rows.await?.into_iter().map(|row| (row.name, row.result)).collect())
+}
+
+/// The time that its finished steps took. Those of roles, which are numbered from 1001, lie within the lead's.
+pub async fn worked(db: &Db, job: i64) -> sqlx::Result<Duration> {
+    let ms = persist(|| {
+        sqlx::query_scalar!(
+            r#"SELECT coalesce(sum(took_ms), 0)::bigint AS "ms!" FROM pitcrew.job_steps WHERE job_id = $1 AND name !~ '^turn \d{4}'"#,
+            job
+        )
+        .fetch_one(db)
+    });
+    Ok(Duration::from_millis(ms.await?.unsigned_abs()))
 }
 
 /// A report, or with `error` the lack of one. Its text is redacted.

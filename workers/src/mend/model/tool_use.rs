@@ -34,7 +34,9 @@ impl Fixer<'_, '_> {
                 Ok(Done::saying(ToolResult::error("The pipeline has had its one rerun, and failed again.")))
             }
             Request::Rerun(_) => Ok(match case.outside.rerun(self.evidence).await? {
-                true => Done::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran),
+                true => {
+                    Done::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran)
+                }
                 false => Done::saying(ToolResult::error("No pipeline can be rerun from here.")),
             }),
             Request::Work(work) => {
@@ -59,7 +61,9 @@ impl Fixer<'_, '_> {
         let Some(log) = logs.get(job.unwrap_or(1).wrapping_sub(1)) else {
             return Ok(ToolResult::error(format!("There is no such job: {} have a log.", logs.len())));
         };
-        let Some(job) = log.job else { return Ok(ToolResult::error("That job reported no more than you have seen.")) };
+        let Some(job) = log.job else {
+            return Ok(ToolResult::error("That job reported no more than you have seen."));
+        };
         Ok(
             match Search::new(
                 &pattern,
@@ -162,9 +166,10 @@ impl Fixer<'_, '_> {
                 let fix = Fix { verified, account, rung: Rung::Model };
                 Done::with(ToolResult::answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
             }
-            Err(Refusal { cause, advice }) => {
-                Done::with(ToolResult::error(format!("Refused: {cause}. {advice}")), Effect::Refused(redact(cause)))
-            }
+            Err(Refusal { cause, advice }) => Done::with(
+                ToolResult::error(format!("Refused: {cause}. {advice}")),
+                Effect::Refused(redact(cause)),
+            ),
         })
     }
 }
