@@ -157,7 +157,7 @@ CALL pitcrew.describe('gaps', 'What has blocked runs, the most frequent first.',
     'last_run_id', 'The latest of them.');
 
 CREATE FUNCTION pitcrew.unanswered(p_since timestamptz) RETURNS text LANGUAGE sql STABLE
-RETURN CASE WHEN p_since < now() - interval '2 days' THEN 'abandoned' ELSE 'needs_human' END;
+RETURN CASE WHEN p_since < now() - interval '48 hours' THEN 'abandoned' ELSE 'needs_human' END;
 
 CREATE VIEW pitcrew.repair_cards AS
 SELECT id, repo, branch, created_at,
@@ -169,20 +169,22 @@ SELECT id, repo, branch, created_at,
        outcome <> 'unfixed' AS answered,
        outcome = 'skipped' AS skipped,
        outcome IN ('flaky', 'cancelled') OR (went_green AND outcome = 'merged' AND mode = 'auto_merge')
-           OR (outcome = 'verified' AND pull_request IS NULL) AS unattended
+           OR (outcome = 'verified' AND pull_request IS NULL) AS unattended,
+       -- It is blocked for two days at most, so an old one can be passed over by its date alone.
+       true AS settled
 FROM pitcrew.repairs WHERE outcome IS NOT NULL AND NOT (live AND outcome IN ('published', 'pushed'))
 UNION ALL
 -- A fix is being verified for as long as a job waits for its CI.
 SELECT id, repo, branch, created_at,
        CASE WHEN timer.job_id IS NOT NULL THEN 'verifying' ELSE pitcrew.unanswered(finished_at) END,
-       reason, NULL, finished_at, true, false, false
+       reason, NULL, finished_at, true, false, false, false
 FROM pitcrew.repairs r LEFT JOIN pitcrew.unique_keys timer ON (timer.kind, timer.unique_key) = ('follow_up', r.id::text)
 WHERE live AND outcome IN ('published', 'pushed')
 UNION ALL
 SELECT r.id, repo, branch, r.created_at,
        CASE j.state WHEN 'dead' THEN pitcrew.unanswered(j.finished_at) WHEN 'cancelled' THEN 'done' ELSE 'in_flight' END,
        coalesce(j.last_error, w.last_error), NULL, coalesce(j.finished_at, r.created_at),
-       CASE WHEN j.id IS NOT NULL THEN false END, false, false
+       CASE WHEN j.id IS NOT NULL THEN false END, false, false, false
 FROM pitcrew.repairs r LEFT JOIN pitcrew.finished_jobs j ON j.id = r.id LEFT JOIN pitcrew.waiting_jobs w ON w.id = r.id
 WHERE outcome IS NULL;
 
@@ -264,7 +266,8 @@ SELECT count(*) FILTER (WHERE state = 'waiting_on_you') AS waiting_on_you,
         FROM pitcrew.runs WHERE created_at > now() - interval '7 days') AS median_answer_seconds,
        (SELECT coalesce(sum(cost_usd), 0) FROM pitcrew.daily_spend WHERE day > (now() AT TIME ZONE 'UTC')::date - 7) AS cost_usd
 FROM (
-    SELECT state, answered, skipped, unattended, updated_at > now() - interval '7 days' AS is_recent FROM pitcrew.repair_cards
+    SELECT state, answered, skipped, unattended, updated_at > now() - interval '168 hours' AS is_recent FROM pitcrew.repair_cards
+    WHERE NOT settled OR updated_at > now() - interval '168 hours'
     UNION ALL
     SELECT state, answered, false, unattended, updated_at > now() - interval '7 days' FROM pitcrew.run_cards
 ) work;
