@@ -1,29 +1,42 @@
-//! Who is calling. Every route but the health checks and the signed webhooks stands behind [`guard`].
+//! Who is calling, and whether they may. Every route but the health checks, the signed webhooks and the
+//! sign-in page stands behind [`guard`].
 
 use std::sync::Arc;
 
 use axum::{
     extract::{Request, State},
-    http::{HeaderMap, StatusCode, header::AUTHORIZATION},
+    http::{
+        HeaderMap, StatusCode,
+        header::{AUTHORIZATION, COOKIE, HOST, ORIGIN},
+    },
     middleware::Next,
     response::Response,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
+use hmac::{Hmac, KeyInit, Mac};
+use pitcrew_store::tokens::{self, CookieHashes, Holder};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::{Server, problem::Problem};
 
+/// Begins every named token, so that any other is refused without asking the database.
+pub const NAMED_PREFIX: &str = "pitcrew_named_";
+const SIGN_IN_COOKIE: &str = "pitcrew_session";
+const SIGN_IN_SECONDS: u32 = 14 * 86_400;
+
 #[derive(Clone)]
 pub struct Caller {
     /// `None` for the deployment's own token, which names nobody.
     pub name: Option<String>,
+    /// False for a viewer, who may only read.
+    pub may_act: bool,
 }
 
 impl Caller {
     /// Whoever holds a door's secret.
-    pub const SIGNER: Self = Self { name: None };
+    pub const SIGNER: Self = Self { name: None, may_act: true };
 
     /// Whom to record. A named token speaks only for itself; the shared one may say for whom it acts.
     pub fn acting_as(&self, claimed: Option<&str>) -> String {
@@ -32,12 +45,21 @@ impl Caller {
     }
 }
 
+impl From<Holder> for Caller {
+    fn from(Holder { name, role }: Holder) -> Self {
+        Self { name, may_act: role.is_none_or(|role| role == tokens::OPERATOR) }
+    }
+}
+
 pub async fn guard(
     State(server): State<Arc<Server>>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    let caller = server.identify(request.headers()).await?;
+    let caller = match request.method().is_safe() {
+        true => server.identify(request.headers()).await?,
+        false => server.operator(request.headers()).await?,
+    };
     // Postgres has no text with a NUL in it.
     if request.uri().to_string().contains("%00") {
         return Err(Problem::malformed("the address holds a NUL character"));
@@ -47,32 +69,136 @@ pub async fn guard(
 }
 
 impl Server {
-    /// For a route that changes something and does not stand behind [`guard`].
+    /// For a request that changes something.
     pub(super) async fn operator(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
-        self.identify(headers).await
+        let caller = self.identify(headers).await?;
+        // A browser adds a cookie or a remembered password by itself, and never a bearer.
+        if !matches!(credential(headers), Some(Credential::Bearer(_))) {
+            self.refuse_other_sites(headers)?;
+        }
+        match caller.may_act {
+            true => Ok(caller),
+            false => {
+                Err(Problem::forbidden("this token is a viewer's, and may only read. Use an operator's"))
+            }
+        }
     }
 
     pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
-        let digest = |token: &str| Sha256::digest(token);
-        match token(headers) {
-            Some(token) if digest(&token).ct_eq(&digest(self.token.expose_secret())).into() => {
-                Ok(Caller { name: None })
+        let signed_in = async |cookie| {
+            let hashes = self.hashes(cookie)?;
+            Ok::<_, Problem>(
+                self.query(async |db| tokens::signed_in(db, &hashes).await).await?.map(Caller::from),
+            )
+        };
+        let caller = match (credential(headers), cookie(headers, SIGN_IN_COOKIE)) {
+            (Some(Credential::Bearer(token)), _) | (Some(Credential::Basic(token)), None) => {
+                self.holder_of(&token).await?
             }
-            _ => Err(Problem::new(
+            // The password may be that of a proxy in front.
+            (Some(Credential::Basic(token)), Some(cookie)) => match signed_in(cookie).await? {
+                None => self.holder_of(&token).await?,
+                caller => caller,
+            },
+            (None, Some(cookie)) => signed_in(cookie).await?,
+            (None, None) => None,
+        };
+        caller.ok_or_else(|| {
+            Problem::new(
                 StatusCode::UNAUTHORIZED,
                 "unauthorized",
                 "the token is missing or wrong. Send the header Authorization: Bearer, with PITCREW_TOKEN",
-            )),
+            )
+        })
+    }
+
+    async fn holder_of(&self, token: &str) -> Result<Option<Caller>, Problem> {
+        let digest = Sha256::digest(token);
+        if digest.ct_eq(&Sha256::digest(self.token.expose_secret())).into() {
+            return Ok(Some(Caller { name: None, may_act: true }));
+        } else if !token.starts_with(NAMED_PREFIX) {
+            return Ok(None);
         }
+        Ok(self.query(async |db| tokens::holder(db, &digest).await).await?.map(Caller::from))
+    }
+
+    /// The `Set-Cookie` that stands for a token from now on. `None` if the token is wrong.
+    pub(crate) async fn sign_in(&self, headers: &HeaderMap, token: &str) -> Result<Option<String>, Problem> {
+        self.refuse_other_sites(headers)?;
+        let Some(Caller { name, .. }) = self.holder_of(token).await? else { return Ok(None) };
+        let value = hex::encode(rand::random::<[u8; 32]>());
+        let hashes = self.hashes(&value)?;
+        self.query(async |db| tokens::sign_in(db, &hashes, name.as_deref(), SIGN_IN_SECONDS).await).await?;
+        Ok(Some(set_cookie(headers, &value, SIGN_IN_SECONDS)))
+    }
+
+    /// Ends the sign-in on every replica, and returns the `Set-Cookie` that removes it.
+    pub(crate) async fn sign_out(&self, headers: &HeaderMap) -> Result<String, Problem> {
+        self.refuse_other_sites(headers)?;
+        if let Some(cookie) = cookie(headers, SIGN_IN_COOKIE) {
+            let hashes = self.hashes(cookie)?;
+            self.query(async |db| tokens::sign_out(db, &hashes).await).await?;
+        }
+        Ok(set_cookie(headers, "", 0))
+    }
+
+    fn hashes(&self, cookie: &str) -> Result<CookieHashes, Problem> {
+        let keyed = Hmac::<Sha256>::new_from_slice(self.token.expose_secret().as_bytes())
+            .map_err(|error| Problem::internal().because(error.to_string()))?;
+        let own = keyed.chain_update(cookie).finalize().into_bytes().to_vec();
+        Ok(CookieHashes { named: Sha256::digest(cookie).to_vec(), own })
+    }
+
+    /// A browser says where a request comes from, and no page can change that. What says nothing is no browser.
+    fn refuse_other_sites(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        let is_ours = |origin: &str| {
+            let public = self.config.public_url.as_deref().and_then(|url| url::Url::parse(url).ok());
+            origin.split_once("://").is_some_and(|(_, host)| Some(host) == header(headers, HOST.as_str()))
+                || public.is_some_and(|url| url.origin().ascii_serialization() == origin)
+        };
+        let is_allowed = match header(headers, "sec-fetch-site") {
+            Some(site) => matches!(site, "same-origin" | "none"),
+            None => header(headers, ORIGIN.as_str()).is_none_or(is_ours),
+        };
+        is_allowed.then_some(()).ok_or_else(|| {
+            Problem::forbidden(
+                "this request comes from another site. If a proxy changes the Host header, set PITCREW_PUBLIC_URL",
+            )
+        })
     }
 }
 
-/// A bearer, or the password of basic authentication, which is all that some alert senders offer.
-fn token(headers: &HeaderMap) -> Option<String> {
-    let (scheme, value) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+/// Lax, so that a link from a chat message opens signed in.
+fn set_cookie(headers: &HeaderMap, value: &str, seconds: u32) -> String {
+    let is_https = [ORIGIN.as_str(), "x-forwarded-proto"]
+        .iter()
+        .any(|name| header(headers, name).is_some_and(|it| it.starts_with("https")));
+    let secure = if is_https { "; Secure" } else { "" };
+    format!("{SIGN_IN_COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Read as bytes, since another program on this host may have set a cookie that is not ASCII.
+pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let mut pairs =
+        headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    pairs.find_map(|pair| str::from_utf8(pair).ok()?.trim().strip_prefix(name)?.strip_prefix('='))
+}
+
+enum Credential {
+    Bearer(String),
+    /// The password of basic authentication, which is all that some alert senders offer.
+    Basic(String),
+}
+
+fn credential(headers: &HeaderMap) -> Option<Credential> {
+    let (scheme, value) = header(headers, AUTHORIZATION.as_str())?.split_once(' ')?;
     if scheme.eq_ignore_ascii_case("basic") {
         let pair = String::from_utf8(BASE64_STANDARD.decode(value.trim()).ok()?).ok()?;
-        return pair.split_once(':').map(|(_, password)| password.to_owned());
+        return pair.split_once(':').map(|(_, password)| Credential::Basic(password.to_owned()));
     }
-    scheme.eq_ignore_ascii_case("bearer").then(|| value.trim().to_owned())
+    scheme.eq_ignore_ascii_case("bearer").then(|| Credential::Bearer(value.trim().to_owned()))
 }

@@ -1,0 +1,93 @@
+//! Named tokens, and the sign-ins that stand for a token in a browser. Only their hashes are stored.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::Db;
+use serde::Serialize;
+
+pub const VIEWER: &str = "viewer";
+pub const OPERATOR: &str = "operator";
+
+#[derive(Serialize)]
+pub struct Token {
+    pub name: String,
+    pub role: String,
+    pub created_at: DateTime<Utc>,
+}
+
+/// Neither is set for the deployment's own token.
+pub struct Holder {
+    pub name: Option<String>,
+    pub role: Option<String>,
+}
+
+/// False if the name is taken.
+pub async fn create(db: &Db, name: &str, role: &str, hash: &[u8]) -> sqlx::Result<bool> {
+    let insert = sqlx::query!(
+        "INSERT INTO pitcrew.tokens (name, role, hash) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING",
+        name,
+        role,
+        hash
+    );
+    Ok(insert.execute(db).await?.rows_affected() > 0)
+}
+
+pub async fn list(db: &Db) -> sqlx::Result<Vec<Token>> {
+    sqlx::query_as!(Token, "SELECT name, role, created_at FROM pitcrew.tokens ORDER BY name")
+        .fetch_all(db)
+        .await
+}
+
+/// Its sign-ins end with it. False if there is none of that name.
+pub async fn revoke(db: &Db, name: &str) -> sqlx::Result<bool> {
+    Ok(sqlx::query!("DELETE FROM pitcrew.tokens WHERE name = $1", name).execute(db).await?.rows_affected()
+        > 0)
+}
+
+pub async fn holder(db: &Db, hash: &[u8]) -> sqlx::Result<Option<Holder>> {
+    sqlx::query_as!(
+        Holder,
+        r#"SELECT name AS "name?", role AS "role?" FROM pitcrew.tokens WHERE hash = $1"#,
+        hash
+    )
+    .fetch_optional(db)
+    .await
+}
+
+/// A cookie as it is stored: for a named token, and for the deployment's own.
+pub struct CookieHashes {
+    pub named: Vec<u8>,
+    pub own: Vec<u8>,
+}
+
+pub async fn sign_in(db: &Db, cookie: &CookieHashes, token: Option<&str>, seconds: u32) -> sqlx::Result<()> {
+    sqlx::query!(
+        "WITH expired AS (DELETE FROM pitcrew.sign_ins WHERE expires_at < now())
+         INSERT INTO pitcrew.sign_ins VALUES ($1, $2, now() + make_interval(secs => $3))",
+        if token.is_some() { &cookie.named } else { &cookie.own },
+        token,
+        f64::from(seconds),
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+pub async fn signed_in(db: &Db, cookie: &CookieHashes) -> sqlx::Result<Option<Holder>> {
+    sqlx::query_as!(
+        Holder,
+        r#"SELECT t.name AS "name?", t.role AS "role?"
+           FROM pitcrew.sign_ins s LEFT JOIN pitcrew.tokens t ON t.name = s.token_name
+           WHERE s.hash IN ($1, $2) AND (s.hash = $2) = (s.token_name IS NULL) AND s.expires_at > now()"#,
+        cookie.named,
+        cookie.own,
+    )
+    .fetch_optional(db)
+    .await
+}
+
+pub async fn sign_out(db: &Db, cookie: &CookieHashes) -> sqlx::Result<()> {
+    sqlx::query!("DELETE FROM pitcrew.sign_ins WHERE hash IN ($1, $2)", cookie.named, cookie.own)
+        .execute(db)
+        .await
+        .map(drop)
+}
