@@ -1,0 +1,162 @@
+//! Jobs, repairs and deliveries, newest first, a page at a time. A page costs the same however long history is.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::Db;
+use serde::Serialize;
+
+use crate::ops::{self, Job, Repair};
+
+/// How many ids one page looks through for a filter that no index serves.
+const JOB_REACH: i64 = 100_000;
+const DELIVERY_REACH: i64 = 20_000;
+
+#[derive(Clone, Copy)]
+pub struct Cursor {
+    /// Only ids below it.
+    pub before: i64,
+    pub limit: u16,
+}
+
+#[derive(Serialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The next page's `before`. A filtered page may be short, or empty, and still have one.
+    pub next: Option<i64>,
+}
+
+impl Cursor {
+    /// One more than is shown, which tells whether there is a next page.
+    pub(crate) fn fetched(self) -> i64 {
+        i64::from(self.limit) + 1
+    }
+
+    /// The lowest id to look at, if the search must stop before the oldest row.
+    fn floor(self, oldest: Option<i64>, newest: Option<i64>, reach: i64) -> Option<i64> {
+        let floor = self.before.min(newest?).saturating_sub(reach);
+        (floor > oldest?).then_some(floor)
+    }
+
+    pub(crate) fn page<T>(self, mut items: Vec<T>, id: fn(&T) -> i64, floor: Option<i64>) -> Page<T> {
+        let is_full = items.len() > self.limit.into();
+        items.truncate(self.limit.into());
+        Page { next: if is_full { items.last().map(id) } else { floor }, items }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Delivery {
+    pub id: i64,
+    pub provider: String,
+    pub delivery_id: String,
+    pub event: String,
+    pub repo: Option<String>,
+    pub state: String,
+    pub reason: String,
+    pub repair_id: Option<i64>,
+    pub run_id: Option<i64>,
+    pub times_received: i32,
+    pub received_at: DateTime<Utc>,
+}
+
+/// A delivery as it arrived, less its secrets.
+pub struct Stored {
+    pub provider: String,
+    pub delivery_id: String,
+    pub event: String,
+    pub repair_id: Option<i64>,
+    pub body: Vec<u8>,
+}
+
+pub async fn jobs(
+    db: &Db,
+    cursor: Cursor,
+    state: Option<&str>,
+    kind: Option<&str>,
+) -> sqlx::Result<Page<Job>> {
+    let mut floor = None;
+    if kind.is_some() && state.is_none_or(|state| state == "done") {
+        let ids = sqlx::query!("SELECT min(id), max(id) FROM pitcrew.finished_jobs").fetch_one(db).await?;
+        floor = cursor.floor(ids.min, ids.max, JOB_REACH);
+    }
+    let (from, limit) = (floor.unwrap_or(0), cursor.fetched());
+    let jobs = sqlx::query_file_as!(Job, "sql/list_jobs.sql", from, cursor.before, state, kind, limit);
+    Ok(cursor.page(jobs.fetch_all(db).await?, |job| job.id, floor))
+}
+
+pub async fn job(db: &Db, id: i64) -> sqlx::Result<Option<Job>> {
+    let (any, before) = (None::<&str>, id.saturating_add(1));
+    sqlx::query_file_as!(Job, "sql/list_jobs.sql", id, before, any, any, 1_i64).fetch_optional(db).await
+}
+
+pub async fn repairs(
+    db: &Db,
+    cursor: Cursor,
+    state: Option<&str>,
+    repo: Option<&str>,
+) -> sqlx::Result<Page<Repair>> {
+    let ids = sqlx::query_scalar!(
+        "SELECT id FROM pitcrew.repairs r
+         WHERE id < $1 AND ($3::text IS NULL OR repo = $3)
+           AND ($2::text IS NULL OR outcome = $2 OR id IN (
+               SELECT id FROM ops.repairs
+               WHERE id = ANY (ARRAY(SELECT id FROM pitcrew.repairs WHERE outcome IS NULL)) AND state = $2))
+         ORDER BY id DESC LIMIT $4",
+        cursor.before,
+        state,
+        repo,
+        cursor.fetched(),
+    );
+    let mut repairs = ops::repairs(db, &ids.fetch_all(db).await?).await?;
+    repairs.sort_by_key(|repair| -repair.id);
+    Ok(cursor.page(repairs, |repair| repair.id, None))
+}
+
+/// `search` is part of the repository's name, or the whole of the sender's id.
+pub async fn deliveries(
+    db: &Db,
+    cursor: Cursor,
+    state: Option<&str>,
+    search: Option<&str>,
+) -> sqlx::Result<Page<Delivery>> {
+    let mut floor = None;
+    if state.or(search).is_some() {
+        let ids = sqlx::query!("SELECT min(id), max(id) FROM pitcrew.deliveries").fetch_one(db).await?;
+        floor = cursor.floor(ids.min, ids.max, DELIVERY_REACH);
+    }
+    let deliveries = sqlx::query_as!(
+        Delivery,
+        r#"SELECT id AS "id!", provider AS "provider!", delivery_id AS "delivery_id!", event AS "event!", repo,
+                  state AS "state!", reason AS "reason!", repair_id, run_id, times_received AS "times_received!",
+                  received_at AS "received_at!"
+           FROM ops.deliveries
+           WHERE id >= $1 AND id < $2 AND ($3::text IS NULL OR state = $3)
+             AND ($4::text IS NULL OR delivery_id = $4 OR strpos(lower(repo), lower($4)) > 0)
+           ORDER BY id DESC LIMIT $5"#,
+        floor.unwrap_or(0),
+        cursor.before,
+        state,
+        search,
+        cursor.fetched(),
+    );
+    Ok(cursor.page(deliveries.fetch_all(db).await?, |delivery| delivery.id, floor))
+}
+
+/// The one that started a repair, if one did and it is still kept.
+pub async fn first_delivery(db: &Db, repair: i64) -> sqlx::Result<Option<i64>> {
+    sqlx::query_scalar!(
+        "SELECT min(id + 0) FROM pitcrew.deliveries WHERE repair_id = $1 AND state = 'accepted'",
+        repair
+    )
+    .fetch_one(db)
+    .await
+}
+
+pub async fn stored_delivery(db: &Db, id: i64) -> sqlx::Result<Option<Stored>> {
+    sqlx::query_as!(
+        Stored,
+        "SELECT provider, delivery_id, event, repair_id, body FROM pitcrew.deliveries WHERE id = $1",
+        id
+    )
+    .fetch_optional(db)
+    .await
+}

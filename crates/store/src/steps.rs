@@ -1,0 +1,27 @@
+//! A job's steps with their results, for display.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::Db;
+
+pub struct Step {
+    pub name: String,
+    pub worker: String,
+    pub finished_at: DateTime<Utc>,
+    pub took_ms: i64,
+    /// JSON, not redacted. `None` if it was left out for its size.
+    pub result: Option<String>,
+}
+
+/// In order. Many may each hold the same large patch, so of the large ones only the last 16 MiB are read.
+pub async fn of_job(db: &Db, job: i64) -> sqlx::Result<Vec<Step>> {
+    sqlx::query_as!(
+        Step,
+        "SELECT name, worker, finished_at, took_ms,
+                CASE WHEN octet_length(result) <= 131072
+                       OR sum(octet_length(result)) OVER (ORDER BY finished_at DESC) <= 16777216 THEN result END AS result
+         FROM pitcrew.job_steps WHERE job_id = $1 ORDER BY finished_at LIMIT 2000",
+        job
+    )
+    .fetch_all(db)
+    .await
+}

@@ -1,0 +1,91 @@
+//! Stored webhooks: why each was taken or skipped, and taking one again.
+
+use axum::Json;
+use pitcrew_forge::{Provider, github, gitlab};
+use pitcrew_store::{
+    deliveries::Delivery,
+    lists::{self, Page, Stored},
+};
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::{
+    Reply,
+    jobs::{Id, Paging, given, one_of},
+};
+use crate::http::{
+    Routes, Server, Shared,
+    input::Params,
+    problem::Problem,
+    webhook::{Answer, Dialect, Webhook},
+};
+
+pub const DELIVERY_STATES: [&str; 4] = ["accepted", "joined", "skipped", "ignored"];
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_deliveries)).routes(routes!(replay_delivery))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DeliveryFilter {
+    /// accepted, joined, skipped or ignored.
+    state: Option<String>,
+    /// Part of a repository's name, or the sender's id of a delivery.
+    q: Option<String>,
+}
+
+impl Server {
+    pub(crate) async fn deliveries(
+        &self,
+        paging: &Paging,
+        filter: &DeliveryFilter,
+    ) -> Result<Page<lists::Delivery>, Problem> {
+        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &DELIVERY_STATES)?);
+        self.query(async |db| lists::deliveries(db, cursor, state, given(&filter.q)).await).await
+    }
+}
+
+/// Lists deliveries, newest first.
+#[utoipa::path(get, path = "/v1/deliveries", tag = "fleet", params(Paging, DeliveryFilter), responses(
+    (status = 200, description = "`items`, and `next` for as long as there may be more"),
+))]
+async fn list_deliveries(
+    server: Shared,
+    Params(paging): Params<Paging>,
+    Params(filter): Params<DeliveryFilter>,
+) -> Reply {
+    Ok(Json(json!(server.deliveries(&paging, &filter).await?)))
+}
+
+/// Takes a forge's stored delivery again, under today's settings and policy.
+#[utoipa::path(post, path = "/v1/deliveries/{id}/replay", tag = "fleet", params(("id" = i64, Path)), responses(
+    (status = 202, description = "A repair has started"),
+    (status = 200, description = "`reason` says why it needs no work"),
+    (status = 409, description = "It is not a forge's, or cannot be read any more"),
+))]
+async fn replay_delivery(server: Shared, Id(id): Id) -> Answer {
+    let stored = server.query(async |db| lists::stored_delivery(db, id).await).await?;
+    let Stored { provider, delivery_id, event: name, repair_id, body } = stored.ok_or_else(|| {
+        Problem::not_found(format!("there is no delivery {id}, or retention has deleted it"))
+    })?;
+    let (provider, event) = match provider.as_str() {
+        "github" => (Provider::GitHub, github::webhook::read(&name, &body)),
+        "gitlab" => (Provider::GitLab, gitlab::webhook::read(&body)),
+        _ => return Err(Problem::conflict("only a delivery from GitHub or GitLab can be replayed")),
+    };
+    let event = event.map_err(|fault| {
+        Problem::conflict(format!("its redacted copy cannot be read ({fault}). Redeliver it from the forge"))
+    })?;
+    // Under its own id, one that led to no repair would only ever be a duplicate.
+    let id = match repair_id {
+        Some(_) => delivery_id,
+        None => format!("replay-{id}-{:08x}", rand::random::<u32>()),
+    };
+    // How it was vouched for is not stored, so it gets the lesser trust wherever that is possible.
+    let by_secret_token = provider == Provider::GitLab && server.config.gitlab_secret.is_some();
+    let delivery = Delivery { provider: provider.as_str(), id, event: name, body };
+    server.take(Webhook { delivery, event, by_secret_token }, Dialect::Pitcrew).await
+}

@@ -1,0 +1,101 @@
+//! Repairs: the list, and one with all that it did.
+
+use axum::Json;
+use pitcrew_store::{lists, ops, steps};
+use pitcrew_workers::transcript::Transcript;
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::{
+    Reply,
+    jobs::{Id, Paging, given, one_of},
+};
+use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
+
+pub const REPAIR_STATES: [&str; 17] = [
+    "queued",
+    "running",
+    "waiting",
+    "published",
+    "pushed",
+    "verified",
+    "merged",
+    "continued",
+    "declined",
+    "closed",
+    "observed",
+    "commented",
+    "unfixed",
+    "flaky",
+    "skipped",
+    "failed",
+    "cancelled",
+];
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_repairs)).routes(routes!(show_repair))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RepairFilter {
+    /// As in `ops.repairs`.
+    state: Option<String>,
+    /// owner/name.
+    repo: Option<String>,
+}
+
+impl Server {
+    pub(crate) async fn repair_numbered(&self, id: i64) -> Result<ops::Repair, Problem> {
+        let repair = self.query(async |db| ops::repairs(db, &[id]).await).await?.pop();
+        repair.ok_or_else(|| {
+            Problem::not_found(format!("there is no repair {id}, or retention has deleted it"))
+        })
+    }
+
+    /// A job's steps, and what they hold that may be shown.
+    pub(crate) async fn transcript(&self, job: i64) -> Result<(Vec<ops::Step>, Transcript), Problem> {
+        let (steps, redactor) =
+            (self.query(async |db| steps::of_job(db, job).await).await?, self.redactor.clone());
+        // A large patch takes a while to redact, and webhooks share these threads.
+        let read = tokio::task::spawn_blocking(move || {
+            let transcript = Transcript::of(&steps, &redactor);
+            let bare = |steps::Step { name, worker, finished_at, took_ms, .. }| ops::Step {
+                name,
+                worker,
+                finished_at,
+                took_ms,
+            };
+            (steps.into_iter().map(bare).collect(), transcript)
+        });
+        read.await.map_err(|error| Problem::internal().because(error.to_string()))
+    }
+}
+
+/// Lists repairs, newest first.
+#[utoipa::path(get, path = "/v1/repairs", tag = "repairs", params(Paging, RepairFilter), responses(
+    (status = 200, description = "`items`, and `next` if there are more"),
+))]
+async fn list_repairs(
+    server: Shared,
+    Params(paging): Params<Paging>,
+    Params(filter): Params<RepairFilter>,
+) -> Reply {
+    let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &REPAIR_STATES)?);
+    Ok(Json(json!(
+        server.query(async |db| lists::repairs(db, cursor, state, given(&filter.repo)).await).await?
+    )))
+}
+
+/// Shows a repair: its failure, conversation, diff and proof, redacted.
+#[utoipa::path(get, path = "/v1/repairs/{id}", tag = "repairs", params(("id" = i64, Path)), responses(
+    (status = 200, description = "`repair`, `deliveries`, `steps` and `transcript`"),
+    (status = 404, description = "No such repair"),
+))]
+async fn show_repair(server: Shared, Id(id): Id) -> Reply {
+    let (repair, (steps, transcript)) = (server.repair_numbered(id).await?, server.transcript(id).await?);
+    let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
+    Ok(Json(json!({"repair": repair, "deliveries": deliveries, "steps": steps, "transcript": transcript})))
+}

@@ -1,0 +1,75 @@
+//! The model's turns, from the steps `turn N` and `turn N.I TOOL`.
+
+use pitcrew_agent::{ToolCall, ToolResult};
+use pitcrew_logs::{Redacted, Redactor};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{at, shown};
+
+/// The arguments that say most about a call, the best first.
+const TELLING: [&str; 8] = ["command", "path", "query", "pattern", "name", "title", "summary", "reason"];
+
+#[derive(Serialize)]
+pub struct Turn {
+    pub number: u32,
+    pub text: Redacted,
+    pub calls: Vec<Call>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Call {
+    pub tool: Redacted,
+    /// The start of its most telling argument.
+    pub gist: String,
+    pub arguments: Vec<(Redacted, Redacted)>,
+    /// `None` until it has run.
+    pub output: Option<Redacted>,
+    pub is_error: bool,
+}
+
+pub(super) fn add(turns: &mut Vec<Turn>, step: &str, result: &Value, redactor: &Redactor) -> Option<()> {
+    let place = step.strip_prefix("turn ")?.split(' ').next()?;
+    let Some((number, index)) = place.split_once('.') else {
+        let calls: Vec<ToolCall> = at(result, "/calls")?;
+        turns.push(Turn {
+            number: place.parse().ok()?,
+            text: shown(redactor, result["text"].as_str()?.trim()),
+            calls: calls.iter().map(|it| call(it, redactor)).collect(),
+            cost_usd: result["cost_usd"].as_f64(),
+        });
+        return Some(());
+    };
+    let (number, index) = (number.parse::<u32>().ok()?, index.parse::<usize>().ok()?.checked_sub(1)?);
+    let call = turns.iter_mut().rfind(|turn| turn.number == number)?.calls.get_mut(index)?;
+    let ToolResult { text, is_error } = at(result, "/result")?;
+    (call.output, call.is_error) = (Some(shown(redactor, &text)), is_error);
+    Some(())
+}
+
+fn call(call: &ToolCall, redactor: &Redactor) -> Call {
+    // Decoded first: JSON's escapes could hide a secret's shape. Then masked whole, since a name can give one away.
+    let decoded =
+        serde_json::from_str::<Value>(&call.arguments).map_or(call.arguments.clone(), |it| it.to_string());
+    let masked = redactor.mask(decoded.as_bytes());
+    let arguments: Vec<_> = match serde_json::from_slice::<Map<_, _>>(&masked) {
+        Ok(fields) => {
+            let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+            fields
+                .iter()
+                .map(|(name, value)| (shown(redactor, name), shown(redactor, &text(value))))
+                .collect()
+        }
+        Err(_) => vec![(Redacted::default(), shown(redactor, &decoded))],
+    };
+    let telling = TELLING.iter().find_map(|wanted| arguments.iter().find(|(name, _)| **name == **wanted));
+    let gist = telling.and_then(|(_, value)| value.lines().next()).unwrap_or_default();
+    Call {
+        tool: redactor.redact(&call.name).cut(200, 0),
+        gist: gist.chars().take(200).collect(),
+        arguments,
+        output: None,
+        is_error: false,
+    }
+}

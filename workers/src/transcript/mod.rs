@@ -1,0 +1,170 @@
+//! A job's stored steps, made fit to show: the conversation, the diff and the proof. All of it is redacted
+//! here, and a reply's own blocks, which hold the model's reasoning, are never read.
+
+mod conversation;
+mod diff;
+
+use pitcrew_forge::git::Patch;
+use pitcrew_logs::{Redacted, Redactor};
+use pitcrew_store::steps::Step;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::{
+    conversation::{Call, Turn},
+    diff::{Diff, DiffFile, DiffLine},
+};
+use crate::mend::{Check, Checks, Evidence, Fix};
+
+/// Of any one text.
+const SHOWN_BYTES: usize = 16 * 1024;
+
+#[derive(Default, Serialize)]
+pub struct Transcript {
+    pub pipelines: Vec<Pipeline>,
+    pub logs: Vec<Log>,
+    /// What the model was first told.
+    pub opening: Option<Redacted>,
+    pub turns: Vec<Turn>,
+    pub proof: Vec<Proof>,
+    /// Set once a patch has passed the clean room.
+    pub account: Option<Account>,
+    /// That patch, or else the model's work so far.
+    pub diff: Option<Diff>,
+    /// What the model found, where it has no fix.
+    pub findings: Option<Redacted>,
+    /// Steps that were too large to read.
+    pub left_out: usize,
+}
+
+#[derive(Serialize)]
+pub struct Pipeline {
+    pub name: Redacted,
+    pub url: String,
+}
+
+#[derive(Serialize)]
+pub struct Log {
+    pub title: Redacted,
+    pub excerpt: Redacted,
+}
+
+/// One command, without the patch and with it.
+#[derive(Serialize)]
+pub struct Proof {
+    pub command: Redacted,
+    /// `None` where it did not run.
+    pub before: Option<Verdict>,
+    pub after: Option<Verdict>,
+}
+
+impl Proof {
+    pub fn sides(&self) -> [Option<&Verdict>; 2] {
+        [self.before.as_ref(), self.after.as_ref()]
+    }
+}
+
+#[derive(Serialize)]
+pub struct Verdict {
+    pub passed: bool,
+    pub exit: String,
+    pub output: Redacted,
+}
+
+#[derive(Serialize)]
+pub struct Account {
+    pub title: Option<Redacted>,
+    pub cause: Option<Redacted>,
+    pub summary: Redacted,
+    pub weakenings: Vec<Redacted>,
+}
+
+impl Transcript {
+    /// A step of a shape that it does not know adds nothing.
+    pub fn of(steps: &[Step], redactor: &Redactor) -> Self {
+        let mut transcript = Self::default();
+        let (mut before, mut fix, mut draft) = (Checks::default(), None::<Fix>, None::<Patch>);
+        for step in steps {
+            let Some(result) = &step.result else {
+                transcript.left_out += 1;
+                continue;
+            };
+            let result = serde_json::from_str(result).unwrap_or(Value::Null);
+            match step.name.as_str() {
+                "collect" | "collect again" => transcript.take_evidence(at(&result, ""), redactor),
+                "reproduce" => before = at(&result, "/checks").unwrap_or(before),
+                "reproduce again" => before = at(&result, "").unwrap_or(before),
+                "known patches" | "lead" => fix = at(&result, "/fix").or(fix),
+                "fix commands" => fix = at(&result, "").or(fix),
+                "brief" => {
+                    let opening = result[1].as_str().or(result["opening"].as_str());
+                    transcript.opening = opening.map(|text| shown(redactor, text));
+                }
+                name => {
+                    conversation::add(&mut transcript.turns, name, &result, redactor);
+                    fix = at(&result, "/effect/Finished/Fix").or(fix);
+                    draft = at(&result, "/patch").or(draft);
+                    if let Some(findings) = at::<String>(&result, "/effect/Finished/Comment") {
+                        transcript.findings = Some(shown(redactor, &findings));
+                    }
+                }
+            }
+        }
+        let patch = fix.as_ref().map(|fix| fix.verified.patch()).or(draft.as_ref());
+        transcript.diff = patch.filter(|it| !it.diff.is_empty()).map(|it| Diff::of(&it.diff, redactor));
+        let after = fix.as_ref().map_or(&[][..], |fix| &fix.verified.checks().0);
+        transcript.proof = proof(&before.0, after, redactor);
+        transcript.account = fix.map(|fix| account(&fix, redactor));
+        transcript
+    }
+
+    fn take_evidence(&mut self, evidence: Option<Evidence>, redactor: &Redactor) {
+        let Evidence { pipelines, logs, .. } = evidence.unwrap_or_default();
+        self.pipelines = pipelines.into_iter().map(|it| Pipeline { name: it.name, url: it.url }).collect();
+        self.logs = logs
+            .into_iter()
+            .map(|it| Log { title: it.title, excerpt: shown(redactor, &it.excerpt) })
+            .collect();
+    }
+}
+
+fn at<T: serde::de::DeserializeOwned>(result: &Value, pointer: &str) -> Option<T> {
+    T::deserialize(result.pointer(pointer)?).ok()
+}
+
+fn shown(redactor: &Redactor, text: &str) -> Redacted {
+    redactor.redact(text).cut(SHOWN_BYTES, 0)
+}
+
+/// Both lists come from one policy, so they are in the same order.
+fn proof(before: &[Check], after: &[Check], redactor: &Redactor) -> Vec<Proof> {
+    let verdict = |check: Option<&Check>| {
+        let check = check.filter(|check| check.exit.is_some())?;
+        Some(Verdict {
+            passed: check.passed(),
+            exit: check.verdict(),
+            output: shown(redactor, &check.output),
+        })
+    };
+    let commands = if after.is_empty() { before } else { after };
+    let row = |(n, check): (usize, &Check)| Proof {
+        command: check.command.clone(),
+        before: verdict(before.get(n).filter(|it| it.command == check.command)),
+        after: verdict(after.get(n)),
+    };
+    commands.iter().enumerate().map(row).collect()
+}
+
+fn account(Fix { account, verified, .. }: &Fix, redactor: &Redactor) -> Account {
+    let show = |text: &str| shown(redactor, text);
+    Account {
+        title: account.title.as_deref().map(show),
+        cause: account.cause.as_deref().map(show),
+        summary: show(&account.summary),
+        weakenings: verified
+            .weakenings()
+            .iter()
+            .map(|it| show(&format!("{} {}", it.path, it.what)))
+            .collect(),
+    }
+}
