@@ -1,0 +1,101 @@
+//! The board as the console shows it: a few cards of each column, or a page of all that match.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::Db;
+
+use crate::lists::{Cursor, Page};
+
+pub struct Card {
+    pub kind: String,
+    pub id: i64,
+    pub title: String,
+    pub state: String,
+    pub reason: Option<String>,
+    pub verified_by: Option<String>,
+    pub source: String,
+    pub updated_at: DateTime<Utc>,
+    /// A repair's own state.
+    pub outcome: Option<String>,
+    /// An alert's severity.
+    pub level: Option<String>,
+}
+
+pub struct Column {
+    pub state: &'static str,
+    pub count: i64,
+    pub cards: Vec<Card>,
+}
+
+pub const STATES: [&str; 6] =
+    ["waiting_on_you", "needs_human", "in_flight", "verifying", "done", "abandoned"];
+
+pub async fn columns(db: &Db, kind: Option<&str>, depth: i32) -> sqlx::Result<Vec<Column>> {
+    let found = sqlx::query_file!("sql/current_cards.sql", kind, depth).fetch_all(db).await?;
+    let ids: Vec<_> = found.iter().flat_map(|column| column.ids.iter().copied()).collect();
+    let mut cards = cards(db, &ids).await?;
+    let column = |state| Column {
+        state,
+        count: found.iter().find(|column| column.state == state).map_or(0, |column| column.count),
+        cards: cards.extract_if(.., |card| card.state == state).collect(),
+    };
+    Ok(STATES.map(column).into())
+}
+
+/// Of all history. `search` is part of a title or source, the start of a commit, or an id.
+pub async fn matching(
+    db: &Db,
+    cursor: Cursor,
+    state: Option<&str>,
+    kind: Option<&str>,
+    search: Option<&str>,
+) -> sqlx::Result<Page<Card>> {
+    let is_hex = |text: &&str| text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let ids = sqlx::query_scalar!(
+        r#"SELECT id AS "id!" FROM ops.board
+           WHERE id < $1 AND kind <> 'remediation' AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR kind = $3)
+             AND ($4::text IS NULL OR strpos(lower(title), lower($4 COLLATE "C")) > 0 OR id = $5
+                  OR (kind = 'run' AND strpos(lower(concat_ws(' ', title, source COLLATE "default")), lower($4)) > 0)
+                  OR id = ANY (ARRAY(SELECT id FROM pitcrew.repairs WHERE sha >= $6 AND sha < $6 || 'g' LIMIT 100)))
+           ORDER BY id DESC LIMIT $7"#,
+        cursor.before,
+        state,
+        kind,
+        search,
+        search.and_then(|text| text.trim_start_matches('#').parse::<i64>().ok()),
+        search.filter(is_hex).map(str::to_ascii_lowercase),
+        cursor.fetched(),
+    );
+    Ok(cursor.page(cards(db, &ids.fetch_all(db).await?).await?, |card| card.id, None))
+}
+
+async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
+    sqlx::query_as!(
+        Card,
+        r#"SELECT kind AS "kind!", id AS "id!", title AS "title!", state AS "state!", left(reason, 400) AS reason, verified_by,
+                  source AS "source!", updated_at AS "updated_at!",
+                  (SELECT state FROM ops.repairs WHERE id = b.id) AS outcome,
+                  (SELECT level FROM pitcrew.runs WHERE id = b.id) AS level
+           FROM ops.board b WHERE id = ANY ($1) AND kind <> 'remediation' ORDER BY id DESC"#,
+        ids
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// How far an installation has come.
+pub struct Progress {
+    pub has_worker: bool,
+    pub has_delivery: bool,
+    pub has_work: bool,
+}
+
+pub async fn progress(db: &Db) -> sqlx::Result<Progress> {
+    sqlx::query_as!(
+        Progress,
+        r#"SELECT EXISTS (SELECT FROM pitcrew.workers WHERE expires_at > now()) AS "has_worker!",
+                  EXISTS (SELECT FROM pitcrew.deliveries) AS "has_delivery!",
+                  EXISTS (SELECT FROM pitcrew.repairs) OR EXISTS (SELECT FROM pitcrew.runs) AS "has_work!""#
+    )
+    .fetch_one(db)
+    .await
+}

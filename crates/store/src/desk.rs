@@ -1,0 +1,168 @@
+//! Runs as a person reads them in the console, and all that waits for a person's word.
+
+use chrono::{DateTime, Utc};
+use pitcrew_queue::Db;
+use serde_json::Value;
+
+use crate::lists::{Cursor, Page};
+
+pub struct Run {
+    pub id: i64,
+    pub session_key: String,
+    pub state: String,
+    pub source: String,
+    pub title: String,
+    pub level: Option<String>,
+    pub summary: Option<String>,
+    pub cost_usd: Option<f64>,
+    pub return_status: Option<String>,
+    pub refires: i32,
+    pub recovered_at: Option<DateTime<Utc>>,
+    pub ruling: Option<String>,
+    pub ruled_by: Option<String>,
+    pub created_at: DateTime<Utc>,
+}
+
+pub struct Turn {
+    pub job_id: i64,
+    pub cause: String,
+    pub sender: Option<String>,
+    pub message: String,
+    pub state: String,
+    pub text: Option<String>,
+    pub error: Option<String>,
+    pub verified: Option<bool>,
+    pub evidence: Vec<String>,
+    pub created_at: DateTime<Utc>,
+}
+
+pub struct Gap {
+    pub kind: String,
+    pub name: String,
+    pub answers: String,
+}
+
+/// A row of `ops.remediations`, with its run's title and summary.
+pub struct Procedure {
+    pub id: i64,
+    pub run_id: i64,
+    pub title: String,
+    pub summary: Option<String>,
+    pub state: String,
+    pub reason: Option<String>,
+    pub steps: Value,
+    pub results: Value,
+    pub approved_by: Option<String>,
+    pub note: Option<String>,
+    pub outcome: Option<String>,
+    pub outcome_reason: Option<String>,
+    pub cooling_until: Option<DateTime<Utc>>,
+    pub expires_at: DateTime<Utc>,
+}
+
+pub struct Suggestion {
+    pub id: i64,
+    pub run_id: i64,
+    pub line: String,
+    pub created_at: DateTime<Utc>,
+}
+
+/// Procedures and memory lines.
+pub async fn count_waiting(db: &Db) -> sqlx::Result<i64> {
+    sqlx::query_scalar!(
+        r#"SELECT (SELECT count(*) FROM pitcrew.remediations WHERE state = 'proposed' AND expires_at > now())
+                + (SELECT count(*) FROM pitcrew.memory_suggestions WHERE state = 'open') AS "count!""#
+    )
+    .fetch_one(db)
+    .await
+}
+
+/// By its key, or else by its id or that of one of its turns.
+pub async fn run(db: &Db, name: &str) -> sqlx::Result<Option<Run>> {
+    let id = sqlx::query_scalar!(
+        "SELECT coalesce((SELECT id FROM pitcrew.runs WHERE session_key = $1), (SELECT run_id FROM pitcrew.run_turns WHERE job_id = $2))",
+        name,
+        name.parse::<i64>().ok(),
+    );
+    Ok(runs(db, id.fetch_one(db).await?.as_slice()).await?.pop())
+}
+
+/// Those with a report and no ruling.
+pub async fn unruled(db: &Db, cursor: Cursor) -> sqlx::Result<Page<Run>> {
+    let ids = sqlx::query_scalar!(
+        "SELECT id FROM pitcrew.runs WHERE id < $1 AND ruling IS NULL AND answer_turn IS NOT NULL ORDER BY id DESC LIMIT $2",
+        cursor.before,
+        cursor.fetched(),
+    );
+    Ok(cursor.page(runs(db, &ids.fetch_all(db).await?).await?, |run| run.id, None))
+}
+
+async fn runs(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Run>> {
+    sqlx::query_as!(
+        Run,
+        r#"SELECT id AS "id!", session_key AS "session_key!", state AS "state!", source AS "source!", title AS "title!",
+                  level, summary, cost_usd, return_status, refires AS "refires!", recovered_at, ruling, ruled_by,
+                  created_at AS "created_at!"
+           FROM ops.runs WHERE id = ANY ($1) ORDER BY id DESC"#,
+        ids
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The last hundred, newest first.
+pub async fn turns(db: &Db, run: i64) -> sqlx::Result<Vec<Turn>> {
+    sqlx::query_as!(
+        Turn,
+        r#"SELECT job_id AS "job_id!", cause AS "cause!", sender, left(message, 20000) AS "message!", state AS "state!", text,
+                  error, verified, coalesce(evidence, '{}') AS "evidence!", created_at AS "created_at!"
+           FROM ops.run_turns WHERE run_id = $1 ORDER BY job_id DESC LIMIT 100"#,
+        run
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn gaps(db: &Db, run: i64) -> sqlx::Result<Vec<Gap>> {
+    sqlx::query_as!(
+        Gap,
+        "SELECT kind, name, answers FROM pitcrew.gaps WHERE run_id = $1 ORDER BY 1, 2 LIMIT 100",
+        run
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// Those of one run, or else the open proposals. Oldest first, so that a new one moves no button.
+pub async fn procedures(db: &Db, run: Option<i64>, after: i64, limit: i64) -> sqlx::Result<Vec<Procedure>> {
+    sqlx::query_as!(
+        Procedure,
+        r#"SELECT id AS "id!", run_id AS "run_id!", (SELECT title FROM pitcrew.runs WHERE id = m.run_id) AS "title!",
+                  (SELECT summary FROM pitcrew.run_turns WHERE job_id = m.turn_id) AS summary,
+                  state AS "state!", reason, steps AS "steps!", results AS "results!", approved_by, note, outcome,
+                  outcome_reason, cooling_until, expires_at AS "expires_at!"
+           FROM ops.remediations m
+           WHERE id = ANY (ARRAY(
+               SELECT id FROM pitcrew.remediations WHERE run_id = $1
+               UNION ALL
+               SELECT id FROM pitcrew.remediations WHERE $1 IS NULL AND state = 'proposed' AND expires_at > now() AND id + 0 > $2
+               ORDER BY id LIMIT $3))
+           ORDER BY id"#,
+        run,
+        after,
+        limit,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The oldest open ones.
+pub async fn suggestions(db: &Db, limit: i64) -> sqlx::Result<Vec<Suggestion>> {
+    sqlx::query_as!(
+        Suggestion,
+        "SELECT id, run_id, line, created_at FROM pitcrew.memory_suggestions WHERE state = 'open' ORDER BY id LIMIT $1",
+        limit
+    )
+    .fetch_all(db)
+    .await
+}

@@ -1,0 +1,96 @@
+//! All that waits for a person's word: procedures, memory lines, and reports with no ruling.
+
+use askama::Template;
+use pitcrew_oncall::procedure::Step;
+use pitcrew_store::{
+    desk::{self, Procedure, Run, Suggestion},
+    lists::{Cursor, Page},
+    remediations::CommandResult,
+};
+use serde::Deserialize;
+use utoipa_axum::routes;
+
+use super::{Shown, Visit, prose::prose, show};
+use crate::http::{Routes, Server, Shared, api::jobs::Paging, input::Params, problem::Problem};
+
+/// Of each of the three.
+const SHOWN: u16 = 20;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(approvals_page))
+}
+
+pub struct Proposal {
+    pub row: Procedure,
+    pub steps: Vec<Step>,
+    pub results: Vec<CommandResult>,
+    /// What the allowlists have against it now.
+    pub denial: Option<String>,
+}
+
+impl Proposal {
+    pub async fn all(server: &Server, rows: Vec<Procedure>) -> Result<Vec<Self>, Problem> {
+        let unreadable = |error: serde_json::Error| Problem::internal().because(error.to_string());
+        let mut all = Vec::new();
+        for row in rows {
+            let steps = Vec::<Step>::deserialize(&row.steps).map_err(unreadable)?;
+            let results = Vec::deserialize(&row.results).map_err(unreadable)?;
+            let denial = match row.state == "proposed" {
+                true => server.desk.remediations.denial(steps.clone()).await,
+                false => None,
+            };
+            all.push(Self { row, steps, results, denial });
+        }
+        Ok(all)
+    }
+
+    pub fn result(&self, step: &usize) -> Option<&CommandResult> {
+        self.results.get(*step)
+    }
+
+    pub fn commands(&self) -> String {
+        self.steps.iter().map(|step| step.command.as_str()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Deserialize)]
+struct Later {
+    /// Only procedures with a greater id.
+    after: Option<i64>,
+}
+
+#[derive(Template)]
+#[template(path = "approvals.html")]
+struct ApprovalsPage {
+    v: Visit,
+    proposals: Vec<Proposal>,
+    /// The `after` of the next page of them.
+    later: Option<i64>,
+    suggestions: Vec<Suggestion>,
+    unruled: Page<Run>,
+}
+
+/// What waits for approval, or for a ruling.
+#[utoipa::path(get, path = "/ui/approvals", tag = "console", responses((status = 200, description = "A page")))]
+async fn approvals_page(
+    server: Shared,
+    v: Visit,
+    Params(paging): Params<Paging>,
+    Params(Later { after }): Params<Later>,
+) -> Shown {
+    let (cursor, limit) = (Cursor { limit: SHOWN, ..paging.cursor()? }, i64::from(SHOWN));
+    let read = server.query(async |db| {
+        let procedures = desk::procedures(db, None, after.unwrap_or(0), limit + 1).await?;
+        Ok((procedures, desk::suggestions(db, limit).await?, desk::unruled(db, cursor).await?))
+    });
+    let (mut procedures, suggestions, unruled) = read.await?;
+    let later = procedures.get(usize::from(SHOWN)).map(|first_unseen| first_unseen.id - 1);
+    procedures.truncate(SHOWN.into());
+    show(&ApprovalsPage {
+        v,
+        proposals: Proposal::all(&server, procedures).await?,
+        later,
+        suggestions,
+        unruled,
+    })
+}

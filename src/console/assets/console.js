@@ -1,0 +1,156 @@
+// Keeps the page live, and sends its forms to the JSON API.
+//
+// A form with data-api="METHOD" is sent as JSON. It, or its button, may also have data-confirm (a question to ask
+// first), data-done (what to say after), data-clear, and data-then (where to go). In an address, {name} stands for
+// a field of the form or of the answer. A refusal is shown in the form's <output>.
+
+import { morph } from "./morph.js";
+
+const PATIENCE_MS = 15_000;
+const SAID_MS = 5000;
+
+let timer = 0;
+let saidTimer = 0;
+/** Counts the fetches of this page, so that a slow one cannot undo a later one. */
+let fetches = 0;
+let lastText = "";
+
+/** @param {string} id */
+const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+function schedule() {
+  window.clearTimeout(timer);
+  const seconds = Number(document.body.dataset.pace);
+  if (seconds > 0 && !document.hidden) timer = window.setTimeout(refresh, seconds * 1000);
+}
+
+async function refresh() {
+  const mine = ++fetches;
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const text = await response.text();
+    if (mine !== fetches) return;
+    if (response.status === 401) return signedOut();
+    element("offline").hidden = response.ok;
+    if (response.ok && text !== lastText) show(text);
+  } catch {
+    if (mine === fetches) element("offline").hidden = false;
+  }
+  schedule();
+}
+
+/** Leads to the sign-in page, unless that would throw away something typed. */
+function signedOut() {
+  if (![...document.querySelectorAll("textarea")].some((box) => box.value !== box.defaultValue)) location.reload();
+  element("offline").hidden = false;
+  schedule();
+}
+
+/** @param {string} text */
+function show(text) {
+  const [fresh, focused] = [new DOMParser().parseFromString(text, "text/html"), document.activeElement];
+  const focusedIn = focused?.closest("[id]")?.getAttribute("id");
+  lastText = text;
+  document.title = fresh.title;
+  morph(document.body, fresh.body);
+  if (!(focused instanceof HTMLElement) || focused === document.activeElement) return;
+  // It has moved, or its card is now in another column, or it is gone.
+  const heir = focused.isConnected ? focused : document.getElementById(focusedIn ?? "")?.querySelector("a");
+  (heir ?? element("main")).focus({ preventScroll: true });
+}
+
+/** @param {string} text */
+function say(text) {
+  element("said").textContent = text;
+  window.clearTimeout(saidTimer);
+  saidTimer = window.setTimeout(() => (element("said").textContent = ""), SAID_MS);
+}
+
+/**
+ * @param {string} address
+ * @param {Record<string, unknown>} values
+ */
+const fill = (address, values) => address.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(String(values[name])));
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} button
+ */
+async function act(form, button) {
+  /** @param {string} name */
+  const option = (name) => button?.getAttribute(name) ?? form.getAttribute(name);
+  const [question, done, then] = [option("data-confirm"), option("data-done"), option("data-then")];
+  if (form.hasAttribute("data-busy") || (question && !confirm(question))) return;
+
+  const fields = Object.fromEntries(new FormData(form, button));
+  for (const field of form.querySelectorAll("input[data-optional]")) {
+    if (field instanceof HTMLInputElement && !field.value.trim()) delete fields[field.name];
+  }
+  const output = /** @type {HTMLOutputElement} */ (form.querySelector("output"));
+  output.textContent = "";
+  form.toggleAttribute("data-busy", true);
+  /** @param {string} reason */
+  const refuse = (reason) => {
+    output.textContent = reason;
+    // The same change that caused the refusal may take the form away.
+    refresh().then(() => output.isConnected || say(reason));
+  };
+  try {
+    const response = await fetch(fill(option("formaction") ?? option("action") ?? "", fields), {
+      method: option("data-api") ?? "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(fields),
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    const answer = await response.json();
+    if (!response.ok) return refuse(answer.detail ?? response.statusText);
+    if (answer.ignored) return refuse(`${option("data-ignored") ?? ""} ${answer.reason}`);
+    if (then) return location.assign(fill(then, { ...fields, ...answer }));
+    const isUntouched = [...form.querySelectorAll("textarea")].every((box) => box.value === fields[box.name]);
+    if (isUntouched && form.hasAttribute("data-clear")) form.reset();
+    if (done) say(done);
+    await refresh();
+  } catch {
+    refuse(document.body.dataset.unreachable ?? "");
+  } finally {
+    form.removeAttribute("data-busy");
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  if (event.target instanceof HTMLFormElement && event.target.hasAttribute("data-api")) {
+    event.preventDefault();
+    act(event.target, event.submitter);
+  }
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (!(target instanceof Element)) return;
+  const choice = target.closest("button[data-cookie]");
+  if (choice instanceof HTMLButtonElement) {
+    document.cookie = `${choice.dataset.cookie}=${choice.value}; path=/ui; max-age=31536000; samesite=lax`;
+    location.reload();
+  } else if (!target.closest("#menu")) {
+    element("menu").removeAttribute("open");
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  const search = document.querySelector("input[type=search]");
+  if (key === "Escape" && element("menu").hasAttribute("open")) {
+    element("menu").removeAttribute("open");
+    element("menu").querySelector("summary")?.focus();
+  } else if (key === "Enter" && (event.ctrlKey || event.metaKey) && target instanceof HTMLTextAreaElement) {
+    target.form?.requestSubmit();
+  } else if (key === "/" && search instanceof HTMLElement && !(target instanceof Element && target.closest("form"))) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden && document.body.dataset.pace) refresh();
+});
+
+schedule();

@@ -1,0 +1,112 @@
+//! The page of a repair, and that of any other job.
+
+use askama::Template;
+use pitcrew_store::{
+    lists,
+    ops::{self, Delivery, Job, Repair, Step},
+};
+use pitcrew_workers::transcript::Transcript;
+use utoipa_axum::routes;
+
+use super::{Shown, Visit, prose::prose, show};
+use crate::http::{Routes, Server, Shared, api::jobs::Id, problem::Problem};
+
+/// Of the attempts whose logs are linked to.
+const LATEST_ATTEMPTS: i32 = 10;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(repair_page)).routes(routes!(job_page))
+}
+
+/// A job and what it has done.
+pub struct Work {
+    pub job: Job,
+    pub steps: Vec<Step>,
+    pub transcript: Transcript,
+}
+
+impl Work {
+    pub async fn read(server: &Server, id: i64) -> Result<Self, Problem> {
+        // The job first, so that one which is shown as over has all its steps.
+        let (job, (steps, transcript)) = (server.job_numbered(id).await?, server.transcript(id).await?);
+        Ok(Self { job, steps, transcript })
+    }
+
+    /// The steps, in stretches of one worker. Each stretch after the first is a resume.
+    pub fn stints(&self) -> Vec<&[Step]> {
+        self.steps.chunk_by(|step, next| step.worker == next.worker).collect()
+    }
+
+    pub fn attempts(&self) -> Vec<i32> {
+        let last = self.job.attempt.max((!self.steps.is_empty()).into());
+        ((last - LATEST_ATTEMPTS).max(0) + 1..=last).collect()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.job.finished_at.is_none()
+    }
+
+    /// A tool's name for its call, and otherwise the step in the reader's language.
+    pub fn label(&self, v: &Visit, step: &Step) -> String {
+        match step.name.strip_prefix("turn ").map(|rest| rest.split_once(' ').ok_or(rest)) {
+            Some(Ok((_, tool))) => tool.into(),
+            Some(Err(number)) => v.with("work.turn", number),
+            None => match step.name.rsplit_once(' ').filter(|(_, last)| last.parse::<u64>().is_ok()) {
+                Some((name, number)) => format!("{} {number}", v.of("step", name)),
+                None => v.of("step", &step.name),
+            },
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "repair.html")]
+struct RepairPage {
+    v: Visit,
+    repair: Repair,
+    work: Work,
+    deliveries: Vec<Delivery>,
+    /// The delivery whose replay would ask again.
+    replayable: Option<i64>,
+    /// The repository's page at its forge.
+    home: String,
+}
+
+impl RepairPage {
+    fn commit_url(&self, sha: &str) -> String {
+        format!("{}{}/commit/{sha}", self.home, if self.repair.provider == "gitlab" { "/-" } else { "" })
+    }
+
+    fn short<'a>(&self, sha: &'a str) -> &'a str {
+        sha.get(..7).unwrap_or(sha)
+    }
+}
+
+/// A repair: its failure, steps, conversation, diff and proof.
+#[utoipa::path(get, path = "/ui/repairs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
+async fn repair_page(server: Shared, v: Visit, Id(id): Id) -> Shown {
+    let (repair, work) = (server.repair_numbered(id).await?, Work::read(&server, id).await?);
+    let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
+    let is_undecided = matches!(repair.state.as_str(), "skipped" | "observed");
+    let replayable =
+        server.query(async |db| lists::first_delivery(db, id).await).await?.filter(|_| is_undecided);
+    let forge = if repair.provider == "gitlab" {
+        &server.deployment.gitlab_url
+    } else {
+        &server.deployment.github_url
+    };
+    show(&RepairPage { v, home: format!("{forge}/{}", repair.repo), repair, work, deliveries, replayable })
+}
+
+#[derive(Template)]
+#[template(path = "job.html")]
+struct JobPage {
+    v: Visit,
+    work: Work,
+}
+
+/// Any job, with its steps.
+#[utoipa::path(get, path = "/ui/jobs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
+async fn job_page(server: Shared, v: Visit, Id(id): Id) -> Shown {
+    show(&JobPage { v, work: Work::read(&server, id).await? })
+}

@@ -1,0 +1,53 @@
+//! Editing what runs are told: runbooks, memory, roles and the addition to the prompt.
+
+use askama::Template;
+use axum::extract::Path;
+use pitcrew_store::knowledge::{self, Entry, Kind};
+use utoipa_axum::routes;
+
+use super::{Shown, Visit, show};
+use crate::http::{Routes, Shared, problem::Problem};
+
+#[derive(Clone, Copy)]
+struct Shelf {
+    kind: &'static str,
+    stored_as: Kind,
+    /// Where it is saved.
+    api: &'static str,
+    has_names: bool,
+}
+
+const SHELVES: [Shelf; 4] = [
+    Shelf { kind: "runbook", stored_as: Kind::Runbook, api: "/v1/skills", has_names: true },
+    Shelf { kind: "memory", stored_as: Kind::Memory, api: "/v1/memory", has_names: false },
+    Shelf { kind: "role", stored_as: Kind::Role, api: "/v1/agents", has_names: true },
+    Shelf { kind: "prompt", stored_as: Kind::Prompt, api: "/v1/system-prompt", has_names: false },
+];
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(knowledge_page))
+}
+
+#[derive(Template)]
+#[template(path = "knowledge.html")]
+struct KnowledgePage {
+    v: Visit,
+    shelf: Shelf,
+    documents: Vec<Entry>,
+    opened: Option<Entry>,
+}
+
+/// The editor of one kind of knowledge: runbook, memory, role or prompt. `name` opens a runbook or role.
+#[utoipa::path(get, path = "/ui/knowledge/{kind}", tag = "console", params(("kind" = String, Path)), responses((status = 200, description = "A page")))]
+async fn knowledge_page(server: Shared, v: Visit, Path(kind): Path<String>) -> Shown {
+    let shelf = SHELVES.into_iter().find(|shelf| shelf.kind == kind);
+    let shelf = shelf
+        .ok_or_else(|| Problem::not_found("the kinds of knowledge are runbook, memory, role and prompt"))?;
+    let name = if shelf.has_names { v.param("name") } else { String::new() };
+    let read = server.query(async |db| {
+        Ok((knowledge::list(db).await?, knowledge::get(db, shelf.stored_as, &name).await?))
+    });
+    let (mut documents, opened) = read.await?;
+    documents.retain(|document| document.kind == shelf.stored_as);
+    show(&KnowledgePage { v, shelf, documents, opened })
+}

@@ -1,0 +1,56 @@
+//! The page of a run, and the one that starts a run from a question.
+
+use askama::Template;
+use axum::extract::Path;
+use pitcrew_store::desk::{self, Gap, Run, Turn};
+use utoipa_axum::routes;
+
+use super::{Shown, Visit, approvals::Proposal, job::Work, prose::prose, show};
+use crate::http::{Routes, Shared, problem::Problem};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(run_page)).routes(routes!(ask_page))
+}
+
+#[derive(Template)]
+#[template(path = "run.html")]
+struct RunPage {
+    v: Visit,
+    run: Run,
+    /// Oldest first.
+    turns: Vec<Turn>,
+    gaps: Vec<Gap>,
+    proposals: Vec<Proposal>,
+    /// Of the newest turn, unless retention has deleted its job.
+    work: Option<Work>,
+}
+
+/// A run, by its session key or its id: the reports, their evidence and gaps, and its procedures.
+#[utoipa::path(get, path = "/ui/runs/{key}", tag = "console", params(("key" = String, Path)), responses((status = 200, description = "A page")))]
+async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> Shown {
+    let run = server.query(async |db| desk::run(db, &key).await).await?;
+    let run = run.ok_or_else(|| Problem::not_found("there is no such run, or retention has deleted it"))?;
+    let read = server.query(async |db| {
+        Ok((
+            desk::turns(db, run.id).await?,
+            desk::gaps(db, run.id).await?,
+            desk::procedures(db, Some(run.id), 0, 100).await?,
+        ))
+    });
+    let (mut turns, gaps, procedures) = read.await?;
+    turns.reverse();
+    let work = Work::read(&server, turns.last().map_or(run.id, |turn| turn.job_id)).await.ok();
+    show(&RunPage { v, run, turns, gaps, proposals: Proposal::all(&server, procedures).await?, work })
+}
+
+#[derive(Template)]
+#[template(path = "ask.html")]
+struct AskPage {
+    v: Visit,
+}
+
+/// A box for a question.
+#[utoipa::path(get, path = "/ui/ask", tag = "console", responses((status = 200, description = "A page")))]
+async fn ask_page(v: Visit) -> Shown {
+    show(&AskPage { v })
+}

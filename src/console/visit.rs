@@ -1,0 +1,176 @@
+//! What every template knows as `v`: who is looking, at which address, and how to say things to them.
+
+use std::{fmt::Display, sync::Arc};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, Uri, request::Parts},
+};
+use chrono::{DateTime, Utc};
+use pitcrew_store::desk;
+use url::form_urlencoded;
+
+use super::words::Language;
+use crate::http::{
+    Server,
+    auth::{Caller, cookie},
+    problem::Problem,
+};
+
+/// The navigation: each section's name, its first page, and how the addresses of its other pages begin.
+const SECTIONS: [(&str, &str, &[&str]); 6] = [
+    ("board", "/ui", &["/ui/repairs", "/ui/runs"]),
+    ("approvals", "/ui/approvals", &[]),
+    ("fleet", "/ui/fleet", &["/ui/jobs", "/ui/deliveries", "/ui/spend"]),
+    ("knowledge", "/ui/knowledge/runbook", &["/ui/knowledge"]),
+    ("settings", "/ui/settings", &[]),
+    ("help", "/ui/help", &[]),
+];
+
+pub struct Section {
+    pub name: &'static str,
+    pub address: &'static str,
+    pub is_current: bool,
+}
+
+pub struct Visit {
+    pub language: Language,
+    /// `light`, `dark` or `auto`.
+    pub theme: &'static str,
+    /// `None` on the pages that need no token.
+    pub holder: Option<Caller>,
+    /// Approvals that wait.
+    pub waiting: i64,
+    uri: Uri,
+    now: DateTime<Utc>,
+}
+
+impl FromRequestParts<Arc<Server>> for Visit {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
+        let waiting = server.query(async |db| desk::count_waiting(db).await).await?;
+        Ok(Self {
+            holder: parts.extensions.get().cloned(),
+            waiting,
+            ..Self::anonymous(&parts.headers, &parts.uri)
+        })
+    }
+}
+
+impl Visit {
+    pub fn anonymous(headers: &HeaderMap, uri: &Uri) -> Self {
+        let theme =
+            ["light", "dark"].into_iter().find(|theme| cookie(headers, "pitcrew_theme") == Some(theme));
+        let (language, theme) = (Language::wanted(headers), theme.unwrap_or("auto"));
+        Self { language, theme, holder: None, waiting: 0, uri: uri.clone(), now: Utc::now() }
+    }
+
+    pub fn may_act(&self) -> bool {
+        self.holder.as_ref().is_some_and(|caller| caller.may_act)
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = Section> {
+        SECTIONS.into_iter().map(|(name, address, others)| {
+            let is_current = self.is_at(address) || others.iter().any(|start| self.path().starts_with(start));
+            Section { name, address, is_current }
+        })
+    }
+
+    pub fn address(&self) -> String {
+        self.uri.path_and_query().map_or("/ui", |it| it.as_str()).into()
+    }
+
+    pub fn path(&self) -> &str {
+        self.uri.path()
+    }
+
+    fn pairs(&self) -> form_urlencoded::Parse<'_> {
+        form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
+    }
+
+    /// Empty if the address has none.
+    pub fn param(&self, name: &str) -> String {
+        self.pairs().find(|(key, _)| key == name).map(|(_, value)| value.into()).unwrap_or_default()
+    }
+
+    pub fn chose(&self, name: &str, value: &str) -> bool {
+        self.param(name) == value
+    }
+
+    pub fn is_at(&self, path: &str) -> bool {
+        self.path() == path
+    }
+
+    /// This address from its first page, with one parameter changed. An empty value removes it.
+    pub fn link(&self, name: &str, value: impl Display) -> String {
+        let kept = self.pairs().filter(|(key, _)| key != name && key != "before");
+        let pairs =
+            kept.chain([(name.into(), value.to_string().into())]).filter(|(_, value)| !value.is_empty());
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+        format!("{}{}{query}", self.path(), if query.is_empty() { "" } else { "?" })
+    }
+
+    pub fn t(&self, key: &'static str) -> &'static str {
+        self.language.find(key).unwrap_or(key)
+    }
+
+    pub fn with(&self, key: &'static str, value: impl Display) -> String {
+        self.t(key).replacen("{}", &value.to_string(), 1)
+    }
+
+    /// A word from the database, such as a state. One that has no translation is shown as it is.
+    pub fn of(&self, family: &str, word: &str) -> String {
+        self.language.find(&format!("{family}.{word}")).unwrap_or(word).into()
+    }
+
+    pub fn meaning(&self, family: &str, word: &str) -> &'static str {
+        self.language.find(&format!("meaning.{family}.{word}")).unwrap_or_default()
+    }
+
+    /// Coarse, so that a page which has not changed stays the same text for a while.
+    pub fn when(&self, at: &DateTime<Utc>) -> String {
+        let seconds = (self.now - at).num_seconds();
+        let span = match seconds.abs() {
+            ..60 => return self.t(if seconds < -1 { "time.soon" } else { "time.now" }).into(),
+            all @ ..3600 => self.with("time.minutes", all / 60),
+            all @ ..172_800 => self.with("time.hours", all / 3600),
+            all => self.with("time.days", all / 86_400),
+        };
+        self.with(if seconds < 0 { "time.in" } else { "time.ago" }, span)
+    }
+
+    pub fn seconds(&self, seconds: &f64) -> String {
+        match *seconds {
+            ..=0.0 => self.with("time.seconds", 0),
+            ..0.9995 => self.with("time.milliseconds", format_args!("{:.0}", seconds * 1000.0)),
+            ..10.0 => self.with("time.seconds", format_args!("{seconds:.1}")),
+            ..120.0 => self.with("time.seconds", format_args!("{seconds:.0}")),
+            ..7200.0 => self.with("time.minutes", format_args!("{:.0}", seconds / 60.0)),
+            _ => self.with("time.hours", format_args!("{:.1}", seconds / 3600.0)),
+        }
+    }
+
+    pub fn milliseconds(&self, milliseconds: &i64) -> String {
+        self.seconds(&(*milliseconds as f64 / 1000.0))
+    }
+
+    pub fn cost(&self, usd: &Option<f64>) -> String {
+        usd.map_or(self.t("cost.unknown").into(), |usd| self.dollars(&usd))
+    }
+
+    pub fn dollars(&self, usd: &f64) -> String {
+        if *usd > 0.0 && *usd < 0.1 { format!("${usd:.4}") } else { format!("${:.2}", usd.abs()) }
+    }
+
+    pub fn count(&self, number: &i64) -> String {
+        let digits = number.to_string();
+        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        groups.join(",")
+    }
+
+    /// An address that came from outside, if it is safe to link to.
+    pub fn web<'a>(&self, url: &'a str) -> Option<&'a str> {
+        (url.starts_with("https://") || url.starts_with("http://")).then_some(url)
+    }
+}
