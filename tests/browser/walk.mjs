@@ -1,0 +1,156 @@
+// Walks through the console on a desktop, in English and light, and on a phone, in Chinese and dark.
+
+import assert from "node:assert/strict";
+
+import { DESKTOP, PHONE, close, cue, inspect, stage, visit } from "./stage.mjs";
+
+/** @typedef {import("./stage.mjs").Page} Page */
+
+/**
+ * @param {Page} page
+ * @param {string} selector
+ * @param {string} text
+ */
+const sees = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor({ state: "attached" });
+
+/**
+ * Waits for a live update, without waiting out the page's pace: coming back to a tab fetches it at once.
+ * @param {Page} page
+ * @param {string} selector
+ */
+async function updates(page, selector) {
+  const arrived = page.locator(selector).first().waitFor({ state: "attached" });
+  const look = () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  while (await Promise.race([arrived, page.waitForTimeout(150).then(() => true)])) {
+    await Promise.all([page.waitForResponse(page.url()), look()]);
+  }
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+async function watchRepair(page, name) {
+  const branch = `${name}<b/id=injected>`;
+  const id = await cue("hold", branch);
+  await updates(page, `#column-in_flight #card-${id}`);
+  await page.locator(`#card-${id} a`).click();
+  await page.locator("#call-1-1 summary").click();
+  await page.evaluate(() => Object.assign(window, { sameDocument: true }));
+  await cue("release", branch);
+  // By the page's own pace.
+  await page.locator("#verdict[data-state=published]").waitFor();
+  assert.ok(await page.evaluate("sameDocument"));
+  assert.equal(await page.locator("#call-1-1[open] summary:focus").count(), 1);
+  await sees(page, "h1", branch);
+  for (const part of ["#failure pre", "#diff .added", "#call-1-1 pre", "#turn-1 .said", "#account"]) {
+    await sees(page, part, stage.markup);
+  }
+  assert.deepEqual(await page.locator("#proof .badge").allTextContents(), ["exit 1", "exit 0"]);
+  assert.ok(!(await page.content()).includes(stage.reasoning));
+  await inspect(page);
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+async function approve(page, name) {
+  await page.locator(".sections [href='/ui/approvals']").click();
+  const key = await cue("alert", `restart ${name} ${stage.markup}`);
+  await updates(page, `.procedure:has-text("echo ${name}")`);
+  const procedure = page.locator(".procedure", { hasText: `echo ${name}` });
+  await sees(page, ".procedure h3", stage.markup);
+  await procedure.locator("[name=note]").fill(name);
+
+  // Another arrives while the note is being typed.
+  const scrolled = await page.evaluate("scrollY");
+  await cue("alert", `wipe for ${name}`);
+  await updates(page, `.procedure:has-text("wipe for ${name}")`);
+  assert.equal(await procedure.locator("[name=note]:focus").inputValue(), name);
+  assert.equal(await page.evaluate("scrollY"), scrolled);
+  await sees(page, `.procedure:has-text("wipe for ${name}") .notice`, "PITCREW_REMEDIATION_ALLOWLIST");
+  await inspect(page);
+
+  await procedure.locator(".primary").click();
+  await procedure.waitFor({ state: "detached" });
+  await page.goto(`/ui/runs/${encodeURIComponent(key)}`);
+  await updates(page, ".procedure[data-state=executed]");
+  await sees(page, ".procedure header", "on-call");
+  await sees(page, "[id^=report-] .prose", stage.markup);
+  await inspect(page);
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+async function retry(page, name) {
+  const id = await cue("kill", `dead${name}`);
+  await page.locator(".sections [href='/ui/fleet']").click();
+  await inspect(page);
+  await page.locator(`#dead #job-${id} [formaction$=retry]`).click();
+  await page.locator("#dead").waitFor({ state: "detached" });
+  await page.goto(`/ui/repairs/${id}`);
+  await updates(page, "#verdict[data-state=published]");
+}
+
+/** @param {Page} page */
+async function askAndTeach(page) {
+  await page.getByRole("link", { name: "Ask", exact: true }).click();
+  await page.getByLabel("Question").fill("Why was checkout slow?");
+  await page.keyboard.press("Control+Enter");
+  await page.waitForURL("**/ui/runs/*");
+  await updates(page, "#verdict[data-state=completed]");
+  await page.getByLabel("Follow up").fill("And now?");
+  await page.getByRole("button", { name: "Useful", exact: true }).click();
+  await sees(page, "#ruling", "on-call");
+  await page.getByRole("button", { name: "Send" }).click();
+  await sees(page, ".asked", "And now?");
+  assert.equal(await page.getByLabel("Follow up").inputValue(), "");
+
+  await page.goto("/ui/knowledge/role");
+  await page.getByLabel("Name").fill("network");
+  await page.getByLabel("Text").fill("---\ndescription: Knows DNS\n");
+  await page.getByRole("button", { name: "Save" }).click();
+  await sees(page, "#editor output", "front matter is not closed");
+  await page.getByLabel("Text").fill("---\ndescription: Knows DNS\n---\n</textarea> Look at resolvers.");
+  await page.getByRole("button", { name: "Save" }).click();
+  await sees(page, ".documents [aria-current]", "Knows DNS");
+  assert.match(await page.getByLabel("Text").inputValue(), /^---\n.*<\/textarea> Look/s);
+  await inspect(page);
+}
+
+try {
+  const desktop = await visit(DESKTOP, "/ui?kind=repair");
+  const phone = await visit({ ...PHONE, locale: "zh-CN", colorScheme: "dark" }, "/ui");
+  await sees(phone.page, "h1", "看板");
+  for (const [name, { page }] of Object.entries({ desktop, phone })) {
+    await inspect(page);
+    await watchRepair(page, name);
+    await approve(page, name);
+    await retry(page, name);
+  }
+  assert.deepEqual([...desktop.faults, ...phone.faults], []);
+
+  const rest = async () => {
+    for (const path of ["/ui?q=acme", "/ui/deliveries", "/ui/jobs?kind=run", "/ui/spend", "/ui/help"]) {
+      await phone.page.goto(path);
+      await inspect(phone.page);
+    }
+    await phone.page.goto(`/ui/repairs/${stage.repair}`);
+    await sees(phone.page, "#timeline", "接手的工作进程");
+    await phone.page.locator("#menu summary").click();
+    await phone.page.getByRole("button", { name: "English" }).click();
+    await sees(phone.page, "#timeline", "Resumed by");
+    await phone.page.locator("#menu summary").click();
+    await phone.page.getByRole("button", { name: "Sign out" }).click();
+    await sees(phone.page, "h1", "Sign in");
+    await inspect(phone.page);
+  };
+  await Promise.all([askAndTeach(desktop.page), rest()]);
+  // The browser itself logs the refusal that was provoked.
+  assert.deepEqual([...desktop.faults, ...phone.faults].map((fault) => /status of (\d+)/.exec(fault)?.[1]), ["400"]);
+} finally {
+  await close();
+}
