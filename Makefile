@@ -25,8 +25,9 @@ lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2021 --config-path /dev/null benchmarks/demo/*/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run scripts/* benchmarks/*/install crates/sandbox/src/keeper.sh crates/sandbox/src/container/keeper.sh
+	shellcheck .ci/run scripts/* benchmarks/*/install tests/browser/install crates/sandbox/src/keeper.sh crates/sandbox/src/container/keeper.sh
 	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
+	tests/browser/install $(CARGO_TARGET_DIR)/tmp/browser --lint
 	scripts/lint-fixtures $(CARGO_TARGET_DIR)/tools
 
 # The queue beside its peers: half an hour, on an idle machine.

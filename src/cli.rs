@@ -8,6 +8,7 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 use crate::{
     commands::{
         completions, db, fix, github_app, init, inspect, jobs, knowledge, policy, reduce, repair, serve,
+        token,
     },
     config::Env,
     logging,
@@ -68,6 +69,8 @@ enum Command {
         #[arg(long, conflicts_with = "json")]
         patch: bool,
     },
+    /// Create, list and revoke named tokens for the API and the console
+    Token(token::Options),
     /// Give runs runbooks, roles and memory
     #[command(subcommand)]
     Knowledge(knowledge::Command),
@@ -126,6 +129,7 @@ impl Command {
             Self::GithubApp(command) => return github_app::run(env, command).await,
             Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
             Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
+            Self::Token(options) => token::run(env, options).await?,
             Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,
             Self::Completions { shell } => completions::print(shell)?,

@@ -3,6 +3,7 @@
 pub mod cli;
 mod commands;
 pub mod config;
+mod console;
 mod crew;
 mod database;
 mod http;

@@ -5,6 +5,7 @@
 mod admission;
 mod builds;
 mod cli;
+mod console;
 mod containers;
 mod egress;
 mod fixtures;

@@ -12,6 +12,7 @@ pub mod policy;
 pub mod reduce;
 pub mod repair;
 pub mod serve;
+pub mod token;
 
 use std::{
     fmt::Display,

@@ -63,6 +63,7 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         };
         if let Some(url) = url {
             link.open(&db);
+            tokio::spawn(crate::console::sample_queues(db.clone()));
             tracing::info!(url, "listening");
         }
         let Some(worker) = worker else { return Ok(()) };

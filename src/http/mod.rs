@@ -1,15 +1,15 @@
 //! The HTTP server: webhook receivers, the API and health checks.
 
-mod api;
-mod auth;
+pub(crate) mod api;
+pub(crate) mod auth;
 mod connections;
 mod doors;
 mod github;
 mod gitlab;
 mod health;
-mod input;
+pub(crate) mod input;
 mod link;
-mod problem;
+pub(crate) mod problem;
 mod webhook;
 
 use std::sync::Arc;
@@ -27,21 +27,25 @@ use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
 pub use self::{connections::serve, link::Link};
-use crate::config::{Config, Doors, Env, ReceiverConfig};
+use crate::{
+    config::{Config, Doors, Env, ReceiverConfig},
+    console,
+};
 
 pub struct Server {
     config: ReceiverConfig,
     token: SecretString,
     rules: Rules,
-    desk: DeskRules,
+    pub(crate) desk: DeskRules,
     doors: Doors,
     link: Link,
-    redactor: Redactor,
+    pub(crate) redactor: Redactor,
+    pub(crate) deployment: console::Deployment,
 }
 
-type Shared = State<Arc<Server>>;
+pub(crate) type Shared = State<Arc<Server>>;
 /// A route is added with `routes!`, which also describes it for `/openapi.json`.
-type Routes = OpenApiRouter<Arc<Server>>;
+pub(crate) type Routes = OpenApiRouter<Arc<Server>>;
 
 impl Server {
     pub fn new(env: &Env, config: &Config, link: Link) -> Result<Self> {
@@ -53,6 +57,7 @@ impl Server {
             doors: config.oncall.doors.clone(),
             link,
             redactor: env.redactor(),
+            deployment: console::Deployment::read(env, config),
         })
     }
 
@@ -63,7 +68,8 @@ impl Server {
             .merge(health::routes())
             .merge(github::routes())
             .merge(gitlab::routes())
-            .merge(doors::routes());
+            .merge(doors::routes())
+            .merge(console::routes(&server));
         let (router, _) = routes.split_for_parts();
         router
             .fallback(async || {
@@ -86,7 +92,10 @@ impl Server {
     }
 
     /// With the database away, it fails quickly with a 503.
-    async fn query<T>(&self, work: impl AsyncFnOnce(&Db) -> sqlx::Result<T>) -> Result<T, Problem> {
+    pub(crate) async fn query<T>(
+        &self,
+        work: impl AsyncFnOnce(&Db) -> sqlx::Result<T>,
+    ) -> Result<T, Problem> {
         self.link.with(async |link| work(&link.db).await.map_err(Arc::new)).await
     }
 }

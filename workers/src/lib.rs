@@ -21,6 +21,7 @@ mod shown;
 mod site;
 mod stop;
 mod sweep;
+pub mod transcript;
 mod weakening;
 
 use std::{sync::Arc, time::Duration};

@@ -4,11 +4,15 @@
 pub mod alarms;
 mod batcher;
 pub mod board;
+pub mod cards;
 pub mod comments;
 pub mod deliveries;
+pub mod desk;
+pub mod fleet;
 pub mod followed;
 pub mod holds;
 pub mod knowledge;
+pub mod lists;
 mod migrate;
 pub mod ops;
 pub mod patches;
@@ -18,7 +22,9 @@ pub mod reports;
 pub mod retention;
 pub mod runs;
 pub mod spend;
+pub mod steps;
 pub mod sweeps;
+pub mod tokens;
 
 pub use migrate::{SchemaError, check_schema, migrate};
 

@@ -1,8 +1,11 @@
 //! The routes that need a token. Each module has one subject, and lists its own routes.
 
 mod board;
+pub mod deliveries;
+pub mod jobs;
 mod knowledge;
 mod remediations;
+pub mod repairs;
 mod runs;
 mod sessions;
 
@@ -17,8 +20,11 @@ type Reply = Result<Json<Value>, Problem>;
 pub fn routes() -> Routes {
     Routes::new()
         .merge(board::routes())
+        .merge(deliveries::routes())
+        .merge(jobs::routes())
         .merge(knowledge::routes())
         .merge(remediations::routes())
+        .merge(repairs::routes())
         .merge(runs::routes())
         .merge(sessions::routes())
 }

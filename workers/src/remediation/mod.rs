@@ -33,7 +33,7 @@ impl RemediationRules {
         tokio::task::spawn_blocking(move || lists.check(&step)).await.map_err(|error| error.to_string())?
     }
 
-    pub(crate) async fn denial(&self, steps: Vec<Step>) -> Option<String> {
+    pub async fn denial(&self, steps: Vec<Step>) -> Option<String> {
         for (number, step) in (1..).zip(steps) {
             if let Err(cause) = self.check(step).await {
                 return Some(format!("step {number}: {cause}"));
