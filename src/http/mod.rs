@@ -4,6 +4,7 @@ pub(crate) mod api;
 pub(crate) mod auth;
 mod connections;
 mod doors;
+mod errand;
 mod github;
 mod gitlab;
 mod health;

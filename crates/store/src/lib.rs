@@ -9,6 +9,7 @@ pub mod comments;
 pub mod deliveries;
 pub mod desk;
 pub mod fleet;
+pub mod errands;
 pub mod followed;
 pub mod holds;
 pub mod knowledge;

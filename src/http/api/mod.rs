@@ -4,6 +4,7 @@ mod board;
 pub mod deliveries;
 pub mod jobs;
 mod knowledge;
+mod posture;
 mod remediations;
 pub mod repairs;
 mod runs;
@@ -23,6 +24,7 @@ pub fn routes() -> Routes {
         .merge(deliveries::routes())
         .merge(jobs::routes())
         .merge(knowledge::routes())
+        .merge(posture::routes())
         .merge(remediations::routes())
         .merge(repairs::routes())
         .merge(runs::routes())
