@@ -55,7 +55,8 @@ pub fn routes(server: &Arc<Server>) -> Routes {
         .route("/ui/", get(async || Redirect::to("/ui")))
         .route("/ui/{*rest}", get(async || Problem::not_found("the console has no such page")))
         .layer(from_fn_with_state(Arc::clone(server), auth::guard));
-    pages.merge(sign_in::routes()).merge(assets::routes()).layer(from_fn(for_browsers))
+    let open = sign_in::routes().merge(assets::routes()).route("/", get(async || Redirect::to("/ui")));
+    pages.merge(open).layer(from_fn(for_browsers))
 }
 
 fn show(page: &impl Template) -> Shown {

@@ -6,6 +6,9 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, T
 /// Below the page's own headings.
 const HEADING: HeadingLevel = HeadingLevel::H3;
 
+/// Fences that are written for Pitcrew, which shows what they hold in a place of its own.
+const FOLDED: [&str; 2] = ["remediation", "blocked"];
+
 pub fn prose(markdown: &str) -> Safe<String> {
     // A report in the caller's own format.
     let json = serde_json::from_str::<serde_json::Map<_, _>>(markdown).is_ok();
@@ -18,10 +21,17 @@ pub fn prose(markdown: &str) -> Safe<String> {
         );
         return Safe(html);
     }
-    let mut addresses = Vec::new();
+    let (mut addresses, mut is_folded) = (Vec::new(), false);
     let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).filter_map(|event| {
         Some(match event {
             Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(label))) if FOLDED.contains(&&*label) => {
+                is_folded = true;
+                Event::Html(format!("<details><summary>{label}</summary><pre>").into())
+            }
+            Event::End(TagEnd::CodeBlock) if std::mem::take(&mut is_folded) => {
+                Event::Html("</pre></details>".into())
+            }
             Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => block(),
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
             // An alert can tell a model what to write, so an address is shown and never followed.
@@ -55,7 +65,8 @@ mod tests {
 
     use super::*;
 
-    const PIECES: [&str; 16] = [
+    const PIECES: [&str; 17] = [
+        "```blocked\n",
         "<script>",
         "</p>",
         "<img src=x onerror=y>",
@@ -88,7 +99,7 @@ mod tests {
 
         #[test]
         fn only_bare_tags_of_text_come_out(pieces in prop::collection::vec(select(&PIECES[..]), 0..14)) {
-            let known = "p h3 strong em code pre br hr ul li blockquote table thead tbody tr th td";
+            let known = "p h3 strong em code pre br hr ul li blockquote table thead tbody tr th td details summary";
             for rest in prose(&pieces.concat()).0.split('<').skip(1) {
                 let tag = rest.split_once('>').unwrap().0.trim_matches(['/', ' ']);
                 prop_assert!(known.split(' ').any(|it| it == tag), "{tag}");

@@ -124,6 +124,16 @@ impl Visit {
         self.language.find(&format!("{family}.{word}")).unwrap_or(word).into()
     }
 
+    /// A stored reason: translated if it is a fixed one, and with a pull request's address cut to its number.
+    pub fn reason(&self, reason: &str) -> String {
+        let short = |word: &str| {
+            let (_, number) = self.web(word)?.split_once("/pull/").or(word.split_once("/merge_requests/"))?;
+            Some(format!("#{number}"))
+        };
+        let reason = self.of("reason", reason);
+        reason.split(' ').map(|word| short(word).unwrap_or(word.into())).collect::<Vec<_>>().join(" ")
+    }
+
     pub fn meaning(&self, family: &str, word: &str) -> &'static str {
         self.language.find(&format!("meaning.{family}.{word}")).unwrap_or_default()
     }

@@ -37,8 +37,8 @@ pub const REASONING: &str = "what the model thought to itself";
 
 static DISK: LazyLock<String> = LazyLock::new(|| {
     let steps = json!([{
-        "action": "Ask the exporter to rotate its spool", "command": "touch /dev/null", "target": "exporter-1",
-        "risk": "low", "rollback": "none is needed",
+        "action": "Rotate the exporter's spool", "command": "exporter-ctl rotate --keep 3",
+        "target": "exporter-1", "risk": "low", "rollback": "exporter-ctl restore --last",
     }]);
     let blocked =
         json!([{"kind": "credential", "name": "PGPASSWORD", "answers": "Whether exports are being lost."}]);
@@ -111,7 +111,7 @@ impl Scene {
     pub async fn set() -> Self {
         let mut shop = Shop::on(&POSTGRES, FakeModel::start(model).await.unwrap()).await;
         let allowlist = shop.dir().join("allowlist");
-        fs::write(&allowlist, "echo \\w+\ntouch /dev/null\n").unwrap();
+        fs::write(&allowlist, "echo \\w+\nexporter-ctl rotate --keep \\d\n").unwrap();
         shop.set("PITCREW_REMEDIATION_ALLOWLIST", allowlist.display().to_string());
         shop.set("PITCREW_LEASE_SECONDS", "8");
         shop.only_receive().await;

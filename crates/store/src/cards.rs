@@ -49,23 +49,32 @@ pub async fn matching(
     kind: Option<&str>,
     search: Option<&str>,
 ) -> sqlx::Result<Page<Card>> {
-    let is_hex = |text: &&str| text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let ids = sqlx::query_scalar!(
-        r#"SELECT id AS "id!" FROM ops.board
-           WHERE id < $1 AND kind <> 'remediation' AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR kind = $3)
-             AND ($4::text IS NULL OR strpos(lower(title), lower($4 COLLATE "C")) > 0 OR id = $5
-                  OR (kind = 'run' AND strpos(lower(concat_ws(' ', title, source COLLATE "default")), lower($4)) > 0)
-                  OR id = ANY (ARRAY(SELECT id FROM pitcrew.repairs WHERE sha >= $6 AND sha < $6 || 'g' LIMIT 100)))
-           ORDER BY id DESC LIMIT $7"#,
-        cursor.before,
-        state,
-        kind,
-        search,
-        search.and_then(|text| text.trim_start_matches('#').parse::<i64>().ok()),
-        search.filter(is_hex).map(str::to_ascii_lowercase),
-        cursor.fetched(),
+    // Most pages fill up from the newest repairs, and then the rest are neither looked at nor sorted.
+    let recent = sqlx::query_scalar!(
+        "SELECT id FROM pitcrew.repairs WHERE id < $1 ORDER BY id DESC OFFSET 5000 LIMIT 1",
+        cursor.before
     );
-    Ok(cursor.page(cards(db, &ids.fetch_all(db).await?).await?, |card| card.id, None))
+    let floor = recent.fetch_optional(db).await?.unwrap_or(0);
+    let is_hex = |text: &&str| text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let mut ids = Vec::new();
+    for (from, before) in [(floor, cursor.before), (0, floor)] {
+        let wanted = cursor.fetched() - ids.len() as i64;
+        if wanted > 0 && from < before {
+            let found = sqlx::query_file_scalar!(
+                "sql/matching_cards.sql",
+                from,
+                before,
+                state,
+                kind,
+                search,
+                search.and_then(|text| text.trim_start_matches('#').parse::<i64>().ok()),
+                search.filter(is_hex).map(str::to_ascii_lowercase),
+                wanted,
+            );
+            ids.extend(found.fetch_all(db).await?);
+        }
+    }
+    Ok(cursor.page(cards(db, &ids).await?, |card| card.id, None))
 }
 
 async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {

@@ -10,6 +10,7 @@ pub struct Run {
     pub id: i64,
     pub session_key: String,
     pub state: String,
+    pub origin: String,
     pub source: String,
     pub title: String,
     pub level: Option<String>,
@@ -100,8 +101,8 @@ pub async fn unruled(db: &Db, cursor: Cursor) -> sqlx::Result<Page<Run>> {
 async fn runs(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Run>> {
     sqlx::query_as!(
         Run,
-        r#"SELECT id AS "id!", session_key AS "session_key!", state AS "state!", source AS "source!", title AS "title!",
-                  level, summary, cost_usd, return_status, refires AS "refires!", recovered_at, ruling, ruled_by,
+        r#"SELECT id AS "id!", session_key AS "session_key!", state AS "state!", origin AS "origin!", source AS "source!",
+                  title AS "title!", level, summary, cost_usd, return_status, refires AS "refires!", recovered_at, ruling, ruled_by,
                   created_at AS "created_at!"
            FROM ops.runs WHERE id = ANY ($1) ORDER BY id DESC"#,
         ids

@@ -8,7 +8,7 @@ use crate::ops::{self, Job, Repair};
 
 /// How many ids one page looks through for a filter that no index serves.
 const JOB_REACH: i64 = 100_000;
-const DELIVERY_REACH: i64 = 20_000;
+const DELIVERY_REACH: i64 = 10_000;
 
 #[derive(Clone, Copy)]
 pub struct Cursor {
@@ -114,14 +114,21 @@ pub async fn repairs(
 /// `search` is part of the repository's name, or the whole of the sender's id.
 pub async fn deliveries(
     db: &Db,
-    cursor: Cursor,
+    mut cursor: Cursor,
     state: Option<&str>,
     search: Option<&str>,
 ) -> sqlx::Result<Page<Delivery>> {
     let mut floor = None;
     if state.or(search).is_some() {
-        let ids = sqlx::query!("SELECT min(id), max(id) FROM pitcrew.deliveries").fetch_one(db).await?;
-        floor = cursor.floor(ids.min, ids.max, DELIVERY_REACH);
+        let ids = sqlx::query!(
+            "SELECT min(id), max(id), (SELECT min(id + 0) FROM pitcrew.deliveries WHERE delivery_id = $1) AS named
+             FROM pitcrew.deliveries",
+            search
+        );
+        let ids = ids.fetch_one(db).await?;
+        // One that is asked for by its id is found however old it is.
+        cursor.before = ids.named.map_or(cursor.before, |id| cursor.before.min(id + 1));
+        floor = cursor.floor(ids.named.or(ids.min), ids.max, DELIVERY_REACH);
     }
     let deliveries = sqlx::query_as!(
         Delivery,

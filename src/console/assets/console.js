@@ -106,8 +106,12 @@ async function act(form, button) {
     if (!response.ok) return refuse(answer.detail ?? response.statusText);
     if (answer.ignored) return refuse(`${option("data-ignored") ?? ""} ${answer.reason}`);
     if (then) return location.assign(fill(then, { ...fields, ...answer }));
-    const isUntouched = [...form.querySelectorAll("textarea")].every((box) => box.value === fields[box.name]);
-    if (isUntouched && form.hasAttribute("data-clear")) form.reset();
+    const box = form.querySelector("textarea");
+    if (box && box.value === fields[box.name]) {
+      // What was sent is no longer a draft, so live updates may replace it again.
+      if (!form.hasAttribute("data-clear")) box.defaultValue = box.value;
+      form.reset();
+    }
     if (done) say(done);
     await refresh();
   } catch {

@@ -56,8 +56,10 @@ fn call(call: &ToolCall, redactor: &Redactor) -> Call {
     let arguments: Vec<_> = match serde_json::from_slice::<Map<_, _>>(&masked) {
         Ok(fields) => {
             let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+            // Backwards, a path comes before its content, and the old text before the new.
             fields
                 .iter()
+                .rev()
                 .map(|(name, value)| (shown(redactor, name), shown(redactor, &text(value))))
                 .collect()
         }
