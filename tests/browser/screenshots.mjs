@@ -4,7 +4,7 @@ import { DESKTOP, PHONE, close, cue, stage, visit } from "./stage.mjs";
 
 /** @type {[string, string, import("playwright-core").BrowserContextOptions][]} */
 const PICTURES = [
-  ["board", "/ui", { viewport: { width: 1440, height: 680 } }],
+  ["board", "/ui", { viewport: { width: 1440, height: 820 } }],
   ["repair", `/ui/repairs/${stage.repair}`, { viewport: { width: 1440, height: 1080 } }],
   ["run", `/ui/runs/${encodeURIComponent(stage.run)}`, { ...DESKTOP, colorScheme: "dark" }],
   ["fleet", "/ui/fleet", DESKTOP],
