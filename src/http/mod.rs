@@ -24,6 +24,7 @@ use pitcrew_workers::{
     desk::{Desk, DeskRules},
 };
 use secrecy::SecretString;
+use tokio_util::sync::CancellationToken;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
@@ -42,6 +43,7 @@ pub struct Server {
     link: Link,
     pub(crate) redactor: Redactor,
     pub(crate) deployment: console::Deployment,
+    streams: api::events::Streams,
 }
 
 pub(crate) type Shared = State<Arc<Server>>;
@@ -49,7 +51,7 @@ pub(crate) type Shared = State<Arc<Server>>;
 pub(crate) type Routes = OpenApiRouter<Arc<Server>>;
 
 impl Server {
-    pub fn new(env: &Env, config: &Config, link: Link) -> Result<Self> {
+    pub fn new(env: &Env, config: &Config, link: Link, stop: CancellationToken) -> Result<Self> {
         Ok(Self {
             token: crate::token::find_or_make(config)?,
             config: config.receiver.clone(),
@@ -59,6 +61,7 @@ impl Server {
             link,
             redactor: env.redactor(),
             deployment: console::Deployment::read(env, config),
+            streams: api::events::Streams::new(config.receiver.max_streams, stop),
         })
     }
 

@@ -9,6 +9,7 @@ mod folders;
 mod follow_up;
 pub mod local;
 mod mend;
+mod narration;
 mod outlet;
 mod posture;
 mod remediation;
@@ -77,7 +78,9 @@ pub struct Contexts {
 
 pub fn registry(contexts: Contexts) -> Registry {
     let Contexts { forges, repairs, runs, remediations, reports, alarms, retention } = contexts;
+    let redactor = forges.redactor.clone();
     let mut registry = Registry::default()
+        .narrated_by(move |step| narration::of_step(&redactor, &step))
         .with::<alarm::Alarm>(Arc::new(alarms))
         .with::<report::Deliver>(Arc::new(reports))
         .with::<remediation::Watch>(Arc::new(()))

@@ -2,6 +2,7 @@
 
 mod board;
 pub mod deliveries;
+pub mod events;
 pub mod jobs;
 mod knowledge;
 mod posture;
@@ -23,6 +24,7 @@ pub fn routes() -> Routes {
         .merge(board::routes())
         .merge(deliveries::routes())
         .merge(jobs::routes())
+        .merge(events::routes())
         .merge(knowledge::routes())
         .merge(posture::routes())
         .merge(remediations::routes())
