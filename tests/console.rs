@@ -185,6 +185,19 @@ async fn an_operator_finds_out_why_and_steers_through_the_api() {
         text.contains("[REDACTED]") && !text.contains("ghp_0123") && !text.contains("private reasoning"),
         "{text}"
     );
+    let log = format!("/v1/jobs/{id}/log?attempt=1");
+    assert_has(&text, &log);
+    assert_has(
+        request(&server, Method::GET, &log, &[])
+            .bearer_auth(TOKEN)
+            .send()
+            .await
+            .unwrap()
+            .text()
+            .await
+            .unwrap(),
+        "publish_fix",
+    );
     assert_eq!(get("/v1/spend?days=2").await.1["repos"][0]["turns"], 3);
 
     let green = shop.repo.add_run(RunSpec::passed("main", shop.repo.head("main").await.unwrap())).event();
@@ -220,6 +233,18 @@ async fn pages_reach_all_of_a_sparse_history_and_samples_count_a_job_once() {
         next = page["next"].clone();
     }
     assert_eq!(found, [12, 3, 2, 1]);
+
+    let repairs = "INSERT INTO pitcrew.repairs (id, provider, repo, branch, sha, finished_at, outcome, reason)
+        SELECT n, 'github', 'acme/shop', CASE WHEN n IN (7, 6000, 40999) THEN 'Needle' ELSE 'hay' END, '', now(), 'merged', ''
+        FROM generate_series(1, 41000) n; ANALYZE pitcrew.repairs";
+    execute(&shop.db, repairs).await;
+    let first = page(&server, "/ui?q=needle").await;
+    assert!(
+        first.contains("card-40999") && first.contains("card-6000") && !first.contains("card-7"),
+        "{first}"
+    );
+    assert_has(first, "before=999");
+    assert_has(page(&server, "/ui?q=needle&before=999").await, "card-7");
 
     let db =
         pitcrew_queue::Db::connect(shop.database_url.parse().unwrap(), Default::default()).await.unwrap();

@@ -119,6 +119,14 @@ async function askAndTeach(page) {
   await sees(page, ".documents [aria-current]", "Knows DNS");
   assert.match(await page.getByLabel("Text").inputValue(), /^---\n.*<\/textarea> Look/s);
   await inspect(page);
+  await page.getByRole("button", { name: "Delete" }).click();
+  await sees(page, ".documents [aria-current]", "New role");
+
+  await page.goto("/ui/approvals");
+  await page.getByRole("button", { name: "Remember" }).click();
+  await sees(page, "#said", "It is in the memory.");
+  await page.goto("/ui/knowledge/memory");
+  assert.match(await page.getByLabel("Text").inputValue(), /^- The exporter skips/);
 }
 
 try {

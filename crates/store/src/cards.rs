@@ -5,6 +5,10 @@ use pitcrew_queue::Db;
 
 use crate::lists::{Cursor, Page};
 
+/// How many repairs a page looks through first, and how many more if it is a search.
+const FIRST_REACH: i64 = 5000;
+const SEARCH_REACH: i64 = 35_000;
+
 pub struct Card {
     pub kind: String,
     pub id: i64,
@@ -49,32 +53,38 @@ pub async fn matching(
     kind: Option<&str>,
     search: Option<&str>,
 ) -> sqlx::Result<Page<Card>> {
-    // Most pages fill up from the newest repairs, and then the rest are neither looked at nor sorted.
-    let recent = sqlx::query_scalar!(
-        "SELECT id FROM pitcrew.repairs WHERE id < $1 ORDER BY id DESC OFFSET 5000 LIMIT 1",
-        cursor.before
-    );
-    let floor = recent.fetch_optional(db).await?.unwrap_or(0);
-    let is_hex = |text: &&str| text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let mut ids = Vec::new();
-    for (from, before) in [(floor, cursor.before), (0, floor)] {
-        let wanted = cursor.fetched() - ids.len() as i64;
-        if wanted > 0 && from < before {
-            let found = sqlx::query_file_scalar!(
-                "sql/matching_cards.sql",
-                from,
-                before,
-                state,
-                kind,
-                search,
-                search.and_then(|text| text.trim_start_matches('#').parse::<i64>().ok()),
-                search.filter(is_hex).map(str::to_ascii_lowercase),
-                wanted,
-            );
-            ids.extend(found.fetch_all(db).await?);
+    if let Some(start) =
+        search.filter(|text| text.len() >= 7 && text.bytes().all(|it| it.is_ascii_hexdigit()))
+    {
+        let ids = sqlx::query_scalar!(
+            "SELECT id FROM pitcrew.repairs WHERE sha >= $1 AND sha < $1 || 'g' LIMIT 100",
+            start.to_ascii_lowercase()
+        );
+        let mut items = cards(db, &ids.fetch_all(db).await?).await?;
+        items.retain(|card| state.is_none_or(|it| it == card.state) && kind.is_none_or(|it| it == card.kind));
+        if !items.is_empty() {
+            return Ok(Page { items, next: None });
         }
     }
-    Ok(cursor.page(cards(db, &ids).await?, |card| card.id, None))
+    let id = search.and_then(|text| text.trim_start_matches('#').parse::<i64>().ok());
+    // Most pages fill up from the newest repairs, and then the rest are neither looked at nor sorted.
+    let (mut ids, mut floor) = (Vec::new(), Some(cursor.before));
+    for reach in [Some(FIRST_REACH), search.map(|_| SEARCH_REACH)] {
+        let wanted = cursor.fetched() - ids.len() as i64;
+        let Some(before) = floor.filter(|_| wanted > 0) else { break };
+        floor = sqlx::query_scalar!(
+            "SELECT id FROM pitcrew.repairs WHERE id < $1 AND $2::bigint IS NOT NULL ORDER BY id DESC OFFSET $2 LIMIT 1",
+            before,
+            reach
+        )
+        .fetch_optional(db)
+        .await?;
+        let from = floor.unwrap_or(0);
+        let found =
+            sqlx::query_file_scalar!("sql/matching_cards.sql", from, before, state, kind, search, id, wanted);
+        ids.extend(found.fetch_all(db).await?);
+    }
+    Ok(cursor.page(cards(db, &ids).await?, |card| card.id, floor))
 }
 
 async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {

@@ -8,6 +8,7 @@ pub struct Step {
     pub worker: String,
     pub finished_at: DateTime<Utc>,
     pub took_ms: i64,
+    pub failed: bool,
     /// JSON, not redacted. `None` if it was left out for its size.
     pub result: Option<String>,
 }
@@ -16,7 +17,7 @@ pub struct Step {
 pub async fn of_job(db: &Db, job: i64) -> sqlx::Result<Vec<Step>> {
     sqlx::query_as!(
         Step,
-        "SELECT name, worker, finished_at, took_ms,
+        "SELECT name, worker, finished_at, took_ms, failed,
                 CASE WHEN octet_length(result) <= 131072
                        OR sum(octet_length(result)) OVER (ORDER BY finished_at DESC) <= 16777216 THEN result END AS result
          FROM pitcrew.job_steps WHERE job_id = $1 ORDER BY finished_at LIMIT 2000",

@@ -62,11 +62,12 @@ impl Server {
         // A large patch takes a while to redact, and webhooks share these threads.
         let read = tokio::task::spawn_blocking(move || {
             let transcript = Transcript::of(&steps, &redactor);
-            let bare = |steps::Step { name, worker, finished_at, took_ms, .. }| ops::Step {
+            let bare = |steps::Step { name, worker, finished_at, took_ms, failed, .. }| ops::Step {
                 name,
                 worker,
                 finished_at,
                 took_ms,
+                failed,
             };
             (steps.into_iter().map(bare).collect(), transcript)
         });
