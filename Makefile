@@ -25,10 +25,11 @@ lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2021 --config-path /dev/null benchmarks/demo/*/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run scripts/* benchmarks/*/install crates/sandbox/src/keeper.sh crates/sandbox/src/container/keeper.sh
+	shellcheck .ci/run scripts/* benchmarks/*/install tests/browser/install crates/sandbox/src/keeper.sh crates/sandbox/src/container/keeper.sh
 	shellcheck deploy/debian/postinst deploy/debian/prerm
 	scripts/check-deploy systemd apparmor
 	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
+	tests/browser/install $(CARGO_TARGET_DIR)/tmp/browser --lint
 	scripts/lint-fixtures $(CARGO_TARGET_DIR)/tools
 
 # The release archive and the .deb, in target/dist.

@@ -7,7 +7,8 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
     commands::{
-        completions, db, fix, github_app, init, inspect, jobs, knowledge, logs, policy, reduce, repair, serve,
+        completions, db, fix, github_app, init, inspect, jobs, knowledge, logs, policy, reduce, repair,
+        serve, token,
     },
     config::Env,
     logging,
@@ -58,6 +59,8 @@ enum Command {
     Reduce(reduce::Options),
     /// List, show, retry, cancel, pause and resume jobs
     Jobs(jobs::Options),
+    /// Create, list and revoke named tokens for the API and the console
+    Token(token::Options),
     /// Show a job, repair or run: its state, reason, steps, tools, failures and cost
     Inspect(inspect::Options),
     /// Print the redacted log of a job, repair or run, or follow it
@@ -118,6 +121,7 @@ impl Command {
             Self::Fix(options) => return fix::run(env, options).await,
             Self::Repair(options) => return repair::run(env, options).await,
             Self::GithubApp(command) => return github_app::run(env, command).await,
+            Self::Token(options) => token::run(env, options).await?,
             Self::Inspect(options) => inspect::run(env, options).await?,
             Self::Logs(options) => logs::run(env, options).await?,
             Self::Knowledge(command) => knowledge::run(env, command).await?,

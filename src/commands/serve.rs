@@ -75,6 +75,7 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         telemetry.connect(&db);
         if let Some(url) = url {
             link.open(&db);
+            tokio::spawn(crate::console::sample_queues(db.clone()));
             tracing::info!(url, "listening");
         }
         let Some(worker) = worker else { return Ok(()) };

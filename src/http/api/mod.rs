@@ -1,10 +1,13 @@
 //! The routes that need a token. Each module has one subject, and lists its own routes.
 
 mod board;
+pub mod deliveries;
 pub mod events;
+pub mod jobs;
 mod knowledge;
 mod posture;
 mod remediations;
+pub mod repairs;
 mod runs;
 mod sessions;
 
@@ -19,10 +22,13 @@ type Reply = Result<Json<Value>, Problem>;
 pub fn routes() -> Routes {
     Routes::new()
         .merge(board::routes())
+        .merge(deliveries::routes())
+        .merge(jobs::routes())
         .merge(events::routes())
         .merge(knowledge::routes())
         .merge(posture::routes())
         .merge(remediations::routes())
+        .merge(repairs::routes())
         .merge(runs::routes())
         .merge(sessions::routes())
 }
