@@ -134,6 +134,15 @@ CREATE FUNCTION pitcrew.note_refire(p_subject text) RETURNS void LANGUAGE sql AS
     WHERE r.subject = p_subject AND m.outcome = 'verifying' AND now() < m.finished_at + m.watch
 $$;
 
+-- What a run's recovery means for its procedures. The caller has locked the run.
+CREATE FUNCTION pitcrew.note_recovery(p_run bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pitcrew.supersede(p_run, 'its alert recovered');
+    PERFORM pitcrew.end_remediation(id, 'superseded', 'its alert recovered before a worker began it') FROM pitcrew.remediations m
+    WHERE run_id = p_run AND state = 'running' AND NOT EXISTS (SELECT FROM pitcrew.remediation_commands WHERE remediation_id = m.id);
+    PERFORM pitcrew.settle_watch(id, 'held', 'its alert recovered') FROM pitcrew.remediations WHERE run_id = p_run;
+END $$;
+
 -- Ends a watch whose window is over. Returns the seconds to go, if it is not.
 CREATE FUNCTION pitcrew.close_watch(p_id bigint) RETURNS double precision LANGUAGE plpgsql AS $$
 DECLARE
@@ -142,7 +151,7 @@ BEGIN
     IF it.outcome = 'verifying' AND now() < it.finished_at + it.watch THEN
         RETURN extract(epoch FROM it.finished_at + it.watch - now());
     -- Alertmanager and Grafana say when an alert ends, so their silence means that it still fires.
-    ELSIF (SELECT origin FROM pitcrew.runs WHERE id = it.run_id) = 'event' THEN
+    ELSIF (SELECT origin = 'event' OR recovered_at IS NOT NULL FROM pitcrew.runs WHERE id = it.run_id) THEN
         PERFORM pitcrew.settle_watch(p_id, 'held', 'its alert did not fire again within the watch window');
     ELSE
         PERFORM pitcrew.settle_watch(p_id, 'did_not_hold', 'its alert did not recover within the watch window');
@@ -185,11 +194,11 @@ CREATE FUNCTION pitcrew.lose_command(p_id bigint, p_number integer, p_cause text
     FROM pitcrew.remediations WHERE id = p_id
 $$;
 
--- Gives one lease the right to start a command. The verdicts: go, finished (with its exit), wait (for the result of
+-- Gives one lease the right to start a command. The verdicts: go, finished (with its result), wait (for the result of
 -- an earlier lease, so many seconds at most) and over (the remediation is).
 CREATE FUNCTION pitcrew.begin_command(
     p_job bigint, p_lease bigint, p_id bigint, p_number integer, p_patience interval,
-    OUT verdict text, OUT exit integer, OUT seconds double precision
+    OUT verdict text, OUT exit integer, OUT ms bigint, OUT output text, OUT seconds double precision
 ) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
@@ -205,7 +214,7 @@ BEGIN
     IF it.state IS DISTINCT FROM 'running' THEN
         RETURN;
     ELSIF begun.finished_at IS NOT NULL THEN
-        SELECT 'finished', begun.exit INTO verdict, exit;
+        SELECT 'finished', begun.exit, begun.ms, begun.output INTO verdict, exit, ms, output;
     ELSIF begun.lease = p_lease THEN
         -- The answer to this very statement was lost.
         verdict := 'go';
@@ -214,8 +223,6 @@ BEGIN
         SELECT 'wait', extract(epoch FROM begun.due_at - now()) INTO verdict, seconds;
     ELSIF begun.lease IS NOT NULL THEN
         PERFORM pitcrew.lose_command(p_id, p_number, format('worker %s was lost', begun.worker));
-    ELSIF p_number = 1 AND (SELECT recovered_at FROM pitcrew.runs WHERE id = it.run_id) > it.decided_at THEN
-        PERFORM pitcrew.end_remediation(p_id, 'superseded', 'its alert recovered before a worker began it');
     ELSIF now() > it.expires_at + interval '1 hour' THEN
         PERFORM pitcrew.end_remediation(p_id, 'failed', format('it expired before a worker began step %s', p_number));
     ELSE

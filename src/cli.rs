@@ -7,8 +7,8 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
     commands::{
-        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, policy, reduce,
-        repair, selftest, serve,
+        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, logs, policy,
+        reduce, repair, selftest, serve, token,
     },
     config::Env,
     logging,
@@ -59,16 +59,12 @@ enum Command {
     Reduce(reduce::Options),
     /// List, show, retry, cancel, pause and resume jobs
     Jobs(jobs::Options),
-    /// Show a job or repair: its state, reason, steps and cost
-    Inspect {
-        id: i64,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        /// Print the patch that a repair in mode observe found
-        #[arg(long, conflicts_with = "json")]
-        patch: bool,
-    },
+    /// Create, list and revoke named tokens for the API and the console
+    Token(token::Options),
+    /// Show a job, repair or run: its state, reason, steps, tools, failures and cost
+    Inspect(inspect::Options),
+    /// Print the redacted log of a job, repair or run, or follow it
+    Logs(logs::Options),
     /// Check this machine and its settings, and name the cure for each fault
     Doctor(doctor::Options),
     /// Try each boundary on a worker; exits with 0 if all held, 2 if one failed, 1 if one was not checked
@@ -136,8 +132,9 @@ impl Command {
             Self::Fix(options) => return fix::run(env, options).await,
             Self::Repair(options) => return repair::run(env, options).await,
             Self::GithubApp(command) => return github_app::run(env, command).await,
-            Self::Inspect { id, patch: true, .. } => inspect::patch(env, id).await?,
-            Self::Inspect { id, json, .. } => inspect::run(env, id, json).await?,
+            Self::Token(options) => token::run(env, options).await?,
+            Self::Inspect(options) => inspect::run(env, options).await?,
+            Self::Logs(options) => logs::run(env, options).await?,
             Self::Doctor(options) => return doctor::run(env, options).await,
             Self::Selftest { json } => return selftest::run(env, json).await,
             Self::Audit(command) => return audit::run(env, command).await,

@@ -3,9 +3,11 @@
 pub mod cli;
 mod commands;
 pub mod config;
+mod console;
 mod crew;
 mod database;
 mod http;
 mod logging;
 mod posture;
+mod telemetry;
 mod token;

@@ -10,11 +10,13 @@ pub mod init;
 pub mod inspect;
 pub mod jobs;
 pub mod knowledge;
+pub mod logs;
 pub mod policy;
 pub mod reduce;
 pub mod repair;
 pub mod selftest;
 pub mod serve;
+pub mod token;
 
 use std::{
     fmt::Display,

@@ -10,6 +10,7 @@ mod model;
 mod oncall;
 mod sandbox;
 mod secrets;
+mod telemetry;
 
 use std::{
     path::{Path, PathBuf},
@@ -31,6 +32,7 @@ pub use self::{
     model::ModelConfig,
     oncall::{Doors, KnowledgeFiles, OncallConfig},
     secrets::Rotating,
+    telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
 };
 
 const MIB: u64 = 1 << 20;
@@ -120,6 +122,7 @@ pub struct ReceiverConfig {
     pub max_body_bytes: usize,
     pub max_api_bytes: usize,
     pub clients: ClientLimits,
+    pub max_streams: usize,
     /// Where people reach this deployment, for links.
     pub public_url: Option<String>,
     pub token: Option<SecretString>,
@@ -140,6 +143,7 @@ pub struct Config {
     pub budget: Budget,
     pub alarm_url: Option<SecretString>,
     pub retention: Retention,
+    pub telemetry: TelemetryConfig,
 }
 
 impl Config {
@@ -149,6 +153,9 @@ impl Config {
             |name, default| Some(env.number(name, 0..=36_500).unwrap_or(default)).filter(|days| *days > 0);
         let usd =
             |name, default| Some(env.number(name, 0.0..=1e9).unwrap_or(default)).filter(|usd| *usd > 0.0);
+        let most = |name, default| {
+            Some(env.number(name, 0..=1_i64 << 40).unwrap_or(default)).filter(|most| *most > 0)
+        };
         let tokens = |name| env.number(name, 0..=u64::MAX).filter(|tokens| *tokens > 0);
         let budget = Budget {
             fleet_usd: usd("PITCREW_DAILY_BUDGET_USD", 50.0),
@@ -166,6 +173,7 @@ impl Config {
                 max_body_bytes,
                 max_api_bytes,
                 clients: ClientLimits::read(env, max_body_bytes.max(max_api_bytes)),
+                max_streams: env.number("PITCREW_MAX_STREAMS", 1..=100_000).unwrap_or(100),
                 public_url: env.base_url("PITCREW_PUBLIC_URL"),
                 token: env.get("PITCREW_TOKEN").map(Into::into),
                 gitlab_key: Rotating::read_as(
@@ -193,8 +201,11 @@ impl Config {
             retention: Retention {
                 jobs: days("PITCREW_RETENTION_DAYS", 90),
                 deliveries: days("PITCREW_DELIVERY_RETENTION_DAYS", 14),
+                logs: most("PITCREW_LOG_RETENTION_JOBS", 50_000),
+                log_bytes: most("PITCREW_LOG_RETENTION_MIB", 2048).map(|mib| mib << 20),
                 audit: days("PITCREW_AUDIT_RETENTION_DAYS", 400),
             },
+            telemetry: TelemetryConfig::read(env),
         }
     }
 }

@@ -3,9 +3,13 @@
 mod agent;
 mod audit;
 mod board;
+pub mod deliveries;
+pub mod events;
+pub mod jobs;
 mod knowledge;
 mod posture;
 mod remediations;
+pub mod repairs;
 mod runs;
 mod selftest;
 mod sessions;
@@ -24,9 +28,13 @@ pub fn routes() -> Routes {
         .merge(agent::routes())
         .merge(audit::routes())
         .merge(board::routes())
+        .merge(deliveries::routes())
+        .merge(jobs::routes())
+        .merge(events::routes())
         .merge(knowledge::routes())
         .merge(posture::routes())
         .merge(remediations::routes())
+        .merge(repairs::routes())
         .merge(runs::routes())
         .merge(selftest::routes())
         .merge(sessions::routes())

@@ -3,8 +3,8 @@
 use pitcrew_agent::{Tool, ToolCall, ToolResult};
 use pitcrew_instruments::{Prometheus, Query};
 use pitcrew_logs::Redacted;
-use pitcrew_oncall::knowledge::Document;
-use pitcrew_store::{knowledge::Kind, runs::turn};
+use pitcrew_oncall::{knowledge::Document, report::Ran};
+use pitcrew_store::{knowledge::Kind, neighbours, runs::turn};
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Stop, brief, delegate, evidence::Ledger, investigator::Investigator};
@@ -37,7 +37,8 @@ impl Done {
 
     /// `citation` is how a report names the call.
     pub fn ran(tool: &str, citation: String, result: ToolResult) -> Self {
-        Self::new(result, Ledger { ran: vec![citation], used: vec![tool.into()], ..Ledger::default() })
+        let ran = vec![Ran { script: citation, passed: !result.is_error }];
+        Self::new(result, Ledger { ran, used: vec![tool.into()], ..Ledger::default() })
     }
 }
 
@@ -124,6 +125,10 @@ impl Investigator<'_> {
                 } else {
                     lines.join("\n")
                 };
+                Ok(Done::ran(name, name.into(), ToolResult::answer(text)))
+            }
+            ("other_jobs", _) => {
+                let text = neighbours::describe(case.job.db(), case.job.id()).await?;
                 Ok(Done::ran(name, name.into(), ToolResult::answer(text)))
             }
             (delegate::TOOL, _) => {
