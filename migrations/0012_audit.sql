@@ -269,6 +269,19 @@ END $$;
 CREATE TRIGGER audit_knowledge AFTER INSERT OR UPDATE OR DELETE ON pitcrew.knowledge
 FOR EACH ROW EXECUTE FUNCTION pitcrew.audit_knowledge();
 
+CREATE FUNCTION pitcrew.audit_token() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    it pitcrew.tokens := coalesce(NEW, OLD);
+BEGIN
+    -- Only the command line changes tokens, and the database's user is all that it is known by.
+    PERFORM pitcrew.append_audit(NULL, NULL, session_user, 'token', it.role,
+        CASE TG_OP WHEN 'INSERT' THEN 'created' WHEN 'DELETE' THEN 'revoked' ELSE 'changed' END, it.name);
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER audit_token AFTER INSERT OR UPDATE OR DELETE ON pitcrew.tokens
+FOR EACH ROW EXECUTE FUNCTION pitcrew.audit_token();
+
 -- Which replica is the odd one out.
 
 ALTER TABLE pitcrew.workers ADD posture text;

@@ -1,7 +1,7 @@
 //! The audit chain: what it records, and that it shows each way of tampering with it.
 
 use futures_util::future::join_all;
-use pitcrew_sim::model::Turn;
+use pitcrew_sim::{fleet::TOKEN, model::Turn};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -9,6 +9,11 @@ use crate::harness::*;
 async fn verify(shop: &Shop, head: &str) -> Value {
     let path = format!("/v1/audit/verify?head={head}");
     shop.server.as_ref().unwrap().get(&path).await.unwrap().1
+}
+
+async fn page(shop: &Shop, head: &str, language: &str) -> String {
+    let request = http().get(shop.server.as_ref().unwrap().url(&format!("/ui/audit?head={head}")));
+    request.bearer_auth(TOKEN).header("accept-language", language).send().await.unwrap().text().await.unwrap()
 }
 
 /// As someone would who can write to the database and has read how the hashes are made.
@@ -98,6 +103,7 @@ async fn a_repair_is_recorded_and_no_tampering_goes_unseen() {
             "{tampering}"
         );
     }
+    assert_has(page(&shop, head, "zh").await, "第 7 条");
     assert_eq!(shop.command(&["audit", "verify", "--head", head]).output().unwrap().status.code(), Some(2));
 }
 
@@ -189,6 +195,8 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
     let runbook = json!({"content": "---\nname: down\ndescription: When it is down\n---\nLook."});
     server.ask("PUT", "/v1/skills/down", Some(runbook)).await.unwrap();
     server.ask("DELETE", "/v1/skills/down", None).await.unwrap();
+    shop.cli(&["token", "create", "pager", "--role", "viewer"]).await;
+    shop.cli(&["token", "revoke", "pager"]).await;
 
     let (_, listed) = server.get("/v1/audit").await.unwrap();
     let line = |entry: &Value| {
@@ -207,10 +215,15 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
         ("probe:shop:1 outcome remediation executed", ""),
         ("- knowledge runbook saved operator", "down, "),
         ("- knowledge runbook deleted operator", "SHA-256"),
+        ("- token viewer created", "pager"),
+        ("- token viewer revoked", "pager"),
     ];
     let fits =
         |(line, (start, part)): (&String, (&str, &str))| line.starts_with(start) && line.contains(part);
     assert!(lines.len() == expected.len() && lines.iter().zip(expected).all(fits), "{lines:#?}");
+
+    let shown = page(&shop, head, "en").await;
+    assert!(shown.contains("<strong>Intact") && shown.contains("exec 3&#60;&#62;"), "{shown}");
 
     let (_, agent) = server.get("/v1/agent").await.unwrap();
     assert_eq!((&agent["name"], &agent["health"]["ok"]), (&json!("night-shift"), &json!(true)), "{agent}");

@@ -66,7 +66,7 @@ async fn verify(server: Shared, Params(given): Params<Published>) -> Result<Json
 
 impl Server {
     /// A long chain takes more time than a query is given, and that is no outage.
-    pub(in crate::http) async fn verify_audit(&self, head: Option<&str>) -> Result<Verdict, Problem> {
+    pub(crate) async fn verify_audit(&self, head: Option<&str>) -> Result<Verdict, Problem> {
         let head = head.filter(|head| !head.trim().is_empty()).map(str::parse::<Head>).transpose();
         let head = head.map_err(|expected| Problem::malformed(format!("head: {expected}")))?;
         let db = self.query(async |db| Ok(db.clone())).await?;
