@@ -52,7 +52,8 @@ async fn audit_page(server: Shared, v: Visit, Params(wanted): Params<Wanted>) ->
         Some(_) => None,
     };
     let session = wanted.session.as_deref().map(str::trim).filter(|session| !session.is_empty());
-    let items = server.query(async |db| audit::entries(db, session, wanted.before, PAGE as i64).await).await?;
+    let items =
+        server.query(async |db| audit::entries(db, session, wanted.before, PAGE as i64).await).await?;
     // After a page of unsealed entries come the newest sealed ones.
     let next = items.get(PAGE - 1).map(|last| last.seq.unwrap_or(i64::MAX));
     show(&AuditPage { v, verdict, page: Page { items, next } })

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod assets;
+mod audit;
 mod board;
 mod chart;
 mod fleet;
@@ -50,6 +51,7 @@ pub fn routes(server: &Arc<Server>) -> Routes {
         .merge(run::routes())
         .merge(approvals::routes())
         .merge(fleet::routes())
+        .merge(audit::routes())
         .merge(knowledge::routes())
         .merge(settings::routes())
         .route("/ui/", get(async || Redirect::to("/ui")))

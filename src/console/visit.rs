@@ -21,7 +21,7 @@ use crate::http::{
 const SECTIONS: [(&str, &str, &[&str]); 6] = [
     ("board", "/ui", &["/ui/repairs", "/ui/runs"]),
     ("approvals", "/ui/approvals", &[]),
-    ("fleet", "/ui/fleet", &["/ui/jobs", "/ui/deliveries", "/ui/spend"]),
+    ("fleet", "/ui/fleet", &["/ui/jobs", "/ui/deliveries", "/ui/spend", "/ui/audit"]),
     ("knowledge", "/ui/knowledge/runbook", &["/ui/knowledge"]),
     ("settings", "/ui/settings", &[]),
     ("help", "/ui/help", &[]),

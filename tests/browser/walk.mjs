@@ -142,7 +142,7 @@ try {
   assert.deepEqual([...desktop.faults, ...phone.faults], []);
 
   const rest = async () => {
-    for (const path of ["/ui?q=acme", "/ui/deliveries", "/ui/jobs?kind=run", "/ui/spend", "/ui/help"]) {
+    for (const path of ["/ui?q=acme", "/ui/deliveries", "/ui/jobs?kind=run", "/ui/spend", "/ui/audit", "/ui/help"]) {
       await phone.page.goto(path);
       await inspect(phone.page);
     }

@@ -180,6 +180,10 @@ impl Outside for Rehearsal<'_> {
         Ok(None)
     }
 
+    async fn other_jobs(&self) -> Result<String, Stop> {
+        Ok("There are no other jobs here.".into())
+    }
+
     async fn note_refusals(&self, _: &[Refusal]) -> Result<(), Stop> {
         Ok(())
     }
