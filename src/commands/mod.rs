@@ -8,6 +8,7 @@ pub mod init;
 pub mod inspect;
 pub mod jobs;
 pub mod knowledge;
+pub mod logs;
 pub mod policy;
 pub mod reduce;
 pub mod repair;

@@ -24,6 +24,7 @@ use pitcrew_workers::{
     desk::{Desk, DeskRules},
 };
 use secrecy::SecretString;
+use tokio_util::sync::CancellationToken;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
@@ -38,6 +39,7 @@ pub struct Server {
     doors: Doors,
     link: Link,
     redactor: Redactor,
+    streams: api::events::Streams,
 }
 
 type Shared = State<Arc<Server>>;
@@ -45,7 +47,7 @@ type Shared = State<Arc<Server>>;
 type Routes = OpenApiRouter<Arc<Server>>;
 
 impl Server {
-    pub fn new(env: &Env, config: &Config, link: Link) -> Result<Self> {
+    pub fn new(env: &Env, config: &Config, link: Link, stop: CancellationToken) -> Result<Self> {
         Ok(Self {
             token: crate::token::find_or_make(config)?,
             config: config.receiver.clone(),
@@ -54,6 +56,7 @@ impl Server {
             doors: config.oncall.doors.clone(),
             link,
             redactor: env.redactor(),
+            streams: api::events::Streams::new(config.receiver.max_streams, stop),
         })
     }
 
