@@ -4,14 +4,18 @@
 pub mod alarms;
 mod batcher;
 pub mod board;
+pub mod cards;
 pub mod comments;
 pub mod deliveries;
+pub mod desk;
 pub mod errands;
 pub mod events;
+pub mod fleet;
 pub mod followed;
 pub mod holds;
 pub mod knowledge;
 pub mod lineage;
+pub mod lists;
 mod migrate;
 pub mod neighbours;
 pub mod ops;
@@ -22,7 +26,9 @@ pub mod reports;
 pub mod retention;
 pub mod runs;
 pub mod spend;
+pub mod steps;
 pub mod sweeps;
+pub mod tokens;
 
 pub use migrate::{SchemaError, check_schema, migrate};
 
