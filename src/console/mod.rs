@@ -25,6 +25,7 @@ use axum::{
     routing::get,
 };
 use serde_json::Value;
+use utoipa_axum::routes;
 
 use self::visit::Visit;
 pub use self::{fleet::sample_queues, settings::Deployment};
@@ -52,11 +53,24 @@ pub fn routes(server: &Arc<Server>) -> Routes {
         .merge(fleet::routes())
         .merge(knowledge::routes())
         .merge(settings::routes())
-        .route("/ui/", get(async || Redirect::to("/ui")))
+        .routes(routes!(root_to_board))
+        .routes(routes!(slash_to_board))
         .route("/ui/{*rest}", get(async || Problem::not_found("the console has no such page")))
         .layer(from_fn_with_state(Arc::clone(server), auth::guard));
-    let open = sign_in::routes().merge(assets::routes()).route("/", get(async || Redirect::to("/ui")));
+    let open = sign_in::routes().merge(assets::routes());
     pages.merge(open).layer(from_fn(for_browsers))
+}
+
+/// Leads to the console.
+#[utoipa::path(get, path = "/", tag = "console", responses((status = 303, description = "To `/ui`")))]
+async fn root_to_board() -> Redirect {
+    Redirect::to("/ui")
+}
+
+/// The same as `/`.
+#[utoipa::path(get, path = "/ui/", tag = "console", responses((status = 303, description = "To `/ui`")))]
+async fn slash_to_board() -> Redirect {
+    root_to_board().await
 }
 
 fn show(page: &impl Template) -> Shown {
