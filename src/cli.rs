@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
     commands::{
-        completions, db, fix, github_app, init, inspect, jobs, knowledge, logs, policy, reduce, repair,
+        completions, db, fix, github_app, init, inspect, jobs, knowledge, logs, mcp, policy, reduce, repair,
         serve, token,
     },
     config::Env,
@@ -65,6 +65,8 @@ enum Command {
     Inspect(inspect::Options),
     /// Print the redacted log of a job, repair or run, or follow it
     Logs(logs::Options),
+    /// Serve the board, repairs, runs and logs to an MCP client, read-only, on standard input and output
+    Mcp,
     /// Give runs runbooks, roles and memory
     #[command(subcommand)]
     Knowledge(knowledge::Command),
@@ -124,6 +126,7 @@ impl Command {
             Self::Token(options) => token::run(env, options).await?,
             Self::Inspect(options) => inspect::run(env, options).await?,
             Self::Logs(options) => logs::run(env, options).await?,
+            Self::Mcp => mcp::run(env).await?,
             Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,
             Self::Completions { shell } => completions::print(shell)?,

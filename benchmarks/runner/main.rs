@@ -8,6 +8,7 @@ mod figures;
 mod latency;
 mod load;
 mod logs;
+mod pages;
 mod queue;
 mod repairs;
 mod scale;
@@ -49,6 +50,8 @@ enum Command {
     Takeover(takeover::Options),
     /// The queue beside graphile-worker, pg-boss and pgqueuer, and the receiver beside pgbench
     Queue(queue::Options),
+    /// The console's pages, the API's lists and the documented queries, over 1,000,000 finished jobs
+    Pages(pages::Options),
     /// Repairs, runs and remediations through faults of every kind, and then a check that nothing was lost or doubled
     Chaos(chaos::Options),
     /// How much of a failure's cause survives in 8 KiB of its log, and how fast a log is read
@@ -75,6 +78,7 @@ async fn main() -> Result<ExitCode> {
             Command::Scale(options) => scale::run(&pitcrew, options).await?,
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
             Command::Queue(options) => queue::run(&pitcrew, options).await?,
+            Command::Pages(options) => pages::run(&pitcrew, options).await?,
             Command::Chaos(options) => chaos::run(&pitcrew, options).await?,
             Command::Logs(options) => logs::run(&pitcrew, options).await?,
         };

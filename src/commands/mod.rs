@@ -9,6 +9,7 @@ pub mod inspect;
 pub mod jobs;
 pub mod knowledge;
 pub mod logs;
+pub mod mcp;
 pub mod policy;
 pub mod reduce;
 pub mod repair;

@@ -121,6 +121,7 @@ pub struct ReceiverConfig {
     pub max_api_bytes: usize,
     pub clients: ClientLimits,
     pub max_streams: usize,
+    pub open_metrics: bool,
     /// Where people reach this deployment, for links.
     pub public_url: Option<String>,
     pub token: Option<SecretString>,
@@ -171,6 +172,7 @@ impl Config {
                 max_api_bytes,
                 clients: ClientLimits::read(env, max_body_bytes.max(max_api_bytes)),
                 max_streams: env.number("PITCREW_MAX_STREAMS", 1..=100_000).unwrap_or(100),
+                open_metrics: env.switch("PITCREW_OPEN_METRICS").unwrap_or(false),
                 public_url: env.base_url("PITCREW_PUBLIC_URL"),
                 token: env.get("PITCREW_TOKEN").map(Into::into),
                 gitlab_key: Rotating::read_as(

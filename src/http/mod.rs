@@ -10,6 +10,8 @@ mod gitlab;
 mod health;
 pub(crate) mod input;
 mod link;
+mod metrics;
+mod openapi;
 pub(crate) mod problem;
 mod webhook;
 
@@ -44,6 +46,7 @@ pub struct Server {
     pub(crate) redactor: Redactor,
     pub(crate) deployment: console::Deployment,
     streams: api::events::Streams,
+    metrics: metrics::Metrics,
 }
 
 pub(crate) type Shared = State<Arc<Server>>;
@@ -62,19 +65,25 @@ impl Server {
             redactor: env.redactor(),
             deployment: console::Deployment::read(env, config),
             streams: api::events::Streams::new(config.receiver.max_streams, stop),
+            metrics: metrics::Metrics::new(config),
         })
+    }
+
+    fn routes(self: &Arc<Self>) -> Routes {
+        let guarded = api::routes().merge(openapi::routes());
+        guarded
+            .layer(from_fn_with_state(Arc::clone(self), auth::guard))
+            .merge(health::routes())
+            .merge(metrics::routes())
+            .merge(github::routes())
+            .merge(gitlab::routes())
+            .merge(doors::routes())
+            .merge(console::routes(self))
     }
 
     pub fn router(self) -> Router {
         let server = Arc::new(self);
-        let guarded = api::routes().layer(from_fn_with_state(Arc::clone(&server), auth::guard));
-        let routes = guarded
-            .merge(health::routes())
-            .merge(github::routes())
-            .merge(gitlab::routes())
-            .merge(doors::routes())
-            .merge(console::routes(&server));
-        let (router, _) = routes.split_for_parts();
+        let (router, _) = server.routes().split_for_parts();
         router
             .fallback(async || {
                 Problem::not_found(
@@ -88,6 +97,7 @@ impl Server {
                     "this route does not take that method",
                 )
             })
+            .layer(from_fn_with_state(Arc::clone(&server), metrics::count))
             .with_state(server)
     }
 

@@ -29,6 +29,7 @@ pub mod spend;
 pub mod steps;
 pub mod sweeps;
 pub mod tokens;
+pub mod totals;
 
 pub use migrate::{SchemaError, check_schema, migrate};
 
