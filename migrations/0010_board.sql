@@ -159,34 +159,52 @@ CALL pitcrew.describe('gaps', 'What has blocked runs, the most frequent first.',
 CREATE FUNCTION pitcrew.unanswered(p_since timestamptz) RETURNS text LANGUAGE sql STABLE
 RETURN CASE WHEN p_since < now() - interval '48 hours' THEN 'abandoned' ELSE 'needs_human' END;
 
+-- The repairs whose follow-up timer is set.
+CREATE VIEW pitcrew.follow_up_timers AS
+SELECT CASE WHEN unique_key ~ '^[0-9]+$' THEN unique_key::bigint END AS id FROM pitcrew.unique_keys WHERE kind = 'follow_up';
+
+-- Those whose end calls for CI's word or a person's. A fix is being verified for as long as a job waits for its CI.
+CREATE VIEW pitcrew.unverified_repairs AS
+SELECT id, repo, branch, created_at, finished_at, outcome, reason,
+       live AND outcome IN ('published', 'pushed')
+           AND id::text IN (SELECT unique_key FROM pitcrew.unique_keys WHERE kind = 'follow_up') AS awaits_ci
+FROM pitcrew.repairs WHERE outcome IN ('commented', 'unfixed', 'published', 'pushed');
+
+-- Most branches have a constant state, so that asking for another state skips them. A settled repair is blocked
+-- for two days at most, so an old one can be passed over by its date alone.
 CREATE VIEW pitcrew.repair_cards AS
-SELECT id, repo, branch, created_at,
-       CASE WHEN outcome IN ('commented', 'unfixed', 'published', 'pushed') THEN pitcrew.unanswered(finished_at) ELSE 'done' END AS state,
-       reason,
+SELECT id, repo, branch, created_at, 'done' AS state, reason,
        CASE WHEN (went_green AND outcome = 'merged') OR outcome IN ('verified', 'flaky', 'cancelled') THEN 'green_pipeline'
             WHEN outcome = 'declined' OR (outcome = 'merged' AND mode <> 'auto_merge') THEN 'ruling' END AS verified_by,
        finished_at AS updated_at,
-       outcome <> 'unfixed' AS answered,
+       true AS answered,
        outcome = 'skipped' AS skipped,
        outcome IN ('flaky', 'cancelled') OR (went_green AND outcome = 'merged' AND mode = 'auto_merge')
            OR (outcome = 'verified' AND pull_request IS NULL) AS unattended,
-       -- It is blocked for two days at most, so an old one can be passed over by its date alone.
        true AS settled
-FROM pitcrew.repairs WHERE outcome IS NOT NULL AND NOT (live AND outcome IN ('published', 'pushed'))
+FROM pitcrew.repairs WHERE outcome IS NOT NULL AND outcome NOT IN ('commented', 'unfixed', 'published', 'pushed')
 UNION ALL
--- A fix is being verified for as long as a job waits for its CI.
-SELECT id, repo, branch, created_at,
-       CASE WHEN timer.job_id IS NOT NULL THEN 'verifying' ELSE pitcrew.unanswered(finished_at) END,
-       reason, NULL, finished_at, true, false, false, false
-FROM pitcrew.repairs r LEFT JOIN pitcrew.unique_keys timer ON (timer.kind, timer.unique_key) = ('follow_up', r.id::text)
-WHERE live AND outcome IN ('published', 'pushed')
+SELECT id, repo, branch, created_at, 'needs_human', reason, NULL, finished_at, outcome <> 'unfixed', false, false, true
+FROM pitcrew.unverified_repairs WHERE NOT awaits_ci AND finished_at >= now() - interval '48 hours'
 UNION ALL
-SELECT r.id, repo, branch, r.created_at,
-       CASE j.state WHEN 'dead' THEN pitcrew.unanswered(j.finished_at) WHEN 'cancelled' THEN 'done' ELSE 'in_flight' END,
-       coalesce(j.last_error, w.last_error), NULL, coalesce(j.finished_at, r.created_at),
-       CASE WHEN j.id IS NOT NULL THEN false END, false, false, false
-FROM pitcrew.repairs r LEFT JOIN pitcrew.finished_jobs j ON j.id = r.id LEFT JOIN pitcrew.waiting_jobs w ON w.id = r.id
-WHERE outcome IS NULL;
+SELECT id, repo, branch, created_at, 'abandoned', reason, NULL, finished_at, outcome <> 'unfixed', false, false, true
+FROM pitcrew.unverified_repairs WHERE NOT awaits_ci AND finished_at < now() - interval '48 hours'
+UNION ALL
+SELECT id, repo, branch, created_at, 'verifying', reason, NULL, finished_at, true, false, false, false
+FROM pitcrew.unverified_repairs WHERE awaits_ci AND id = ANY (ARRAY(SELECT id FROM pitcrew.follow_up_timers))
+UNION ALL
+-- Found through their jobs, since an index of them would cost the receiver an entry for each.
+SELECT id, repo, branch, r.created_at, j.state, j.last_error, NULL, coalesce(j.finished_at, r.created_at),
+       CASE WHEN j.finished_at IS NOT NULL THEN false END, false, false, false
+FROM (
+    SELECT id, kind, 'in_flight' AS state, last_error, NULL::timestamptz AS finished_at FROM pitcrew.waiting_jobs
+    UNION ALL
+    SELECT id, kind, 'in_flight', NULL, NULL FROM pitcrew.running_jobs
+    UNION ALL
+    SELECT id, kind, CASE state WHEN 'dead' THEN pitcrew.unanswered(finished_at) ELSE 'done' END, last_error, finished_at
+    FROM pitcrew.finished_jobs WHERE state <> 'done'
+) j
+JOIN pitcrew.repairs r USING (id) WHERE j.kind = 'repair' AND outcome IS NULL;
 
 -- A person's ruling on the run answers whatever its remediation left open.
 CREATE VIEW pitcrew.remediation_cards AS

@@ -1,4 +1,5 @@
--- A page of the board. What costs a look-up is added only to the rows of that page.
+-- A page of the board. Its ids are found first, so that only its own rows cost a look-up. Where any state will
+-- do, the newest repairs come straight from their table, in order, and the rest are never read.
 SELECT to_jsonb(card) || jsonb_build_object(
            'work_id', r.work_id,
            'awaits_ruling', r.answer_turn IS NOT NULL AND r.ruling IS NULL,
@@ -6,11 +7,18 @@ SELECT to_jsonb(card) || jsonb_build_object(
                SELECT CASE WHEN count(cost_usd) = count(*) THEN coalesce(sum(cost_usd), 0) END FROM pitcrew.model_turns
                WHERE job_id = ANY (card.id || ARRAY(SELECT job_id FROM pitcrew.run_turns WHERE run_id = card.id))))
        AS "row!: Json<Card>"
-FROM (
-    SELECT * FROM ops.board
-    WHERE id < $4 AND ($1::text IS NULL OR state = $1) AND (kind = $2 OR ($2 IS NULL AND kind <> 'remediation'))
-      AND ($3::text IS NULL OR strpos(lower(title), lower($3)) > 0)
-    ORDER BY id DESC LIMIT $5
-) card
+FROM ops.board card
 LEFT JOIN pitcrew.runs r ON r.id = card.id
+WHERE card.id = ANY (ARRAY(
+    (SELECT id FROM pitcrew.repairs
+     WHERE $1::text IS NULL AND coalesce($2::text, 'repair') = 'repair' AND id < $4
+       AND ($3::text IS NULL OR strpos(lower(repo || ' ' || branch), (SELECT lower($3))) > 0)
+     ORDER BY id DESC LIMIT $5)
+    UNION ALL
+    (SELECT id FROM ops.board
+     WHERE id < $4 AND (state = $1 OR ($1 IS NULL AND kind <> 'repair'))
+       AND (kind = $2 OR ($2 IS NULL AND kind <> 'remediation'))
+       AND ($3 IS NULL OR strpos(lower(title), (SELECT lower($3))) > 0)
+     ORDER BY id DESC LIMIT $5)
+    ORDER BY id DESC LIMIT $5))
 ORDER BY card.id DESC
