@@ -25,6 +25,7 @@ pub fn routes() -> Routes {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Listing {
     /// As in `ops.board`.
     #[param(value_type = Option<String>)]

@@ -54,6 +54,7 @@ fn in_json(it: &Remediation) -> Value {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Listing {
     /// 100, and at most 500.
     limit: Option<u32>,

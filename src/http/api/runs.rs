@@ -65,6 +65,7 @@ fn in_brief(run: &Run) -> Value {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Listing {
     /// 100, and at most 500.
     limit: Option<u32>,
