@@ -18,7 +18,7 @@ const TARGET: Option<Target> = Some(Target::AtMost(100.0));
 /// Postgres may change to a generic plan at a statement's sixth use, and that is the one to time.
 const WARM_UPS: u16 = 6;
 
-/// The repair and the run are those with the most steps.
+/// The repair and the run are those with fifty model turns.
 const IDS: [(&str, &str); 3] = [
     ("{old}", "SELECT min(id) + (max(id) - min(id)) / 10 FROM pitcrew.finished_jobs"),
     ("{repair}", "SELECT job_id FROM pitcrew.model_turns WHERE provider <> 'run' ORDER BY turn DESC LIMIT 1"),

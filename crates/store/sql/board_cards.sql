@@ -1,5 +1,6 @@
 -- A page of the board. Its ids are found first, so that only its own rows cost a look-up. Where any state will
 -- do, the newest repairs come straight from their table, in order, and the rest are never read.
+-- With a state, it looks no further back than the id $6.
 SELECT to_jsonb(card) || jsonb_build_object(
            'work_id', r.work_id,
            'awaits_ruling', r.answer_turn IS NOT NULL AND r.ruling IS NULL,
@@ -16,7 +17,7 @@ WHERE card.id = ANY (ARRAY(
      ORDER BY id DESC LIMIT $5)
     UNION ALL
     (SELECT id FROM ops.board
-     WHERE id < $4 AND (state = $1 OR ($1 IS NULL AND kind <> 'repair'))
+     WHERE id >= $6 AND id < $4 AND (state = $1 OR ($1 IS NULL AND kind <> 'repair'))
        AND (kind = $2 OR ($2 IS NULL AND kind <> 'remediation'))
        AND ($3 IS NULL OR strpos(lower(title), (SELECT lower($3))) > 0)
      ORDER BY id DESC LIMIT $5)

@@ -61,15 +61,26 @@ pub struct Filter<'a> {
 
 /// Newest first.
 pub async fn cards(db: &Db, filter: &Filter<'_>, limit: i64) -> sqlx::Result<Vec<Card>> {
-    let rows = sqlx::query_file_scalar!(
-        "sql/board_cards.sql",
-        filter.state as _,
-        filter.kind as _,
-        filter.search,
-        filter.before.unwrap_or(i64::MAX),
-        limit,
-    );
-    rows.fetch_all(db).await.map(unwrap_rows)
+    let before = filter.before.unwrap_or(i64::MAX);
+    let page = |floor: i64| {
+        let Filter { state, kind, search, .. } = *filter;
+        sqlx::query_file_scalar!("sql/board_cards.sql", state as _, kind as _, search, before, limit, floor)
+            .fetch_all(db)
+    };
+    // Most of history is in these two states, so the newest part of it usually fills the page.
+    if matches!(filter.state, Some(State::Done | State::Abandoned)) {
+        let floor = sqlx::query_scalar!(
+            "SELECT id FROM pitcrew.repairs WHERE id < $1 ORDER BY id DESC OFFSET 5000 LIMIT 1",
+            before
+        );
+        if let Some(floor) = floor.fetch_optional(db).await? {
+            let rows = page(floor).await?;
+            if rows.len() as i64 == limit {
+                return Ok(unwrap_rows(rows));
+            }
+        }
+    }
+    page(0).await.map(unwrap_rows)
 }
 
 /// The row of `ops.board_figures`.
