@@ -94,18 +94,7 @@ pub async fn repairs(
     state: Option<&str>,
     repo: Option<&str>,
 ) -> sqlx::Result<Page<Repair>> {
-    let ids = sqlx::query_scalar!(
-        "SELECT id FROM pitcrew.repairs r
-         WHERE id < $1 AND ($3::text IS NULL OR repo = $3)
-           AND ($2::text IS NULL OR outcome = $2 OR id IN (
-               SELECT id FROM ops.repairs
-               WHERE id = ANY (ARRAY(SELECT id FROM pitcrew.repairs WHERE outcome IS NULL)) AND state = $2))
-         ORDER BY id DESC LIMIT $4",
-        cursor.before,
-        state,
-        repo,
-        cursor.fetched(),
-    );
+    let ids = sqlx::query_file_scalar!("sql/list_repairs.sql", cursor.before, state, repo, cursor.fetched());
     let mut repairs = ops::repairs(db, &ids.fetch_all(db).await?).await?;
     repairs.sort_by_key(|repair| -repair.id);
     Ok(cursor.page(repairs, |repair| repair.id, None))
