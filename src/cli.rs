@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
     commands::{
-        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, logs, policy,
+        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, logs, mcp, policy,
         reduce, repair, selftest, serve, token,
     },
     config::Env,
@@ -76,6 +76,8 @@ enum Command {
     /// Read or verify the audit chain
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Serve the board, repairs, runs and logs to an MCP client, read-only, on standard input and output
+    Mcp,
     /// Give runs runbooks, roles and memory
     #[command(subcommand)]
     Knowledge(knowledge::Command),
@@ -138,6 +140,7 @@ impl Command {
             Self::Doctor(options) => return doctor::run(env, options).await,
             Self::Selftest { json } => return selftest::run(env, json).await,
             Self::Audit(command) => return audit::run(env, command).await,
+            Self::Mcp => mcp::run(env).await?,
             Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,
             Self::Completions { shell } => completions::print(shell)?,
