@@ -1,5 +1,5 @@
 # Postgres, a receiver, and workers: docker compose up --detach --scale worker=3
-# Settings go in .env beside this file. docs/install.md has the steps before the first start.
+# Settings go in .env beside this file. docs/reference/install.md has the steps before the first start.
 name: pitcrew
 
 x-replica: &replica

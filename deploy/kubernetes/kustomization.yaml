@@ -1,4 +1,4 @@
-# kubectl apply -k deploy/kubernetes. docs/install.md has the Secret to make first, and what the nodes need.
+# kubectl apply -k deploy/kubernetes. docs/reference/install.md has the Secret to make first, and what the nodes need.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: pitcrew

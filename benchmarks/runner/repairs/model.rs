@@ -15,7 +15,7 @@ pub fn label(options: &Options, config: &ModelConfig) -> Result<String> {
         (None, Some(url)) => format!("that of the server at {url}"),
         (None, None) => {
             let first = config.settings.as_ref().context(
-                "no model is configured. Set PITCREW_MODEL_API_KEY (see docs/models.md), or pass --mock-model or --dry-run",
+                "no model is configured. Set PITCREW_MODEL_API_KEY (see docs/reference/models.md), or pass --mock-model or --dry-run",
             )?;
             let fallback = config.fallback.as_ref().map(|it| format!(", falling back to {}", name(it)));
             name(first) + &fallback.unwrap_or_default()
@@ -30,7 +30,7 @@ pub async fn prove(options: &Options, env: &Env, config: &ModelConfig) -> Result
     let prompt = Prompt { system: "Answer in one word.".into(), tools: Vec::new() };
     let reply = models.ask_alone(&env.redactor(), &prompt, &[Message::User("Are you there?".into())]).await;
     let reply = reply.map_err(|cause| {
-        anyhow!("the model does not answer: {cause}. Check its settings (see docs/models.md), or pass --mock-model")
+        anyhow!("the model does not answer: {cause}. Check its settings (see docs/reference/models.md), or pass --mock-model")
     })?;
     ensure!(
         options.max_cost.is_none() || reply.cost_usd.is_some(),

@@ -42,10 +42,10 @@ pub enum SandboxError {
     #[error(
         "the sandbox could not start: {0}. bubblewrap needs user namespaces: on Ubuntu 24.04 give bwrap an \
          AppArmor profile with `userns,`; in a container run as a user other than root and allow them. \
-         See docs/sandbox.md"
+         See docs/reference/sandbox.md"
     )]
     Refused(String),
-    #[error("the container engine failed: {0}. See docs/sandbox.md")]
+    #[error("the container engine failed: {0}. See docs/reference/sandbox.md")]
     Engine(String),
     /// Trying again will not help. It holds the cause and the cure.
     #[error("{0}")]

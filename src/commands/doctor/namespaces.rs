@@ -47,7 +47,7 @@ impl Host {
             ));
         } else if self.in_container && self.is_root && (has_no_namespace || says(&["not permitted"])) {
             "Root in a container lacks the rights for a sandbox. Run Pitcrew as another user, as the image \
-             does, with the three settings in docs/install.md"
+             does, with the three settings in docs/reference/install.md"
         } else if says(&["mount proc"]) {
             "Parts of /proc are masked, so a sandbox cannot mount its own. In Docker add `--security-opt \
              systempaths=unconfined`, in Podman `unmask=/proc/*`; in Kubernetes set `procMount: Unmasked` and \
@@ -61,7 +61,7 @@ impl Host {
              must be deploy/sandbox/seccomp.json"
         } else if self.apparmor_restricts && (has_no_rights || has_no_namespace) {
             "AppArmor allows user namespaces only to programs with a profile, as on Ubuntu 24.04. Give bwrap one \
-             with `userns,` as docs/sandbox.md shows, and run Pitcrew as a user other than root"
+             with `userns,` as docs/reference/sandbox.md shows, and run Pitcrew as a user other than root"
         } else if self.has_seccomp_filter && (has_no_namespace || lacks_a_call || has_no_rights) {
             "A seccomp filter forbids what bubblewrap needs. Under systemd, drop ProtectHostname, and set \
              RestrictNamespaces and SystemCallFilter as pitcrew-worker.service does; in a container, use deploy/sandbox/seccomp.json"

@@ -146,7 +146,7 @@ async fn greet(env: &Env, model: Model, retries: Retries) -> Result<String> {
     let ask = async {
         models.ask_alone(&env.redactor(), &prompt, &messages).await.map_err(|cause| anyhow!("{cause}"))
     };
-    let cure = "Check the model's name, address and key: see docs/models.md";
+    let cure = "Check the model's name, address and key: see docs/reference/models.md";
     patiently(ask)
         .await
         .map(|_| format!("{said} answers"))

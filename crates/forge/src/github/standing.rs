@@ -53,7 +53,7 @@ impl Shared {
             identity: format!("a token of {}", user["login"].as_str().unwrap_or("an unnamed user")),
             lacks: lacks.iter().filter(|(lacks, _)| *lacks).map(|(_, cure)| cure.to_string()).collect(),
             unknown: may_write.is_none().then_some(
-                "GitHub does not tell a fine-grained token's permissions: compare them with docs/github.md",
+                "GitHub does not tell a fine-grained token's permissions: compare them with docs/reference/github.md",
             ),
         })
     }
