@@ -238,3 +238,19 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
         assert!(status != 405 && !answer.to_string().contains("no such route"), "{interface}");
     }
 }
+
+#[tokio::test]
+async fn the_page_walks_a_long_chain_only_when_asked() {
+    let mut shop = Shop::new(vec![]).await;
+    shop.server().await;
+    let url = shop.server.as_ref().unwrap().url("/ui/audit");
+    let look = async || http().get(&url).bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
+    let append = "SELECT pitcrew.append_audit(NULL, NULL, NULL, 'tool_call', 'bash', 'ok', 'ls')
+                  FROM generate_series(1, 6000)";
+    for (newest, unasked) in [("6000", "Intact."), ("12000", "has not been checked")] {
+        execute(&shop.db, append).await;
+        shop.wait_for("SELECT max(seq) FROM pitcrew.audit", &[newest]).await;
+        assert_has(look().await, unasked);
+    }
+    assert_has(page(&shop, "", "en").await, "12000 checked");
+}

@@ -22,6 +22,7 @@ mod ladder;
 mod local;
 mod logs;
 mod manners;
+mod manual;
 mod mcp;
 mod metrics;
 mod model;

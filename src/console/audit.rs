@@ -12,6 +12,8 @@ use super::{Shown, Visit, show};
 use crate::http::{Routes, Shared, input::Params};
 
 const PAGE: usize = 50;
+/// A longer chain takes too long to walk at every look, and waits for the Verify button.
+const SHORT: i64 = 10_000;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(audit_page))
@@ -28,7 +30,6 @@ struct Wanted {
 #[template(path = "audit.html")]
 struct AuditPage {
     v: Visit,
-    /// Only on the first page, since it takes a walk of the whole chain.
     verdict: Option<Verdict>,
     page: Page<Entry>,
 }
@@ -47,9 +48,11 @@ impl AuditPage {
 /// The audit chain's verdict and entries, with the parameters of `/v1/audit` and `/v1/audit/verify`.
 #[utoipa::path(get, path = "/ui/audit", tag = "console", responses((status = 200, description = "A page")))]
 async fn audit_page(server: Shared, v: Visit, Params(wanted): Params<Wanted>) -> Shown {
-    let verdict = match wanted.before {
-        None => Some(server.verify_audit(wanted.head.as_deref()).await?),
-        Some(_) => None,
+    let newest = server.query(async |db| audit::entries(db, None, Some(i64::MAX), 1).await).await?;
+    let short = newest.first().and_then(|entry| entry.seq).is_none_or(|seq| seq <= SHORT);
+    let verdict = match wanted.before.is_none() && (short || wanted.head.is_some()) {
+        true => Some(server.verify_audit(wanted.head.as_deref()).await?),
+        false => None,
     };
     let session = wanted.session.as_deref().map(str::trim).filter(|session| !session.is_empty());
     let items =

@@ -142,6 +142,13 @@ SELECT at, CASE WHEN kind = 'repair' AND n = 1 THEN id END, CASE WHEN kind = 'ru
        convert_to(repeat('{"action": "completed"}', 10), 'UTF8')
 FROM history, generate_series(1, 2) n WHERE at > now() - interval '14 days' ORDER BY id, n;
 
+-- An audit entry for each job. Their hashes are made up, since no page verifies so long a chain unasked.
+INSERT INTO pitcrew.audit
+SELECT id, at, id - id % 10, 'repair:' || id - id % 10, 'worker-1:7', 'tool_call', 'bash', 'ok', 'cargo test', sha256(int8send(id))
+FROM history;
+
+UPDATE pitcrew.audit_ends SET (head_seq, head_hash) = (SELECT seq, hash FROM pitcrew.audit ORDER BY seq DESC LIMIT 1);
+
 INSERT INTO pitcrew.queue_history
 SELECT date_trunc('minute', now()) - n * interval '1 minute', kind, n % 5, n % 30, 1 + n % 9
 FROM generate_series(1, 7 * 1440) n, unnest(ARRAY['follow_up', 'repair', 'run', 'sweep']) kind ORDER BY 1, 2;

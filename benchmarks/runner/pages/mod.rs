@@ -71,6 +71,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         "deliveries",
         "runs",
         "remediations",
+        "audit",
     ] {
         let rows = value(&mut db, &format!("SELECT count(*) FROM pitcrew.{table}")).await?;
         report.add(table.replace('_', " "), rows.parse()?, "rows", None);
@@ -129,6 +130,7 @@ async fn value(db: &mut PgConnection, query: &str) -> Result<String> {
 /// Each SQL block that selects from `ops`, named by its page and line.
 fn documented_queries(docs: &Path) -> Result<Vec<(String, String)>> {
     let pages = fs::read_dir(docs).with_context(|| format!("cannot read {}: give --docs", docs.display()))?;
+    let pages = pages.chain(fs::read_dir(docs.join("reference")).into_iter().flatten());
     let mut pages: Vec<_> = pages.flatten().map(|page| page.path()).collect();
     pages.retain(|page| page.extension().is_some_and(|it| it == "md"));
     pages.sort();
