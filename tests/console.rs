@@ -171,6 +171,18 @@ async fn an_operator_finds_out_why_and_steers_through_the_api() {
     assert_eq!(get("/v1/jobs?state=cancelled").await.1["items"][0]["id"], id);
     assert_eq!(post(&format!("/v1/jobs/{id}/retry")).await.0, 200);
     assert_eq!(post("/v1/queues/repair/resume").await.1["changed"], true);
+    let asked = format!("replay operator Delivery {}", delivery["id"]);
+    assert_eq!(
+        shop.operations().await,
+        [
+            "pause operator repair",
+            asked.as_str(),
+            asked.as_str(),
+            format!("cancel operator Job {id}").as_str(),
+            format!("retry operator Job {id}").as_str(),
+            "resume operator repair",
+        ]
+    );
     shop.end_of(id).await;
 
     let shown = get(&format!("/v1/repairs/{id}")).await.1;

@@ -264,6 +264,17 @@ impl Shop {
         wait_for(&self.db, query, expected).await;
     }
 
+    /// What the audit chain holds of operators' actions, oldest first, as `ACTION ACTOR DETAIL`.
+    pub async fn operations(&self) -> Vec<String> {
+        self.column(
+            "SELECT concat_ws(' ', action, actor, detail)
+             FROM (SELECT at, kind, action, actor, detail FROM pitcrew.audit
+                   UNION ALL SELECT at, kind, action, actor, detail FROM pitcrew.audit_inbox) entries
+             WHERE kind = 'operation' ORDER BY at",
+        )
+        .await
+    }
+
     /// Runs a command, and returns whether it succeeded and all that it printed.
     pub async fn cli(&self, arguments: &[&str]) -> (bool, String) {
         let output = tokio::process::Command::from(self.command(arguments)).output().await.unwrap();

@@ -76,6 +76,11 @@ async fn each_question_in_the_manual_gets_an_answer_from_the_read_only_role() {
         ["true"]
     );
     assert!(operator.execute("SELECT * FROM pitcrew.job_steps").await.is_err());
+
+    // The audit chain names the role, whoever it claims to be.
+    execute(&operator, "SELECT ops.pause('sweep') FROM set_config('pitcrew.actor', 'another', true)").await;
+    let (role, done) = (column(&operator, "SELECT session_user").await.remove(0), shop.operations().await);
+    assert!(done.len() == 3 && done.iter().all(|it| it.contains(&role)), "{done:?}");
 }
 
 #[tokio::test]

@@ -60,18 +60,20 @@ pub async fn run(env: &Env, options: Options) -> Result<()> {
     let (changed, said) = match options.command.unwrap_or(Command::List(options.filter)) {
         Command::List(filter) => return list(&db, &filter, json).await,
         Command::Show { id } => return inspect::show(&db, id, json).await,
-        Command::Retry { id } if ops::retry(&db, id).await? => (true, format!("Job {id} is ready.")),
+        Command::Retry { id } if ops::retry(&db, id, None).await? => (true, format!("Job {id} is ready.")),
         Command::Retry { id } => {
             return refuse(&db, id, "only a dead, cancelled or scheduled job can be retried").await;
         }
-        Command::Cancel { id } if ops::cancel(&db, id).await? => (true, format!("Job {id} is cancelled.")),
+        Command::Cancel { id } if ops::cancel(&db, id, None).await? => {
+            (true, format!("Job {id} is cancelled."))
+        }
         Command::Cancel { id } => {
             return refuse(&db, id, "only an unfinished or dead job can be cancelled").await;
         }
         Command::Pause { kind } => {
-            (ops::pause(&db, &kind).await?, format!("Kind {kind} is paused; running jobs go on."))
+            (ops::pause(&db, &kind, None).await?, format!("Kind {kind} is paused; running jobs go on."))
         }
-        Command::Resume { kind } => match ops::resume(&db, &kind).await? {
+        Command::Resume { kind } => match ops::resume(&db, &kind, None).await? {
             true => (true, format!("Kind {kind} is resumed.")),
             false => (false, format!("Kind {kind} was not paused.")),
         },

@@ -67,6 +67,11 @@ async fn any_replica_answers_for_a_conversation_that_outlives_its_worker() {
         (&retry["status"], &retry["resumed"], &retry["attempt"]),
         (&json!("retrying"), &json!(true), &json!(2))
     );
+    let job = |answer: &Value| answer["runId"].as_str().unwrap().to_owned();
+    assert_eq!(
+        desk.operations().await,
+        [format!("cancel operator Job {}", job(&next)), format!("retry on-call Job {}", job(&retry))]
+    );
     assert_has(desk.answer("s").await, "You added: Why?");
     let run = desk.get("/v1/runs/s").await;
     assert_eq!(

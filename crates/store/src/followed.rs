@@ -117,7 +117,7 @@ pub async fn call_off(db: &Db, lease: Lease, id: i64, reason: &str) -> sqlx::Res
                  WHERE id = $3 AND coalesce(outcome, 'cancelled') = 'cancelled' AND fix_branch IS NULL
                    AND pitcrew.hold_lease($1, $2)
                  RETURNING id)
-             SELECT ops.cancel(id) FROM ended",
+             SELECT pitcrew.cancel(id) FROM ended",
             lease.job,
             lease.token,
             id,

@@ -172,18 +172,43 @@ pub async fn has_worker_for(db: &Db, kind: &str) -> sqlx::Result<bool> {
         .await
 }
 
-pub async fn retry(db: &Db, id: i64) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.retry($1) AS "changed!""#, id).fetch_one(db).await
+/// Here and below, `by` is for the audit chain, which otherwise names the database's user.
+pub async fn retry(db: &Db, id: i64, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.retry($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        id,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }
 
-pub async fn cancel(db: &Db, id: i64) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.cancel($1) AS "changed!""#, id).fetch_one(db).await
+pub async fn cancel(db: &Db, id: i64, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.cancel($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        id,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }
 
-pub async fn pause(db: &Db, kind: &str) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.pause($1) AS "changed!""#, kind).fetch_one(db).await
+pub async fn pause(db: &Db, kind: &str, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.pause($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        kind,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }
 
-pub async fn resume(db: &Db, kind: &str) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.resume($1) AS "changed!""#, kind).fetch_one(db).await
+pub async fn resume(db: &Db, kind: &str, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.resume($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        kind,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }

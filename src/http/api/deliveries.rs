@@ -1,8 +1,9 @@
 //! Stored webhooks: why each was taken or skipped, and taking one again.
 
-use axum::Json;
+use axum::{Extension, Json};
 use pitcrew_forge::{Provider, github, gitlab};
 use pitcrew_store::{
+    audit::{self, Fact},
     deliveries::Delivery,
     lists::{self, Page, Stored},
 };
@@ -17,6 +18,7 @@ use super::{
 };
 use crate::http::{
     Routes, Server, Shared,
+    auth::Caller,
     input::Params,
     problem::Problem,
     webhook::{Answer, Dialect, Webhook},
@@ -66,7 +68,7 @@ async fn list_deliveries(
     (status = 200, description = "`reason` says why it needs no work"),
     (status = 409, description = "It is not a forge's, or cannot be read any more"),
 ))]
-async fn replay_delivery(server: Shared, Id(id): Id) -> Answer {
+async fn replay_delivery(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Answer {
     let stored = server.query(async |db| lists::stored_delivery(db, id).await).await?;
     let Stored { provider, delivery_id, event: name, repair_id, body } = stored.ok_or_else(|| {
         Problem::not_found(format!("there is no delivery {id}, or retention has deleted it"))
@@ -79,6 +81,17 @@ async fn replay_delivery(server: Shared, Id(id): Id) -> Answer {
     let event = event.map_err(|fault| {
         Problem::conflict(format!("its redacted copy cannot be read ({fault}). Redeliver it from the forge"))
     })?;
+    // First, since it cannot share the intake's statement, and no replay may go unrecorded.
+    let (by, detail) = (caller.acting_as(None), format!("Delivery {id}"));
+    let fact = Fact {
+        session: None,
+        actor: Some(&by),
+        kind: "operation",
+        action: "replay",
+        outcome: "asked",
+        detail: &detail,
+    };
+    server.query(async |db| audit::append(db, None, &fact).await).await?;
     // Under its own id, one that led to no repair would only ever be a duplicate.
     let id = match repair_id {
         Some(_) => delivery_id,

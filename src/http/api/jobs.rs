@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
-    Json,
+    Extension, Json,
     extract::{FromRequestParts, Path},
     http::request::Parts,
 };
@@ -19,7 +19,7 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::Reply;
-use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
+use crate::http::{Routes, Server, Shared, auth::Caller, input::Params, problem::Problem};
 
 const MAX_LIMIT: u16 = 500;
 
@@ -137,8 +137,9 @@ async fn show_job(server: Shared, Id(id): Id) -> Reply {
     (status = 200, description = "It is ready"),
     (status = 409, description = "It is in another state, or another job does its work"),
 ))]
-async fn retry_job(server: Shared, Id(id): Id) -> Reply {
-    let retried = server.query(async |db| match ops::retry(db, id).await {
+async fn retry_job(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Reply {
+    let by = caller.acting_as(None);
+    let retried = server.query(async |db| match ops::retry(db, id, Some(&by)).await {
         // What `ops.retry` raises is written for a person.
         Err(sqlx::Error::Database(raised)) if raised.code().as_deref() == Some("P0001") => {
             Ok(Err(Problem::conflict(raised.message())))
@@ -156,8 +157,9 @@ async fn retry_job(server: Shared, Id(id): Id) -> Reply {
     (status = 200, description = "It can write nothing more"),
     (status = 409, description = "It is over already"),
 ))]
-async fn cancel_job(server: Shared, Id(id): Id) -> Reply {
-    match server.query(async |db| ops::cancel(db, id).await).await? {
+async fn cancel_job(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Reply {
+    let by = caller.acting_as(None);
+    match server.query(async |db| ops::cancel(db, id, Some(&by)).await).await? {
         true => Ok(Json(json!({"ok": true, "id": id}))),
         false => server.refuse_job(id, "only an unfinished or dead job can be cancelled").await,
     }
@@ -176,19 +178,23 @@ async fn list_queues(server: Shared) -> Reply {
     (status = 200, description = "`changed` is false if it was paused already"),
     (status = 404, description = "No such kind"),
 ))]
-async fn pause_queue(server: Shared, Path(kind): Path<String>) -> Reply {
+async fn pause_queue(server: Shared, caller: Extension<Caller>, Path(kind): Path<String>) -> Reply {
     if !KINDS.contains(&kind.as_str()) {
         return Err(Problem::not_found(format!("there is no such kind. The kinds are {}", KINDS.join(", "))));
     }
-    Ok(Json(json!({"ok": true, "changed": server.query(async |db| ops::pause(db, &kind).await).await?})))
+    let by = caller.acting_as(None);
+    let changed = server.query(async |db| ops::pause(db, &kind, Some(&by)).await).await?;
+    Ok(Json(json!({"ok": true, "changed": changed})))
 }
 
 /// Ends the pause of a kind.
 #[utoipa::path(post, path = "/v1/queues/{kind}/resume", tag = "fleet", params(("kind" = String, Path)), responses(
     (status = 200, description = "`changed` is false if it was not paused"),
 ))]
-async fn resume_queue(server: Shared, Path(kind): Path<String>) -> Reply {
-    Ok(Json(json!({"ok": true, "changed": server.query(async |db| ops::resume(db, &kind).await).await?})))
+async fn resume_queue(server: Shared, caller: Extension<Caller>, Path(kind): Path<String>) -> Reply {
+    let by = caller.acting_as(None);
+    let changed = server.query(async |db| ops::resume(db, &kind, Some(&by)).await).await?;
+    Ok(Json(json!({"ok": true, "changed": changed})))
 }
 
 #[derive(Deserialize, IntoParams)]

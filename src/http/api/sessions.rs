@@ -113,8 +113,9 @@ pub fn accepted(added: &Added) -> Result<Option<String>, Problem> {
     (status = 200, description = "`{status, sessionKey}`"),
     (status = 409, description = "No turn is running"),
 ))]
-async fn stop(server: Shared, Path(key): Path<String>) -> Reply {
-    match server.query(async |db| intake::stop(db, &key).await).await?.ok_or_else(no_such_run)? {
+async fn stop(server: Shared, caller: Extension<Caller>, Path(key): Path<String>) -> Reply {
+    let by = caller.acting_as(None);
+    match server.query(async |db| intake::stop(db, &key, &by).await).await?.ok_or_else(no_such_run)? {
         true => Ok(Json(json!({"status": "stopping", "sessionKey": key}))),
         false => Err(Problem::conflict("no turn of this run is running")),
     }

@@ -176,11 +176,12 @@ pub async fn add_turn(db: &Db, key: &str, message: &Message) -> sqlx::Result<Add
 }
 
 /// Whether a turn was running. `None` if there is no such run.
-pub async fn stop(db: &Db, key: &str) -> sqlx::Result<Option<bool>> {
+pub async fn stop(db: &Db, key: &str, by: &str) -> sqlx::Result<Option<bool>> {
     sqlx::query_scalar!(
         r#"SELECT CASE status WHEN 'running' THEN ops.cancel(last_turn) ELSE false END AS "stopped!"
-           FROM pitcrew.runs WHERE session_key = $1"#,
-        key
+           FROM pitcrew.runs, set_config('pitcrew.actor', $2, true) WHERE session_key = $1"#,
+        key,
+        by
     )
     .fetch_optional(db)
     .await
