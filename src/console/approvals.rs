@@ -11,7 +11,7 @@ use serde::Deserialize;
 use utoipa_axum::routes;
 
 use super::{Shown, Visit, prose::prose, show};
-use crate::http::{Routes, Server, Shared, api::jobs::Paging, input::Params, problem::Problem};
+use crate::http::{Routes, Server, Shared, api::params::Paging, input::Params, problem::Problem};
 
 /// Of each of the three.
 const SHOWN: u16 = 20;

@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 use super::{Deployment, Shown, Visit, show};
 use crate::http::{
     Routes, Shared,
-    api::jobs::{Paging, given, one_of},
+    api::params::{Paging, given, one_of},
     input::Params,
 };
 

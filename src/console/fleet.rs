@@ -18,7 +18,8 @@ use crate::http::{
     Routes, Shared,
     api::{
         deliveries::{DELIVERY_STATES, DeliveryFilter},
-        jobs::{JobFilter, Paging, Period},
+        jobs::{JobFilter, Period},
+        params::Paging,
     },
     input::Params,
 };

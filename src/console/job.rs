@@ -9,7 +9,7 @@ use pitcrew_workers::transcript::Transcript;
 use utoipa_axum::routes;
 
 use super::{Shown, Visit, prose::prose, show};
-use crate::http::{Routes, Server, Shared, api::jobs::Id, problem::Problem};
+use crate::http::{Routes, Server, Shared, api::params::Id, problem::Problem};
 
 /// Of the attempts whose logs are linked to.
 const LATEST_ATTEMPTS: i32 = 10;

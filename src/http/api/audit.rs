@@ -9,7 +9,11 @@ use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{Reply, page_size, seconds};
+use super::{
+    Reply,
+    params::{given, page_size},
+    seconds,
+};
 use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
 
 /// Each walk takes a connection outside the pool.
@@ -35,7 +39,7 @@ struct Which {
     (status = 200, description = "`entries` and their `count`"),
 ))]
 async fn list(server: Shared, Params(which): Params<Which>) -> Reply {
-    let session = which.session.as_deref().filter(|session| !session.is_empty());
+    let session = given(&which.session);
     let limit = page_size(which.limit);
     let entries = server.query(async |db| audit::entries(db, session, which.before, limit).await).await?;
     let show = |entry: &Entry| {

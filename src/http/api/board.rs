@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{Reply, page_size};
+use super::{Reply, params::page_size};
 use crate::http::{Routes, Shared, input::Params};
 
 pub fn routes() -> Routes {

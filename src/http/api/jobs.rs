@@ -1,15 +1,9 @@
 //! Jobs and their queues: listing, retrying, cancelling and pausing. And what the model has cost.
 
-use std::sync::Arc;
-
-use axum::{
-    Extension, Json,
-    extract::{FromRequestParts, Path},
-    http::request::Parts,
-};
+use axum::{Extension, Json, extract::Path};
 use pitcrew_store::{
     fleet,
-    lists::{self, Cursor, Page},
+    lists::{self, Page},
     ops::{self, Job},
 };
 use pitcrew_workers::KINDS;
@@ -18,10 +12,11 @@ use serde_json::json;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::Reply;
+use super::{
+    Reply,
+    params::{Id, Paging, given, one_of},
+};
 use crate::http::{Routes, Server, Shared, auth::Caller, input::Params, problem::Problem};
-
-const MAX_LIMIT: u16 = 500;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -33,55 +28,6 @@ pub fn routes() -> Routes {
         .routes(routes!(pause_queue))
         .routes(routes!(resume_queue))
         .routes(routes!(show_spend))
-}
-
-/// The number in a route's address.
-pub struct Id(pub i64);
-
-impl FromRequestParts<Arc<Server>> for Id {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
-        let id = Path::from_request_parts(parts, server).await;
-        id.map(|Path(id)| Self(id))
-            .map_err(|_| Problem::not_found("the id in the address should be a number"))
-    }
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    /// The `next` of the page before.
-    before: Option<i64>,
-    /// 50 unless given, and 500 at most.
-    limit: Option<u16>,
-}
-
-impl Paging {
-    pub fn cursor(&self) -> Result<Cursor, Problem> {
-        match self.limit.unwrap_or(50) {
-            limit @ 1..=MAX_LIMIT => Ok(Cursor { before: self.before.unwrap_or(i64::MAX), limit }),
-            _ => Err(Problem::malformed(format!("limit should be from 1 to {MAX_LIMIT}"))),
-        }
-    }
-}
-
-/// A form sends a filter that is not chosen as an empty one.
-pub fn given(filter: &Option<String>) -> Option<&str> {
-    filter.as_deref().map(str::trim).filter(|text| !text.is_empty())
-}
-
-pub fn one_of<'a>(
-    name: &str,
-    filter: &'a Option<String>,
-    known: &[&str],
-) -> Result<Option<&'a str>, Problem> {
-    match given(filter) {
-        Some(word) if !known.contains(&word) => {
-            Err(Problem::malformed(format!("{name} should be one of {}", known.join(", "))))
-        }
-        word => Ok(word),
-    }
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -7,6 +7,7 @@ pub mod deliveries;
 pub mod events;
 pub mod jobs;
 mod knowledge;
+pub mod params;
 mod posture;
 mod remediations;
 pub mod repairs;
@@ -43,9 +44,4 @@ pub fn routes() -> Routes {
 /// Times in hookprobe's shapes are Unix seconds.
 fn seconds(time: impl Into<Option<DateTime<Utc>>>) -> Option<f64> {
     time.into().map(|time| time.timestamp_millis() as f64 / 1000.0)
-}
-
-/// How many rows a list has, given what was asked for.
-fn page_size(asked: Option<u32>) -> i64 {
-    asked.unwrap_or(100).clamp(1, 500).into()
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Reply, page_size, seconds};
+use super::{Reply, params::page_size, seconds};
 use crate::http::{
     Routes, Server, Shared,
     auth::Caller,

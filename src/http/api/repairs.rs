@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 
 use super::{
     Reply,
-    jobs::{Id, Paging, given, one_of},
+    params::{Id, Paging, given, one_of},
 };
 use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Reply, page_size, seconds, sessions::accepted};
+use super::{Reply, params::page_size, seconds, sessions::accepted};
 use crate::http::{
     Routes, Server, Shared,
     auth::Caller,
