@@ -14,7 +14,7 @@ use pitcrew_store::{
 use pitcrew_workers::{RepairJob, RequestJob};
 use serde_json::{Value, json};
 
-use super::{Server, problem::Problem};
+use super::{Server, auth::header, problem::Problem};
 use crate::telemetry::About;
 
 const MAX_HEADER_BYTES: usize = 200;
@@ -97,8 +97,7 @@ impl Server {
 }
 
 pub fn required<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Problem> {
-    let value = headers.get(name).and_then(|value| value.to_str().ok());
-    value.filter(|value| (1..=MAX_HEADER_BYTES).contains(&value.len())).ok_or_else(|| {
+    header(headers, name).filter(|value| (1..=MAX_HEADER_BYTES).contains(&value.len())).ok_or_else(|| {
         Problem::malformed(format!(
             "the header {name} must be there, with 1 to {MAX_HEADER_BYTES} ASCII characters"
         ))

@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use super::{
     Routes, Server,
-    auth::Caller,
+    auth::{self, Caller},
     input::{Limit, read_body},
     problem::Problem,
 };
@@ -29,7 +29,7 @@ pub fn routes() -> Routes {
 
 /// Empty if it is missing.
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    auth::header(headers, name).unwrap_or_default()
 }
 
 impl Server {

@@ -18,6 +18,7 @@ use pitcrew_store::{
         intake::{self, Added, Message, Opening, Verdict},
     },
 };
+use sha2::{Digest, Sha256};
 
 pub(crate) use self::posted::redact_json;
 pub use self::{
@@ -187,7 +188,6 @@ pub fn refusal(verdict: Verdict) -> Option<&'static str> {
 }
 
 /// Of a fixed length, for text that is only ever compared.
-pub fn digest(text: impl AsRef<[u8]>) -> String {
-    use sha2::{Digest, Sha256};
+fn digest(text: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(text))
 }
