@@ -8,7 +8,6 @@ use pitcrew_forge::{
     git::{Patch, Repository},
     policy::Policy,
 };
-use pitcrew_logs::{Redacted, Search};
 use pitcrew_queue::Lease;
 use pitcrew_sandbox::Refusal;
 use serde::Serialize;
@@ -182,18 +181,6 @@ impl Outside for Desk<'_> {
         (self.fix.progress)(&format!("turn {turn}"));
         let models = self.fix.models.ok_or_else(|| Stop::unfixed("no model is configured"))?;
         Ok(models.ask_alone(&self.fix.kit.redactor, prompt, messages).await?)
-    }
-
-    async fn rerun(&self, _: &Evidence) -> Result<bool, Stop> {
-        Ok(false)
-    }
-
-    async fn search_log(&self, _: i64, _: Search) -> Result<Option<Redacted>, Stop> {
-        Ok(None)
-    }
-
-    async fn other_jobs(&self) -> Result<String, Stop> {
-        Ok("There are no other jobs here.".into())
     }
 
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), Stop> {

@@ -79,6 +79,7 @@ pub(crate) struct Fix {
 }
 
 /// What lies beyond the sandbox.
+/// The defaults are those of a place with no CI and no fleet.
 #[async_trait]
 pub(crate) trait Outside: Send + Sync {
     async fn repository(&self) -> Result<&Repository, Stop>;
@@ -88,13 +89,19 @@ pub(crate) trait Outside: Send + Sync {
     async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, Stop>;
 
     /// Returns when the pipeline has failed again, or with false if it cannot be rerun.
-    async fn rerun(&self, evidence: &Evidence) -> Result<bool, Stop>;
+    async fn rerun(&self, _evidence: &Evidence) -> Result<bool, Stop> {
+        Ok(false)
+    }
 
     /// `None` if the log is gone.
-    async fn search_log(&self, job: i64, search: Search) -> Result<Option<Redacted>, Stop>;
+    async fn search_log(&self, _job: i64, _search: Search) -> Result<Option<Redacted>, Stop> {
+        Ok(None)
+    }
 
     /// What other jobs on this repository are doing, for the model.
-    async fn other_jobs(&self) -> Result<String, Stop>;
+    async fn other_jobs(&self) -> Result<String, Stop> {
+        Ok("There are no other jobs here.".into())
+    }
 
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), Stop>;
 }

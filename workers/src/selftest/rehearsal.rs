@@ -8,7 +8,6 @@ use pitcrew_forge::{
     git::Repository,
     policy::{DEFAULT_MAX_BYTES, FILE_NAMES, Policy},
 };
-use pitcrew_logs::{Redacted, Search};
 use pitcrew_sandbox::Refusal;
 use serde_json::json;
 
@@ -170,18 +169,6 @@ impl Outside for Rehearsal<'_> {
                 Err(Stop::unfixed("the rehearsal is over"))
             }
         }
-    }
-
-    async fn rerun(&self, _: &Evidence) -> Result<bool, Stop> {
-        Ok(false)
-    }
-
-    async fn search_log(&self, _: i64, _: Search) -> Result<Option<Redacted>, Stop> {
-        Ok(None)
-    }
-
-    async fn other_jobs(&self) -> Result<String, Stop> {
-        Ok("There are no other jobs here.".into())
     }
 
     async fn note_refusals(&self, _: &[Refusal]) -> Result<(), Stop> {
