@@ -45,18 +45,6 @@ impl Work {
     pub fn is_open(&self) -> bool {
         self.job.finished_at.is_none()
     }
-
-    /// A tool's name for its call, and otherwise the step in the reader's language.
-    pub fn label(&self, v: &Visit, step: &Step) -> String {
-        match step.name.strip_prefix("turn ").map(|rest| rest.split_once(' ').ok_or(rest)) {
-            Some(Ok((_, tool))) => tool.into(),
-            Some(Err(number)) => v.with("work.turn", number),
-            None => match step.name.rsplit_once(' ').filter(|(_, last)| last.parse::<u64>().is_ok()) {
-                Some((name, number)) => format!("{} {number}", v.of("step", name)),
-                None => v.of("step", &step.name),
-            },
-        }
-    }
 }
 
 #[derive(Template)]

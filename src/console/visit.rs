@@ -124,6 +124,20 @@ impl Visit {
         self.language.find(&format!("{family}.{word}")).unwrap_or(word).into()
     }
 
+    /// A tool's name for its call, and otherwise the step in the reader's language. In a key, `N` is its number.
+    pub fn step(&self, name: &str) -> String {
+        if let Some(turn) = name.strip_prefix("turn ") {
+            return turn
+                .split_once(' ')
+                .map_or_else(|| self.with("work.turn", turn), |(_, tool)| tool.into());
+        }
+        let Some(number) = name.split(' ').find(|word| word.parse::<u64>().is_ok()) else {
+            return self.of("step", name);
+        };
+        let words = self.language.find(&format!("step.{}", name.replacen(number, "N", 1)));
+        words.map_or_else(|| name.into(), |words| words.replacen("{}", number, 1))
+    }
+
     /// A stored reason: translated if it is a fixed one, and with a pull request's address cut to its number.
     pub fn reason(&self, reason: &str) -> String {
         let short = |word: &str| {
@@ -182,5 +196,24 @@ impl Visit {
     /// An address that came from outside, if it is safe to link to.
     pub fn web<'a>(&self, url: &'a str) -> Option<&'a str> {
         (url.starts_with("https://") || url.starts_with("http://")).then_some(url)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_is_named_with_its_number_wherever_that_stands() {
+        let v = Visit::anonymous(&HeaderMap::new(), &Uri::default());
+        for (name, shown) in [
+            ("turn 2.0 bash", "bash"),
+            ("check", "Check access"),
+            ("check 3", "Check the evidence of turn 3"),
+            ("run 81 failed", "Note that pipeline 81 failed"),
+            ("of a later release 4", "of a later release 4"),
+        ] {
+            assert_eq!(v.step(name), shown);
+        }
     }
 }
