@@ -8,7 +8,7 @@ use pitcrew_queue::Db;
 use pitcrew_store::{
     fleet::{self, Queue, Sample, Spend, Spending, Worker},
     lists::{self, Cursor, Delivery, Page},
-    ops::{JOB_STATES, Job},
+    ops::{DELIVERY_STATES, JOB_STATES, Job},
 };
 use pitcrew_workers::KINDS;
 use utoipa_axum::routes;
@@ -17,7 +17,7 @@ use super::{Shown, Visit, chart::Chart, show};
 use crate::http::{
     Routes, Shared,
     api::{
-        deliveries::{DELIVERY_STATES, DeliveryFilter},
+        deliveries::DeliveryFilter,
         jobs::{JobFilter, Period},
         params::Paging,
     },

@@ -4,7 +4,7 @@ use askama::Template;
 use pitcrew_logs::Redactor;
 use pitcrew_store::{
     cards,
-    ops::JOB_STATES,
+    ops::{DELIVERY_STATES, JOB_STATES, REPAIR_STATES},
     tokens::{self, Token},
 };
 use url::Url;
@@ -13,10 +13,7 @@ use utoipa_axum::routes;
 use super::{Shown, Visit, show};
 use crate::{
     config::{Config, Env, github_addresses},
-    http::{
-        Routes, Shared,
-        api::{deliveries::DELIVERY_STATES, repairs::REPAIR_STATES},
-    },
+    http::{Routes, Shared},
 };
 
 const EXAMPLE: &str = include_str!("../../.env.example");

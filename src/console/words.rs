@@ -55,10 +55,7 @@ mod tests {
     use pitcrew_store::{cards, ops};
 
     use super::*;
-    use crate::{
-        console::settings::GLOSSARY,
-        http::api::{deliveries::DELIVERY_STATES, repairs::REPAIR_STATES},
-    };
+    use crate::console::settings::GLOSSARY;
 
     #[test]
     fn both_languages_have_the_same_keys_once_with_the_same_places() {
@@ -86,9 +83,9 @@ mod tests {
         assert!(keys.len() > 100);
         let states: [(_, &[&str]); 5] = [
             ("board", &cards::STATES),
-            ("repair", &REPAIR_STATES),
+            ("repair", &ops::REPAIR_STATES),
             ("job", &ops::JOB_STATES),
-            ("delivery", &DELIVERY_STATES),
+            ("delivery", &ops::DELIVERY_STATES),
             ("kind", &pitcrew_workers::KINDS),
         ];
         keys.extend(

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{Event, Failure, Home, Pipeline, PipelineState, Provider, RepoName, is_branch};
 
-pub const NOT_FAILED: &str = "non_failure_completion";
+const NOT_FAILED: &str = "non_failure_completion";
 
 /// Stands in for [`Pipeline::attempt`] where none are counted. Whole seconds, since a webhook has no more.
 pub fn attempt_at(ended: DateTime<Utc>) -> Option<i32> {

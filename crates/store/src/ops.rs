@@ -5,6 +5,26 @@ use pitcrew_queue::Db;
 use serde::Serialize;
 
 pub const JOB_STATES: [&str; 6] = ["ready", "scheduled", "running", "done", "dead", "cancelled"];
+pub const DELIVERY_STATES: [&str; 4] = ["accepted", "joined", "skipped", "ignored"];
+pub const REPAIR_STATES: [&str; 17] = [
+    "queued",
+    "running",
+    "waiting",
+    "published",
+    "pushed",
+    "verified",
+    "merged",
+    "continued",
+    "declined",
+    "closed",
+    "observed",
+    "commented",
+    "unfixed",
+    "flaky",
+    "skipped",
+    "failed",
+    "cancelled",
+];
 
 #[derive(Debug, Serialize)]
 pub struct Job {

@@ -15,7 +15,6 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::answer::{MAX_BYTES, MAX_PAGE};
-use crate::http::api::repairs::REPAIR_STATES;
 
 const MAX_EVENT_BYTES: usize = 8 * 1024;
 
@@ -82,8 +81,8 @@ impl Call {
                 Ok(json!({"figures": board::figures(db).await?, "items": cards, "next": next}))
             }
             Self::ListRepairs { state, repo, before, limit } => {
-                let is_known = state.as_deref().is_none_or(|state| REPAIR_STATES.contains(&state));
-                ensure!(is_known, "state should be one of {}", REPAIR_STATES.join(", "));
+                let is_known = state.as_deref().is_none_or(|state| ops::REPAIR_STATES.contains(&state));
+                ensure!(is_known, "state should be one of {}", ops::REPAIR_STATES.join(", "));
                 Ok(json!(
                     lists::repairs(db, cursor(before, limit)?, state.as_deref(), repo.as_deref()).await?
                 ))

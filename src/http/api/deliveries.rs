@@ -6,6 +6,7 @@ use pitcrew_store::{
     audit::{self, Fact},
     deliveries::Delivery,
     lists::{self, Page, Stored},
+    ops,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -23,8 +24,6 @@ use crate::http::{
     problem::Problem,
     webhook::{Answer, Dialect, Webhook},
 };
-
-pub const DELIVERY_STATES: [&str; 4] = ["accepted", "joined", "skipped", "ignored"];
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_deliveries)).routes(routes!(replay_delivery))
@@ -45,7 +44,7 @@ impl Server {
         paging: &Paging,
         filter: &DeliveryFilter,
     ) -> Result<Page<lists::Delivery>, Problem> {
-        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &DELIVERY_STATES)?);
+        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &ops::DELIVERY_STATES)?);
         self.query(async |db| lists::deliveries(db, cursor, state, given(&filter.q)).await).await
     }
 }

@@ -10,7 +10,7 @@ mod knowledge;
 pub mod params;
 mod posture;
 mod remediations;
-pub mod repairs;
+mod repairs;
 mod runs;
 mod selftest;
 mod sessions;

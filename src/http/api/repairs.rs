@@ -14,26 +14,6 @@ use super::{
 };
 use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
 
-pub const REPAIR_STATES: [&str; 17] = [
-    "queued",
-    "running",
-    "waiting",
-    "published",
-    "pushed",
-    "verified",
-    "merged",
-    "continued",
-    "declined",
-    "closed",
-    "observed",
-    "commented",
-    "unfixed",
-    "flaky",
-    "skipped",
-    "failed",
-    "cancelled",
-];
-
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_repairs)).routes(routes!(show_repair))
 }
@@ -84,7 +64,7 @@ async fn list_repairs(
     Params(paging): Params<Paging>,
     Params(filter): Params<RepairFilter>,
 ) -> Reply {
-    let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &REPAIR_STATES)?);
+    let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &ops::REPAIR_STATES)?);
     Ok(Json(json!(
         server.query(async |db| lists::repairs(db, cursor, state, given(&filter.repo)).await).await?
     )))
