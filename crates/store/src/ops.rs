@@ -5,6 +5,26 @@ use pitcrew_queue::Db;
 use serde::Serialize;
 
 pub const JOB_STATES: [&str; 6] = ["ready", "scheduled", "running", "done", "dead", "cancelled"];
+pub const DELIVERY_STATES: [&str; 4] = ["accepted", "joined", "skipped", "ignored"];
+pub const REPAIR_STATES: [&str; 17] = [
+    "queued",
+    "running",
+    "waiting",
+    "published",
+    "pushed",
+    "verified",
+    "merged",
+    "continued",
+    "declined",
+    "closed",
+    "observed",
+    "commented",
+    "unfixed",
+    "flaky",
+    "skipped",
+    "failed",
+    "cancelled",
+];
 
 #[derive(Debug, Serialize)]
 pub struct Job {
@@ -172,18 +192,43 @@ pub async fn has_worker_for(db: &Db, kind: &str) -> sqlx::Result<bool> {
         .await
 }
 
-pub async fn retry(db: &Db, id: i64) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.retry($1) AS "changed!""#, id).fetch_one(db).await
+/// Here and below, `by` is for the audit chain, which otherwise names the database's user.
+pub async fn retry(db: &Db, id: i64, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.retry($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        id,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }
 
-pub async fn cancel(db: &Db, id: i64) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.cancel($1) AS "changed!""#, id).fetch_one(db).await
+pub async fn cancel(db: &Db, id: i64, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.cancel($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        id,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }
 
-pub async fn pause(db: &Db, kind: &str) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.pause($1) AS "changed!""#, kind).fetch_one(db).await
+pub async fn pause(db: &Db, kind: &str, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.pause($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        kind,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }
 
-pub async fn resume(db: &Db, kind: &str) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT ops.resume($1) AS "changed!""#, kind).fetch_one(db).await
+pub async fn resume(db: &Db, kind: &str, by: Option<&str>) -> sqlx::Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT ops.resume($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
+        kind,
+        by.unwrap_or_default()
+    )
+    .fetch_one(db)
+    .await
 }

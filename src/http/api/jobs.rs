@@ -1,15 +1,9 @@
 //! Jobs and their queues: listing, retrying, cancelling and pausing. And what the model has cost.
 
-use std::sync::Arc;
-
-use axum::{
-    Json,
-    extract::{FromRequestParts, Path},
-    http::request::Parts,
-};
+use axum::{Extension, Json, extract::Path};
 use pitcrew_store::{
     fleet,
-    lists::{self, Cursor, Page},
+    lists::{self, Page},
     ops::{self, Job},
 };
 use pitcrew_workers::KINDS;
@@ -18,10 +12,11 @@ use serde_json::json;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::Reply;
-use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
-
-const MAX_LIMIT: u16 = 500;
+use super::{
+    Reply,
+    params::{Id, Paging, given, one_of},
+};
+use crate::http::{Routes, Server, Shared, auth::Caller, input::Params, problem::Problem};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -33,55 +28,6 @@ pub fn routes() -> Routes {
         .routes(routes!(pause_queue))
         .routes(routes!(resume_queue))
         .routes(routes!(show_spend))
-}
-
-/// The number in a route's address.
-pub struct Id(pub i64);
-
-impl FromRequestParts<Arc<Server>> for Id {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
-        let id = Path::from_request_parts(parts, server).await;
-        id.map(|Path(id)| Self(id))
-            .map_err(|_| Problem::not_found("the id in the address should be a number"))
-    }
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    /// The `next` of the page before.
-    before: Option<i64>,
-    /// 50 unless given, and 500 at most.
-    limit: Option<u16>,
-}
-
-impl Paging {
-    pub fn cursor(&self) -> Result<Cursor, Problem> {
-        match self.limit.unwrap_or(50) {
-            limit @ 1..=MAX_LIMIT => Ok(Cursor { before: self.before.unwrap_or(i64::MAX), limit }),
-            _ => Err(Problem::malformed(format!("limit should be from 1 to {MAX_LIMIT}"))),
-        }
-    }
-}
-
-/// A form sends a filter that is not chosen as an empty one.
-pub fn given(filter: &Option<String>) -> Option<&str> {
-    filter.as_deref().map(str::trim).filter(|text| !text.is_empty())
-}
-
-pub fn one_of<'a>(
-    name: &str,
-    filter: &'a Option<String>,
-    known: &[&str],
-) -> Result<Option<&'a str>, Problem> {
-    match given(filter) {
-        Some(word) if !known.contains(&word) => {
-            Err(Problem::malformed(format!("{name} should be one of {}", known.join(", "))))
-        }
-        word => Ok(word),
-    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -137,8 +83,9 @@ async fn show_job(server: Shared, Id(id): Id) -> Reply {
     (status = 200, description = "It is ready"),
     (status = 409, description = "It is in another state, or another job does its work"),
 ))]
-async fn retry_job(server: Shared, Id(id): Id) -> Reply {
-    let retried = server.query(async |db| match ops::retry(db, id).await {
+async fn retry_job(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Reply {
+    let by = caller.acting_as(None);
+    let retried = server.query(async |db| match ops::retry(db, id, Some(&by)).await {
         // What `ops.retry` raises is written for a person.
         Err(sqlx::Error::Database(raised)) if raised.code().as_deref() == Some("P0001") => {
             Ok(Err(Problem::conflict(raised.message())))
@@ -156,8 +103,9 @@ async fn retry_job(server: Shared, Id(id): Id) -> Reply {
     (status = 200, description = "It can write nothing more"),
     (status = 409, description = "It is over already"),
 ))]
-async fn cancel_job(server: Shared, Id(id): Id) -> Reply {
-    match server.query(async |db| ops::cancel(db, id).await).await? {
+async fn cancel_job(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Reply {
+    let by = caller.acting_as(None);
+    match server.query(async |db| ops::cancel(db, id, Some(&by)).await).await? {
         true => Ok(Json(json!({"ok": true, "id": id}))),
         false => server.refuse_job(id, "only an unfinished or dead job can be cancelled").await,
     }
@@ -176,19 +124,23 @@ async fn list_queues(server: Shared) -> Reply {
     (status = 200, description = "`changed` is false if it was paused already"),
     (status = 404, description = "No such kind"),
 ))]
-async fn pause_queue(server: Shared, Path(kind): Path<String>) -> Reply {
+async fn pause_queue(server: Shared, caller: Extension<Caller>, Path(kind): Path<String>) -> Reply {
     if !KINDS.contains(&kind.as_str()) {
         return Err(Problem::not_found(format!("there is no such kind. The kinds are {}", KINDS.join(", "))));
     }
-    Ok(Json(json!({"ok": true, "changed": server.query(async |db| ops::pause(db, &kind).await).await?})))
+    let by = caller.acting_as(None);
+    let changed = server.query(async |db| ops::pause(db, &kind, Some(&by)).await).await?;
+    Ok(Json(json!({"ok": true, "changed": changed})))
 }
 
 /// Ends the pause of a kind.
 #[utoipa::path(post, path = "/v1/queues/{kind}/resume", tag = "fleet", params(("kind" = String, Path)), responses(
     (status = 200, description = "`changed` is false if it was not paused"),
 ))]
-async fn resume_queue(server: Shared, Path(kind): Path<String>) -> Reply {
-    Ok(Json(json!({"ok": true, "changed": server.query(async |db| ops::resume(db, &kind).await).await?})))
+async fn resume_queue(server: Shared, caller: Extension<Caller>, Path(kind): Path<String>) -> Reply {
+    let by = caller.acting_as(None);
+    let changed = server.query(async |db| ops::resume(db, &kind, Some(&by)).await).await?;
+    Ok(Json(json!({"ok": true, "changed": changed})))
 }
 
 #[derive(Deserialize, IntoParams)]
