@@ -20,7 +20,9 @@ CREATE FUNCTION ops.retry(id bigint) RETURNS boolean LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    IF NOT pitcrew.retry(id) THEN
+    IF EXISTS (SELECT FROM pitcrew.remediations m WHERE m.job_id = retry.id AND m.state <> 'running') THEN
+        RAISE 'job % belongs to a remediation that has ended. Ask its run for a new proposal, and approve that', id;
+    ELSIF NOT pitcrew.retry(id) THEN
         RETURN false;
     END IF;
     PERFORM pitcrew.append_job_audit(id, pitcrew.operator_name(), 'retry');

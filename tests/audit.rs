@@ -241,7 +241,7 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
 
 #[tokio::test]
 async fn the_page_walks_a_long_chain_only_when_asked() {
-    let mut shop = Shop::new(vec![]).await;
+    let mut shop = Shop::new(vec![publish()]).await;
     shop.server().await;
     let url = shop.server.as_ref().unwrap().url("/ui/audit");
     let look = async || http().get(&url).bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();

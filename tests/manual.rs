@@ -112,8 +112,10 @@ fn tables(example: &str) -> String {
         for line in lines {
             let (name, rest) = line.strip_prefix('#').unwrap().split_once('=').unwrap();
             let (default, meaning) = rest.split_once(" # ").unwrap_or((rest, ""));
-            let default = if default.trim().is_empty() { String::new() } else { format!("`{}`", default.trim()) };
-            page += &format!("| `{name}` | {default} | {} |\n", meaning.replace('*', r"\*").replace('|', r"\|"));
+            let default =
+                if default.trim().is_empty() { String::new() } else { format!("`{}`", default.trim()) };
+            page +=
+                &format!("| `{name}` | {default} | {} |\n", meaning.replace('*', r"\*").replace('|', r"\|"));
         }
     }
     page

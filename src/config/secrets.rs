@@ -160,6 +160,14 @@ mod tests {
     }
 
     #[test]
+    fn the_collectors_credentials_are_hidden() {
+        let headers = "authorization=Bearer%20first-value,x-api-key=second-value,x-tenant=payments";
+        let redactor = env(&[], &[("OTEL_EXPORTER_OTLP_HEADERS", headers)]).redactor();
+        let redacted = String::from(redactor.redact("first-value second-value payments"));
+        assert_eq!(redacted, "[REDACTED] [REDACTED] payments");
+    }
+
+    #[test]
     fn each_bad_file_is_named_with_its_cure() {
         let env = env(
             &[

@@ -99,7 +99,7 @@ impl OtlpConfig {
 }
 
 /// `name=value,name=value`, percent-encoded.
-fn pairs(list: Option<&str>) -> HashMap<String, String> {
+pub(super) fn pairs(list: Option<&str>) -> HashMap<String, String> {
     let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
     let pairs = list.unwrap_or_default().split(',').filter_map(|pair| pair.split_once('='));
     pairs.map(|(name, value)| (decode(name), decode(value))).collect()

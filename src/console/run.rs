@@ -2,7 +2,10 @@
 
 use askama::Template;
 use axum::extract::Path;
-use pitcrew_store::desk::{self, Gap, Run, Turn};
+use pitcrew_store::{
+    desk::{self, Run, Turn},
+    runs::{self, Gap},
+};
 use utoipa_axum::routes;
 
 use super::{Shown, Visit, approvals::Proposal, job::Work, prose::prose, show};
@@ -33,7 +36,7 @@ async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> Shown {
     let read = server.query(async |db| {
         Ok((
             desk::turns(db, run.id).await?,
-            desk::gaps(db, run.id).await?,
+            runs::gaps_of(db, run.id).await?,
             desk::procedures(db, Some(run.id), 0, 100).await?,
         ))
     });

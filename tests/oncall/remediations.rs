@@ -299,3 +299,21 @@ async fn old_news_neither_starts_a_command_nor_vouches_for_one() {
         .find_map(|it| it.get("prompt").cloned());
     assert_eq!(desk.signed("/hooks/action", press(button.unwrap())).await.1["status"], "accepted");
 }
+
+#[tokio::test]
+async fn the_job_list_tells_of_each_and_a_cancelled_one_is_not_retried() {
+    let mut desk = desk_on(&POSTGRES).await;
+    desk.server().await;
+    assert!(desk.cli(&["jobs", "pause", "remediation"]).await.0);
+    let id = desk.propose("cache").await;
+    desk.approve(&id).await;
+    let job = desk.column("SELECT id FROM ops.jobs WHERE kind = 'remediation'").await.remove(0);
+    assert!(desk.cli(&["jobs", "cancel", &job]).await.0);
+    let (retried, said) = desk.cli(&["jobs", "retry", &job]).await;
+    assert!(!retried);
+    assert_has(said, "a remediation that has ended");
+    for (kind, result) in [("run", "completed: "), ("remediation", "failed: ")] {
+        let listed = desk.cli(&["jobs", "--kind", kind]).await.1;
+        assert!(listed.contains("do:cache") && listed.contains(result), "{listed}");
+    }
+}

@@ -23,6 +23,8 @@ const CERTAIN: &[&str] = &[
     r"gh[pousr]_[A-Za-z0-9_]{20,}(?:[-.]+[A-Za-z0-9_]+)*",
     r"ghs_[0-9]+_[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)+",
     r"github_pat_[A-Za-z0-9_]{20,}",
+    // Pitcrew's own, which it knows only by their hashes or from a file.
+    r"pitcrew_(?:named_)?[0-9a-f]{48}",
     r"gl(?:pat|ptt|dt|rt|cbt|oas)-[A-Za-z0-9_-]{20,}(?:\.[A-Za-z0-9_-]+)*",
     r"sk-(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{20,}",
     r"\bsk-[A-Za-z0-9]{32,}",
@@ -219,6 +221,8 @@ mod tests {
             format!("AKIA{upper}"),
             format!("xoxb-{a}"),
             format!("npm_{a}"),
+            format!("pitcrew_{}", "0f".repeat(24)),
+            format!("pitcrew_named_{}", "0f".repeat(24)),
             format!("eyJ{a}.eyJ{a}.{a}"),
             format!("-----BEGIN RSA {0}-----\r\n{a}\r\nAb==\r\n-----END RSA {0}-----", "PRIVATE KEY"),
             format!(

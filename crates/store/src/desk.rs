@@ -37,12 +37,6 @@ pub struct Turn {
     pub created_at: DateTime<Utc>,
 }
 
-pub struct Gap {
-    pub kind: String,
-    pub name: String,
-    pub answers: String,
-}
-
 /// A row of `ops.remediations`, with its run's title and summary.
 pub struct Procedure {
     pub id: i64,
@@ -118,16 +112,6 @@ pub async fn turns(db: &Db, run: i64) -> sqlx::Result<Vec<Turn>> {
         r#"SELECT job_id AS "job_id!", cause AS "cause!", sender, left(message, 20000) AS "message!", state AS "state!", text,
                   error, verified, coalesce(evidence, '{}') AS "evidence!", created_at AS "created_at!"
            FROM ops.run_turns WHERE run_id = $1 ORDER BY job_id DESC LIMIT 100"#,
-        run
-    )
-    .fetch_all(db)
-    .await
-}
-
-pub async fn gaps(db: &Db, run: i64) -> sqlx::Result<Vec<Gap>> {
-    sqlx::query_as!(
-        Gap,
-        "SELECT kind, name, answers FROM pitcrew.gaps WHERE run_id = $1 ORDER BY 1, 2 LIMIT 100",
         run
     )
     .fetch_all(db)

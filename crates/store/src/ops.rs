@@ -93,6 +93,27 @@ pub struct Delivery {
     pub received_at: DateTime<Utc>,
 }
 
+/// What a run's turn or a remediation was for, and how it ended.
+pub struct Gist {
+    pub job_id: i64,
+    pub title: String,
+    pub result: Option<String>,
+}
+
+pub async fn gists(db: &Db, jobs: &[i64]) -> sqlx::Result<Vec<Gist>> {
+    sqlx::query_as!(
+        Gist,
+        r#"SELECT job_id AS "job_id!", r.title, result FROM (
+               SELECT job_id, run_id, state || ': ' || coalesce(error, summary) AS result FROM ops.run_turns
+               UNION ALL
+               SELECT job_id, run_id, state || ': ' || reason FROM pitcrew.remediations
+           ) work JOIN pitcrew.runs r ON r.id = run_id WHERE job_id = ANY ($1)"#,
+        jobs
+    )
+    .fetch_all(db)
+    .await
+}
+
 /// The newest jobs, of one state or kind if given.
 pub async fn jobs(db: &Db, state: Option<&str>, kind: Option<&str>, limit: i64) -> sqlx::Result<Vec<Job>> {
     select_jobs(db, i64::MAX, state, kind, limit).await

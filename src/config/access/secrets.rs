@@ -1,9 +1,10 @@
-//! Telling which of the values given to runs, remediations and MCP servers the redactor must hide.
+//! Telling which of the values given to runs, remediations, MCP servers and the trace collector the redactor must hide.
 
 use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::{Env, REMEDIATION_ENV, RUN_ENV, grants, mcp_file};
+use crate::config::telemetry::pairs;
 
 const ENDINGS: [&str; 10] = [
     "TOKEN",
@@ -27,6 +28,9 @@ pub fn secrets(env: &Env) -> Vec<String> {
         if let Some(value) = env.system(&grant.source) {
             named.extend([grant.name, grant.source].map(|name| (name, value.to_owned())));
         }
+    }
+    for headers in ["OTEL_EXPORTER_OTLP_TRACES_HEADERS", "OTEL_EXPORTER_OTLP_HEADERS"] {
+        named.extend(pairs(env.system(headers)));
     }
     named.iter().flat_map(|(name, value)| secrets_in(name, value)).collect()
 }
