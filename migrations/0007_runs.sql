@@ -24,7 +24,7 @@ CREATE TABLE pitcrew.runs (
     answer_turn  bigint,
     answered_at  timestamptz,
     first_answered_at timestamptz,
-    -- That answer has a question for a person.
+    -- That answer has a question for a person, or is unverified.
     asks         boolean NOT NULL DEFAULT false,
     -- A person has followed it up, retried it or decided on its procedure.
     attended     boolean NOT NULL DEFAULT false,
@@ -245,7 +245,7 @@ BEGIN
     IF v_error IS NULL THEN
         UPDATE pitcrew.runs
         SET answer_turn = p_job, answered_at = now(), first_answered_at = coalesce(first_answered_at, now()),
-            asks = (p->>'asks')::boolean
+            asks = (p->>'asks')::boolean OR turn.verified IS FALSE
         WHERE id = run.id;
         PERFORM pitcrew.suggest_memory(run.id, line, (p->>'accepts_memory')::boolean)
         FROM jsonb_array_elements_text(p->'memory') line;

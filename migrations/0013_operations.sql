@@ -22,6 +22,9 @@ AS $$
 BEGIN
     IF EXISTS (SELECT FROM pitcrew.remediations m WHERE m.job_id = retry.id AND m.state <> 'running') THEN
         RAISE 'job % belongs to a remediation that has ended. Ask its run for a new proposal, and approve that', id;
+    ELSIF EXISTS (SELECT FROM pitcrew.run_turns t JOIN pitcrew.runs r ON r.id = t.run_id
+                  WHERE t.job_id = retry.id AND t.finished_at IS NOT NULL AND r.last_turn <> t.job_id) THEN
+        RAISE 'job % is a turn that a later one has overtaken. Follow up on its run instead', id;
     ELSIF NOT pitcrew.retry(id) THEN
         RETURN false;
     END IF;
@@ -78,3 +81,16 @@ END $$;
 
 CREATE TRIGGER audit_run_retry AFTER INSERT ON pitcrew.run_turns
 FOR EACH ROW WHEN (NEW.cause = 'retry') EXECUTE FUNCTION pitcrew.audit_run_retry();
+
+-- Of a delivery that has no repair to say so: its branch, or its alerts' titles.
+ALTER TABLE pitcrew.deliveries ADD about text;
+
+CREATE OR REPLACE VIEW ops.deliveries AS
+SELECT d.id, d.provider, d.delivery_id, d.event, d.repo,
+       CASE WHEN r.outcome = 'skipped' THEN 'skipped' ELSE d.state::text END AS state,
+       CASE WHEN r.outcome = 'skipped' THEN r.reason ELSE d.reason END AS reason,
+       d.repair_id, d.times_received, d.received_at, d.run_id,
+       coalesce(d.about, r.branch COLLATE "default") AS about
+FROM pitcrew.deliveries d LEFT JOIN pitcrew.repairs r ON r.id = d.repair_id;
+
+COMMENT ON COLUMN ops.deliveries.about IS 'Its branch, or its alerts'' titles, where it names any.';

@@ -99,18 +99,12 @@ async fn list(db: &Db, filter: &Filter, json: bool) -> Result<()> {
             None => print("No jobs."),
         };
     }
-    let ids: Vec<_> = jobs.iter().map(|job| job.id).collect();
-    let (repairs, gists) = (ops::repairs(db, &ids).await?, ops::gists(db, &ids).await?);
+    let gists = ops::gists(db, &jobs).await?;
     let mut rows = vec![["ID", "KIND", "STATE", "ATTEMPT", "CREATED", "FOR", "RESULT"].map(String::from)];
     for job in jobs {
-        let repair = repairs.iter().find(|repair| repair.id == job.id);
-        let subject = repair.map(|repair| format!("{}@{}", repair.repo, shorten(&repair.branch, 30)));
-        let result = repair
-            .filter(|_| job.state != "running")
-            .and_then(|repair| Some(format!("{}: {}", repair.state, repair.reason.as_ref()?)));
         let gist = gists.iter().find(|gist| gist.job_id == job.id);
-        let subject = subject.or_else(|| Some(shorten(&one_line(&gist?.title), 40)));
-        let result = result.or_else(|| gist?.result.clone());
+        let subject = gist.map(|gist| shorten(&one_line(&gist.title), 60));
+        let result = gist.and_then(|gist| gist.result.clone());
         rows.push([
             job.id.to_string(),
             job.kind,

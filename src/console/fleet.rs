@@ -8,7 +8,7 @@ use pitcrew_queue::Db;
 use pitcrew_store::{
     fleet::{self, Queue, Sample, Spend, Spending, Worker},
     lists::{self, Cursor, Delivery, Page},
-    ops::{DELIVERY_STATES, JOB_STATES, Job},
+    ops::{self, DELIVERY_STATES, Gist, JOB_STATES, Job},
 };
 use pitcrew_workers::KINDS;
 use utoipa_axum::routes;
@@ -46,6 +46,10 @@ pub async fn sample_queues(db: Db) {
     }
 }
 
+fn gist_of<'a>(gists: &'a [Gist], job: &Job) -> Option<&'a Gist> {
+    gists.iter().find(|gist| gist.job_id == job.id)
+}
+
 #[derive(Template)]
 #[template(path = "fleet.html")]
 struct FleetPage {
@@ -56,6 +60,7 @@ struct FleetPage {
     queues: Vec<(Chart, Queue)>,
     workers: Vec<Worker>,
     dead: Page<Job>,
+    gists: Vec<Gist>,
 }
 
 /// Queues with their history, workers, and dead jobs. `kind` and `range` choose the charts.
@@ -108,7 +113,8 @@ async fn fleet_page(server: Shared, v: Visit) -> Shown {
         ("throughput", finished(&chosen)),
     ];
     let queues = queues.into_iter().map(|queue| (finished(&queue.kind), queue)).collect();
-    show(&FleetPage { v, range, charts, queues, workers, dead })
+    let gists = server.query(async |db| ops::gists(db, &dead.items).await).await?;
+    show(&FleetPage { v, range, charts, queues, workers, dead, gists })
 }
 
 #[derive(Template)]
@@ -116,6 +122,7 @@ async fn fleet_page(server: Shared, v: Visit) -> Shown {
 struct JobsPage {
     v: Visit,
     page: Page<Job>,
+    gists: Vec<Gist>,
 }
 
 /// Jobs, with the filters of `/v1/jobs`.
@@ -126,7 +133,9 @@ async fn jobs_page(
     Params(paging): Params<Paging>,
     Params(filter): Params<JobFilter>,
 ) -> Shown {
-    show(&JobsPage { v, page: server.jobs(&paging, &filter).await? })
+    let page = server.jobs(&paging, &filter).await?;
+    let gists = server.query(async |db| ops::gists(db, &page.items).await).await?;
+    show(&JobsPage { v, page, gists })
 }
 
 #[derive(Template)]

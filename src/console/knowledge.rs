@@ -1,7 +1,7 @@
 //! Editing what runs are told: runbooks, memory, roles and the addition to the prompt.
 
 use askama::Template;
-use axum::extract::Path;
+use axum::{extract::Path, response::Redirect};
 use pitcrew_store::knowledge::{self, Entry, Kind};
 use utoipa_axum::routes;
 
@@ -25,7 +25,13 @@ const SHELVES: [Shelf; 4] = [
 ];
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(knowledge_page))
+    Routes::new().routes(routes!(knowledge_page)).routes(routes!(first_shelf))
+}
+
+/// Leads to the runbooks.
+#[utoipa::path(get, path = "/ui/knowledge", tag = "console", responses((status = 303, description = "A redirect")))]
+async fn first_shelf() -> Redirect {
+    Redirect::to("/ui/knowledge/runbook")
 }
 
 #[derive(Template)]

@@ -28,6 +28,12 @@ struct RunPage {
     work: Option<Work>,
 }
 
+impl RunPage {
+    fn is_unverified(&self) -> bool {
+        self.turns.last().is_some_and(|turn| turn.verified == Some(false))
+    }
+}
+
 /// A run, by its session key or its id: the reports, their evidence and gaps, and its procedures.
 #[utoipa::path(get, path = "/ui/runs/{key}", tag = "console", params(("key" = String, Path)), responses((status = 200, description = "A page")))]
 async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> Shown {

@@ -41,6 +41,8 @@ pub struct Visit {
     pub holder: Option<Caller>,
     /// Approvals that wait.
     pub waiting: i64,
+    /// Job kinds that no worker starts.
+    pub paused: Vec<String>,
     uri: Uri,
     now: DateTime<Utc>,
 }
@@ -49,10 +51,13 @@ impl FromRequestParts<Arc<Server>> for Visit {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
-        let waiting = server.query(async |db| desk::count_waiting(db).await).await?;
+        let read =
+            server.query(async |db| Ok((desk::count_waiting(db).await?, desk::paused_kinds(db).await?)));
+        let (waiting, paused) = read.await?;
         Ok(Self {
             holder: parts.extensions.get().cloned(),
             waiting,
+            paused,
             ..Self::anonymous(&parts.headers, &parts.uri)
         })
     }
@@ -63,7 +68,15 @@ impl Visit {
         let theme =
             ["light", "dark"].into_iter().find(|theme| cookie(headers, "pitcrew_theme") == Some(theme));
         let (language, theme) = (Language::wanted(headers), theme.unwrap_or("auto"));
-        Self { language, theme, holder: None, waiting: 0, uri: uri.clone(), now: Utc::now() }
+        Self {
+            language,
+            theme,
+            holder: None,
+            waiting: 0,
+            paused: Vec::new(),
+            uri: uri.clone(),
+            now: Utc::now(),
+        }
     }
 
     pub fn may_act(&self) -> bool {

@@ -42,6 +42,20 @@ impl<T: DeserializeOwned> FromRequestParts<Arc<Server>> for Params<T> {
     }
 }
 
+/// Serde names Rust's types, which a caller never sees.
+fn in_json_terms(error: impl ToString) -> String {
+    let error = error.to_string();
+    let Some((fault, wanted)) = error.rsplit_once(", expected ") else { return error };
+    let wanted = match wanted {
+        "f64" => "a number",
+        "i32" | "i64" | "u16" | "u32" | "u64" | "usize" => "a whole number",
+        "a sequence" => "an array",
+        _ if wanted == "a map" || wanted.starts_with("struct ") => "an object",
+        _ => wanted,
+    };
+    format!("{fault}, expected {wanted}")
+}
+
 impl Server {
     pub(super) fn api_limit(&self) -> Limit {
         Limit(self.config.max_api_bytes, "PITCREW_MAX_API_BYTES")
@@ -59,14 +73,14 @@ impl Server {
             return Err(Problem::malformed("the body should be a JSON object"));
         }
         replace_nul(&mut value);
-        serde_path_to_error::deserialize(value).map_err(|error| self.malformed(error.to_string()))
+        serde_path_to_error::deserialize(value).map_err(|error| self.malformed(in_json_terms(error)))
     }
 
     /// For what is stored and shown to a model.
     pub(super) fn parse_redacted<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<(T, Posted), Problem> {
         let posted = Posted::new(&self.redactor, bytes, self.parse(bytes)?);
         let read = serde_path_to_error::deserialize(&posted.json);
-        Ok((read.map_err(|error| self.malformed(error.to_string()))?, posted))
+        Ok((read.map_err(|error| self.malformed(in_json_terms(error)))?, posted))
     }
 
     pub(super) fn malformed(&self, fault: String) -> Problem {

@@ -67,10 +67,12 @@ impl Server {
     }
 
     async fn store(&self, Webhook { delivery, event, by_secret_token }: Webhook) -> Result<Receipt, Problem> {
+        let is_news = matches!(event, Event::Changed { .. });
         let (repo, branch, reason) = match event {
-            Event::Failed(Failure { home, .. }) | Event::Requested(Request { home, .. })
-                if !self.rules.serves(&home) =>
-            {
+            Event::Failed(Failure { home, branch, .. }) if !self.rules.serves(&home) => {
+                (Some(home.repo), Some(branch), "repo_not_configured")
+            }
+            Event::Requested(Request { home, .. }) if !self.rules.serves(&home) => {
                 (Some(home.repo), None, "repo_not_configured")
             }
             Event::Failed(mut failure) => {
@@ -91,7 +93,7 @@ impl Server {
             Event::Changed { repo, branch, reason } => (Some(repo), Some(branch), reason),
             Event::Ignored { repo, reason } => (repo, None, reason),
         };
-        let ignored = Ignored { delivery, repo: repo.map(|repo| repo.to_string()), branch, reason };
+        let ignored = Ignored { delivery, repo: repo.map(|repo| repo.to_string()), branch, is_news, reason };
         self.link.with(async |link| link.intake.ignore(ignored).await).await
     }
 }

@@ -31,7 +31,7 @@ impl Document {
         if content.contains('\0') {
             return Err("the content is not text; save it as UTF-8".to_owned());
         }
-        let content = content.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        let content = content.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n").replace('\r', "\n");
         let (fields, body) = split(&content)?;
         let description = text(&fields, "description")?.or_else(|| first_line(&body));
         Ok(Self {

@@ -35,12 +35,13 @@ impl Patterns {
             return Err("the file is over 256 KiB; shorten it".to_owned());
         }
         let text = decode(bytes).ok_or("the file is not text; save it as UTF-8")?;
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let mut patterns = Self::default();
-        for (number, source) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+        for (number, source) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
             if source.is_empty() || source.starts_with('#') {
                 continue;
             }
-            match compile(source) {
+            match compile(unquoted(source)) {
                 Ok((whole, anywhere)) => {
                     patterns.whole.push(whole);
                     patterns.anywhere.push(anywhere);
@@ -79,7 +80,19 @@ fn decode(bytes: &[u8]) -> Option<String> {
     char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
 }
 
+/// An empty pair stays, since an empty pattern would decline every title.
+fn unquoted(line: &str) -> &str {
+    let inside = |quote| {
+        line.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.is_empty() && !it.contains(quote))
+    };
+    inside('"').or(inside('\'')).unwrap_or(line)
+}
+
 fn compile(python: &str) -> Result<(Regex, Regex), String> {
+    // It may be a comment or part of the pattern, and either guess could allow or decline too much.
+    if python.replace('\t', " ").contains(" # ") && !python.starts_with("(?x)") {
+        return Err(r"put the comment on a line of its own, or write \# for the character".into());
+    }
     let source = translate(python);
     let build = |source: &str| {
         let built = RegexBuilder::new(source).backtrack_limit(100_000).delegate_size_limit(4 << 20).build();

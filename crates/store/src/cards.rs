@@ -22,6 +22,10 @@ pub struct Card {
     pub outcome: Option<String>,
     /// An alert's severity.
     pub level: Option<String>,
+    /// A run's newest answer failed the evidence check.
+    pub is_unverified: bool,
+    /// A person rejected that answer's procedure.
+    pub was_rejected: bool,
 }
 
 pub struct Column {
@@ -93,7 +97,11 @@ async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
         r#"SELECT kind AS "kind!", id AS "id!", title AS "title!", state AS "state!", left(reason, 400) AS reason, verified_by,
                   source AS "source!", updated_at AS "updated_at!",
                   (SELECT state FROM ops.repairs WHERE id = b.id) AS outcome,
-                  (SELECT level FROM pitcrew.runs WHERE id = b.id) AS level
+                  (SELECT level FROM pitcrew.runs WHERE id = b.id) AS level,
+                  EXISTS (SELECT FROM pitcrew.runs r JOIN pitcrew.run_turns t ON t.job_id = r.answer_turn
+                          WHERE r.id = b.id AND NOT t.verified OFFSET 0) AS "is_unverified!",
+                  EXISTS (SELECT FROM pitcrew.runs r JOIN pitcrew.remediations m ON m.turn_id = r.answer_turn
+                          WHERE r.id = b.id AND m.state = 'rejected' OFFSET 0) AS "was_rejected!"
            FROM ops.board b WHERE id = ANY ($1) AND kind <> 'remediation' ORDER BY id DESC"#,
         ids
     )

@@ -18,8 +18,9 @@ pub struct Delivery {
 pub struct Ignored {
     pub delivery: Delivery,
     pub repo: Option<String>,
-    /// A branch of that repository, whose live repairs are told.
     pub branch: Option<String>,
+    /// The live repairs of that branch are told.
+    pub is_news: bool,
     pub reason: &'static str,
 }
 
@@ -166,6 +167,7 @@ impl Write for IgnoredWriter {
             column(items, |it| it.repo.as_deref()) as _,
             column(items, |it| it.reason) as _,
             column(items, |it| it.delivery.body.as_slice()) as _,
+            column(items, |it| it.branch.as_deref().filter(|_| it.is_news)) as _,
             column(items, |it| it.branch.as_deref()) as _,
         )
         .fetch_all(&self.0)

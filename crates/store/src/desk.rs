@@ -43,6 +43,8 @@ pub struct Procedure {
     pub run_id: i64,
     pub title: String,
     pub summary: Option<String>,
+    /// Its report failed the evidence check.
+    pub is_unverified: bool,
     pub state: String,
     pub reason: Option<String>,
     pub steps: Value,
@@ -70,6 +72,10 @@ pub async fn count_waiting(db: &Db) -> sqlx::Result<i64> {
     )
     .fetch_one(db)
     .await
+}
+
+pub async fn paused_kinds(db: &Db) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar!("SELECT kind FROM pitcrew.paused_kinds ORDER BY kind").fetch_all(db).await
 }
 
 /// By its key, or else by its id or that of one of its turns.
@@ -124,6 +130,7 @@ pub async fn procedures(db: &Db, run: Option<i64>, after: i64, limit: i64) -> sq
         Procedure,
         r#"SELECT id AS "id!", run_id AS "run_id!", (SELECT title FROM pitcrew.runs WHERE id = m.run_id) AS "title!",
                   (SELECT summary FROM pitcrew.run_turns WHERE job_id = m.turn_id) AS summary,
+                  EXISTS (SELECT FROM pitcrew.run_turns WHERE job_id = m.turn_id AND NOT verified) AS "is_unverified!",
                   state AS "state!", reason, steps AS "steps!", results AS "results!", approved_by, note, outcome,
                   outcome_reason, cooling_until, expires_at AS "expires_at!"
            FROM ops.remediations m

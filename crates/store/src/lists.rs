@@ -50,6 +50,7 @@ pub struct Delivery {
     pub delivery_id: String,
     pub event: String,
     pub repo: Option<String>,
+    pub about: Option<String>,
     pub state: String,
     pub reason: String,
     pub repair_id: Option<i64>,
@@ -100,7 +101,7 @@ pub async fn repairs(
     Ok(cursor.page(repairs, |repair| repair.id, None))
 }
 
-/// `search` is part of the repository's name, or the whole of the sender's id.
+/// `search` is part of the repository, branch or alert, or the whole of the sender's id.
 pub async fn deliveries(
     db: &Db,
     mut cursor: Cursor,
@@ -121,12 +122,12 @@ pub async fn deliveries(
     }
     let deliveries = sqlx::query_as!(
         Delivery,
-        r#"SELECT id AS "id!", provider AS "provider!", delivery_id AS "delivery_id!", event AS "event!", repo,
+        r#"SELECT id AS "id!", provider AS "provider!", delivery_id AS "delivery_id!", event AS "event!", repo, about,
                   state AS "state!", reason AS "reason!", repair_id, run_id, times_received AS "times_received!",
                   received_at AS "received_at!"
            FROM ops.deliveries
            WHERE id >= $1 AND id < $2 AND ($3::text IS NULL OR state = $3)
-             AND ($4::text IS NULL OR delivery_id = $4 OR strpos(lower(repo), lower($4)) > 0)
+             AND ($4::text IS NULL OR delivery_id = $4 OR strpos(lower(concat_ws(' ', repo, about)), lower($4)) > 0)
            ORDER BY id DESC LIMIT $5"#,
         floor.unwrap_or(0),
         cursor.before,

@@ -93,22 +93,25 @@ pub struct Delivery {
     pub received_at: DateTime<Utc>,
 }
 
-/// What a run's turn or a remediation was for, and how it ended.
+/// What a repair, a run's turn or a remediation was for, and how it ended.
 pub struct Gist {
     pub job_id: i64,
     pub title: String,
     pub result: Option<String>,
 }
 
-pub async fn gists(db: &Db, jobs: &[i64]) -> sqlx::Result<Vec<Gist>> {
+pub async fn gists(db: &Db, jobs: &[Job]) -> sqlx::Result<Vec<Gist>> {
     sqlx::query_as!(
         Gist,
-        r#"SELECT job_id AS "job_id!", r.title, result FROM (
+        r#"SELECT job_id AS "job_id!", r.title AS "title!", result FROM (
                SELECT job_id, run_id, state || ': ' || coalesce(error, summary) AS result FROM ops.run_turns
                UNION ALL
                SELECT job_id, run_id, state || ': ' || reason FROM pitcrew.remediations
-           ) work JOIN pitcrew.runs r ON r.id = run_id WHERE job_id = ANY ($1)"#,
-        jobs
+           ) work JOIN pitcrew.runs r ON r.id = run_id WHERE job_id = ANY ($1)
+           UNION ALL
+           SELECT id, (repo || '@' || branch) COLLATE "default", CASE WHEN state <> 'running' THEN state || ': ' || reason END
+           FROM ops.repairs WHERE id = ANY ($1)"#,
+        &jobs.iter().map(|job| job.id).collect::<Vec<_>>()
     )
     .fetch_all(db)
     .await

@@ -142,10 +142,7 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
             ("Session", Some(run.session_key)),
             (
                 "State",
-                Some(
-                    format!("{:?} after {} turns, the last in job {}", run.state, run.turns, run.job_id)
-                        .to_lowercase(),
-                ),
+                Some(format!("{:?} at turn {}, in job {}", run.state, run.turns, run.job_id).to_lowercase()),
             ),
             ("Reason", run.reason),
             ("Cost", Some(dollars(run.cost_usd))),

@@ -104,7 +104,7 @@ async function act(form, button) {
     });
     const answer = await response.json();
     if (!response.ok) return refuse(answer.detail ?? response.statusText);
-    if (answer.ignored) return refuse(`${option("data-ignored") ?? ""} ${answer.reason}`);
+    if (answer.ignored) return refuse(`${option("data-ignored") ?? ""} ${answer.reason.replaceAll("_", " ")}`);
     if (then) return location.assign(fill(then, { ...fields, ...answer }));
     const box = form.querySelector("textarea");
     if (box && box.value === fields[box.name]) {

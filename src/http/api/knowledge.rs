@@ -28,6 +28,14 @@ pub fn routes() -> Routes {
 struct Content {
     /// At most 256 KiB.
     content: String,
+    only: Option<Only>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Only {
+    /// Answer 409 if the name is taken.
+    New,
 }
 
 /// The runbooks' names and descriptions.
@@ -159,6 +167,9 @@ async fn put(server: &Server, caller: &Caller, kind: Kind, name: &str, Input(bod
         Unfit::TooLarge(fault) => Problem::too_large(fault),
         Unfit::Malformed(fault) => server.malformed(fault),
     })?;
+    if body.only.is_some() && server.query(async |db| knowledge::get(db, kind, name).await).await?.is_some() {
+        return Err(Problem::conflict("that name is taken. Choose another, or open that one to change it"));
+    }
     server
         .query(async |db| knowledge::save(db, &text, Saving::Always, &caller.acting_as(None)).await)
         .await?;

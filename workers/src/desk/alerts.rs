@@ -37,7 +37,8 @@ impl Desk<'_> {
         let first = taken.iter().min_by_key(|it| it.received.fate as u8);
         let (state, reason) =
             first.map_or(("ignored", "it has no alerts"), |it| (state(it.received.fate), &it.reason));
-        self.record(origin, posted, state, reason, first.and_then(|it| it.received.run_id)).await?;
+        let titles = taken.iter().map(|it| it.title.as_str()).collect::<Vec<_>>().join(", ");
+        self.record(origin, posted, &titles, state, reason, first.and_then(|it| it.received.run_id)).await?;
         Ok(taken)
     }
 
@@ -120,6 +121,7 @@ impl Desk<'_> {
         self,
         provider: &'static str,
         posted: &Posted,
+        titles: &str,
         state: &str,
         reason: &str,
         run: Option<i64>,
@@ -130,7 +132,8 @@ impl Desk<'_> {
             event: "alert".into(),
             body: posted.json.to_string().into_bytes(),
         };
-        intake::record(self.db, &delivery, state, reason, run).await
+        let about = Some(self.line(titles, 500)).filter(|line| !line.is_empty());
+        intake::record(self.db, &delivery, about.as_deref(), state, reason, run).await
     }
 }
 

@@ -29,6 +29,10 @@ impl Scalar {
     pub fn is_true(&self) -> bool {
         ["true", "1", "yes", "on"].contains(&&*self.0.to_lowercase())
     }
+
+    fn is_false(&self) -> bool {
+        ["false", "0", "no", "off", ""].contains(&&*self.0.to_lowercase())
+    }
 }
 
 impl TryFrom<Value> for Scalar {
@@ -81,6 +85,9 @@ impl Event {
     /// What it lacks.
     pub fn fault(&self) -> Option<&'static str> {
         let is_blank = |text: &Option<String>| text.as_deref().unwrap_or_default().trim().is_empty();
+        if self.is_recovery.as_ref().is_some_and(|flag| !flag.is_true() && !flag.is_false()) {
+            return Some("is_recovery: it should be true or false");
+        }
         match self.is_follow_up() {
             true => is_blank(&self.body).then_some("body: a follow-up needs its message here"),
             false => {
@@ -121,6 +128,7 @@ impl Desk<'_> {
         self.record(
             ORIGIN,
             posted,
+            event.title.as_deref().unwrap_or_default(),
             state,
             heard.reason.as_deref().unwrap_or("its run takes another turn"),
             heard.run_id,

@@ -57,7 +57,8 @@ impl<'a> Investigator<'a> {
         }
         let (faults, invented) = (self.ledger.faults(&report), report.never_ran(&self.ledger.ran));
         let notes = [
-            (!faults.is_empty()).then(|| format!("This report is unverified: {}.", faults.join("; "))),
+            (!faults.is_empty())
+                .then(|| format!("This report is unverified: {}.", faults.join("; ").trim_end_matches('.'))),
             self.ledger
                 .was_compacted
                 .then(|| "Its context was compacted, so the model no longer saw all earlier output.".into()),

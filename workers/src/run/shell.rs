@@ -58,19 +58,29 @@ impl<'a> Shell<'a> {
             .await?;
             text += &format!("\n[{name} is absent or empty.]");
         }
-        if exit == Exit::Code(127) {
-            for program in output
-                .lines()
-                .filter_map(|line| line.strip_suffix(": command not found")?.rsplit(": ").next())
-                .take(5)
-            {
-                case.note_gap("probe", program, "this program is not installed where the sandbox can see it")
-                    .await?;
-            }
+        // A listed port always accepts, so this one was not listed, whatever listens there on the worker.
+        for address in output.lines().filter_map(unreached_loopback).take(5) {
+            case.note_gap("egress", &address, "add it to PITCREW_RUN_HOSTS").await?;
+            text +=
+                &format!("\n[The operator has not let investigations reach {address}. It may well be up.]");
+        }
+        // A log that the script prints may have such lines too.
+        let missing =
+            output.lines().filter_map(|line| line.strip_suffix(": command not found")?.rsplit(": ").next());
+        for program in missing.filter(|name| exit == Exit::Code(127) || script.contains(name)).take(5) {
+            case.note_gap("probe", program, "this program is not installed where the sandbox can see it")
+                .await?;
         }
         Ok(Done {
             refused_hosts,
             ..Done::ran("bash", script.into(), ToolResult { text, is_error: !exit.passed() })
         })
     }
+}
+
+/// Loopback goes past the proxy, so only curl's own words tell of it.
+fn unreached_loopback(line: &str) -> Option<String> {
+    let (host, rest) = line.strip_prefix("curl: (7) Failed to connect to ")?.split_once(" port ")?;
+    let port: u16 = rest.split([' ', ':']).next()?.parse().ok()?;
+    ["localhost", "127.0.0.1"].contains(&host).then(|| format!("{host}:{port}"))
 }

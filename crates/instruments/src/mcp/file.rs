@@ -53,7 +53,11 @@ impl McpFile {
     pub fn read<'a>(path: &Path, variable: impl Fn(&str) -> Variable<'a>) -> Result<Self, String> {
         let mut text = String::new();
         let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
-        if read.map_err(|error| error.to_string())? as u64 > MAX_BYTES {
+        let unread = |error: std::io::Error| match error.kind() {
+            std::io::ErrorKind::InvalidData => "it is not UTF-8. Save it as UTF-8".to_owned(),
+            _ => error.to_string(),
+        };
+        if read.map_err(unread)? as u64 > MAX_BYTES {
             return Err("it is over 256 KiB".into());
         }
         let written: Written =

@@ -36,6 +36,14 @@ fn patterns_match_whole_commands_in_any_encoding() {
 }
 
 #[test]
+fn quotes_and_old_line_ends_are_read_and_a_trailing_comment_is_named() {
+    let patterns = Patterns::parse(b"\"one\"\r'two'\r'a' 'b'\r\"\"\rthree  # why\rfour \\# 4").unwrap();
+    assert!(["one", "two", "'a' 'b'", "four # 4"].iter().all(|text| patterns.matches_whole(text)));
+    assert!(!patterns.finds("three"));
+    assert!(matches!(patterns.skipped(), [one] if one.starts_with("line 5: put the comment")));
+}
+
+#[test]
 fn a_step_runs_only_as_it_reads_and_while_the_files_allow_it() {
     let folder = tempfile::tempdir().unwrap();
     let (commands, high_risk) = (folder.path().join("commands"), folder.path().join("high"));

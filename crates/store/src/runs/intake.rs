@@ -99,13 +99,14 @@ pub async fn receive(db: &Db, alert: &Alert) -> sqlx::Result<Received> {
 pub async fn record(
     db: &Db,
     delivery: &Delivery,
+    about: Option<&str>,
     state: &str,
     reason: &str,
     run: Option<i64>,
 ) -> sqlx::Result<()> {
     sqlx::query!(
-        "INSERT INTO pitcrew.deliveries AS d (provider, delivery_id, event, body, state, reason, run_id)
-         VALUES ($1, $2, $3, $4, $5::text, $6, $7)
+        "INSERT INTO pitcrew.deliveries AS d (provider, delivery_id, event, body, state, reason, run_id, about)
+         VALUES ($1, $2, $3, $4, $5::text, $6, $7, $8)
          ON CONFLICT (delivery_id, provider) DO UPDATE SET times_received = d.times_received + 1,
              state = CASE WHEN d.state = 'ignored' OR excluded.state = 'accepted' THEN excluded.state ELSE d.state END,
              reason = CASE WHEN d.state = 'ignored' OR excluded.state = 'accepted' THEN excluded.reason ELSE d.reason END,
@@ -117,6 +118,7 @@ pub async fn record(
         state,
         reason,
         run,
+        about,
     )
     .execute(db)
     .await
