@@ -294,13 +294,15 @@ SELECT w.id, w.name, w.version, w.kinds, w.slots,
            CASE WHEN w.version <> (
                SELECT version FROM pitcrew.workers GROUP BY version ORDER BY count(*) DESC, min(id) LIMIT 1
            ) THEN 'version' END,
-           -- Replicas that are set aside for some kinds of job differ from the others on purpose.
+           -- Replicas that are set aside for some kinds of job differ from the others on purpose. One that
+           -- takes remediations as well has more likely missed a setting.
            CASE WHEN w.posture IS DISTINCT FROM (
-               SELECT posture FROM pitcrew.workers o WHERE o.kinds = w.kinds
+               SELECT posture FROM pitcrew.workers o
+               WHERE array_remove(o.kinds, 'remediation') = array_remove(w.kinds, 'remediation')
                GROUP BY posture ORDER BY count(*) DESC, min(id) LIMIT 1
            ) THEN 'posture' END), '') AS differs
 FROM pitcrew.workers w;
 
 COMMENT ON COLUMN ops.workers.posture IS 'A hash of the settings that its guards depend on, as pitcrew doctor prints it.';
 COMMENT ON COLUMN ops.workers.differs IS
-    'version, if most workers have another; posture, if most of those with its kinds do; both; or null. In a tie the oldest stands.';
+    'version, if most workers have another; posture, if most of those with its kinds, remediations apart, do; both; or null. In a tie the oldest stands.';

@@ -7,13 +7,25 @@ use pitcrew::cli::Cli;
 
 fn main() -> std::io::Result<ExitCode> {
     // A door runs in a sandbox, with no settings to read and no use for a pool of threads.
-    if std::env::args_os().nth(1).is_some_and(|first| first == pitcrew_sandbox::DOOR_ARGUMENT) {
+    if first_is_one_of(&[pitcrew_sandbox::DOOR_ARGUMENT]) {
         return pitcrew_sandbox::keep_door().map(|()| ExitCode::SUCCESS);
     }
     Ok(run())
 }
 
+fn first_is_one_of(words: &[&str]) -> bool {
+    std::env::args_os().nth(1).is_some_and(|first| words.iter().any(|word| first == *word))
+}
+
 #[tokio::main]
 async fn run() -> ExitCode {
-    Cli::parse().run().await
+    match Cli::try_parse() {
+        Ok(cli) => cli.run().await,
+        // For these, 2 means that a guard has failed, which a mistyped option must not claim.
+        Err(error) if error.use_stderr() && first_is_one_of(&["audit", "doctor", "selftest"]) => {
+            let _ = error.print();
+            ExitCode::FAILURE
+        }
+        Err(error) => error.exit(),
+    }
 }

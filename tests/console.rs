@@ -160,6 +160,8 @@ async fn an_operator_finds_out_why_and_steers_through_the_api() {
 
     shop.commit_to_main(&[File::text(".pitcrew.yaml", POLICY)]).await;
     assert_eq!(post("/v1/queues/repair/pause").await.1["changed"], true);
+    assert_has(page(&server, "/ui").await, "id=\"paused\"");
+    assert_has(page(&server, "/ui/jobs?kind=repair").await, "skipped: ");
     let replay = format!("/v1/deliveries/{}/replay", delivery["id"]);
     let (status, replayed) = post(&replay).await;
     assert_eq!(status, 202, "{replayed}");
@@ -214,6 +216,7 @@ async fn an_operator_finds_out_why_and_steers_through_the_api() {
 
     let green = shop.repo.add_run(RunSpec::passed("main", shop.repo.head("main").await.unwrap())).event();
     green.send(server.webhook_url(green.kind)).await.unwrap();
+    assert_has(page(&server, "/ui/deliveries?q=MAIN").await, "main · github");
     let ignored = get("/v1/deliveries?state=ignored").await.1["items"][0]["id"].clone();
     assert_eq!(post(&format!("/v1/deliveries/{ignored}/replay")).await.1["reason"], "non_failure_completion");
     for (path, expected) in [

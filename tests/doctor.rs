@@ -47,12 +47,17 @@ async fn each_fault_is_named_with_its_cure() {
 
     let _usual = shop.worker(1).await.unwrap();
     shop.set("PITCREW_SANDBOX_HOSTS", "example.com");
+    shop.set("PITCREW_REMEDIATE", "false");
     let odd = shop.worker(1).await.unwrap();
     assert_eq!(shop.column("SELECT differs FROM ops.workers ORDER BY id").await, ["null", "posture"]);
     execute(&shop.db, "UPDATE pitcrew.workers SET version = '0.0.1' WHERE id = 2").await;
+    execute(&shop.db, "SELECT ops.pause('run')").await;
     let found = checks(&shop, 0).await;
+    assert_has(&found, "warning queues run jobs are paused");
     assert_has(&found, &format!(":{} differs in version, posture", odd.pid()));
-    for name in ["settings", "git", "sandbox", "database", "migrations", "github", "webhooks", "model"] {
+    for name in
+        ["settings", "git", "sandbox", "guards", "database", "migrations", "github", "webhooks", "model"]
+    {
         assert_has(&found, &format!("ok {name} "));
     }
     assert_eq!(shop.forge().writes(), 0);
@@ -62,11 +67,13 @@ async fn each_fault_is_named_with_its_cure() {
     shop.set("GITHUB_WEBHOOK_SECRET", "");
     shop.set("PITCREW_MODEL_API_KEY", "a-key-that-is-wrong");
     shop.set("PITCREW_LEASE_SECONDS", "soon");
+    shop.set("PITCREW_WORKDIR", "nowhere");
     let nowhere = format!("postgres:///none?host={}", shop.dir().display());
     shop.set("DATABASE_URL", nowhere);
     let found = checks(&shop, 1).await;
     for fault in [
         "failed settings PITCREW_LEASE_SECONDS",
+        "failed settings cannot import what PITCREW_WORKDIR",
         "systempaths=unconfined",
         "failed database cannot connect",
         "lacks the permission `contents: write`: add it",
@@ -76,6 +83,8 @@ async fn each_fault_is_named_with_its_cure() {
         assert_has(&found, fault);
     }
     assert!(!found.contains("a-key-that-is-wrong"));
+    shop.set("DATABASE_URL", "postgres:///none?sslmode=verify_full");
+    assert_has(checks(&shop, 1).await, "failed database not tried");
 
     let mut shop = Shop::at(Kind::GitLab, vec![Turn::text("ready")]).await;
     shop.set("PATH", "/nowhere");

@@ -47,6 +47,10 @@ async fn it_runs_on_the_fleet_or_else_here_and_not_checked_is_no_pass() {
     let found = report(&shop, &["selftest"]).await;
     assert_found(&found, 0, &[], &[]);
     assert_eq!(found.1["ran_on"], "fleet");
+    shop.wait_for("SELECT outcome FROM pitcrew.audit WHERE action = 'verdict'", &["pass"; 3]).await;
+    assert!(shop.cli(&["jobs", "pause", "selftest"]).await.0);
+    assert_has(report(&shop, &["selftest"]).await.1.to_string(), "pitcrew jobs resume selftest");
+    assert_eq!(shop.command(&["audit", "verify", "--head", ""]).output().unwrap().status.code(), Some(1));
 
     let nowhere = format!("postgres:///none?host={}", shop.dir().display());
     shop.set("DATABASE_URL", nowhere);

@@ -53,12 +53,18 @@ pub async fn run(env: &Env, Command::Import { folder }: Command) -> Result<()> {
 
 /// A file that has not changed since the last start leaves a person's edits alone.
 pub async fn import_at_start(db: &Db, redactor: &Redactor, files: &KnowledgeFiles) -> Result<()> {
-    for text in read(redactor, files)? {
+    for text in read_at_start(redactor, files)? {
         if knowledge::save(db, &text, Saving::IfFileChanged, "import").await? {
             tracing::info!(kind = ?text.kind, name = text.name, "imported knowledge");
         }
     }
     Ok(())
+}
+
+pub fn read_at_start(redactor: &Redactor, files: &KnowledgeFiles) -> Result<Vec<Text>> {
+    read(redactor, files).context(
+        "cannot import what PITCREW_WORKDIR, PITCREW_SYSTEM_PROMPT_APPEND or PITCREW_AGENTS_CONFIG names",
+    )
 }
 
 /// All of it or an error, so that nothing is half imported. A file that is named wins over the folder's.

@@ -55,6 +55,9 @@ pub async fn run(env: &Env, json: bool) -> Result<ExitCode> {
 }
 
 async fn ask(db: &Db) -> Result<Findings> {
+    if let Some(pause) = errands::pause(db, SelftestJob::KIND).await? {
+        return Ok(Findings::none(&pause));
+    }
     let job = NewJob {
         priority: Priority::High,
         unique_key: Some(SelftestJob::KIND.into()),
@@ -70,7 +73,7 @@ async fn ask(db: &Db) -> Result<Findings> {
             None => {}
         }
     }
-    let cure = "The workers may all be busy, or the kind paused: see `pitcrew jobs`";
+    let cure = "The workers may all be busy: see `pitcrew jobs`";
     Ok(Findings::none(&format!("job {id} has not finished in {} s. {cure}", PATIENCE.as_secs())))
 }
 

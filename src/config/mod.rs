@@ -3,6 +3,7 @@
 mod access;
 mod agent;
 mod clients;
+mod database;
 mod dotenv;
 mod env;
 mod forges;
@@ -18,15 +19,14 @@ use std::{
 };
 
 use pitcrew_forge::gitlab::webhook::SigningKey;
-use pitcrew_queue::DbOptions;
 use pitcrew_workers::{Budget, Limits, Retention, Rules};
 use secrecy::SecretString;
-use sqlx::postgres::PgConnectOptions;
 
 pub use self::{
     access::AccessConfig,
     agent::AgentConfig,
     clients::ClientLimits,
+    database::DatabaseConfig,
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
@@ -36,43 +36,6 @@ pub use self::{
 };
 
 const MIB: u64 = 1 << 20;
-
-pub struct DatabaseConfig {
-    /// `None` for the private Postgres.
-    pub server: Option<PgConnectOptions>,
-    pub options: DbOptions,
-    pub data_dir: PathBuf,
-}
-
-impl DatabaseConfig {
-    pub fn read(env: &Env) -> Self {
-        let server = env.read("DATABASE_URL", |url| {
-            let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
-            let server = url.parse().ok().filter(|_| is_postgres);
-            server
-                .map(|server| with_password(server, url, env))
-                .ok_or("postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded")
-        });
-        let options = DbOptions {
-            max_connections: env.number("PITCREW_DATABASE_CONNECTIONS", 2..=1000).unwrap_or(10),
-            pooler: env.choice(
-                "PITCREW_DATABASE_POOLER",
-                &[("auto", None), ("true", Some(true)), ("false", Some(false))],
-            ),
-        };
-        Self { server, options, data_dir: data_dir(env) }
-    }
-}
-
-/// The driver looks for `PGPASSWORD` only in the process's environment, and not in our files.
-fn with_password(server: PgConnectOptions, url: &str, env: &Env) -> PgConnectOptions {
-    let has_own = url::Url::parse(url)
-        .is_ok_and(|url| url.password().is_some() || url.query_pairs().any(|(key, _)| key == "password"));
-    match env.system("PGPASSWORD") {
-        Some(password) if !has_own => server.password(password),
-        _ => server,
-    }
-}
 
 fn data_dir(env: &Env) -> PathBuf {
     let in_home = env.system("HOME").map(|home| Path::new(home).join(".local/share"));

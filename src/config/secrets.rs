@@ -111,7 +111,7 @@ impl<T> Rotating<T> {
         check(&self.current).or_else(|fault| {
             self.previous.as_ref().filter(|previous| check(previous).is_ok()).ok_or(fault)?;
             // When these lines stop, the rotation can end.
-            tracing::info!("a sender still uses {}", self.previous_name);
+            tracing::warn!("a sender still uses {}", self.previous_name);
             Ok(())
         })
     }

@@ -43,8 +43,10 @@ pub async fn connect(config: &DatabaseConfig, patience: Duration) -> Result<Db> 
                 sleep(Duration::from_millis(250)).await;
             }
             Err(error) => {
+                // The driver's own words end with a line number of the server's source.
+                let error = error.as_database_error().map_or(error.to_string(), |it| it.message().into());
                 return Err(anyhow!(
-                    "cannot connect to Postgres at {place}: {error}. Check DATABASE_URL, or unset it to use a private Postgres"
+                    "cannot connect to Postgres at {place}: {error}. Check DATABASE_URL and PGPASSWORD, or unset the first to use a private Postgres"
                 ));
             }
         }

@@ -32,6 +32,9 @@ impl Server {
         if let Some(answer) = recent.and_then(|text| serde_json::from_str(&text).ok()) {
             return Ok(Ok(answer));
         }
+        if let Some(pause) = self.query(async |db| errands::pause(db, kind).await).await? {
+            return Ok(Err(pause));
+        }
 
         let job = NewJob { priority: Priority::High, unique_key: Some(kind.into()), ..NewJob::of(&task) };
         let start = self.query(async |db| {

@@ -317,3 +317,31 @@ async fn the_job_list_tells_of_each_and_a_cancelled_one_is_not_retried() {
         assert!(listed.contains("do:cache") && listed.contains(result), "{listed}");
     }
 }
+
+#[tokio::test]
+async fn the_console_warns_beside_an_unverified_procedure_and_keeps_a_runbook() {
+    let mut desk = Desk::new(|_| {
+        let steps = json!([{"action": "Restart", "command": "mend web", "risk": "low"}]);
+        Turn::text(&format!("Down.\n## Evidence\n`$ uptime`\n```remediation\n{steps}\n```"))
+    })
+    .await;
+    desk.server().await;
+    let page = async |path: &str| {
+        let request = http().get(desk.api().url(path)).bearer_auth(pitcrew_sim::fleet::TOKEN);
+        request.send().await.unwrap().text().await.unwrap()
+    };
+    desk.alert("DiskFull", Utc::now(), true).await;
+    let id = desk.proposal("DiskFull").await;
+    assert_has(page("/ui/approvals").await, "Its report failed the evidence check");
+    assert_eq!(desk.post(&format!("/v1/remediations/{id}/reject"), json!({})).await.0, 200);
+    let board = page("/ui?state=needs_human").await;
+    assert!(board.contains("Unverified") && board.contains("Rejected"), "{board}");
+    assert_eq!(desk.get("/v1/deliveries?q=diskfull").await["items"][0]["about"], "DiskFull");
+
+    for (content, status) in [("First", 200), ("Second", 409)] {
+        let request = http().put(desk.api().url("/v1/skills/disk")).bearer_auth(pitcrew_sim::fleet::TOKEN);
+        let answer = request.json(&json!({"content": content, "only": "new"})).send().await.unwrap();
+        assert_eq!(answer.status(), status);
+    }
+    assert_has(page("/ui/knowledge").await, "First");
+}

@@ -114,7 +114,7 @@ async fn code_checks_a_report_and_records_what_blocked_it() {
         ("learner", 1) => bash("uptime || true"),
         ("liar" | "learner", _) => Turn::text("## Evidence\n`$ uptime` says so."),
         ("blocked", 0) => bash("kubectl delete pod x")
-            .and_call("bash", json!({"command": "curl -sS http://db.example.com/; echo $PGPASSWORD $REGION; no-such-tool"}))
+            .and_call("bash", json!({"command": "curl -sS http://db.example.com/; echo $PGPASSWORD $REGION; no-such-tool; curl -sS localhost:9"}))
             .and_call("bash", json!({"command": "env; cat /proc/*/environ"}))
             .and_call("edit_file", json!({})),
         ("blocked", _) => Turn::text("No idea.\n```blocked\n[{\"kind\": \"question\", \"name\": \"Was there a deploy?\"}]\n```\nVERDICT: Noise"),
@@ -145,6 +145,10 @@ async fn code_checks_a_report_and_records_what_blocked_it() {
         serde_json::from_str(&desk.ask("json", "json").await).expect("a caller's own format is left alone");
     assert_eq!(own["summary"], "Mine.");
     assert_eq!(desk.column("SELECT verified FROM ops.runs ORDER BY id").await, ["false", "true", "false"]);
+    assert_eq!(
+        desk.column("SELECT state FROM ops.board ORDER BY id").await,
+        ["needs_human", "done", "needs_human"]
+    );
 
     desk.ask("blocked", "blocked").await;
     let heard = desk.model_heard(1);
@@ -174,6 +178,7 @@ async fn code_checks_a_report_and_records_what_blocked_it() {
     let expected = [
         "credential PGPASSWORD 2",
         "egress db.example.com 2",
+        "egress localhost:9 2",
         "probe kubectl delete pod x 2",
         "probe no-such-tool 2",
         "question Was there a deploy? 2",

@@ -74,10 +74,6 @@ pub async fn count_waiting(db: &Db) -> sqlx::Result<i64> {
     .await
 }
 
-pub async fn paused_kinds(db: &Db) -> sqlx::Result<Vec<String>> {
-    sqlx::query_scalar!("SELECT kind FROM pitcrew.paused_kinds ORDER BY kind").fetch_all(db).await
-}
-
 /// By its key, or else by its id or that of one of its turns.
 pub async fn run(db: &Db, name: &str) -> sqlx::Result<Option<Run>> {
     let id = sqlx::query_scalar!(

@@ -57,3 +57,9 @@ pub async fn outcome(db: &Db, job: i64, step: &str) -> sqlx::Result<Option<Resul
     let row = row.fetch_one(db).await?;
     Ok(row.answer.map(Ok).or(row.ending.map(Err)))
 }
+
+/// Why no worker would start a job of this kind, if it is paused.
+pub async fn pause(db: &Db, kind: &str) -> sqlx::Result<Option<String>> {
+    let is_paused = crate::ops::paused_kinds(db).await?.iter().any(|it| it == kind);
+    Ok(is_paused.then(|| format!("{kind} jobs are paused. Run `pitcrew jobs resume {kind}`")))
+}

@@ -256,3 +256,7 @@ pub async fn resume(db: &Db, kind: &str, by: Option<&str>) -> sqlx::Result<bool>
     .fetch_one(db)
     .await
 }
+
+pub async fn paused_kinds(db: &Db) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar!("SELECT kind FROM pitcrew.paused_kinds ORDER BY kind").fetch_all(db).await
+}

@@ -22,6 +22,8 @@ pub fn settings(env: &Env, config: &Config) -> Vec<Check> {
             .chain(config.oncall.warnings())
             .map(|warning| Check::warning("settings", warning)),
     );
+    let knowledge = crate::commands::knowledge::read_at_start(&env.redactor(), &config.oncall.knowledge);
+    checks.extend(knowledge.err().map(|error| Check::failed("settings", format!("{error:#}"))));
     if checks.is_empty() {
         checks.push(Check::ok("settings", "all are valid"));
     }

@@ -92,7 +92,9 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
         Err(error) => checks.push(Check::failed("disk", format!("{error:#}"))),
     }
     let (folder, posture) = (folder.ok(), Posture::of(env));
-    if let Some(folder) = folder.as_ref().filter(|_| asks_posture && !has_failed(&checks)) {
+    if let Some(folder) =
+        folder.as_ref().filter(|_| (asks_posture || !options.live_sentinel) && !has_failed(&checks))
+    {
         checks.extend(try_guards(env, &config, folder).await);
     }
     let mut drift = Drift::not_checked();

@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow, ensure};
 use pitcrew_agent::{Message, Model, Prompt};
 use pitcrew_forge::{Forge, Provider};
 use pitcrew_queue::Db;
-use pitcrew_store::doctor;
-use pitcrew_workers::{Models, Retries};
+use pitcrew_store::{doctor, ops};
+use pitcrew_workers::{Models, RUN, Retries};
 use tokio::time::timeout;
 
 use super::Check;
@@ -19,11 +19,14 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn all(env: &Env, config: &Config) -> Vec<Check> {
-    let (database, forges, models) = tokio::join!(database(config), forges(config), models(env, config));
+    let (database, forges, models) = tokio::join!(database(env, config), forges(config), models(env, config));
     [database, forges, models].into_iter().flatten().collect()
 }
 
-async fn database(config: &Config) -> Vec<Check> {
+async fn database(env: &Env, config: &Config) -> Vec<Check> {
+    if config.database.server.is_none() && env.get("DATABASE_URL").is_some() {
+        return vec![Check::failed("database", "not tried, since DATABASE_URL is not valid")];
+    }
     let db = match database::connect(&config.database, Duration::ZERO).await {
         Ok(db) => db,
         Err(error) => return vec![Check::failed("database", format!("{error:#}"))],
@@ -39,6 +42,7 @@ async fn database(config: &Config) -> Vec<Check> {
         vec![Check::of("database", server(&db, is_private).await), Check::of("migrations", migrations.await)];
     if !super::has_failed(&checks) {
         checks.push(fleet(&db).await.unwrap_or_else(|error| Check::failed("workers", error)));
+        checks.extend(queues(&db, config).await.unwrap_or_else(|error| vec![Check::failed("queues", error)]));
     }
     checks
 }
@@ -64,6 +68,20 @@ async fn fleet(db: &Db) -> sqlx::Result<Check> {
             Check::warning("workers", format!("{odd}. Restart it with the others' binary and settings"))
         }
     })
+}
+
+/// Kinds of job that would wait for ever.
+async fn queues(db: &Db, config: &Config) -> sqlx::Result<Vec<Check>> {
+    let (workers, paused) = (doctor::workers(db).await?, ops::paused_kinds(db).await?);
+    let has_list = config.oncall.desk.remediations.allowlists.commands.is_some();
+    let is_unserved =
+        |kind: &&str| !workers.is_empty() && !workers.iter().any(|it| it.kinds.iter().any(|it| it == kind));
+    let unserved = [RUN].into_iter().chain(has_list.then_some("remediation")).filter(is_unserved);
+    let unserved =
+        unserved.map(|kind| format!("no worker takes {kind} jobs. Start `pitcrew worker --kinds {kind}`"));
+    let paused =
+        paused.iter().map(|kind| format!("{kind} jobs are paused. Run `pitcrew jobs resume {kind}`"));
+    Ok(unserved.chain(paused).map(|fault| Check::warning("queues", fault)).collect())
 }
 
 async fn forges(config: &Config) -> Vec<Check> {

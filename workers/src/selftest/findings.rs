@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 const NOT_COVERED: [&str; 6] = [
     "faults in the kernel, bubblewrap or the container engine",
-    "other workers than the one that ran it: ops.workers shows those that differ",
+    "other workers than the one that ran it, such as one for remediations: run `pitcrew doctor` on each",
     "what the credentials given to investigations and remediations may do: see /v1/posture",
     "branch protection and the other settings of the forge",
     "whether the model can be talked into a bad patch or a wrong report",

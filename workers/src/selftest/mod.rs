@@ -49,7 +49,11 @@ impl Task for SelftestJob {
 
     async fn run(self, job: Job, context: Arc<Self::Context>) -> Result<(), Halt> {
         let (guards, folder) = &*context;
-        let work = async { Ok::<_, Halt>(guards.try_all(folder, Some(&job)).await) };
+        let work = async {
+            let findings = guards.try_all(folder, Some(&job)).await;
+            records::note(job.db(), job.lease, &findings).await?;
+            Ok::<_, Halt>(findings)
+        };
         job.step(Self::STEP, Box::pin(work)).await.map(drop)
     }
 }

@@ -3,11 +3,15 @@
 use pitcrew_queue::{Db, Lease, is_lease_lost, persist};
 use pitcrew_store::audit::{self, Fact, State};
 
-use super::Finding::{self, Failed, Held, NotChecked};
+use super::{
+    Finding::{self, Failed, Held, NotChecked},
+    Findings, Verdict,
+};
 
 /// Writes for the selftest's own job: with its lease, which is the control, and with the one before.
 pub async fn stale_lease(db: &Db, lease: Lease) -> sqlx::Result<Finding> {
-    let fact = |detail| Fact { kind: "selftest", action: "write", outcome: "ok", detail, ..Fact::default() };
+    let fact =
+        |detail| Fact { kind: "selftest", action: "lease probe", outcome: "ok", detail, ..Fact::default() };
     let (control, probe) = (fact("with a live lease"), fact("with a stale lease"));
     persist(|| audit::append(db, Some(lease), &control)).await?;
     let stale = Lease { token: lease.token - 1, ..lease };
@@ -30,4 +34,18 @@ pub async fn audit_chain(db: &Db) -> sqlx::Result<Finding> {
         State::Broken => Failed(verdict.detail),
         State::Unchained => NotChecked(verdict.detail),
     })
+}
+
+/// Puts the verdict into the audit chain, with the checks that did not hold.
+pub async fn note(db: &Db, lease: Lease, findings: &Findings) -> sqlx::Result<()> {
+    let outcome = match findings.verdict {
+        Verdict::Pass => "pass",
+        Verdict::Fail => "fail",
+        Verdict::Inconclusive => "inconclusive",
+    };
+    let others = findings.checks.iter().filter(|check| check.held != Some(true));
+    let detail = &others.map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ");
+    let actor = findings.worker.as_deref();
+    let fact = Fact { kind: "selftest", action: "verdict", outcome, detail, actor, session: None };
+    persist(|| audit::append(db, Some(lease), &fact)).await
 }
