@@ -213,7 +213,7 @@ async fn a_session_key_streams_every_turn_of_its_run() {
     assert_eq!(parse(&read(server, &format!("{path}?after={turn}-0")).await), events[first.len() + 1..]);
     let rest = format!("/v1/jobs/{run}/events?after={run}-{}", first.len() - 1);
     assert_eq!(parse(&read(server, &rest).await).len(), events.len() - first.len());
-    assert_has(shop.cli(&["inspect", "probe:disk"]).await.1, "failed after 2 turns");
+    assert_has(shop.cli(&["inspect", "probe:disk"]).await.1, "failed at turn 2");
 
     let other = ask("/hooks/agent", "other").await;
     assert_eq!(open(server, &format!("{path}?after={other}-0"), &[]).await.status(), 400);
