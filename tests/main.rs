@@ -4,6 +4,7 @@
 
 mod admission;
 mod audit;
+mod benchmarks;
 mod builds;
 mod cli;
 mod console;

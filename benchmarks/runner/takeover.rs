@@ -29,14 +29,14 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let model = FakeModel::scripted(shop::good_model()).await?;
     fleet.set_all(model.env(Wire::Anthropic));
     fleet.set("PITCREW_LEASE_SECONDS", options.lease_seconds.to_string());
-    let (server, repo) = (fleet.serve(0).await?, shop::stock(fleet.forge(), "acme/shop").await?);
+    let server = fleet.serve(0).await?;
 
     let (mut worker, mut times) = (fleet.worker(1).await?, Vec::new());
     for sample in 0..=options.samples {
+        // In a repository of its own, where no known patch spares it the model.
+        let repo = shop::stock(fleet.forge(), &format!("acme/shop-{sample}")).await?;
         let gate = model.hold(0);
-        let id = server
-            .start_repair(&shop::break_branch(&repo, &format!("branch-{sample}")).await?.event())
-            .await?;
+        let id = server.start_repair(&shop::break_branch(&repo, "feature").await?.event()).await?;
         gate.reached().await;
         let next = fleet.worker(1).await?;
         worker.signal(if sample < options.samples { Signal::KILL } else { Signal::STOP })?;
