@@ -66,14 +66,8 @@ fn closing(value: &str, quote: char) -> Option<usize> {
 
 /// UTF-8, or the UTF-16 that PowerShell writes.
 fn decode(bytes: &[u8]) -> Result<String, Fault> {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes[2..].as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
+    // A byte order mark overrules the encoding that is named here.
+    let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
     // Another encoding in a comment does no harm.
     let is_garbled = |line: &str| {
         line.contains('\0') || (line.contains('\u{fffd}') && !line.trim_start().starts_with('#'))

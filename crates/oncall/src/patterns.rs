@@ -68,16 +68,15 @@ impl Patterns {
     }
 }
 
+/// By its byte order mark, or else by where its first character has a zero.
 fn decode(bytes: &[u8]) -> Option<String> {
-    let (rest, unit): (_, fn([u8; 2]) -> u16) = match bytes {
-        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
-        [_, 0, ..] => (bytes, u16::from_le_bytes),
-        [0, _, ..] => (bytes, u16::from_be_bytes),
-        _ => return String::from_utf8(bytes.to_vec()).ok(),
+    let unmarked = match bytes {
+        [_, 0, ..] => encoding_rs::UTF_16LE,
+        [0, _, ..] => encoding_rs::UTF_16BE,
+        _ => encoding_rs::UTF_8,
     };
-    let (pairs, []) = rest.as_chunks::<2>() else { return None };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+    let (text, _, is_garbled) = unmarked.decode(bytes);
+    (!is_garbled).then(|| text.into_owned())
 }
 
 /// An empty pair stays, since an empty pattern would decline every title.

@@ -68,7 +68,7 @@ fn files_that_are_no_policy_say_so() {
     }
     assert_starts(&error("- a"), "1: the file must be a map, but is a list.");
     assert_starts(&error(b"a: b\nc: \xE9"), "2: the file is not valid UTF-8.");
-    assert_starts(&error(b"\xFF\xFEa"), " the file starts as UTF-16 but is not valid UTF-16.");
+    assert_starts(&error(b"\xFF\xFEa"), "1: the file is not valid UTF-16LE.");
 }
 
 #[test]
