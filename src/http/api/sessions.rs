@@ -29,7 +29,7 @@ struct Message {
     message: String,
     /// For `/hooks/agent`. A key that has a run returns that run, and starts nothing.
     session_key: Option<String>,
-    /// Held to `PITCREW_MAX_TIMEOUT_SECONDS`.
+    /// Held to `PITCREW_MAX_TIMEOUT_SECONDS`. 0 means the default.
     timeout_seconds: Option<f64>,
 }
 
@@ -37,6 +37,9 @@ impl Message {
     fn question<'a>(&'a self, key: &'a str, caller: &'a Caller) -> Result<Question<'a>, Problem> {
         if self.message.trim().is_empty() {
             return Err(Problem::malformed("message: it is blank"));
+        }
+        if self.timeout_seconds.is_some_and(|it| it < 0.0) {
+            return Err(Problem::malformed("timeoutSeconds: it is negative. Leave it out for the default"));
         }
         let timeout_seconds = self.timeout_seconds.filter(|it| *it > 0.0).map(|it| it.ceil().min(1e9) as u32);
         Ok(Question { key, message: &self.message, by: caller.name.as_deref(), timeout_seconds })
