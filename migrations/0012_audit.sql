@@ -44,6 +44,21 @@ CREATE TABLE pitcrew.audit_ends (
 ) WITH (fillfactor = 10);
 INSERT INTO pitcrew.audit_ends VALUES (true, 0, '', 0, '');
 
+-- Tool calls that have begun. A call's step takes its row away; the sealer takes those that got no step.
+CREATE TABLE pitcrew.open_calls (
+    job_id  bigint,
+    lease   bigint,
+    step    text,
+    session text,
+    worker  text NOT NULL,
+    -- Redacted.
+    about   text NOT NULL,
+    PRIMARY KEY (job_id, lease, step)
+) WITH (vacuum_truncate = false);
+
+CREATE FUNCTION pitcrew.tool_of(p_step text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN substring(p_step FROM 'turn \d+\.\d+ (.*)');
+
 CREATE FUNCTION pitcrew.append_audit(
     p_job bigint, p_session text, p_actor text, p_kind text, p_action text, p_outcome text, p_detail text
 ) RETURNS void LANGUAGE sql AS $$
@@ -64,6 +79,24 @@ RETURN sha256(p_before
     || pitcrew.audit_field(convert_to(e.action, 'UTF8')) || pitcrew.audit_field(convert_to(e.outcome, 'UTF8'))
     || pitcrew.audit_field(convert_to(e.detail, 'UTF8')));
 
+-- A call whose lease is gone can store no result, though it may have done its work.
+CREATE FUNCTION pitcrew.audit_interrupted_calls() RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off
+AS $$
+DECLARE
+    it pitcrew.open_calls;
+BEGIN
+    FOR it IN
+        SELECT * FROM pitcrew.open_calls c
+        WHERE NOT EXISTS (SELECT FROM pitcrew.running_jobs WHERE id = c.job_id AND lease = c.lease AND NOT cancelled)
+        ORDER BY job_id, lease, step FOR UPDATE SKIP LOCKED
+    LOOP
+        DELETE FROM pitcrew.open_calls WHERE (job_id, lease, step) = (it.job_id, it.lease, it.step);
+        PERFORM pitcrew.append_audit(it.job_id, it.session, it.worker, 'tool_call', pitcrew.tool_of(it.step),
+                                     'interrupted', it.about);
+    END LOOP;
+END $$;
+
 -- Links a batch of the inbox, unless another sealer is at it. Returns how many entries that was.
 -- It pins its plans, as the queue's functions do: they are made while the inbox is nearly empty.
 CREATE FUNCTION pitcrew.seal_audit() RETURNS integer LANGUAGE plpgsql
@@ -75,6 +108,7 @@ DECLARE
     v_seq bigint;
     v_hash bytea;
 BEGIN
+    PERFORM pitcrew.audit_interrupted_calls();
     -- Locking a row is a write, which an idle fleet should not make.
     IF NOT EXISTS (SELECT FROM pitcrew.audit_inbox) THEN
         RETURN 0;
@@ -110,6 +144,7 @@ CREATE FUNCTION pitcrew.audit_head() RETURNS text LANGUAGE plpgsql
 SET lock_timeout = '1s'
 AS $$
 BEGIN
+    PERFORM pitcrew.audit_interrupted_calls();
     IF EXISTS (SELECT FROM pitcrew.audit_inbox) THEN
         BEGIN
             PERFORM FROM pitcrew.audit_ends FOR UPDATE;
@@ -157,16 +192,20 @@ CREATE FUNCTION pitcrew.step_json(p_result text) RETURNS jsonb LANGUAGE sql IMMU
 RETURN replace(replace(p_result, '\\', '\u005c'), '\u0000', '?')::jsonb;
 
 -- A step holds unredacted text too. Only what its writer has redacted is read: about, the refusal, refused_hosts.
-CREATE FUNCTION pitcrew.audit_tool_call() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION pitcrew.audit_tool_call() RETURNS trigger LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off
+AS $$
 DECLARE
     step jsonb := pitcrew.step_json(NEW.result);
     v_refusal text := CASE step ->> 'is_refused' WHEN 'true' THEN step #>> '{result,text}' ELSE step #>> '{effect,Refused}' END;
     v_session text := pitcrew.audit_session(NEW.job_id);
 BEGIN
+    DELETE FROM pitcrew.open_calls c
+    WHERE (c.job_id, c.lease, c.step) = (NEW.job_id, (SELECT lease FROM pitcrew.running_jobs WHERE id = NEW.job_id), NEW.name);
     PERFORM pitcrew.append_audit(
         NEW.job_id, v_session, NEW.worker,
         CASE WHEN v_refusal IS NULL THEN 'tool_call' ELSE 'refusal' END,
-        substring(NEW.name FROM 'turn \d+\.\d+ (.*)'),
+        pitcrew.tool_of(NEW.name),
         CASE WHEN v_refusal IS NOT NULL THEN 'refused' WHEN step #>> '{result,is_error}' = 'true' THEN 'error' ELSE 'ok' END,
         concat_ws(E'\n', step ->> 'about', 'Refused: ' || v_refusal));
     PERFORM pitcrew.append_audit(NEW.job_id, v_session, NEW.worker, 'refusal', 'connect', 'refused', host)

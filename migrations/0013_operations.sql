@@ -82,6 +82,17 @@ END $$;
 CREATE TRIGGER audit_run_retry AFTER INSERT ON pitcrew.run_turns
 FOR EACH ROW WHEN (NEW.cause = 'retry') EXECUTE FUNCTION pitcrew.audit_run_retry();
 
+-- A ruling closes a card, and can draft a runbook.
+CREATE FUNCTION pitcrew.audit_ruling() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pitcrew.append_audit(NULL, NEW.session_key, coalesce(NEW.ruled_by, pitcrew.operator_name()), 'operation',
+                                 'ruling', coalesce(NEW.ruling, 'cleared'), 'Run ' || NEW.id);
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER audit_ruling AFTER UPDATE OF ruling ON pitcrew.runs
+FOR EACH ROW WHEN (NEW.ruling IS DISTINCT FROM OLD.ruling) EXECUTE FUNCTION pitcrew.audit_ruling();
+
 -- Of a delivery that has no repair to say so: its branch, or its alerts' titles.
 ALTER TABLE pitcrew.deliveries ADD about text;
 

@@ -192,6 +192,9 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
     std::fs::write(shop.dir().join("allowlist"), "true restart").unwrap();
     assert_eq!(server.post(&approve, json!({"by": "late"})).await.unwrap().0, 200);
     shop.wait_for("SELECT state FROM pitcrew.remediations", &["executed"]).await;
+    for ruling in ["useless", "useless", "clear"] {
+        server.post("/v1/runs/probe:shop:1/ruling", json!({"ruling": ruling, "by": "judge"})).await.unwrap();
+    }
     let runbook = json!({"content": "---\nname: down\ndescription: When it is down\n---\nLook."});
     server.ask("PUT", "/v1/skills/down", Some(runbook)).await.unwrap();
     server.ask("DELETE", "/v1/skills/down", None).await.unwrap();
@@ -213,6 +216,8 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
         ("probe:shop:1 command command started", "1. true restart"),
         ("probe:shop:1 command command exit 0", "1. true restart"),
         ("probe:shop:1 outcome remediation executed", ""),
+        ("probe:shop:1 operation ruling useless judge", "Run "),
+        ("probe:shop:1 operation ruling cleared judge", "Run "),
         ("- knowledge runbook saved operator", "down, "),
         ("- knowledge runbook deleted operator", "SHA-256"),
         ("- token viewer created", "pager"),

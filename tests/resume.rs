@@ -56,6 +56,12 @@ async fn kill_at(step: &str, stored: bool) {
         STEPS.iter().position(|name| *name == step).unwrap() + usize::from(stored),
         "{step}"
     );
+    // A call that ran twice is in the audit chain twice.
+    let interrupted =
+        step.starts_with("turn ").then(|| step.splitn(3, ' ').nth(2)).flatten().filter(|_| !stored);
+    let calls = "SELECT action FROM pitcrew.audit WHERE kind = 'tool_call' AND outcome";
+    assert_eq!(shop.column(&format!("{calls} = 'interrupted'")).await, interrupted.as_slice(), "{step}");
+    assert_eq!(shop.column(&format!("{calls} = 'ok' ORDER BY seq")).await, ["edit_file", "publish_fix"]);
     // Only a reply that died with its worker, unstored, is asked for again.
     let turns = match (step, stored) {
         ("turn 1", false) => vec![0, 0, 1],

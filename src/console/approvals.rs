@@ -3,9 +3,10 @@
 use askama::Template;
 use pitcrew_oncall::procedure::Step;
 use pitcrew_store::{
-    desk::{self, Procedure, Run, Suggestion},
+    desk::{self, Procedure, Suggestion},
     lists::{Cursor, Page},
     remediations::CommandResult,
+    runs::Run,
 };
 use serde::Deserialize;
 use utoipa_axum::routes;

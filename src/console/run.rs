@@ -3,8 +3,8 @@
 use askama::Template;
 use axum::extract::Path;
 use pitcrew_store::{
-    desk::{self, Run, Turn},
-    runs::{self, Gap},
+    desk::{self, Turn},
+    runs::{self, Gap, Run},
 };
 use utoipa_axum::routes;
 

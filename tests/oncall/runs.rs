@@ -192,6 +192,8 @@ async fn code_checks_a_report_and_records_what_blocked_it() {
     desk.post("/hooks/agent", json!({"message": "slow", "sessionKey": "slow", "timeoutSeconds": 1})).await;
     assert_has(desk.answer("slow").await, "timed out after 1 s");
     until("its sandbox to end", async || (desk.sandbox_processes() == 0).then_some(())).await.unwrap();
+    let calls = "SELECT concat_ws(' ', session, action, split_part(detail, ' ', 1)) FROM pitcrew.audit WHERE outcome = 'interrupted'";
+    desk.wait_for(calls, &["slow bash sleep"]).await;
 
     desk.model.inject(ModelFault::Status { code: 401, retry_after: None });
     assert_has(desk.ask("locked-out", "learner").await, "key");
@@ -229,6 +231,7 @@ async fn a_bad_request_is_refused_by_name() {
         ("/hooks/agent", json!({}), 400, "missing field `message`"),
         ("/hooks/agent", json!({"message": " \n"}), 400, "message: it is blank"),
         ("/hooks/agent", json!({"message": "x", "timeoutSeconds": "soon"}), 400, "timeoutSeconds"),
+        ("/hooks/agent", json!({"message": "x", "timeoutSeconds": -1}), 400, "timeoutSeconds"),
         ("/hooks/agent", json!({"message": "x", "sessionKey": "k".repeat(401)}), 400, "sessionKey"),
         ("/hooks/agent", json!([1]), 400, "JSON object"),
         ("/hooks/agent", json!({"message": "x".repeat(1 << 20)}), 413, "PITCREW_MAX_API_BYTES"),

@@ -4,26 +4,12 @@ use chrono::{DateTime, Utc};
 use pitcrew_queue::Db;
 use serde_json::Value;
 
-use crate::lists::{Cursor, Page};
+use crate::{
+    lists::{Cursor, Page},
+    runs::{self, Run},
+};
 
-pub struct Run {
-    pub id: i64,
-    pub session_key: String,
-    pub state: String,
-    pub origin: String,
-    pub source: String,
-    pub title: String,
-    pub level: Option<String>,
-    pub summary: Option<String>,
-    pub cost_usd: Option<f64>,
-    pub return_status: Option<String>,
-    pub refires: i32,
-    pub recovered_at: Option<DateTime<Utc>>,
-    pub ruling: Option<String>,
-    pub ruled_by: Option<String>,
-    pub created_at: DateTime<Utc>,
-}
-
+/// What a page shows of a turn.
 pub struct Turn {
     pub job_id: i64,
     pub cause: String,
@@ -81,30 +67,14 @@ pub async fn run(db: &Db, name: &str) -> sqlx::Result<Option<Run>> {
         name,
         name.parse::<i64>().ok(),
     );
-    Ok(runs(db, id.fetch_one(db).await?.as_slice()).await?.pop())
+    let Some(id) = id.fetch_one(db).await? else { return Ok(None) };
+    runs::by_id(db, id).await
 }
 
 /// Those with a report and no ruling.
 pub async fn unruled(db: &Db, cursor: Cursor) -> sqlx::Result<Page<Run>> {
-    let ids = sqlx::query_scalar!(
-        "SELECT id FROM pitcrew.runs WHERE id < $1 AND ruling IS NULL AND answer_turn IS NOT NULL ORDER BY id DESC LIMIT $2",
-        cursor.before,
-        cursor.fetched(),
-    );
-    Ok(cursor.page(runs(db, &ids.fetch_all(db).await?).await?, |run| run.id, None))
-}
-
-async fn runs(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Run>> {
-    sqlx::query_as!(
-        Run,
-        r#"SELECT id AS "id!", session_key AS "session_key!", state AS "state!", origin AS "origin!", source AS "source!",
-                  title AS "title!", level, summary, cost_usd, return_status, refires AS "refires!", recovered_at, ruling, ruled_by,
-                  created_at AS "created_at!"
-           FROM ops.runs WHERE id = ANY ($1) ORDER BY id DESC"#,
-        ids
-    )
-    .fetch_all(db)
-    .await
+    let runs = runs::list(db, true, Some(cursor.before), cursor.fetched()).await?;
+    Ok(cursor.page(runs, |run| run.id, None))
 }
 
 /// The last hundred, newest first.

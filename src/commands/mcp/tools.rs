@@ -141,9 +141,8 @@ fn in_brief(run: &runs::Run) -> Value {
 }
 
 async fn show_run(db: &Db, name: &str) -> Result<Value> {
-    let missing = "no run has this id or session key";
-    let id = desk::run(db, name).await?.context(missing)?.id;
-    let run = runs::by_id(db, id).await?.context(missing)?;
+    let run = desk::run(db, name).await?.context("no run has this id or session key")?;
+    let id = run.id;
     let turns = desk::turns(db, id).await?.into_iter().map(|turn| {
         json!({
             "job_id": turn.job_id, "message": turn.message, "state": turn.state, "report": turn.text,

@@ -129,6 +129,11 @@ impl Journal<'_> {
         }
     }
 
+    async fn begin_call(self, step: &str, about: &str) -> Result<(), Stop> {
+        let Self::Job(job) = self else { return Ok(()) };
+        Ok(pitcrew_store::audit::begin_call(job.db(), job.lease, step, about).await?)
+    }
+
     /// Shows a person who watches each verdict, and so much of the first failure's output.
     pub fn show(self, checks: &[Check], output_bytes: usize) {
         let Self::Spoken(say) = self else { return };

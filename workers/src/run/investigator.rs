@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use pitcrew_agent::{Host, Message, Prompt, Reply, ToolCall, ToolResult};
 use pitcrew_oncall::{procedure, report::Report};
 use pitcrew_queue::{persist, stored_step};
-use pitcrew_store::{runs::turn::Ending, spend};
+use pitcrew_store::{audit, runs::turn::Ending, spend};
 use serde_json::{Value, json};
 
 use super::{Case, Stop, brief::Brief, delegate, evidence::Ledger, shell::Shell, tools::Done};
@@ -149,6 +149,9 @@ impl Host for Investigator<'_> {
         let first_role = self.delegated + 1;
         self.delegated += delegate::MAX_TASKS * u32::from(call.name == delegate::TOOL);
         let work = async {
+            let redactor = &context.kit.redactor;
+            let about = crate::audit::about(call, redactor);
+            audit::begin_call(job.db(), job.lease, &name, &about).await?;
             let mut done = match is_offered {
                 true => self.carry_out(call, first_role).await?,
                 false => Done::refused(format!("There is no tool {}.", call.name)),
@@ -156,11 +159,10 @@ impl Host for Investigator<'_> {
             if turn + 1 == context.rules.turns {
                 done.result.text += "\n[Your turns are used up. Call nothing more: write your report now.]";
             }
-            let redactor = &context.kit.redactor;
             done.result.text =
                 redactor.redact(&done.result.text).cut(context.kit.limits.shown_bytes + 4096, 0).into();
             done.ledger.ran.iter_mut().for_each(|ran| ran.script = redactor.redact(&ran.script).into());
-            done.about = crate::audit::about(call, redactor);
+            done.about = about;
             Ok::<_, Stop>(done)
         };
         let done = job.step(&name, Box::pin(work)).await?;

@@ -53,6 +53,24 @@ pub async fn append(db: &Db, lease: Option<Lease>, fact: &Fact<'_>) -> sqlx::Res
     .map(drop)
 }
 
+/// Call within the call's step, before it acts: a call that is cut off then has an entry too.
+pub async fn begin_call(db: &Db, Lease { job, token }: Lease, step: &str, about: &str) -> sqlx::Result<()> {
+    let begin = || {
+        sqlx::query!(
+            "INSERT INTO pitcrew.open_calls (job_id, lease, step, session, worker, about)
+             SELECT $1, $2, $3, pitcrew.audit_session($1), (SELECT worker FROM pitcrew.running_jobs WHERE id = $1), $4
+             WHERE pitcrew.hold_lease($1, $2)
+             ON CONFLICT DO NOTHING",
+            job,
+            token,
+            step,
+            about,
+        )
+        .execute(db)
+    };
+    persist(begin).await.map(drop)
+}
+
 /// Seals one batch, unless another replica is at it. Returns how many entries that was.
 pub async fn seal(db: &Db) -> sqlx::Result<i32> {
     sqlx::query_scalar!(r#"SELECT pitcrew.seal_audit() AS "sealed!""#).fetch_one(db).await

@@ -19,6 +19,16 @@ pub enum State {
     Failed,
 }
 
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -185,7 +195,7 @@ pub async fn rule(db: &Db, run: i64, ruling: Option<&str>, by: &str) -> sqlx::Re
     sqlx::query!(
         "UPDATE pitcrew.runs SET ruling = $2, ruled_by = CASE WHEN $2::text IS NOT NULL THEN $3 END,
              ruled_at = CASE WHEN $2 IS NOT NULL THEN now() END, updated_at = now()
-         WHERE id = $1",
+         WHERE id = $1 AND set_config('pitcrew.actor', $3, true) IS NOT NULL",
         run,
         ruling,
         by,

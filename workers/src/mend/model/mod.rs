@@ -127,6 +127,8 @@ impl Host for Fixer<'_, '_> {
         let is_known = self.prompt.tools.iter().any(|tool| tool.name == call.name);
         let name = format!("turn {turn}.{index} {}", if is_known { &call.name } else { "unknown tool" });
         let work = async {
+            let about = crate::audit::about(call, &case.kit.redactor);
+            case.journal.begin_call(&name, &about).await?;
             let mut done = match Request::parse(call) {
                 Ok(request) => self.carry_out(request).await?,
                 Err(problem) => Done::saying(ToolResult::error(problem)),
@@ -134,7 +136,7 @@ impl Host for Fixer<'_, '_> {
             // Commands' output is cut already; this also bounds what an error quotes of the model's own text.
             let limit = case.kit.limits.shown_bytes + 4096;
             done.result.text = case.kit.redactor.redact(&done.result.text).cut(limit, 0).into();
-            done.about = crate::audit::about(call, &case.kit.redactor);
+            done.about = about;
             Ok(done)
         };
         let Done { result, patch, effect, .. } = case.journal.step(&name, work).await?;
