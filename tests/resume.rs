@@ -29,8 +29,10 @@ async fn kill_at(step: &str, stored: bool) {
     let mut shop = Shop::new(good_model()).await;
     shop.set("PITCREW_LEASE_SECONDS", "4");
     shop.only_receive().await;
+    // Were Postgres to notice the worker's death, it would abort a statement that is meant to commit.
     let trap = format!(
-        "CREATE FUNCTION park() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NEW; END $$;
+        "CREATE FUNCTION park() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+           SET client_connection_check_interval = 0; PERFORM pg_advisory_xact_lock(7); RETURN NEW; END $$;
          CREATE TRIGGER park BEFORE INSERT ON pitcrew.job_steps FOR EACH ROW WHEN (NEW.name = '{step}') EXECUTE FUNCTION park()"
     );
     execute(&shop.db, &trap).await;
