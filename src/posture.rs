@@ -1,10 +1,12 @@
 //! The settings that the guards depend on, as hashes: equal on replicas that guard alike, and fit to show.
 
-use std::{collections::BTreeMap, fs::File, io::Read};
+use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
 
+use pitcrew_oncall::Patterns;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::config::Env;
+use crate::config::{Env, path};
 
 /// Each part of the posture, and what its settings' names hold. A setting belongs to the first that fits.
 const PARTS: [(&str, &[&str]); 6] = [
@@ -31,8 +33,6 @@ const PARTS: [(&str, &[&str]); 6] = [
     ("forges", &["GITHUB_", "GITLAB_", "PITCREW_REPOS", "PITCREW_MODES", "WITHOUT_CI", "REPO_CONFIG_PATH"]),
     ("model", &["MODEL_PROVIDER", "_BASE_URL"]),
 ];
-/// Settings that name a file whose content is the guard.
-const FILES: [&str; 2] = ["_ALLOWLIST", "_MCP_CONFIG"];
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 pub struct Posture(pub BTreeMap<String, String>);
@@ -58,18 +58,48 @@ impl Posture {
 }
 
 /// Of a secret, only that it is set: a weak one could be guessed from its hash.
+/// Of a file that is a guard, what it says, however it was saved.
 fn essence(env: &Env, name: &str, value: &str) -> Vec<u8> {
-    if Env::is_secret(name) {
+    let said = if Env::is_secret(name) {
         return Vec::new();
-    } else if !FILES.iter().any(|ending| name.ends_with(ending)) {
-        return env.redactor().mask(value.as_bytes()).into();
-    }
-    let mut content = Vec::new();
-    let read = File::open(crate::config::path(env, value))
-        .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut content));
-    read.map_or(b"unreadable".into(), |_| env.redactor().mask(&content).into())
+    } else if name.ends_with("_ALLOWLIST") {
+        Patterns::read(&path(env, value)).ok().map(|patterns| patterns.sources().join("\n"))
+    } else if name.ends_with("_MCP_CONFIG") {
+        compact_json(&path(env, value))
+    } else {
+        Some(value.to_owned())
+    };
+    said.map_or(b"unreadable".into(), |said| env.redactor().mask(said.as_bytes()).into())
+}
+
+fn compact_json(file: &Path) -> Option<String> {
+    let mut text = String::new();
+    File::open(file).ok()?.take(MAX_FILE_BYTES).read_to_string(&mut text).ok()?;
+    Some(serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok()?.to_string())
 }
 
 pub fn hash(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn essence_of(name: &str, content: &str) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, content).unwrap();
+        String::from_utf8(essence(&Env::new([]), name, file.path().to_str().unwrap())).unwrap()
+    }
+
+    #[test]
+    fn a_file_counts_by_what_it_says_and_not_by_how_it_was_saved() {
+        for saved in ["rm a\nrm b\n", "\u{feff}# Locks\r\n'rm a' \r\n\r\nrm b"] {
+            assert_eq!(essence_of("PITCREW_REMEDIATION_ALLOWLIST", saved), "rm a\nrm b");
+        }
+        let compact = r#"{"mcpServers":{"a":{"command":"a b"}}}"#;
+        for saved in [compact, &format!("\u{feff}{}\r\n", compact.replace('{', "{\r\n  "))] {
+            assert_eq!(essence_of("PITCREW_MCP_CONFIG", saved), compact);
+        }
+    }
 }

@@ -12,6 +12,7 @@ const MAX_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Debug, Default)]
 pub struct Patterns {
+    sources: Vec<String>,
     whole: Vec<Regex>,
     anywhere: Vec<Regex>,
     skipped: Vec<String>,
@@ -43,6 +44,7 @@ impl Patterns {
             }
             match compile(unquoted(source)) {
                 Ok((whole, anywhere)) => {
+                    patterns.sources.push(unquoted(source).to_owned());
                     patterns.whole.push(whole);
                     patterns.anywhere.push(anywhere);
                 }
@@ -60,6 +62,11 @@ impl Patterns {
     /// Whether a pattern matches any part of `text`.
     pub fn finds(&self, text: &str) -> bool {
         self.anywhere.iter().any(|pattern| pattern.is_match(text).unwrap_or(false))
+    }
+
+    /// The valid patterns, as written.
+    pub fn sources(&self) -> &[String] {
+        &self.sources
     }
 
     /// The lines that are not valid patterns, each with its number and fault.
