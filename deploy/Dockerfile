@@ -8,7 +8,7 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,id=pitcrew-crates,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=pitcrew-target-${TARGETARCH},target=/src/target,sharing=locked \
-    cargo build --release --locked --bin pitcrew && cp target/release/pitcrew /pitcrew
+    cargo build --profile packaged --locked --bin pitcrew && cp target/packaged/pitcrew /pitcrew
 
 FROM debian:${DEBIAN}-slim
 # The first line is what Pitcrew needs, and the rest are for investigations.
