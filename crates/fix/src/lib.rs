@@ -1,0 +1,43 @@
+//! From a failing commit to a verified patch. It knows no database, queue or forge, so that the fleet and
+//! `pitcrew fix` do the same work.
+
+mod check;
+mod clean_room;
+mod definitions;
+mod engine;
+mod env;
+mod error;
+mod evidence;
+mod fix_commands;
+mod fixers;
+mod input;
+mod judge;
+mod legs;
+mod model;
+mod obstacle;
+mod output;
+mod patch_rules;
+mod provision;
+mod reproduce;
+mod steps;
+mod suite;
+mod verdict;
+mod workspace;
+
+pub use self::{
+    check::{Check, Checks, Role},
+    clean_room::{ChangedFile, Verified},
+    definitions::Definitions,
+    engine::{Fix, FixDescription, FixEngine, FixStrategy},
+    env::{Background, FixEnv, GUIDES, Origin, StepWork},
+    error::FixError,
+    evidence::{Evidence, FailedPipeline, FailedStep, JobLog},
+    fixers::FixerResult,
+    input::{FixInput, FixServices, Limits},
+    legs::choose_legs,
+    model::{Answer, Bash, Spend},
+    output::OutputLimiter,
+    reproduce::{JobRun, Reproduction},
+    suite::JobNote,
+    verdict::{JobState, JobVerdict, Proof},
+};

@@ -112,6 +112,12 @@ pub fn fence(text: &str) -> String {
     "`".repeat((longest_backtick_run(text) + 1).max(3))
 }
 
+/// Marks text as data for a model, in a fence that it cannot close.
+pub fn quoted(text: &str) -> String {
+    let fence = fence(text);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
 /// A fenced block that nothing in `text` can close.
 pub fn block(text: &str) -> String {
     let fence = fence(text);

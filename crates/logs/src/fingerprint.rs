@@ -59,13 +59,13 @@ static LOG_RECORD: LazyLock<Regex> = LazyLock::new(|| compile(r"^.{0,25}\d\d:\d\
 /// A linter's, which need not call itself an error.
 static FINDING: LazyLock<Regex> = LazyLock::new(|| compile(r"^\S+\.\w+:\d+: [A-Z]"));
 /// That a command failed, and not why.
-static SAYS_NOTHING: LazyLock<Regex> = LazyLock::new(|| {
+pub(crate) static SAYS_NOTHING: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r"(?i)exit(?:ed)? (?:with |code|status)|\*\*\* \[|^\W*(?:build )?fail(?:ed|ures?)?\W*$|^(?:error )?Command failed|^\W*$",
     )
 });
 
-fn compile(pattern: &str) -> Regex {
+pub(crate) fn compile(pattern: &str) -> Regex {
     // ASCII classes keep these patterns small and quick.
     let ascii = pattern.replace(r"\d", "[0-9]").replace(r"\w", "[0-9A-Za-z_]").replace(r"\b", r"(?-u:\b)");
     Regex::new(&ascii).expect("a valid pattern")
@@ -91,7 +91,7 @@ pub fn fingerprint(text: &str) -> String {
 }
 
 /// `go test -v` prints what a test logs under its name, long before it says whether the test passed.
-fn without_other_go_tests<'a>(lines: Vec<(Sign, &'a str)>) -> Vec<(Sign, &'a str)> {
+pub(crate) fn without_other_go_tests<'a>(lines: Vec<(Sign, &'a str)>) -> Vec<(Sign, &'a str)> {
     let named = |text: &'a str, prefixes: &[&str]| {
         prefixes.iter().find_map(|prefix| text.trim_start().strip_prefix(prefix)?.split_whitespace().next())
     };
@@ -108,7 +108,7 @@ fn without_other_go_tests<'a>(lines: Vec<(Sign, &'a str)>) -> Vec<(Sign, &'a str
 }
 
 /// Each headline, and its message: what is indented under it, or follows its colon.
-fn causes(lines: &[(Sign, &str)]) -> BTreeSet<String> {
+pub(crate) fn causes(lines: &[(Sign, &str)]) -> BTreeSet<String> {
     let (mut told, mut room, mut depth, mut announced) = (BTreeSet::new(), 0, 0, false);
     for &(sign, text) in lines {
         let indent = text.len() - text.trim_start().len();
@@ -131,7 +131,7 @@ fn causes(lines: &[(Sign, &str)]) -> BTreeSet<String> {
     told
 }
 
-fn steady(line: &str) -> String {
+pub(crate) fn steady(line: &str) -> String {
     let rewrite = |line: String, (pattern, stand_in): &(Regex, &str)| {
         pattern.replace_all(&line, *stand_in).into_owned()
     };

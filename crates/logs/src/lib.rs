@@ -11,6 +11,7 @@ mod reduce;
 mod screen;
 mod search;
 mod sign;
+mod signature;
 mod terminal;
 mod values;
 
@@ -20,6 +21,7 @@ pub use infrastructure::infrastructure_fault;
 pub use redact::{MARKER, MIN_SECRET_CHARS, Redacted, Redactor};
 pub use reduce::Reducer;
 pub use search::Search;
+pub use signature::{Difference, FailureSignature};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

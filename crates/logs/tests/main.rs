@@ -6,6 +6,7 @@ mod fingerprint;
 mod infrastructure;
 mod reduce;
 mod search;
+mod signature;
 
 use proptest::test_runner::{Config, RngSeed};
 

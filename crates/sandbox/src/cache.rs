@@ -37,6 +37,8 @@ const DOWNLOADS: [&str; 11] = [
 ];
 /// An entry's size and fingerprint. The file's time is the entry's last use.
 const STAMP: &str = "stamp";
+/// The hosts that the downloads came from. A run with a warm cache may never ask them, and yet needs them.
+const HOSTS: &str = "hosts";
 /// Begins the name of a folder that is not an entry yet, or no longer.
 const LOOSE: &str = "loose-";
 
@@ -53,9 +55,11 @@ impl Cache {
         Self { root, max_bytes_each: max_bytes_each.min(max_bytes_total), max_bytes_total }
     }
 
-    /// Copies what was kept for `key` into the home of a room that has run nothing yet.
-    pub async fn lend(&self, key: &str, room: &Room) {
-        self.attempt(key, room, Self::copy_out).await;
+    /// Copies what was kept for the first of `keys` that has anything into the home of a room that has run nothing.
+    pub async fn lend(&self, keys: &[&str], room: &Room) {
+        if let Some(key) = keys.iter().find(|key| self.entry(key).exists()) {
+            self.attempt(key, room, Self::copy_out).await;
+        }
     }
 
     /// Replaces what was kept for `key` with the downloads in the room's home.
@@ -63,26 +67,31 @@ impl Cache {
         self.attempt(key, room, Self::copy_in).await;
     }
 
-    async fn attempt(&self, key: &str, room: &Room, work: fn(&Self, &Path, &Path) -> io::Result<()>) {
+    async fn attempt(&self, key: &str, room: &Room, work: fn(&Self, &Path, &Room) -> io::Result<()>) {
         if self.max_bytes_each > 0 {
             let (cache, room) = (self.clone(), Room(room.0.clone()));
-            let entry = self.root.join(hex::encode(Sha256::digest(key)));
-            if let Err(error) = blocking(move || work(&cache, &entry, &room.home())).await {
+            let entry = self.entry(key);
+            if let Err(error) = blocking(move || work(&cache, &entry, &room)).await {
                 tracing::warn!(%error, key, "the download cache was passed over");
             }
         }
     }
 
-    fn copy_out(&self, entry: &Path, home: &Path) -> io::Result<()> {
-        if !entry.exists() {
-            return Ok(());
-        }
+    fn entry(&self, key: &str) -> PathBuf {
+        self.root.join(hex::encode(Sha256::digest(key)))
+    }
+
+    fn copy_out(&self, entry: &Path, room: &Room) -> io::Result<()> {
+        let home = &room.home();
         let turn = self.turn()?;
         let held = hold(entry)?;
         touch(entry)?;
         drop(turn);
         // It may be renamed from here on.
-        let copied = copy(&crate::files::by_descriptor(&held).join("."), home, owner());
+        let entry = crate::files::by_descriptor(&held).join(".");
+        let hosts = fs::read_to_string(entry.join(HOSTS)).unwrap_or_default();
+        hosts.lines().for_each(|host| room.0.proxy.note_used(host.to_owned()));
+        let copied = copy(&entry, home, owner());
         if copied.is_err() {
             // Half a cache is worse than none.
             DOWNLOADS.iter().for_each(|folder| drop(remove_below(home, folder.as_ref())));
@@ -90,7 +99,8 @@ impl Cache {
         copied
     }
 
-    fn copy_in(&self, entry: &Path, home: &Path) -> io::Result<()> {
+    fn copy_in(&self, entry: &Path, room: &Room) -> io::Result<()> {
+        let home = &room.home();
         let (bytes, fingerprint) = weigh(home);
         let stamp = format!("{bytes} {fingerprint}");
         if fingerprint == 0 {
@@ -114,6 +124,7 @@ impl Cache {
         drop(turn);
 
         let kept = copy(home, &draft, None).and_then(|()| {
+            fs::write(draft.join(HOSTS), room.used_hosts().join("\n"))?;
             // After a power cut, a stamp must not vouch for empty files.
             rustix::fs::syncfs(&held)?;
             fs::write(draft.join(STAMP), stamp)?;

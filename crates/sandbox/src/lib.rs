@@ -8,6 +8,7 @@ mod disk;
 mod door;
 mod egress;
 mod files;
+mod needs;
 mod network;
 mod output;
 mod process;
@@ -27,10 +28,11 @@ pub use door::{DOOR_ARGUMENT, keep_door};
 pub use egress::{Egress, Forward, HostPattern, Mirrors, Refusal, Upstream};
 pub use files::remove_tree;
 pub use output::{Capture, Exit, Output};
-pub use room::{Command, MAX_SCRIPT_BYTES, Needs, Room};
+pub use needs::Needs;
+pub use room::{Command, MAX_SCRIPT_BYTES, Room};
 pub use services::{ServiceFailure, Services};
 pub use settings::{Containers, Engine, Limits, Settings};
-pub use view::{OBJECTS, WORKSPACE};
+pub use view::{HOME, OBJECTS, WORKSPACE};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
@@ -106,6 +108,12 @@ impl Sandbox {
             Backend::Bubblewrap(_) => None,
             Backend::Container(client) => container::choose(&client.settings, needs.image.as_deref()).err(),
         }
+    }
+
+    /// The addresses by which commands know the operator's mirrors, with no slash at the end.
+    pub fn mirror_addresses(&self) -> Vec<String> {
+        let addresses = self.egress.mirrors.inside().into_iter().flatten();
+        addresses.map(|url| url.as_str().trim_end_matches('/').to_owned()).collect()
     }
 
     pub fn cache(&self) -> &Cache {

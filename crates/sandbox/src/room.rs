@@ -5,7 +5,7 @@ use std::{io::ErrorKind, path::PathBuf, sync::Arc, time::Duration};
 use tokio::sync::Mutex;
 
 use crate::{
-    Access, Backend, Exit, Output, Refusal, Sandbox, SandboxError,
+    Backend, Exit, Needs, Output, Refusal, Sandbox, SandboxError,
     arguments::INNER_ID,
     blocking,
     egress::Proxy,
@@ -42,18 +42,6 @@ impl<'a> Command<'a> {
     }
 }
 
-/// What a repository or a run asks of its rooms.
-#[derive(Clone, Debug, Default)]
-pub struct Needs {
-    /// Each a [`crate::HostPattern`]. One that is not opens nothing.
-    pub hosts: Vec<String>,
-    pub image: Option<String>,
-    /// A folder of the host that every user can read, shown read-only at [`crate::OBJECTS`].
-    pub objects: Option<PathBuf>,
-    /// For a run. With it, `hosts` opens nothing.
-    pub access: Option<Arc<Access>>,
-}
-
 /// Its folder is removed when it and its services are dropped.
 pub struct Room(pub(crate) Arc<Inside>);
 
@@ -66,7 +54,7 @@ pub(crate) struct Inside {
     /// The image's id, which a moved tag does not change. Empty under bubblewrap.
     image: String,
     view: View,
-    proxy: Proxy,
+    pub proxy: Proxy,
     network: Mutex<Option<Arc<Network>>>,
 }
 
@@ -100,7 +88,7 @@ impl Sandbox {
                 Backend::Bubblewrap(layout) => ((INNER_ID, INNER_ID), &layout.shown),
                 Backend::Container(client) => (client.user, &client.shown),
             };
-            let mut view = View::furnish(&dir.0, user, shown, &sandbox.clients, needs.objects.as_deref())?;
+            let mut view = View::furnish(&dir.0, user, shown, &sandbox.clients, &needs)?;
             if let Some(access) = &needs.access {
                 access.furnish(&dir.0, &mut view)?;
             }
@@ -130,25 +118,20 @@ impl Room {
         self.0.dir.0.join("tree")
     }
 
-    /// The host's path of the folder that commands see as `/workspace/git`.
-    pub fn git_dir(&self) -> PathBuf {
-        self.0.dir.0.join("git")
-    }
-
     pub(crate) fn home(&self) -> PathBuf {
         self.0.dir.0.join("home")
     }
 
-    /// Call after the host has written to the tree or the git directory, so that commands may change what it wrote.
+    /// Call after the host has written to the tree, so that commands may change what it wrote.
     pub async fn hand_over(&self) -> Result<(), SandboxError> {
         if let Some(owner) = owner() {
-            let folders = [self.tree(), self.git_dir()];
-            blocking(move || folders.iter().try_for_each(|folder| files::give(folder, owner))).await?;
+            let tree = self.tree();
+            blocking(move || files::give(&tree, owner)).await?;
         }
         Ok(())
     }
 
-    /// A room with the same needs, tree, git directory and home, ready for commands.
+    /// A room with the same needs, tree and home, ready for commands.
     pub async fn copy(&self, dir: PathBuf) -> Result<Room, SandboxError> {
         let copy = self.0.sandbox.furnish(dir, self.0.needs.clone(), self.0.image.clone()).await?;
         let (from, to) = (self.0.clone(), copy.0.clone());
@@ -167,6 +150,22 @@ impl Room {
     /// What the proxy has refused since the last call, each host once.
     pub fn take_refusals(&self) -> Vec<Refusal> {
         self.0.proxy.take_refusals()
+    }
+
+    /// The hosts that commands have reached here, and those that the lent cache was downloaded from.
+    pub fn used_hosts(&self) -> Vec<String> {
+        self.0.proxy.used_hosts()
+    }
+
+    /// From now on commands reach only these hosts. A copy of the room starts with its first needs again.
+    pub fn limit_hosts(&self, hosts: &[String]) {
+        self.0.proxy.limit_hosts(&self.0.sandbox.egress, hosts);
+    }
+
+    /// Reads the start of a regular file below the home. No link is followed. A file that is not there is empty.
+    pub async fn read_home_file(&self, below: &str, max_bytes: u64) -> Vec<u8> {
+        let (home, below) = (self.home(), PathBuf::from(below));
+        blocking(move || files::read_below(&home, &below, max_bytes)).await.unwrap_or_default()
     }
 
     /// Returns when the command and every process that it started are gone.

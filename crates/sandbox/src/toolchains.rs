@@ -14,7 +14,7 @@ use crate::{
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 /// The rest of `/etc` holds the host's keys and passwords.
-const ETC: [&str; 13] = [
+const ETC: [&str; 14] = [
     "alternatives",
     "ca-certificates",
     "fonts",
@@ -22,6 +22,7 @@ const ETC: [&str; 13] = [
     "ld.so.conf",
     "ld.so.conf.d",
     "localtime",
+    "maven/logging",
     "maven/m2.conf",
     "mime.types",
     "os-release",

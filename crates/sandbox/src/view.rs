@@ -7,19 +7,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::egress::Clients;
+use crate::{Needs, egress::{Clients, UV_MIRROR}};
 
 /// Where the repository's tree is, inside.
 pub const WORKSPACE: &str = "/workspace/repo";
 /// Where [`crate::Needs::objects`] is, inside.
 pub const OBJECTS: &str = "/workspace/objects";
-pub(crate) const HOME: &str = "/home/sandbox";
+/// The home folder, inside.
+pub const HOME: &str = "/home/sandbox";
 /// The host's user that commands run as when the worker is root.
 const NOBODY: u32 = 65534;
 
 /// A room's writable folders, and where each appears.
-pub(crate) const LASTING: [(&str, &str); 3] =
-    [("tree", WORKSPACE), ("git", "/workspace/git"), ("home", HOME)];
+pub(crate) const LASTING: [(&str, &str); 2] = [("tree", WORKSPACE), ("home", HOME)];
 pub(crate) const TEMPORARY: [(&str, &str); 3] =
     [("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", "/dev/shm")];
 
@@ -74,7 +74,7 @@ impl View {
         (uid, gid): (u32, u32),
         shown: &Shown,
         clients: &Clients,
-        objects: Option<&Path>,
+        needs: &Needs,
     ) -> io::Result<Self> {
         let mut mounts = Vec::new();
         fs::DirBuilder::new().recursive(true).mode(0o700).create(room)?;
@@ -84,14 +84,21 @@ impl View {
             mounts.push(Mount { source, target: target.into(), writable: true });
         }
         mounts.extend(shown.read_only.iter().map(|path| Mount::read_only(path, path)));
-        mounts.extend(objects.map(|path| Mount::read_only(path, OBJECTS)));
+        mounts.extend(needs.objects.iter().map(|path| Mount::read_only(path, OBJECTS)));
+        mounts.extend(needs.toolchains.iter().map(|(path, inside)| Mount::read_only(path, inside)));
 
         let passwd = format!("sandbox:x:{uid}:{gid}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n");
         let group = format!("sandbox:x:{gid}:\nnogroup:x:65534:\n");
+        let is_name = |name: &&String| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-".contains(&b));
+        let service_names = needs.service_names.iter().filter(is_name);
+        let hosts = ["127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned()]
+            .into_iter()
+            .chain(service_names.clone().map(|name| format!("127.0.0.1 {name}\n")))
+            .collect::<String>();
         let own = [
             ("/etc/passwd", &*passwd),
             ("/etc/group", &group),
-            ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+            ("/etc/hosts", &hosts),
             ("/etc/gitconfig", "[safe]\n\tdirectory = *\n"),
         ];
         for (target, content) in
@@ -108,7 +115,12 @@ impl View {
         mounts.extend(shown.hidden_files.iter().map(|file| Mount::read_only("/dev/null", file)));
 
         let fixed = VARIABLES.map(|(name, value)| (name, value.into()));
-        let environment = clients.environment.iter().map(|(name, value)| (*name, value.into()));
+        let not_proxied: String = service_names.map(|name| format!(",{name}")).collect();
+        let environment = clients.environment.iter().filter_map(|(name, value)| match *name {
+            UV_MIRROR if needs.has_uv_lock => None,
+            "NO_PROXY" | "no_proxy" => Some((*name, format!("{value}{not_proxied}").into())),
+            _ => Some((*name, value.into())),
+        });
         Ok(Self { mounts, environment: fixed.into_iter().chain(environment).collect() })
     }
 }
@@ -133,11 +145,11 @@ mod tests {
             hidden_files: vec!["/usr/app/.env".into()],
             ..Shown::default()
         };
-        let objects = Some(Path::new("/objects"));
-        let view = View::furnish(room.path(), (1, 1), &shown, &Clients::default(), objects).unwrap();
+        let needs = Needs { objects: Some("/objects".into()), ..Needs::default() };
+        let view = View::furnish(room.path(), (1, 1), &shown, &Clients::default(), &needs).unwrap();
         let writable: Vec<_> =
             view.mounts.iter().filter(|it| it.writable).map(|it| it.source.clone()).collect();
-        assert_eq!(writable, ["tree", "git", "home", "tmp", "var-tmp", "shm"].map(|it| room.path().join(it)));
+        assert_eq!(writable, ["tree", "home", "tmp", "var-tmp", "shm"].map(|it| room.path().join(it)));
         assert_eq!(view.mounts.last().unwrap().target, Path::new("/usr/app/.env"));
     }
 }

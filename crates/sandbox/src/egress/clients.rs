@@ -32,6 +32,9 @@ const TRUSTS: [&str; 8] = [
     "PIP_CERT",
     "CARGO_HTTP_CAINFO",
 ];
+/// The variable that points uv at the operator's mirror.
+pub(crate) const UV_MIRROR: &str = "UV_DEFAULT_INDEX";
+const NODE_PRELOAD: &str = "/etc/pitcrew-proxy.cjs";
 const BUNDLE: &str = "/etc/pitcrew-ca.pem";
 const SYSTEM_BUNDLES: [&str; 3] =
     ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"];
@@ -51,6 +54,8 @@ impl Clients {
         clients.set(&["NO_PROXY", "no_proxy"], "localhost,127.0.0.1,::1,0.0.0.0,sandbox");
         let java = |scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={PORT}");
         clients.set(&["MAVEN_OPTS", "GRADLE_OPTS"], &["http", "https"].map(java).join(" "));
+        clients.files.push((NODE_PRELOAD, include_str!("node-proxy.cjs").into()));
+        clients.set(&["NODE_OPTIONS"], &format!("--require {NODE_PRELOAD}"));
 
         if let Some(file) = &egress.ca_file {
             let mut bundle = certificates(file).map_err(|error| {
@@ -74,7 +79,7 @@ impl Clients {
             clients.set(&["YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"], &base(&url));
         }
         if let Some(url) = pip {
-            clients.set(&["PIP_INDEX_URL", "UV_DEFAULT_INDEX"], &base(&url));
+            clients.set(&["PIP_INDEX_URL", UV_MIRROR], &base(&url));
             if url.scheme() == "http" {
                 clients.set(&["PIP_TRUSTED_HOST"], url.authority());
             }

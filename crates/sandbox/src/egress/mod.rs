@@ -12,7 +12,7 @@ mod socket;
 
 use std::path::PathBuf;
 
-pub(crate) use clients::Clients;
+pub(crate) use clients::{Clients, UV_MIRROR};
 pub use forward::Forward;
 pub use pattern::HostPattern;
 pub(crate) use proxy::Proxy;
@@ -54,7 +54,7 @@ pub struct Mirrors {
 
 impl Mirrors {
     /// As commands must address them.
-    fn inside(&self) -> [Option<Url>; 4] {
+    pub(crate) fn inside(&self) -> [Option<Url>; 4] {
         [&self.npm, &self.pip, &self.cargo, &self.go].map(|url| {
             let mut url = url.clone()?;
             if matches!(url.host_str()?, "localhost" | "127.0.0.1" | "[::1]") {

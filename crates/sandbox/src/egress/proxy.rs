@@ -1,6 +1,7 @@
 //! A room's proxy: it takes HTTP and CONNECT requests from the door, and judges each one.
 
 use std::{
+    collections::BTreeSet,
     convert::Infallible,
     io,
     path::Path,
@@ -36,6 +37,7 @@ use crate::{Needs, locked};
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 const MAX_REFUSALS: usize = 20;
+const MAX_USED_HOSTS: usize = 200;
 
 type Body = Either<Incoming, Full<Bytes>>;
 /// The two ends of a tunnel that has been agreed to.
@@ -51,7 +53,8 @@ pub(crate) struct Proxy {
 }
 
 struct Gate {
-    rules: Rules,
+    rules: Mutex<Arc<Rules>>,
+    used_hosts: Mutex<BTreeSet<String>>,
     refusals: Mutex<Vec<Refusal>>,
 }
 
@@ -59,9 +62,12 @@ impl Proxy {
     pub fn start(folder: &Path, egress: &Arc<Egress>, needs: &Needs) -> io::Result<Self> {
         let rules = match &needs.access {
             Some(access) => Rules::for_runs(egress, &access.hosts),
+            None if needs.is_open => Rules::open(egress.clone()),
             None => Rules::new(egress.clone(), &needs.hosts),
         };
-        let (gate, mut tasks) = (Arc::new(Gate { rules, refusals: Mutex::default() }), JoinSet::new());
+        let rules = Mutex::new(Arc::new(rules));
+        let gate = Arc::new(Gate { rules, used_hosts: Mutex::default(), refusals: Mutex::default() });
+        let mut tasks = JoinSet::new();
         let serving = gate.clone();
         tasks.spawn(listen(folder, PORT, move |stream| serving.clone().serve(stream))?);
         for forward in needs.access.iter().flat_map(|access| access.all_forwards()) {
@@ -70,12 +76,31 @@ impl Proxy {
         Ok(Self { gate, _tasks: tasks })
     }
 
+    pub fn limit_hosts(&self, egress: &Arc<Egress>, hosts: &[String]) {
+        *locked(&self.gate.rules) = Arc::new(Rules::new(egress.clone(), hosts));
+    }
+
+    pub fn used_hosts(&self) -> Vec<String> {
+        locked(&self.gate.used_hosts).iter().cloned().collect()
+    }
+
+    pub fn note_used(&self, host: String) {
+        self.gate.note_used(host);
+    }
+
     pub fn take_refusals(&self) -> Vec<Refusal> {
         std::mem::take(&mut locked(&self.gate.refusals))
     }
 }
 
 impl Gate {
+    fn note_used(&self, host: String) {
+        let mut used = locked(&self.used_hosts);
+        if used.len() < MAX_USED_HOSTS {
+            used.insert(host);
+        }
+    }
+
     async fn serve(self: Arc<Self>, stream: UnixStream) -> Option<()> {
         let tunnel = Mutex::new(None);
         let service =
@@ -117,7 +142,9 @@ impl Gate {
         tunnel: &Mutex<Option<Tunnel>>,
     ) -> Result<Response<Body>, Failure> {
         let is_tunnel = request.method() == Method::CONNECT;
-        let (stream, via) = dial(&self.rules, target, is_tunnel).await?;
+        let rules = Arc::clone(&locked(&self.rules));
+        let (stream, via) = dial(&rules, target, is_tunnel).await?;
+        self.note_used(target.to_string());
         if is_tunnel {
             let outside: Box<dyn Connection> = match via {
                 Some(via) => Box::new(tunnel_through(stream, target, via).await?),

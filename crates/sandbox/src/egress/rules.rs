@@ -29,6 +29,13 @@ impl Rules {
         }
     }
 
+    /// Every public host and every private one that the operator has named, within the operator's cap.
+    pub fn open(egress: Arc<Egress>) -> Self {
+        let mut rules = Self::new(egress, &["*".to_owned()]);
+        rules.listed.extend(rules.egress.private_hosts.iter().cloned());
+        rules
+    }
+
     pub fn for_runs(egress: &Egress, hosts: &[HostPattern]) -> Self {
         let egress =
             Egress { private_hosts: hosts.into(), upstream: egress.upstream.clone(), ..Egress::default() };

@@ -5,12 +5,13 @@ mod copy;
 
 use std::{
     ffi::OsStr,
-    fs, io,
+    fs,
+    io::{self, Read},
     os::{
         fd::{AsFd, BorrowedFd, OwnedFd},
         unix::{ffi::OsStrExt, fs::lchown},
     },
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 pub(crate) use copy::Copier;
@@ -145,6 +146,22 @@ pub(crate) fn remove_below(root: &Path, below: &Path) -> io::Result<()> {
     let folder = descend(root, below.parent().unwrap_or(below))?;
     let path = by_descriptor(&folder).join(below.file_name().ok_or(io::ErrorKind::InvalidInput)?);
     if path.symlink_metadata()?.is_dir() { remove_tree(&path) } else { fs::remove_file(&path) }
+}
+
+/// Reads the start of a regular file at a path that untrusted code controls.
+pub(crate) fn read_below(root: &Path, below: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
+    if !below.components().all(|part| matches!(part, Component::Normal(_))) {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    let folder = descend(root, below.parent().unwrap_or(below))?;
+    let name = below.file_name().ok_or(io::ErrorKind::InvalidInput)?;
+    // Opening a named pipe would otherwise wait for a writer.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let (file, mut bytes) = (fs::File::from(openat(&folder, name, flags, Mode::empty())?), Vec::new());
+    if file.metadata()?.is_file() {
+        file.take(max_bytes).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// A short path to what is open, good for as long as it stays so.

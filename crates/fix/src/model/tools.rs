@@ -2,7 +2,9 @@
 
 use pitcrew_agent::{Tool, ToolCall};
 use pitcrew_sandbox::MAX_SCRIPT_BYTES;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+use crate::FixDescription;
 
 pub fn definitions() -> Vec<Tool> {
     serde_json::from_str(include_str!("../../prompts/repair-tools.json")).expect("a test reads this file")
@@ -58,14 +60,6 @@ pub struct Revert {
     pub path: Argument,
 }
 
-/// What a fix is, in words.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Account {
-    pub summary: String,
-    pub cause: Option<String>,
-    pub title: Option<String>,
-}
-
 #[derive(Deserialize)]
 pub struct Rerun {
     pub reason: String,
@@ -92,7 +86,7 @@ pub enum Request {
     Comment(Comment),
 }
 
-/// What needs the workshop.
+/// What needs the workspace.
 pub enum Work {
     Bash(Bash),
     Read(Read),
@@ -100,7 +94,7 @@ pub enum Work {
     Write(Write),
     Revert(Revert),
     RunChecks,
-    Publish(Account),
+    Publish(FixDescription),
 }
 
 impl Request {
@@ -125,7 +119,7 @@ impl Request {
             }
         };
         match &request {
-            Self::Work(Work::Publish(Account { summary: words, .. }))
+            Self::Work(Work::Publish(FixDescription { summary: words, .. }))
             | Self::Rerun(Rerun { reason: words })
             | Self::Comment(Comment { body: words })
                 if words.trim().is_empty() =>

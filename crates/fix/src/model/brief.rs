@@ -1,55 +1,36 @@
 //! The model's first message: what a good engineer would read first, each part marked as data.
 
-use pitcrew_forge::{markdown::fence, policy::ALWAYS_PROTECTED};
+use pitcrew_forge::{markdown::quoted, policy::ALWAYS_PROTECTED};
 use pitcrew_logs::Redacted;
 
-use super::{Case, Evidence, Reproduction};
-
-/// A repository's file for coding agents is the first of these that it has.
-pub const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-
-#[derive(Default)]
-pub struct Background {
-    /// What failed where, in a sentence or two.
-    pub headline: String,
-    pub diff: Option<String>,
-    pub earlier_attempts: Vec<String>,
-    /// One for each of [`GUIDES`].
-    pub guides: Vec<Option<Vec<u8>>>,
-    /// From a person with write access.
-    pub instruction: Option<String>,
-}
-
-/// Marks text as data for the model, in a fence that it cannot close.
-pub fn quoted(text: &str) -> String {
-    let fence = fence(text);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
-}
+use crate::{Background, Evidence, FixInput, GUIDES, Reproduction};
 
 pub fn opening(
-    case: Case<'_>,
+    input: FixInput<'_>,
     background: &Background,
     evidence: &Evidence,
     before: &Reproduction,
 ) -> Redacted {
-    let (policy, redactor, shown) = (case.policy, &case.kit.redactor, case.kit.limits.shown_bytes);
+    let (policy, redactor, shown) = (input.policy, &input.services.redactor, input.services.limits.shown_bytes);
     let data = |text: &str| quoted(&redactor.redact(text).cut(shown / 2, 0));
     let mut checks = before.checks.for_model(shown / 2);
-    if before.checks.passed() && !evidence.pipelines.is_empty() {
+    if !before.checks.have_any_to_cure() && !evidence.pipelines.is_empty() {
         checks +=
-            "\n\nThey pass here although CI failed, so they may not cover the failure: work from CI's log.";
+            "\n\nCI's failure does not show here, so these checks may not cover it: work from CI's log.";
     }
     let protected =
         ALWAYS_PROTECTED.iter().copied().chain(policy.protected_paths.patterns().iter().map(String::as_str));
+    let hosts = match policy.learns_hosts() {
+        true => &before.hosts[..],
+        false => policy.sandbox_network_allow.as_deref().unwrap_or_default(),
+    };
+    let not_replayed = before.job_notes.iter().map(|note| format!("{} was not run: {}", note.job, note.reason));
+    let gaps: Vec<_> = before.gaps.iter().chain(&before.substitutions).cloned().chain(not_replayed).collect();
     let rules = format!(
         "You may change: {}\nProtected: {}\nHosts that the sandbox reaches: {}",
         policy.allowed_file_globs.patterns().join(", "),
         protected.collect::<Vec<_>>().join(", "),
-        if policy.sandbox_network_allow.is_empty() {
-            "none".into()
-        } else {
-            policy.sandbox_network_allow.join(", ")
-        },
+        if hosts.is_empty() { "none".into() } else { hosts.join(", ") },
     );
     let filled = |lines: &[String]| Some(lines.join("\n")).filter(|text| !text.is_empty());
     let guide = GUIDES
@@ -61,7 +42,7 @@ pub fn opening(
     let parts = [
         ("What CI reported (data)", (!evidence.pipelines.is_empty()).then(|| evidence.for_model())),
         ("The repository's checks, run here on that commit (data)", Some(checks)),
-        ("What the sandbox lacks (data)", filled(&before.gaps).map(|text| data(&text))),
+        ("What the sandbox lacks (data)", filled(&gaps).map(|text| data(&text))),
         ("The repository's policy (data: Pitcrew enforces it)", Some(data(&rules))),
         ("The change that failed (data)", background.diff.as_deref().map(data)),
         (

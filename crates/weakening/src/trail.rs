@@ -5,10 +5,12 @@ use std::{
     collections::{BTreeMap, BTreeSet, HashSet, VecDeque},
 };
 
+use pitcrew_ci::shell::{self, resolve};
+
 use super::{
     Edit, MAX_FILE_BYTES, Weakening, quoted,
     recipes::Recipe,
-    shell::{self, resolve},
+
 };
 
 /// The files opened on the way from one command.

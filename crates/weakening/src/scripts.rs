@@ -1,5 +1,7 @@
 //! Knows, for each program that runs others, which file says what it runs.
 
+use pitcrew_ci::shell::{operands, option, resolve};
+
 use super::{
     declarations::Role,
     language::{Language, file_name, is_in_test_folder},
@@ -7,7 +9,7 @@ use super::{
     outline::Outline,
     recipes::{self, Recipe},
     settings::flatten,
-    shell::{operands, option, resolve},
+
     trail::{Source, Trail},
 };
 

@@ -7,12 +7,12 @@ use pitcrew_sandbox::{Command, Exit, Output, Room, SandboxError};
 const MARGIN: usize = 16 * 1024;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Shown<'a> {
+pub struct OutputLimiter<'a> {
     pub redactor: &'a Redactor,
     pub bytes: usize,
 }
 
-impl Shown<'_> {
+impl OutputLimiter<'_> {
     pub fn to_capture(self) -> usize {
         self.bytes + MARGIN
     }

@@ -1,7 +1,10 @@
 //! The model's attempt at a fix. Each reply and each tool result, with the patch so far, is a step.
 
+mod brief;
+mod files;
 mod spend;
 mod tool_use;
+mod tools;
 
 use std::ops::ControlFlow;
 
@@ -10,12 +13,9 @@ use pitcrew_forge::git::Patch;
 use pitcrew_logs::Redacted;
 use serde::{Deserialize, Serialize};
 
-pub use self::spend::Spend;
-use super::{
-    Evidence, Fix, Mender, Reproduction, brief,
-    tools::{self, Request},
-};
-use crate::stop::Stop;
+use self::tools::Request;
+pub use self::{spend::Spend, tools::Bash};
+use crate::{Evidence, Fix, FixEngine, FixError, Reproduction, env::step};
 
 /// Refusals that go back to the model. The next one ends the repair.
 const MAX_REFUSALS: usize = 5;
@@ -38,6 +38,11 @@ struct Done {
     /// For the audit chain.
     #[serde(default)]
     about: Redacted,
+    /// The trees on which the failure was still there in a clean room, up to this call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    failed_trees: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_seen_flake: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,7 +54,8 @@ enum Effect {
 
 impl Done {
     fn saying(result: ToolResult) -> Self {
-        Self { result, patch: None, effect: None, about: Redacted::default() }
+        let about = Redacted::default();
+        Self { result, patch: None, effect: None, about, failed_trees: Vec::new(), has_seen_flake: false }
     }
 
     fn with(result: ToolResult, effect: Effect) -> Self {
@@ -57,12 +63,12 @@ impl Done {
     }
 }
 
-struct Fixer<'m, 'a> {
-    mender: &'m mut Mender<'a>,
+struct FixAgent<'m, 'a> {
+    engine: &'m mut FixEngine<'a>,
     prompt: Prompt,
     evidence: &'m Evidence,
     before: &'m Reproduction,
-    /// Why the workshop's tree, as it is, makes no patch.
+    /// Why the workspace's tree, as it is, makes no patch.
     unfrozen: Option<String>,
     // The rest is rebuilt from the steps on a resume.
     patch: Option<Patch>,
@@ -72,28 +78,37 @@ struct Fixer<'m, 'a> {
     spend: Spend,
 }
 
-impl Mender<'_> {
+impl FixEngine<'_> {
     /// `reran` says that the pipeline has had its one rerun.
     pub async fn ask_model(
         &mut self,
         evidence: &Evidence,
         before: &Reproduction,
         reran: bool,
-    ) -> Result<(Answer, Spend), Stop> {
-        let case = self.case;
+    ) -> Result<(Answer, Spend), FixError> {
+        let input = self.input;
         // A step, because a provider refuses a conversation whose beginning another version has reworded.
         let brief = async {
-            let system = include_str!("../../../prompts/repair-system.md").to_owned();
-            let opening = brief::opening(case, &case.outside.background().await?, evidence, before);
+            let system = include_str!("../../prompts/repair-system.md").to_owned();
+            let opening = brief::opening(input, &input.env.background().await?, evidence, before);
             Ok((Prompt { system, tools: tools::definitions() }, opening))
         };
-        let (prompt, opening) = case.journal.step("brief", brief).await?;
-        let (unfrozen, patch, calls, refusals, spend) = Default::default();
-        let mut fixer =
-            Fixer { mender: self, prompt, evidence, before, unfrozen, patch, calls, refusals, reran, spend };
-        match converse(&mut fixer, vec![Message::User(opening.into())], case.kit.limits.turns).await? {
-            Ending::Finished(answer) => Ok((answer, fixer.spend)),
-            ending => Err(Stop::unfixed(match fixer.refusals.last() {
+        let (prompt, opening) = step(input.env, "brief", brief).await?;
+        let mut agent = FixAgent {
+            engine: self,
+            prompt,
+            evidence,
+            before,
+            unfrozen: None,
+            patch: None,
+            calls: 0,
+            refusals: Vec::new(),
+            reran,
+            spend: Spend::default(),
+        };
+        match converse(&mut agent, vec![Message::User(opening.into())], input.services.limits.turns).await? {
+            Ending::Finished(answer) => Ok((answer, agent.spend)),
+            ending => Err(FixError::Unfixed(match agent.refusals.last() {
                 Some(cause) => format!("{ending}. Its last patch was refused: {cause}"),
                 None => ending.to_string(),
             })),
@@ -101,18 +116,18 @@ impl Mender<'_> {
     }
 }
 
-impl Host for Fixer<'_, '_> {
+impl Host for FixAgent<'_, '_> {
     type Result = Answer;
-    type Error = Stop;
+    type Error = FixError;
     const MAX_IDLE_TURNS: u32 = 3;
 
-    async fn hear(&mut self, _: u32, reply: &Reply) -> Result<ControlFlow<Answer, String>, Stop> {
+    async fn hear(&mut self, _: u32, reply: &Reply) -> Result<ControlFlow<Answer, String>, FixError> {
         let mishap = reply.mishap().map(|it| format!("Your reply {it}. Say less, and put the call first. "));
         Ok(ControlFlow::Continue(mishap.unwrap_or_default() + REMINDER))
     }
 
-    async fn ask(&mut self, turn: u32, messages: &[Message]) -> Result<Reply, Stop> {
-        let reply = self.mender.case.outside.ask(turn, &self.prompt, messages).await?;
+    async fn ask(&mut self, turn: u32, messages: &[Message]) -> Result<Reply, FixError> {
+        let reply = self.engine.input.env.ask(turn, &self.prompt, messages).await?;
         self.spend.add(&reply);
         Ok(reply)
     }
@@ -122,32 +137,34 @@ impl Host for Fixer<'_, '_> {
         turn: u32,
         index: usize,
         call: &ToolCall,
-    ) -> Result<ControlFlow<Answer, ToolResult>, Stop> {
-        let case = self.mender.case;
+    ) -> Result<ControlFlow<Answer, ToolResult>, FixError> {
+        let input = self.engine.input;
         let is_known = self.prompt.tools.iter().any(|tool| tool.name == call.name);
         let name = format!("turn {turn}.{index} {}", if is_known { &call.name } else { "unknown tool" });
         let work = async {
-            let about = crate::audit::about(call, &case.kit.redactor);
-            case.journal.begin_call(&name, &about).await?;
+            let about = input.env.begin_call(&name, call).await?;
             let mut done = match Request::parse(call) {
                 Ok(request) => self.carry_out(request).await?,
                 Err(problem) => Done::saying(ToolResult::error(problem)),
             };
             // Commands' output is cut already; this also bounds what an error quotes of the model's own text.
-            let limit = case.kit.limits.shown_bytes + 4096;
-            done.result.text = case.kit.redactor.redact(&done.result.text).cut(limit, 0).into();
+            let limit = input.services.limits.shown_bytes + 4096;
+            done.result.text = input.services.redactor.redact(&done.result.text).cut(limit, 0).into();
             done.about = about;
+            (done.failed_trees, done.has_seen_flake) = (self.engine.failed_trees.clone(), self.engine.has_seen_flake);
             Ok(done)
         };
-        let Done { result, patch, effect, .. } = case.journal.step(&name, work).await?;
+        let Done { result, patch, effect, failed_trees, has_seen_flake, .. } = step(input.env, &name, work).await?;
 
         self.calls += 1;
         self.patch = patch.or(self.patch.take());
+        self.engine.draft = self.patch.clone().or(self.engine.draft.take());
+        (self.engine.failed_trees, self.engine.has_seen_flake) = (failed_trees, has_seen_flake);
         match effect {
             Some(Effect::Finished(answer)) => return Ok(ControlFlow::Break(answer)),
             Some(Effect::Refused(cause)) if self.refusals.len() == MAX_REFUSALS => {
                 let times = MAX_REFUSALS + 1;
-                return Err(Stop::unfixed(format!(
+                return Err(FixError::Unfixed(format!(
                     "the model's patch was refused {times} times, last because {cause}"
                 )));
             }

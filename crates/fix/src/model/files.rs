@@ -1,24 +1,28 @@
 //! The file tools. They run inside the sandbox, so a symlink or an absolute path leads nowhere new.
 
 use pitcrew_agent::ToolResult;
-use pitcrew_sandbox::{Command, SandboxError};
+use pitcrew_logs::Redacted;
+use pitcrew_sandbox::{Command, Exit, SandboxError};
 
-use super::{
-    checks::Runner,
-    tools::{Edit, Read},
-};
+use super::tools::{Edit, Read};
+use crate::workspace::Workspace;
 
 const MAX_EDIT_BYTES: usize = 4 << 20;
 /// A pipe or a device would never end.
 const REGULAR: &str = r#"[ -f "$1" ] || { echo "$1 is not a file"; exit 1; }"#;
 
-impl Runner<'_> {
+impl Workspace<'_> {
+    /// Runs a command, and returns as much of its output as the model may be shown.
+    pub async fn run_for_model(&self, command: Command<'_>) -> Result<(Exit, Redacted), SandboxError> {
+        self.limiter(self.input.services.limits.shown_bytes).run(&self.room, command).await
+    }
+
     pub async fn read_file(&self, read: &Read) -> Result<ToolResult, SandboxError> {
         let first = u64::from(read.offset.unwrap_or(1).max(1));
         let last = read.limit.map_or("$".into(), |limit| (first + u64::from(limit.max(1)) - 1).to_string());
         let (script, lines) = (format!(r#"{REGULAR}; sed -n "$2" < "$1""#), format!("{first},{last}p"));
         let (exit, text) =
-            self.run(Command { arguments: &[&read.path.0, &lines], ..Command::new(&script) }).await?;
+            self.run_for_model(Command { arguments: &[&read.path.0, &lines], ..Command::new(&script) }).await?;
         Ok(ToolResult {
             text: if text.is_empty() { "(no lines)".into() } else { text.into() },
             is_error: !exit.passed(),
@@ -30,7 +34,7 @@ impl Runner<'_> {
             r#"if [ -e "$1" ]; then {REGULAR}; else mkdir -p -- "$(dirname -- "$1")"; fi && cat > "$1""#
         );
         let (exit, text) =
-            self.run(Command { arguments: &[path], input: content, ..Command::new(&script) }).await?;
+            self.run_for_model(Command { arguments: &[path], input: content, ..Command::new(&script) }).await?;
         Ok(if exit.passed() {
             ToolResult::answer(format!("Wrote {} bytes.", content.len()))
         } else {
@@ -44,7 +48,7 @@ impl Runner<'_> {
         let file = Command { arguments: &[&edit.path.0], keep: MAX_EDIT_BYTES, ..Command::new(&script) };
         let file = self.room.run(file).await?;
         if !file.exit.passed() {
-            return Ok(ToolResult::error(self.redactor.redact(file.bytes).cut(1000, 0)));
+            return Ok(ToolResult::error(self.input.services.redactor.redact(file.bytes).cut(1000, 0)));
         } else if file.cut > 0 {
             return Ok(ToolResult::error(format!(
                 "The file is over {MAX_EDIT_BYTES} bytes. Change it with bash."

@@ -1,0 +1,73 @@
+//! Reading a commit's CI definitions, and the other files that a plan asks for.
+
+use pitcrew_ci::{Dialect, Files, Listing, Trigger, TriggerKind};
+use pitcrew_forge::git::{Patch, Repository};
+
+use crate::{FixEnv, FixError, Origin};
+
+/// Each round loads the files that those of the last round named, so this bounds how deep includes go.
+const MAX_ROUNDS: usize = 200;
+
+/// The files of one tree, loaded as they are asked for.
+pub(crate) struct TreeFiles<'a> {
+    repository: &'a Repository,
+    patch: Option<Patch>,
+    files: Files,
+}
+
+impl<'a> TreeFiles<'a> {
+    pub async fn open(repository: &'a Repository, patch: Option<&Patch>) -> Result<Self, FixError> {
+        let mut paths = repository.paths().await?;
+        if let Some(patch) = patch {
+            for change in repository.changes(patch).await? {
+                let path = String::from_utf8_lossy(&change.path).into_owned();
+                paths.retain(|known| *known != path);
+                paths.extend(change.after.map(|_| path));
+            }
+        }
+        Ok(Self { repository, patch: patch.cloned(), files: Files::new(paths) })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.paths()
+    }
+
+    /// Calls `read` again and again, until it has found every file that it looks for.
+    pub async fn with<T>(&mut self, mut read: impl FnMut(&Files) -> T) -> Result<T, FixError> {
+        for _ in 0..MAX_ROUNDS {
+            let (result, missed) = (read(&self.files), self.files.take_missed());
+            if missed.is_empty() {
+                return Ok(result);
+            }
+            let contents = self.repository.read_patched_files(self.patch.as_ref(), &missed).await?;
+            missed.into_iter().zip(contents).for_each(|(path, content)| self.files.load(path, content));
+        }
+        Ok(read(&self.files))
+    }
+}
+
+/// The CI definitions of the failing commit.
+pub struct Definitions<'a> {
+    origin: &'a Origin,
+    pub(crate) files: TreeFiles<'a>,
+}
+
+impl<'a> Definitions<'a> {
+    pub async fn open(env: &'a dyn FixEnv) -> Result<Self, FixError> {
+        let origin = env.origin().await?;
+        Ok(Self { origin, files: TreeFiles::open(env.repository().await?, None).await? })
+    }
+
+    /// The jobs that the definitions hold, as an event of this kind would start them.
+    pub async fn list(&mut self, kind: &TriggerKind) -> Result<Listing, FixError> {
+        let trigger = Trigger { kind: kind.clone(), ..self.origin.trigger.clone() };
+        let mut all = Listing::default();
+        for dialect in self.origin.dialects.iter().copied::<Dialect>() {
+            let listing = self.files.with(|files| pitcrew_ci::list(dialect, files, &trigger)).await?;
+            all.jobs.extend(listing.jobs);
+            all.problems.extend(listing.problems);
+            all.definition_files.extend(listing.definition_files);
+        }
+        Ok(all)
+    }
+}

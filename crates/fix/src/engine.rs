@@ -1,0 +1,151 @@
+//! The state of one search for a fix, and what it finds.
+
+use pitcrew_forge::git::Patch;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    FixError, FixInput, Reproduction, Verified,
+    steps::Steps,
+    suite::Suite,
+    workspace::{Reach, Workspace},
+};
+
+/// The ways to a fix, cheapest first.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FixStrategy {
+    KnownPatch,
+    ToolFixer,
+    FixCommands,
+    Model,
+}
+
+impl FixStrategy {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::KnownPatch => "known_patch",
+            Self::ToolFixer => "tool_fixer",
+            Self::FixCommands => "fix_commands",
+            Self::Model => "model",
+        }
+    }
+}
+
+/// What a fix is, in words.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FixDescription {
+    pub summary: String,
+    pub cause: Option<String>,
+    pub title: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fix {
+    pub verified: Verified,
+    #[serde(rename = "account")]
+    pub description: FixDescription,
+    #[serde(rename = "rung")]
+    pub strategy: FixStrategy,
+}
+
+/// One search for a fix. All that it holds can be made again from the stored steps after a resume.
+pub struct FixEngine<'a> {
+    pub(crate) input: FixInput<'a>,
+    pub(crate) suites: Vec<Suite>,
+    /// The files that define the CI jobs, which no patch may change.
+    pub(crate) definition_files: Vec<String>,
+    /// For each suite, the workspace in which it has run on the untouched commit.
+    pub(crate) workspaces: Vec<Option<Workspace<'a>>>,
+    /// A workspace as the policy's setup left it. Nothing ever runs in it: clean rooms are copies.
+    pub(crate) snapshot: Option<Workspace<'a>>,
+    /// The trees on which the failure was still there in a clean room.
+    pub(crate) failed_trees: Vec<String>,
+    /// Whether a check has both passed and failed on one patched tree.
+    pub(crate) has_seen_flake: bool,
+    pub(crate) draft: Option<Patch>,
+}
+
+impl<'a> FixEngine<'a> {
+    pub fn new(input: FixInput<'a>) -> Self {
+        Self {
+            input,
+            suites: Vec::new(),
+            definition_files: Vec::new(),
+            workspaces: Vec::new(),
+            snapshot: None,
+            failed_trees: Vec::new(),
+            has_seen_flake: false,
+            draft: None,
+        }
+    }
+
+    /// The last patch that was tried and not accepted, if there was one.
+    pub fn draft(&self) -> Option<&Patch> {
+        self.draft.as_ref().filter(|patch| !patch.diff.is_empty())
+    }
+
+    /// Reads the plans of the legs to replay, and fetches what they ask of their checkouts.
+    /// Returns a sentence for each thing that could not be had.
+    pub(crate) async fn load_suites(&mut self, legs: &[crate::suite::LegChoice]) -> Result<Vec<String>, FixError> {
+        if !self.suites.is_empty() {
+            return Ok(Vec::new());
+        }
+        (self.suites, self.definition_files) = Suite::all(self.input, legs).await?;
+        self.workspaces = self.suites.iter().map(|_| None).collect();
+        let any = |need: fn(pitcrew_ci::CheckoutNeeds) -> bool| {
+            self.suites.iter().flat_map(|suite| &suite.leg).any(|leg| need(leg.plan.checkout))
+        };
+        // A policy's commands cannot say what they need, so they get all that belongs to the commit.
+        let has_commands = !self.input.policy.verification_commands.is_empty();
+        let extras = pitcrew_forge::git::Extras {
+            history: any(|needs| needs.history),
+            tags: any(|needs| needs.tags),
+            submodules: has_commands || any(|needs| needs.submodules),
+            lfs: has_commands || any(|needs| needs.lfs),
+        };
+        self.input.env.fetch_extras(extras).await
+    }
+
+    /// Keeps a workspace whose setup has just passed, from which the policy's clean rooms are copied.
+    pub(crate) async fn keep_snapshot(&mut self, workspace: &Workspace<'a>) -> Result<(), FixError> {
+        if workspace.suite.leg.is_none() && !self.input.policy.setup_commands.is_empty() {
+            workspace.keep_downloads().await;
+            self.snapshot = Some(workspace.copy().await?);
+        }
+        Ok(())
+    }
+
+    /// Takes a suite's workspace out. After a resume it is made again, and then given `patch`.
+    pub(crate) async fn take_workspace(
+        &mut self,
+        suite: usize,
+        before: &Reproduction,
+        patch: Option<&Patch>,
+    ) -> Result<Workspace<'a>, FixError> {
+        self.load_suites(&before.legs).await?;
+        if let Some(workspace) = self.workspaces[suite].take() {
+            return Ok(workspace);
+        }
+        let mut workspace = Workspace::open(self.input, &self.suites[suite], None, Reach::Open).await?;
+        if Steps::setup(&workspace).run_all(&mut workspace).await?.iter().all(crate::Check::passed) {
+            self.keep_snapshot(&workspace).await?;
+        }
+        let is_replay = workspace.suite.leg.is_some();
+        let mut steps = Steps::checks(&mut workspace, true).await?;
+        // A job installs its tools in its own steps. The policy's checks only have to be known again.
+        while let Some(mut step) = steps.next(&mut workspace).await? {
+            if is_replay {
+                steps.run(&mut workspace, &mut step).await?;
+            }
+        }
+        workspace.prepare(&before.byproducts, patch).await?;
+        Ok(workspace)
+    }
+
+    /// The first suite with a failure to cure, in whose workspace `fixCommands` and the model work.
+    pub(crate) async fn main_suite(&mut self, before: &Reproduction) -> Result<usize, FixError> {
+        self.load_suites(&before.legs).await?;
+        let first = before.checks.to_cure().next();
+        Ok(first.and_then(|check| self.suites.iter().position(|suite| suite.holds(check))).unwrap_or(0))
+    }
+}

@@ -1,0 +1,101 @@
+//! What the search for a fix needs from beyond the sandbox.
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use pitcrew_agent::{Message, Prompt, Reply, ToolCall};
+use pitcrew_ci::{Dialect, Trigger};
+use pitcrew_forge::git::{Extras, Repository};
+use pitcrew_logs::{Redacted, Search};
+use pitcrew_sandbox::Refusal;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Check, Evidence, FixError};
+
+/// A repository's file for coding agents is the first of these that it has.
+pub const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+
+/// The work of one step, whose result can be stored.
+pub type StepWork<'a> = BoxFuture<'a, Result<Value, FixError>>;
+
+/// Where the commit came from.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// The kinds of CI definition that count here.
+    pub dialects: Vec<Dialect>,
+    pub trigger: Trigger,
+}
+
+/// What the model is told beside the failure itself.
+#[derive(Default)]
+pub struct Background {
+    /// What failed where, in a sentence or two.
+    pub headline: String,
+    pub diff: Option<String>,
+    pub earlier_attempts: Vec<String>,
+    /// The content of each of [`GUIDES`].
+    pub guides: Vec<Option<Vec<u8>>>,
+    /// What a person with write access has asked for.
+    pub instruction: Option<String>,
+}
+
+/// The repository, the model and the record of one piece of work.
+/// The defaults are those of a place with no CI, no fleet and no record.
+#[async_trait]
+pub trait FixEnv: Send + Sync {
+    async fn repository(&self) -> Result<&Repository, FixError>;
+
+    /// When this returns, the repository also holds the branches that a job may compare with.
+    async fn origin(&self) -> Result<&Origin, FixError>;
+
+    /// Fetches what a job asks of its checkout, and returns a sentence for each thing that could not be had.
+    async fn fetch_extras(&self, _extras: Extras) -> Result<Vec<String>, FixError> {
+        Ok(Vec::new())
+    }
+
+    async fn background(&self) -> Result<Background, FixError>;
+
+    async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError>;
+
+    /// Does the work, unless an earlier attempt has stored its result under this name.
+    async fn step(&self, _name: &str, work: StepWork<'_>) -> Result<Value, FixError> {
+        work.await
+    }
+
+    /// Puts a tool call on record before it runs, and returns what it is about.
+    async fn begin_call(&self, _step: &str, _call: &ToolCall) -> Result<Redacted, FixError> {
+        Ok(Redacted::default())
+    }
+
+    /// Hears of each command when it has run.
+    async fn report(&self, _check: &Check) {}
+
+    /// Returns when the pipeline has failed again. The inner error says why it is not rerun.
+    async fn rerun(&self, _evidence: &Evidence) -> Result<Result<(), String>, FixError> {
+        Ok(Err("there is no pipeline here".into()))
+    }
+
+    /// Searches a job's whole log. `None` if the log is gone.
+    async fn search_log(&self, _job: i64, _search: Search) -> Result<Option<Redacted>, FixError> {
+        Ok(None)
+    }
+
+    /// What other jobs on this repository are doing, for the model.
+    async fn other_jobs(&self) -> Result<String, FixError> {
+        Ok("There are no other jobs here.".into())
+    }
+
+    async fn note_refusals(&self, _refusals: &[Refusal]) -> Result<(), FixError> {
+        Ok(())
+    }
+}
+
+/// [`FixEnv::step`] for a result of any type that can be stored.
+pub(crate) async fn step<T: Serialize + DeserializeOwned>(
+    env: &dyn FixEnv,
+    name: &str,
+    work: impl Future<Output = Result<T, FixError>> + Send,
+) -> Result<T, FixError> {
+    let stored = env.step(name, Box::pin(async { Ok(serde_json::to_value(work.await?)?) })).await?;
+    Ok(serde_json::from_value(stored)?)
+}

@@ -1,0 +1,106 @@
+//! What CI said of a failure, fit to store and to show.
+
+use pitcrew_ci::{ToolRequest, TriggerKind};
+use pitcrew_forge::markdown::quoted;
+use pitcrew_logs::{FailureSignature, Redacted};
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Evidence {
+    pub pipelines: Vec<FailedPipeline>,
+    /// The pipelines that failed only in what the policy ignores.
+    pub ignored: Vec<i64>,
+    pub logs: Vec<JobLog>,
+    /// How many failed jobs' logs were not read.
+    pub more_jobs: usize,
+    /// The first of those jobs, as [`JobLog::label`] would name them.
+    #[serde(default)]
+    pub unread_jobs: Vec<Redacted>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FailedPipeline {
+    pub name: Redacted,
+    pub url: String,
+}
+
+/// One failed job, and what its log says.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobLog {
+    /// A sentence that says which job failed where.
+    pub title: Redacted,
+    /// The job's name at the forge.
+    pub name: Redacted,
+    pub pipeline: Redacted,
+    /// The path of the file that defines it, if the forge gave one.
+    pub workflow: Option<String>,
+    pub trigger: TriggerKind,
+    /// The names of the steps that the forge says failed, and of those that passed.
+    pub failed_steps: Vec<Redacted>,
+    pub passed_steps: Vec<Redacted>,
+    /// The failed steps whose output the log marks.
+    pub step_logs: Vec<FailedStep>,
+    /// The versions that CI's set-up steps resolved.
+    pub versions: Vec<ToolRequest>,
+    pub excerpt: Redacted,
+    pub annotations: Redacted,
+    /// The forge's id of the job, if there is more of the log to read.
+    pub job: Option<i64>,
+    /// The sign that it failed for its runner or network, and not for the commit.
+    pub infrastructure_fault: Option<Redacted>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FailedStep {
+    /// The first line of its commands.
+    pub heading: Redacted,
+    pub signature: FailureSignature,
+}
+
+impl JobLog {
+    /// The name by which people are told of it.
+    pub fn label(&self) -> String {
+        match self.name.is_empty() {
+            true => self.title.to_string(),
+            false => format!("{} / {}", self.pipeline, self.name),
+        }
+    }
+
+    /// The signature of each failed step, or of the whole log if it marks no steps.
+    pub(crate) fn signatures(&self) -> Vec<FailureSignature> {
+        match self.step_logs.is_empty() {
+            true => vec![FailureSignature::of(&self.excerpt)],
+            false => self.step_logs.iter().map(|step| step.signature.clone()).collect(),
+        }
+    }
+
+    /// Whether CI says that the step of this name, or with these commands, failed.
+    pub(crate) fn names_as_failed(&self, name: &str, commands: &str) -> bool {
+        let first_line = commands.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+        let by_first_line = format!("Run {first_line}");
+        self.failed_steps.iter().any(|failed| **failed == *name || **failed == by_first_line)
+            || self.step_logs.iter().any(|step| [name, first_line].contains(&step.heading.trim()))
+    }
+}
+
+impl Evidence {
+    pub fn for_model(&self) -> String {
+        let describe = |(number, log): (usize, &JobLog)| {
+            let annotations = Some(&log.annotations).filter(|text| !text.is_empty());
+            let annotations = annotations.map(|text| format!("\nIts annotations:\n{}", quoted(text)));
+            format!("{number}. {}\n{}{}", log.title, quoted(&log.excerpt), annotations.unwrap_or_default())
+        };
+        let mut parts: Vec<_> = (1..).zip(&self.logs).map(describe).collect();
+        if self.more_jobs > 0 {
+            parts.push(format!("{} more jobs failed.", self.more_jobs));
+        }
+        if parts.is_empty() { "No job reported a log.".into() } else { parts.join("\n\n") }
+    }
+
+    /// The first job's sign, if every job that was read has one.
+    pub fn infrastructure_fault(&self) -> Option<&Redacted> {
+        let signs: Option<Vec<_>> = self.logs.iter().map(|log| log.infrastructure_fault.as_ref()).collect();
+        signs?.first().copied()
+    }
+}

@@ -1,0 +1,212 @@
+//! Carrying out one tool call, in the model's workspace where it needs one.
+
+use pitcrew_agent::ToolResult;
+use pitcrew_forge::{
+    git::Patch,
+    markdown::{quoted, shorten},
+};
+use pitcrew_logs::Search;
+use pitcrew_sandbox::{Command, MAX_SCRIPT_BYTES, ServiceFailure, WORKSPACE};
+
+use super::{
+    Answer, Done, Effect, FixAgent,
+    tools::{Edit, Request, SearchLog, Work, Write},
+};
+use crate::{
+    Checks, Fix, FixDescription, FixError, FixStrategy,
+    clean_room::{Verdict, with_role_of},
+    patch_rules::Refusal,
+    steps::Steps,
+    workspace::{Reach, Workspace},
+};
+
+const RESUMED: &str = "[Before this call the sandbox was rebuilt. Your changes to the repository are back and setup \
+                       has run again; ignored files, files outside the repository and running processes are gone.]";
+
+impl FixAgent<'_, '_> {
+    pub(super) async fn carry_out(&mut self, request: Request) -> Result<Done, FixError> {
+        let input = self.engine.input;
+        match request {
+            Request::FailureContext => Ok(Done::saying(ToolResult::answer(self.evidence.for_model()))),
+            Request::OtherJobs => Ok(Done::saying(ToolResult::answer(input.env.other_jobs().await?))),
+            Request::SearchLog(search) => self.search_log(search).await.map(Done::saying),
+            Request::Comment(comment) => {
+                let findings = input.services.redactor.redact(comment.body).into();
+                Ok(Done::with(ToolResult::answer("Posted."), Effect::Finished(Answer::Comment(findings))))
+            }
+            Request::Rerun(_) if self.reran => {
+                Ok(Done::saying(ToolResult::error("The pipeline has had its one rerun, and failed again.")))
+            }
+            Request::Rerun(_) => Ok(match input.env.rerun(self.evidence).await? {
+                Ok(()) => {
+                    Done::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran)
+                }
+                Err(cause) => Done::saying(ToolResult::error(format!("No pipeline can be rerun from here: {cause}."))),
+            }),
+            Request::Work(work) => {
+                let suite = self.engine.main_suite(self.before).await?;
+                let resumed = self.engine.workspaces[suite].is_none() && self.calls > 0;
+                let mut workspace = self.engine.take_workspace(suite, self.before, self.patch.as_ref()).await?;
+                if input.policy.learns_hosts() {
+                    workspace.room.limit_hosts(&self.before.hosts);
+                }
+                let mut done = self.use_workspace(&mut workspace, work).await?;
+                for refusal in workspace.refusals().await? {
+                    done.result.text +=
+                        &format!("\n[The policy does not let the sandbox reach {}.]", refusal.host);
+                }
+                self.engine.workspaces[suite] = Some(workspace);
+                if resumed {
+                    done.result.text = format!("{RESUMED}\n\n{}", done.result.text);
+                }
+                Ok(done)
+            }
+        }
+    }
+
+    async fn search_log(&self, SearchLog { pattern, job, context }: SearchLog) -> Result<ToolResult, FixError> {
+        let (input, logs) = (self.engine.input, &self.evidence.logs);
+        let Some(log) = logs.get(job.unwrap_or(1).wrapping_sub(1)) else {
+            return Ok(ToolResult::error(format!("There is no such job: {} have a log.", logs.len())));
+        };
+        let Some(job) = log.job else {
+            return Ok(ToolResult::error("That job reported no more than you have seen."));
+        };
+        Ok(
+            match Search::new(
+                &pattern,
+                context.unwrap_or(3).min(100),
+                input.services.limits.shown_bytes,
+                &input.services.redactor,
+            ) {
+                Ok(search) => case
+                    .outside
+                    .search_log(job, search)
+                    .await?
+                    .map_or_else(|| ToolResult::error("That log has expired."), ToolResult::answer),
+                Err(problem) => ToolResult::error(problem),
+            },
+        )
+    }
+
+    async fn use_workspace(&mut self, workspace: &mut Workspace<'_>, work: Work) -> Result<Done, FixError> {
+        if let Work::Edit(Edit { path, .. }) | Work::Write(Write { path, .. }) = &work {
+            workspace.checkout.include(in_repository(&path.0));
+        }
+        let mut result = match work {
+            Work::Read(read) => return Ok(Done::saying(workspace.read_file(&read).await?)),
+            Work::Publish(description) => return self.submit(workspace, description).await,
+            Work::RunChecks => return self.run_checks(workspace).await.map(Done::saying),
+            Work::Edit(edit) => workspace.edit_file(&edit).await?,
+            Work::Write(write) => workspace.write_file(&write.path.0, write.content.as_bytes()).await?,
+            Work::Bash(bash) => self.run_bash(workspace, &bash.command.0).await?,
+            Work::Revert(revert) => {
+                let reverted = workspace
+                    .repository
+                    .revert(&workspace.checkout, [in_repository(&revert.path.0).as_bytes()])
+                    .await;
+                workspace.room.hand_over().await?;
+                reverted.map_or_else(
+                    |_| ToolResult::error("That path is neither in the commit nor in your patch."),
+                    |()| ToolResult::answer("Reverted."),
+                )
+            }
+        };
+        let frozen = workspace.freeze(&workspace.checkout).await?;
+        self.unfrozen = frozen.as_ref().err().cloned();
+        if let Some(problem) = &self.unfrozen {
+            result.text += &format!("\n\n[Your changes cannot be saved or published as they are: {problem}]");
+        }
+        Ok(Done {
+            patch: frozen.ok().filter(|patch| Some(patch) != self.patch.as_ref()),
+            ..Done::saying(result)
+        })
+    }
+
+    async fn run_bash(&self, workspace: &Workspace<'_>, command: &str) -> Result<ToolResult, FixError> {
+        let bash = workspace.with_tools(&self.before.checks, command);
+        if bash.len() > MAX_SCRIPT_BYTES {
+            return Ok(ToolResult::error("That command is too long. Put it in a file with write_file."));
+        }
+        let services = workspace.room.start_services(&workspace.service_commands).await?;
+        let (exit, output) = workspace.run_for_model(Command::new(&bash)).await?;
+        let mut text = format!("{exit}\n{output}");
+        match services {
+            Ok(services) => services.stop().await,
+            Err(ServiceFailure { command, output }) => {
+                let (exit, said) = (output.exit, workspace.limiter(2048).fit(output));
+                text += &format!("\n\n[A service did not start.]\n$ {}\n{exit}\n{}", shorten(&command, 200), quoted(&said));
+            }
+        }
+        Ok(ToolResult { text, is_error: !exit.passed() })
+    }
+
+    /// The patch of the workspace's tree, which the last call that could change it has frozen.
+    async fn patch_so_far(&self, workspace: &Workspace<'_>) -> Result<Result<Patch, String>, FixError> {
+        match (&self.unfrozen, &self.patch) {
+            (Some(problem), _) => Ok(Err(problem.clone())),
+            (None, Some(patch)) => Ok(Ok(patch.clone())),
+            (None, None) => workspace.freeze(&workspace.checkout).await,
+        }
+    }
+
+    async fn run_checks(&mut self, workspace: &mut Workspace<'_>) -> Result<ToolResult, FixError> {
+        let patch = match self.patch_so_far(workspace).await? {
+            Ok(patch) => patch,
+            Err(problem) => return Ok(ToolResult::error(format!("Not run: {problem}"))),
+        };
+        let checks = match workspace.suite.leg {
+            // A job expects a fresh checkout.
+            Some(_) => self.engine.run_clean(&patch, self.before, Reach::Only(&self.before.hosts), false).await?,
+            None => self.run_commands(workspace, &patch).await?,
+        };
+        let text = match checks.0.is_empty() {
+            true => "No check can run here.".into(),
+            false => checks.for_model(workspace.input.services.limits.shown_bytes),
+        };
+        Ok(ToolResult { text, is_error: checks.first_unmet().is_some() })
+    }
+
+    /// Setup runs too, since it may be what builds the code. Neither leaves a trace in the patch.
+    async fn run_commands(&self, workspace: &mut Workspace<'_>, patch: &Patch) -> Result<Checks, FixError> {
+        workspace.install_git_dir(Some(patch)).await?;
+        // A setup that cannot be repeated has still done its work, so its failure stops nothing here.
+        let mut checks = Steps::setup(workspace).run_all(workspace).await?;
+        checks.extend(Steps::checks(workspace, true).await?.run_all(workspace).await?);
+        let byproducts = workspace.checkout.byproducts().await?;
+        workspace.prepare(&byproducts, Some(patch)).await?;
+        let with_role = |check| {
+            let first = self.before.checks.find(&check);
+            with_role_of(check, first)
+        };
+        Ok(Checks(checks.into_iter().map(with_role).collect()))
+    }
+
+    async fn submit(&mut self, workspace: &Workspace<'_>, description: FixDescription) -> Result<Done, FixError> {
+        let verdict = match self.patch_so_far(workspace).await? {
+            Ok(patch) => self.engine.verify(patch, self.before, Reach::Only(&self.before.hosts)).await?,
+            Err(cause) => {
+                let advice = "Remove what does not belong in the patch.".into();
+                Verdict::Refused(Refusal { cause, advice }, Checks::default())
+            }
+        };
+        let redact = |text: String| String::from(self.engine.input.services.redactor.redact(text));
+        Ok(match verdict {
+            Verdict::Accepted(verified) => {
+                let FixDescription { summary, cause, title } = description;
+                let description =
+                    FixDescription { summary: redact(summary), cause: cause.map(redact), title: title.map(redact) };
+                let fix = Fix { verified, description, strategy: FixStrategy::Model };
+                Done::with(ToolResult::answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
+            }
+            Verdict::Partial(_, Refusal { cause, advice }) | Verdict::Refused(Refusal { cause, advice }, _) => Done::with(
+                ToolResult::error(format!("Refused: {cause}. {advice}")),
+                Effect::Refused(redact(cause)),
+            ),
+        })
+    }
+}
+
+fn in_repository(path: &str) -> &str {
+    path.strip_prefix(WORKSPACE).map_or(path, |rest| rest.trim_start_matches('/')).trim_start_matches("./")
+}

@@ -1,0 +1,193 @@
+//! Giving a sandbox the toolchains that its job asks for, or takes for granted.
+
+use pitcrew_ci::{Files, Script, Service, ServiceKind, StepOutcome, ToolRequest, shell};
+use pitcrew_sandbox::{Command, Room};
+use pitcrew_toolchains::{Toolchain, satisfies, tool_for_command};
+
+use crate::{FixError, FixServices};
+
+/// What a hosted runner has before any step sets it up.
+const RUNNER_TOOLS: [&str; 15] = [
+    "python", "node", "yarn", "go", "rust", "java", "maven", "gradle", "ruby", "cmake", "ninja", "jq", "yq",
+    "shellcheck", "postgres",
+];
+
+/// The toolchains of one sandbox. They stay in the store for as long as this lives.
+#[derive(Default)]
+pub(crate) struct Provision {
+    held: Vec<Toolchain>,
+    /// Bash that puts the toolchains which no step asked for in a step's reach.
+    pub prelude: String,
+    /// The tools that no step asked for, whether or not they could be had.
+    tried: Vec<String>,
+    /// A sentence for each toolchain that is not the one that CI had.
+    pub substitutions: Vec<String>,
+}
+
+impl Provision {
+    /// Provides a toolchain at the version that CI resolved, if that is one which the request names.
+    pub async fn provide(
+        &mut self,
+        services: &FixServices,
+        room: &Room,
+        request: &ToolRequest,
+        resolved: &[ToolRequest],
+    ) -> Result<StepOutcome, FixError> {
+        let (tool, written) = (request.tool.as_str(), request.version.as_deref());
+        let resolved = resolved.iter().filter(|it| it.tool == tool).filter_map(|it| it.version.as_deref());
+        let fits = |version: &&str| written.is_none_or(|written| satisfies(tool, written, version));
+        let version = resolved.rev().find(fits).or(written);
+        let fetched = match &services.toolchains {
+            Some(toolchains) => toolchains.provide(tool, version).await.map_err(|error| error.to_string()),
+            None => Err("PITCREW_TOOLCHAINS is false".into()),
+        };
+        let set_up = match fetched {
+            Ok(toolchain) => self.set_up(room, &toolchain).await?.map(|()| toolchain),
+            Err(cause) => Err(cause),
+        };
+        match set_up {
+            Ok(toolchain) => {
+                let Toolchain { version, path, variables, .. } = &toolchain;
+                let outcome =
+                    StepOutcome::Provided { version: version.clone(), path: path.clone(), variables: variables.clone() };
+                self.substitutions.extend(toolchain.substitution.clone());
+                self.held.push(toolchain);
+                Ok(outcome)
+            }
+            Err(cause) => {
+                let wanted = [Some(tool), version].into_iter().flatten().collect::<Vec<_>>().join(" ");
+                let cause = cause.trim_end_matches('.');
+                self.substitutions.push(format!("The worker's own tools stood in for {wanted}: {cause}."));
+                Ok(StepOutcome::NotRun)
+            }
+        }
+    }
+
+    /// A package manager's set-up needs the language that came before it.
+    async fn set_up(&self, room: &Room, toolchain: &Toolchain) -> Result<Result<(), String>, FixError> {
+        if toolchain.setup.is_empty() {
+            return Ok(Ok(()));
+        }
+        let earlier: String = self.held.iter().map(activation).collect();
+        let output = room.run(Command::new(&format!("{earlier}{}", toolchain.setup))).await?;
+        let said = String::from_utf8_lossy(&output.bytes);
+        let last_line = said.trim().lines().next_back().unwrap_or_default();
+        Ok(if output.exit.passed() { Ok(()) } else { Err(format!("its set-up failed ({last_line})")) })
+    }
+
+    /// The command that starts a service, or `None` if its server cannot be had.
+    pub async fn service_command(
+        &mut self,
+        services: &FixServices,
+        room: &Room,
+        service: &Service,
+    ) -> Result<Option<String>, FixError> {
+        let tool = match service.kind {
+            ServiceKind::Postgres => "postgres",
+            ServiceKind::Redis => "redis",
+        };
+        let request = ToolRequest { tool: tool.into(), version: service.version.clone() };
+        let is_provided = self.add_unasked(services, room, &request).await?;
+        let server = self.held.last().filter(|_| is_provided);
+        Ok(server.and_then(|server| server.service_command(service.port, &service.variables)))
+    }
+
+    /// Provides those of the runner's own tools that these programs belong to and that a step would not find.
+    /// Returns whether it added any.
+    pub async fn add_missing(
+        &mut self,
+        services: &FixServices,
+        room: &Room,
+        script: &Script,
+        programs: &[String],
+    ) -> Result<bool, FixError> {
+        let is_wanted = |program: &&String| {
+            tool_for_command(program).is_some_and(|tool| RUNNER_TOOLS.contains(&tool) && !self.has(tool))
+        };
+        let programs: Vec<_> = programs.iter().filter(is_wanted).map(|program| shell::quote(program)).collect();
+        if programs.is_empty() || services.toolchains.is_none() {
+            return Ok(false);
+        }
+        let look = format!(r#"for it in {}; do command -v "$it" >/dev/null || echo "$it"; done"#, programs.join(" "));
+        let missing = room.run(Command::new(&format!("{}{}", self.prelude, script.program_for(&look)))).await?;
+        let mut has_added = false;
+        for tool in String::from_utf8_lossy(&missing.bytes).lines().filter_map(tool_for_command) {
+            if !self.has(tool) {
+                has_added |= self.add_unasked(services, room, &ToolRequest { tool: tool.into(), version: None }).await?;
+            }
+        }
+        Ok(has_added)
+    }
+
+    pub async fn add_unasked(
+        &mut self,
+        services: &FixServices,
+        room: &Room,
+        request: &ToolRequest,
+    ) -> Result<bool, FixError> {
+        self.tried.push(request.tool.clone());
+        let is_provided = matches!(self.provide(services, room, request, &[]).await?, StepOutcome::Provided { .. });
+        self.prelude.extend(self.held.last().filter(|_| is_provided).map(activation));
+        Ok(is_provided)
+    }
+
+    pub fn has(&self, tool: &str) -> bool {
+        self.tried.iter().any(|tried| tried == tool) || self.held.iter().any(|held| held.tool == tool)
+    }
+}
+
+fn activation(toolchain: &Toolchain) -> String {
+    let variables = toolchain.variables.iter().map(|(name, value)| format!(" {name}={}", shell::quote(value)));
+    let folders = toolchain.path.iter().map(|folder| format!("{}:", shell::quote(folder)));
+    format!("export PATH={}\"$PATH\"{}; ", folders.collect::<String>(), variables.collect::<String>())
+}
+
+/// The toolchains that rustup and uv would download for these commands, which a sandbox gets from the store.
+pub(crate) fn implied_tools(script: &Script, files: &Files) -> Vec<ToolRequest> {
+    let read = |name: &str| {
+        let paths = [shell::resolve(&script.folder, name), Some(name.to_owned())];
+        paths.iter().flatten().find_map(|path| files.read(path)).map(String::from_utf8_lossy)
+    };
+    let mut tools = Vec::new();
+    let mut add = |tool: &str, version: Option<&str>| {
+        let version = version.filter(|version| !version.contains('$')).map(String::from);
+        tools.push(ToolRequest { tool: tool.into(), version });
+    };
+    for words in script.text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()) {
+        let words: Vec<_> = words.iter().map(|word| word.trim_matches(['"', '\''])).collect();
+        let Some(at) = words.iter().position(|word| ["rustup", "cargo", "uv", "uvx"].contains(word)) else {
+            continue;
+        };
+        let operands = shell::operands(&words[at + 1..], &["--profile", "--component", "-c", "--target", "-t"]);
+        match (words[at], &operands[..]) {
+            ("rustup", ["toolchain", "install" | "add", version, ..] | ["override", "set", version, ..])
+            | ("rustup", ["default" | "update" | "install", version, ..]) => add("rust", Some(version)),
+            ("rustup" | "cargo", _) => {
+                let named = words.get(at + 1).and_then(|word| word.strip_prefix('+'));
+                let file = read("rust-toolchain.toml").or_else(|| read("rust-toolchain"));
+                let version = named.or(file.as_deref().and_then(rust_channel));
+                if version.is_some() || words[at] == "rustup" {
+                    add("rust", version);
+                }
+            }
+            (_, ["python", "install" | "pin", version, ..]) => add("python", Some(version)),
+            _ => {
+                let named = shell::option(&words[at..], &["--python", "-p"]);
+                let file = read(".python-version");
+                let version = named.or(file.as_deref().and_then(|text| text.split_whitespace().next()));
+                if version.is_some_and(|version| !version.contains(['/', '$'])) {
+                    add("python", version);
+                }
+            }
+        }
+    }
+    tools
+}
+
+/// The file holds a channel's name alone, or TOML with the key `channel`.
+fn rust_channel(file: &str) -> Option<&str> {
+    match file.lines().find(|line| line.trim().starts_with("channel")) {
+        Some(line) => line.split(['"', '\'']).nth(1),
+        None => Some(file.trim()).filter(|name| !name.is_empty() && !name.contains(char::is_whitespace)),
+    }
+}

@@ -1,0 +1,289 @@
+//! Running the checks on the untouched commit: the "before" of the proof.
+
+use pitcrew_ci::{Job, TriggerKind};
+use pitcrew_forge::git::{Checkout, Patch};
+use pitcrew_logs::{FailureSignature, Redacted};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Check, Checks, Evidence, Fix, FixEngine, FixError, FixStrategy, JobNote, Role,
+    env::step,
+    fixers::looks_at_the_tree,
+    judge::Judge,
+    steps::{Step, Steps},
+    suite::{LegChoice, Selection},
+    workspace::{Reach, Workspace},
+};
+
+const FLAKY: &str = "it is flaky: it both failed and passed on the untouched commit";
+const MAX_UNFETCHED_GAPS: usize = 20;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reproduction {
+    pub checks: Checks,
+    /// What those commands left in the tree without git ignoring it, as exclude patterns.
+    pub(crate) byproducts: Vec<String>,
+    /// What CI had and the sandbox lacks, which may or may not matter.
+    pub gaps: Vec<String>,
+    /// A sentence for each toolchain that is not the one that CI had.
+    pub substitutions: Vec<String>,
+    /// The failed jobs that were not replayed.
+    pub job_notes: Vec<JobNote>,
+    /// The first command that cannot run here, with the cause and the cure.
+    pub obstacle: Option<String>,
+    pub(crate) legs: Vec<LegChoice>,
+    /// The hosts that the untouched commit used.
+    pub(crate) hosts: Vec<String>,
+    /// The tree as it was left by each failed check that compares it with the commit.
+    pub(crate) leftovers: Vec<(Check, Patch)>,
+}
+
+/// What one job does on a local checkout.
+pub enum JobRun {
+    Passed,
+    Failed(Box<Check>),
+    CannotRun(String),
+}
+
+/// How a failure is treated when it first shows.
+#[derive(Clone, Copy, PartialEq)]
+enum Runs {
+    Once,
+    Twice,
+}
+
+impl Reproduction {
+    /// Equal for the same failure on another commit or branch.
+    pub fn fingerprint(&self, evidence: &Evidence) -> String {
+        let of_check = |check: &Check| format!("{}\0{}", check.command, pitcrew_logs::fingerprint(&check.output));
+        let mut parts: Vec<_> = match self.checks.have_any_to_cure() {
+            true => self.checks.to_cure().map(of_check).collect(),
+            false => evidence.logs.iter().map(|log| pitcrew_logs::fingerprint(&log.excerpt)).collect(),
+        };
+        parts.sort();
+        parts.dedup();
+        hex::encode(&Sha256::digest(parts.join("\0"))[..16])
+    }
+
+    /// How the replay of one job went.
+    pub fn job_run(&self) -> JobRun {
+        match (self.checks.to_cure().next(), &self.obstacle) {
+            (Some(check), _) => JobRun::Failed(Box::new(check.clone())),
+            (None, Some(obstacle)) => JobRun::CannotRun(obstacle.clone()),
+            (None, None) if self.checks.0.iter().any(Check::passed) => JobRun::Passed,
+            (None, None) => JobRun::CannotRun("none of its steps can run here".into()),
+        }
+    }
+}
+
+impl<'a> FixEngine<'a> {
+    /// Looks for the failure that CI reported.
+    pub async fn reproduce(&mut self, evidence: &Evidence) -> Result<Reproduction, FixError> {
+        let input = self.input;
+        let work = async {
+            let has_commands = !input.policy.verification_commands.is_empty();
+            let selection = match has_commands {
+                true => Selection::default(),
+                false => Selection::for_ci(input, &evidence.logs).await?,
+            };
+            let before = self.run_untouched(selection, Some(evidence), Runs::Twice).await?;
+            match before.obstacle {
+                // The policy's author can mend its commands, and nobody can mend a job for the sandbox.
+                Some(obstacle) if has_commands && !before.checks.have_any_to_cure() => Err(FixError::CannotRun(obstacle)),
+                _ => Ok(before),
+            }
+        };
+        step(input.env, "reproduce", work).await
+    }
+
+    /// Looks for a failure of these jobs, or of the policy's commands, where there is no CI to compare with.
+    pub async fn reproduce_locally(&mut self, jobs: &[Job]) -> Result<Reproduction, FixError> {
+        step(self.input.env, "reproduce", self.run_untouched(local_selection(jobs), None, Runs::Twice)).await
+    }
+
+    /// Replays one job once.
+    pub async fn replay(mut self, job: &Job) -> Result<Reproduction, FixError> {
+        self.run_untouched(local_selection(std::slice::from_ref(job)), None, Runs::Once).await
+    }
+
+    async fn run_untouched(
+        &mut self,
+        Selection { legs, notes }: Selection,
+        evidence: Option<&Evidence>,
+        runs: Runs,
+    ) -> Result<Reproduction, FixError> {
+        let gaps = self.load_suites(&legs).await?;
+        let mut before = Reproduction { legs, job_notes: notes, gaps, ..Reproduction::default() };
+        for (index, suite) in self.suites.clone().iter().enumerate() {
+            let mut workspace = Workspace::open(self.input, suite, None, Reach::Open).await?;
+            let unfetched = workspace.repository.unfetched_paths(&workspace.checkout).await?;
+            let missing = unfetched.iter().take(MAX_UNFETCHED_GAPS);
+            before.gaps.extend(missing.map(|path| format!("{path} is a submodule or a Git LFS file, and was not fetched")));
+            let mut judge = Judge::new(&self.input.services.redactor, suite, evidence, unfetched);
+
+            let (setup, first) = (Steps::setup(&workspace), before.checks.0.len());
+            run_and_judge(setup, &mut workspace, &mut judge, runs, &mut before).await?;
+            let is_set_up = before.checks.0[first..].iter().all(Check::passed);
+            if is_set_up {
+                self.keep_snapshot(&workspace).await?;
+            }
+            let steps = Steps::checks(&mut workspace, is_set_up).await?;
+            run_and_judge(steps, &mut workspace, &mut judge, runs, &mut before).await?;
+
+            if let Some(leg) = &suite.leg {
+                workspace.keep_downloads().await;
+                before.gaps.extend_from_slice(&leg.plan.gaps);
+            }
+            before.obstacle = before.obstacle.or(judge.obstacle);
+            before.substitutions.append(&mut workspace.provision.substitutions);
+            before.hosts.extend(workspace.room.used_hosts());
+            let byproducts = workspace.checkout.byproducts().await?;
+            if runs == Runs::Twice && (self.suites.len() == 1 || before.checks.to_cure().any(|it| suite.holds(it))) {
+                workspace.prepare(&byproducts, None).await?;
+                self.workspaces[index] = Some(workspace);
+            }
+            before.byproducts.extend(byproducts);
+        }
+        for list in [&mut before.hosts, &mut before.gaps, &mut before.substitutions, &mut before.byproducts] {
+            list.sort();
+            list.dedup();
+        }
+        Ok(before)
+    }
+
+    /// With a fix in hand, runs the untouched commit once more in a new sandbox. A failure that came from an
+    /// outage or from chance would otherwise seem to be cured by any patch. A tool's own fixer needs no such
+    /// control, since it runs only on that tool's own complaint.
+    pub async fn confirm(&mut self, before: &mut Reproduction, fix: &Fix, evidence: Option<&Evidence>) -> Result<(), FixError> {
+        let is_in_doubt = |check: &Check| fix.strategy != FixStrategy::ToolFixer || check.role != Role::Failure;
+        if !before.checks.to_cure().any(|check| check.exited_with_error() && is_in_doubt(check)) {
+            return Ok(());
+        }
+        let control: Checks = step(self.input.env, "reproduce again", self.run_control(before, evidence)).await?;
+        for check in before.checks.0.iter_mut().filter(|check| check.is_to_cure()) {
+            if let Some(again) = control.find(check) {
+                *check = again.clone();
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the new run of each check that is to be cured.
+    async fn run_control(&mut self, before: &Reproduction, evidence: Option<&Evidence>) -> Result<Checks, FixError> {
+        self.load_suites(&before.legs).await?;
+        let mut control = Checks::default();
+        for suite in &self.suites {
+            let mut left: Vec<_> = before.checks.to_cure().filter(|it| suite.holds(it) && it.exited_with_error()).collect();
+            if left.is_empty() {
+                continue;
+            }
+            let mut workspace = Workspace::open(self.input, suite, None, Reach::Open).await?;
+            let mut judge = Judge::new(&self.input.services.redactor, suite, evidence, Vec::new());
+            let (mut steps, mut is_setup, mut is_set_up) = (Steps::setup(&workspace), true, true);
+            while !left.is_empty() {
+                let Some(mut step) = steps.next(&mut workspace).await? else {
+                    if !std::mem::take(&mut is_setup) {
+                        break;
+                    }
+                    steps = Steps::checks(&mut workspace, is_set_up).await?;
+                    continue;
+                };
+                steps.run(&mut workspace, &mut step).await?;
+                is_set_up &= step.check.passed();
+                let again = judge.judge(&step);
+                let Some(at) = left.iter().position(|first| first.is_same_as(&again)) else { continue };
+                let is_alike = evidence.is_some() || fails_alike(&left[at].output, &step.output);
+                left.remove(at);
+                control.0.push(match again.is_to_cure() && again.exited_with_error() && is_alike {
+                    true => Check { role: Role::Failure, ..again },
+                    false => self.unconfirmed(again),
+                });
+            }
+            steps.stop().await;
+            control.0.extend(left.into_iter().map(|first| self.unconfirmed(first.clone())));
+        }
+        Ok(control)
+    }
+
+    fn unconfirmed(&self, check: Check) -> Check {
+        let note = self.input.services.redactor.redact("it did not fail in the same way when it was run again");
+        Check { role: Role::Guard, note: Some(note), ..check }
+    }
+}
+
+fn local_selection(jobs: &[Job]) -> Selection {
+    Selection { legs: jobs.iter().map(|job| LegChoice::of(job, &TriggerKind::Any)).collect(), notes: Vec::new() }
+}
+
+pub(crate) fn fails_alike(first: &Redacted, second: &Redacted) -> bool {
+    FailureSignature::of(first).compare(second).is_ok()
+}
+
+async fn run_and_judge(
+    mut steps: Steps,
+    workspace: &mut Workspace<'_>,
+    judge: &mut Judge<'_>,
+    runs: Runs,
+    before: &mut Reproduction,
+) -> Result<(), FixError> {
+    while let Some(mut step) = steps.next(workspace).await? {
+        let may_repeat = runs == Runs::Twice && step.program.is_some() && judge.is_suspect(&step);
+        let earlier = if may_repeat { TreeState::of(workspace).await? } else { None };
+        steps.run(workspace, &mut step).await?;
+        before.gaps.extend(step.refusals.iter().map(|refusal| format!("{} was refused", refusal.host)));
+        let mut check = judge.judge(&step);
+        if may_repeat && check.is_to_cure() && check.exited_with_error() {
+            before.leftovers.extend(leftover(workspace, &step, earlier.as_ref()).await?.map(|it| (check.clone(), it)));
+            if let Some(earlier) = &earlier {
+                earlier.restore(workspace).await?;
+            }
+            check = match step.repeat(workspace).await? {
+                Some((again, _)) if again.passed() => judge.set_aside(check, FLAKY),
+                Some((again, output)) if again.exited_with_error() && fails_alike(&step.output, &output) => {
+                    Check { role: Role::Failure, ..check }
+                }
+                // Not every step can run twice in one place. The control run decides.
+                _ => check,
+            };
+        }
+        before.checks.0.push(check);
+    }
+    Ok(())
+}
+
+/// The tree before a step, to which it is put back for the step's second run: a step may mend what it checks.
+struct TreeState {
+    checkout: Checkout,
+    patch: Patch,
+}
+
+impl TreeState {
+    async fn of(workspace: &Workspace<'_>) -> Result<Option<Self>, FixError> {
+        let mut checkout = workspace.side_checkout().await?;
+        checkout.exclude(&checkout.byproducts().await?);
+        Ok(workspace.freeze(&checkout).await?.ok().map(|patch| Self { checkout, patch }))
+    }
+
+    async fn restore(&self, workspace: &Workspace<'_>) -> Result<(), FixError> {
+        if workspace.freeze(&self.checkout).await?.is_ok_and(|now| now != self.patch) {
+            workspace.repository.reset(&self.checkout, Some(&self.patch)).await?;
+            workspace.room.hand_over().await?;
+        }
+        Ok(())
+    }
+}
+
+/// All that differs from the commit after a step that fails for just that. If it is too much for a patch,
+/// the files that earlier steps made stay out.
+async fn leftover(workspace: &Workspace<'_>, step: &Step, earlier: Option<&TreeState>) -> Result<Option<Patch>, FixError> {
+    if !step.program.as_ref().is_some_and(|program| looks_at_the_tree(program.text(), &step.output)) {
+        return Ok(None);
+    }
+    let patch = match (workspace.freeze(&workspace.side_checkout().await?).await?, earlier) {
+        (Err(_), Some(earlier)) => workspace.freeze(&earlier.checkout).await?,
+        (patch, _) => patch,
+    };
+    Ok(patch.ok().filter(|patch| !patch.diff.is_empty()))
+}
