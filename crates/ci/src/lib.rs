@@ -1,0 +1,28 @@
+//! Reads a repository's CI definitions, and turns each job into a plan of steps that a sandbox can replay.
+//!
+//! Nothing here does I/O. The caller supplies the files, runs each step, and reports how it went.
+
+mod files;
+mod github;
+mod gitlab;
+mod image;
+mod job;
+pub mod log;
+mod omission;
+mod replay;
+pub mod shell;
+mod trigger;
+mod yaml;
+
+pub use files::Files;
+pub use job::{CheckoutNeeds, Dialect, Job, Listing, Plan, Problem, Service, ServiceKind};
+pub use replay::{Action, Places, Replay, Script, Step, StepOutcome, ToolRequest};
+pub use trigger::{Trigger, TriggerKind};
+
+/// Reads every definition of one dialect. A definition that cannot be read becomes a [`Problem`].
+pub fn list(dialect: Dialect, files: &Files, trigger: &Trigger) -> Listing {
+    match dialect {
+        Dialect::GithubActions => github::list(files, trigger),
+        Dialect::GitlabCi => gitlab::list(files, trigger),
+    }
+}
