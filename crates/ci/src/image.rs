@@ -37,8 +37,14 @@ const SERVICE_IMAGES: &[(&str, ServiceKind)] = &[
 
 /// The Python or the JDK that a tag names after its own version, as in `3.9-eclipse-temurin-17`.
 static BUNDLED_VERSION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:python|jdk|jre|temurin|corretto|semeru|sapmachine|graalvm|community|ibmjava)-?(\d+(?:\.\d+)?)")
-        .expect("a valid pattern")
+    Regex::new(
+        r"(?:python|jdk|jre|temurin|corretto|semeru|sapmachine|graalvm|community|ibmjava)-?(\d+(?:\.\d+)?)",
+    )
+    .expect("a valid pattern")
+});
+
+static NAMED_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:^|[/:_-])(python|node|golang|rust|ruby)[:-]?(\d+(?:\.\d+)*)").expect("a valid pattern")
 });
 
 /// An image's name without its tag and digest, and its tag, which may be empty.
@@ -68,6 +74,18 @@ pub(crate) fn tools(image: &str) -> Vec<ToolRequest> {
         "node" => vec![request(tool, version), request("yarn", Some("1".to_owned()))],
         _ => vec![request(tool, version)],
     }
+}
+
+/// The toolchains that a project's own image names with their versions, as `ci:ruby-3.3-node-22` does.
+pub(crate) fn tools_named_in(image: &str) -> Vec<ToolRequest> {
+    let mut requests: Vec<ToolRequest> = Vec::new();
+    for (_, [name, version]) in NAMED_TOOL.captures_iter(image).map(|found| found.extract()) {
+        let tool = look_up(TOOLCHAIN_IMAGES, name).unwrap_or(name);
+        if requests.iter().all(|request| request.tool != tool) {
+            requests.push(ToolRequest { tool: tool.to_owned(), version: Some(version.to_owned()) });
+        }
+    }
+    requests
 }
 
 /// The service that an image runs, and the version in its tag.
@@ -114,8 +132,13 @@ mod tests {
             ("example.com/astral-sh/uv:0.5-python3.12-bookworm", "python 3.12, uv 0.5"),
             ("example.com/acme/mypython:3", ""),
         ] {
-            let shown = |tool: ToolRequest| format!("{} {}", tool.tool, tool.version.as_deref().unwrap_or("-"));
-            assert_eq!(tools(image).into_iter().map(shown).collect::<Vec<_>>().join(", "), expected, "{image}");
+            let shown =
+                |tool: ToolRequest| format!("{} {}", tool.tool, tool.version.as_deref().unwrap_or("-"));
+            assert_eq!(
+                tools(image).into_iter().map(shown).collect::<Vec<_>>().join(", "),
+                expected,
+                "{image}"
+            );
         }
     }
 

@@ -13,13 +13,31 @@ const IDLE_COMMANDS: &[&str] =
     &["echo", "printf", "set", "true", ":", "sleep", "fi", "done", "}", "[", "[[", "for", "break"];
 /// Programs that act on the machine itself when `sudo` runs them.
 const ADMINISTRATION: &[&str] = &[
-    "systemctl", "service", "sysctl", "dpkg", "snap", "update-alternatives", "locale-gen", "update-locale",
-    "ldconfig", "modprobe", "mount", "swapon", "swapoff", "useradd", "usermod", "udevadm", "rm",
+    "systemctl",
+    "service",
+    "sysctl",
+    "dpkg",
+    "snap",
+    "update-alternatives",
+    "locale-gen",
+    "update-locale",
+    "ldconfig",
+    "modprobe",
+    "mount",
+    "swapon",
+    "swapoff",
+    "useradd",
+    "usermod",
+    "udevadm",
+    "rm",
 ];
 
 /// Programs, each with the leading operands that make it publish something.
 const PUBLISHING: &[(&str, &[&str])] = &[
-    ("npm pnpm yarn bun deno jsr cargo poetry uv hatch flit pdm maturin lerna changeset vsce ovsx", &["publish"]),
+    (
+        "npm pnpm yarn bun deno jsr cargo poetry uv hatch flit pdm maturin lerna changeset vsce ovsx",
+        &["publish"],
+    ),
     ("yarn", &["npm publish"]),
     ("twine", &["upload"]),
     ("gem docker podman buildah nuget helm", &["push"]),
@@ -36,17 +54,37 @@ const PUBLISHING: &[(&str, &[&str])] = &[
     ("mkdocs", &["gh-deploy"]),
 ];
 /// Words that may mean a deployment in a program's name, a task's or a job's.
-const DEPLOYMENT_WORDS: &[&str] = &[
-    "deploy", "deploys", "deployment", "publish", "release", "promote", "rollout", "rollback", "provision",
-];
+const DEPLOYMENT_WORDS: &[&str] =
+    &["deploy", "deploys", "deployment", "publish", "release", "promote", "rollout", "rollback", "provision"];
 /// Programs whose usual work is on another machine.
 const REMOTE_PROGRAMS: &[&str] = &[
-    "kubectl", "oc", "ssh", "scp", "sftp", "lftp", "rsync", "ansible-playbook", "aws", "gcloud", "gsutil", "az",
-    "heroku", "dpl", "flyctl", "vercel", "netlify", "wrangler", "argocd", "helmfile", "goreleaser", "fastlane",
+    "kubectl",
+    "oc",
+    "ssh",
+    "scp",
+    "sftp",
+    "lftp",
+    "rsync",
+    "ansible-playbook",
+    "aws",
+    "gcloud",
+    "gsutil",
+    "az",
+    "heroku",
+    "dpl",
+    "flyctl",
+    "vercel",
+    "netlify",
+    "wrangler",
+    "argocd",
+    "helmfile",
+    "goreleaser",
+    "fastlane",
 ];
 /// Programs whose operands are text or paths, and say nothing of what a script does.
 const FILE_PROGRAMS: &[&str] = &[
-    "cat", "cd", "cp", "mv", "ls", "rm", "mkdir", "grep", "sed", "test", "git", "cmake", "tar", "chmod", "find",
+    "cat", "cd", "cp", "mv", "ls", "rm", "mkdir", "grep", "sed", "test", "git", "cmake", "tar", "chmod",
+    "find",
 ];
 
 /// Why a script cannot be run here, as a clause such as "it needs Docker".
@@ -107,8 +145,20 @@ impl Command {
     fn operands(&self) -> Vec<&str> {
         let arguments: Vec<_> = self.arguments.iter().map(String::as_str).collect();
         let valued = [
-            "-C", "-c", "-n", "-s", "-p", "--namespace", "--context", "--filter", "--profile", "--config",
-            "--configuration", "--buildtype", "--preset", "--target",
+            "-C",
+            "-c",
+            "-n",
+            "-s",
+            "-p",
+            "--namespace",
+            "--context",
+            "--filter",
+            "--profile",
+            "--config",
+            "--configuration",
+            "--buildtype",
+            "--preset",
+            "--target",
         ];
         shell::operands(&arguments, &valued)
     }
@@ -129,7 +179,9 @@ impl Command {
         }
         let operands = self.operands();
         let (program, operands) = match operands.split_first() {
-            Some((tool, rest)) if self.program.starts_with("python") || self.program == "uvx" => (*tool, rest),
+            Some((tool, rest)) if self.program.starts_with("python") || self.program == "uvx" => {
+                (*tool, rest)
+            }
             _ => (self.program.as_str(), operands.as_slice()),
         };
         if program == "semantic-release" || (program == "git" && operands.first() == Some(&"push")) {
@@ -137,9 +189,11 @@ impl Command {
         }
         // Maven and Gradle take several goals in any order.
         let takes_goals = program.starts_with("mvn") || program.starts_with("gradle");
-        let rows = PUBLISHING.iter().filter(|(programs, _)| programs.split(' ').any(|known| known == program));
+        let rows =
+            PUBLISHING.iter().filter(|(programs, _)| programs.split(' ').any(|known| known == program));
         let verb = rows.flat_map(|(_, verbs)| *verbs).find(|verb| {
-            operands.starts_with(&verb.split(' ').collect::<Vec<_>>()) || (takes_goals && operands.contains(verb))
+            operands.starts_with(&verb.split(' ').collect::<Vec<_>>())
+                || (takes_goals && operands.contains(verb))
         })?;
         Some(format!("{program} {verb}"))
     }

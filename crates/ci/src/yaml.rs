@@ -65,6 +65,11 @@ impl Node {
         self.bytes
     }
 
+    /// How many levels of lists and maps it has.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
     pub fn problem(&self, cause: impl Into<String>) -> Problem {
         Problem { path: self.path.to_string(), line: Some(self.line), cause: cause.into() }
     }
@@ -149,7 +154,8 @@ pub(crate) fn read_documents(path: &str, content: &[u8]) -> Result<Vec<Node>, Pr
     if content.len() > MAX_FILE_BYTES {
         return Err(problem(None, format!("the file is larger than {MAX_FILE_BYTES} bytes")));
     }
-    let too_deep = |line| problem(Some(line), format!("the YAML is nested more than {MAX_DEPTH} levels deep"));
+    let too_deep =
+        |line| problem(Some(line), format!("the YAML is nested more than {MAX_DEPTH} levels deep"));
     let (text, ..) = encoding_rs::UTF_8.decode(content);
     let shared_path: Arc<str> = path.into();
     // Each list or map whose end has not been seen yet: its start, its anchor and its children.
@@ -252,7 +258,9 @@ fn entries(children: &[Node]) -> Result<Arc<[Entry]>, Problem> {
                 entries.extend(node.items().iter().rev().flat_map(Node::entries).cloned());
             }
             // An unquoted `{{ name }}` has a map for its key. Whatever reads that value will refuse it.
-            text => entries.push(Entry { key: text.unwrap_or("?").into(), line: key.line, node: node.clone() }),
+            text => {
+                entries.push(Entry { key: text.unwrap_or("?").into(), line: key.line, node: node.clone() })
+            }
         }
     }
     Ok(merge_entries(entries, |_, later| later))
