@@ -31,27 +31,6 @@ impl fmt::Display for Problem {
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Listing {
-    pub jobs: Vec<Job>,
-    /// One for each definition that could not be read at all.
-    pub problems: Vec<Problem>,
-    /// Every file that defines a job: workflows, local actions and included files.
-    pub definition_files: Vec<String>,
-}
-
-impl Listing {
-    /// The job that a forge shows under this name. `workflow` is its file's path, if the forge gave it.
-    pub fn find(&self, workflow: Option<&str>, name: &str) -> Option<&Job> {
-        todo!()
-    }
-
-    /// Why rerunning this job might deploy something: by itself, or by a job that waits for it.
-    pub fn rerun_risk(&self, job: &Job) -> Option<String> {
-        todo!()
-    }
-}
-
 /// One job, or one leg of a job with a matrix.
 #[derive(Clone, Debug)]
 pub struct Job {

@@ -7,6 +7,7 @@ mod github;
 mod gitlab;
 mod image;
 mod job;
+mod listing;
 pub mod log;
 mod omission;
 mod replay;
@@ -15,7 +16,8 @@ mod trigger;
 mod yaml;
 
 pub use files::Files;
-pub use job::{CheckoutNeeds, Dialect, Job, Listing, Plan, Problem, Service, ServiceKind};
+pub use job::{CheckoutNeeds, Dialect, Job, Plan, Problem, Service, ServiceKind};
+pub use listing::Listing;
 pub use replay::{Action, Places, Replay, Script, Step, StepOutcome, ToolRequest};
 pub use trigger::{Trigger, TriggerKind};
 

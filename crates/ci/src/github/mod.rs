@@ -1,0 +1,17 @@
+//! GitHub Actions: from the files in `.github/workflows` to jobs, and from a job to its steps.
+
+mod action;
+mod deployment;
+mod event;
+mod expression;
+mod listing;
+mod machine;
+mod matrix;
+mod needs;
+mod planning;
+mod replay;
+mod secrets;
+mod workflow;
+
+pub(crate) use listing::list;
+pub(crate) use replay::{Plan, Replay};
