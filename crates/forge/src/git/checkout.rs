@@ -2,15 +2,18 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf};
 
+use futures_util::future::BoxFuture;
+
 use super::{
     GitError, Patch, Repository,
-    command::{Git, fields},
+    command::{Git, fields, path_list},
 };
 
 const MAX_BYPRODUCTS: usize = 2000;
 
 /// No sandboxed process may be alive while a method runs.
 pub struct Checkout {
+    pub(super) name: String,
     git_dir: PathBuf,
     pub(super) index: PathBuf,
     pub(super) tree: PathBuf,
@@ -27,42 +30,46 @@ impl Repository {
         tree: PathBuf,
         patch: Option<&Patch>,
     ) -> Result<Checkout, GitError> {
-        let index = self.dir.join(format!("index-{name}"));
-        let checkout = Checkout { git_dir: self.dir.clone(), index, tree, excluded: Vec::new() };
+        let checkout = self.checkout_at(name, tree);
         self.fill(&checkout, patch).await?;
         Ok(checkout)
     }
 
     /// Takes on `tree`, which is a copy of another checkout's.
     pub async fn adopt(&self, name: &str, tree: PathBuf, original: &Checkout) -> Result<Checkout, GitError> {
-        let index = self.dir.join(format!("index-{name}"));
-        tokio::fs::copy(&original.index, &index).await?;
-        Ok(Checkout { git_dir: self.dir.clone(), index, tree, excluded: Vec::new() })
+        let copy = self.checkout_at(name, tree);
+        self.copy_indexes(original, &copy).await?;
+        Ok(copy)
     }
 
-    /// The base commit's submodules and Git LFS files, whose content a checkout lacks.
-    pub async fn hollow_paths(&self, checkout: &Checkout) -> Result<Vec<String>, GitError> {
-        let (signs, mut paths) = (self.read_files(&[".gitmodules", ".gitattributes"]).await?, Vec::new());
-        if signs[0].is_some() {
-            let staged = checkout.git("ls-files").args(["-z", "--stage"]).run().await?;
-            let links = fields(&staged).filter(|entry| entry.starts_with(b"160000"));
-            paths.extend(
-                links.filter_map(|entry| Some(String::from_utf8_lossy(entry).split_once('\t')?.1.to_owned())),
-            );
-        }
-        if signs[1].as_ref().is_some_and(|rules| String::from_utf8_lossy(rules).contains("filter=lfs")) {
-            let list = checkout.git("ls-files").env("GIT_LITERAL_PATHSPECS", "0");
-            let list = list.args(["-z", "--", ":(attr:filter=lfs)"]).run().await?;
-            paths.extend(fields(&list).map(|path| String::from_utf8_lossy(path).into_owned()));
-        }
-        paths.truncate(MAX_BYPRODUCTS);
-        Ok(paths)
+    pub(super) fn checkout_at(&self, name: &str, tree: PathBuf) -> Checkout {
+        let index = self.dir.join(format!("index-{name}"));
+        Checkout { name: name.to_owned(), git_dir: self.dir.clone(), index, tree, excluded: Vec::new() }
+    }
+
+    fn copy_indexes<'a>(
+        &'a self,
+        from: &'a Checkout,
+        to: &'a Checkout,
+    ) -> BoxFuture<'a, Result<(), GitError>> {
+        Box::pin(async move {
+            tokio::fs::copy(&from.index, &to.index).await?;
+            for submodule in self.fetched_submodules().await {
+                let (from, to) = (submodule.checkout_in(from), submodule.checkout_in(to));
+                if from.is_filled() {
+                    submodule.repository.copy_indexes(&from, &to).await?;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// Puts tracked files back to the base commit, and the patch if there is one. Others stay.
     pub async fn reset(&self, checkout: &Checkout, patch: Option<&Patch>) -> Result<(), GitError> {
         // Files that are right keep their times, so that builds stay warm.
-        checkout.refresh().await?;
+        if checkout.is_filled() {
+            checkout.refresh().await?;
+        }
         self.fill(checkout, patch).await
     }
 
@@ -71,7 +78,8 @@ impl Repository {
             self.absorb(patch).await?;
         }
         let tree = patch.map_or(&*self.base, |patch| &patch.tree);
-        checkout.git("read-tree").args(["--reset", "-u", tree]).run().await.map(drop)
+        checkout.git("read-tree").args(["--reset", "-u", tree]).run().await?;
+        self.place_extras(checkout).await
     }
 
     /// Puts paths back as the base commit has them, or removes them. Call after [`Self::freeze`].
@@ -83,10 +91,12 @@ impl Repository {
         let (source, list) =
             (format!("--source={}", self.base), paths.into_iter().collect::<Vec<_>>().join(&0));
         let restore = checkout.git("restore").args([&source, "--staged", "--worktree"]);
-        restore.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input(&list).run().await.map(drop)
+        restore.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input(&list).run().await?;
+        self.place_extras(checkout).await
     }
 
-    /// All that differs from the base commit, less ignored files, byproducts and nested repositories.
+    /// All that differs from the base commit, less ignored files, byproducts, nested repositories,
+    /// submodules and the Git LFS files that were fetched.
     pub async fn freeze(&self, checkout: &Checkout, max_bytes: u64) -> Result<Patch, GitError> {
         checkout.refresh().await?;
         let tracked = checkout
@@ -132,7 +142,7 @@ impl Repository {
         }
         for (flags, paths) in [(&["--force-remove"][..], gone), (&["--add", "--replace"], present)] {
             if !paths.is_empty() {
-                let list: Vec<u8> = paths.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
+                let list = path_list(paths);
                 checkout.git("update-index").args(flags).args(["-z", "--stdin"]).input(&list).run().await?;
             }
         }
@@ -168,6 +178,11 @@ impl Checkout {
         self.excluded.retain(|held| *held != wanted && !(held.ends_with('/') && wanted.starts_with(held)));
     }
 
+    /// Whether files were ever written to it. A submodule that was fetched after a checkout was made has none.
+    pub(super) fn is_filled(&self) -> bool {
+        self.index.exists()
+    }
+
     fn untracked(&self) -> Git<'static> {
         let excluded = self.excluded.iter().map(|pattern| format!("--exclude={pattern}"));
         self.git("ls-files").args(["-z", "--others", "--exclude-standard"]).args(excluded)
@@ -177,7 +192,7 @@ impl Checkout {
         self.git("update-index").args(["-q", "--ignore-submodules", "--refresh"]).run().await.map(drop)
     }
 
-    fn git(&self, subcommand: &'static str) -> Git<'static> {
+    pub(super) fn git(&self, subcommand: &'static str) -> Git<'static> {
         Git::new(&self.git_dir, subcommand).work_tree(&self.tree).env("GIT_INDEX_FILE", &self.index)
     }
 }

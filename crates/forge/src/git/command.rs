@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Resource, Rlimit, prlimit};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit};
 use secrecy::ExposeSecret;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -133,6 +133,9 @@ impl Git<'_> {
         self.networked = true;
         self.command.envs(env::var_os("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO", file)));
         self.command.envs(NETWORK_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))));
+        if remote.authorization.expose_secret().is_empty() {
+            return self;
+        }
         self.env("GIT_CONFIG_COUNT", "1")
             .env("GIT_CONFIG_KEY_0", "http.extraHeader")
             .env("GIT_CONFIG_VALUE_0", format!("Authorization: {}", remote.authorization.expose_secret()))
@@ -142,14 +145,22 @@ impl Git<'_> {
         Ok(String::from_utf8_lossy(&self.run().await?).trim().to_owned())
     }
 
+    /// The output of a question that git answers with "no" by failing, and `None` for that answer.
+    pub async fn answer(self) -> Result<Option<String>, GitError> {
+        match self.line().await {
+            Err(GitError::Failed(_, said)) if said.is_empty() => Ok(None),
+            line => line.map(Some),
+        }
+    }
+
     pub async fn run(mut self) -> Result<Vec<u8>, GitError> {
         let mut child = self.command.spawn().map_err(|error| match error.kind() {
             std::io::ErrorKind::NotFound => GitError::Missing(error),
             _ => GitError::Io(error),
         })?;
-        if let Some(pid) =
-            child.id().and_then(|id| Pid::from_raw(id.cast_signed())).filter(|_| self.reads_tree)
-        {
+        let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let mut group = ProcessGroup(pid);
+        if let Some(pid) = pid.filter(|_| self.reads_tree) {
             // Older gits load an ignore file whole, and a sparse one costs its writer nothing.
             let _ = prlimit(
                 Some(pid),
@@ -180,6 +191,7 @@ impl Git<'_> {
         let finished = tokio::time::timeout(limit, finish).await;
         let output =
             finished.map_err(|_| GitError::Failed(self.subcommand, format!("no end after {limit:?}")))??;
+        group.release();
         if output.stdout.len() as u64 > self.max_output {
             return Err(GitError::TooLarge {
                 what: "the change takes at least",
@@ -211,6 +223,28 @@ impl Git<'_> {
             },
         )
     }
+}
+
+/// The processes of one git command. Dropping it ends them, so that an abandoned fetch stops writing.
+struct ProcessGroup(Option<Pid>);
+
+impl ProcessGroup {
+    fn release(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0 {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+}
+
+/// Paths as the input of `-z --stdin`.
+pub(super) fn path_list<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect()
 }
 
 /// The fields of `-z` output.

@@ -1,66 +1,151 @@
 //! A person's own folder as a base commit, uncommitted changes included. Only [`Repository::apply_to`] writes there.
 
 use std::{
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
+    collections::{BTreeMap, BTreeSet},
+    fs,
     path::{Path, PathBuf},
 };
 
-use tokio::process::Command;
+use futures_util::future::BoxFuture;
 
 use super::{
-    GitError, Patch, Repository,
-    command::{Git, fields},
-    commit_tree, init,
+    GitError, Patch, Repository, blocking,
+    command::{Git, fields, path_list},
+    commit_tree,
+    entries::{Entry, INDEX_LISTING, SUBMODULE_MODE, as_path, parse_entries},
+    init,
+    local_history::OwnRepository,
+    own_git::{own_default_branch, own_git},
+    submodules::{MAX_NESTING, MAX_SUBMODULES, submodule_dir},
+    tree_files,
 };
+
+/// What a snapshot takes from a folder.
+#[derive(Default)]
+struct Listing {
+    /// The size of each file and symbolic link, by its path.
+    files: BTreeMap<Vec<u8>, u64>,
+    submodules: Vec<Entry>,
+}
 
 impl Repository {
     /// Copies the files of `folder` that git does not ignore into a new directory. It need not be a repository.
     /// What is at or below a `private` path stays out.
+    ///
+    /// At the root of a repository, the base commit is its head, or a child of that with what is uncommitted.
+    /// The history comes too, unless it holds a `private` path.
     pub async fn snapshot(
         dir: PathBuf,
         folder: &Path,
         private: &[PathBuf],
         max_bytes: u64,
     ) -> Result<Self, GitError> {
-        init(&dir, "").await?;
-        let git = |subcommand| Git::new(&dir, subcommand).work_tree(folder);
-        let untracked = ["--others", "--exclude-standard"];
-        let listing = match own_git(folder, &["ls-files", "-z", "--cached", "--recurse-submodules"]).await {
-            Some(tracked) if !tracked.is_empty() => [
-                tracked,
-                own_git(folder, &[&["ls-files", "-z"][..], &untracked].concat()).await.unwrap_or_default(),
-            ]
-            .concat(),
-            _ => git("ls-files").args(["-z"]).args(untracked).run().await?,
-        };
-        let (mut list, mut size) = (Vec::new(), 0);
-        for path in fields(&listing) {
-            let full = folder.join(OsStr::from_bytes(path));
-            let found =
-                full.symlink_metadata().ok().filter(|_| !private.iter().any(|it| full.starts_with(it)));
-            if let Some(file) = found.filter(|file| file.is_file() || file.is_symlink()) {
-                size += file.len();
-                list.extend(path.iter().chain(&[0]));
-            }
-        }
-        // The policy's limit is for packed files, and source packs to about a quarter.
-        let limit = max_bytes.saturating_mul(4);
-        if size > limit {
-            return Err(GitError::TooLarge { what: "the files that git does not ignore take", size, limit });
-        }
-        git("update-index").args(["--add", "--replace", "-z", "--stdin"]).input(&list).run().await?;
-        let tree = git("write-tree").line().await?;
-        let base = commit_tree(&dir, &[&tree], "The working tree\n", chrono::Utc::now().timestamp()).await?;
-        Ok(Self { dir, base, max_bytes })
+        Self::snapshot_at_level(dir, folder, private, max_bytes, 0).await
     }
 
-    /// What is uncommitted in `folder`, as a diff, if it is in a repository and there is any.
-    pub async fn own_changes(folder: &Path) -> Option<String> {
-        let diff =
-            own_git(folder, &["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", "HEAD"])
-                .await?;
-        Some(String::from_utf8_lossy(&diff).into_owned()).filter(|diff| !diff.is_empty())
+    fn snapshot_at_level<'a>(
+        dir: PathBuf,
+        folder: &'a Path,
+        private: &'a [PathBuf],
+        max_bytes: u64,
+        level: usize,
+    ) -> BoxFuture<'a, Result<Self, GitError>> {
+        Box::pin(async move {
+            let own = OwnRepository::at(folder).await;
+            init(&dir, own.as_ref().map_or("", |own| &own.head)).await?;
+            let git = |subcommand| Git::new(&dir, subcommand).work_tree(folder);
+            let mut listing = list_folder(&dir, folder, private).await?;
+
+            let mut head = None;
+            if let Some(own) = own {
+                let repository = Self::new(dir.clone(), own.head.clone(), max_bytes);
+                head = repository.copy_history(folder, &own, private).await?.then_some(repository);
+            }
+            if let Some(head) = &head {
+                let pointers = head.keep_lfs_content(folder, &listing).await?;
+                let entries = head.entries().await?;
+                let gone =
+                    entries.iter().map(|it| &it.path[..]).filter(|path| !listing.files.contains_key(*path));
+                let gone = path_list(gone);
+                git("read-tree").args([&*head.base]).run().await?;
+                git("update-index").args(["--force-remove", "-z", "--stdin"]).input(&gone).run().await?;
+                listing.files.retain(|path, _| !pointers.contains(path));
+            }
+
+            // The policy's limit is for packed files, and source packs to about a quarter.
+            let (size, limit) = (listing.files.values().sum(), max_bytes.saturating_mul(4));
+            if size > limit {
+                return Err(GitError::TooLarge {
+                    what: "the files that git does not ignore take",
+                    size,
+                    limit,
+                });
+            }
+            let files = path_list(listing.files.keys().map(Vec::as_slice));
+            git("update-index").args(["--add", "--replace", "-z", "--stdin"]).input(&files).run().await?;
+
+            let mut submodules = Vec::new();
+            for (number, link) in listing.submodules.into_iter().enumerate() {
+                let (inner, mut commit) = (folder.join(as_path(&link.path)), link.id);
+                if number < MAX_SUBMODULES && level < MAX_NESTING && inner.join(".git").exists() {
+                    let inner_dir = submodule_dir(&dir, number);
+                    let copy =
+                        Self::snapshot_at_level(inner_dir, &inner, private, max_bytes, level + 1).await?;
+                    commit = copy.base.to_string();
+                    submodules.push((number, link.path.clone(), copy));
+                }
+                let line = [format!("{SUBMODULE_MODE} {commit}\t").as_bytes(), &link.path, b"\0"].concat();
+                git("update-index").args(["-z", "--index-info"]).input(&line).run().await?;
+            }
+
+            let tree = git("write-tree").line().await?;
+            let (message, now) = ("The working tree\n", chrono::Utc::now().timestamp());
+            let base = match head {
+                Some(head) if head.base_tree().await? == tree => head.base.clone(),
+                Some(ref head) => commit_tree(&dir, &["-p", &head.base, &tree], message, now).await?,
+                None => commit_tree(&dir, &[&tree], message, now).await?,
+            };
+            let mut repository = Self::new(dir, base, max_bytes);
+            *repository.default_branch.get_mut() = own_default_branch(folder).await;
+            if repository.lfs_store().exists() {
+                repository.all_lfs_files().await?;
+            }
+            for (number, path, copy) in submodules {
+                let submodule = repository.attach(number, path, None, copy)?;
+                repository.submodules.get_mut().push(submodule);
+            }
+            Ok(repository)
+        })
+    }
+
+    /// Stores the content of the base commit's LFS files that `folder` holds unchanged, and returns their paths.
+    async fn keep_lfs_content(
+        &self,
+        folder: &Path,
+        listing: &Listing,
+    ) -> Result<BTreeSet<Vec<u8>>, GitError> {
+        let (mut paths, mut allowance) = (BTreeSet::new(), self.allowance());
+        for file in
+            self.all_lfs_files().await?.iter().filter(|it| listing.files.contains_key(&it.pointer.path))
+        {
+            let (source, store) = (folder.join(as_path(&file.pointer.path)), self.lfs_store());
+            let (size, hash, target) =
+                (file.object.size, file.object.oid.clone(), file.object.path_in(&store));
+            // Past the limit, a checkout has the pointer alone.
+            let fits = allowance.take(size).is_ok();
+            let keep = move || {
+                let is_unchanged = tree_files::holds(&source, size, &hash);
+                if is_unchanged && fits && !target.exists() {
+                    fs::create_dir_all(store)?;
+                    fs::copy(source, target)?;
+                }
+                Ok(is_unchanged)
+            };
+            if blocking(keep).await? {
+                paths.insert(file.pointer.path.clone());
+            }
+        }
+        Ok(paths)
     }
 
     /// Applies all of the patch to the files of `folder`, or none of it.
@@ -75,11 +160,26 @@ impl Repository {
     }
 }
 
-/// By the person's own git and its settings, which say what they ignore. `None` outside a repository.
-async fn own_git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
-    git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false"])
-        .args(arguments)
-        .current_dir(folder);
-    git.output().await.ok().filter(|output| output.status.success()).map(|output| output.stdout)
+/// Lists what is tracked or not ignored. In a repository, the person's own settings say what is ignored.
+async fn list_folder(dir: &Path, folder: &Path, private: &[PathBuf]) -> Result<Listing, GitError> {
+    let tracked = own_git(folder, &[&["ls-files"][..], &INDEX_LISTING].concat()).await.unwrap_or_default();
+    let (tracked, flags) = (parse_entries(&tracked), ["-z", "--others", "--exclude-standard"]);
+    let untracked = match tracked.is_empty() {
+        true => Git::new(dir, "ls-files").work_tree(folder).args(flags).run().await?,
+        false => own_git(folder, &[&["ls-files"][..], &flags].concat()).await.unwrap_or_default(),
+    };
+    let look_at = |path: &[u8]| {
+        let full = folder.join(as_path(path));
+        full.symlink_metadata().ok().filter(|_| !private.iter().any(|it| full.starts_with(it)))
+    };
+    let mut listing = Listing::default();
+    for path in tracked.iter().map(|entry| &entry.path[..]).chain(fields(&untracked)) {
+        if let Some(file) = look_at(path).filter(|file| file.is_file() || file.is_symlink()) {
+            listing.files.insert(path.to_vec(), file.len());
+        }
+    }
+    let is_submodule =
+        |entry: &Entry| entry.is_submodule() && look_at(&entry.path).is_some_and(|it| it.is_dir());
+    listing.submodules = tracked.into_iter().filter(is_submodule).collect();
+    Ok(listing)
 }

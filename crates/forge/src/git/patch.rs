@@ -85,6 +85,28 @@ impl Repository {
         self.read_files_of(&self.base, paths).await
     }
 
+    /// As [`Self::read_files`], with the patch applied if there is one.
+    pub async fn read_patched_files(
+        &self,
+        patch: Option<&Patch>,
+        paths: &[impl AsRef<str>],
+    ) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+        let Some(patch) = patch else { return self.read_files(paths).await };
+        self.absorb(patch).await?;
+        self.read_files_of(&patch.tree, paths).await
+    }
+
+    /// The content of each of these blobs, `None` for each that is not here.
+    pub(super) async fn read_blobs(&self, ids: &[&str]) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let batch = self.git("cat-file").args(["--batch=%(objecttype) %(objectsize)"]);
+        let batch = batch.input(ids.join("\n").as_bytes()).run().await?;
+        let mut rest = &batch[..];
+        Ok(ids.iter().map(|_| next_blob(&mut rest).map(<[u8]>::to_vec)).collect())
+    }
+
     pub(super) async fn read_files_of(
         &self,
         commit: &str,
@@ -139,18 +161,10 @@ impl Repository {
             change.lines = numbers.next().flatten().zip(numbers.next().flatten());
         }
 
-        let batch = self
-            .git("cat-file")
-            .args(["--batch=%(objecttype) %(objectsize)"])
-            .input(blobs.join("\n").as_bytes())
-            .run()
-            .await?;
-        let mut rest = &batch[..];
-        for content in changes.iter_mut().flat_map(|change| [&mut change.before, &mut change.after]).flatten()
-        {
-            let blob = next_blob(&mut rest)
-                .ok_or_else(|| GitError::Failed("cat-file", "a blob is missing".into()))?;
-            *content = blob.to_vec();
+        let blobs = self.read_blobs(&blobs.iter().map(String::as_str).collect::<Vec<_>>()).await?;
+        let sides = changes.iter_mut().flat_map(|change| [&mut change.before, &mut change.after]).flatten();
+        for (content, blob) in sides.zip(blobs) {
+            *content = blob.ok_or_else(|| GitError::Failed("cat-file", "a blob is missing".into()))?;
         }
         Ok(changes)
     }

@@ -1,19 +1,15 @@
-//! Git's talk with the forge: fetching, looking at branches, and moving them under a lease.
+//! Git's talk with the forge: staging a commit, looking at branches, and moving them under a lease.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 
-use super::{GitError, Repository, command::Git, init};
+use super::{GitError, Repository, command::Git, fetch::Allowance, init};
 use crate::CommitSha;
 
 pub struct Remote {
     pub url: String,
-    /// The value of an `Authorization` header.
+    /// The value of an `Authorization` header. If it is empty, none is sent.
     pub authorization: SecretString,
 }
 
@@ -37,16 +33,31 @@ impl Remote {
         &self,
         branches: [&str; N],
     ) -> Result<[Option<CommitSha>; N], GitError> {
-        let names = branches.map(|branch| format!("refs/heads/{branch}"));
-        let list =
-            Git::new(Path::new("/dev/null"), "ls-remote").remote(self).args(["--heads", "--", &self.url]);
-        let list = list.args(&names).line().await?;
-        let head = |name: String| {
+        let mut heads = self.heads_of(&branches).await?.into_iter();
+        Ok(branches.map(|_| heads.next().flatten()))
+    }
+
+    pub(super) async fn heads_of(&self, branches: &[&str]) -> Result<Vec<Option<CommitSha>>, GitError> {
+        let names: Vec<_> = branches.iter().map(|branch| format!("refs/heads/{branch}")).collect();
+        let list = self.list("--heads").args(&names).line().await?;
+        let head = |name: &String| {
             let (sha, _) =
-                list.lines().filter_map(|line| line.split_once('\t')).find(|(_, it)| *it == name)?;
+                list.lines().filter_map(|line| line.split_once('\t')).find(|(_, it)| it == name)?;
             sha.to_owned().try_into().ok()
         };
-        Ok(names.map(head))
+        Ok(names.iter().map(head).collect())
+    }
+
+    /// The name of the default branch. An empty repository has none.
+    pub async fn default_branch(&self) -> Result<Option<String>, GitError> {
+        let list = self.list("--symref").args(["HEAD"]).line().await?;
+        let branch =
+            list.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        Ok(branch.map(str::to_owned))
+    }
+
+    fn list(&self, flag: &str) -> Git<'static> {
+        Git::new(Path::new("/dev/null"), "ls-remote").remote(self).args([flag, "--", &self.url])
     }
 
     /// Deletes a branch if it is still at `expected`. `scratch` is a folder that does not exist yet.
@@ -85,9 +96,9 @@ impl Repository {
         max_bytes: u64,
     ) -> Result<Self, GitError> {
         init(&dir, &base).await?;
-        let repository = Self { dir, base, max_bytes };
+        let repository = Self::new(dir, base, max_bytes);
         let flags: &[_] = if with_history { &[] } else { &["--depth=1", "--no-tags"] };
-        repository.fetch(remote, flags, &format!("{}:refs/base", repository.base)).await?;
+        repository.fetch(remote, flags, &[repository.base_refspec()], &mut Allowance::new(max_bytes)).await?;
         Ok(repository)
     }
 
@@ -105,7 +116,8 @@ impl Repository {
 
     /// The children of the base commit that `branch` holds. With none, it has not grown from that commit.
     pub async fn children_on(&self, remote: &Remote, branch: &str) -> Result<Vec<Descendant>, GitError> {
-        match self.fetch(remote, &["--no-tags"], &format!("+refs/heads/{branch}:refs/other")).await {
+        let refspec = format!("+refs/heads/{branch}:refs/other");
+        match self.fetch_more(remote, &["--no-tags"], &[refspec], &mut self.allowance()).await {
             // A branch that has not grown from the base commit brings all of its history.
             Err(GitError::CommitGone(_) | GitError::TooLarge { .. }) => return Ok(Vec::new()),
             fetched => fetched?,
@@ -125,38 +137,22 @@ impl Repository {
         remote: &Remote,
         paths: &[&str],
     ) -> Result<Vec<Option<Vec<u8>>>, GitError> {
-        // In a whole history, a depth would cut it.
-        let flags: &[_] =
-            if self.dir.join("shallow").exists() { &["--no-tags", "--depth=1"] } else { &["--no-tags"] };
-        match self.fetch(remote, flags, "+HEAD:refs/default").await {
-            Err(GitError::CommitGone(_) | GitError::TooLarge { .. }) => Ok(vec![None; paths.len()]),
-            Err(error) => Err(error),
-            Ok(()) => self.read_files_of("refs/default", paths).await,
+        match self.fetch_default_branch(remote).await? {
+            Some(commit) => self.read_files_of(commit, paths).await,
+            None => Ok(vec![None; paths.len()]),
         }
     }
 
-    async fn fetch(&self, remote: &Remote, flags: &[&str], refspec: &str) -> Result<(), GitError> {
-        let fetch =
-            self.git("fetch").remote(remote).args(["--quiet", "--no-recurse-submodules", "--no-auto-gc"]);
-        let packs = self.dir.join("objects/pack");
-        let (before, limit) = (folder_size(&packs).await, self.max_bytes);
-        let within_limit = async || match folder_size(&packs).await.saturating_sub(before) {
-            size if size > limit => {
-                Err(GitError::TooLarge { what: "the commit takes at least", size, limit })
-            }
-            _ => Ok(()),
-        };
-        let watch = async {
-            loop {
-                tokio::time::sleep(Duration::from_millis(250)).await;
-                within_limit().await?;
-            }
-        };
-        tokio::select! {
-            fetched = fetch.args(flags).args(["--", &remote.url, refspec]).run() => drop(fetched?),
-            error = watch => return error,
+    /// Fetches the default branch's head and returns its name here, unless it is gone or too large.
+    pub(super) async fn fetch_default_branch(
+        &self,
+        remote: &Remote,
+    ) -> Result<Option<&'static str>, GitError> {
+        match self.fetch_to_depth(remote, 1, &["+HEAD:refs/default".to_owned()], &mut self.allowance()).await
+        {
+            Err(GitError::CommitGone(_) | GitError::TooLarge { .. }) => Ok(None),
+            fetched => fetched.map(|()| Some("refs/default")),
         }
-        within_limit().await
     }
 }
 
@@ -170,11 +166,4 @@ fn lost_a_race(said: &str) -> bool {
         "unpacker error",
     ];
     signs.iter().any(|sign| said.contains(sign)) && !said.contains("exists; cannot create")
-}
-
-async fn folder_size(dir: &Path) -> u64 {
-    let dir = dir.to_owned();
-    let size = |entry: io::Result<std::fs::DirEntry>| Some(entry.ok()?.metadata().ok()?.len());
-    let sum = move || Some(std::fs::read_dir(dir).ok()?.filter_map(size).sum());
-    tokio::task::spawn_blocking(sum).await.ok().flatten().unwrap_or(0)
 }

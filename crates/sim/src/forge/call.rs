@@ -48,8 +48,8 @@ impl Call {
         let is_rest = in_api.is_some();
         let target = in_api.unwrap_or(on_site);
         let (path, query) = target.split_once('?').unwrap_or((&target, ""));
-        let is_git =
-            ["/info/refs", "/git-upload-pack", "/git-receive-pack"].iter().any(|end| path.ends_with(end));
+        let is_git = path.contains("/info/lfs/")
+            || ["/info/refs", "/git-upload-pack", "/git-receive-pack"].iter().any(|end| path.ends_with(end));
         let decode = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
         Some(Self {
             method: head.method.to_string(),

@@ -10,6 +10,7 @@ mod front;
 mod github;
 mod gitlab;
 mod history;
+mod lfs;
 mod merges;
 mod objects;
 mod people;

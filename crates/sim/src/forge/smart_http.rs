@@ -11,11 +11,12 @@ use tokio::sync::OnceCell;
 use super::{
     Kind, Push, bare,
     call::Call,
-    github, gitlab,
+    github, gitlab, lfs,
     state::{Hub, RepoState},
 };
 use crate::server::{status, with_header};
 
+const LFS: &str = "lfs";
 const FLUSH: &[u8] = b"0000";
 const REPORT_BAND: u8 = 1;
 const MESSAGE_BAND: u8 = 2;
@@ -49,10 +50,11 @@ pub async fn answer(hub: &Hub, call: &Call) -> Response {
     let (path, kind) = (call.path(), hub.kind);
     let (name, service) = match (call.method.as_str(), path.as_slice()) {
         ("GET", [name @ .., "info", "refs"]) => (name.join("/"), call.query("service").unwrap_or_default()),
+        ("GET" | "POST", [name @ .., "info", "lfs", "objects", _]) => (name.join("/"), LFS),
         ("POST", [name @ .., service]) => (name.join("/"), *service),
         _ => return plain(404, "Not Found"),
     };
-    if !matches!(service, "git-upload-pack" | "git-receive-pack") {
+    if !matches!(service, "git-upload-pack" | "git-receive-pack" | LFS) {
         return plain(403, "Please upgrade your git client.");
     }
     let Some(repo) = hub.repo(name.strip_suffix(".git").unwrap_or(&name)) else { return not_found(kind) };
@@ -69,6 +71,9 @@ pub async fn answer(hub: &Hub, call: &Call) -> Response {
             403,
             kind.pick("Write access to repository not granted.", "You are not allowed to upload code."),
         );
+    }
+    if service == LFS {
+        return lfs::answer(&repo, call).await;
     }
     let (part, body) = match call.method.as_str() {
         "GET" => ("advertisement", advertise(&repo, service, call).await),

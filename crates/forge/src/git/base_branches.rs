@@ -1,0 +1,68 @@
+//! The branches that a job compares its commit with, and enough history to find where the two part.
+
+use super::{
+    GitError, Remote, Repository, commit_id,
+    fetch::read_shallow,
+    refs::{HEADS, ORIGIN, is_git_branch},
+};
+use crate::CommitSha;
+
+/// How many commits deep each try looks for the merge base. The first brings the commit's parent.
+const DEPTHS: [u32; 4] = [2, 32, 256, 2048];
+const MAX_BRANCHES: usize = 16;
+
+impl Repository {
+    /// Fetches these branches, so that a checkout has them as `origin/NAME`: a pull request's base first, and
+    /// the default branch last. Missing ones are passed over, and so is what is too large to fetch.
+    ///
+    /// Returns the merge base with the first. If the commit is on that branch itself, a checkout sees the
+    /// branch end there, as CI did, and the commit's parent is returned.
+    pub async fn fetch_base_branches(
+        &self,
+        remote: &Remote,
+        branches: &[&str],
+    ) -> Result<Option<CommitSha>, GitError> {
+        let named: Vec<_> =
+            branches.iter().copied().filter(|it| is_git_branch(it)).take(MAX_BRANCHES).collect();
+        let heads = if named.is_empty() { Vec::new() } else { remote.heads_of(&named).await? };
+        let found: Vec<_> =
+            named.into_iter().zip(heads).filter_map(|(name, head)| head.map(|_| name)).collect();
+        let mut refspecs = vec![self.base_refspec()];
+        refspecs.extend(found.iter().map(|name| format!("+{HEADS}{name}:{ORIGIN}{name}")));
+        let target = found.first().map(|name| format!("{ORIGIN}{name}"));
+
+        let (mut allowance, mut merge_base) = (self.allowance(), None);
+        for depth in DEPTHS {
+            match self.fetch_to_depth(remote, depth, &refspecs, &mut allowance).await {
+                Err(GitError::TooLarge { .. } | GitError::CommitGone(_)) => break,
+                fetched => fetched?,
+            }
+            let Some(target) = &target else { break };
+            *self.default_branch.lock().await = found.last().map(|name| (*name).to_owned());
+            merge_base = self.git("merge-base").args([&*self.base, target]).answer().await?;
+            if self.has_all_commits_since(target).await? && (merge_base.is_some() || self.is_whole()?) {
+                break;
+            }
+            // Only the commit and the first branch go deeper.
+            refspecs.truncate(2);
+        }
+        if let Some(target) = target.filter(|_| merge_base.as_deref() == Some(&self.base)) {
+            self.git("update-ref").args([&target, &*self.base]).run().await?;
+            let parent = format!("{}^", self.base);
+            merge_base = self.git("rev-parse").args(["--quiet", "--verify", &parent]).answer().await?;
+        }
+        merge_base.map(|id| commit_id("merge-base", id)).transpose()
+    }
+
+    /// Whether the history from the base commit back to `target` is nowhere cut off.
+    async fn has_all_commits_since(&self, target: &str) -> Result<bool, GitError> {
+        let own = self.git("rev-list").args([&*self.base, "--not", target, "--"]).line().await?;
+        let cuts = read_shallow(&self.dir)?;
+        Ok(!own.lines().any(|commit| cuts.contains(commit)))
+    }
+
+    /// Whether every commit here has all of its history.
+    pub(super) fn is_whole(&self) -> Result<bool, GitError> {
+        Ok(read_shallow(&self.dir)?.is_empty())
+    }
+}

@@ -1,0 +1,56 @@
+//! What a job may ask for beyond its commit: history, tags, submodules and Git LFS files.
+
+use super::{GitError, Remote, Repository, refs::TAGS};
+
+/// The most sentences about what could not be had. One more counts the rest.
+const MAX_SHORTFALLS: usize = 20;
+
+/// What a job asks its checkout to hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extras {
+    /// The whole history, with the tags in it.
+    pub history: bool,
+    /// Every tag.
+    pub tags: bool,
+    pub submodules: bool,
+    pub lfs: bool,
+}
+
+impl Repository {
+    /// Fetches what a job asks for, which later checkouts and resets then hold. It may be called again.
+    /// Returns a sentence for each thing that could not be had.
+    pub async fn fetch_extras(&self, remote: &Remote, extras: Extras) -> Result<Vec<String>, GitError> {
+        let mut shortfalls = Vec::new();
+        if extras.history && !self.is_whole()? {
+            let (refspecs, mut allowance) = ([self.base_refspec()], self.allowance());
+            let fetched = self.fetch_more(remote, &["--unshallow"], &refspecs, &mut allowance).await;
+            shortfalls.extend(tolerate("The history", fetched)?);
+        }
+        if extras.tags {
+            let fetched =
+                self.fetch_to_depth(remote, 1, &[format!("+{TAGS}*:{TAGS}*")], &mut self.allowance()).await;
+            shortfalls.extend(tolerate("The tags", fetched)?);
+        }
+        if extras.submodules {
+            shortfalls.extend(self.fetch_submodules(remote).await?);
+        }
+        if extras.lfs {
+            shortfalls.extend(self.fetch_lfs_files(remote, "", &mut self.allowance()).await?);
+        }
+        if shortfalls.len() > MAX_SHORTFALLS {
+            let rest = shortfalls.split_off(MAX_SHORTFALLS).len();
+            shortfalls.push(format!("Another {rest} could not be fetched."));
+        }
+        Ok(shortfalls)
+    }
+}
+
+/// Turns a failure that another try would not cure into a sentence.
+fn tolerate(thing: &str, fetched: Result<(), GitError>) -> Result<Option<String>, GitError> {
+    match fetched {
+        Err(error @ (GitError::TooLarge { .. } | GitError::CommitGone(_))) => {
+            Ok(Some(error.shortfall(thing)))
+        }
+        fetched => fetched.map(|()| None),
+    }
+}

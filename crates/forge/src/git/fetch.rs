@@ -1,0 +1,165 @@
+//! Fetching within a limit on bytes. A fetch that fails leaves nothing, and none shortens the history.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{GitError, Remote, Repository, blocking};
+
+/// The bytes that a series of fetches may take between them.
+pub(super) struct Allowance {
+    limit: u64,
+    used: u64,
+}
+
+impl Allowance {
+    pub fn new(limit: u64) -> Self {
+        Self { limit, used: 0 }
+    }
+
+    /// Counts these bytes as used, if they fit.
+    pub fn take(&mut self, bytes: u64) -> Result<(), GitError> {
+        self.used = self.total_with(bytes)?;
+        Ok(())
+    }
+
+    fn total_with(&self, bytes: u64) -> Result<u64, GitError> {
+        match self.used.saturating_add(bytes) {
+            size if size > self.limit => {
+                Err(GitError::TooLarge { what: "the commit takes at least", size, limit: self.limit })
+            }
+            size => Ok(size),
+        }
+    }
+}
+
+impl Repository {
+    pub(super) fn allowance(&self) -> Allowance {
+        Allowance::new(self.max_bytes)
+    }
+
+    pub(super) fn base_refspec(&self) -> String {
+        format!("{}:refs/base", self.base)
+    }
+
+    /// Fetches at least `depth` commits of each ref. Where the history is whole, it stays whole.
+    pub(super) async fn fetch_to_depth(
+        &self,
+        remote: &Remote,
+        depth: u32,
+        refspecs: &[String],
+        allowance: &mut Allowance,
+    ) -> Result<(), GitError> {
+        let _turn = self.fetching.lock().await;
+        let before = read_shallow(&self.dir)?;
+        if before.is_empty() {
+            return self.fetch_or_undo(remote, &["--no-tags"], refspecs, allowance).await;
+        }
+        let known = self.git("rev-list").args(["--all"]).line().await?;
+        self.fetch_or_undo(remote, &["--no-tags", &format!("--depth={depth}")], refspecs, allowance).await?;
+        // Git also cuts the history at commits whose parents were here already.
+        let mut after = read_shallow(&self.dir)?;
+        for commit in known.lines().filter(|commit| !before.contains(*commit)) {
+            after.remove(commit);
+        }
+        Ok(write_shallow(&self.dir, &after)?)
+    }
+
+    /// Fetches into a repository that stays in use if this fails.
+    pub(super) async fn fetch_more(
+        &self,
+        remote: &Remote,
+        flags: &[&str],
+        refspecs: &[String],
+        allowance: &mut Allowance,
+    ) -> Result<(), GitError> {
+        let _turn = self.fetching.lock().await;
+        self.fetch_or_undo(remote, flags, refspecs, allowance).await
+    }
+
+    async fn fetch_or_undo(
+        &self,
+        remote: &Remote,
+        flags: &[&str],
+        refspecs: &[String],
+        allowance: &mut Allowance,
+    ) -> Result<(), GitError> {
+        // From here on, every loose ref is this fetch's.
+        self.git("pack-refs").args(["--all"]).run().await?;
+        let (dir, shallow, packs) = (self.dir.clone(), read_shallow(&self.dir)?, pack_files(&self.dir)?);
+        let fetched = self.fetch(remote, flags, refspecs, allowance).await;
+        if fetched.is_err() {
+            blocking(move || undo_fetch(&dir, &shallow, &packs)).await?;
+        }
+        fetched
+    }
+
+    pub(super) async fn fetch(
+        &self,
+        remote: &Remote,
+        flags: &[&str],
+        refspecs: &[String],
+        allowance: &mut Allowance,
+    ) -> Result<(), GitError> {
+        let fetch =
+            self.git("fetch").remote(remote).args(["--quiet", "--no-recurse-submodules", "--no-auto-gc"]);
+        let size = || pack_files(&self.dir).map(|files| files.values().sum::<u64>());
+        let before = size()?;
+        let watch = async {
+            loop {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+                allowance.total_with(size()?.saturating_sub(before))?;
+            }
+        };
+        tokio::select! {
+            fetched = fetch.args(flags).args(["--", &remote.url]).args(refspecs).run() => drop(fetched?),
+            error = watch => return error,
+        }
+        allowance.take(size()?.saturating_sub(before))
+    }
+}
+
+fn undo_fetch(dir: &Path, shallow: &BTreeSet<String>, packs: &HashMap<PathBuf, u64>) -> io::Result<()> {
+    for entry in fs::read_dir(dir.join("refs"))? {
+        let path = entry?.path();
+        if path.is_dir() { fs::remove_dir_all(path)? } else { fs::remove_file(path)? }
+    }
+    for file in pack_files(dir)?.keys().filter(|file| !packs.contains_key(*file)) {
+        remove_if_present(file)?;
+    }
+    remove_if_present(&dir.join("shallow.lock"))?;
+    write_shallow(dir, shallow)
+}
+
+/// The files in a git directory's folder of packs, with their sizes.
+fn pack_files(dir: &Path) -> io::Result<HashMap<PathBuf, u64>> {
+    let sized = |entry: fs::DirEntry| Some((entry.path(), entry.metadata().ok()?.len()));
+    Ok(fs::read_dir(dir.join("objects/pack"))?.flatten().filter_map(sized).collect())
+}
+
+/// The commits at which a git directory's history is cut off. A whole history has none.
+pub(super) fn read_shallow(dir: &Path) -> io::Result<BTreeSet<String>> {
+    match fs::read_to_string(dir.join("shallow")) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeSet::new()),
+        text => Ok(text?.lines().map(str::to_owned).collect()),
+    }
+}
+
+pub(super) fn write_shallow(dir: &Path, commits: &BTreeSet<String>) -> io::Result<()> {
+    let (file, draft) = (dir.join("shallow"), dir.join("shallow.new"));
+    if commits.is_empty() {
+        return remove_if_present(&file);
+    }
+    fs::write(&draft, commits.iter().map(|commit| format!("{commit}\n")).collect::<String>())?;
+    fs::rename(draft, file)
+}
+
+fn remove_if_present(file: &Path) -> io::Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
