@@ -97,8 +97,11 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
 }
 
 fn offer_draft(dir: &Path, yes: bool, max_bytes: usize) -> Result<Policy> {
-    let draft = policy::draft(dir)?;
-    eprintln!("{} has no policy. This is what `pitcrew init` would write:\n\n{}", dir.display(), draft.yaml);
+    eprintln!(
+        "{} has no policy. This is what `pitcrew init` would write:\n\n{}",
+        dir.display(),
+        policy::SHORTEST
+    );
     if !yes && io::stdin().is_terminal() {
         eprint!("Use it for this run? [Y/n] ");
         let mut answer = String::new();
@@ -108,7 +111,7 @@ fn offer_draft(dir: &Path, yes: bool, max_bytes: usize) -> Result<Policy> {
     } else {
         eprintln!("It is used for this run, and not saved.\n");
     }
-    Ok(Policy::parse(policy::FILE_NAMES[0], draft.yaml.as_bytes(), max_bytes)?.policy)
+    Ok(Policy::parse(policy::FILE_NAMES[0], policy::SHORTEST.as_bytes(), max_bytes)?.policy)
 }
 
 fn show(fixed: &Fixed, json: bool) -> Result<()> {

@@ -31,18 +31,10 @@ pub fn run(options: &Options) -> Result<()> {
             file.display()
         );
     }
-    let draft = policy::draft(dir)?;
     if options.print {
-        print(draft.yaml.trim_end())?;
-    } else {
-        let file = dir.join(FILE_NAMES[0]);
-        fs::write(&file, &draft.yaml).with_context(|| format!("cannot write {}", file.display()))?;
-        print(format_args!(
-            "Found {}, and wrote {}. Read it, then commit it to the default branch.",
-            draft.found.join(" and "),
-            file.display()
-        ))?;
+        return print(policy::SHORTEST.trim_end());
     }
-    draft.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    Ok(())
+    let file = dir.join(FILE_NAMES[0]);
+    fs::write(&file, policy::SHORTEST).with_context(|| format!("cannot write {}", file.display()))?;
+    print(format_args!("Wrote {}. Commit it to the default branch.", file.display()))
 }

@@ -131,7 +131,9 @@ impl Sweeper<'_> {
             return Ok(());
         }
         // The credentials reach repositories that have no webhook, and have not asked for this.
-        site.policy(false).await?;
+        if !site.policy(false).await?.repairs_trigger(pipeline.trigger.as_deref()) {
+            return Ok(());
+        }
         pipeline.name = site.redactor().redact(&pipeline.name).into();
         let delivery = Delivery { provider, id, event: "sweep".into(), body: Vec::new() };
         let failed = RepairJob::new(failure).delivered(delivery, self.context.rules.per_repo);

@@ -16,6 +16,7 @@ pub mod policy;
 mod project;
 mod request;
 mod standing;
+mod trigger;
 mod wire;
 
 pub use error::ForgeError;

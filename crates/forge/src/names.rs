@@ -76,6 +76,15 @@ pub fn is_branch(name: &str) -> bool {
         && name.split('/').all(|part| !part.is_empty() && !part.starts_with('.'))
 }
 
+/// The longest path of a CI definition that is kept. It is Linux's limit for any path.
+const MAX_PATH_BYTES: usize = 4096;
+
+/// The path of a CI definition as a forge sent it, if a file could have it.
+pub fn definition_path(given: &str) -> Option<String> {
+    ((1..=MAX_PATH_BYTES).contains(&given.len()) && !given.contains(char::is_control))
+        .then(|| given.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

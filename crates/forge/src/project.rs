@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     CommitSha, Event, Failure, ForgeError,
     git::{Change, Pushed, Remote},
+    trigger,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,19 +30,47 @@ pub struct Pipeline {
     pub run: Option<i64>,
     /// Grows with each rerun. Where the forge counts no attempts, the time at which it ended stands in.
     pub attempt: i32,
-    /// The same for one workflow on every commit and branch.
+    /// What people see it called. It can differ from run to run, and two workflows can share it.
     pub name: String,
     pub state: PipelineState,
     pub from_fork: bool,
     /// It ran on a trial merge, so the commit that it names is on no branch.
     #[serde(default)]
     pub on_trial_merge: bool,
+    /// The path of its definition's file. On GitLab this is the project's `ci_config_path` as written, which
+    /// may name another project or a URL; a child, or a project with the usual `.gitlab-ci.yml`, has none.
+    #[serde(default)]
+    pub workflow: Option<String>,
+    /// What started it: GitHub's `event`, or GitLab's `source`, which for a child is that of its root.
+    /// Another CI names none.
+    #[serde(default)]
+    pub trigger: Option<String>,
+}
+
+impl Pipeline {
+    /// Whether it tests a pull request, and not only a branch.
+    pub fn is_for_pull_request(&self) -> bool {
+        self.trigger.as_deref().map_or(self.on_trial_merge, trigger::is_pull_request)
+    }
+
+    /// What stays the same for one workflow on every commit and branch: its path, or else its name.
+    pub fn workflow_key(&self) -> &str {
+        self.workflow.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Whether only [`Project::pipelines`] can tell what started it. The webhooks of a check suite and of a
+    /// child pipeline do not.
+    pub fn lacks_trigger(&self) -> bool {
+        self.trigger.as_deref().is_none_or(|name| name == trigger::CHILD)
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct FailedJob {
     pub name: String,
     pub failed_steps: Vec<String>,
+    /// The names of the steps that succeeded. GitLab has no steps.
+    pub passed_steps: Vec<String>,
     pub log: LogSource,
     /// The forge's own word for a failure that is not the script's, such as `runner_system_failure`.
     pub infrastructure_fault: Option<String>,
@@ -170,7 +199,7 @@ pub trait Project: Send + Sync {
     async fn ended_runs(&self, since: DateTime<Utc>, until: DateTime<Utc>) -> Result<Vec<Event>, ForgeError>;
 
     /// The newest pipeline of each workflow for the failure's commit and branch, child pipelines too. The
-    /// failure's own, if it has one, comes first.
+    /// failure's own, if it has one, comes first. They are of every trigger: the policy says which count.
     async fn pipelines(&self, failure: &Failure) -> Result<Vec<Pipeline>, ForgeError>;
 
     /// All that any CI says of a commit on a branch, the newest of each. `pull_request` is one whose head it

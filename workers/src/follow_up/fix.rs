@@ -53,7 +53,7 @@ impl Look<'_> {
             return self.conclude(Outcome::Closed, &reason).await;
         }
 
-        let verdict = self.judge(&forge.signals(&pull_request.head, &head, Some(pull_request.number)).await?);
+        let verdict = self.judge(&self.signals(&pull_request.head, &head, Some(pull_request.number)).await?);
         if matches!(verdict, Verdict::Green) {
             followed::note_green(self.site.job.db(), self.site.job.lease, repair.id).await?;
         }
@@ -86,7 +86,7 @@ impl Look<'_> {
         let (repair, job) = (self.repair, self.site.job);
         let Some(Ok(sha)) = repair.fix_sha.clone().map(CommitSha::try_from) else { return Ok(Next::Release) };
         let (audience, commit) = (repair.audience.map(i64::cast_unsigned), sha.short());
-        match self.judge(&self.site.forge().await?.signals(&repair.branch, &sha, audience).await?) {
+        match self.judge(&self.signals(&repair.branch, &sha, audience).await?) {
             Verdict::Green => {
                 self.conclude(
                     Outcome::Verified,

@@ -6,12 +6,13 @@
 
 mod fix;
 mod merge;
+mod signals;
 mod withdraw;
 
 use std::{sync::Arc, time::Duration};
 
 use pitcrew_forge::{
-    Home, PipelineState, Provider, Signal,
+    Home, Provider,
     policy::{Mode, Policy},
 };
 use pitcrew_queue::{Halt, Job, Task};
@@ -177,14 +178,5 @@ impl Look<'_> {
     /// The policy or the operator may have said no since the repair ran.
     async fn may_write(&self) -> Result<bool, Stop> {
         Ok(*self.mode.get_or_try_init(|| self.site.mode()).await? != Mode::Observe)
-    }
-
-    /// The first workflow that failed for the repair and has not passed here. One that did not run is no pass.
-    fn not_passed(&self, signals: &[Signal]) -> Option<&String> {
-        let has_passed = |name: &String| {
-            let is_it = |signal: &Signal| *self.site.redactor().redact(&signal.name) == **name;
-            signals.iter().any(|signal| signal.state == PipelineState::Passed && is_it(signal))
-        };
-        self.repair.workflows.iter().find(|name| !has_passed(name))
     }
 }

@@ -41,7 +41,7 @@ impl Look<'_> {
         let Some(head) = head.filter(|_| !repair.workflows.is_empty()) else { return Ok(None) };
         let theirs =
             repair.audience.filter(|number| Some(*number) != repair.pull_request).map(i64::cast_unsigned);
-        let signals = self.site.forge().await?.signals(&repair.branch, head, theirs).await?;
+        let signals = self.signals(&repair.branch, head, theirs).await?;
         let is_open = |signal: &Signal| {
             signal.pipeline.is_some()
                 && matches!(signal.state, PipelineState::Failed | PipelineState::Running)

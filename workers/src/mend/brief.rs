@@ -45,10 +45,9 @@ pub fn opening(
         "You may change: {}\nProtected: {}\nHosts that the sandbox reaches: {}",
         policy.allowed_file_globs.patterns().join(", "),
         protected.collect::<Vec<_>>().join(", "),
-        if policy.sandbox_network_allow.is_empty() {
-            "none".into()
-        } else {
-            policy.sandbox_network_allow.join(", ")
+        match policy.sandbox_network_allow.as_deref() {
+            None | Some([]) => "none".into(),
+            Some(hosts) => hosts.join(", "),
         },
     );
     let filled = |lines: &[String]| Some(lines.join("\n")).filter(|text| !text.is_empty());

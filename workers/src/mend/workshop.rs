@@ -25,7 +25,7 @@ impl<'a> Workshop<'a> {
             (&case.kit.sandbox, case.policy, case.outside.repository().await?);
         let needs = Needs {
             access: None,
-            hosts: policy.sandbox_network_allow.clone(),
+            hosts: policy.sandbox_network_allow.clone().unwrap_or_default(),
             image: policy.sandbox_image.clone(),
             objects: Some(repository.objects()),
         };

@@ -1,6 +1,9 @@
 //! Deciding whether a failure may be repaired at all, and under which policy.
 
-use pitcrew_forge::{CommitSha, PullRequest, PullRequestState, policy::Policy};
+use std::time::Duration;
+
+use pitcrew_forge::{CommitSha, Pipeline, PipelineState, PullRequest, PullRequestState, policy::Policy};
+use pitcrew_queue::Halt;
 use pitcrew_store::repairs::{self, Earlier, Note, Outcome};
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +36,7 @@ impl RepairJob {
         }
         let policy = site.policy(self.by_secret_token).await?;
         self.check_policy(&policy)?;
+        self.check_trigger(site, &policy).await?;
         let sha = self.find_head(site).await?;
         let attempts = repairs::attempts(job.db(), job.id()).await?;
         if self.asked.is_none() && attempts >= policy.max_attempts_per_sha.into() {
@@ -80,6 +84,32 @@ impl RepairJob {
         } else {
             Ok(())
         }
+    }
+
+    /// Ends the repair of a pipeline whose trigger the policy does not repair, such as a scheduled one.
+    async fn check_trigger(&self, site: &Site<'_>, policy: &Policy) -> Result<(), Stop> {
+        let counts = |pipeline: &Pipeline| policy.repairs_trigger(pipeline.trigger.as_deref());
+        if self.failure.pipeline.as_ref().is_none_or(|it| !it.lacks_trigger() && counts(it)) {
+            return Ok(());
+        }
+        // The commit's other failures join this repair and get no other, so it goes on for one that counts.
+        let (db, lease) = (site.job.db(), site.job.lease);
+        let failures = repairs::failures(db, lease.job).await?;
+        let pipelines = site.forge().await?.pipelines(&self.failure).await?;
+        let Some(reported) = pipelines.first().filter(|reported| !counts(reported)) else { return Ok(()) };
+        if failures > 1 && pipelines.iter().any(|it| it.state == PipelineState::Failed && counts(it)) {
+            return Ok(());
+        }
+        let trigger = reported.trigger.as_deref().unwrap_or_default();
+        let reason = site.redactor().redact(format!(
+            "{} was started by `{trigger}`, not by a push or a pull request. To repair such runs, add `{trigger}` to \
+             triggers in the policy, {THEN_ASK_AGAIN}",
+            reported.name
+        ));
+        Err(match repairs::finish(db, lease, Outcome::Skipped, &reason, None, Some(failures)).await? {
+            true => Stop::skipped(&*reason),
+            false => Halt::Snooze(Duration::ZERO, "another pipeline has failed".into()).into(),
+        })
     }
 
     pub(super) fn check_manners(&self, policy: &Policy, pull_request: &PullRequest) -> Result<(), Stop> {
@@ -148,6 +178,13 @@ pub fn check_head(branch: &str, sha: &CommitSha, head: Option<CommitSha>) -> Res
 }
 
 impl Repair<'_> {
+    /// The pipelines that count as the commit's CI, as they are now. The reported one, if it counts, is first.
+    pub(super) async fn pipelines(&self) -> Result<Vec<Pipeline>, Stop> {
+        let mut pipelines = self.site.forge().await?.pipelines(&self.failure()).await?;
+        pipelines.retain(|pipeline| self.policy().repairs_trigger(pipeline.trigger.as_deref()));
+        Ok(pipelines)
+    }
+
     /// Now that the failure is known, checks it against the branch's history. Two bots that answer each
     /// other's commits make a new commit every time, so a count by commit would never stop them.
     pub(super) async fn weigh(&self, fingerprint: &str) -> Result<(), Stop> {

@@ -22,14 +22,14 @@ impl Repair<'_> {
         let (forge, policy) = (self.site.forge().await?, self.policy());
         let (db, lease) = (self.site.job.db(), self.site.job.lease);
         let joined = repairs::failures(db, lease.job).await?;
-        let mut pipelines = forge.pipelines(&self.failure()).await?;
+        let mut pipelines = self.pipelines().await?;
         if pipelines.iter().any(|pipeline| pipeline.from_fork) {
             return Err(Stop::skipped("the pipeline ran a fork's code, which is never repaired"));
         }
         pipelines.retain(|pipeline| pipeline.state == PipelineState::Failed);
         let (mut evidence, mut jobs) = (Evidence::default(), Vec::new());
         for pipeline in &pipelines {
-            let is_ignored = policy.ignored_workflows.matches(pipeline.name.as_bytes());
+            let is_ignored = policy.ignores_workflow(pipeline);
             let mut failed = if is_ignored { Vec::new() } else { forge.failed_jobs(pipeline).await? };
             let had_jobs = !failed.is_empty();
             failed.retain(|job| !policy.ignored_jobs.matches(job.name.as_bytes()));
@@ -75,8 +75,9 @@ impl Repair<'_> {
         }
         evidence.more_jobs = jobs.len() - evidence.logs.len();
 
+        let failed = pipelines.iter().filter(|pipeline| !evidence.ignored.contains(&pipeline.id));
         let workflows: Vec<String> =
-            evidence.pipelines.iter().map(|pipeline| pipeline.name.to_string()).collect();
+            failed.map(|pipeline| self.redactor().redact(pipeline.workflow_key()).into()).collect();
         let name = |(_, pipeline, job): &(_, &Pipeline, FailedJob)| {
             self.redactor().redact(format!("{} / {}", pipeline.name, job.name)).cut(500, 0).into()
         };

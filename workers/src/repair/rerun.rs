@@ -50,9 +50,8 @@ impl Repair<'_> {
 
     async fn rerun_and_look(&self, evidence: &Evidence) -> Result<(), Stop> {
         let job = self.site.job;
-        let mut pipelines = self.site.forge().await?.pipelines(&self.failure()).await?;
-        let ignored = &self.policy().ignored_workflows;
-        pipelines.retain(|it| !evidence.ignored.contains(&it.id) && !ignored.matches(it.name.as_bytes()));
+        let mut pipelines = self.pipelines().await?;
+        pipelines.retain(|it| !evidence.ignored.contains(&it.id) && !self.policy().ignores_workflow(it));
         let any = |state| pipelines.iter().any(|pipeline| pipeline.state == state);
         let began = job.step("rerun begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
         let (waited, mut failed_again) = ((Utc::now() - began).to_std().unwrap_or_default(), Vec::new());

@@ -84,12 +84,20 @@ impl Api {
         // A job that ran out of time can show as cancelled. Beside a failed one, that is only fail-fast.
         let wanted = if jobs.iter().any(|job| job.ended_as(&FAILED)) { &FAILED[..] } else { &["cancelled"] };
         let describe = |job: Job| {
-            let steps = job.steps.into_iter().flatten().filter(|step| step.ended_as(wanted));
+            let steps = job.steps.unwrap_or_default();
+            let names = |conclusions: &[&str]| {
+                steps
+                    .iter()
+                    .filter(|step| step.ended_as(conclusions))
+                    .filter_map(|step| step.name.clone())
+                    .collect()
+            };
             let output = job.output.unwrap_or_default();
             let summary: Vec<_> = [output.title, output.summary, output.text].into_iter().flatten().collect();
             FailedJob {
                 name: job.name.unwrap_or_default(),
-                failed_steps: steps.filter_map(|step| step.name).collect(),
+                failed_steps: names(wanted),
+                passed_steps: names(&["success"]),
                 log: pipeline
                     .run
                     .and(job.id)
@@ -105,13 +113,15 @@ impl Api {
     }
 }
 
-/// The reported pipeline as it is now, then the newest of each workflow on the branch.
+/// The reported pipeline as it is now, then the newest of each workflow and trigger on the branch.
 fn newest(mut runs: Vec<Run>, branch: &str, reported: Option<&Pipeline>) -> Vec<Pipeline> {
     runs.sort_by_key(|run| std::cmp::Reverse(run.id));
     let (mut own, mut workflows, mut others) = (reported.cloned(), HashSet::new(), Vec::new());
     for run in runs.iter().filter(|run| run.head_branch.as_deref() == Some(branch)) {
         let Some(pipeline) = run.pipeline(None) else { continue };
-        let is_newest = !pipeline.from_fork && workflows.insert((run.workflow_id, &run.name, &run.event));
+        let workflow =
+            run.workflow_id.map_or_else(|| pipeline.workflow_key().to_owned(), |id| id.to_string());
+        let is_newest = !pipeline.from_fork && workflows.insert((workflow, pipeline.trigger.clone()));
         match reported.filter(|reported| reported.id == pipeline.id) {
             None => others.extend(is_newest.then_some(pipeline)),
             Some(reported) if pipeline.attempt > reported.attempt => own = Some(pipeline),
@@ -141,6 +151,8 @@ fn foreign_suites(checks: Vec<Job>) -> Vec<Pipeline> {
             state: Skipped,
             from_fork: false,
             on_trial_merge: false,
+            workflow: None,
+            trigger: None,
         });
         let state = shapes::state(check.status.as_deref(), check.conclusion.as_deref());
         suite.state = std::cmp::max_by_key(suite.state, state, weight);

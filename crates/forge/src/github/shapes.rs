@@ -10,6 +10,8 @@ use crate::{
     diff::FileDiff,
     ending::{Ending, attempt_at},
     markdown::shorten,
+    names::definition_path,
+    trigger,
 };
 
 pub fn state(status: Option<&str>, conclusion: Option<&str>) -> PipelineState {
@@ -27,6 +29,12 @@ pub fn name(given: Option<&str>) -> String {
     if name.is_empty() { "CI".into() } else { shorten(&name, 200) }
 }
 
+/// A run's `path` ends in `@ref` when its workflow is kept in another repository.
+fn workflow_path(path: &str) -> Option<String> {
+    let end = [".yml@", ".yaml@"].iter().filter_map(|mark| Some(path.find(mark)? + mark.len() - 1)).min();
+    definition_path(&path[..end.unwrap_or(path.len())])
+}
+
 pub fn time(value: &Value) -> Option<DateTime<Utc>> {
     value.as_str()?.parse().ok()
 }
@@ -42,8 +50,9 @@ pub struct Run {
     check_suite_id: Option<i64>,
     pub workflow_id: Option<i64>,
     run_attempt: Option<i32>,
-    pub name: Option<String>,
-    pub event: Option<String>,
+    name: Option<String>,
+    path: Option<String>,
+    event: Option<String>,
     pub head_branch: Option<String>,
     head_sha: Option<String>,
     status: Option<String>,
@@ -88,6 +97,8 @@ impl Run {
             from_fork: home.zip(head).is_some_and(|(home, head)| home != head),
             // A pull request's run tests a trial merge, but names the branch's own commit.
             on_trial_merge: false,
+            workflow: self.path.as_deref().and_then(workflow_path),
+            trigger: self.event.as_deref().map(trigger::name),
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod commit;
+mod lineage;
 mod merge;
 mod notes;
 mod pipelines;

@@ -4,19 +4,21 @@ use std::{cmp::Reverse, collections::HashSet};
 
 use super::{
     api::Api,
-    shapes::{Commit, Run},
+    shapes::{self, Commit, ROOT_NAME, Run},
 };
 use crate::{
     CommitSha, Failure, ForgeError, Pipeline, PipelineState, Project, Signal, ending::attempt_at,
-    error::optional, wire::segment,
+    error::optional, names::definition_path, trigger, wire::segment,
 };
+
+const USUAL_DEFINITION: &str = ".gitlab-ci.yml";
 
 impl Api {
     pub(super) async fn pipelines_of(&self, failure: &Failure) -> Result<Vec<Pipeline>, ForgeError> {
         let mut runs = self.on_commit(&failure.branch, &failure.sha).await?;
-        let mut pipelines = Vec::new();
+        let mut own = None;
         if let Some(reported) = &failure.pipeline {
-            let own = match runs.iter().find(|run| run.id == reported.id) {
+            own = match runs.iter().find(|run| run.id == reported.id) {
                 Some(listed) if is_as_reported(listed, reported) => None,
                 Some(listed) => Some(self.in_full(listed).await?),
                 None => optional(self.get::<Run>(&format!("/pipelines/{}", reported.id)).await)?,
@@ -25,19 +27,40 @@ impl Api {
             if let Some(own) = own.as_ref().filter(|own| own.sha.as_deref() != Some(&failure.sha)) {
                 let children = self.children(own.sha.as_deref().unwrap_or_default()).await?.into_iter();
                 runs.extend(children.filter(|child| child.reference == own.reference));
-                runs.extend((!own.is_child()).then(|| own.clone()));
             }
-            pipelines.push(own.map_or_else(|| reported.clone(), |own| since_report(&own, reported)));
-        } else if runs.iter().all(Run::is_external) {
+            runs.extend(own.clone());
+        } else if !runs.iter().filter_map(Run::trigger).any(trigger::is_push_or_pull_request) {
             for request in self.pull_requests_from(&failure.branch).await?.iter().filter(|it| it.is_open()) {
                 runs.extend(self.of_request(request.number, &failure.branch, &failure.sha).await?);
             }
+        }
+        self.trace_children(&mut runs).await?;
+
+        let mut pipelines = Vec::new();
+        if let Some(reported) = &failure.pipeline {
+            let now = own.map_or_else(|| reported.clone(), |own| since_report(&own, reported));
+            let listed = runs.iter().find(|run| run.id == reported.id);
+            let trigger = listed.and_then(|run| run.pipeline().trigger).or(now.trigger);
+            pipelines.push(Pipeline { trigger, ..now });
         }
         let own = failure.pipeline.as_ref().map(|reported| reported.id);
         for run in current(runs).iter().filter(|run| Some(run.id) != own && !run.is_external()) {
             pipelines.push(dated(&self.in_full(run).await?));
         }
+        self.name_definition(pipelines.iter_mut().collect()).await?;
         Ok(pipelines)
+    }
+
+    /// Gives the pipelines that are no children the project's definition, unless that is the usual file.
+    async fn name_definition(&self, mut pipelines: Vec<&mut Pipeline>) -> Result<(), ForgeError> {
+        pipelines.retain(|pipeline| pipeline.name == ROOT_NAME);
+        if pipelines.is_empty() {
+            return Ok(());
+        }
+        let path = self.get::<shapes::Project>("").await?.ci_config_path;
+        let path = path.as_deref().and_then(definition_path).filter(|path| path != USUAL_DEFINITION);
+        pipelines.into_iter().for_each(|pipeline| pipeline.workflow.clone_from(&path));
+        Ok(())
     }
 
     /// Commit statuses need no call of their own: GitLab counts each in a pipeline.
@@ -47,10 +70,11 @@ impl Api {
         sha: &CommitSha,
         request: Option<u64>,
     ) -> Result<Vec<Signal>, ForgeError> {
-        let runs = match request {
+        let mut runs = match request {
             Some(number) => self.of_request(number, branch, sha).await?,
             None => self.on_commit(branch, sha).await?,
         };
+        self.trace_children(&mut runs).await?;
         let mut signals = Vec::new();
         for run in current(runs) {
             signals.push(if run.is_external() {
@@ -60,6 +84,8 @@ impl Api {
                 Signal { name: pipeline.name.clone(), state: pipeline.state, pipeline: Some(pipeline) }
             });
         }
+        self.name_definition(signals.iter_mut().filter_map(|signal| signal.pipeline.as_mut()).collect())
+            .await?;
         Ok(signals)
     }
 
@@ -123,11 +149,14 @@ impl Api {
         if listed.state() != PipelineState::Failed || listed.finished_at.is_some() {
             return Ok(listed.clone());
         }
-        Ok(optional(self.get(&format!("/pipelines/{}", listed.id)).await)?.unwrap_or_else(|| listed.clone()))
+        let found = optional(self.get(&format!("/pipelines/{}", listed.id)).await)?;
+        let mut run = found.unwrap_or_else(|| listed.clone());
+        run.root_source.clone_from(&listed.root_source);
+        Ok(run)
     }
 }
 
-/// The newest for each ref and source, and every child that is not older than all of those on its ref.
+/// The newest for each ref and source, and every child that one of those can have started.
 fn current(mut runs: Vec<Run>) -> Vec<Run> {
     runs.sort_by_key(|run| Reverse(run.id));
     runs.dedup_by_key(|run| run.id);
@@ -136,6 +165,7 @@ fn current(mut runs: Vec<Run>) -> Vec<Run> {
     kept.retain(|run| seen.insert((run.reference.clone(), run.source.clone())));
     let is_superseded = |child: &Run| {
         let parents = kept.iter().filter(|run| run.reference == child.reference && !run.is_external());
+        let parents = parents.filter(|run| child.root_source.is_none() || run.source == child.root_source);
         parents.map(|parent| parent.id).min().is_some_and(|oldest| child.id < oldest)
     };
     let children: Vec<_> = children.into_iter().filter(|child| !is_superseded(child)).collect();

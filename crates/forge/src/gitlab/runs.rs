@@ -1,6 +1,9 @@
 //! Single pipelines on GitLab: what a webhook would say of them, and which of their jobs failed.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    slice,
+};
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
@@ -41,7 +44,8 @@ impl Api {
     }
 
     pub(super) async fn event_of_run(&self, id: i64) -> Result<Event, ForgeError> {
-        let run: Run = self.get(&format!("/pipelines/{id}")).await?;
+        let mut run: Run = self.get(&format!("/pipelines/{id}")).await?;
+        self.trace_children(slice::from_mut(&mut run)).await?;
         let source = self.source(run.merge_request().map(|(number, _)| number)).await?;
         run.event(self.origin(), source.as_ref()).map_err(ForgeError::Refused)
     }
@@ -58,9 +62,12 @@ impl Api {
         runs.sort_by_key(|run| run.id);
         let (mut events, mut sources) = (Vec::new(), HashMap::new());
         for listed in runs.iter().filter(|run| run.state() != PipelineState::Running) {
-            let run = self.in_full(listed).await?;
+            let mut run = self.in_full(listed).await?;
             if !run.finished_at.or(run.updated_at).is_some_and(|ended| since < ended && ended <= until) {
                 continue;
+            }
+            if run.state() == PipelineState::Failed {
+                self.trace_children(slice::from_mut(&mut run)).await?;
             }
             let request = run.merge_request().map(|(number, _)| number);
             let source = match sources.entry(request) {
@@ -96,6 +103,7 @@ impl Job {
         FailedJob {
             name: self.name.unwrap_or_default(),
             failed_steps: Vec::new(),
+            passed_steps: Vec::new(),
             log: LogSource::Job(self.id),
             infrastructure_fault: self
                 .failure_reason

@@ -9,7 +9,11 @@ use crate::{
     Event, Pipeline, PipelineState, PullRequest, PullRequestState,
     diff::FileDiff,
     ending::{Ending, Origin, attempt_at},
+    trigger,
 };
+
+/// The name of every pipeline that is no child.
+pub const ROOT_NAME: &str = "pipeline";
 
 /// The API's times are RFC 3339. A webhook's are `2016-08-12 15:23:28 UTC`, or end in the server's offset.
 fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DateTime<Utc>>, D::Error> {
@@ -20,6 +24,8 @@ fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DateTime<Ut
 #[derive(Deserialize)]
 pub struct Project {
     pub path_with_namespace: Option<String>,
+    /// Null or empty for the usual file.
+    pub ci_config_path: Option<String>,
 }
 
 /// A pipeline. One from a list has no `finished_at` and no `tag`.
@@ -31,6 +37,9 @@ pub struct Run {
     pub reference: Option<String>,
     tag: Option<bool>,
     pub source: Option<String>,
+    /// For a child, the source of the pipeline at the top of its tree, once that has been looked up.
+    #[serde(skip)]
+    pub root_source: Option<String>,
     status: Option<String>,
     #[serde(default, deserialize_with = "time")]
     pub finished_at: Option<DateTime<Utc>>,
@@ -63,6 +72,11 @@ impl Run {
         self.source.as_deref() == Some("parent_pipeline")
     }
 
+    /// What started it, or its root.
+    pub fn trigger(&self) -> Option<&str> {
+        self.root_source.as_deref().or(self.source.as_deref()).filter(|_| !self.is_external())
+    }
+
     /// It holds only another CI's commit statuses, which have no log and cannot be retried.
     pub fn is_external(&self) -> bool {
         self.source.as_deref() == Some("external")
@@ -85,10 +99,12 @@ impl Run {
             run: Some(self.id),
             attempt: self.finished_at.and_then(attempt_at).unwrap_or(1),
             // A pipeline's own name may hold variables, and so differ from commit to commit.
-            name: if self.is_child() { "child pipeline" } else { "pipeline" }.into(),
+            name: if self.is_child() { "child pipeline" } else { ROOT_NAME }.into(),
             state: self.state(),
             from_fork: false,
             on_trial_merge: self.is_on_trial_merge(),
+            workflow: None,
+            trigger: self.trigger().map(trigger::name),
         }
     }
 

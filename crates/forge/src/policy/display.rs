@@ -15,23 +15,33 @@ impl Display for Policy {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let one = |value: &dyn Display| vec![value.to_string()];
         let yes_or_no = |flag: bool| one(if flag { &"yes" } else { &"no" });
+        let checks = match self.verification_commands.is_empty() {
+            true => one(&"(a replay of the job that failed)"),
+            false => self.verification_commands.clone(),
+        };
+        let hosts = match self.learns_hosts() {
+            true => one(&"(those that the replay uses)"),
+            false => self.sandbox_network_allow.clone().unwrap_or_default(),
+        };
         let rows = [
             ("Version", one(&self.version)),
             ("Mode", one(&self.mode)),
             ("Repairs branches", self.allowed_branches.patterns().to_vec()),
+            ("Repairs runs of", [one(&"pushes and pull requests"), self.triggers.clone()].concat()),
             ("May change", self.allowed_file_globs.patterns().to_vec()),
             ("Protected", [self.protected_paths.patterns(), &self.protected_literals].concat()),
             ("Always protected", ALWAYS_PROTECTED.iter().map(ToString::to_string).collect()),
             ("Sets up with", self.setup_commands.clone()),
             ("Services", self.service_commands.clone()),
-            ("Verifies with", self.verification_commands.clone()),
+            ("Verifies with", checks),
             ("Tries first", self.fix_commands.clone()),
             ("Weakened checks", one(if self.refuse_weakened_checks { &"refused" } else { &"named" })),
-            ("Hosts asked for", self.sandbox_network_allow.clone()),
+            ("Hosts asked for", hosts),
             ("Image", self.sandbox_image.iter().cloned().collect()),
             ("Fetches history", yes_or_no(self.fetch_history)),
             ("Ignores workflows", self.ignored_workflows.patterns().to_vec()),
             ("Ignores jobs", self.ignored_jobs.patterns().to_vec()),
+            ("Also reruns jobs", self.rerun_jobs.patterns().to_vec()),
             ("Skips labels", self.skip_labels.clone()),
             ("Repairs drafts", yes_or_no(self.repair_drafts)),
             ("Signs commits", yes_or_no(self.sign_commits)),

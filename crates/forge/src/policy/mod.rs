@@ -1,7 +1,7 @@
 //! The policy file: what a repository lets a repair change, and how the repair is proven.
 
+mod ci;
 mod display;
-mod draft;
 mod encoding;
 mod fix_branch;
 mod glob;
@@ -17,13 +17,15 @@ mod yaml;
 
 use serde::{Deserialize, Serialize};
 
-pub use draft::{Draft, draft};
 pub use glob::Globs;
 pub use problem::{PolicyError, Problem};
 pub use protection::{ALWAYS_PROTECTED, PathVerdict};
 
 /// Where a policy is looked for, in order.
 pub const FILE_NAMES: [&str; 2] = [".pitcrew.yaml", ".hootline.yaml"];
+
+/// The shortest policy, which [`Policy::replay_everything`] equals.
+pub const SHORTEST: &str = "version: 1\n";
 
 pub const DEFAULT_MAX_BYTES: usize = 256 * 1024;
 
@@ -39,14 +41,21 @@ pub struct Policy {
     pub protected_paths: Globs,
     pub setup_commands: Vec<String>,
     pub service_commands: Vec<String>,
+    /// Empty when the job that failed is replayed instead.
     pub verification_commands: Vec<String>,
     pub fix_commands: Vec<String>,
     pub refuse_weakened_checks: bool,
-    pub sandbox_network_allow: Vec<String>,
+    /// `None` when the file has no such key: see [`Policy::learns_hosts`].
+    pub sandbox_network_allow: Option<Vec<String>>,
     pub sandbox_image: Option<String>,
     pub fetch_history: bool,
+    /// The events whose pipelines are repaired, beside pushes and pull requests.
+    #[serde(default)]
+    pub triggers: Vec<String>,
     pub ignored_workflows: Globs,
     pub ignored_jobs: Globs,
+    #[serde(default)]
+    pub rerun_jobs: Globs,
     pub skip_labels: Vec<String>,
     pub repair_drafts: bool,
     pub fix_branch_prefix: String,
@@ -87,6 +96,12 @@ pub struct Parsed {
 }
 
 impl Policy {
+    /// Whether the sandbox's hosts are those that a replay of the untouched commit uses. A policy with
+    /// `verificationCommands` reaches only the hosts that it lists.
+    pub fn learns_hosts(&self) -> bool {
+        self.sandbox_network_allow.is_none() && self.verification_commands.is_empty()
+    }
+
     pub fn allows_branch(&self, branch: &str) -> bool {
         self.allowed_branches.matches(branch.as_bytes())
     }

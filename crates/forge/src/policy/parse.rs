@@ -5,16 +5,20 @@ use super::section::{Keys, Section};
 use super::spelling::{did_you_mean, nearest};
 use super::yaml::{Entry, Node, Value};
 use super::{AutoMerge, Globs, Mode, Parsed, Policy, PolicyError, Problem};
-use super::{encoding, fix_branch, glob, protection, value, yaml};
+use super::{FILE_NAMES, ci, encoding, fix_branch, glob, protection, value, yaml};
+
+const VERSION: (&str, &str) = ("version", "1");
+const BRANCHES: (&str, &str) = ("allowedBranches", "[main]");
+const FILES: (&str, &str) = ("allowedFileGlobs", "[\"src/**\"]");
+const CHECKS: (&str, &str) = ("verificationCommands", "[make test]");
+
+const HOOTLINE_TOP_LEVEL: Keys =
+    Keys { required: &[VERSION, BRANCHES, FILES, CHECKS], narrowing: &[], ..TOP_LEVEL };
 
 const TOP_LEVEL: Keys = Keys {
     prefix: "",
-    required: &[
-        ("version", "1"),
-        ("allowedBranches", "[main]"),
-        ("allowedFileGlobs", "[\"src/**\"]"),
-        ("verificationCommands", "[make test]"),
-    ],
+    required: &[VERSION],
+    narrowing: &[BRANCHES, FILES, CHECKS],
     optional: &[
         "mode",
         "protectedPaths",
@@ -25,8 +29,10 @@ const TOP_LEVEL: Keys = Keys {
         "sandboxNetworkAllow",
         "sandboxImage",
         "fetchHistory",
+        "triggers",
         "ignoredWorkflows",
         "ignoredJobs",
+        "rerunJobs",
         "skipLabels",
         "repairDrafts",
         "fixBranchPrefix",
@@ -44,12 +50,19 @@ const TOP_LEVEL: Keys = Keys {
 const AUTO_MERGE: Keys = Keys {
     prefix: "autoMerge.",
     required: &[],
+    narrowing: &[],
     optional: &["requireSuccessfulPipeline", "deleteSourceBranch"],
     place: "indented under `autoMerge`",
 };
 
 impl Policy {
-    /// Reads a policy file. `file_name` appears in errors, and decides the default fix branch prefix.
+    /// The policy of a file with `version: 1` alone: every branch, every unprotected file, and replay.
+    pub fn replay_everything() -> Policy {
+        read_keys(FILE_NAMES[0], &[], &mut Report::default())
+    }
+
+    /// Reads a policy file. `file_name` appears in errors, and tells a `.hootline.yaml`, which has more
+    /// required keys and its own fix branch prefix.
     pub fn parse(file_name: &str, bytes: &[u8], max_bytes: usize) -> Result<Parsed, PolicyError> {
         let mut report = Report::default();
         match read_file(file_name, bytes, max_bytes, &mut report) {
@@ -71,31 +84,46 @@ fn read_file(
     report: &mut Report,
 ) -> Result<Policy, Problem> {
     let root = yaml::read(&encoding::decode(bytes, max_bytes)?, &mut report.errors)?;
-    let mut file = Section::open(map("the file", &root)?, &TOP_LEVEL, &AUTO_MERGE, report);
+    Ok(read_keys(file_name, map("the file", &root)?, report))
+}
+
+fn read_keys(file_name: &str, entries: &[Entry], report: &mut Report) -> Policy {
+    let (keys, default_prefix) = match is_hootlines(file_name) {
+        true => (&HOOTLINE_TOP_LEVEL, "hootline/fix"),
+        false => (&TOP_LEVEL, "pitcrew/fix"),
+    };
+    let mut file = Section::open(entries, keys, &AUTO_MERGE, report);
+    let everything = || vec!["**".to_owned()];
     let policy = Policy {
         version: file.get("version", version).unwrap_or(1),
         mode: file.get("mode", mode).unwrap_or(Mode::PrMr),
-        allowed_branches: Globs::new(file.list("allowedBranches", glob::branch_doubt)),
-        allowed_file_globs: Globs::new(file.list("allowedFileGlobs", glob::doubt)),
-        protected_paths: Globs::new(file.list("protectedPaths", |p| glob::doubt(protection::bare(p)))),
-        setup_commands: file.list("setupCommands", |_| None),
-        verification_commands: file.list("verificationCommands", |_| None),
-        service_commands: file.list("serviceCommands", |_| None),
-        fix_commands: file.list("fixCommands", |_| None),
+        allowed_branches: Globs::new(
+            file.checked_list("allowedBranches", glob::branch_doubt).unwrap_or_else(everything),
+        ),
+        allowed_file_globs: Globs::new(
+            file.checked_list("allowedFileGlobs", glob::doubt).unwrap_or_else(everything),
+        ),
+        protected_paths: Globs::new(
+            file.checked_list("protectedPaths", |p| glob::doubt(protection::bare(p))).unwrap_or_default(),
+        ),
+        setup_commands: file.list("setupCommands"),
+        verification_commands: file.list("verificationCommands"),
+        service_commands: file.list("serviceCommands"),
+        fix_commands: file.list("fixCommands"),
         refuse_weakened_checks: file.flag("refuseWeakenedChecks", false),
-        sandbox_network_allow: file.list("sandboxNetworkAllow", host_doubt),
+        sandbox_network_allow: file.checked_list("sandboxNetworkAllow", host_doubt),
         sandbox_image: file.get("sandboxImage", value::text),
         fetch_history: file.flag("fetchHistory", false),
-        ignored_workflows: Globs::new(file.list("ignoredWorkflows", |_| None)),
-        ignored_jobs: Globs::new(file.list("ignoredJobs", |_| None)),
-        skip_labels: Some(file.list("skipLabels", |_| None))
+        triggers: file.checked_list("triggers", ci::trigger_doubt).unwrap_or_default(),
+        ignored_workflows: Globs::new(file.list("ignoredWorkflows")),
+        ignored_jobs: Globs::new(file.list("ignoredJobs")),
+        rerun_jobs: Globs::new(file.list("rerunJobs")),
+        skip_labels: Some(file.list("skipLabels"))
             .filter(|labels| !labels.is_empty())
             .unwrap_or_else(|| vec!["no-pitcrew".into()]),
         repair_drafts: file.flag("repairDrafts", false),
         sign_commits: file.flag("signCommits", false),
-        fix_branch_prefix: file
-            .get("fixBranchPrefix", prefix)
-            .unwrap_or_else(|| default_prefix(file_name).into()),
+        fix_branch_prefix: file.get("fixBranchPrefix", prefix).unwrap_or_else(|| default_prefix.into()),
         max_attempts_per_sha: file.get("maxAttemptsPerSha", attempts).unwrap_or(2),
         max_attempts_per_failure: file.get("maxAttemptsPerFailure", attempts).unwrap_or(3),
         max_attempts_per_branch: file.get("maxAttemptsPerBranch", attempts).unwrap_or(10),
@@ -113,7 +141,7 @@ fn read_file(
             "Elsewhere a merge still waits for green CI.",
         );
     }
-    Ok(policy)
+    policy
 }
 
 fn auto_merge(file: &mut Section<'_>) -> AutoMerge {
@@ -178,7 +206,6 @@ fn prefix(subject: &str, node: &Node) -> Result<String, Problem> {
     }
 }
 
-fn default_prefix(file_name: &str) -> &'static str {
-    let base_name = file_name.rsplit('/').next().unwrap_or(file_name);
-    if base_name.contains("hootline") { "hootline/fix" } else { "pitcrew/fix" }
+fn is_hootlines(file_name: &str) -> bool {
+    file_name.rsplit('/').next().is_some_and(|base_name| base_name.contains("hootline"))
 }

@@ -11,6 +11,9 @@ pub(super) struct Keys {
     pub prefix: &'static str,
     /// Each with an example of its value.
     pub required: &'static [(&'static str, &'static str)],
+    /// These may be left out, which allows the most. So one that is empty or misspelt is an error, as a
+    /// required one is, and does not quietly lift its limit. Each has an example of its value.
+    pub narrowing: &'static [(&'static str, &'static str)],
     pub optional: &'static [&'static str],
     /// Where to tell people to move one of these keys that they put on another level.
     pub place: &'static str,
@@ -18,11 +21,28 @@ pub(super) struct Keys {
 
 impl Keys {
     fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.required.iter().map(|(name, _)| *name).chain(self.optional.iter().copied())
+        self.with_examples().map(|(name, _)| *name).chain(self.optional.iter().copied())
+    }
+
+    fn with_examples(&self) -> impl Iterator<Item = &'static (&'static str, &'static str)> + use<> {
+        self.required.iter().chain(self.narrowing)
     }
 
     fn example(&self, key: &str) -> Option<&'static str> {
-        self.required.iter().find(|(name, _)| *name == key).map(|(_, example)| *example)
+        self.with_examples().find(|(name, _)| *name == key).map(|(_, example)| *example)
+    }
+
+    fn requires(&self, key: &str) -> bool {
+        self.required.iter().any(|(name, _)| *name == key)
+    }
+
+    /// The problem of a key that must not be empty.
+    fn empty(&self, Entry { key, line, .. }: &Entry, example: &str) -> Problem {
+        let cure = format!("Give it a value, as in `{key}: {example}`");
+        match self.requires(key) {
+            true => Problem::new(*line, format!("the required key `{key}` is empty"), format!("{cure}.")),
+            false => Problem::new(*line, format!("`{key}` is empty"), format!("{cure}, or remove the key.")),
+        }
     }
 }
 
@@ -36,8 +56,7 @@ impl<'a> Section<'a> {
     /// Reports missing and unknown keys. `other` is the level that a stray key may belong to.
     pub fn open(entries: &'a [Entry], keys: &'static Keys, other: &Keys, report: &'a mut Report) -> Self {
         let mut missing: Vec<_> = keys
-            .required
-            .iter()
+            .with_examples()
             .filter(|(name, _)| entries.iter().all(|entry| &*entry.key != *name))
             .collect();
         for Entry { key, line, .. } in entries {
@@ -50,8 +69,8 @@ impl<'a> Section<'a> {
                 (Some(meant), _) => {
                     if let Some(at) = missing.iter().position(|(name, _)| *name == meant) {
                         missing.remove(at);
-                        let cause =
-                            format!("the required key `{meant}` is missing, and {unknown} is unknown");
+                        let key = if keys.requires(meant) { "the required key" } else { "the key" };
+                        let cause = format!("{key} `{meant}` is missing, and {unknown} is unknown");
                         report.errors.push(Problem::new(*line, cause, did_you_mean(meant)));
                         continue;
                     }
@@ -62,7 +81,7 @@ impl<'a> Section<'a> {
             };
             report.warnings.push(Problem::new(*line, format!("the unknown key {unknown} is ignored"), cure));
         }
-        for (name, example) in missing {
+        for (name, example) in missing.into_iter().filter(|(name, _)| keys.requires(name)) {
             let cause = format!("the required key `{name}` is missing");
             report.errors.push(Problem::new(None, cause, format!("Add it, as in `{name}: {example}`.")));
         }
@@ -79,8 +98,8 @@ impl<'a> Section<'a> {
         let subject = format!("`{}{key}`", self.keys.prefix);
         let outcome = match (&entry.node.value, self.keys.example(key)) {
             (Value::Null, None) => return None,
-            (Value::Null, Some(example)) => Err(empty(entry, example)),
-            (Value::List(items), Some(example)) if items.is_empty() => Err(empty(entry, example)),
+            (Value::Null, Some(example)) => Err(self.keys.empty(entry, example)),
+            (Value::List(items), Some(example)) if items.is_empty() => Err(self.keys.empty(entry, example)),
             _ => read(&subject, &entry.node),
         };
         outcome.map_err(|problem| self.report.errors.push(problem)).ok()
@@ -90,12 +109,17 @@ impl<'a> Section<'a> {
         self.get(key, value::flag).unwrap_or(default)
     }
 
-    /// A list of strings. `doubt` may give the cause and cure of a warning about an item.
-    pub fn list(
+    /// A list of strings, which is empty if the key is absent.
+    pub fn list(&mut self, key: &str) -> Vec<String> {
+        self.checked_list(key, |_| None::<(_, String)>).unwrap_or_default()
+    }
+
+    /// A list of strings, if the key has one. `doubt` may give the cause and cure of a warning about an item.
+    pub fn checked_list<Cure: Into<String>>(
         &mut self,
         key: &str,
-        doubt: impl Fn(&str) -> Option<(&'static str, &'static str)>,
-    ) -> Vec<String> {
+        doubt: impl Fn(&str) -> Option<(&'static str, Cure)>,
+    ) -> Option<Vec<String>> {
         let items = self.get(key, |subject, node| match &node.value {
             Value::List(items) => Ok(&**items),
             _ => {
@@ -104,7 +128,7 @@ impl<'a> Section<'a> {
         });
         let subject = format!("an item of `{key}`");
         let mut texts = Vec::new();
-        for item in items.unwrap_or_default() {
+        for item in items? {
             match value::text(&subject, item) {
                 Ok(text) => {
                     if let Some((fault, cure)) = doubt(&text) {
@@ -116,16 +140,11 @@ impl<'a> Section<'a> {
                 Err(problem) => self.report.errors.push(problem),
             }
         }
-        texts
+        Some(texts)
     }
 
     pub fn warn(&mut self, key: &str, cause: impl Into<String>, cure: &str) {
         let line = self.entries.iter().find(|entry| &*entry.key == key).map(|entry| entry.line);
         self.report.warnings.push(Problem::new(line, cause, cure));
     }
-}
-
-fn empty(Entry { key, line, .. }: &Entry, example: &str) -> Problem {
-    let cause = format!("the required key `{key}` is empty");
-    Problem::new(*line, cause, format!("Give it a value, as in `{key}: {example}`."))
 }

@@ -1,6 +1,6 @@
 //! Tests of the policy file, through its public interface.
 
-mod drafts;
+mod ci;
 mod files;
 mod mistakes;
 mod names;
