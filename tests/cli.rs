@@ -10,11 +10,10 @@ use crate::harness::*;
 async fn init_writes_a_policy_that_check_understands() {
     let shop = Shop::new(good_model()).await;
     assert_has(shop.cli(&["policy", "check", ".pitcrew.yaml"]).await.1, "pitcrew init");
-    fs::write(shop.dir().join("Cargo.toml"), "[package]\nname = \"shop\"\n").unwrap();
-    assert_has(shop.cli(&["init"]).await.1, "Found Cargo");
+    assert_has(shop.cli(&["init"]).await.1, ".pitcrew.yaml");
     assert_has(shop.cli(&["init"]).await.1, "--force");
 
-    assert_has(shop.cli(&["policy", "check", ".pitcrew.yaml"]).await.1, "cargo test");
+    assert_has(shop.cli(&["policy", "check", ".pitcrew.yaml"]).await.1, "a replay of the job that failed");
     let policy: Value = serde_json::from_str(&shop.cli(&["policy", "check", "--json"]).await.1).unwrap();
     assert_eq!((&policy["mode"], &policy["fixBranchPrefix"]), (&"pr_mr".into(), &"pitcrew/fix".into()));
 

@@ -47,3 +47,4 @@ mod selftest;
 mod services;
 mod sweep;
 mod telemetry;
+mod triggers;

@@ -103,7 +103,7 @@ impl RepairJob {
         let trigger = reported.trigger.as_deref().unwrap_or_default();
         let reason = site.redactor().redact(format!(
             "{} was started by `{trigger}`, not by a push or a pull request. To repair such runs, add `{trigger}` to \
-             triggers in the policy, {THEN_ASK_AGAIN}",
+             triggers in the policy, then redeliver the webhook",
             reported.name
         ));
         Err(match repairs::finish(db, lease, Outcome::Skipped, &reason, None, Some(failures)).await? {

@@ -200,6 +200,17 @@ mod tests {
     }
 
     #[test]
+    fn the_newest_run_is_kept_for_each_workflow_and_event_whatever_its_name() {
+        let run = |(id, workflow, name, event): (i64, i64, &str, &str)| {
+            from_value(json!({"id": id, "workflow_id": workflow, "name": name, "event": event, "head_branch": "main"})).unwrap()
+        };
+        let runs =
+            [(1, 7, "One", "push"), (2, 7, "Two", "push"), (3, 8, "Two", "push"), (4, 7, "Two", "schedule")];
+        let ids: Vec<_> = newest(runs.map(run).into(), "main", None).iter().map(|it| it.id).collect();
+        assert_eq!(ids, [4, 3, 2]);
+    }
+
+    #[test]
     fn another_apps_checks_count_as_their_suite() {
         let check = |(suite, slug, conclusion): (i64, &str, Option<&str>)| {
             from_value(json!({"check_suite": {"id": suite}, "app": {"slug": slug}, "conclusion": conclusion}))

@@ -122,6 +122,7 @@ mod tests {
             "workflow_run": {
                 "id": 5, "check_suite_id": 6, "run_attempt": 2, "name": "CI", "status": "completed", "conclusion": "failure",
                 "head_branch": "main", "head_sha": "a".repeat(40), "head_repository": {"id": 1},
+                "path": ".github/workflows/ci.yml", "event": "push",
             },
         })
     }
@@ -154,7 +155,9 @@ mod tests {
 
     #[test]
     fn nulls_are_read_and_bad_names_are_named() {
-        for optional in ["name", "run_attempt", "check_suite_id", "head_repository", "status"] {
+        for optional in
+            ["name", "run_attempt", "check_suite_id", "head_repository", "status", "path", "event"]
+        {
             assert_eq!(reason(&format!("/workflow_run/{optional}"), json!(null)), "failed on main");
         }
         assert_eq!(reason("/installation", json!(null)), "failed on main");
@@ -162,6 +165,28 @@ mod tests {
         assert!(reason("/repository/full_name", json!("a/b/c")).contains("full_name"));
         assert!(reason("/workflow_run/head_sha", json!("--upload-pack=x")).contains("head_sha"));
         assert!(reason("/workflow_run/head_branch", json!("a/../b")).contains("head_branch"));
+    }
+
+    #[test]
+    fn a_run_names_its_workflows_file_and_its_event() {
+        let pipeline = |field: &str, value: &str| match read(
+            "workflow_run",
+            &edited(failure(), &[(&format!("/workflow_run/{field}"), json!(value))]),
+        ) {
+            Ok(Event::Failed(failure)) => failure.pipeline.unwrap(),
+            other => panic!("{other:?}"),
+        };
+        for (given, path) in [
+            ("a/ci.yml", Some("a/ci.yml")),
+            ("a/x@2.yaml@refs/heads/b.yml@c", Some("a/x@2.yaml")),
+            ("", None),
+            ("a\0", None),
+        ] {
+            assert_eq!(pipeline("path", given).workflow.as_deref(), path);
+        }
+        assert!(pipeline("event", "pull_request").is_for_pull_request());
+        assert!(!pipeline("event", "pull_request_target").is_for_pull_request());
+        assert_eq!(pipeline("event", "push\0").trigger.as_deref(), Some("push "));
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod front;
 mod github;
 mod gitlab;
 mod history;
+mod job;
 mod merges;
 mod objects;
 mod people;
@@ -39,11 +40,12 @@ pub use self::{
     faults::{Fault, When},
     front::Request,
     github::IssuedToken,
+    job::{JobSpec, StepSpec},
     merges::Merge,
     people::Person,
     pulls::PullRequest,
     repo::Repo,
-    run::{JobSpec, Run, RunSpec},
+    run::{Run, RunSpec},
 };
 pub use crate::Gate;
 use crate::server::{Port, Server};

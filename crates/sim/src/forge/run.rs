@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Delivery, Kind, Repo, github, gitlab,
+    Delivery, JobSpec, Kind, Repo, github, gitlab,
     runs::{Progress, RunRecord},
     state::Records,
 };
@@ -13,7 +13,16 @@ pub const USUAL_WORKFLOW: &str = "CI";
 
 #[derive(Clone, Debug)]
 pub struct RunSpec {
+    /// The workflow's name.
     pub workflow: String,
+    /// The path of its definition. On GitHub it identifies the workflow, and by default follows from the name, as
+    /// `.github/workflows/ci.yml` does from "CI". On GitLab it becomes the project's `ci_config_path`.
+    pub path: Option<String>,
+    /// What this one run is called, as by GitHub's `run-name`. By default it is the workflow's name.
+    pub run_name: Option<String>,
+    /// GitHub's `event` or GitLab's `source`. By default a push, or the pull request, started it. A child on
+    /// GitLab always says `parent_pipeline`.
+    pub trigger: Option<String>,
     pub branch: String,
     pub sha: String,
     pub conclusion: String,
@@ -25,19 +34,6 @@ pub struct RunSpec {
     pub jobs: Vec<JobSpec>,
 }
 
-#[derive(Clone, Debug)]
-pub struct JobSpec {
-    pub name: String,
-    pub conclusion: String,
-    /// Without timestamps, which are added when it is served.
-    pub log: String,
-    /// Only GitLab shows this and the reason.
-    pub allow_failure: bool,
-    pub failure_reason: Option<String>,
-    /// Path, line and message. Only GitHub shows them.
-    pub annotations: Vec<(String, u32, Option<String>)>,
-}
-
 impl RunSpec {
     /// The workflow "CI" with one failed job, "test".
     pub fn failed(branch: impl Into<String>, sha: impl Into<String>, log: impl Into<String>) -> Self {
@@ -45,10 +41,20 @@ impl RunSpec {
         Self { conclusion: "failure".to_owned(), jobs, ..Self::passed(branch, sha) }
     }
 
+    /// The workflow "CI" with these jobs. It fails if one of them does that is not allowed to.
+    pub fn of_jobs(branch: impl Into<String>, sha: impl Into<String>, jobs: Vec<JobSpec>) -> Self {
+        let is_red = jobs.iter().any(|job| Progress::of(&job.conclusion).is_red() && !job.allow_failure);
+        let conclusion = if is_red { "failure" } else { "success" }.to_owned();
+        Self { conclusion, jobs, ..Self::passed(branch, sha) }
+    }
+
     /// The workflow "CI" with one job, "test".
     pub fn passed(branch: impl Into<String>, sha: impl Into<String>) -> Self {
         Self {
             workflow: USUAL_WORKFLOW.to_owned(),
+            path: None,
+            run_name: None,
+            trigger: None,
             branch: branch.into(),
             sha: sha.into(),
             conclusion: "success".to_owned(),
@@ -56,23 +62,6 @@ impl RunSpec {
             pull_request: None,
             parent: None,
             jobs: vec![JobSpec::passed("test")],
-        }
-    }
-}
-
-impl JobSpec {
-    pub fn failed(name: impl Into<String>, log: impl Into<String>) -> Self {
-        Self { conclusion: "failure".to_owned(), log: log.into(), ..Self::passed(name) }
-    }
-
-    pub fn passed(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            conclusion: "success".to_owned(),
-            log: String::new(),
-            allow_failure: false,
-            failure_reason: None,
-            annotations: Vec::new(),
         }
     }
 }

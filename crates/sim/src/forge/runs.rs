@@ -11,8 +11,6 @@ use super::{
     state::{DEFAULT_BRANCH, Hub, Records, RepoState, Time, now},
 };
 
-const CHUNK: usize = 64 * 1024;
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     /// GitHub Actions or GitLab CI.
@@ -37,6 +35,9 @@ pub struct RunRecord {
     pub number: usize,
     pub origin: Origin,
     pub workflow: String,
+    pub path: Option<String>,
+    pub run_name: Option<String>,
+    pub trigger: Option<String>,
     pub branch: String,
     pub sha: String,
     pub from_fork: bool,
@@ -63,7 +64,7 @@ pub struct JobRecord {
 }
 
 impl Progress {
-    fn of(conclusion: &str) -> Self {
+    pub fn of(conclusion: &str) -> Self {
         if conclusion == "running" { Self::Running } else { Self::Ended(conclusion.to_owned()) }
     }
 
@@ -80,24 +81,6 @@ impl JobRecord {
     fn new(hub: &Hub, spec: JobSpec) -> Self {
         let progress = Progress::of(&spec.conclusion);
         Self { id: hub.next_id(), attempt: 1, progress, replaced: false, spec: Arc::new(spec) }
-    }
-}
-
-impl JobSpec {
-    /// The log with `stamp` before each line, a piece at a time, so that a huge one is not held twice.
-    pub(super) fn stamped_log(self: Arc<Self>, stamp: String) -> impl Iterator<Item = String> {
-        let mut sent = 0;
-        std::iter::from_fn(move || {
-            let mut piece = String::new();
-            for line in self.log[sent..].split_inclusive('\n') {
-                piece.extend([stamp.as_str(), line, if line.ends_with('\n') { "" } else { "\n" }]);
-                sent += line.len();
-                if piece.len() >= CHUNK {
-                    break;
-                }
-            }
-            (!piece.is_empty()).then_some(piece)
-        })
     }
 }
 
@@ -163,6 +146,9 @@ impl Records {
             number: index + 1,
             origin,
             workflow: spec.workflow,
+            path: spec.path,
+            run_name: spec.run_name,
+            trigger: spec.trigger,
             branch: spec.branch,
             sha: spec.sha,
             from_fork: spec.from_fork,

@@ -37,6 +37,16 @@ fn pipeline(edits: &[(&str, Value)]) -> Pipeline {
 }
 
 #[test]
+fn a_pipelines_source_is_its_trigger_but_a_childs_must_be_looked_up() {
+    let from = |source| pipeline(&[("/object_attributes/source", json!(source))]);
+    assert_eq!(from("web").trigger.as_deref(), Some("web"));
+    assert!(!from("web").lacks_trigger());
+    assert!(from("parent_pipeline").lacks_trigger());
+    assert!(from("merge_request_event").is_for_pull_request());
+    assert!(!from("push").is_for_pull_request());
+}
+
+#[test]
 fn only_a_failed_pipeline_on_a_branch_of_our_own_counts() {
     for status in [json!("success"), json!("canceled"), json!("manual"), json!("brand_new"), json!(null)] {
         assert_eq!(reason("/object_attributes/status", status), "non_failure_completion on main");

@@ -11,14 +11,47 @@ fn defaults_are_filled_in() {
         json!({
             "version": 1, "mode": "pr_mr", "allowedBranches": ["main"], "allowedFileGlobs": ["src/**"],
             "protectedPaths": [], "setupCommands": [], "verificationCommands": ["make test"],
-            "sandboxNetworkAllow": [], "fixBranchPrefix": "pitcrew/fix", "maxAttemptsPerSha": 2,
+            "sandboxNetworkAllow": null, "fixBranchPrefix": "pitcrew/fix", "maxAttemptsPerSha": 2,
             "maxSnapshotBytes": 52428800, "allowGitlabSecretTokenFallback": false,
             "autoMerge": {"requireSuccessfulPipeline": true, "deleteSourceBranch": false},
             "serviceCommands": [], "fixCommands": [], "refuseWeakenedChecks": false, "sandboxImage": null,
             "fetchHistory": false, "ignoredWorkflows": [], "ignoredJobs": [], "skipLabels": ["no-pitcrew"],
             "repairDrafts": false, "signCommits": false, "maxAttemptsPerFailure": 3, "maxAttemptsPerBranch": 10,
+            "triggers": [], "rerunJobs": [],
         })
     );
+}
+
+#[test]
+fn one_line_allows_every_branch_and_unprotected_file_and_replays() {
+    let policy = Policy::replay_everything();
+    for text in [SHORTEST, "\u{feff}version: 1\r\n", "version: 1"] {
+        assert_eq!(parse(text), Ok(Parsed { policy: policy.clone(), warnings: vec![] }));
+    }
+    assert!(policy.allows_branch("any/branch"));
+    assert!(policy.allowed_file_globs.matches(b".config/deep/file"));
+    assert_eq!(policy.verification_commands, [""; 0]);
+    assert!(policy.to_string().contains("Verifies with         (a replay of the job that failed)\n"));
+}
+
+#[test]
+fn hosts_are_learned_only_by_a_replay_that_lists_none() {
+    let learns = |more: &str| parse(format!("{SHORTEST}{more}")).unwrap().policy.learns_hosts();
+    for more in ["", "sandboxNetworkAllow:", "setupCommands: [a]\nserviceCommands: [b]"] {
+        assert!(learns(more), "{more}");
+    }
+    for more in ["sandboxNetworkAllow: []", "sandboxNetworkAllow: [example.com]", "verificationCommands: [a]"]
+    {
+        assert!(!learns(more), "{more}");
+    }
+}
+
+#[test]
+fn a_policy_that_the_last_release_stored_is_read_back() {
+    let mut stored = serde_json::to_value(policy("")).unwrap();
+    stored.as_object_mut().unwrap().retain(|key, _| key != "triggers" && key != "rerunJobs");
+    stored["sandboxNetworkAllow"] = json!([]);
+    assert_eq!(serde_json::from_value::<Policy>(stored).unwrap(), policy("sandboxNetworkAllow: []"));
 }
 
 #[test]
@@ -32,6 +65,7 @@ fn every_key_is_read_and_survives_json() {
         "serviceCommands": ["g"], "fixCommands": ["h"], "refuseWeakenedChecks": true, "sandboxImage": "i",
         "fetchHistory": true, "ignoredWorkflows": ["j"], "ignoredJobs": ["k"], "skipLabels": ["l"],
         "repairDrafts": true, "signCommits": true, "maxAttemptsPerFailure": 6, "maxAttemptsPerBranch": 7,
+        "triggers": ["schedule"], "rerunJobs": ["m"],
     });
     let Parsed { mut policy, warnings } = parse(file.to_string()).unwrap();
     assert_eq!(serde_json::to_value(&policy).unwrap(), file);
@@ -88,10 +122,14 @@ fn aliases_and_merges_are_followed() {
 }
 
 #[test]
-fn the_documented_example_is_clean() {
+fn the_documented_examples_are_clean() {
     let page = include_str!("../../../../../docs/policy.md");
-    let example = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(warnings(example), [""; 0]);
+    let examples: Vec<_> =
+        page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert_eq!(examples[0], SHORTEST);
+    for example in examples {
+        assert_eq!(warnings(example), [""; 0]);
+    }
 }
 
 #[test]
@@ -101,6 +139,7 @@ fn people_see_defaults_and_protections() {
         r"Version               1
 Mode                  pr_mr
 Repairs branches      main
+Repairs runs of       pushes and pull requests
 May change            src/**
 Protected             (none)
 Always protected      .pitcrew.yaml
@@ -121,6 +160,7 @@ Image                 (none)
 Fetches history       no
 Ignores workflows     (none)
 Ignores jobs          (none)
+Also reruns jobs      (none)
 Skips labels          no-pitcrew
 Repairs drafts        no
 Signs commits         no

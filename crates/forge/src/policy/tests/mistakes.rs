@@ -14,15 +14,28 @@ fn all_problems_come_at_once_in_file_order() {
         parse(text).unwrap_err().to_string(),
         "\
 .pitcrew.yaml:1: `version` must be the number 1, but is the number `2`. Write `version: 1`, without quotes.
-.pitcrew.yaml:2: the required key `allowedBranches` is missing, and `allowed_branches` is unknown. \
+.pitcrew.yaml:2: the key `allowedBranches` is missing, and `allowed_branches` is unknown. \
 Check the spelling: did you mean `allowedBranches`?
 .pitcrew.yaml:4: an item of `verificationCommands` must be a string, but is the boolean `true`. \
 To use it as text, quote it: \"true\".
 .pitcrew.yaml:5: an item of `verificationCommands` must be a string, but is a map. \
 YAML reads `: ` or a leading `{` as a map, so quote it whole.
 .pitcrew.yaml:6: `mode` must be `pr_mr`, `push_branch`, `auto_merge` or `observe`, but is `auto-merge`. \
-Check the spelling: did you mean `auto_merge`?
-.pitcrew.yaml: the required key `allowedFileGlobs` is missing. Add it, as in `allowedFileGlobs: [\"src/**\"]`."
+Check the spelling: did you mean `auto_merge`?"
+    );
+}
+
+#[test]
+fn only_hootlines_file_requires_more_than_its_version() {
+    assert_eq!(error("mode: pr_mr"), " the required key `version` is missing. Add it, as in `version: 1`.");
+    let text = "version: 1\nallowedBranches: []\nverification_commands: [a]";
+    assert_eq!(
+        Policy::parse(".hootline.yaml", text.as_bytes(), 1000).unwrap_err().to_string(),
+        "\
+.hootline.yaml:2: the required key `allowedBranches` is empty. Give it a value, as in `allowedBranches: [main]`.
+.hootline.yaml:3: the required key `verificationCommands` is missing, and `verification_commands` is unknown. \
+Check the spelling: did you mean `verificationCommands`?
+.hootline.yaml: the required key `allowedFileGlobs` is missing. Add it, as in `allowedFileGlobs: [\"src/**\"]`."
     );
 }
 
@@ -57,7 +70,8 @@ fn each_mistake_has_its_line_and_cause() {
     }
     for empty in ["", " []"] {
         let text = MINIMAL.replace("\n  - main", empty);
-        assert_starts(&error(text), "2: the required key `allowedBranches` is empty.");
+        let cure = "Give it a value, as in `allowedBranches: [main]`, or remove the key.";
+        assert_eq!(error(text), format!("2: `allowedBranches` is empty. {cure}"));
     }
 }
 
@@ -101,6 +115,8 @@ fn unknown_keys_warn() {
         ("owner: !team a", "owner", "Remove it, unless another tool reads it."),
         ("Mode: x", "Mode", "Check the spelling: did you mean `mode`?"),
         ("protected-paths: x", "protected-paths", "Check the spelling: did you mean `protectedPaths`?"),
+        ("trigger: x", "trigger", "Check the spelling: did you mean `triggers`?"),
+        ("rerun_jobs: x", "rerun_jobs", "Check the spelling: did you mean `rerunJobs`?"),
         ("setupComands: x", "setupComands", "Check the spelling: did you mean `setupCommands`?"),
         (
             "autoMerge: {delete_source_branch: true}",

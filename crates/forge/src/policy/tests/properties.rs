@@ -38,6 +38,9 @@ const YAML_PIECES: &[&str] = &[
     "1e999",
     "autoMerge:",
     "mode: ",
+    "version: 1\n",
+    "triggers: ",
+    "rerunJobs: ",
 ];
 const REF_PIECES: &[&str] =
     &["a", "B", ".", "-", "/", ".lock", "é", "修", "@", "{", "+", " ", "~", "long-long-long"];
@@ -71,7 +74,11 @@ fn git_accepts(name: &str) -> bool {
 
 fn assert_answers(bytes: &[u8]) {
     match parse(bytes) {
-        Ok(parsed) => assert!(!parsed.policy.verification_commands.is_empty()),
+        Ok(parsed) => {
+            assert!(!parsed.policy.allowed_branches.patterns().is_empty());
+            assert!(!parsed.policy.allowed_file_globs.patterns().is_empty());
+            assert!(parsed.policy.repairs_trigger(Some("push")));
+        }
         Err(error) => assert_eq!(error.to_string().split('\n').count(), error.problems.len().min(10)),
     }
 }

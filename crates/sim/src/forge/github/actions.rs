@@ -1,5 +1,7 @@
 //! Workflow runs and their jobs.
 
+use std::iter::once;
+
 use axum::response::Response;
 use chrono::{DateTime, SubsecRound};
 use serde_json::{Value, json};
@@ -10,6 +12,7 @@ use super::{
 };
 use crate::{
     forge::{
+        StepSpec,
         call::Call,
         runs::{JobRecord, Origin, RunRecord},
         state::{Hub, Records, RepoState, Time},
@@ -95,17 +98,23 @@ pub fn rerun(hub: &Hub, repo: &RepoState, id: u64) -> Answer {
     }
 }
 
+/// A job that has run again may have ended otherwise than its spec says, and the steps that did not pass end as it did.
+fn render_steps(job: &JobRecord) -> Vec<Value> {
+    let Some(conclusion) = job.progress.conclusion().filter(|it| *it != "skipped") else { return Vec::new() };
+    let only_step = [StepSpec::new(format!("Run {}", job.spec.name), conclusion)];
+    let own = if job.spec.steps.is_empty() { &only_step[..] } else { &job.spec.steps };
+    let own = own.iter().map(|step| match step.conclusion.as_str() {
+        as_given if conclusion == job.spec.conclusion => (step.name.as_str(), as_given),
+        as_given @ ("success" | "skipped") if conclusion != "success" => (step.name.as_str(), as_given),
+        _ => (step.name.as_str(), conclusion),
+    });
+    let steps = once(("Set up job", "success")).chain(own).chain(once(("Complete job", "success")));
+    let render = |(number, (name, conclusion)): (u32, (&str, &str))| json!({"number": number, "name": name, "status": "completed", "conclusion": conclusion});
+    (1..).zip(steps).map(render).collect()
+}
+
 fn render_job(repo: &RepoState, run: &RunRecord, job: &JobRecord) -> Value {
-    let step = |n: u32, name: &str, end: &str| json!({"number": n, "name": name, "status": "completed", "conclusion": end});
     let conclusion = job.progress.conclusion();
-    let steps = match conclusion {
-        None | Some("skipped") => Vec::new(),
-        Some(conclusion) => vec![
-            step(1, "Set up job", "success"),
-            step(2, &format!("Run {}", job.spec.name), conclusion),
-            step(3, "Complete job", "success"),
-        ],
-    };
     json!({
         "id": job.id,
         "run_id": run.id,
@@ -116,7 +125,7 @@ fn render_job(repo: &RepoState, run: &RunRecord, job: &JobRecord) -> Value {
         "head_sha": run.sha,
         "status": payloads::status(&job.progress),
         "conclusion": conclusion,
-        "steps": steps,
+        "steps": render_steps(job),
         "url": format!("{}/actions/jobs/{}", repo.api_url, job.id),
         "check_run_url": format!("{}/check-runs/{}", repo.api_url, job.id),
         "html_url": format!("{}/job/{}", run.url(repo), job.id),

@@ -45,14 +45,18 @@ fn finished_job(repo: &RepoState, job_id: u64) -> Result<Arc<JobSpec>, Refusal> 
     if run.logs_expired { Err(Refusal::new(410, "Server Error")) } else { Ok(job.spec.clone()) }
 }
 
+/// A job's whole log, a piece at a time.
+pub fn pieces(job: Arc<JobSpec>) -> impl Iterator<Item = String> {
+    let stamp = Utc::now().format("%Y-%m-%dT%H:%M:%S%.6f0Z ").to_string();
+    std::iter::once("\u{feff}".to_owned()).chain(job.stamped_log(stamp))
+}
+
 pub async fn download(hub: Arc<Hub>, request: Request) -> Response {
     let signature = request.uri().query().and_then(|query| query.strip_prefix("sig=")).unwrap_or_default();
     let links = hub.log_links.lock();
     match links.get(signature).filter(|link| link.expires_at > Instant::now()) {
         Some(link) if !request.headers().contains_key("authorization") => {
-            let stamp = Utc::now().format("%Y-%m-%dT%H:%M:%S%.6f0Z ").to_string();
-            let pieces = std::iter::once("\u{feff}".to_owned()).chain(link.job.clone().stamped_log(stamp));
-            let chunks = stream::iter(pieces.map(Ok::<_, Infallible>));
+            let chunks = stream::iter(pieces(link.job.clone()).map(Ok::<_, Infallible>));
             ([("content-type", "text/plain")], Body::from_stream(chunks)).into_response()
         }
         _ => {

@@ -92,18 +92,25 @@ pub fn open_pulls(repo: &RepoState, records: &Records, run: &RunRecord) -> Value
     .collect()
 }
 
-pub fn trigger(run: &RunRecord) -> &'static str {
-    if run.from_fork || run.pull_request.is_some() { "pull_request" } else { "push" }
+pub fn trigger(run: &RunRecord) -> &str {
+    let usual = if run.from_fork || run.pull_request.is_some() { "pull_request" } else { "push" };
+    run.trigger.as_deref().unwrap_or(usual)
+}
+
+fn workflow_path(run: &RunRecord) -> String {
+    let usual = || format!(".github/workflows/{}.yml", run.workflow.to_lowercase().replace(' ', "-"));
+    run.path.clone().unwrap_or_else(usual)
 }
 
 pub fn workflow_run(repo: &RepoState, records: &Records, run: &RunRecord) -> Value {
     let url = format!("{}/actions/runs/{}", repo.api_url, run.id);
-    let first_of_workflow = records.runs.iter().find(|other| other.workflow == run.workflow).unwrap_or(run);
+    let path = workflow_path(run);
+    let first_of_workflow = records.runs.iter().find(|other| workflow_path(other) == path).unwrap_or(run);
     json!({
         "id": run.id,
-        "name": run.workflow,
+        "name": run.run_name.as_ref().unwrap_or(&run.workflow),
         "workflow_id": 1000 + first_of_workflow.number,
-        "path": format!(".github/workflows/{}.yml", run.workflow.to_lowercase().replace(' ', "-")),
+        "path": path,
         "head_branch": run.branch,
         "head_sha": run.sha,
         "run_number": run.number,

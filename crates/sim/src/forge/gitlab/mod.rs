@@ -9,7 +9,7 @@ mod pipelines;
 mod quick_actions;
 mod replies;
 mod repository;
-mod trace;
+pub mod trace;
 
 use chrono::TimeDelta;
 use serde_json::json;

@@ -43,7 +43,10 @@ pub fn project(repo: &RepoState, last_activity: Time, simple: bool) -> Value {
         "last_activity_at": time(last_activity),
     });
     let access = json!({"project_access": null, "group_access": {"access_level": super::DEVELOPER}});
-    let rest = json!({"archived": false, "visibility": "private", "permissions": access});
+    let records = repo.records.lock();
+    let definition =
+        records.runs.iter().rev().filter(|run| run.parent.is_none()).find_map(|run| run.path.as_deref());
+    let rest = json!({"archived": false, "visibility": "private", "permissions": access, "ci_config_path": definition});
     if simple { project } else { extended(project, rest) }
 }
 
@@ -70,17 +73,18 @@ pub fn failure_reason(job: &JobRecord) -> Option<&str> {
     (status(&job.progress) == "failed").then(|| job.spec.failure_reason.as_deref().unwrap_or(usual))
 }
 
-pub fn source(run: &RunRecord) -> &'static str {
+pub fn source(run: &RunRecord) -> &str {
     match run {
         RunRecord { origin: Origin::Checks | Origin::Statuses, .. } => "external",
         RunRecord { parent: Some(_), .. } => "parent_pipeline",
+        RunRecord { trigger: Some(trigger), .. } => trigger,
         RunRecord { pull_request: Some(_), .. } => "merge_request_event",
         _ => "push",
     }
 }
 
 pub fn pipeline_name(run: &RunRecord) -> Option<&str> {
-    Some(run.workflow.as_str()).filter(|name| *name != USUAL_WORKFLOW)
+    Some(run.run_name.as_deref().unwrap_or(&run.workflow)).filter(|name| *name != USUAL_WORKFLOW)
 }
 
 /// Another CI's statuses are no jobs.

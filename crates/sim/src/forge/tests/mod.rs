@@ -4,6 +4,7 @@ mod both;
 mod github;
 mod github_app;
 mod gitlab;
+mod jobs;
 
 use std::path::Path;
 
