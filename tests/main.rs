@@ -48,3 +48,4 @@ mod services;
 mod sweep;
 mod telemetry;
 mod upgrade;
+mod triggers;

@@ -11,6 +11,7 @@ mod github;
 mod gitlab;
 mod history;
 mod lfs;
+mod job;
 mod merges;
 mod objects;
 mod people;
@@ -40,11 +41,12 @@ pub use self::{
     faults::{Fault, When},
     front::Request,
     github::IssuedToken,
+    job::{JobSpec, StepSpec},
     merges::Merge,
     people::Person,
     pulls::PullRequest,
     repo::Repo,
-    run::{JobSpec, Run, RunSpec},
+    run::{Run, RunSpec},
 };
 pub use crate::Gate;
 use crate::server::{Port, Server};
