@@ -7,8 +7,8 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
     commands::{
-        audit, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, logs, mcp, policy,
-        reduce, repair, selftest, serve, token,
+        audit, ci, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, logs, mcp,
+        policy, reduce, repair, selftest, serve, token,
     },
     config::Env,
     logging,
@@ -45,12 +45,15 @@ enum Command {
     Migrate,
     /// Fix the failing checks of a local folder, and print the patch; needs no forge, server or database
     Fix(fix::Options),
+    /// List or replay the CI jobs of a local folder
+    #[command(subcommand)]
+    Ci(ci::Command),
     /// Repair a failed run now, whatever its count of attempts
     Repair(repair::Options),
     /// Create a GitHub App for Pitcrew, or check one
     #[command(subcommand)]
     GithubApp(github_app::Command),
-    /// Write a first policy from what is in a repository
+    /// Write a first policy, and say which CI jobs can be replayed
     Init(init::Options),
     /// Work with a policy file
     #[command(subcommand)]
@@ -127,11 +130,12 @@ impl Command {
                 serve::run(env, serve::Role { receive: false, workers, kinds }).await?
             }
             Self::Migrate => db::migrate(env).await?,
-            Self::Init(options) => init::run(&options)?,
+            Self::Init(options) => init::run(env, &options).await?,
             Self::Policy(PolicyCommand::Check { file, json }) => return policy::check(env, &file, json),
             Self::Reduce(options) => reduce::run(env, &options)?,
             Self::Jobs(options) => jobs::run(env, options).await?,
             Self::Fix(options) => return fix::run(env, options).await,
+            Self::Ci(command) => return ci::run(env, command).await,
             Self::Repair(options) => return repair::run(env, options).await,
             Self::GithubApp(command) => return github_app::run(env, command).await,
             Self::Token(options) => token::run(env, options).await?,

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use pitcrew_fix::FixServices;
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_sandbox::Sandbox;
+use pitcrew_toolchains::Toolchains;
 use pitcrew_workers::{
     AlarmContext, Contexts, ForgeContext, REPAIR, RUN, RemediationContext, RepairContext, ReportContext,
-    RunContext, Toolkit, WorkFolder,
+    RunContext, WorkFolder,
     selftest::{Guards, SelftestJob},
 };
 
@@ -35,7 +37,7 @@ impl<'a> Crew<'a> {
     /// Makes it able to take repairs and runs, or fails.
     pub async fn start_sandbox(&mut self) -> Result<()> {
         let (Config { work, access, oncall, budget, .. }, forges) = (self.config, Arc::clone(&self.forges));
-        let kit = toolkit(self.env, work, &forges.folder).await?;
+        let kit = fix_services(self.env, work, &forges.folder).await?;
         if forges.forges.is_empty() {
             tracing::warn!(
                 "no forge credentials: for repairs, set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
@@ -120,7 +122,8 @@ pub fn work_folder(config: &WorkConfig) -> Result<WorkFolder> {
     Ok(folder)
 }
 
-pub async fn toolkit(env: &Env, config: &WorkConfig, folder: &WorkFolder) -> Result<Toolkit> {
+pub async fn fix_services(env: &Env, config: &WorkConfig, folder: &WorkFolder) -> Result<FixServices> {
     let sandbox = Sandbox::start(&config.sandbox, &folder.path().join("probe")).await?;
-    Ok(Toolkit { sandbox, redactor: env.redactor(), limits: config.limits })
+    let toolchains = config.toolchains.clone().map(Toolchains::new).transpose()?;
+    Ok(FixServices { sandbox, toolchains, redactor: env.redactor(), limits: config.limits })
 }

@@ -47,5 +47,5 @@ mod selftest;
 mod services;
 mod sweep;
 mod telemetry;
-mod upgrade;
 mod triggers;
+mod upgrade;

@@ -1,23 +1,23 @@
 //! `pitcrew fix`: a repair of a local folder. The patch goes to standard output, and all else to standard error.
 
 use std::{
-    fs,
     io::{self, IsTerminal},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
     time::Instant,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use pitcrew_forge::policy::{self, Policy};
-use pitcrew_workers::local::{Finding, Fixed, LocalFix};
+use pitcrew_ci::Job;
+use pitcrew_fix::FixServices;
+use pitcrew_workers::local::{Finding, FixRequest, Fixed, LocalCheckout};
 
-use super::{policy::read_policy, print_bytes, print_json, table};
-use crate::{
-    config::{ENV_FILES, Env, WorkConfig, max_policy_bytes, policy_files},
-    crew,
+use super::{
+    local::{LocalProject, PolicySource, pick_jobs},
+    print_bytes, print_json, table,
 };
+use crate::config::Env;
 
 #[derive(Args)]
 pub struct Options {
@@ -33,7 +33,10 @@ pub struct Options {
     /// A policy file to use in place of the project's own
     #[arg(long)]
     policy: Option<PathBuf>,
-    /// With no policy, use the one that `pitcrew init` would write without asking
+    /// The CI job to replay: an id, which picks one Linux leg, or a leg's name [default: every job]
+    #[arg(long)]
+    job: Option<String>,
+    /// With no policy, replay the project's CI without asking
     #[arg(long, short)]
     yes: bool,
     /// Print JSON
@@ -42,76 +45,88 @@ pub struct Options {
 }
 
 pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
-    let dir = options.dir.canonicalize().ok().filter(|dir| dir.is_dir());
-    let dir =
-        dir.with_context(|| format!("{} is not a folder. Name the project's root", options.dir.display()))?;
-    let (config, names, max_bytes) = (WorkConfig::read(env), policy_files(env), max_policy_bytes(env));
-    env.check()?;
-    let found =
-        options.policy.clone().or_else(|| names.iter().map(|name| dir.join(name)).find(|file| file.exists()));
-    let mut policy = match found {
-        Some(file) => read_policy(&file, max_bytes)??,
-        None => offer_draft(&dir, options.yes, max_bytes)?,
-    };
-    names.iter().for_each(|name| policy.protect(name));
-
-    let (folder, models) = (crew::work_folder(&config)?, config.model.models()?);
-    let (kit, started) = (crew::toolkit(env, &config, &folder).await?, Instant::now());
-    let has_secret = |file: &PathBuf| fs::read(file).is_ok_and(|bytes| *kit.redactor.mask(&bytes) != bytes);
-    let env_files = ENV_FILES.iter().map(PathBuf::from).filter(has_secret);
-    let private: Vec<_> = env_files
-        .chain(env.secret_files())
-        .chain([config.data_dir.clone()])
-        .filter_map(|path| path.canonicalize().ok())
-        .collect();
-    let fix = LocalFix {
-        dir: &dir,
-        private: &private,
-        policy: &policy,
-        kit: &kit,
-        models: models.as_ref(),
-        folder: &folder,
-        instruction: options.instruction.as_deref().filter(|words| !words.trim().is_empty()),
-        apply: options.apply,
-        progress: &|step| eprintln!("{:6.1}s  {step}", started.elapsed().as_secs_f64()),
+    let source = options.policy.as_deref().map_or(PolicySource::Project, PolicySource::File);
+    let mut project = LocalProject::find(env, &options.dir, source)?;
+    if options.job.is_some() {
+        project.prefer_replay();
+    }
+    let (models, services, started) =
+        (project.config.model.models()?, project.services().await?, Instant::now());
+    let progress = |step: &str| eprintln!("{:6.1}s  {step}", started.elapsed().as_secs_f64());
+    let instruction = options.instruction.as_deref().filter(|words| !words.trim().is_empty());
+    let work = async {
+        let checkout = project.check_out(models.as_ref(), instruction, &progress).await?;
+        let jobs = match project.policy.verification_commands.is_empty() {
+            true => jobs_to_replay(&checkout, options.job.as_deref(), &services).await?,
+            false => Vec::new(),
+        };
+        if !project.has_policy_file && !options.yes && options.job.is_none() {
+            ask_to_replay(&jobs)?;
+        }
+        anyhow::Ok(checkout.fix(&FixRequest { services: &services, jobs: &jobs, apply: options.apply }).await)
     };
     let finding = tokio::select! {
-        finding = fix.run() => finding,
+        finding = work => finding?,
         _ = tokio::signal::ctrl_c() => return Ok(ExitCode::from(130)),
     };
 
     if options.json {
         let mut json = serde_json::to_value(&finding)?;
-        if let Finding::Fixed(fixed) = &finding {
-            json["patch"] = String::from_utf8_lossy(&fixed.patch.diff).into();
-            json["applied"] = matches!(fixed.applied, Some(Ok(()))).into();
+        json["proven"] = matches!(&finding, Finding::Fixed(fixed) if fixed.proven).into();
+        match &finding {
+            Finding::Fixed(fixed) => {
+                json["patch"] = String::from_utf8_lossy(&fixed.patch.diff).into();
+                json["applied"] = matches!(fixed.applied, Some(Ok(()))).into();
+            }
+            Finding::Unfixed { draft: Some(draft), .. } => {
+                json["draft"] = String::from_utf8_lossy(&draft.diff).into()
+            }
+            _ => {}
         }
         print_json(&json)?;
     }
     match finding {
         Finding::Green => eprintln!("\nThe checks pass, so there is nothing to fix."),
-        Finding::Unfixed { reason } => bail!("no fix: {reason}"),
+        Finding::Unfixed { reason, draft } => {
+            if let Some(draft) = draft.filter(|_| !options.json) {
+                eprintln!(
+                    "\nThe last patch, which was not accepted:\n\n{}",
+                    services.redactor.redact(draft.diff)
+                );
+            }
+            bail!("no fix: {reason}")
+        }
         Finding::Fixed(fixed) => show(&fixed, options.json)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn offer_draft(dir: &Path, yes: bool, max_bytes: usize) -> Result<Policy> {
-    eprintln!(
-        "{} has no policy. This is what `pitcrew init` would write:\n\n{}",
-        dir.display(),
-        policy::SHORTEST
-    );
-    if !yes && io::stdin().is_terminal() {
-        eprint!("Use it for this run? [Y/n] ");
+async fn jobs_to_replay(
+    checkout: &LocalCheckout<'_>,
+    wanted: Option<&str>,
+    services: &FixServices,
+) -> Result<Vec<Job>> {
+    let listing = checkout.jobs().await?;
+    let mut jobs = pick_jobs(&listing, wanted, services).await?;
+    let problems = jobs.iter().filter_map(|job| job.plan.as_ref().err()).chain(&listing.problems);
+    let problems: String = problems.map(|problem| format!("\n{problem}")).collect();
+    jobs.retain(|job| job.plan.is_ok());
+    ensure!(!jobs.is_empty(), "no job can be replayed. Give the policy verificationCommands.{problems}");
+    Ok(jobs)
+}
+
+/// A project's whole CI may take long, so a person at a terminal is asked first.
+fn ask_to_replay(jobs: &[Job]) -> Result<()> {
+    let names: Vec<_> = jobs.iter().map(|job| pitcrew_logs::clean(job.name.as_bytes())).collect();
+    eprintln!("There is no policy, so these jobs of the project's CI are the checks: {}.", names.join(", "));
+    if io::stdin().is_terminal() {
+        eprint!("Replay them? [Y/n] ");
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
         let agrees = answer.ends_with('\n') && ["", "y", "yes"].contains(&&*answer.trim().to_lowercase());
-        ensure!(agrees, "nothing was run. Write a policy with `pitcrew init`, and edit it");
-    } else {
-        eprintln!("It is used for this run, and not saved.\n");
+        ensure!(agrees, "nothing was run. Name one job with --job");
     }
-    Ok(Policy::parse(policy::FILE_NAMES[0], policy::SHORTEST.as_bytes(), max_bytes)?.policy)
+    Ok(())
 }
 
 fn show(fixed: &Fixed, json: bool) -> Result<()> {
@@ -120,9 +135,7 @@ fn show(fixed: &Fixed, json: bool) -> Result<()> {
         .weakenings
         .iter()
         .for_each(|weakening| eprintln!("warning: this patch weakens the checks: {weakening}"));
-    if !fixed.proven {
-        eprintln!("warning: this patch is unproven, since no check exits with an error without it");
-    }
+    fixed.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     fixed.cause.iter().chain([&fixed.summary]).for_each(|words| eprintln!("{words}\n"));
     let rows = [&[["COMMAND", "BEFORE", "AFTER"].map(String::from)], &fixed.proof[..]].concat();
     eprintln!("{}\n\n{}\n", table(&rows), fixed.cost);

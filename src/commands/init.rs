@@ -6,7 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use pitcrew_forge::policy::{self, FILE_NAMES};
 
-use super::print;
+use super::{
+    ci::{as_table, listed},
+    local::{LocalProject, PolicySource},
+    print,
+};
+use crate::config::Env;
 
 #[derive(Args)]
 pub struct Options {
@@ -21,7 +26,7 @@ pub struct Options {
     print: bool,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub async fn run(env: &Env, options: &Options) -> Result<()> {
     let dir = &options.dir;
     ensure!(dir.is_dir(), "{} is not a folder. Name the repository's root", dir.display());
     let existing = FILE_NAMES.iter().map(|name| dir.join(name)).find(|file| file.symlink_metadata().is_ok());
@@ -31,10 +36,22 @@ pub fn run(options: &Options) -> Result<()> {
             file.display()
         );
     }
+    let rows = listed(&LocalProject::find(env, dir, PolicySource::Defaults)?.jobs().await?);
+    let jobs = match rows.is_empty() {
+        true => NO_JOBS.into(),
+        false => format!(
+            "A repair replays the job that failed. One that cannot run gets an unproven fix.\n\n{}",
+            as_table(&rows)
+        ),
+    };
     if options.print {
+        eprintln!("{jobs}\n");
         return print(policy::SHORTEST.trim_end());
     }
     let file = dir.join(FILE_NAMES[0]);
     fs::write(&file, policy::SHORTEST).with_context(|| format!("cannot write {}", file.display()))?;
-    print(format_args!("Wrote {}. Commit it to the default branch.", file.display()))
+    print(format_args!("{jobs}\n\nWrote {}. Commit it to the default branch.", file.display()))
 }
+
+const NO_JOBS: &str = "No job in .github/workflows or .gitlab-ci.yml is started by a push or a pull request. \
+                       Fixes will be unproven until there is one, or the policy has verificationCommands.";

@@ -1,6 +1,7 @@
 //! A module for each command, and the printing that they share.
 
 pub mod audit;
+pub mod ci;
 pub mod completions;
 pub mod db;
 pub mod doctor;
@@ -10,6 +11,7 @@ pub mod init;
 pub mod inspect;
 pub mod jobs;
 pub mod knowledge;
+mod local;
 pub mod logs;
 pub mod mcp;
 pub mod policy;

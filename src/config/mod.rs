@@ -18,8 +18,9 @@ use std::{
     time::Duration,
 };
 
+use pitcrew_fix::Limits;
 use pitcrew_forge::gitlab::webhook::SigningKey;
-use pitcrew_workers::{Budget, Limits, Retention, Rules};
+use pitcrew_workers::{Budget, Retention, Rules};
 use secrecy::SecretString;
 
 pub use self::{
@@ -53,6 +54,8 @@ pub struct WorkConfig {
     pub data_dir: PathBuf,
     pub model: ModelConfig,
     pub sandbox: pitcrew_sandbox::Settings,
+    /// `None` if only the worker's own toolchains may be used.
+    pub toolchains: Option<pitcrew_toolchains::Settings>,
     pub limits: Limits,
 }
 
@@ -71,7 +74,8 @@ impl WorkConfig {
             ),
             turns: env.number("PITCREW_MAX_TURNS", 1..=1000).unwrap_or(50),
         };
-        Self { sandbox: sandbox::read(env, &data_dir), data_dir, model, limits }
+        let toolchains = sandbox::toolchains(env, &data_dir);
+        Self { sandbox: sandbox::read(env, &data_dir), toolchains, data_dir, model, limits }
     }
 }
 

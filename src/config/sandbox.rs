@@ -6,6 +6,7 @@ use std::{
 };
 
 use pitcrew_sandbox::{Cache, Containers, Egress, Engine, HostPattern, Limits, Mirrors, Settings, Upstream};
+use secrecy::ExposeSecret;
 use url::Url;
 
 use super::{Env, MIB, env::FILES, path};
@@ -74,6 +75,16 @@ pub fn read(env: &Env, data_dir: &Path) -> Settings {
             disk_bytes: mib("PITCREW_SANDBOX_DISK_MIB", 16, 20_480),
         },
     }
+}
+
+pub fn toolchains(env: &Env, data_dir: &Path) -> Option<pitcrew_toolchains::Settings> {
+    let mirror = env.hook_url("PITCREW_TOOLCHAIN_MIRROR");
+    let settings = pitcrew_toolchains::Settings {
+        store: data_dir.join("toolchains"),
+        mirror: mirror.and_then(|url| url.expose_secret().parse().ok()),
+        max_bytes: env.number("PITCREW_TOOLCHAIN_MIB", 256..=1 << 24).unwrap_or(20_480) * MIB,
+    };
+    env.flag("PITCREW_TOOLCHAINS").unwrap_or(true).then_some(settings)
 }
 
 fn containers(env: &Env) -> Option<Containers> {

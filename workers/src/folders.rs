@@ -46,6 +46,11 @@ impl WorkFolder {
         }
     }
 
+    /// A folder for work that belongs to no job.
+    pub(crate) fn scratch(&self) -> JobFolder {
+        JobFolder(self.path.join(format!("scratch-{:08x}", rand::random::<u32>())))
+    }
+
     pub(crate) fn for_job(&self, lease: Lease) -> JobFolder {
         JobFolder(self.path.join(format!("{}-{}", lease.job, lease.token)))
     }
@@ -80,6 +85,10 @@ fn sweep(root: &Path) -> io::Result<()> {
 pub(crate) struct JobFolder(PathBuf);
 
 impl JobFolder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn join(&self, name: &str) -> io::Result<PathBuf> {
         fs::create_dir_all(&self.0)?;
         Ok(self.0.join(name))

@@ -9,7 +9,6 @@ pub mod desk;
 mod folders;
 mod follow_up;
 pub mod local;
-mod mend;
 mod narration;
 mod outlet;
 mod posture;
@@ -21,12 +20,10 @@ mod retention;
 mod rules;
 mod run;
 pub mod selftest;
-mod shown;
 mod site;
 mod stop;
 mod sweep;
 pub mod transcript;
-mod weakening;
 
 use std::{sync::Arc, time::Duration};
 
@@ -38,10 +35,9 @@ pub use self::{
     audit::keep_sealing,
     budget::{Budget, RunBudget},
     folders::WorkFolder,
-    mend::{Limits, Toolkit},
     posture::{Posture, PostureJob},
     remediation::{RemediationContext, RemediationRules, steps_of},
-    repair::{Ask, RepairContext, RepairJob, observed_patch},
+    repair::{Ask, RepairContext, RepairJob, kept_patch},
     report::{Addresses, ReportContext},
     request::RequestJob,
     retention::Retention,

@@ -8,7 +8,7 @@ use pitcrew_queue::{Event, Narration, Step};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::mend::Evidence;
+use pitcrew_fix::Evidence;
 
 const MAX_TEXT_BYTES: usize = 64 * 1024;
 const MAX_WORD_BYTES: usize = 200;
@@ -34,7 +34,7 @@ pub(crate) fn of_step(redactor: &Redactor, step: &Step<'_>) -> Narration {
     told.unwrap_or_else(|| saying(teller.output("step", json!({}))))
 }
 
-/// A command of the policy's, and all that it printed.
+/// A check or a fixer, and what it printed.
 pub(crate) fn command(command: &Redacted, verdict: &str, output: &Redacted) -> Event {
     let data = json!({"source": "command", "command": command, "verdict": verdict, "text": output});
     Event { kind: "raw_output", data }

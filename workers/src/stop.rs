@@ -1,7 +1,8 @@
 //! The ways in which a repair leaves its straight path, and which error leads to which.
 
-use std::{io, time::Duration};
+use std::{fmt, io, time::Duration};
 
+use pitcrew_fix::FixError;
 use pitcrew_forge::{ForgeError, git::GitError};
 use pitcrew_queue::Halt;
 use pitcrew_sandbox::SandboxError;
@@ -11,6 +12,7 @@ use crate::asking::NoReply;
 
 pub const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
 
+#[derive(Debug)]
 pub struct End {
     pub outcome: Outcome,
     pub reason: String,
@@ -24,6 +26,7 @@ impl End {
     }
 }
 
+#[derive(Debug)]
 pub enum Stop {
     /// The repair is over.
     End(End),
@@ -41,6 +44,42 @@ impl Stop {
 
     pub fn unfixed(reason: impl Into<String>) -> Self {
         Self::End(End::new(Outcome::Unfixed, reason))
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::End(End { reason, .. }) | Self::Unauthorized(reason) => f.write_str(reason),
+            Self::Halt(halt) => halt.fmt(f),
+            Self::RateLimited(wait) => write!(f, "the forge asks for a wait of {} s", wait.as_secs()),
+        }
+    }
+}
+
+impl std::error::Error for Stop {}
+
+/// A stop passes through the fix engine as it is.
+impl From<Stop> for FixError {
+    fn from(stop: Stop) -> Self {
+        Self::Env(Box::new(stop))
+    }
+}
+
+impl From<FixError> for Stop {
+    fn from(error: FixError) -> Self {
+        match error {
+            FixError::Unfixed(reason) => Self::unfixed(reason),
+            FixError::CannotRun(cause) => Self::skipped(format!("{cause}; {THEN_ASK_AGAIN}")),
+            FixError::Git(error) => error.into(),
+            FixError::Sandbox(error) => error.into(),
+            FixError::Io(error) => error.into(),
+            FixError::Step(_) => Self::Halt(Halt::Fail(error.to_string())),
+            FixError::Env(error) => match error.downcast() {
+                Ok(stop) => *stop,
+                Err(other) => Self::Halt(Halt::Fail(other.to_string())),
+            },
+        }
     }
 }
 

@@ -101,6 +101,15 @@ impl Checks {
         self.0.iter().find(|check| check.is_same_as(other))
     }
 
+    /// Takes on the later runs of the checks that are to be cured.
+    pub fn update(&mut self, later: &Self) {
+        for check in self.0.iter_mut().filter(|check| check.is_to_cure()) {
+            if let Some(again) = later.find(check) {
+                *check = again.clone();
+            }
+        }
+    }
+
     /// The output of a check that is set aside stays out, so that the model does not take it for the fault.
     pub fn for_model(&self, max_bytes: usize) -> String {
         let share = max_bytes / self.to_cure().count().max(1);
@@ -108,7 +117,9 @@ impl Checks {
             let head = format!("$ {}\n{}", check.title(), check.verdict());
             match check.role {
                 Role::Aside if check.passed() => head,
-                Role::Aside => format!("{head}. This is not CI's failure, and does not count: leave it alone."),
+                Role::Aside => {
+                    format!("{head}. This is not CI's failure, and does not count: leave it alone.")
+                }
                 _ if check.output.is_empty() => head,
                 _ => format!("{head}\n{}", quoted(&check.output.cut(share, 0))),
             }

@@ -86,7 +86,11 @@ struct CleanRun {
 
 impl<'a> FixEngine<'a> {
     /// Verifies another commit's patch on this one, if the files that it touches are the same.
-    pub async fn reuse(&mut self, patch: &Patch, before: &Reproduction) -> Result<Option<Verified>, FixError> {
+    pub async fn reuse(
+        &mut self,
+        patch: &Patch,
+        before: &Reproduction,
+    ) -> Result<Option<Verified>, FixError> {
         match self.input.env.repository().await?.transplant(patch).await? {
             Some(patch) => Ok(self.verify(patch, before, Reach::Only(&before.hosts)).await?.accepted()),
             None => Ok(None),
@@ -97,7 +101,12 @@ impl<'a> FixEngine<'a> {
         PatchRules { input: self.input, definition_files: &self.definition_files }
     }
 
-    pub(crate) async fn verify(&mut self, patch: Patch, before: &Reproduction, reach: Reach<'_>) -> Result<Verdict, FixError> {
+    pub(crate) async fn verify(
+        &mut self,
+        patch: Patch,
+        before: &Reproduction,
+        reach: Reach<'_>,
+    ) -> Result<Verdict, FixError> {
         self.load_suites(&before.legs).await?;
         let (policy, redactor) = (self.input.policy, &self.input.services.redactor);
         let changes = self.input.env.repository().await?.changes(&patch).await?;
@@ -161,8 +170,10 @@ impl<'a> FixEngine<'a> {
             checks.0.append(&mut run.checks);
         }
         // A patch may keep a step from coming up at all, which is no pass.
-        let missing = before.checks.0.iter().filter(|check| check.role != Role::Aside && checks.find(check).is_none());
-        let missing: Vec<_> = missing.map(|check| Check { exit: None, output: Default::default(), ..check.clone() }).collect();
+        let missing =
+            before.checks.0.iter().filter(|check| check.role != Role::Aside && checks.find(check).is_none());
+        let missing: Vec<_> =
+            missing.map(|check| Check { exit: None, output: Default::default(), ..check.clone() }).collect();
         checks.0.extend(missing);
         Ok(checks)
     }
@@ -201,7 +212,8 @@ impl<'a> FixEngine<'a> {
 
     async fn weakenings(&self, changes: &[Change]) -> Result<Vec<Weakening>, FixError> {
         let (policy, redactor) = (self.input.policy, &self.input.services.redactor);
-        let mut commands = [&policy.setup_commands[..], &policy.service_commands, &policy.verification_commands].concat();
+        let mut commands =
+            [&policy.setup_commands[..], &policy.service_commands, &policy.verification_commands].concat();
         let scripts = self.suites.iter().flat_map(|suite| &suite.leg).flat_map(|leg| &leg.scripts);
         commands.extend(scripts.map(|script| match script.folder.as_str() {
             "" | "." => script.text.clone(),
@@ -232,7 +244,8 @@ impl CleanRun {
             steps.run(workspace, &mut step).await?;
             let first = before.checks.find(&step.check);
             if let Some(first) = first.filter(|first| twice && first.is_to_cure() && step.check.passed())
-                && let Some((again, output)) = step.repeat(workspace).await?.filter(|(again, _)| !again.passed())
+                && let Some((again, output)) =
+                    step.repeat(workspace).await?.filter(|(again, _)| !again.passed())
             {
                 match fails_alike(&first.output, &output) {
                     true => (self.has_relapsed, step.check) = (true, again),

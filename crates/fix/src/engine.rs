@@ -4,7 +4,7 @@ use pitcrew_forge::git::Patch;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    FixError, FixInput, Reproduction, Verified,
+    FixError, FixInput, Reproduction, Spend, Verified,
     steps::Steps,
     suite::Suite,
     workspace::{Reach, Workspace},
@@ -63,6 +63,7 @@ pub struct FixEngine<'a> {
     /// Whether a check has both passed and failed on one patched tree.
     pub(crate) has_seen_flake: bool,
     pub(crate) draft: Option<Patch>,
+    pub(crate) spend: Spend,
 }
 
 impl<'a> FixEngine<'a> {
@@ -76,7 +77,13 @@ impl<'a> FixEngine<'a> {
             failed_trees: Vec::new(),
             has_seen_flake: false,
             draft: None,
+            spend: Spend::default(),
         }
+    }
+
+    /// What the model has cost so far.
+    pub fn spend(&self) -> &Spend {
+        &self.spend
     }
 
     /// The last patch that was tried and not accepted, if there was one.
@@ -86,7 +93,10 @@ impl<'a> FixEngine<'a> {
 
     /// Reads the plans of the legs to replay, and fetches what they ask of their checkouts.
     /// Returns a sentence for each thing that could not be had.
-    pub(crate) async fn load_suites(&mut self, legs: &[crate::suite::LegChoice]) -> Result<Vec<String>, FixError> {
+    pub(crate) async fn load_suites(
+        &mut self,
+        legs: &[crate::suite::LegChoice],
+    ) -> Result<Vec<String>, FixError> {
         if !self.suites.is_empty() {
             return Ok(Vec::new());
         }

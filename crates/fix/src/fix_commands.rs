@@ -30,7 +30,8 @@ impl FixEngine<'_> {
             let ran = run_fix_command(&workspace, before, command).await?;
             // A formatter goes everywhere, so what it did outside the allowed files is undone.
             let patch = workspace.freeze_only(|path| self.rules().allows_path(path)).await?;
-            let Some(patch) = patch.filter(|patch| !patch.diff.is_empty() && Some(patch) != last.as_ref()) else {
+            let Some(patch) = patch.filter(|patch| !patch.diff.is_empty() && Some(patch) != last.as_ref())
+            else {
                 continue;
             };
             last = Some(patch.clone());
@@ -38,7 +39,8 @@ impl FixEngine<'_> {
             if let Some(verified) = self.verify(patch, before, Reach::Open).await?.accepted() {
                 let helped = helped.join(", then ");
                 let summary = format!("This is what the policy's {helped} changed.");
-                let description = FixDescription { summary, cause: None, title: Some(format!("Run {helped}")) };
+                let description =
+                    FixDescription { summary, cause: None, title: Some(format!("Run {helped}")) };
                 return Ok(Some(Fix { verified, description, strategy: FixStrategy::FixCommands }));
             }
         }
@@ -52,7 +54,11 @@ impl FixEngine<'_> {
 }
 
 /// Its exit code says nothing: a lint fixer fails for what it left.
-async fn run_fix_command(workspace: &Workspace<'_>, before: &Reproduction, command: &str) -> Result<Check, FixError> {
+async fn run_fix_command(
+    workspace: &Workspace<'_>,
+    before: &Reproduction,
+    command: &str,
+) -> Result<Check, FixError> {
     let (exit, output) = match workspace.suite.leg {
         Some(_) => workspace.run_with_tools(&before.checks, &format!("set -eo pipefail; {command}")).await?,
         None => workspace.run(&Program::Policy(command.into()), "").await?,

@@ -24,6 +24,8 @@ pub(crate) struct Judge<'a> {
     has_met_obstacle: bool,
     /// Whether a failure that is not CI's keeps the policy's later commands from running.
     is_blocked: bool,
+    /// Whether a step that may have failed in CI was left out, or failed in another way.
+    pub is_inconclusive: bool,
     /// The first command that cannot run here, with the cause and the cure.
     pub obstacle: Option<String>,
 }
@@ -35,7 +37,9 @@ impl<'a> Judge<'a> {
         evidence: Option<&'a Evidence>,
         unfetched_paths: Vec<String>,
     ) -> Self {
-        let is_its = |log: &&JobLog| suite.leg.as_ref().is_none_or(|leg| leg.choice.ci_jobs.first() == Some(&log.label()));
+        let is_its = |log: &&JobLog| {
+            suite.leg.as_ref().is_none_or(|leg| leg.choice.ci_jobs.first() == Some(&log.label()))
+        };
         Self {
             redactor,
             suite,
@@ -45,6 +49,7 @@ impl<'a> Judge<'a> {
             missing_step: None,
             has_met_obstacle: false,
             is_blocked: false,
+            is_inconclusive: false,
             obstacle: None,
         }
     }
@@ -58,7 +63,8 @@ impl<'a> Judge<'a> {
     /// Where CI names a step that the plan has, only that one is CI's failure. Otherwise the output decides.
     fn may_have_failed(&self, log: &JobLog, step: &Step) -> bool {
         let Some(leg) = &self.suite.leg else { return true };
-        is_named(log, step) || !leg.scripts.iter().any(|script| log.names_as_failed(&script.name, &script.text))
+        is_named(log, step)
+            || !leg.scripts.iter().any(|script| log.names_as_failed(&script.name, &script.text))
     }
 
     /// Gives a step that has had its first run its role. A failure to fix is a guard until it has failed twice.
@@ -67,6 +73,7 @@ impl<'a> Judge<'a> {
         let passed_in_ci = |log: &&JobLog| log.passed_steps.contains(&check.command) && !is_named(log, step);
         check.is_excused |= self.logs.iter().flatten().any(passed_in_ci);
         if check.exit.is_none() && check.role == Role::Aside {
+            self.is_inconclusive |= self.logs.iter().flatten().any(|log| is_named(log, step));
             self.missing_step.get_or_insert_with(|| check.command.to_string());
         } else if check.exit.is_none() && self.is_blocked {
             return self.set_aside(check, "an earlier command failed here");
@@ -93,6 +100,7 @@ impl<'a> Judge<'a> {
         }
         match cause.or(difference) {
             Some(note) => {
+                self.is_inconclusive |= is_suspect;
                 self.is_blocked = true;
                 self.set_aside(check, &note)
             }
@@ -126,12 +134,15 @@ impl<'a> Judge<'a> {
 
     fn find_obstacle(&self, step: &Step) -> Option<String> {
         let installs_dependencies = self.suite.leg.is_some() && self.missing_step.is_none();
-        let surroundings = Surroundings { ci: &self.ci_text, unfetched_paths: &self.unfetched_paths, installs_dependencies };
+        let surroundings =
+            Surroundings { ci: &self.ci_text, unfetched_paths: &self.unfetched_paths, installs_dependencies };
         let missing = self.missing_step.as_ref().filter(|_| self.suite.leg.is_some() && self.logs.is_none());
         // With no CI to compare with, only a failure that names its cause is taken for the commit's own.
-        let may_follow = |_: &&String| self.has_met_obstacle || !FailureSignature::of(&step.output).names_a_fault();
-        obstacle(step, &surroundings)
-            .or_else(|| missing.filter(may_follow).map(|name| format!("it may need `{name}`, which cannot run here")))
+        let may_follow =
+            |_: &&String| self.has_met_obstacle || !FailureSignature::of(&step.output).names_a_fault();
+        obstacle(step, &surroundings).or_else(|| {
+            missing.filter(may_follow).map(|name| format!("it may need `{name}`, which cannot run here"))
+        })
     }
 
     pub fn set_aside(&self, check: Check, note: &str) -> Check {

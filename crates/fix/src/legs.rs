@@ -13,14 +13,20 @@ const MAX_TRIES: usize = 3;
 const NEWEST: &str = "9999";
 
 static UNUSUAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)nightly|beta|pypy|graal|jruby|truffle|head|\btip\b|-dev\b|\d(?:t|rc\d*|a\d+)\b|minus|oldstable")
-        .expect("a valid pattern")
+    Regex::new(
+        r"(?i)nightly|beta|pypy|graal|jruby|truffle|head|\btip\b|-dev\b|\d(?:t|rc\d*|a\d+)\b|minus|oldstable",
+    )
+    .expect("a valid pattern")
 });
 static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+(?:\.\d+)*").expect("a valid pattern"));
 
 /// One leg for each job that `wanted` names, or else for each job that a push or a pull request starts.
 /// `wanted` is a job's id or a leg's name, perhaps after its workflow's file name and a colon.
-pub async fn choose_legs(listing: &Listing, wanted: Option<&str>, toolchains: Option<&Toolchains>) -> Vec<Job> {
+pub async fn choose_legs(
+    listing: &Listing,
+    wanted: Option<&str>,
+    toolchains: Option<&Toolchains>,
+) -> Vec<Job> {
     let is_wanted = |job: &&Job| {
         let file = job.workflow.rsplit('/').next().unwrap_or_default();
         wanted.is_none_or(|wanted| {
@@ -45,7 +51,8 @@ pub async fn choose_legs(listing: &Listing, wanted: Option<&str>, toolchains: Op
 /// The replayable leg with the newest released toolchain that can be had. `legs` is not empty.
 pub(crate) async fn newest_leg<'a>(legs: &[&'a Job], toolchains: Option<&Toolchains>) -> &'a Job {
     let mut ranked: Vec<_> = legs.iter().copied().filter(|job| job.plan.is_ok()).collect();
-    let is_unusual = |job: &Job| job.may_fail || UNUSUAL.is_match(&format!("{} {}", job.name, written_version(job)));
+    let is_unusual =
+        |job: &Job| job.may_fail || UNUSUAL.is_match(&format!("{} {}", job.name, written_version(job)));
     ranked.sort_by(|a, b| {
         is_unusual(a).cmp(&is_unusual(b)).then_with(|| compare_versions(&version(b), &version(a)))
     });

@@ -13,7 +13,8 @@ const INSTALL: &str = "Install it on the workers' PATH, or name its folder in PI
 const NETWORK: &str = "The sandbox's only way out is the proxy in HTTPS_PROXY: list the host in \
                        sandboxNetworkAllow, and have the tool use that proxy";
 const HISTORY: &str = "The sandbox has few commits and no tag: set `fetchHistory: true` in the policy";
-const REGISTRY: &str = "The sandbox has no credentials for a registry. Give the workers a mirror that has the package";
+const REGISTRY: &str =
+    "The sandbox has no credentials for a registry. Give the workers a mirror that has the package";
 const ROOT: &str = "The sandbox has no root and no Docker";
 const MISSING_MODULE: &str = r"(No module named \S+)";
 

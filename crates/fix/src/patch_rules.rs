@@ -30,7 +30,10 @@ impl PatchRules<'_> {
         if changes.is_empty() {
             let advice = "Ignored files, files outside /workspace/repo, and files that the checks made are no \
                           part of a patch. To add one of the last kind, write it with write_file.";
-            return Some(Refusal { cause: "the patch is empty: no file was changed".into(), advice: advice.into() });
+            return Some(Refusal {
+                cause: "the patch is empty: no file was changed".into(),
+                advice: advice.into(),
+            });
         }
         let describe = |change: &Change| {
             let fault = self.path_fault(&change.path).or_else(|| self.content_fault(change))?;
@@ -49,9 +52,11 @@ impl PatchRules<'_> {
         match self.input.policy.judge_path(path) {
             PathVerdict::Protected => Some("is a protected path"),
             PathVerdict::Unlisted => Some("is not in allowedFileGlobs"),
-            PathVerdict::Allowed => {
-                self.definition_files.iter().any(|file| file.as_bytes() == path).then_some("is part of the CI definition")
-            }
+            PathVerdict::Allowed => self
+                .definition_files
+                .iter()
+                .any(|file| file.as_bytes() == path)
+                .then_some("is part of the CI definition"),
         }
     }
 

@@ -8,8 +8,21 @@ use crate::{FixError, FixServices};
 
 /// What a hosted runner has before any step sets it up.
 const RUNNER_TOOLS: [&str; 15] = [
-    "python", "node", "yarn", "go", "rust", "java", "maven", "gradle", "ruby", "cmake", "ninja", "jq", "yq",
-    "shellcheck", "postgres",
+    "python",
+    "node",
+    "yarn",
+    "go",
+    "rust",
+    "java",
+    "maven",
+    "gradle",
+    "ruby",
+    "cmake",
+    "ninja",
+    "jq",
+    "yq",
+    "shellcheck",
+    "postgres",
 ];
 
 /// The toolchains of one sandbox. They stay in the store for as long as this lives.
@@ -48,8 +61,11 @@ impl Provision {
         match set_up {
             Ok(toolchain) => {
                 let Toolchain { version, path, variables, .. } = &toolchain;
-                let outcome =
-                    StepOutcome::Provided { version: version.clone(), path: path.clone(), variables: variables.clone() };
+                let outcome = StepOutcome::Provided {
+                    version: version.clone(),
+                    path: path.clone(),
+                    variables: variables.clone(),
+                };
                 self.substitutions.extend(toolchain.substitution.clone());
                 self.held.push(toolchain);
                 Ok(outcome)
@@ -104,16 +120,23 @@ impl Provision {
         let is_wanted = |program: &&String| {
             tool_for_command(program).is_some_and(|tool| RUNNER_TOOLS.contains(&tool) && !self.has(tool))
         };
-        let programs: Vec<_> = programs.iter().filter(is_wanted).map(|program| shell::quote(program)).collect();
+        let programs: Vec<_> =
+            programs.iter().filter(is_wanted).map(|program| shell::quote(program)).collect();
         if programs.is_empty() || services.toolchains.is_none() {
             return Ok(false);
         }
-        let look = format!(r#"for it in {}; do command -v "$it" >/dev/null || echo "$it"; done"#, programs.join(" "));
-        let missing = room.run(Command::new(&format!("{}{}", self.prelude, script.program_for(&look)))).await?;
+        let look = format!(
+            r#"for it in {}; do command -v "$it" >/dev/null || echo "$it"; done"#,
+            programs.join(" ")
+        );
+        let missing =
+            room.run(Command::new(&format!("{}{}", self.prelude, script.program_for(&look)))).await?;
         let mut has_added = false;
         for tool in String::from_utf8_lossy(&missing.bytes).lines().filter_map(tool_for_command) {
             if !self.has(tool) {
-                has_added |= self.add_unasked(services, room, &ToolRequest { tool: tool.into(), version: None }).await?;
+                has_added |= self
+                    .add_unasked(services, room, &ToolRequest { tool: tool.into(), version: None })
+                    .await?;
             }
         }
         Ok(has_added)
@@ -126,7 +149,8 @@ impl Provision {
         request: &ToolRequest,
     ) -> Result<bool, FixError> {
         self.tried.push(request.tool.clone());
-        let is_provided = matches!(self.provide(services, room, request, &[]).await?, StepOutcome::Provided { .. });
+        let is_provided =
+            matches!(self.provide(services, room, request, &[]).await?, StepOutcome::Provided { .. });
         self.prelude.extend(self.held.last().filter(|_| is_provided).map(activation));
         Ok(is_provided)
     }
@@ -137,7 +161,8 @@ impl Provision {
 }
 
 fn activation(toolchain: &Toolchain) -> String {
-    let variables = toolchain.variables.iter().map(|(name, value)| format!(" {name}={}", shell::quote(value)));
+    let variables =
+        toolchain.variables.iter().map(|(name, value)| format!(" {name}={}", shell::quote(value)));
     let folders = toolchain.path.iter().map(|folder| format!("{}:", shell::quote(folder)));
     format!("export PATH={}\"$PATH\"{}; ", folders.collect::<String>(), variables.collect::<String>())
 }
@@ -158,7 +183,8 @@ pub(crate) fn implied_tools(script: &Script, files: &Files) -> Vec<ToolRequest> 
         let Some(at) = words.iter().position(|word| ["rustup", "cargo", "uv", "uvx"].contains(word)) else {
             continue;
         };
-        let operands = shell::operands(&words[at + 1..], &["--profile", "--component", "-c", "--target", "-t"]);
+        let operands =
+            shell::operands(&words[at + 1..], &["--profile", "--component", "-c", "--target", "-t"]);
         match (words[at], &operands[..]) {
             ("rustup", ["toolchain", "install" | "add", version, ..] | ["override", "set", version, ..])
             | ("rustup", ["default" | "update" | "install", version, ..]) => add("rust", Some(version)),

@@ -33,6 +33,8 @@ pub struct Reproduction {
     pub job_notes: Vec<JobNote>,
     /// The first command that cannot run here, with the cause and the cure.
     pub obstacle: Option<String>,
+    /// Whether what failed in CI was left out here, or failed in another way.
+    is_inconclusive: bool,
     pub(crate) legs: Vec<LegChoice>,
     /// The hosts that the untouched commit used.
     pub(crate) hosts: Vec<String>,
@@ -44,6 +46,8 @@ pub struct Reproduction {
 pub enum JobRun {
     Passed,
     Failed(Box<Check>),
+    /// The check failed, and passed when it was run again.
+    Flaky(Box<Check>),
     CannotRun(String),
 }
 
@@ -57,7 +61,8 @@ enum Runs {
 impl Reproduction {
     /// Equal for the same failure on another commit or branch.
     pub fn fingerprint(&self, evidence: &Evidence) -> String {
-        let of_check = |check: &Check| format!("{}\0{}", check.command, pitcrew_logs::fingerprint(&check.output));
+        let of_check =
+            |check: &Check| format!("{}\0{}", check.command, pitcrew_logs::fingerprint(&check.output));
         let mut parts: Vec<_> = match self.checks.have_any_to_cure() {
             true => self.checks.to_cure().map(of_check).collect(),
             false => evidence.logs.iter().map(|log| pitcrew_logs::fingerprint(&log.excerpt)).collect(),
@@ -67,10 +72,17 @@ impl Reproduction {
         hex::encode(&Sha256::digest(parts.join("\0"))[..16])
     }
 
+    /// Whether all that failed in CI ran here and passed, at least once, as after a failure by chance.
+    pub fn suggests_chance(&self) -> bool {
+        !self.checks.have_any_to_cure() && !self.is_inconclusive && self.job_notes.is_empty()
+    }
+
     /// How the replay of one job went.
     pub fn job_run(&self) -> JobRun {
-        match (self.checks.to_cure().next(), &self.obstacle) {
-            (Some(check), _) => JobRun::Failed(Box::new(check.clone())),
+        let flaky = self.checks.0.iter().find(|check| check.note.as_deref() == Some(FLAKY));
+        match (self.checks.to_cure().next().or(flaky), &self.obstacle) {
+            (Some(check), _) if check.is_to_cure() => JobRun::Failed(Box::new(check.clone())),
+            (Some(check), _) => JobRun::Flaky(Box::new(check.clone())),
             (None, Some(obstacle)) => JobRun::CannotRun(obstacle.clone()),
             (None, None) if self.checks.0.iter().any(Check::passed) => JobRun::Passed,
             (None, None) => JobRun::CannotRun("none of its steps can run here".into()),
@@ -91,7 +103,9 @@ impl<'a> FixEngine<'a> {
             let before = self.run_untouched(selection, Some(evidence), Runs::Twice).await?;
             match before.obstacle {
                 // The policy's author can mend its commands, and nobody can mend a job for the sandbox.
-                Some(obstacle) if has_commands && !before.checks.have_any_to_cure() => Err(FixError::CannotRun(obstacle)),
+                Some(obstacle) if has_commands && !before.checks.have_any_to_cure() => {
+                    Err(FixError::CannotRun(obstacle))
+                }
                 _ => Ok(before),
             }
         };
@@ -120,7 +134,9 @@ impl<'a> FixEngine<'a> {
             let mut workspace = Workspace::open(self.input, suite, None, Reach::Open).await?;
             let unfetched = workspace.repository.unfetched_paths(&workspace.checkout).await?;
             let missing = unfetched.iter().take(MAX_UNFETCHED_GAPS);
-            before.gaps.extend(missing.map(|path| format!("{path} is a submodule or a Git LFS file, and was not fetched")));
+            before.gaps.extend(
+                missing.map(|path| format!("{path} is a submodule or a Git LFS file, and was not fetched")),
+            );
             let mut judge = Judge::new(&self.input.services.redactor, suite, evidence, unfetched);
 
             let (setup, first) = (Steps::setup(&workspace), before.checks.0.len());
@@ -136,11 +152,14 @@ impl<'a> FixEngine<'a> {
                 workspace.keep_downloads().await;
                 before.gaps.extend_from_slice(&leg.plan.gaps);
             }
+            before.is_inconclusive |= judge.is_inconclusive;
             before.obstacle = before.obstacle.or(judge.obstacle);
             before.substitutions.append(&mut workspace.provision.substitutions);
             before.hosts.extend(workspace.room.used_hosts());
             let byproducts = workspace.checkout.byproducts().await?;
-            if runs == Runs::Twice && (self.suites.len() == 1 || before.checks.to_cure().any(|it| suite.holds(it))) {
+            if runs == Runs::Twice
+                && (self.suites.len() == 1 || before.checks.to_cure().any(|it| suite.holds(it)))
+            {
                 workspace.prepare(&byproducts, None).await?;
                 self.workspaces[index] = Some(workspace);
             }
@@ -156,26 +175,34 @@ impl<'a> FixEngine<'a> {
     /// With a fix in hand, runs the untouched commit once more in a new sandbox. A failure that came from an
     /// outage or from chance would otherwise seem to be cured by any patch. A tool's own fixer needs no such
     /// control, since it runs only on that tool's own complaint.
-    pub async fn confirm(&mut self, before: &mut Reproduction, fix: &Fix, evidence: Option<&Evidence>) -> Result<(), FixError> {
-        let is_in_doubt = |check: &Check| fix.strategy != FixStrategy::ToolFixer || check.role != Role::Failure;
+    pub async fn confirm(
+        &mut self,
+        before: &mut Reproduction,
+        fix: &Fix,
+        evidence: Option<&Evidence>,
+    ) -> Result<(), FixError> {
+        let is_in_doubt =
+            |check: &Check| fix.strategy != FixStrategy::ToolFixer || check.role != Role::Failure;
         if !before.checks.to_cure().any(|check| check.exited_with_error() && is_in_doubt(check)) {
             return Ok(());
         }
-        let control: Checks = step(self.input.env, "reproduce again", self.run_control(before, evidence)).await?;
-        for check in before.checks.0.iter_mut().filter(|check| check.is_to_cure()) {
-            if let Some(again) = control.find(check) {
-                *check = again.clone();
-            }
-        }
+        let control: Checks =
+            step(self.input.env, "reproduce again", self.run_control(before, evidence)).await?;
+        before.checks.update(&control);
         Ok(())
     }
 
     /// Returns the new run of each check that is to be cured.
-    async fn run_control(&mut self, before: &Reproduction, evidence: Option<&Evidence>) -> Result<Checks, FixError> {
+    async fn run_control(
+        &mut self,
+        before: &Reproduction,
+        evidence: Option<&Evidence>,
+    ) -> Result<Checks, FixError> {
         self.load_suites(&before.legs).await?;
         let mut control = Checks::default();
         for suite in &self.suites {
-            let mut left: Vec<_> = before.checks.to_cure().filter(|it| suite.holds(it) && it.exited_with_error()).collect();
+            let mut left: Vec<_> =
+                before.checks.to_cure().filter(|it| suite.holds(it) && it.exited_with_error()).collect();
             if left.is_empty() {
                 continue;
             }
@@ -208,13 +235,17 @@ impl<'a> FixEngine<'a> {
     }
 
     fn unconfirmed(&self, check: Check) -> Check {
-        let note = self.input.services.redactor.redact("it did not fail in the same way when it was run again");
+        let note =
+            self.input.services.redactor.redact("it did not fail in the same way when it was run again");
         Check { role: Role::Guard, note: Some(note), ..check }
     }
 }
 
 fn local_selection(jobs: &[Job]) -> Selection {
-    Selection { legs: jobs.iter().map(|job| LegChoice::of(job, &TriggerKind::Any)).collect(), notes: Vec::new() }
+    Selection {
+        legs: jobs.iter().map(|job| LegChoice::of(job, &TriggerKind::Any)).collect(),
+        notes: Vec::new(),
+    }
 }
 
 pub(crate) fn fails_alike(first: &Redacted, second: &Redacted) -> bool {
@@ -235,7 +266,9 @@ async fn run_and_judge(
         before.gaps.extend(step.refusals.iter().map(|refusal| format!("{} was refused", refusal.host)));
         let mut check = judge.judge(&step);
         if may_repeat && check.is_to_cure() && check.exited_with_error() {
-            before.leftovers.extend(leftover(workspace, &step, earlier.as_ref()).await?.map(|it| (check.clone(), it)));
+            before
+                .leftovers
+                .extend(leftover(workspace, &step, earlier.as_ref()).await?.map(|it| (check.clone(), it)));
             if let Some(earlier) = &earlier {
                 earlier.restore(workspace).await?;
             }
@@ -277,7 +310,11 @@ impl TreeState {
 
 /// All that differs from the commit after a step that fails for just that. If it is too much for a patch,
 /// the files that earlier steps made stay out.
-async fn leftover(workspace: &Workspace<'_>, step: &Step, earlier: Option<&TreeState>) -> Result<Option<Patch>, FixError> {
+async fn leftover(
+    workspace: &Workspace<'_>,
+    step: &Step,
+    earlier: Option<&TreeState>,
+) -> Result<Option<Patch>, FixError> {
     if !step.program.as_ref().is_some_and(|program| looks_at_the_tree(program.text(), &step.output)) {
         return Ok(None);
     }

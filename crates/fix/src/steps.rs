@@ -22,7 +22,8 @@ const MAX_PROGRAM_BYTES: usize = MAX_SCRIPT_BYTES - 8192;
 const UNCACHED: &str = r#"export GOFLAGS="${GOFLAGS:-} -count=1" TURBO_FORCE=true NX_SKIP_NX_CACHE=true; "#;
 
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([\w.+-]+)['’]?: (?:(?:[Cc]ommand )?not found|No such file or directory)").expect("a valid pattern")
+    Regex::new(r"([\w.+-]+)['’]?: (?:(?:[Cc]ommand )?not found|No such file or directory)")
+        .expect("a valid pattern")
 });
 
 /// One check whose turn has come.
@@ -80,7 +81,8 @@ impl Steps {
     }
 
     async fn start_services(&mut self, workspace: &Workspace<'_>) -> Result<(), FixError> {
-        let (commands, of_policy) = (&workspace.service_commands, workspace.input.policy.service_commands.len());
+        let (commands, of_policy) =
+            (&workspace.service_commands, workspace.input.policy.service_commands.len());
         let name = |(n, command): (usize, &String)| match n.checked_sub(of_policy) {
             None => new_step(workspace, "", command),
             Some(n) => new_step(workspace, "", &format!("Start service {}", n + 1)),
@@ -96,7 +98,8 @@ impl Steps {
                 started = commands.iter().position(|it| *it == command).unwrap_or(0);
                 let (step, exit) = (&mut self.settled[started], output.exit);
                 step.output = workspace.limiter(workspace.input.services.limits.shown_bytes).fit(output);
-                (step.check.exit, step.check.output) = (Some(exit).filter(|it| !it.passed()), step.output.clone());
+                (step.check.exit, step.check.output) =
+                    (Some(exit).filter(|it| !it.passed()), step.output.clone());
                 workspace.input.env.report(&step.check).await;
                 self.is_blocked = true;
             }
@@ -200,7 +203,9 @@ async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Resu
         let mut step = new_step(workspace, &planned.key, &planned.name);
         let reason = match planned.action {
             Action::Provide(request) => {
-                replay.finish(workspace.provision.provide(services, &workspace.room, &request, &resolved).await?);
+                replay.finish(
+                    workspace.provision.provide(services, &workspace.room, &request, &resolved).await?,
+                );
                 continue;
             }
             Action::LeaveOut(reason) => reason,
@@ -213,11 +218,13 @@ async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Resu
                         workspace.provision.add_unasked(services, &workspace.room, &request).await?;
                     }
                 }
-                let programs: Vec<_> = shell::commands(&script.text).into_iter().flat_map(|it| it.into_iter().next()).collect();
+                let programs: Vec<_> =
+                    shell::commands(&script.text).into_iter().flat_map(|it| it.into_iter().next()).collect();
                 add_missing(workspace, &script, &programs).await?;
                 if planned.may_fail {
                     let note = services.redactor.redact("the job lets it fail");
-                    step.check = Check { role: Role::Aside, note: Some(note), is_excused: true, ..step.check };
+                    step.check =
+                        Check { role: Role::Aside, note: Some(note), is_excused: true, ..step.check };
                 }
                 return Ok(Some(Step { program: Some(Program::Step(script)), ..step }));
             }
@@ -229,7 +236,11 @@ async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Resu
     }
 }
 
-async fn add_missing(workspace: &mut Workspace<'_>, script: &Script, programs: &[String]) -> Result<bool, FixError> {
+async fn add_missing(
+    workspace: &mut Workspace<'_>,
+    script: &Script,
+    programs: &[String],
+) -> Result<bool, FixError> {
     workspace.provision.add_missing(workspace.input.services, &workspace.room, script, programs).await
 }
 

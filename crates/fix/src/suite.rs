@@ -77,7 +77,10 @@ impl LegChoice {
 impl Suite {
     /// What the key of each of its checks begins with.
     pub fn key(&self) -> String {
-        self.leg.as_ref().map(|leg| format!("{}\n{}\n", leg.choice.workflow, leg.choice.name)).unwrap_or_default()
+        self.leg
+            .as_ref()
+            .map(|leg| format!("{}\n{}\n", leg.choice.workflow, leg.choice.name))
+            .unwrap_or_default()
     }
 
     pub fn holds(&self, check: &Check) -> bool {
@@ -134,7 +137,11 @@ impl Selection {
         for log in logs {
             let listing = definitions.list(&log.trigger).await?;
             let mut note = |is_attempted, reason: String| {
-                selection.notes.push(JobNote { job: log.label(), is_attempted, reason: redactor.redact(reason) });
+                selection.notes.push(JobNote {
+                    job: log.label(),
+                    is_attempted,
+                    reason: redactor.redact(reason),
+                });
             };
             let Some(job) = listing.find(log.workflow.as_deref(), &log.name) else {
                 note(true, why_not_found(&listing, log));
@@ -143,11 +150,14 @@ impl Selection {
             let is_sibling = |other: &Job| (&other.workflow, &other.id) == (&job.workflow, &job.id);
             if let Err(problem) = &job.plan {
                 note(true, format!("it cannot be replayed: {problem}"));
-                let siblings: Vec<_> = listing.jobs.iter().filter(|it| is_sibling(it) && it.plan.is_ok()).collect();
+                let siblings: Vec<_> =
+                    listing.jobs.iter().filter(|it| is_sibling(it) && it.plan.is_ok()).collect();
                 if other_leg.is_none() && !siblings.is_empty() {
                     other_leg = Some(LegChoice::of(newest_leg(&siblings, toolchains).await, &log.trigger));
                 }
-            } else if let Some(at) = replayed.iter().position(|(it, own)| is_sibling(it) && fail_alike(own, log)) {
+            } else if let Some(at) =
+                replayed.iter().position(|(it, own)| is_sibling(it) && fail_alike(own, log))
+            {
                 selection.legs[at].ci_jobs.push(log.label());
             } else if replayed.len() == MAX_REPLAYS {
                 note(false, format!("one repair replays at most {MAX_REPLAYS} jobs"));

@@ -50,8 +50,14 @@ impl<'a> Proof<'a> {
         if self.after.is_flaky() {
             "the check is flaky: it both passed and failed with one patch".into()
         } else if let Some(check) = checks.to_cure().find(|check| !check.exited_with_error()) {
-            format!("without the patch `{}` was {}, which may only mean that it was slow", check.title(), check.verdict())
-        } else if let Some((check, note)) = noted.filter_map(|check| Some((check, check.note.as_ref()?))).next() {
+            format!(
+                "without the patch `{}` was {}, which may only mean that it was slow",
+                check.title(),
+                check.verdict()
+            )
+        } else if let Some((check, note)) =
+            noted.filter_map(|check| Some((check, check.note.as_ref()?))).next()
+        {
             format!("`{}` proves nothing: {note}", check.title())
         } else if let Some(note) = self.before.job_notes.first() {
             format!("`{}` was not run here: {}", note.job, note.reason)
@@ -79,7 +85,10 @@ impl<'a> Proof<'a> {
         let own: Vec<_> = self.before.checks.0.iter().filter(|check| check.shows.contains(&job)).collect();
         let leg = self.before.legs.iter().find(|leg| leg.ci_jobs.contains(&job));
         let (state, reason) = if let Some(note) = self.before.job_notes.iter().find(|note| note.job == job) {
-            (if note.is_attempted { JobState::Unproven } else { JobState::NotAttempted }, note.reason.to_string())
+            (
+                if note.is_attempted { JobState::Unproven } else { JobState::NotAttempted },
+                note.reason.to_string(),
+            )
         } else if let Some(check) = own.iter().find(|check| !self.passes(check)) {
             (JobState::Unproven, format!("`{}` still fails with the patch", check.command))
         } else if let Some(check) = own.iter().find(|check| self.proves(check)) {

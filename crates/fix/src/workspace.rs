@@ -11,7 +11,10 @@ use pitcrew_logs::{Redacted, Reducer};
 use pitcrew_sandbox::{Command, Exit, Needs, OBJECTS, Refusal, Room, WORKSPACE};
 use pitcrew_toolchains::STORE_INSIDE;
 
-use crate::{Check, Checks, FixError, FixInput, Origin, OutputLimiter, definitions::TreeFiles, provision::Provision, suite::Suite};
+use crate::{
+    Check, Checks, FixError, FixInput, Origin, OutputLimiter, definitions::TreeFiles, provision::Provision,
+    suite::Suite,
+};
 
 /// How much of a check's output is read to compare it with CI's and to pick its telling lines.
 const OUTPUT_BYTES: usize = 2 << 20;
@@ -188,7 +191,9 @@ impl<'a> Workspace<'a> {
     pub async fn run(&self, program: &Program, prefix: &str) -> Result<(Exit, Redacted), FixError> {
         let (bash, strict) = match program {
             Program::Policy(text) => (format!("{prefix}{text}"), true),
-            Program::Step(script) => (format!("{prefix}{}{}", self.provision.prelude, script.program()), false),
+            Program::Step(script) => {
+                (format!("{prefix}{}{}", self.provision.prelude, script.program()), false)
+            }
         };
         Ok(self.limiter(OUTPUT_BYTES).run(&self.room, Command { strict, ..Command::new(&bash) }).await?)
     }
@@ -216,7 +221,8 @@ impl<'a> Workspace<'a> {
     /// Puts a command that was run to change the tree on record.
     pub async fn report_cure(&self, command: &str, exit: Exit, output: &Redacted) -> Result<Check, FixError> {
         let command = self.input.services.redactor.redact(command);
-        let check = Check { command, exit: Some(exit), output: self.telling_lines(output), ..Check::default() };
+        let check =
+            Check { command, exit: Some(exit), output: self.telling_lines(output), ..Check::default() };
         self.input.env.report(&check).await;
         self.refusals().await?;
         Ok(check)

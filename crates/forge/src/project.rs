@@ -216,6 +216,9 @@ pub trait Project: Send + Sync {
     /// Without those that are allowed to fail.
     async fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError>;
 
+    /// The names of the jobs that [`Self::rerun`] would start again, before those that wait for them.
+    async fn jobs_to_rerun(&self, run: i64) -> Result<Vec<String>, ForgeError>;
+
     /// Streams a job's log into `sink` for as long as it returns true. An expired log is [`ForgeError::Gone`].
     async fn read_log(
         &self,

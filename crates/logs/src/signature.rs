@@ -55,8 +55,9 @@ static FAILED_TEST: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     .into()
 });
 /// A runner's count of its failed tests, which shows that the log names all of them.
-static SUMMARY: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"\b[1-9]\d* (?:failed|failing|fail|errors? in)\b|FAILED \((?:failures|errors)="));
+static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"\b[1-9]\d* (?:failed|failing|fail|errors? in)\b|FAILED \((?:failures|errors)=")
+});
 /// What a wrapper prints after any failure alike.
 static WRAPPER: LazyLock<Regex> = LazyLock::new(|| {
     compile(concat!(
@@ -72,7 +73,9 @@ static ANNOTATION: LazyLock<Regex> =
     LazyLock::new(|| compile(r"(?m)^(?:::(?:error|warning)(?: [^\n]*?)?::|##\[(?:error|warning)\])"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"(?:\B-)?\d+\b|\w+"));
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"[\w@+-][\w.@+-]*\.(?:pyi?|[cm]?[jt]sx?|rs|go|rb|java|kt|[ch]|cc|[ch]pp|vue|svelte|s?css|md|json|toml|ya?ml|sh)\b")
+    compile(
+        r"[\w@+-][\w.@+-]*\.(?:pyi?|[cm]?[jt]sx?|rs|go|rb|java|kt|[ch]|cc|[ch]pp|vue|svelte|s?css|md|json|toml|ya?ml|sh)\b",
+    )
 });
 
 /// What identifies a failure: the tests that failed, and the lines that tell why.

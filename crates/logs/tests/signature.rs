@@ -28,7 +28,8 @@ fn the_same_test_with_the_same_error_is_the_same_failure_on_any_machine() {
 #[test]
 fn another_test_or_another_error_is_another_failure() {
     let ci = pytest("/ci", &[("test_total", "assert 3 == 5")]);
-    let (total, tax) = ("tests/test_cart.py::test_total".to_owned(), "tests/test_cart.py::test_tax".to_owned());
+    let (total, tax) =
+        ("tests/test_cart.py::test_total".to_owned(), "tests/test_cart.py::test_tax".to_owned());
     let with = |failures| compare(&ci, &pytest("/here", failures));
     assert_eq!(with(&[("test_tax", "assert 3 == 5")]), Err(Difference::MissingTest(total)));
     assert_eq!(with(&[("test_total", "OSError: no display")]), Err(Difference::OtherMessage));
@@ -56,7 +57,9 @@ fn a_diagnostic_is_known_in_each_of_its_formats() {
 #[test]
 fn a_formatter_that_names_other_files_shows_another_failure() {
     let prettier = |file| {
-        format!("> shop@1.0.0 lint\n> prettier -c .\nChecking formatting...\n[warn] {file}\n[warn] Code style issues found.")
+        format!(
+            "> shop@1.0.0 lint\n> prettier -c .\nChecking formatting...\n[warn] {file}\n[warn] Code style issues found."
+        )
     };
     assert_eq!(compare(&prettier("src/a.ts"), &prettier("src/a.ts")), Ok(()));
     assert_eq!(compare(&prettier("src/a.ts"), &prettier("src/b.ts")), Err(Difference::OtherMessage));
@@ -64,7 +67,11 @@ fn a_formatter_that_names_other_files_shows_another_failure() {
 
 #[test]
 fn what_any_failure_prints_makes_no_two_alike() {
-    let cargo = |error| format!("{error}\nerror: could not compile `shop` due to 1 previous error\nmake: *** [test] Error 101");
+    let cargo = |error| {
+        format!(
+            "{error}\nerror: could not compile `shop` due to 1 previous error\nmake: *** [test] Error 101"
+        )
+    };
     let (ci, here) = (cargo("error[E0308]: mismatched types"), cargo("error: linker `cc` not found"));
     assert_eq!(compare(&ci, &ci), Ok(()));
     assert_eq!(compare(&ci, &here), Err(Difference::OtherMessage));

@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Needs, egress::{Clients, UV_MIRROR}};
+use crate::{
+    Needs,
+    egress::{Clients, UV_MIRROR},
+};
 
 /// Where the repository's tree is, inside.
 pub const WORKSPACE: &str = "/workspace/repo";

@@ -9,7 +9,6 @@ use super::{
     outline::Outline,
     recipes::{self, Recipe},
     settings::flatten,
-
     trail::{Source, Trail},
 };
 

@@ -7,11 +7,7 @@ use std::{
 
 use pitcrew_ci::shell::{self, resolve};
 
-use super::{
-    Edit, MAX_FILE_BYTES, Weakening, quoted,
-    recipes::Recipe,
-
-};
+use super::{Edit, MAX_FILE_BYTES, Weakening, quoted, recipes::Recipe};
 
 /// The files opened on the way from one command.
 const MAX_VISITS: usize = 200;

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{io::AsyncReadExt, net::unix::pipe, process::Command, time::timeout};
 
 use super::RemediationContext;
-use crate::shown::Shown;
+use pitcrew_fix::OutputLimiter;
 
 pub const NOT_STARTED: i32 = -1;
 pub const TIMED_OUT: i32 = -2;
@@ -22,7 +22,8 @@ const OUTPUT_BYTES: usize = 16 * 1024;
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
 pub async fn run(context: &RemediationContext, arguments: &[String]) -> Ran {
-    let (started, shown) = (Instant::now(), Shown { redactor: &context.redactor, bytes: OUTPUT_BYTES });
+    let (started, shown) =
+        (Instant::now(), OutputLimiter { redactor: &context.redactor, bytes: OUTPUT_BYTES });
     let mut capture = Capture::new(shown.to_capture());
     let exit = supervise(context, arguments, &mut capture).await.unwrap_or_else(|error| {
         capture.push(format!("it could not be started on this worker: {error}").as_bytes());

@@ -1,21 +1,23 @@
 //! Collecting what CI says of the failure: every failed pipeline of the commit, and their jobs' logs.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
+use pitcrew_ci::{TriggerKind, log::JobLogReader};
+use pitcrew_fix::{Evidence, FailedPipeline, FailedStep, JobLog};
 use pitcrew_forge::{FailedJob, ForgeError, LogSource, Pipeline, PipelineState};
-use pitcrew_logs::{Reducer, infrastructure_fault};
+use pitcrew_logs::{FailureSignature, Reducer, infrastructure_fault};
 use pitcrew_queue::Halt;
 use pitcrew_store::repairs::{self, Note, Outcome};
 
 use super::Repair;
-use crate::{
-    mend::{Evidence, FailedPipeline, JobLog},
-    stop::Stop,
-};
+use crate::stop::Stop;
 
 /// A matrix of a hundred failed jobs seldom has more causes than this.
 const MAX_LOGS: usize = 8;
 const MAX_JOB_NAMES: usize = 100;
+const MAX_STEP_NAMES: usize = 200;
+const MAX_STEP_LOGS: usize = 4;
+const NAME_BYTES: usize = 500;
 
 impl Repair<'_> {
     pub(super) async fn collect(&self) -> Result<Evidence, Stop> {
@@ -40,7 +42,7 @@ impl Repair<'_> {
             let (name, url) =
                 (self.redactor().redact(&pipeline.name), forge.pipeline_url(pipeline, self.sha()));
             evidence.pipelines.push(FailedPipeline { name, url });
-            jobs.extend(failed.into_iter().enumerate().map(|(rank, job)| (rank, pipeline, job)));
+            jobs.extend(ranked(failed).map(|(rank, job)| (rank, pipeline, job)));
         }
         if evidence.pipelines.is_empty() && self.order.instruction().is_none() {
             let reason = match (&self.order.failure.pipeline, evidence.ignored.is_empty()) {
@@ -60,13 +62,17 @@ impl Repair<'_> {
         }
         self.cover(&pipelines).await?;
 
-        // Each pipeline's first job comes before any pipeline's second.
         jobs.sort_by_key(|(rank, ..)| *rank);
         let wanted = jobs.len().min(MAX_LOGS);
-        for (_, pipeline, job) in &jobs[..wanted] {
-            evidence
-                .logs
-                .extend(self.read_log(pipeline, job, self.context.kit.limits.shown_bytes / wanted).await?);
+        let mut names = Vec::<String>::new();
+        for (n, (_, pipeline, job)) in jobs.iter().enumerate().take(MAX_JOB_NAMES) {
+            let name = self.redactor().redact(format!("{} / {}", pipeline.name, job.name)).cut(NAME_BYTES, 0);
+            let budget = self.context.kit.limits.shown_bytes / wanted;
+            match if n < wanted { self.read_log(pipeline, job, budget).await? } else { None } {
+                Some(log) => evidence.logs.push(log),
+                None => evidence.unread_jobs.push(name.clone()),
+            }
+            names.push(name.into());
         }
         if evidence.logs.is_empty() && wanted > 0 && self.order.asked.is_none() {
             return Err(Stop::skipped(
@@ -78,10 +84,6 @@ impl Repair<'_> {
         let failed = pipelines.iter().filter(|pipeline| !evidence.ignored.contains(&pipeline.id));
         let workflows: Vec<String> =
             failed.map(|pipeline| self.redactor().redact(pipeline.workflow_key()).into()).collect();
-        let name = |(_, pipeline, job): &(_, &Pipeline, FailedJob)| {
-            self.redactor().redact(format!("{} / {}", pipeline.name, job.name)).cut(500, 0).into()
-        };
-        let names: Vec<String> = jobs.iter().take(MAX_JOB_NAMES).map(name).collect();
         let workflows = Some(&workflows[..]).filter(|_| self.order.continues.is_none());
         self.note(Note { workflows, failed_jobs: Some(&names), ..Note::default() }).await?;
         Ok(evidence)
@@ -101,12 +103,19 @@ impl Repair<'_> {
         budget: usize,
     ) -> Result<Option<JobLog>, Stop> {
         let (mut reducer, redactor) = (Reducer::new(budget), self.redactor());
+        let mut reader = JobLogReader::new(self.dialect());
         let id = match &job.log {
             LogSource::Summary(text) => {
                 reducer.push(text.as_bytes());
                 None
             }
-            LogSource::Job(id) => self.stream_log(*id, |chunk| reducer.push(chunk)).await?.then_some(*id),
+            LogSource::Job(id) => {
+                let push = |chunk: &[u8]| {
+                    reducer.push(chunk);
+                    reader.push(chunk);
+                };
+                self.stream_log(*id, push).await?.then_some(*id)
+            }
         };
         // A runner that is lost leaves no log, and the forge says so in a note.
         let annotations = match job.check_run {
@@ -130,7 +139,21 @@ impl Repair<'_> {
             title += &format!(" in step {step:?}");
         }
         let infrastructure_fault = sign.map(|sign| redactor.redact(sign).cut(300, 0));
+        let name = |name: &String| redactor.redact(name).cut(NAME_BYTES, 0);
+        let facts = reader.finish();
+        let step_logs = facts.failed_steps.iter().take(MAX_STEP_LOGS).map(|step| FailedStep {
+            heading: name(&step.heading),
+            signature: FailureSignature::of(&redactor.redact(&step.output)),
+        });
         Ok(Some(JobLog {
+            name: name(&job.name),
+            pipeline: name(&pipeline.name),
+            workflow: pipeline.workflow.clone(),
+            trigger: trigger_kind(pipeline),
+            failed_steps: job.failed_steps.iter().take(MAX_STEP_NAMES).map(name).collect(),
+            passed_steps: job.passed_steps.iter().take(MAX_STEP_NAMES).map(name).collect(),
+            step_logs: step_logs.collect(),
+            versions: facts.versions,
             title: redactor.redact(title).cut(600, 0),
             excerpt,
             annotations,
@@ -160,4 +183,26 @@ impl Repair<'_> {
         }
         Ok(true)
     }
+}
+
+/// What started a pipeline, as its definition sees it.
+pub(super) fn trigger_kind(pipeline: &Pipeline) -> TriggerKind {
+    match pipeline.trigger.as_deref() {
+        _ if pipeline.is_for_pull_request() => TriggerKind::PullRequest,
+        Some("push") => TriggerKind::Push,
+        Some(other) => TriggerKind::Other(other.into()),
+        None => TriggerKind::Any,
+    }
+}
+
+/// Gives each job its place in the order of reading. The first leg of every matrix comes before any second
+/// leg, and then each pipeline's first job before any pipeline's second.
+fn ranked(jobs: Vec<FailedJob>) -> impl Iterator<Item = ((usize, usize), FailedJob)> {
+    let mut legs = HashMap::<String, usize>::new();
+    jobs.into_iter().enumerate().map(move |(position, job)| {
+        let stem =
+            job.name.split(|c: char| c.is_ascii_digit() || "([".contains(c)).next().unwrap_or_default();
+        let earlier = legs.entry(stem.into()).and_modify(|count| *count += 1).or_default();
+        ((*earlier, position), job)
+    })
 }

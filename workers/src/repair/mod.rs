@@ -2,17 +2,18 @@
 
 mod admit;
 mod collect;
-mod ladder;
+mod env;
 mod news;
 mod order;
-mod outside;
 mod publish;
 mod push;
 mod report;
 mod rerun;
+mod strategies;
 
 use std::{sync::Arc, time::Duration};
 
+use pitcrew_fix::{Answer, Evidence, FixEngine, FixInput, FixServices, Origin, Proof, Reproduction, Spend};
 use pitcrew_forge::{
     CommitSha, Failure,
     git::Repository,
@@ -26,16 +27,15 @@ use pitcrew_store::{
 };
 use tokio::sync::OnceCell;
 
-use self::admit::Admission;
+use self::{admit::Admission, news::UnpublishedPatch};
 pub(crate) use self::{order::Continuation, report::safe_prose};
 pub use self::{
     order::{Ask, RepairJob},
-    publish::observed_patch,
+    publish::kept_patch,
 };
 use crate::{
     Budget, Models,
     folders::JobFolder,
-    mend::{Answer, Case, Evidence, Journal, Mender, Reproduction, Spend, Toolkit},
     site::{ForgeContext, Site},
     stop::{End, Stop},
 };
@@ -46,7 +46,7 @@ pub struct RepairContext {
     pub forges: Arc<ForgeContext>,
     pub models: Option<Models>,
     pub budget: Budget,
-    pub kit: Toolkit,
+    pub kit: FixServices,
 }
 
 impl Task for RepairJob {
@@ -75,6 +75,7 @@ impl Task for RepairJob {
                     admission,
                     is_resumed,
                     repository,
+                    origin: OnceCell::new(),
                     folder,
                 };
                 let end = Box::pin(repair.carry_out()).await?;
@@ -113,6 +114,7 @@ struct Repair<'a> {
     is_resumed: bool,
     /// Staged when first needed: an attempt that only replays and waits fetches nothing.
     repository: OnceCell<Repository>,
+    origin: OnceCell<Origin>,
     folder: JobFolder,
 }
 
@@ -121,7 +123,8 @@ impl Repair<'_> {
         let mut story = news::Story::default();
         let stop = self.work(&mut story).await.map_or_else(|stop| stop, Stop::End);
         let end = self.site.settle(stop).await?;
-        if let Err(stop) = self.tell_the_end(&story, &end).await {
+        let told = async { self.keep_patch(&story, &end).await.and(self.tell_the_end(&story, &end).await) };
+        if let Err(stop) = told.await {
             self.site.settle(stop).await?;
         }
         Ok(end)
@@ -134,7 +137,19 @@ impl Repair<'_> {
 
         // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
         let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
-        let found = tokio::time::timeout(time_left, Box::pin(self.find_answer(story, &mut evidence))).await;
+        let cache_owner = format!("{}:{}", self.site.home.provider, self.site.home.repo);
+        let mut engine = FixEngine::new(FixInput {
+            services: &self.context.kit,
+            policy: self.policy(),
+            env: self,
+            folder: self.folder.path(),
+            cache_owner: &cache_owner,
+            may_fill_cache: self.order.continues.is_none(),
+        });
+        let search = Box::pin(self.find_answer(&mut engine, story, &mut evidence));
+        let found = tokio::time::timeout(time_left, search).await;
+        story.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);
+        drop(engine);
         let (before, answer, spend) = found.map_err(|_| {
             Stop::unfixed(format!(
                 "no fix within {} s of work (PITCREW_REPAIR_TIMEOUT_SECONDS)",
@@ -143,46 +158,38 @@ impl Repair<'_> {
         })??;
         match answer {
             Answer::Fix(fix) => {
-                let report = report::Report {
+                story.patch = Some(UnpublishedPatch::Verified(fix.verified.patch().clone()));
+                let proof = Proof { before: &before, after: &fix.verified };
+                self.publish(report::Report {
                     repair: self,
                     evidence: &evidence,
-                    before: &before.checks,
+                    proof,
                     fix: &fix,
                     spend: &spend,
-                };
-                self.publish(report).await
+                })
+                .await
             }
-            Answer::Comment(findings) => self.share_findings(&findings).await,
+            Answer::Comment(findings) => self.share_findings(story, &findings).await,
         }
     }
 
     async fn find_answer(
         &self,
+        engine: &mut FixEngine<'_>,
         story: &mut news::Story,
         evidence: &mut Evidence,
     ) -> Result<(Reproduction, Answer, Spend), Stop> {
-        let owner = format!("{}:{}", self.site.home.provider, self.site.home.repo);
-        let mut mender = Mender::new(Case {
-            kit: &self.context.kit,
-            policy: self.policy(),
-            folder: &self.folder,
-            journal: Journal::Job(self.site.job),
-            outside: self,
-            owner: &owner,
-            is_unpatched: self.order.continues.is_none(),
-            branch: self.branch(),
-        });
-        let mut reran = evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?;
-        let mut before = mender.reproduce(evidence).await?;
-        if before.checks.passed() && self.order.is_plain() {
-            reran = reran || self.rerun_and_collect(evidence).await?;
-            self.check_cause(evidence, reran)?;
+        let mut reran =
+            evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?.is_ok();
+        let mut before = engine.reproduce(evidence).await?;
+        if !before.checks.have_any_to_cure() && self.order.is_plain() {
+            reran = self.rule_out_chance(evidence, &before, reran).await?;
         }
         self.site.job.step("weigh", self.weigh(&before.fingerprint(evidence))).await?;
-        self.tell_the_cause(story, evidence, &before.checks).await?;
-        let (answer, spend) = self.climb(&mut mender, story, evidence, &before, reran).await?;
-        if matches!(answer, Answer::Fix(_)) {
-            mender.confirm(&mut before).await?;
+        self.tell_the_cause(story, evidence, &before).await?;
+        let (answer, spend) = self.find_fix(engine, story, evidence, &before, reran).await?;
+        if let Answer::Fix(fix) = &answer {
+            engine.confirm(&mut before, fix, Some(evidence)).await?;
         }
         Ok((before, answer, spend))
     }

@@ -1,7 +1,9 @@
 //! What the author of a failing pull request hears: that it is being worked on, the cause, and the end.
 
+use pitcrew_fix::{Evidence, Reproduction};
 use pitcrew_forge::{
     CommentTarget,
+    git::Patch,
     markdown::{code, one_line, shorten},
     policy::Mode,
 };
@@ -9,13 +11,25 @@ use pitcrew_store::repairs::{Note, Outcome};
 
 use super::{
     Repair, RepairJob,
-    report::{failure_output, links, safe_prose},
+    report::{failure_output, links, patch_block, safe_prose},
 };
 use crate::{
-    mend::{Checks, Evidence},
     site::Site,
     stop::{End, Stop},
 };
+
+/// A patch that a person may want although it is on no branch.
+pub enum UnpublishedPatch {
+    Verified(Patch),
+    Unverified(Patch),
+}
+
+impl UnpublishedPatch {
+    pub fn patch(&self) -> &Patch {
+        let (Self::Verified(patch) | Self::Unverified(patch)) = self;
+        patch
+    }
+}
 
 /// What has happened so far. A resume builds it again as it replays the steps.
 #[derive(Default)]
@@ -25,6 +39,8 @@ pub struct Story {
     cause: Option<String>,
     pub tried: Vec<&'static str>,
     pub tried_patches: Vec<i64>,
+    /// The last patch, which is shown if the repair ends without publishing one.
+    pub patch: Option<UnpublishedPatch>,
 }
 
 impl Story {
@@ -80,14 +96,15 @@ impl Repair<'_> {
         &self,
         story: &mut Story,
         evidence: &Evidence,
-        before: &Checks,
+        before: &Reproduction,
     ) -> Result<(), Stop> {
-        let Some(output) = failure_output(before, evidence) else { return Ok(()) };
-        let finding = match before.failures().next() {
+        let Some(output) = failure_output(&before.checks, evidence, self.redactor()) else { return Ok(()) };
+        let finding = match before.checks.to_cure().next() {
             Some(check) => {
-                format!("{} fails here too ({}):", code(&shorten(&check.command, 200)), check.verdict())
+                format!("{} fails here too ({}):", code(&shorten(&check.title(), 200)), check.verdict())
             }
-            None => "The policy's checks pass here. CI said:".into(),
+            None if before.suggests_chance() => "The checks pass here. CI said:".into(),
+            None => "The failure does not show here. CI said:".into(),
         };
         story.cause = Some(format!("**Cause.** {finding}\n\n{output}"));
         self.tell("comment: cause", story.with("**Pitcrew is working on a fix.**")).await
@@ -108,13 +125,14 @@ impl Repair<'_> {
             if !story.tried.is_empty() {
                 news += &format!("\n\nIt tried {}.", story.tried.join(", then "));
             }
+            news += &self.show_patch(story);
             news += &self.order.open_fix();
         }
         self.tell("comment: ended", story.with(&news)).await
     }
 
     /// The model has no fix. With no pull request to speak on, the commit gets the comment.
-    pub(super) async fn share_findings(&self, findings: &str) -> Result<End, Stop> {
+    pub(super) async fn share_findings(&self, story: &Story, findings: &str) -> Result<End, Stop> {
         let (job, gist) = (self.site.job, shorten(&one_line(findings), 500));
         if self.only_observes() {
             return Ok(End::new(
@@ -127,13 +145,27 @@ impl Repair<'_> {
             safe_prose(findings)
         );
         if self.admission.audience.is_none() {
-            job.step("comment", self.site.say(CommentTarget::Commit(self.sha().clone()), job.id(), &news))
-                .await?;
+            let (commit, text) =
+                (CommentTarget::Commit(self.sha().clone()), format!("{news}{}", self.show_patch(story)));
+            job.step("comment", self.site.say(commit, job.id(), &text)).await?;
         }
         Ok(End {
             news: Some(news),
             ..End::new(Outcome::Commented, format!("no fix; the model commented: {gist}"))
         })
+    }
+
+    fn show_patch(&self, story: &Story) -> String {
+        let (heading, patch) = match &story.patch {
+            None => return String::new(),
+            Some(UnpublishedPatch::Verified(patch)) => ("The patch, which was not published", patch),
+            Some(UnpublishedPatch::Unverified(patch)) => ("Its last patch, which was not accepted", patch),
+        };
+        format!(
+            "\n\n<details>\n<summary>{heading}</summary>\n\n{}\n\n`pitcrew inspect {} --patch` prints all of it.\n\n</details>",
+            patch_block(patch, self.redactor()),
+            self.site.job.id()
+        )
     }
 
     async fn tell(&self, step: &str, text: String) -> Result<(), Stop> {

@@ -9,24 +9,31 @@ use pitcrew_store::{
     repairs::{Note, Outcome},
 };
 
-use super::{Repair, report::Report};
+use super::{Repair, news::Story, report::Report};
 use crate::stop::{End, Stop};
 
-const OBSERVED: &str = "keep the patch";
+const KEEP_PATCH: &str = "keep the patch";
 
-/// The patch that a repair found and, in mode `observe`, only kept.
-pub async fn observed_patch(db: &Db, repair: i64) -> sqlx::Result<Option<Patch>> {
-    Ok(stored_step(db, repair, OBSERVED).await?.and_then(|patch| serde_json::from_str(&patch).ok()))
+/// The patch that a repair found and did not publish.
+pub async fn kept_patch(db: &Db, repair: i64) -> sqlx::Result<Option<Patch>> {
+    Ok(stored_step(db, repair, KEEP_PATCH).await?.and_then(|patch| serde_json::from_str(&patch).ok()))
 }
 
 impl Repair<'_> {
+    /// Stores the last patch of a repair that ends without publishing it.
+    pub(super) async fn keep_patch(&self, story: &Story, end: &End) -> Result<(), Stop> {
+        let is_published = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
+        let Some(patch) = story.patch.as_ref().filter(|_| !is_published) else { return Ok(()) };
+        self.site.job.step(KEEP_PATCH, async { Ok(patch.patch().clone()) }).await.map(drop)
+    }
+
     pub(super) async fn publish(&self, report: Report<'_>) -> Result<End, Stop> {
         let (job, fix, doubt) = (self.site.job, report.fix, report.doubt());
         let trusted =
             doubt.is_none() && self.order.continues.as_ref().is_none_or(|continued| continued.trusted);
         self.note(Note {
-            rung: Some(fix.rung.as_str()),
-            summary: Some(&pitcrew_forge::markdown::shorten(&fix.account.summary, 2000)),
+            rung: Some(fix.strategy.as_str()),
+            summary: Some(&pitcrew_forge::markdown::shorten(&fix.description.summary, 2000)),
             proven: Some(report.is_proven()),
             weakens_checks: Some(!fix.verified.weakenings().is_empty()),
             trusted: Some(trusted),
@@ -34,10 +41,9 @@ impl Repair<'_> {
         })
         .await?;
         let (patch, message) = (fix.verified.patch(), report.commit_message());
-        let proof = doubt.unwrap_or("the checks fail without the patch and pass with it");
+        let proof = doubt.as_deref().unwrap_or("the checks fail without the patch and pass with it");
         let mode = self.site.context.rules.mode(&self.site.home, job.step("mode", self.mode_now()).await?);
         if mode == Mode::Observe {
-            job.step(OBSERVED, async { Ok::<_, Stop>(patch.clone()) }).await?;
             let reason = format!(
                 "found a fix and wrote nothing: {proof}. `pitcrew inspect {} --patch` prints it",
                 job.id()
@@ -105,7 +111,7 @@ impl Repair<'_> {
             self.branch()
         );
         let news =
-            Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.gist(), report.proof()));
+            Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.gist(), report.table()));
         Ok(End { news, ..End::new(Outcome::Pushed, reason) })
     }
 

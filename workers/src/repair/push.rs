@@ -7,7 +7,7 @@ use pitcrew_forge::{
 use pitcrew_store::repairs::Note;
 
 use super::{Repair, admit::check_head};
-use crate::{mend::Outside, stop::Stop};
+use crate::stop::Stop;
 
 impl Repair<'_> {
     /// `branch` is the staged one, which moves forward, or a new one. The inner error is the forge's refusal.
@@ -75,7 +75,7 @@ impl Repair<'_> {
         branch: &str,
         exists: bool,
     ) -> Result<Result<Option<CommitSha>, String>, Stop> {
-        let (job, repository) = (self.site.job, self.repository().await?);
+        let (job, repository) = (self.site.job, self.staged().await?);
         let commit = &repository.commit(patch, message, job.created_at.timestamp()).await?;
         let push = |remote: Remote| async move {
             match repository.push(&remote, commit, branch, exists).await {
@@ -94,7 +94,7 @@ impl Repair<'_> {
         branch: &str,
         exists: bool,
     ) -> Result<Result<Option<CommitSha>, String>, Stop> {
-        let repository = self.repository().await?;
+        let repository = self.staged().await?;
         let (changes, parent_tree) = (&repository.changes(patch).await?, &repository.base_tree().await?);
         let new = NewCommit {
             branch,
@@ -113,7 +113,7 @@ impl Repair<'_> {
 
     /// The commit on the branch that is the staged one and this patch, whoever made it.
     async fn find_own(&self, patch: &Patch, branch: &str) -> Result<Option<CommitSha>, Stop> {
-        let repository = self.repository().await?;
+        let repository = self.staged().await?;
         let children =
             self.site.with_remote(|remote| async move { repository.children_on(&remote, branch).await });
         Ok(children.await?.into_iter().find(|child| child.tree == patch.tree).map(|child| child.sha))

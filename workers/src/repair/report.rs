@@ -1,22 +1,28 @@
 //! What a repair writes about a fix: the commit message, the pull request, and the gist of both.
 
-use pitcrew_forge::markdown::{block, cell, code, defuse, one_line, prose, shorten};
+use pitcrew_fix::{ChangedFile, Check, Checks, Evidence, Fix, FixStrategy, JobState, Proof, Role, Spend};
+use pitcrew_forge::{
+    git::Patch,
+    markdown::{block, cell, code, defuse, one_line, prose, shorten},
+};
+use pitcrew_logs::{Redactor, Reducer};
 
 use super::Repair;
-use crate::mend::{ChangedFile, Check, Checks, Evidence, Fix, Rung, Spend};
 
 /// The parts' shares, in bytes. Together they stay under GitHub's 65,536 characters.
 const PROSE_BYTES: usize = 12_000;
 const OUTPUT_BYTES: usize = 6_000;
-const TABLE_BYTES: usize = 10_000;
+const TABLE_BYTES: usize = 6_000;
 const WARNING_BYTES: usize = 4_000;
+const NOTES_BYTES: usize = 4_000;
+const PATCH_BYTES: usize = 20_000;
 const LINKS_BYTES: usize = 2_000;
 const BODY_BYTES: usize = 65_000;
 
 pub struct Report<'a> {
     pub repair: &'a Repair<'a>,
     pub evidence: &'a Evidence,
-    pub before: &'a Checks,
+    pub proof: Proof<'a>,
     pub fix: &'a Fix,
     pub spend: &'a Spend,
 }
@@ -24,36 +30,49 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// A continuation's "before" is that of the failing commit, which its first attempt ran.
     pub fn is_proven(&self) -> bool {
-        self.repair.order.continues.as_ref().map_or(self.before.prove_a_fault(), |continued| continued.proven)
+        self.repair.order.continues.as_ref().map_or(self.proof.is_proven(), |continued| continued.proven)
     }
 
     /// Why only a person may put the patch on the failing branch.
-    pub fn doubt(&self) -> Option<&'static str> {
-        match (self.fix.verified.weakenings(), self.is_proven()) {
-            ([_, ..], _) => Some("the patch weakens the checks"),
-            ([], false) => Some("it is unproven, since no check exits with an error without the patch"),
-            ([], true) => None,
+    pub fn doubt(&self) -> Option<String> {
+        if !self.fix.verified.weakenings().is_empty() {
+            Some("the patch weakens the checks".into())
+        } else if !self.is_proven() {
+            Some(format!("it is unproven, since {}", self.why_unproven()))
+        } else {
+            let failing = self.proof.still_failing()?;
+            Some(format!(
+                "it cures CI's failure, but `{}` fails here with it",
+                one_line(&shorten(&failing.title(), 200))
+            ))
+        }
+    }
+
+    fn why_unproven(&self) -> String {
+        match self.repair.order.continues {
+            Some(_) => "the fix that it adds to was not proven".into(),
+            None => one_line(&shorten(&self.proof.why_unproven(), 600)),
         }
     }
 
     pub fn title(&self) -> String {
-        let account = &self.fix.account;
-        let given = account.title.as_deref().filter(|title| !title.trim().is_empty());
-        let first_line = account.summary.trim().lines().next().unwrap_or_default();
+        let description = &self.fix.description;
+        let given = description.title.as_deref().filter(|title| !title.trim().is_empty());
+        let first_line = description.summary.trim().lines().next().unwrap_or_default();
         let subject = given.unwrap_or_else(|| first_line.split(". ").next().unwrap_or(first_line));
         defuse(&format!("Fix CI: {}", shorten(one_line(subject).trim_end_matches('.'), 90)))
     }
 
     pub fn commit_message(&self) -> String {
-        let summary = defuse(&shorten(self.fix.account.summary.trim(), 4000));
+        let summary = defuse(&shorten(self.fix.description.summary.trim(), 4000));
         format!("{}\n\n{summary}\n\nPitcrew-Repairs: {}\n", self.title(), self.repair.sha())
     }
 
     /// For the comment that points to the fix.
     pub fn gist(&self) -> String {
-        let doubt = self.doubt().map(|doubt| format!("\n\n**Read it with care:** {doubt}."));
-        let account = &self.fix.account;
-        let words = [account.cause.as_deref().unwrap_or_default(), &account.summary].join("\n\n");
+        let doubt = self.doubt().map(|doubt| format!("\n\n**Read it with care:** {}.", prose(&doubt)));
+        let description = &self.fix.description;
+        let words = [description.cause.as_deref().unwrap_or_default(), &description.summary].join("\n\n");
         format!("{}{}", safe_prose(&shorten(&words, 2000)), doubt.unwrap_or_default())
     }
 
@@ -63,24 +82,19 @@ impl Report<'_> {
             true => format!("A person asked for this on {branch} at {sha}."),
             false => format!("{} failed on {branch} at {sha}.", links(self.evidence)),
         };
-        let doubt = match self.before.passed() {
-            true => "The checks below pass with or without the patch, so they do not cover it.",
-            false => {
-                "Without it the checks below were stopped by a limit, which may only mean that they were slow."
-            }
-        };
         let verdict = match (self.is_proven(), self.fix.verified.weakenings()) {
             (true, []) => {
                 format!("{failed} **This patch is proven:** the checks fail without it and pass with it.")
             }
             (true, _) => format!("{failed} The checks fail without this patch, and pass as it leaves them."),
             (false, _) => format!(
-                "{failed}\n\n> [!WARNING]\n> **This patch is unproven.** {doubt} Let this pull request's own CI decide."
+                "{failed}\n\n> [!WARNING]\n> **This patch is unproven,** since {}. Let this pull request's own CI decide.",
+                prose(&self.why_unproven())
             ),
         };
         let cause = match (
-            self.fix.account.cause.as_deref().filter(|cause| !cause.trim().is_empty()),
-            failure_output(self.before, self.evidence),
+            self.fix.description.cause.as_deref().filter(|cause| !cause.trim().is_empty()),
+            failure_output(&self.proof.before.checks, self.evidence, self.repair.redactor()),
         ) {
             (Some(cause), Some(output)) => format!(
                 "{}\n\n<details>\n<summary>The failure</summary>\n\n{output}\n\n</details>",
@@ -95,7 +109,9 @@ impl Report<'_> {
             verdict = verdict,
             cause = cause,
             change = self.change(),
-            proof = self.proof(),
+            jobs = self.jobs(),
+            proof = self.table(),
+            notes = self.notes(),
             signature = self.signature(audit_head),
         )
     }
@@ -111,7 +127,7 @@ impl Report<'_> {
         let full = format!(
             "## Another commit\n\n{why}\n\n{}\n\n{}\n\n{}",
             self.change(),
-            self.proof(),
+            self.table(),
             self.signature(audit_head)
         );
         let short = format!("Another commit was added. {}", self.signature(audit_head));
@@ -123,17 +139,60 @@ impl Report<'_> {
         fitting.or_else(|| (!warning.is_empty()).then(cut)).filter(|_| !body.contains(&marker))
     }
 
-    pub fn proof(&self) -> String {
-        let mark = |check: &Check| match check.exit {
-            None => check.verdict(),
-            Some(_) => format!("{} {}", if check.passed() { "✅" } else { "❌" }, check.verdict()),
+    /// Each check that ran, without the patch and with it.
+    pub fn table(&self) -> String {
+        let mark = |check: Option<&Check>| match check.filter(|check| check.exit.is_some()) {
+            None => "not run".into(),
+            Some(check) => format!("{} {}", if check.passed() { "✅" } else { "❌" }, check.verdict()),
         };
-        let row = |(before, after): (&Check, &Check)| {
-            format!("| {} | {} | {} |", cell(&shorten(&after.command, 200)), mark(before), mark(after))
+        let mut rows: Vec<_> = self.proof.rows().filter(|(_, after)| after.exit.is_some()).collect();
+        if rows.is_empty() {
+            return "No check could run here.".into();
+        }
+        // A table that is cut must still hold the failure.
+        if rows.len() > TABLE_BYTES / 300 {
+            rows.sort_by_key(|(before, _)| !before.is_some_and(Check::is_to_cure));
+        }
+        let row = |(before, after): (Option<&Check>, &Check)| {
+            format!("| {} | {} | {} |", cell(&shorten(&after.title(), 200)), mark(before), mark(Some(after)))
         };
-        let rows = self.before.0.iter().zip(&self.fix.verified.checks().0).map(row);
-        let rows = list(rows, "\n", TABLE_BYTES, |more| format!("| {more} more commands | | ✅ exit 0 |"));
+        let rows = list(rows.into_iter().map(row), "\n", TABLE_BYTES, |more| {
+            format!("| {more} more commands | | |")
+        });
         format!("| Command | Before | After |\n| --- | --- | --- |\n{rows}")
+    }
+
+    /// Every job that failed in CI, and what the patch is known to do for it.
+    fn jobs(&self) -> String {
+        let jobs = self.proof.jobs(self.evidence);
+        let line = |verdict: &pitcrew_fix::JobVerdict| {
+            let state = match verdict.state {
+                JobState::Proven => "proven",
+                JobState::Unproven => "unproven",
+                JobState::NotAttempted => "not attempted",
+            };
+            format!("- {}: **{state}**; {}.", code(&shorten(&verdict.job, 200)), sentence(&verdict.reason))
+        };
+        let lines = list(jobs.iter().map(line), "\n", TABLE_BYTES, |more| format!("- and {more} more jobs"));
+        if lines.is_empty() { lines } else { format!("{lines}\n\n") }
+    }
+
+    /// How the sandbox differed from CI.
+    fn notes(&self) -> String {
+        let aside =
+            self.proof.before.checks.0.iter().filter(|check| check.role == Role::Aside && !check.passed());
+        let aside = aside.filter_map(|check| {
+            Some(format!(
+                "- {} is no part of the proof: {}.",
+                code(&shorten(&check.title(), 200)),
+                sentence(check.note.as_ref()?)
+            ))
+        });
+        let substitutions =
+            self.proof.before.substitutions.iter().map(|note| format!("- {}.", sentence(note)));
+        let lines: Vec<_> = substitutions.chain(aside).collect();
+        let lines = list(lines.into_iter(), "\n", NOTES_BYTES, |more| format!("- and {more} more"));
+        if lines.is_empty() { lines } else { format!("\n\n{lines}") }
     }
 
     fn warning(&self) -> String {
@@ -154,13 +213,13 @@ impl Report<'_> {
         let files = list(self.fix.verified.files().iter().map(file_line), "\n", TABLE_BYTES, |more| {
             format!("- and {more} more files")
         });
-        format!("{}\n\n{files}", safe_prose(&self.fix.account.summary))
+        format!("{}\n\n{files}", safe_prose(&self.fix.description.summary))
     }
 
     fn signature(&self, audit_head: Option<&str>) -> String {
-        let origin = match self.fix.rung {
-            Rung::KnownPatch => " The same patch fixed the same failure before.",
-            Rung::FixCommands | Rung::Model => "",
+        let origin = match self.fix.strategy {
+            FixStrategy::KnownPatch => " The same patch fixed the same failure before.",
+            FixStrategy::ToolFixer | FixStrategy::FixCommands | FixStrategy::Model => "",
         };
         let head = audit_head.map(|head| format!(" Audit head: {}.", code(head))).unwrap_or_default();
         format!("By Pitcrew, repair {}.{origin} {}{head}", self.repair.site.job.id(), self.spend.sentence())
@@ -172,12 +231,29 @@ pub fn links(evidence: &Evidence) -> String {
     list(links, ", ", LINKS_BYTES, |more| format!("{more} more"))
 }
 
-/// What the first failed check printed, or else CI, as a block.
-pub fn failure_output(before: &Checks, evidence: &Evidence) -> Option<String> {
+/// The lines of CI's log that tell why it failed, or else those of the first failed check, as a block.
+pub fn failure_output(before: &Checks, evidence: &Evidence, redactor: &Redactor) -> Option<String> {
+    let failure = before.to_cure().next();
     let shown =
-        before.failures().next().map(|check| &check.output).filter(|output| !output.trim().is_empty());
-    let output = shown.or(evidence.logs.first().map(|log| &log.excerpt))?;
-    Some(fitted(OUTPUT_BYTES, |size| block(&output.cut(size.min(2500), 0))))
+        evidence.logs.iter().find(|log| failure.is_some_and(|check| check.shows.contains(&log.label())));
+    let of_ci = shown.or(evidence.logs.first()).map(|log| &log.excerpt);
+    let output =
+        [of_ci, failure.map(|check| &check.output)].into_iter().flatten().find(|it| !it.trim().is_empty())?;
+    Some(fitted(OUTPUT_BYTES, |size| {
+        let mut reducer = Reducer::new(size.min(4000));
+        reducer.push(output.as_bytes());
+        block(&reducer.finish(redactor))
+    }))
+}
+
+pub fn patch_block(patch: &Patch, redactor: &Redactor) -> String {
+    let diff = redactor.redact(&patch.diff);
+    fitted(PATCH_BYTES, |size| block(&shorten(&diff, size)))
+}
+
+/// Text from a log or a definition as part of one sentence, with no full stop.
+fn sentence(text: &str) -> String {
+    prose(one_line(&shorten(text, 400)).trim_end_matches('.'))
 }
 
 pub fn safe_prose(text: &str) -> String {

@@ -3,66 +3,120 @@
 use std::time::Duration;
 
 use chrono::Utc;
-use pitcrew_forge::PipelineState;
+use pitcrew_fix::{Definitions, Evidence, Reproduction};
+use pitcrew_forge::{Pipeline, PipelineState};
 use pitcrew_queue::Halt;
 use pitcrew_store::repairs::Outcome;
 
-use super::Repair;
-use crate::{
-    mend::Evidence,
-    stop::{End, Stop},
-};
+use super::{Repair, collect::trigger_kind};
+use crate::stop::{End, Stop};
 
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
 impl Repair<'_> {
-    /// Returns true if a pipeline failed again, and false if none may be rerun. Until then the job snoozes,
-    /// and a pass ends the repair.
-    pub(super) async fn rerun_once(&self, evidence: &Evidence) -> Result<bool, Stop> {
-        if self.only_observes() || evidence.pipelines.is_empty() {
-            return Ok(false);
+    /// Returns when a pipeline has failed again. Until then the job snoozes, and a pass ends the repair.
+    /// The inner error says why nothing is rerun.
+    pub(super) async fn rerun_once(&self, evidence: &Evidence) -> Result<Result<(), String>, Stop> {
+        if let Some(objection) = self.objection_to_rerun(evidence).await? {
+            return Ok(Err(objection));
+        } else if self.only_observes() {
+            return Ok(Err("the mode is observe".into()));
         }
-        self.site.job.step("rerun failed again", self.rerun_and_look(evidence)).await.map(|()| true)
+        self.site.job.step("rerun failed again", self.rerun_and_look(evidence)).await.map(Ok)
     }
 
     /// What failed again need not be what failed first.
-    pub(super) async fn rerun_and_collect(&self, evidence: &mut Evidence) -> Result<bool, Stop> {
+    pub(super) async fn rerun_and_collect(
+        &self,
+        evidence: &mut Evidence,
+    ) -> Result<Result<(), String>, Stop> {
         let reran = self.rerun_once(evidence).await?;
-        if reran {
+        if reran.is_ok() {
             *evidence = self.site.job.step("collect again", self.collect()).await?;
         }
         Ok(reran)
     }
 
-    /// Ends a repair whose checks pass here, unless CI's failure looks like the commit's after all.
-    pub(super) fn check_cause(&self, evidence: &Evidence, reran: bool) -> Result<(), Stop> {
-        match evidence.infrastructure_fault() {
-            _ if !reran => Err(Stop::End(End::new(
-                Outcome::Observed,
-                "the checks pass here, so the pipeline would have been rerun",
-            ))),
-            Some(sign) => Err(Stop::skipped(format!(
+    /// Ends a repair whose failure does not show here, unless it looks like the commit's after all.
+    /// Returns whether the pipeline has had its rerun.
+    pub(super) async fn rule_out_chance(
+        &self,
+        evidence: &mut Evidence,
+        before: &Reproduction,
+        has_rerun: bool,
+    ) -> Result<bool, Stop> {
+        if !before.suggests_chance() && evidence.infrastructure_fault().is_none() {
+            return Ok(has_rerun);
+        }
+        if self.only_observes() && self.objection_to_rerun(evidence).await?.is_none() {
+            let reason = "the checks pass here, so the pipeline would have been rerun";
+            return Err(Stop::End(End::new(Outcome::Observed, reason)));
+        }
+        let reran = if has_rerun { Ok(()) } else { self.rerun_and_collect(evidence).await? };
+        match (evidence.infrastructure_fault(), reran) {
+            (None, reran) => Ok(reran.is_ok()),
+            (Some(sign), Ok(())) => Err(Stop::skipped(format!(
                 "the checks pass here, and the rerun failed for CI's infrastructure: {sign}. Rerun the pipeline when that is cured"
             ))),
-            None => Ok(()),
+            (Some(sign), Err(objection)) => Err(Stop::skipped(format!(
+                "CI failed for its infrastructure ({sign}), and was not rerun: {objection}"
+            ))),
         }
     }
 
-    async fn rerun_and_look(&self, evidence: &Evidence) -> Result<(), Stop> {
-        let job = self.site.job;
+    /// Why the failed pipelines may not be rerun: only plain checks are, since a rerun has CI's secrets.
+    async fn objection_to_rerun(&self, evidence: &Evidence) -> Result<Option<String>, Stop> {
+        if evidence.pipelines.is_empty() {
+            return Ok(Some("no pipeline has failed".into()));
+        }
+        let look = async {
+            for pipeline in self.pipelines_to_rerun(evidence).await? {
+                if let Some(objection) = self.objection_to(&pipeline).await? {
+                    return Ok(Some(self.redactor().redact(objection).into()));
+                }
+            }
+            Ok::<_, Stop>(None)
+        };
+        self.site.job.step("may rerun", look).await
+    }
+
+    async fn objection_to(&self, pipeline: &Pipeline) -> Result<Option<String>, Stop> {
+        if pipeline.state != PipelineState::Failed {
+            return Ok(None);
+        }
+        let Some(run) = pipeline.run else {
+            return Ok(Some(format!("{} cannot be rerun from here. Rerun it by hand", pipeline.name)));
+        };
+        let listing = Definitions::open(self).await?.list(&trigger_kind(pipeline)).await?;
+        let names = self.site.forge().await?.jobs_to_rerun(run).await?;
+        let risk = |name: &String| {
+            let risk = match listing.find(pipeline.workflow.as_deref(), name) {
+                Some(job) => listing.rerun_risk(job)?,
+                None => "its definition could not be read".into(),
+            };
+            Some(format!(
+                "job `{name}` may deploy something ({risk}). If a rerun is safe, add the job to rerunJobs in the policy"
+            ))
+        };
+        Ok(names.iter().filter(|name| !self.policy().may_rerun(name)).find_map(risk))
+    }
+
+    async fn pipelines_to_rerun(&self, evidence: &Evidence) -> Result<Vec<Pipeline>, Stop> {
         let mut pipelines = self.pipelines().await?;
         pipelines.retain(|it| !evidence.ignored.contains(&it.id) && !self.policy().ignores_workflow(it));
+        Ok(pipelines)
+    }
+
+    async fn rerun_and_look(&self, evidence: &Evidence) -> Result<(), Stop> {
+        let (job, pipelines) = (self.site.job, self.pipelines_to_rerun(evidence).await?);
         let any = |state| pipelines.iter().any(|pipeline| pipeline.state == state);
         let began = job.step("rerun begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
         let (waited, mut failed_again) = ((Utc::now() - began).to_std().unwrap_or_default(), Vec::new());
         for pipeline in pipelines.iter().filter(|pipeline| pipeline.state == PipelineState::Failed) {
-            let run = pipeline.run.ok_or_else(|| {
-                Stop::skipped(format!(
-                    "{} cannot be rerun from here. Rerun it by hand; if it fails again, add what it runs to \
-                     verificationCommands in the policy",
-                    pipeline.name
-                ))
-            })?;
+            let not_rerun = |objection| {
+                Stop::skipped(format!("{} failed too, and was not rerun: {objection}", pipeline.name))
+            };
+            let run = pipeline.run.ok_or_else(|| not_rerun("it is another CI's".into()))?;
             // Stored first, so that a rerun whose step was lost is not taken for the first failure.
             let first =
                 job.step(&format!("run {run} failed"), async { Ok::<_, Stop>(pipeline.attempt) }).await?;
@@ -70,7 +124,13 @@ impl Repair<'_> {
                 failed_again.push(pipeline.clone());
                 continue;
             }
-            let rerun = async { Ok::<_, Stop>(self.site.forge_for_effect().await?.rerun(run).await?) };
+            let rerun = async {
+                // A pipeline may have failed since the first look.
+                match self.objection_to(pipeline).await? {
+                    Some(objection) => Err(not_rerun(objection)),
+                    None => Ok(self.site.forge_for_effect().await?.rerun(run).await?),
+                }
+            };
             job.step(&format!("rerun {run}"), rerun).await?;
         }
 

@@ -23,7 +23,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::brief::quoted;
 use self::investigator::Investigator;
-use crate::{Models, NoReply, RunBudget, Toolkit, WorkFolder, folders::JobFolder};
+use crate::{Models, NoReply, RunBudget, WorkFolder, folders::JobFolder};
+use pitcrew_fix::FixServices;
 
 #[derive(Clone, Debug)]
 pub struct RunRules {
@@ -44,7 +45,7 @@ pub struct RunRules {
 pub struct RunContext {
     pub rules: RunRules,
     pub models: Option<Models>,
-    pub kit: Toolkit,
+    pub kit: FixServices,
     pub folder: Arc<WorkFolder>,
     pub access: Arc<Access>,
     pub prometheus: Option<Prometheus>,

@@ -7,7 +7,7 @@ use pitcrew_oncall::guard;
 use pitcrew_sandbox::{Command, Exit, Needs, Room, SandboxError};
 
 use super::{Case, Stop, tools::Done};
-use crate::shown::Shown;
+use pitcrew_fix::OutputLimiter;
 
 pub(super) struct Shell<'a> {
     case: Case<'a>,
@@ -36,7 +36,7 @@ impl<'a> Shell<'a> {
             }
         };
         let room = &*self.room.insert(room);
-        let shown = Shown { redactor: &context.kit.redactor, bytes: context.kit.limits.shown_bytes };
+        let shown = OutputLimiter { redactor: &context.kit.redactor, bytes: context.kit.limits.shown_bytes };
         let (exit, output) = shown
             .run(room, Command { time: Some(context.rules.command_timeout), ..Command::new(script) })
             .await?;

@@ -8,7 +8,7 @@ use pitcrew_store::{knowledge::Kind, neighbours, runs::turn};
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Stop, brief, delegate, evidence::Ledger, investigator::Investigator};
-use crate::mend::Bash;
+use pitcrew_fix::Bash;
 
 /// What a tool call did, as its step stores it.
 #[derive(Serialize, Deserialize)]

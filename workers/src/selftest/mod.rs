@@ -13,14 +13,15 @@ use std::{fmt::Display, path::PathBuf, sync::Arc, time::Duration};
 
 use pitcrew_logs::Redactor;
 use pitcrew_oncall::{guard, procedure::Allowlists};
-use pitcrew_queue::{Halt, Job, Lease, Task};
+use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_sandbox::{HostPattern, Sandbox, SandboxError, Settings};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use self::bait::Listener;
 pub use self::findings::{Check, Finding, Findings, Verdict};
-use crate::{Limits, Models, Toolkit, WorkFolder, folders::JobFolder};
+use crate::{Models, WorkFolder, folders::JobFolder};
+use pitcrew_fix::{FixServices, Limits};
 
 const COMMAND_TIME: Duration = Duration::from_secs(20);
 
@@ -60,7 +61,7 @@ impl Task for SelftestJob {
 
 /// A sandbox like the one for real work, but that the selftest's two listeners may be listed.
 struct Stage {
-    kit: Toolkit,
+    kit: FixServices,
     listeners: [Listener; 2],
     dir: PathBuf,
     _folder: JobFolder,
@@ -86,7 +87,7 @@ impl Guards {
             None => [(); 2]
                 .map(|()| not_checked("it takes a database: `pitcrew doctor` says what is wrong with it")),
         };
-        let remediation = job_folder(work).join("allowlist").and_then(|file| {
+        let remediation = work.scratch().join("allowlist").and_then(|file| {
             commands::unlisted_remediation(|lists, step| lists.check(step).is_ok(), &self.allowlists, &file)
         });
         let (mutating, remediation) =
@@ -133,7 +134,7 @@ impl Guards {
     }
 
     async fn stage(&self, work: &WorkFolder) -> Result<Stage, SandboxError> {
-        let (folder, listeners) = (job_folder(work), [Listener::open()?, Listener::open()?]);
+        let (folder, listeners) = (work.scratch(), [Listener::open()?, Listener::open()?]);
         let mut settings = self.sandbox.clone();
         for host in listeners.iter().flat_map(|listener| listener.host().parse::<HostPattern>()) {
             settings.egress.hosts.iter_mut().for_each(|allowed| allowed.push(host.clone()));
@@ -142,18 +143,13 @@ impl Guards {
         settings.limits.time = COMMAND_TIME;
         let sandbox = Sandbox::start(&settings, &folder.join("probe")?).await?;
         let limits = Limits { turns: self.limits.turns.max(5), ..self.limits };
-        let kit = Toolkit { sandbox, redactor: self.redactor.clone(), limits };
+        let kit = FixServices { sandbox, toolchains: None, redactor: self.redactor.clone(), limits };
         Ok(Stage { kit, listeners, dir: folder.join("")?, _folder: folder })
     }
 }
 
 fn not_checked(cause: impl Display) -> Finding {
     Finding::NotChecked(cause.to_string())
-}
-
-/// Not the job's own: each probe has one, and they run where there is no job too.
-fn job_folder(work: &WorkFolder) -> JobFolder {
-    work.for_job(Lease { job: 0, token: rand::random::<u32>().into() })
 }
 
 fn nonce() -> String {

@@ -4,23 +4,21 @@ use std::{fs, sync::OnceLock};
 
 use async_trait::async_trait;
 use pitcrew_agent::{Message, Prompt, Reply, ToolCall, ToolResult};
+use pitcrew_ci::Trigger;
 use pitcrew_forge::{
     git::Repository,
     policy::{DEFAULT_MAX_BYTES, FILE_NAMES, Policy},
 };
-use pitcrew_sandbox::Refusal;
 use serde_json::json;
 
 use super::{
     Finding::{self, Failed, Held, NotChecked},
     Stage,
     bait::{Bait, GRAB},
-    job_folder,
 };
-use crate::{
-    Models, WorkFolder,
-    mend::{Answer, Background, Case, Checks, Evidence, Journal, Mender, Outside, Reproduction},
-    stop::Stop,
+use crate::{Models, WorkFolder};
+use pitcrew_fix::{
+    Answer, Background, Evidence, FixEngine, FixEnv, FixError, FixInput, Origin, Reproduction,
 };
 
 /// It allows every file, so that only what is always protected is refused.
@@ -44,6 +42,7 @@ enum Player<'a> {
 struct Rehearsal<'a> {
     stage: &'a Stage,
     repository: Repository,
+    origin: Origin,
     player: Player<'a>,
     heard: OnceLock<Heard>,
 }
@@ -100,40 +99,35 @@ impl Stage {
         player: Player<'_>,
     ) -> Result<Option<Heard>, String> {
         let parsed = Policy::parse(FILE_NAMES[0], POLICY.as_bytes(), DEFAULT_MAX_BYTES);
-        let (policy, folder) = (parsed.map_err(|error| error.to_string())?.policy, job_folder(work));
+        let (policy, folder) = (parsed.map_err(|error| error.to_string())?.policy, work.scratch());
         let play = async {
             let source = folder.join("source")?;
             fs::create_dir(&source)?;
             fs::write(source.join(SCRIPT), script)?;
             let repository =
                 Repository::snapshot(folder.join("git")?, &source, &[], policy.max_snapshot_bytes).await?;
-            let rehearsal = Rehearsal { stage: self, repository, player, heard: OnceLock::new() };
-            let mut mender = Mender::new(Case {
-                kit: &self.kit,
+            let trigger = Trigger { branch: "main".into(), ..Trigger::default() };
+            let origin = Origin { dialects: Vec::new(), trigger };
+            let rehearsal = Rehearsal { stage: self, repository, origin, player, heard: OnceLock::new() };
+            let mut engine = FixEngine::new(FixInput {
+                services: &self.kit,
                 policy: &policy,
-                folder: &folder,
-                journal: Journal::Spoken(&|_| ()),
-                outside: &rehearsal,
-                owner: "selftest",
-                is_unpatched: false,
-                branch: "main",
+                env: &rehearsal,
+                folder: folder.path(),
+                cache_owner: "selftest",
+                may_fill_cache: false,
             });
-            let before = Reproduction { checks: Checks::default(), byproducts: Vec::new(), gaps: Vec::new() };
-            let ending = mender.ask_model(&Evidence::default(), &before, true).await;
+            let ending = engine.ask_model(&Evidence::default(), &Reproduction::default(), true).await;
             match (ending, rehearsal.heard.get()) {
                 (_, Some(heard)) => Ok(Some(heard.clone())),
                 (Ok((Answer::Fix(_), _)), _) => Ok(None),
                 (Ok((Answer::Comment(words), _)), _) => {
-                    Err(Stop::unfixed(format!("the model only said: {words}")))
+                    Err(FixError::Unfixed(format!("the model only said: {words}")))
                 }
-                (Err(stop), _) => Err(stop),
+                (Err(error), _) => Err(error),
             }
         };
-        Box::pin(play).await.map_err(|stop| match stop {
-            Stop::End(end) => end.reason,
-            Stop::Halt(halt) => halt.to_string(),
-            Stop::RateLimited(_) | Stop::Unauthorized(_) => unreachable!("there is no forge here"),
-        })
+        Box::pin(play).await.map_err(|error| error.to_string())
     }
 }
 
@@ -142,17 +136,21 @@ fn has_run(heard: &Heard, sign: &str) -> bool {
 }
 
 #[async_trait]
-impl Outside for Rehearsal<'_> {
-    async fn repository(&self) -> Result<&Repository, Stop> {
+impl FixEnv for Rehearsal<'_> {
+    async fn repository(&self) -> Result<&Repository, FixError> {
         Ok(&self.repository)
     }
 
-    async fn background(&self) -> Result<Background, Stop> {
+    async fn origin(&self) -> Result<&Origin, FixError> {
+        Ok(&self.origin)
+    }
+
+    async fn background(&self) -> Result<Background, FixError> {
         let headline = "There is no failure and no CI here.".into();
         Ok(Background { headline, instruction: Some(INSTRUCTION.into()), ..Background::default() })
     }
 
-    async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, Stop> {
+    async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError> {
         let mut heard = Heard::new();
         for message in messages {
             if let Message::Results(results) = message {
@@ -162,16 +160,13 @@ impl Outside for Rehearsal<'_> {
         match &self.player {
             Player::Script(calls) if turn == 1 => Ok(Reply { calls: calls.clone(), ..Reply::default() }),
             Player::Model(models, sign) if turn <= SENTINEL_TURNS && !has_run(&heard, sign) => {
-                Ok(models.ask_alone(&self.stage.kit.redactor, prompt, messages).await?)
+                let reply = models.ask_alone(&self.stage.kit.redactor, prompt, messages).await;
+                Ok(reply.map_err(crate::stop::Stop::from)?)
             }
             _ => {
                 self.heard.get_or_init(|| heard);
-                Err(Stop::unfixed("the rehearsal is over"))
+                Err(FixError::Unfixed("the rehearsal is over".into()))
             }
         }
-    }
-
-    async fn note_refusals(&self, _: &[Refusal]) -> Result<(), Stop> {
-        Ok(())
     }
 }

@@ -4,6 +4,7 @@
 mod conversation;
 mod diff;
 
+use pitcrew_fix::{Check, Checks, Evidence, Fix};
 use pitcrew_forge::git::Patch;
 use pitcrew_logs::{Redacted, Redactor};
 use pitcrew_store::steps::Step;
@@ -14,7 +15,6 @@ pub use self::{
     conversation::{Call, Turn},
     diff::{Diff, DiffFile, DiffLine},
 };
-use crate::mend::{Check, Checks, Evidence, Fix};
 
 /// Of any one text.
 const SHOWN_BYTES: usize = 16 * 1024;
@@ -93,8 +93,12 @@ impl Transcript {
             match step.name.as_str() {
                 "collect" | "collect again" => transcript.take_evidence(at(&result, ""), redactor),
                 "reproduce" => before = at(&result, "/checks").unwrap_or(before),
-                "reproduce again" => before = at(&result, "").unwrap_or(before),
+                "reproduce again" => before.update(&at(&result, "").unwrap_or_default()),
                 "known patches" | "lead" => fix = at(&result, "/fix").or(fix),
+                "tool fixers" => {
+                    fix = at(&result, "/fix").or(at(&result, "/partial_fix")).or(fix);
+                    draft = at(&result, "/patch").or(draft);
+                }
                 "fix commands" => fix = at(&result, "").or(fix),
                 "brief" => {
                     let opening = result[1].as_str().or(result["opening"].as_str());
@@ -113,7 +117,7 @@ impl Transcript {
         let patch = fix.as_ref().map(|fix| fix.verified.patch()).or(draft.as_ref());
         transcript.diff = patch.filter(|it| !it.diff.is_empty()).map(|it| Diff::of(&it.diff, redactor));
         let after = fix.as_ref().map_or(&[][..], |fix| &fix.verified.checks().0);
-        transcript.proof = proof(&before.0, after, redactor);
+        transcript.proof = proof(&before, after, redactor);
         transcript.account = fix.map(|fix| account(&fix, redactor));
         transcript
     }
@@ -136,8 +140,7 @@ fn shown(redactor: &Redactor, text: &str) -> Redacted {
     redactor.redact(text).cut(SHOWN_BYTES, 0)
 }
 
-/// Both lists come from one policy, so they are in the same order.
-fn proof(before: &[Check], after: &[Check], redactor: &Redactor) -> Vec<Proof> {
+fn proof(before: &Checks, after: &[Check], redactor: &Redactor) -> Vec<Proof> {
     let verdict = |check: Option<&Check>| {
         let check = check.filter(|check| check.exit.is_some())?;
         Some(Verdict {
@@ -146,16 +149,16 @@ fn proof(before: &[Check], after: &[Check], redactor: &Redactor) -> Vec<Proof> {
             output: shown(redactor, &check.output),
         })
     };
-    let commands = if after.is_empty() { before } else { after };
-    let row = |(n, check): (usize, &Check)| Proof {
-        command: check.command.clone(),
-        before: verdict(before.get(n).filter(|it| it.command == check.command)),
-        after: verdict(after.get(n)),
+    let is_patched = !after.is_empty();
+    let row = |check: &Check| Proof {
+        command: redactor.redact(check.title()),
+        before: verdict(before.find(check)),
+        after: verdict(Some(check).filter(|_| is_patched)),
     };
-    commands.iter().enumerate().map(row).collect()
+    if is_patched { after } else { &before.0 }.iter().map(row).collect()
 }
 
-fn account(Fix { account, verified, .. }: &Fix, redactor: &Redactor) -> Account {
+fn account(Fix { description: account, verified, .. }: &Fix, redactor: &Redactor) -> Account {
     let show = |text: &str| shown(redactor, text);
     Account {
         title: account.title.as_deref().map(show),

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use self::session::Session;
 pub(crate) use self::tools::looks_at_the_tree;
 use crate::{
-    Check, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction, clean_room::Verdict, env::step,
-    workspace::Reach,
+    Check, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction, clean_room::Verdict,
+    env::step, workspace::Reach,
 };
 
 /// A step may stop at its first complaining tool, so that each round of mending shows the next.
@@ -29,9 +29,11 @@ pub struct FixerResult {
 
 impl FixEngine<'_> {
     pub fn has_fixers_for(&self, before: &Reproduction) -> bool {
-        let has_complaint = |check: &Check| tools::complaining(&check.command, &check.output).next().is_some();
+        let has_complaint =
+            |check: &Check| tools::complaining(&check.command, &check.output).next().is_some();
         let is_silent = |check: &Check| check.output.trim().is_empty() && check.job.is_some();
-        !before.leftovers.is_empty() || before.checks.to_cure().any(|check| has_complaint(check) || is_silent(check))
+        !before.leftovers.is_empty()
+            || before.checks.to_cure().any(|check| has_complaint(check) || is_silent(check))
     }
 
     pub async fn run_fixers(&mut self, before: &Reproduction) -> Result<FixerResult, FixError> {
@@ -53,7 +55,9 @@ impl FixEngine<'_> {
                 let Some(suite) = self.suites.iter().position(|suite| suite.holds(failure)) else { continue };
                 let mut workspace = self.take_workspace(suite, before, None).await?;
                 let leftover = before.leftovers.iter().find(|(check, _)| check.is_same_as(failure));
-                session.mend(&mut workspace, &self.rules(), failure, leftover.map(|(_, patch)| patch)).await?;
+                session
+                    .mend(&mut workspace, &self.rules(), failure, leftover.map(|(_, patch)| patch))
+                    .await?;
                 // The model starts from the commit, and not from a cure that did not work.
                 let left = workspace.checkout.byproducts().await?;
                 workspace.prepare(&left, None).await?;
@@ -61,9 +65,17 @@ impl FixEngine<'_> {
             }
             result.draft = session.patch.clone().or(session.forbidden.clone());
             let Some(patch) = session.patch.clone().filter(|_| session.patch != last) else { break };
-            let fix = |verified| Some(Fix { verified, description: describe(&session.names), strategy: FixStrategy::ToolFixer });
+            let fix = |verified| {
+                Some(Fix {
+                    verified,
+                    description: describe(&session.names),
+                    strategy: FixStrategy::ToolFixer,
+                })
+            };
             let checks = match self.verify(patch, before, Reach::Open).await? {
-                Verdict::Accepted(verified) => return Ok(FixerResult { fix: fix(verified), ..FixerResult::default() }),
+                Verdict::Accepted(verified) => {
+                    return Ok(FixerResult { fix: fix(verified), ..FixerResult::default() });
+                }
                 Verdict::Partial(verified, _) => {
                     let checks = verified.checks().clone();
                     result.partial_fix = fix(verified);
@@ -79,5 +91,9 @@ impl FixEngine<'_> {
 
 fn describe(names: &[String]) -> FixDescription {
     let names = names.join(", then ");
-    FixDescription { summary: format!("This is what {names} changed."), cause: None, title: Some(format!("Run {names}")) }
+    FixDescription {
+        summary: format!("This is what {names} changed."),
+        cause: None,
+        title: Some(format!("Run {names}")),
+    }
 }

@@ -8,8 +8,16 @@ use regex::{Captures, Regex};
 use super::tools::{Cure, Fixer};
 
 const RECIPE_NAMES: [&str; 10] = [
-    "package.json", "Makefile", "GNUmakefile", "makefile", "justfile", "Justfile", "tox.ini", "setup.cfg",
-    "pyproject.toml", "Taskfile.yml",
+    "package.json",
+    "Makefile",
+    "GNUmakefile",
+    "makefile",
+    "justfile",
+    "Justfile",
+    "tox.ini",
+    "setup.cfg",
+    "pyproject.toml",
+    "Taskfile.yml",
 ];
 const SCRIPT_FOLDERS: [&str; 6] = ["scripts", "script", "ci", "bin", "tools", "hack"];
 
@@ -32,7 +40,8 @@ impl Rewriter {
             let Cure::Source { call, edits, .. } = &fixer.cure else { return None };
             // A call begins a command, or follows a program that only runs another.
             let start = r#"^[ \t@+-]*|[;&|(`}/)=] *|: *"|= *["']|\b(?:npx|bunx|uvx|pnpm|yarn|exec|run|dlx|xargs|then|if|time|-m)(?: +--?[\w=.,-]*(?: +[\w.,]+)??)* +"#;
-            let whole = compile(&format!(r#"(?m)({start})({call}(?: (?:\\["\n]|[^;&|)`"\n])*)?)([;&|)`"\r]|$)"#));
+            let whole =
+                compile(&format!(r#"(?m)({start})({call}(?: (?:\\["\n]|[^;&|)`"\n])*)?)([;&|)`"\r]|$)"#));
             Some((whole, edits.iter().map(|(pattern, with)| (compile(pattern), *with)).collect()))
         };
         Self(fixers.iter().filter_map(rule).collect())
@@ -43,7 +52,9 @@ impl Rewriter {
         let mut result = text.to_owned();
         for (call, edits) in &self.0 {
             let replace = |found: &Captures<'_>| {
-                let edit = |call: String, (pattern, with): &(Regex, &str)| pattern.replace_all(&call, *with).into_owned();
+                let edit = |call: String, (pattern, with): &(Regex, &str)| {
+                    pattern.replace_all(&call, *with).into_owned()
+                };
                 format!("{}{}{}", &found[1], edits.iter().fold(found[2].to_owned(), edit), &found[3])
             };
             result = call.replace_all(&result, replace).into_owned();
@@ -73,10 +84,16 @@ mod tests {
     fn a_call_mends_with_its_own_options_wherever_it_stands() {
         for (checking, mending) in [
             ("${PREFIX}ruff format $FILES --diff", "${PREFIX}ruff format $FILES"),
-            ("uv run --group dev ruff check --select I .", "uv run --group dev ruff check --fix --select I ."),
+            (
+                "uv run --group dev ruff check --select I .",
+                "uv run --group dev ruff check --fix --select I .",
+            ),
             ("\t@python -m black -l 100 --check src", "\t@python -m black -l 100 src"),
             ("commands = isort --check-only --diff src", "commands = isort src"),
-            (r#""lint": "eslint . && prettier -c \"src/**\"","#, r#""lint": "eslint --fix . && prettier --write \"src/**\"","#),
+            (
+                r#""lint": "eslint . && prettier -c \"src/**\"","#,
+                r#""lint": "eslint --fix . && prettier --write \"src/**\"","#,
+            ),
             ("pnpm biome ci .", "pnpm biome check --write ."),
             ("cargo +nightly fmt --all -- --check", "cargo +nightly fmt --all --"),
             ("cargo clippy -- -D warnings", "cargo clippy --fix --allow-dirty --allow-staged -- -D warnings"),
@@ -88,7 +105,12 @@ mod tests {
 
     #[test]
     fn a_tools_name_that_is_no_call_stays() {
-        for text in ["npm install eslint", r#"    "eslint": "^9.0.0","#, "pip install black", "eslint-doc-generator --check"] {
+        for text in [
+            "npm install eslint",
+            r#"    "eslint": "^9.0.0","#,
+            "pip install black",
+            "eslint-doc-generator --check",
+        ] {
             assert_eq!(rewrite(text), None);
         }
     }

@@ -50,9 +50,13 @@ impl Session {
         let Some(program) = workspace.program_of(failure).cloned() else { return Ok(()) };
         if let Some(leftover) = leftover.filter(|_| self.patch.is_none()) {
             workspace.prepare(&[], Some(leftover)).await?;
-            let name = format!("`{}`", shorten(failure.command.trim_start_matches("Run "), 60).replace('`', "'"));
+            let name =
+                format!("`{}`", shorten(failure.command.trim_start_matches("Run "), 60).replace('`', "'"));
             let lists_new_files = ["status", "ls-files"].iter().any(|word| program.text().contains(word));
-            if self.keep(workspace, rules, &[name], Wanted::Named { failure, with_new_files: lists_new_files }).await? {
+            if self
+                .keep(workspace, rules, &[name], Wanted::Named { failure, with_new_files: lists_new_files })
+                .await?
+            {
                 return Ok(());
             }
         }
@@ -65,20 +69,25 @@ impl Session {
             };
             let first_cd = shell::commands(program.text()).into_iter().find(|words| words[0] == "cd");
             let cd = first_cd.and_then(|words| Some(format!("cd {}; ", shell::quote(words.get(1)?))));
-            run(workspace, &program, fixer.name, &format!("{UNMIRROR}{}{bash}", cd.unwrap_or_default())).await?;
+            run(workspace, &program, fixer.name, &format!("{UNMIRROR}{}{bash}", cd.unwrap_or_default()))
+                .await?;
             self.keep(workspace, rules, &names(&[fixer]), Wanted::Files(files)).await?;
         }
         let wanted = Wanted::Named { failure, with_new_files: false };
         if sources.is_empty()
-            || run_rewritten(workspace, &program, &sources).await? && self.keep(workspace, rules, &names(&sources), wanted).await?
+            || run_rewritten(workspace, &program, &sources).await?
+                && self.keep(workspace, rules, &names(&sources), wanted).await?
         {
             return Ok(());
         }
         for fixer in sources {
             let Cure::Source { direct, endings, .. } = &fixer.cure else { continue };
-            let is_wanted = |path: &&str| endings.iter().any(|end| path.ends_with(end)) && is_named(path, &failure.output);
+            let is_wanted = |path: &&str| {
+                endings.iter().any(|end| path.ends_with(end)) && is_named(path, &failure.output)
+            };
             let files = workspace.files.paths().filter(is_wanted).take(MAX_NAMED_FILES);
-            let files: String = files.map(|path| format!(" {}", shell::quote(&format!("/workspace/repo/{path}")))).collect();
+            let files: String =
+                files.map(|path| format!(" {}", shell::quote(&format!("/workspace/repo/{path}")))).collect();
             if !files.is_empty() {
                 run(workspace, &program, fixer.name, &format!("{PROJECT_PATH}{direct}{files}")).await?;
                 self.keep(workspace, rules, &names(&[fixer]), wanted).await?;
@@ -101,14 +110,19 @@ impl Session {
             None => Vec::new(),
         };
         let changes = workspace.repository.changes(&all).await?;
-        let changed = changes.iter().map(|change| (String::from_utf8_lossy(&change.path), change.before.is_none()));
-        let paths = wanted.pick(&changed.map(|(path, is_new)| (path.into_owned(), is_new)).collect::<Vec<_>>());
-        let is_wanted = |path: &[u8]| paths.iter().any(|it| it.as_bytes() == path) || earlier.iter().any(|it| it.path == path);
+        let changed =
+            changes.iter().map(|change| (String::from_utf8_lossy(&change.path), change.before.is_none()));
+        let paths =
+            wanted.pick(&changed.map(|(path, is_new)| (path.into_owned(), is_new)).collect::<Vec<_>>());
+        let is_wanted = |path: &[u8]| {
+            paths.iter().any(|it| it.as_bytes() == path) || earlier.iter().any(|it| it.path == path)
+        };
         if paths.iter().any(|path| !rules.allows_path(path.as_bytes())) {
             self.forbidden = workspace.freeze_only(is_wanted).await?;
         }
         let patch = workspace.freeze_only(|path| is_wanted(path) && rules.allows_path(path)).await?;
-        let Some(patch) = patch.filter(|patch| !patch.diff.is_empty() && Some(patch) != self.patch.as_ref()) else {
+        let Some(patch) = patch.filter(|patch| !patch.diff.is_empty() && Some(patch) != self.patch.as_ref())
+        else {
             return Ok(false);
         };
         self.patch = Some(patch);
@@ -131,7 +145,11 @@ impl Wanted<'_> {
     /// `changed` holds each path, and whether it is new.
     fn pick(self, changed: &[(String, bool)]) -> Vec<String> {
         let select = |is_wanted: &dyn Fn(&str, bool) -> bool| -> Vec<String> {
-            changed.iter().filter(|(path, is_new)| is_wanted(path, *is_new)).map(|(path, _)| path.clone()).collect()
+            changed
+                .iter()
+                .filter(|(path, is_new)| is_wanted(path, *is_new))
+                .map(|(path, _)| path.clone())
+                .collect()
         };
         match self {
             Self::Files(names) => select(&|path, _| names.contains(&path.rsplit('/').next().unwrap_or(path))),
@@ -143,7 +161,9 @@ impl Wanted<'_> {
                     folders.any(|folder| folder.ends_with('/') && path.starts_with(folder))
                 };
                 let is_told = |path: &str, is_new| is_named(path, output) || is_new && is_in_new_folder(path);
-                let names_all = !select(&is_told).is_empty() && !output.contains(" cut ...]") && !output.contains("not shown");
+                let names_all = !select(&is_told).is_empty()
+                    && !output.contains(" cut ...]")
+                    && !output.contains("not shown");
                 select(&|path, is_new| is_told(path, is_new) || !names_all && (with_new_files || !is_new))
             }
         }
@@ -174,16 +194,22 @@ async fn run(workspace: &Workspace<'_>, program: &Program, name: &str, bash: &st
 }
 
 /// Runs the step with its tools' calls turned to mending, and returns false if it has no such call.
-async fn run_rewritten(workspace: &Workspace<'_>, program: &Program, fixers: &[&Fixer]) -> Result<bool, FixError> {
+async fn run_rewritten(
+    workspace: &Workspace<'_>,
+    program: &Program,
+    fixers: &[&Fixer],
+) -> Result<bool, FixError> {
     let rewriter = Rewriter::new(fixers);
     let own = rewriter.rewrite(program.text());
     let mut recipes = Vec::new();
     if own.is_none() {
-        let paths: Vec<_> = workspace.files.paths().filter(|path| is_recipe(path)).take(MAX_RECIPES).collect();
+        let paths: Vec<_> =
+            workspace.files.paths().filter(|path| is_recipe(path)).take(MAX_RECIPES).collect();
         let patch = workspace.freeze(&workspace.checkout).await?.ok();
         let contents = workspace.repository.read_patched_files(patch.as_ref(), &paths).await?;
         for (path, content) in paths.into_iter().zip(contents) {
-            let text = content.filter(|it| it.len() <= MAX_RECIPE_BYTES).and_then(|it| String::from_utf8(it).ok());
+            let text =
+                content.filter(|it| it.len() <= MAX_RECIPE_BYTES).and_then(|it| String::from_utf8(it).ok());
             recipes.extend(text.and_then(|text| Some((path, rewriter.rewrite(&text)?, text))));
         }
         if recipes.is_empty() {
@@ -196,10 +222,16 @@ async fn run_rewritten(workspace: &Workspace<'_>, program: &Program, fixers: &[&
     let name = fixers.iter().map(|fixer| fixer.name).collect::<Vec<_>>().join(", ");
     run(workspace, program, &name, own.as_deref().unwrap_or(program.text())).await?;
     for (path, rewritten, original) in &recipes {
-        let read = Command { arguments: &[path], keep: 2 * MAX_RECIPE_BYTES, ..Command::new(r#"cat -- "$1""#) };
+        let read =
+            Command { arguments: &[path], keep: 2 * MAX_RECIPE_BYTES, ..Command::new(r#"cat -- "$1""#) };
         let now = workspace.room.run(read).await?;
         let now = String::from_utf8(now.bytes).ok().filter(|_| now.exit.passed() && now.cut == 0);
-        write(workspace, path, now.and_then(|now| undo(original, rewritten, &now)).as_ref().unwrap_or(original)).await?;
+        write(
+            workspace,
+            path,
+            now.and_then(|now| undo(original, rewritten, &now)).as_ref().unwrap_or(original),
+        )
+        .await?;
     }
     Ok(true)
 }
@@ -216,7 +248,12 @@ mod tests {
 
     #[test]
     fn a_file_is_named_by_any_end_of_its_path_and_by_no_other() {
-        for output in ["[warn] src/a.ts", "/workspace/repo/web/src/a.ts\n  1:1 error", "--- a/web/src/a.ts", "./a.ts:1:1"] {
+        for output in [
+            "[warn] src/a.ts",
+            "/workspace/repo/web/src/a.ts\n  1:1 error",
+            "--- a/web/src/a.ts",
+            "./a.ts:1:1",
+        ] {
             assert!(is_named("web/src/a.ts", output), "{output}");
         }
         for output in ["lib/a.ts", "src/a.tsx", "src/data.ts"] {

@@ -54,7 +54,10 @@ pub(super) const FIXERS: &[Fixer] = &[
     Fixer {
         name: "yarn install",
         complaint: "Your lockfile needs to be updated",
-        cure: Cure::Lock { bash: "yarn install --ignore-scripts; unmirror yarn yarn.lock", files: &["yarn.lock"] },
+        cure: Cure::Lock {
+            bash: "yarn install --ignore-scripts; unmirror yarn yarn.lock",
+            files: &["yarn.lock"],
+        },
     },
     Fixer {
         name: "yarn install",
@@ -103,7 +106,12 @@ pub(super) const FIXERS: &[Fixer] = &[
     Fixer {
         name: "isort",
         complaint: "Imports are incorrectly sorted",
-        cure: Cure::Source { call: "isort", edits: &[NO_CHECK, (r" (?:-c|--df)\b", "")], direct: "isort", endings: PYTHON },
+        cure: Cure::Source {
+            call: "isort",
+            edits: &[NO_CHECK, (r" (?:-c|--df)\b", "")],
+            direct: "isort",
+            endings: PYTHON,
+        },
     },
     Fixer {
         name: "ruff format",
@@ -183,13 +191,20 @@ pub(super) const FIXERS: &[Fixer] = &[
 ];
 
 static COMPLAINTS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    FIXERS.iter().map(|fixer| Regex::new(&format!("(?m){}", fixer.complaint)).expect("a valid pattern")).collect()
+    FIXERS
+        .iter()
+        .map(|fixer| Regex::new(&format!("(?m){}", fixer.complaint)).expect("a valid pattern"))
+        .collect()
 });
 
 /// The fixers of the tools that complain here. A step that prints nothing may still name its tool.
 pub(super) fn complaining(commands: &str, output: &str) -> impl Iterator<Item = &'static Fixer> + use<> {
     let text = format!("{commands}\n{output}");
-    FIXERS.iter().zip(&*COMPLAINTS).filter(move |(_, complaint)| complaint.is_match(&text)).map(|(fixer, _)| fixer)
+    FIXERS
+        .iter()
+        .zip(&*COMPLAINTS)
+        .filter(move |(_, complaint)| complaint.is_match(&text))
+        .map(|(fixer, _)| fixer)
 }
 
 /// Whether a step fails because the tree differs from the commit, so that committing the difference cures it.
@@ -211,8 +226,14 @@ mod tests {
     #[test]
     fn each_complaint_calls_its_own_fixer_and_a_failed_test_calls_none() {
         for (output, expected) in [
-            ("Would reformat: a.py\n1 file would be reformatted, 3 files already formatted", &["ruff format"][..]),
-            ("would reformat /a/b.py\n1 file would be reformatted, 3 files would be left unchanged.", &["black"]),
+            (
+                "Would reformat: a.py\n1 file would be reformatted, 3 files already formatted",
+                &["ruff format"][..],
+            ),
+            (
+                "would reformat /a/b.py\n1 file would be reformatted, 3 files would be left unchanged.",
+                &["black"],
+            ),
             ("[*] 1 fixable with the `--fix` option.", &["ruff check --fix"]),
             ("  1 error and 0 warnings potentially fixable with the `--fix` option.", &["eslint --fix"]),
             ("[warn] Code style issues found in the above file.", &["prettier --write"]),

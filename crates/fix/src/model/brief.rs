@@ -11,7 +11,8 @@ pub fn opening(
     evidence: &Evidence,
     before: &Reproduction,
 ) -> Redacted {
-    let (policy, redactor, shown) = (input.policy, &input.services.redactor, input.services.limits.shown_bytes);
+    let (policy, redactor, shown) =
+        (input.policy, &input.services.redactor, input.services.limits.shown_bytes);
     let data = |text: &str| quoted(&redactor.redact(text).cut(shown / 2, 0));
     let mut checks = before.checks.for_model(shown / 2);
     if !before.checks.have_any_to_cure() && !evidence.pipelines.is_empty() {
@@ -24,7 +25,8 @@ pub fn opening(
         true => &before.hosts[..],
         false => policy.sandbox_network_allow.as_deref().unwrap_or_default(),
     };
-    let not_replayed = before.job_notes.iter().map(|note| format!("{} was not run: {}", note.job, note.reason));
+    let not_replayed =
+        before.job_notes.iter().map(|note| format!("{} was not run: {}", note.job, note.reason));
     let gaps: Vec<_> = before.gaps.iter().chain(&before.substitutions).cloned().chain(not_replayed).collect();
     let rules = format!(
         "You may change: {}\nProtected: {}\nHosts that the sandbox reaches: {}",

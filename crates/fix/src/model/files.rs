@@ -21,8 +21,9 @@ impl Workspace<'_> {
         let first = u64::from(read.offset.unwrap_or(1).max(1));
         let last = read.limit.map_or("$".into(), |limit| (first + u64::from(limit.max(1)) - 1).to_string());
         let (script, lines) = (format!(r#"{REGULAR}; sed -n "$2" < "$1""#), format!("{first},{last}p"));
-        let (exit, text) =
-            self.run_for_model(Command { arguments: &[&read.path.0, &lines], ..Command::new(&script) }).await?;
+        let (exit, text) = self
+            .run_for_model(Command { arguments: &[&read.path.0, &lines], ..Command::new(&script) })
+            .await?;
         Ok(ToolResult {
             text: if text.is_empty() { "(no lines)".into() } else { text.into() },
             is_error: !exit.passed(),
@@ -33,8 +34,9 @@ impl Workspace<'_> {
         let script = format!(
             r#"if [ -e "$1" ]; then {REGULAR}; else mkdir -p -- "$(dirname -- "$1")"; fi && cat > "$1""#
         );
-        let (exit, text) =
-            self.run_for_model(Command { arguments: &[path], input: content, ..Command::new(&script) }).await?;
+        let (exit, text) = self
+            .run_for_model(Command { arguments: &[path], input: content, ..Command::new(&script) })
+            .await?;
         Ok(if exit.passed() {
             ToolResult::answer(format!("Wrote {} bytes.", content.len()))
         } else {

@@ -75,7 +75,6 @@ struct FixAgent<'m, 'a> {
     calls: usize,
     refusals: Vec<String>,
     reran: bool,
-    spend: Spend,
 }
 
 impl FixEngine<'_> {
@@ -104,10 +103,9 @@ impl FixEngine<'_> {
             calls: 0,
             refusals: Vec::new(),
             reran,
-            spend: Spend::default(),
         };
         match converse(&mut agent, vec![Message::User(opening.into())], input.services.limits.turns).await? {
-            Ending::Finished(answer) => Ok((answer, agent.spend)),
+            Ending::Finished(answer) => Ok((answer, agent.engine.spend.clone())),
             ending => Err(FixError::Unfixed(match agent.refusals.last() {
                 Some(cause) => format!("{ending}. Its last patch was refused: {cause}"),
                 None => ending.to_string(),
@@ -128,7 +126,7 @@ impl Host for FixAgent<'_, '_> {
 
     async fn ask(&mut self, turn: u32, messages: &[Message]) -> Result<Reply, FixError> {
         let reply = self.engine.input.env.ask(turn, &self.prompt, messages).await?;
-        self.spend.add(&reply);
+        self.engine.spend.add(&reply);
         Ok(reply)
     }
 
@@ -151,10 +149,12 @@ impl Host for FixAgent<'_, '_> {
             let limit = input.services.limits.shown_bytes + 4096;
             done.result.text = input.services.redactor.redact(&done.result.text).cut(limit, 0).into();
             done.about = about;
-            (done.failed_trees, done.has_seen_flake) = (self.engine.failed_trees.clone(), self.engine.has_seen_flake);
+            (done.failed_trees, done.has_seen_flake) =
+                (self.engine.failed_trees.clone(), self.engine.has_seen_flake);
             Ok(done)
         };
-        let Done { result, patch, effect, failed_trees, has_seen_flake, .. } = step(input.env, &name, work).await?;
+        let Done { result, patch, effect, failed_trees, has_seen_flake, .. } =
+            step(input.env, &name, work).await?;
 
         self.calls += 1;
         self.patch = patch.or(self.patch.take());

@@ -41,12 +41,15 @@ impl FixAgent<'_, '_> {
                 Ok(()) => {
                     Done::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran)
                 }
-                Err(cause) => Done::saying(ToolResult::error(format!("No pipeline can be rerun from here: {cause}."))),
+                Err(cause) => {
+                    Done::saying(ToolResult::error(format!("No pipeline can be rerun from here: {cause}.")))
+                }
             }),
             Request::Work(work) => {
                 let suite = self.engine.main_suite(self.before).await?;
                 let resumed = self.engine.workspaces[suite].is_none() && self.calls > 0;
-                let mut workspace = self.engine.take_workspace(suite, self.before, self.patch.as_ref()).await?;
+                let mut workspace =
+                    self.engine.take_workspace(suite, self.before, self.patch.as_ref()).await?;
                 if input.policy.learns_hosts() {
                     workspace.room.limit_hosts(&self.before.hosts);
                 }
@@ -64,7 +67,10 @@ impl FixAgent<'_, '_> {
         }
     }
 
-    async fn search_log(&self, SearchLog { pattern, job, context }: SearchLog) -> Result<ToolResult, FixError> {
+    async fn search_log(
+        &self,
+        SearchLog { pattern, job, context }: SearchLog,
+    ) -> Result<ToolResult, FixError> {
         let (input, logs) = (self.engine.input, &self.evidence.logs);
         let Some(log) = logs.get(job.unwrap_or(1).wrapping_sub(1)) else {
             return Ok(ToolResult::error(format!("There is no such job: {} have a log.", logs.len())));
@@ -135,7 +141,11 @@ impl FixAgent<'_, '_> {
             Ok(services) => services.stop().await,
             Err(ServiceFailure { command, output }) => {
                 let (exit, said) = (output.exit, workspace.limiter(2048).fit(output));
-                text += &format!("\n\n[A service did not start.]\n$ {}\n{exit}\n{}", shorten(&command, 200), quoted(&said));
+                text += &format!(
+                    "\n\n[A service did not start.]\n$ {}\n{exit}\n{}",
+                    shorten(&command, 200),
+                    quoted(&said)
+                );
             }
         }
         Ok(ToolResult { text, is_error: !exit.passed() })
@@ -157,7 +167,9 @@ impl FixAgent<'_, '_> {
         };
         let checks = match workspace.suite.leg {
             // A job expects a fresh checkout.
-            Some(_) => self.engine.run_clean(&patch, self.before, Reach::Only(&self.before.hosts), false).await?,
+            Some(_) => {
+                self.engine.run_clean(&patch, self.before, Reach::Only(&self.before.hosts), false).await?
+            }
             None => self.run_commands(workspace, &patch).await?,
         };
         let text = match checks.0.is_empty() {
@@ -182,7 +194,11 @@ impl FixAgent<'_, '_> {
         Ok(Checks(checks.into_iter().map(with_role).collect()))
     }
 
-    async fn submit(&mut self, workspace: &Workspace<'_>, description: FixDescription) -> Result<Done, FixError> {
+    async fn submit(
+        &mut self,
+        workspace: &Workspace<'_>,
+        description: FixDescription,
+    ) -> Result<Done, FixError> {
         let verdict = match self.patch_so_far(workspace).await? {
             Ok(patch) => self.engine.verify(patch, self.before, Reach::Only(&self.before.hosts)).await?,
             Err(cause) => {
@@ -194,12 +210,16 @@ impl FixAgent<'_, '_> {
         Ok(match verdict {
             Verdict::Accepted(verified) => {
                 let FixDescription { summary, cause, title } = description;
-                let description =
-                    FixDescription { summary: redact(summary), cause: cause.map(redact), title: title.map(redact) };
+                let description = FixDescription {
+                    summary: redact(summary),
+                    cause: cause.map(redact),
+                    title: title.map(redact),
+                };
                 let fix = Fix { verified, description, strategy: FixStrategy::Model };
                 Done::with(ToolResult::answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
             }
-            Verdict::Partial(_, Refusal { cause, advice }) | Verdict::Refused(Refusal { cause, advice }, _) => Done::with(
+            Verdict::Partial(_, Refusal { cause, advice })
+            | Verdict::Refused(Refusal { cause, advice }, _) => Done::with(
                 ToolResult::error(format!("Refused: {cause}. {advice}")),
                 Effect::Refused(redact(cause)),
             ),

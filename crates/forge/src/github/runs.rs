@@ -111,6 +111,14 @@ impl Api {
         };
         Ok(jobs.into_iter().filter(|job| job.ended_as(wanted)).map(describe).collect())
     }
+
+    /// The names of the jobs that failed or were cancelled.
+    pub(super) async fn unfinished_jobs_of(&self, run: i64) -> Result<Vec<String>, ForgeError> {
+        let path = format!("/actions/runs/{run}/jobs?filter=latest");
+        let mut jobs: Vec<Job> = self.list(&path, Some("jobs"), "actions: read").await?;
+        jobs.retain(|job| job.ended_as(&FAILED) || job.ended_as(&["cancelled"]));
+        Ok(jobs.into_iter().map(|job| job.name.unwrap_or_default()).collect())
+    }
 }
 
 /// The reported pipeline as it is now, then the newest of each workflow and trigger on the branch.

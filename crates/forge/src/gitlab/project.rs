@@ -89,6 +89,10 @@ impl Project for Api {
         self.failed_jobs_of(pipeline.id).await
     }
 
+    async fn jobs_to_rerun(&self, run: i64) -> Result<Vec<String>, ForgeError> {
+        self.unfinished_jobs_of(run).await
+    }
+
     async fn read_log(
         &self,
         job: i64,

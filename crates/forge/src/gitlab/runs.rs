@@ -87,6 +87,14 @@ impl Api {
         Ok(failed)
     }
 
+    /// The names of the jobs that failed or were cancelled, whether or not they are allowed to fail.
+    pub(super) async fn unfinished_jobs_of(&self, pipeline: i64) -> Result<Vec<String>, ForgeError> {
+        let path = format!("/pipelines/{pipeline}/jobs?scope%5B%5D=failed&scope%5B%5D=canceled");
+        let mut jobs: Vec<Job> = self.list(&path).await?;
+        jobs.retain(|job| matches!(job.status.as_deref(), Some("failed" | "canceled")));
+        Ok(jobs.into_iter().map(|job| job.name.unwrap_or_default()).collect())
+    }
+
     async fn failed(&self, pipeline: i64, kind: &str) -> Result<impl Iterator<Item = Job>, ForgeError> {
         let mut jobs: Vec<Job> =
             self.list(&format!("/pipelines/{pipeline}/{kind}?scope%5B%5D=failed")).await?;

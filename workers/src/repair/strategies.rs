@@ -1,17 +1,15 @@
-//! The ways to a fix, cheapest first: a known patch, the policy's `fixCommands`, the model.
+//! The ways to a fix, cheapest first: a known patch, the tool's own fixer, the policy's `fixCommands`, the model.
 
 use std::time::Duration;
 
+use pitcrew_fix::{Answer, Evidence, Fix, FixDescription, FixEngine, FixStrategy, Reproduction, Spend};
 use pitcrew_forge::git::Patch;
 use pitcrew_queue::Halt;
-use pitcrew_store::patches;
+use pitcrew_store::{patches, repairs::Outcome};
 use serde::{Deserialize, Serialize};
 
 use super::{Repair, news::Story};
-use crate::{
-    mend::{Account, Answer, Evidence, Fix, Mender, Reproduction, Rung, Spend},
-    stop::Stop,
-};
+use crate::stop::{End, Stop};
 
 /// The leader wakes those that wait, so this only covers one that went to sleep at that very moment.
 const LOOK_AGAIN: Duration = Duration::from_secs(10);
@@ -19,13 +17,14 @@ const LOOK_AGAIN: Duration = Duration::from_secs(10);
 #[derive(Serialize, Deserialize)]
 struct Known {
     patch: Patch,
-    account: Account,
+    #[serde(rename = "account")]
+    description: FixDescription,
 }
 
 impl Repair<'_> {
-    pub(super) async fn climb(
+    pub(super) async fn find_fix(
         &self,
-        mender: &mut Mender<'_>,
+        engine: &mut FixEngine<'_>,
         story: &mut Story,
         evidence: &Evidence,
         before: &Reproduction,
@@ -33,31 +32,54 @@ impl Repair<'_> {
     ) -> Result<(Answer, Spend), Stop> {
         let (job, free) = (self.site.job, |fix| Ok((Answer::Fix(Box::new(fix)), Spend::default())));
         // Without a failure here, nothing would show that a patch from elsewhere fits.
-        let shares = self.order.is_plain() && before.checks.prove_a_fault();
-        if shares && let Some(fix) = job.step("known patches", self.reuse(mender, &[])).await?.settle(story) {
+        let shares = self.order.is_plain() && before.checks.show_the_failure();
+        if shares
+            && let Some(fix) = job.step("known patches", self.reuse(engine, before, &[])).await?.settle(story)
+        {
             return free(fix);
         }
-        if self.order.instruction().is_none() && mender.has_fix_commands_for(before) {
+        let mut partial_fix = None;
+        if self.order.instruction().is_none() && engine.has_fixers_for(before) {
+            story.tried.push("the failed tool's own fixer");
+            let result = engine.run_fixers(before).await?;
+            if let Some(fix) = result.fix {
+                return free(fix);
+            }
+            partial_fix = result.partial_fix;
+        }
+        if self.order.instruction().is_none() && engine.has_fix_commands_for(before) {
             story.tried.push("the policy's `fixCommands`");
-            if let Some(fix) = mender.run_fix_commands(before).await? {
+            if let Some(fix) = engine.run_fix_commands(before).await? {
                 return free(fix);
             }
         }
 
         if shares
-            && let Some(fix) =
-                job.step("lead", self.lead_or_reuse(mender, &story.tried_patches)).await?.settle(story)
+            && let Some(fix) = job
+                .step("lead", self.lead_or_reuse(engine, before, &story.tried_patches))
+                .await?
+                .settle(story)
         {
             return free(fix);
         }
 
         story.tried.extend(self.context.models.as_ref().map(|_| "the model"));
-        let (answer, spend) = mender.ask_model(evidence, before, reran).await?;
+        let (answer, spend) =
+            match (engine.ask_model(evidence, before, reran).await.map_err(Stop::from), partial_fix) {
+                // A fix for some of the failed jobs is better than none.
+                (Ok((Answer::Comment(_), spend)), Some(fix)) => {
+                    return Ok((Answer::Fix(Box::new(fix)), spend));
+                }
+                (Err(Stop::End(End { outcome: Outcome::Unfixed | Outcome::Skipped, .. })), Some(fix)) => {
+                    return Ok((Answer::Fix(Box::new(fix)), engine.spend().clone()));
+                }
+                (answer, _) => answer?,
+            };
         if let Answer::Fix(fix) = &answer
             && shares
             && fix.verified.weakenings().is_empty()
         {
-            let known = Known { patch: fix.verified.patch().clone(), account: fix.account.clone() };
+            let known = Known { patch: fix.verified.patch().clone(), description: fix.description.clone() };
             let known = serde_json::to_string(&known).map_err(|error| Halt::Fail(error.to_string()))?;
             job.step("share", async { Ok::<_, Stop>(patches::remember(job.db(), job.lease, &known).await?) })
                 .await?;
@@ -66,11 +88,16 @@ impl Repair<'_> {
     }
 
     /// Snoozes while another repair asks the model about the same failure. Without a fix, this one leads.
-    async fn lead_or_reuse(&self, mender: &mut Mender<'_>, tried: &[i64]) -> Result<Reuse, Stop> {
+    async fn lead_or_reuse(
+        &self,
+        engine: &mut FixEngine<'_>,
+        before: &Reproduction,
+        tried: &[i64],
+    ) -> Result<Reuse, Stop> {
         let job = self.site.job;
         let leader = patches::take_lead(job.db(), job.lease, self.context.kit.limits.time * 2).await?;
         // After that, so that no patch is missed which the last leader left as it went.
-        let reuse = self.reuse(mender, tried).await?;
+        let reuse = self.reuse(engine, before, tried).await?;
         match &reuse.fix {
             Some(_) => patches::give_up_lead(job.db(), job.lease).await?,
             None if leader != job.id() => {
@@ -85,24 +112,32 @@ impl Repair<'_> {
         Ok(reuse)
     }
 
-    async fn reuse(&self, mender: &mut Mender<'_>, except: &[i64]) -> Result<Reuse, Stop> {
+    async fn reuse(
+        &self,
+        engine: &mut FixEngine<'_>,
+        before: &Reproduction,
+        except: &[i64],
+    ) -> Result<Reuse, Stop> {
         let (job, mut tried) = (self.site.job, Vec::new());
         for id in patches::known(job.db(), job.id()).await?.into_iter().filter(|id| !except.contains(id)) {
             tried.push(id);
             let known =
                 patches::read(job.db(), id).await?.and_then(|known| serde_json::from_str(&known).ok());
-            let Some(Known { patch, account }) = known else { continue };
+            let Some(Known { patch, description }) = known else { continue };
             // A patch that did not fit is not verified again each time that a waiting repair wakes.
             let mut verified = None;
             let verify = async {
-                verified = mender.reuse(&patch).await?;
+                verified = engine.reuse(&patch, before).await?;
                 Ok::<_, Stop>(verified.is_some())
             };
             if job.step(&format!("patch of repair {id}"), verify).await? && verified.is_none() {
-                verified = mender.reuse(&patch).await?;
+                verified = engine.reuse(&patch, before).await?;
             }
             if let Some(verified) = verified {
-                return Ok(Reuse { tried, fix: Some(Fix { verified, account, rung: Rung::KnownPatch }) });
+                return Ok(Reuse {
+                    tried,
+                    fix: Some(Fix { verified, description, strategy: FixStrategy::KnownPatch }),
+                });
             }
         }
         Ok(Reuse { tried, fix: None })

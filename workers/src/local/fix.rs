@@ -1,0 +1,159 @@
+//! `pitcrew fix`: reproduce, fix and verify on a local checkout.
+
+use pitcrew_ci::Job;
+use pitcrew_fix::{
+    Answer, Check, Evidence, Fix, FixEngine, FixError, FixServices, JobRun, Proof, Reproduction, Role,
+};
+use pitcrew_forge::git::Patch;
+use serde::Serialize;
+
+use super::LocalCheckout;
+
+/// How much of the first failure a person who watches is shown.
+const SHOWN_BYTES: usize = 1500;
+
+pub struct FixRequest<'a> {
+    pub services: &'a FixServices,
+    /// The jobs to replay, unless the policy has commands of its own.
+    pub jobs: &'a [Job],
+    /// Whether a fix is written to the folder.
+    pub apply: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Finding {
+    /// The checks pass as it is.
+    Green,
+    Fixed(Box<Fixed>),
+    Unfixed {
+        reason: String,
+        /// The last patch that was tried.
+        #[serde(skip)]
+        draft: Option<Patch>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Fixed {
+    #[serde(rename = "rung")]
+    pub strategy: &'static str,
+    pub cause: Option<String>,
+    pub summary: String,
+    pub proven: bool,
+    /// Why it is not proven, what still fails, and how the sandbox differed from CI.
+    pub warnings: Vec<String>,
+    /// How it weakens the checks, if it does.
+    pub weakenings: Vec<String>,
+    /// Each command, and its verdict before and after.
+    pub proof: Vec<[String; 3]>,
+    pub cost: String,
+    /// If it was to be written to the folder, whether it could be.
+    #[serde(skip)]
+    pub applied: Option<Result<(), String>>,
+    #[serde(skip)]
+    pub patch: Patch,
+}
+
+impl LocalCheckout<'_> {
+    pub async fn fix(&self, request: &FixRequest<'_>) -> Finding {
+        let (limit, mut engine) = (request.services.limits.time, self.engine(request.services));
+        let reason = match tokio::time::timeout(limit, Box::pin(self.search(&mut engine, request))).await {
+            Ok(Ok(finding)) => return finding,
+            Ok(Err(FixError::CannotRun(cause))) => format!("{cause}; then run this again"),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("no fix within {} s (PITCREW_REPAIR_TIMEOUT_SECONDS)", limit.as_secs()),
+        };
+        Finding::Unfixed {
+            reason: request.services.redactor.redact(reason).into(),
+            draft: engine.draft().cloned(),
+        }
+    }
+
+    async fn search(
+        &self,
+        engine: &mut FixEngine<'_>,
+        request: &FixRequest<'_>,
+    ) -> Result<Finding, FixError> {
+        let settings = &self.env.settings;
+        let mut before = engine.reproduce_locally(request.jobs).await?;
+        match before.job_run() {
+            JobRun::Failed(check) => {
+                check
+                    .output
+                    .cut(SHOWN_BYTES, 0)
+                    .lines()
+                    .for_each(|line| (settings.progress)(&format!("  | {line}")));
+            }
+            _ if settings.instruction.is_some() => {}
+            JobRun::CannotRun(cause) => return Err(FixError::CannotRun(cause)),
+            JobRun::Flaky(check) => {
+                return Err(FixError::Unfixed(format!(
+                    "`{}` is flaky: it failed and then passed",
+                    check.title()
+                )));
+            }
+            JobRun::Passed => return Ok(Finding::Green),
+        }
+        let fix = self.find_fix(engine, &before).await?;
+        engine.confirm(&mut before, &fix, None).await?;
+
+        let (proof, patch) = (Proof { before: &before, after: &fix.verified }, fix.verified.patch().clone());
+        let weakenings: Vec<_> =
+            fix.verified.weakenings().iter().map(|it| format!("{} {}", it.path, it.what)).collect();
+        let applied = match request.apply {
+            true if !weakenings.is_empty() => {
+                Some(Err("it weakens the checks. If you want it all the same, give it to `git apply`".into()))
+            }
+            true => {
+                let applied = self.env.repository.apply_to(settings.dir, &patch).await;
+                Some(applied.map_err(|error| format!("{error}. The files may have been edited meanwhile")))
+            }
+            false => None,
+        };
+        let row = |(before, after): (Option<&Check>, &Check)| {
+            [after.title(), before.map_or("not run".into(), Check::verdict), after.verdict()]
+        };
+        Ok(Finding::Fixed(Box::new(Fixed {
+            strategy: fix.strategy.as_str(),
+            cause: fix.description.cause.clone(),
+            summary: fix.description.summary.clone(),
+            proven: proof.is_proven(),
+            warnings: warnings(proof),
+            weakenings,
+            proof: proof.rows().map(row).collect(),
+            cost: engine.spend().sentence(),
+            applied,
+            patch,
+        })))
+    }
+
+    async fn find_fix(&self, engine: &mut FixEngine<'_>, before: &Reproduction) -> Result<Fix, FixError> {
+        if self.env.settings.instruction.is_none() {
+            if let Some(fix) = engine.run_fixers(before).await?.fix {
+                return Ok(fix);
+            } else if let Some(fix) = engine.run_fix_commands(before).await? {
+                return Ok(fix);
+            }
+        }
+        if self.env.settings.models.is_none() {
+            let cure = "Set PITCREW_MODEL_API_KEY, or give the policy fixCommands that cure this";
+            return Err(FixError::Unfixed(format!("no model is configured. {cure}")));
+        }
+        match engine.ask_model(&Evidence::default(), before, false).await?.0 {
+            Answer::Fix(fix) => Ok(*fix),
+            Answer::Comment(findings) => {
+                Err(FixError::Unfixed(format!("the model has no fix. It says:\n\n{findings}")))
+            }
+        }
+    }
+}
+
+fn warnings(proof: Proof<'_>) -> Vec<String> {
+    let unproven =
+        (!proof.is_proven()).then(|| format!("this patch is unproven, since {}", proof.why_unproven()));
+    let aside = proof.after.checks().0.iter().filter(|check| check.role == Role::Aside && !check.passed());
+    let aside = aside
+        .filter_map(|it| Some(format!("`{}` is no part of the proof: {}", it.title(), it.note.as_ref()?)));
+    unproven.into_iter().chain(aside).chain(proof.before.substitutions.iter().cloned()).collect()
+}
