@@ -84,7 +84,7 @@ pub fn toolchains(env: &Env, data_dir: &Path) -> Option<pitcrew_toolchains::Sett
         mirror: mirror.and_then(|url| url.expose_secret().parse().ok()),
         max_bytes: env.number("PITCREW_TOOLCHAIN_MIB", 256..=1 << 24).unwrap_or(20_480) * MIB,
     };
-    env.flag("PITCREW_TOOLCHAINS").unwrap_or(true).then_some(settings)
+    env.switch("PITCREW_TOOLCHAINS").unwrap_or(true).then_some(settings)
 }
 
 fn containers(env: &Env) -> Option<Containers> {
