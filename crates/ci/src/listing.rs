@@ -33,7 +33,8 @@ impl Listing {
         };
         let rank = |job: &Job| Some((fit(job, &name)?, job.is_started_by_commits));
         let ranked = self.jobs.iter().filter(is_in_workflow).filter_map(|job| Some((rank(job)?, job)));
-        let mut ranked: Vec<_> = ranked.filter(|((fit, _), _)| workflow.is_some() || *fit > Fit::Partial(0)).collect();
+        let mut ranked: Vec<_> =
+            ranked.filter(|((fit, _), _)| workflow.is_some() || *fit > Fit::Partial(0)).collect();
         let best = ranked.iter().map(|(rank, _)| *rank).max()?;
         ranked.retain(|(rank, _)| *rank == best);
         let (_, found) = ranked.iter().min_by_key(|(_, job)| job.plan.is_err())?;
@@ -73,7 +74,9 @@ fn fit(job: &Job, shown: &str) -> Option<Fit> {
         return Some(Fit::Exact);
     }
     // A long name is cut on either side, and not always at the same place.
-    let is_cut_from = |cut: &str, whole: &str| cut.strip_suffix("...").is_some_and(|start| start.len() > 90 && whole.starts_with(start));
+    let is_cut_from = |cut: &str, whole: &str| {
+        cut.strip_suffix("...").is_some_and(|start| start.len() > 90 && whole.starts_with(start))
+    };
     if is_cut_from(shown, &name) || is_cut_from(&name, shown) {
         return Some(Fit::Partial(name.len().min(shown.len())));
     }

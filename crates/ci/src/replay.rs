@@ -72,9 +72,16 @@ impl Script {
 #[derive(Clone, Debug)]
 pub enum StepOutcome {
     /// `results` holds the content of each of [`Script::result_files`].
-    Ran { passed: bool, results: Vec<String> },
+    Ran {
+        passed: bool,
+        results: Vec<String>,
+    },
     /// `path` holds the folders that go before the rest of `PATH`.
-    Provided { version: String, path: Vec<String>, variables: Vec<(String, String)> },
+    Provided {
+        version: String,
+        path: Vec<String>,
+        variables: Vec<(String, String)>,
+    },
     NotRun,
 }
 
