@@ -60,7 +60,7 @@ pub struct Folder(pub PathBuf);
 impl Folder {
     pub fn new() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let name = format!("gitlab it's {}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let name = format!("gitlab-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         fs::create_dir_all(path.join("tree")).unwrap();
         Self(path)
@@ -68,7 +68,7 @@ impl Folder {
 
     pub fn places(&self) -> Places {
         let inside = |name| self.0.join(name).to_str().unwrap().to_owned();
-        Places { workspace: inside("tree"), runner: inside("runner") }
+        Places { workspace: inside("tree"), runner: inside("the runner's") }
     }
 
     /// Whether the program passed, and what it printed to both streams.
@@ -94,7 +94,7 @@ impl Folder {
                 Action::Run(script) => {
                     (passed, output) = self.bash(&script.program(), &step.key);
                     let read =
-                        |name| fs::read_to_string(self.0.join("runner").join(name)).unwrap_or_default();
+                        |name| fs::read_to_string(self.0.join("the runner's").join(name)).unwrap_or_default();
                     StepOutcome::Ran { passed, results: script.result_files.iter().map(read).collect() }
                 }
                 Action::Provide(request) => StepOutcome::Provided {
