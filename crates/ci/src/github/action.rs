@@ -103,6 +103,10 @@ mod tests {
                     "{name}:{}",
                     step.line
                 );
+                let condition = step.text_of("if").map(|condition| {
+                    step.with_value(yaml::Value::Text(format!("${{{{ {condition} }}}}").into()))
+                });
+                assert_eq!(condition.and_then(|node| expression::reads(&node).err()), None, "{name}");
                 assert!(step.text_of("uses").is_none_or(|uses| stand_in(uses).is_some()), "{name}");
             }
         }

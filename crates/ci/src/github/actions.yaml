@@ -22,10 +22,17 @@
   inputs: { fetch-depth: "1" }
   outputs: { commit: "${{ github.sha }}", ref: "${{ github.ref }}" }
   steps:
-    - id: other
+    - id: other-repository
       if: inputs.repository && inputs.repository != github.repository
       leave-out: it checks out another repository, ${{ inputs.repository }}
-    - if: steps.other.outcome == 'skipped'
+    # A job that compares two revisions puts each in a folder of its own.
+    - id: other-revision
+      if: >-
+        steps.other-repository.outcome == 'skipped' && inputs.path && inputs.ref
+        && inputs.ref != github.sha && inputs.ref != github.ref
+        && inputs.ref != github.ref_name && inputs.ref != github.head_ref
+      leave-out: it checks out another revision
+    - if: steps.other-repository.outcome == 'skipped' && steps.other-revision.outcome == 'skipped'
       checkout:
         path: ${{ inputs.path }}
         history: ${{ inputs.fetch-depth != '1' && inputs.fetch-depth != '' }}
@@ -396,7 +403,9 @@
   inputs: { working-directory: . }
   steps:
     - tool: ruby
-      version: ${{ inputs.ruby-version != 'default' && !startsWith(inputs.ruby-version, '.') && inputs.ruby-version || '' }}
+      version: >-
+        ${{ case(inputs.ruby-version == 'ruby', 'latest',
+        inputs.ruby-version == 'default' || startsWith(inputs.ruby-version, '.'), '', inputs.ruby-version) }}
       version-file:
         - ${{ inputs.working-directory }}/.ruby-version
         - ${{ inputs.working-directory }}/.tool-versions
@@ -434,6 +443,38 @@
   steps:
     - tool: just
       version: ${{ inputs.just-version }}
+
+- for: [arduino/setup-task, go-task/setup-task]
+  steps:
+    - tool: go-task
+      version: ${{ inputs.version }}
+
+- for: crate-ci/typos
+  is-check: true
+  inputs: { files: . }
+  steps:
+    - tool: typos
+      version: ${{ startsWith(github.action_ref, 'v1.') && github.action_ref || '' }}
+    - run: typos ${{ inputs.files }} ${{ inputs.config && format('--config {0}', inputs.config) || '' }}
+
+- for: ibiqlik/action-yamllint
+  is-check: true
+  inputs: { file_or_dir: . }
+  steps:
+    - tool: yamllint
+    - env: { CONFIG_FILE: "${{ inputs.config_file }}", CONFIG_DATA: "${{ inputs.config_data }}" }
+      run: >-
+        yamllint ${CONFIG_FILE:+-c "$CONFIG_FILE"} ${CONFIG_DATA:+-d "$CONFIG_DATA"}
+        ${{ inputs.strict == 'true' && '--strict' || '' }} ${{ inputs.file_or_dir }}
+
+- for: EmbarkStudios/cargo-deny-action
+  is-check: true
+  inputs: { command: check, arguments: --all-features, manifest-path: Cargo.toml }
+  steps:
+    - tool: cargo-deny
+    - run: >-
+        cargo deny --manifest-path "${{ inputs.manifest-path }}" ${{ inputs.arguments }}
+        ${{ inputs.command }} ${{ inputs.command-arguments }}
 
 # Actions that run a command of the repository's
 

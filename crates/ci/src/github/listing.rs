@@ -113,14 +113,11 @@ impl<'a> Lister<'a> {
             own.waits_for.extend(needs::names(job).map(|name| format!("{}{name}", caller.id_prefix)));
             let permissions = job.get("permissions").or(workflow.root.get("permissions"));
             own.permissions = permissions.cloned().or(own.permissions);
-            own.deployment_sign = (own.deployment_sign)
-                .or_else(|| {
-                    deployment::sign_of_settings(
-                        job,
-                        &workflow.root,
-                        own.permissions.as_ref().filter(|_| job.get("uses").is_none()),
-                    )
-                })
+            // The jobs of a called workflow may narrow the permissions, so they are judged there.
+            let permissions = own.permissions.as_ref().filter(|_| job.get("uses").is_none());
+            own.deployment_sign = own
+                .deployment_sign
+                .or_else(|| deployment::sign_of_settings(job, &workflow.root, permissions))
                 .or_else(|| deployment::sign_of_steps(job, &mut self.planner.actions, self.planner.files));
             self.list_job(&entry.key, job, workflow, &own)?;
         }

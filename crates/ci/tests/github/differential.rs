@@ -8,7 +8,8 @@ use crate::harness::Repository;
 
 const EVALUATOR: &str = "@actions/expressions@0.3.61";
 const EXPRESSIONS: usize = 5000;
-const MATRIX: &str = r#"{"os": "Linux", "n": 3, "zero": 0, "on": true, "none": null, "list": [1, "a", null, [2]],
+const MATRIX: &str = r#"{"os": "Linux", "n": 3, "zero": 0, "on": true, "none": null,
+    "list": [1, "a", null, [2]],
     "map": {"z": "last", "A": {"b": 1.5}}, "rows": [{"id": 1, "tags": ["x"]}, {"id": "two"}, {}]}"#;
 const ATOMS: &[&str] = &[
     "null",
@@ -60,14 +61,18 @@ const ATOMS: &[&str] = &[
 fn expression() -> impl Strategy<Value = String> {
     select(ATOMS).prop_map(str::to_owned).prop_recursive(4, 16, 3, |inner| {
         let call = |names: &'static [&'static str], count: std::ops::RangeInclusive<usize>| {
-            (select(names), vec(inner.clone(), count)).prop_map(|(name, arguments)| format!("{name}({})", arguments.join(", ")))
+            (select(names), vec(inner.clone(), count))
+                .prop_map(|(name, arguments)| format!("{name}({})", arguments.join(", ")))
         };
         let operators = select(&["==", "!=", "<", "<=", ">", ">=", "&&", "||"][..]);
+        let parts = select(&["", ".*", "[*]", ".id", "[0]"][..]);
+        let heads = select(&["list", "map", "rows.*"][..]);
+        let operation = (inner.clone(), operators, inner.clone());
         prop_oneof![
-            4 => (inner.clone(), operators, inner.clone()).prop_map(|(left, operator, right)| format!("{left} {operator} {right}")),
+            4 => operation.prop_map(|(left, operator, right)| format!("{left} {operator} {right}")),
             1 => inner.clone().prop_map(|operand| format!("!{operand}")),
-            1 => (inner.clone(), select(&["", ".*", "[*]", ".id", "[0]"][..])).prop_map(|(head, part)| format!("({head}){part}")),
-            1 => (select(&["list", "map", "rows.*"][..]), inner.clone()).prop_map(|(head, index)| format!("matrix.{head}[{index}]")),
+            1 => (inner.clone(), parts).prop_map(|(head, part)| format!("({head}){part}")),
+            1 => (heads, inner.clone()).prop_map(|(head, index)| format!("matrix.{head}[{index}]")),
             2 => call(&["contains", "startsWith", "endsWith"], 2..=2),
             2 => call(&["format", "join"], 1..=3),
             1 => call(&["toJSON", "fromJSON"], 1..=1),

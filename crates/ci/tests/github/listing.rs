@@ -77,6 +77,14 @@ fn a_later_include_replaces_what_an_earlier_one_added() {
 }
 
 #[test]
+fn a_name_that_does_not_read_the_matrix_gets_its_values() {
+    assert_eq!(
+        job("name: 'On ${{ github.event_name }}', strategy: {matrix: {n: [1]}}").names(),
+        ["On push (1)"]
+    );
+}
+
+#[test]
 fn a_long_name_is_cut_and_still_found() {
     let value = "v".repeat(120);
     let listing = job(&format!("name: Unit, strategy: {{matrix: {{flags: [{value}]}}}}")).list();

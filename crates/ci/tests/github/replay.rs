@@ -159,16 +159,3 @@ fn a_condition_on_the_outputs_of_an_unknown_action_holds() {
         ["(it uses acme/changes, an action that Pitcrew does not know)", "make test"]
     );
 }
-
-#[test]
-fn rustup_and_corepack_become_toolchains() {
-    let repository = Repository::with_steps(
-        r#"
-- run: rustup update 1.70 --no-self-update && rustup default 1.70 && corepack enable && echo "$PATH"
-- run: cargo +nightly fmt 2> /dev/null || echo "$PATH"
-- run: echo "$PATH""#,
-    )
-    .with("package.json", r#"{"packageManager": "pnpm@9.1.0+sha512.abc"}"#);
-    let path = "/tools/pnpm9.1.0:/tools/rust1.70:/usr/bin:/bin";
-    assert_eq!(repository.run(), format!("{path}\n/tools/rustnightly:{path}\n{path}\n"));
-}

@@ -31,6 +31,8 @@ fn actions_become_toolchains_and_commands() {
         ("nick-fields/retry@v3, with: {command: npm test}", "npm test"),
         ("nick-fields/retry@v3, with: {command: npm publish}", "(it publishes with `npm publish`)"),
         ("codecov/codecov-action@v5, with: {token: '${{ secrets.ANY }}'}", ""),
+        ("actions/checkout@v4, with: {ref: main, path: old}", "(it checks out another revision)"),
+        ("ruby/setup-ruby@v1, with: {ruby-version: ruby}", "<ruby latest>"),
         ("actions/download-artifact@v4", "(it needs an artifact of another job)"),
         (
             "actions/checkout@v4, with: {repository: acme/docs}",

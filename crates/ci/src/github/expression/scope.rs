@@ -116,9 +116,9 @@ impl Scope<'_> {
             Expr::Literal(Literal::Boolean(flag)) => Value::Bool(*flag),
             Expr::Literal(Literal::Null) | Expr::Star | Expr::Index(_) => Value::Null,
             Expr::Identifier(name) => self.contexts.get(name.as_str()).cloned().unwrap_or_default(),
-            Expr::Context(context) => self.follow(&context.parts)?,
+            Expr::Context(context) => self.follow(&context.parts)?.0,
             Expr::UnExpr { expr, .. } => Value::Bool(!self.evaluate(expr)?.is_truthy()),
-            Expr::BinExpr(operation) => self.operate(operation)?,
+            Expr::BinExpr(operation) => self.operate(operation)?.0,
             Expr::Call(call) => {
                 let arguments = call.args.iter().map(|argument| self.evaluate(argument));
                 functions::call(call.func, &arguments.collect::<Result<Vec<_>, _>>()?, self.files)?
@@ -126,27 +126,37 @@ impl Scope<'_> {
         })
     }
 
-    fn operate(&self, BinExpr { lhs, op, rhs }: &BinExpr) -> Result<Value, String> {
-        let left = self.evaluate(lhs)?;
+    /// A value, and whether a `*` selected it. That lasts through parentheses, `&&` and `||`.
+    fn select(&self, expression: &Expr) -> Result<(Value, bool), String> {
+        match expression {
+            Expr::Context(context) => self.follow(&context.parts),
+            Expr::BinExpr(operation) => self.operate(operation),
+            _ => Ok((self.evaluate(expression)?, false)),
+        }
+    }
+
+    fn operate(&self, BinExpr { lhs, op, rhs }: &BinExpr) -> Result<(Value, bool), String> {
+        let (left, is_filtered) = self.select(lhs)?;
         let accepts = match op {
-            BinOp::And | BinOp::Or if left.is_truthy() == (*op == BinOp::Or) => return Ok(left),
-            BinOp::And | BinOp::Or => return self.evaluate(rhs),
-            BinOp::Neq => return Ok(Value::Bool(!left.equals(&self.evaluate(rhs)?))),
+            BinOp::And | BinOp::Or if left.is_truthy() == (*op == BinOp::Or) => {
+                return Ok((left, is_filtered));
+            }
+            BinOp::And | BinOp::Or => return self.select(rhs),
+            BinOp::Neq => return Ok((Value::Bool(!left.equals(&self.evaluate(rhs)?)), false)),
             BinOp::Eq => Ordering::is_eq,
             BinOp::Gt => Ordering::is_gt,
             BinOp::Ge => Ordering::is_ge,
             BinOp::Lt => Ordering::is_lt,
             BinOp::Le => Ordering::is_le,
         };
-        Ok(Value::Bool(left.compare(&self.evaluate(rhs)?).is_some_and(accepts)))
+        Ok((Value::Bool(left.compare(&self.evaluate(rhs)?).is_some_and(accepts)), false))
     }
 
     /// Follows a path such as `a.b[0].*.c`. After a `*`, each further part applies to every value found.
-    fn follow(&self, parts: &[SpannedExpr]) -> Result<Value, String> {
-        let Some((head, parts)) = parts.split_first() else { return Ok(Value::Null) };
-        let head = self.evaluate(head)?;
-        let mut found = vec![&head];
-        let mut is_filtered = false;
+    fn follow(&self, parts: &[SpannedExpr]) -> Result<(Value, bool), String> {
+        let Some((head, parts)) = parts.split_first() else { return Ok((Value::Null, false)) };
+        let (head, mut is_filtered) = self.select(head)?;
+        let mut found = if is_filtered { head.children() } else { vec![&head] };
         for part in parts {
             let key = match &part.inner {
                 Expr::Identifier(name) => Some(name.as_str().into()),
@@ -160,7 +170,8 @@ impl Scope<'_> {
             };
         }
         let mut found = found.into_iter().cloned();
-        Ok(if is_filtered { Value::List(found.collect()) } else { found.next().unwrap_or_default() })
+        let value = if is_filtered { Value::List(found.collect()) } else { found.next().unwrap_or_default() };
+        Ok((value, is_filtered))
     }
 }
 

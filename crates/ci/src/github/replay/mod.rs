@@ -11,7 +11,6 @@ mod state;
 mod turn;
 mod uses;
 mod version_file;
-mod version_manager;
 
 use std::sync::Arc;
 
@@ -44,22 +43,21 @@ impl Replay {
             (Some(Awaited::Script { may_fail }), StepOutcome::Ran { passed, results }) => {
                 let result = |index: usize| results.get(index).map_or("", String::as_str);
                 let event_texts = results::event_texts(&self.plan.contexts);
-                self.setup.variables.extend(results::assignments(result(0), &event_texts));
-                self.setup.path.extend(results::lines(result(1)).map(|folder| folder.replace('\0', "")));
+                self.variables.extend(results::assignments(result(0), &event_texts));
+                self.path.extend(results::lines(result(1)).map(|folder| folder.replace('\0', "")));
                 let outputs = results::assignments(result(2), &event_texts).into_iter().rev();
                 let outputs = Value::map(outputs.map(|(name, text)| (name, Value::Text(text))));
                 let ending = if passed { Ending::Passed } else { Ending::Failed { is_allowed: may_fail } };
                 self.end_step(ending, Some(outputs));
             }
             (Some(Awaited::Script { .. }), _) => self.end_step(Ending::Passed, None),
-            (Some(Awaited::Tool { lasts }), StepOutcome::Provided { version, path, variables }) => {
+            (Some(Awaited::Tool), StepOutcome::Provided { version, path, variables }) => {
                 let folder = path.first().cloned().unwrap_or_default();
                 self.provided = Value::map([("version", version.into()), ("path", folder.into())]);
-                let setup = if lasts { &mut self.setup } else { &mut self.step_setup };
-                setup.path.extend(path.into_iter().rev());
-                setup.variables.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
+                self.path.extend(path.into_iter().rev());
+                self.variables.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
             }
-            (Some(Awaited::Tool { .. }) | None, _) => {}
+            (Some(Awaited::Tool) | None, _) => {}
         }
     }
 
@@ -78,7 +76,7 @@ impl Replay {
         if let Some(request) = self.plan.image_tools.get(self.image_tools_asked).cloned() {
             self.image_tools_asked += 1;
             let key = format!("0.tool{}", self.image_tools_asked);
-            let action = self.provide(request, true);
+            let action = self.provide(request);
             return Some(Step { key, name: "Initialize containers".to_owned(), may_fail: false, action });
         }
         loop {

@@ -1,11 +1,10 @@
-//! Turns a `run` step into a script, after the toolchains that its commands pick.
+//! Turns a `run` step into a script, unless it has to be left out.
 
 use super::{
     frame::Owner,
     script::{self, Command},
     state::{Awaited, Replay},
     turn::{Omission, Turn},
-    version_manager,
 };
 use crate::{
     Action, Problem,
@@ -16,14 +15,13 @@ use crate::{
 impl Replay {
     pub(super) fn run(&mut self, turn: &Turn) -> Result<Action, Omission> {
         let key = self.key();
-        let mut command = Command {
+        let command = Command {
             key: &key,
             text: turn.scope.value_of(turn.node, "run")?.text(),
             shell: self.setting(turn, "shell")?,
             working_directory: self.setting(turn, "working-directory")?.as_str().to_owned(),
             variables: self.environment(&turn.variables),
-            path: [self.setup.path.as_slice(), &self.step_setup.path].concat(),
-            shims: Vec::new(),
+            path: &self.path,
             contexts: &turn.scope.contexts,
         };
         // Event text must not sway what is decided about the commands.
@@ -40,14 +38,7 @@ impl Replay {
             return Err(Omission(reason));
         }
 
-        let folder = self.layout.in_repository(&command.working_directory).unwrap_or_default();
-        let choices = version_manager::choices(&text, &folder, self.has_rust, turn.scope.files);
-        command.shims = choices.shims;
         let script = script::write(command, &self.layout).map_err(Omission)?;
-        if let Some((request, lasts)) = choices.tools.into_iter().nth(self.frame.tools_asked) {
-            self.frame.tools_asked += 1;
-            return Ok(self.provide(request, lasts));
-        }
         self.survey.runs_a_check |= is_check;
         self.awaited = Some(Awaited::Script { may_fail: turn.scope.is_set(turn.node, "continue-on-error") });
         Ok(Action::Run(script))

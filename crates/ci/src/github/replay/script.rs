@@ -22,8 +22,7 @@ pub(super) struct Command<'a> {
     pub working_directory: String,
     pub variables: BTreeMap<String, Text>,
     /// The folders that go before `PATH`, the latest last.
-    pub path: Vec<String>,
-    pub shims: Vec<&'static str>,
+    pub path: &'a [String],
     /// The contexts, of which `github` and `runner` become variables.
     pub contexts: &'a Value,
 }
@@ -56,7 +55,7 @@ pub(super) fn write(command: Command, layout: &Layout) -> Result<Script, String>
     let path: Vec<_> =
         path.map(|folder| folder.trim_matches(':').to_owned()).filter(|folder| !folder.is_empty()).collect();
     lines.push(omission::SHIMS.to_owned());
-    lines.extend(command.shims.iter().map(|shim| (*shim).to_owned()));
+
     lines.push(format!("cd {} || exit 1", quote(&layout.absolute(&command.working_directory))));
     if !path.is_empty() {
         lines.push(format!("export PATH={}:\"$PATH\"", quote(&path.join(":"))));
@@ -94,9 +93,7 @@ fn invocation(shell: &str, script: &str) -> Result<(String, &'static str), Strin
         ("", _) => "bash -e {0}".to_owned(),
         ("bash", _) => "bash --noprofile --norc -eo pipefail {0}".to_owned(),
         // Only bash inherits the functions that stand in for these.
-        ("sh", _) if ["sudo", "apt", "rustup"].iter().any(|word| script.contains(word)) => {
-            "bash -e {0}".to_owned()
-        }
+        ("sh", _) if ["sudo", "apt"].iter().any(|word| script.contains(word)) => "bash -e {0}".to_owned(),
         ("sh", _) => "sh -e {0}".to_owned(),
         ("python", _) => r#""$(command -v python || echo python3)" {0}"#.to_owned(),
         _ if !shell.contains("{0}") => {

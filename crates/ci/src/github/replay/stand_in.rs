@@ -19,10 +19,10 @@ impl Replay {
         if turn.node.get("checkout").is_some() {
             self.check_out(&turn.scope.value_of(turn.node, "checkout")?)?;
         }
-        self.setup.variables.extend(state::variables(turn.node, "export", &turn.scope));
+        self.variables.extend(state::variables(turn.node, "export", &turn.scope));
         if let Some(request) = self.requests(turn)?.into_iter().nth(self.frame.tools_asked) {
             self.frame.tools_asked += 1;
-            return Ok(Some(self.provide(request, true)));
+            return Ok(Some(self.provide(request)));
         }
         self.end_step(Ending::Passed, Some(self.provided.clone()));
         Ok(None)

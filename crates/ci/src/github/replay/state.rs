@@ -46,24 +46,11 @@ pub(crate) struct Survey {
     pub deployment_sign: Option<String>,
 }
 
-/// The folders and variables that earlier steps have set up.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Setup {
-    /// The folders that go before `PATH`, the latest last.
-    pub path: Vec<String>,
-    pub variables: Variables,
-}
-
 /// The step that the caller has been given and has not reported on.
 #[derive(Clone, Debug)]
 pub(super) enum Awaited {
-    Script {
-        may_fail: bool,
-    },
-    /// `lasts` says whether steps after the current one keep the toolchain.
-    Tool {
-        lasts: bool,
-    },
+    Script { may_fail: bool },
+    Tool,
 }
 
 #[derive(Clone, Debug)]
@@ -75,13 +62,13 @@ pub(crate) struct Replay {
     /// The lists that wait for it, from the job's own on.
     pub(super) callers: Vec<Frame>,
     pub(super) image_tools_asked: usize,
-    pub(super) setup: Setup,
-    /// What only the current step gets.
-    pub(super) step_setup: Setup,
+    /// The folders that go before `PATH`, the latest last.
+    pub(super) path: Vec<String>,
+    /// The variables of the job, and those that earlier steps have set.
+    pub(super) variables: Variables,
     /// The `version` and `path` of the toolchain that was last provided.
     pub(super) provided: Value,
-    /// Whether a step before the current one asked for Rust.
-    pub(super) has_rust: bool,
+
     pub(super) awaited: Option<Awaited>,
     pub(super) actions: LocalActions,
     pub(super) survey: Survey,
@@ -95,10 +82,10 @@ impl Plan {
             frame: Frame::new(Owner::Job, self.job.clone()),
             callers: Vec::new(),
             image_tools_asked: 0,
-            setup: Setup::default(),
-            step_setup: Setup::default(),
+            path: Vec::new(),
+            variables: Variables::new(),
             provided: Value::Null,
-            has_rust: false,
+
             awaited: None,
             actions: LocalActions::default(),
             survey: Survey::default(),
@@ -108,7 +95,7 @@ impl Plan {
         for owner in [Some(&self.workflow), self.job.get("container"), Some(&self.job)].into_iter().flatten()
         {
             let variables = variables(owner, "env", &replay.scope(&no_files, &Variables::new()));
-            replay.setup.variables.extend(variables);
+            replay.variables.extend(variables);
         }
         replay
     }
@@ -131,7 +118,7 @@ pub(super) fn variables(owner: &Node, key: &str, scope: &Scope) -> Variables {
 impl Replay {
     /// The variables of the current step, given its own `env`.
     pub(super) fn environment(&self, own: &Variables) -> Variables {
-        let levels = [&self.setup.variables, &self.step_setup.variables, &self.frame.variables, own];
+        let levels = [&self.variables, &self.frame.variables, own];
         levels.into_iter().flatten().map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
@@ -172,8 +159,7 @@ impl Replay {
 
     pub(super) fn end_step(&mut self, ending: Ending, outputs: Option<Value>) {
         self.frame.end_step(ending, outputs);
-        self.step_setup = Setup::default();
+
         self.provided = Value::Null;
-        self.has_rust = self.survey.tools.iter().any(|request| request.tool == "rust");
     }
 }

@@ -44,12 +44,12 @@ pub(super) fn displayed_name(step: &Node, scope: &Scope) -> String {
 }
 
 impl Replay {
-    /// Asks for a toolchain. `lasts` says whether steps after the current one keep it.
-    pub(super) fn provide(&mut self, request: ToolRequest, lasts: bool) -> Action {
+    /// Asks for a toolchain.
+    pub(super) fn provide(&mut self, request: ToolRequest) -> Action {
         if !self.survey.tools.contains(&request) {
             self.survey.tools.push(request.clone());
         }
-        self.awaited = Some(Awaited::Tool { lasts });
+        self.awaited = Some(Awaited::Tool);
         Action::Provide(request)
     }
 }
