@@ -78,6 +78,9 @@ impl Repository {
             self.absorb(patch).await?;
         }
         let tree = patch.map_or(&*self.base, |patch| &patch.tree);
+        if checkout.is_filled() {
+            checkout.watch_paths_that_differ(tree).await?;
+        }
         checkout.git("read-tree").args(["--reset", "-u", tree]).run().await?;
         self.place_extras(checkout).await
     }

@@ -21,14 +21,17 @@ impl Repository {
     /// Returns a sentence for each thing that could not be had.
     pub async fn fetch_extras(&self, remote: &Remote, extras: Extras) -> Result<Vec<String>, GitError> {
         let mut shortfalls = Vec::new();
-        if extras.history && !self.is_whole()? {
+        if extras.history {
+            // A history that is already whole may still lack its tags.
+            let flags: &[_] = if self.is_whole()? { &[] } else { &["--unshallow"] };
             let (refspecs, mut allowance) = ([self.base_refspec()], self.allowance());
-            let fetched = self.fetch_more(remote, &["--unshallow"], &refspecs, &mut allowance).await;
+            let fetched = self.fetch_more(remote, flags, &refspecs, &mut allowance).await;
             shortfalls.extend(tolerate("The history", fetched)?);
         }
         if extras.tags {
-            let fetched =
-                self.fetch_to_depth(remote, 1, &[format!("+{TAGS}*:{TAGS}*")], &mut self.allowance()).await;
+            // Git fails a fetch that matches nothing, so the commit is named too.
+            let refspecs = [self.base_refspec(), format!("+{TAGS}*:{TAGS}*")];
+            let fetched = self.fetch_to_depth(remote, 1, &refspecs, &mut self.allowance()).await;
             shortfalls.extend(tolerate("The tags", fetched)?);
         }
         if extras.submodules {

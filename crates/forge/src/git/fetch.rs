@@ -26,6 +26,11 @@ impl Allowance {
         Ok(())
     }
 
+    /// Counts bytes that are already here, whether or not they fit.
+    pub fn count(&mut self, bytes: u64) {
+        self.used = self.used.saturating_add(bytes);
+    }
+
     fn total_with(&self, bytes: u64) -> Result<u64, GitError> {
         match self.used.saturating_add(bytes) {
             size if size > self.limit => {
@@ -39,6 +44,11 @@ impl Allowance {
 impl Repository {
     pub(super) fn allowance(&self) -> Allowance {
         Allowance::new(self.max_bytes)
+    }
+
+    /// The size of all that has been fetched.
+    pub(super) fn packed_bytes(&self) -> io::Result<u64> {
+        Ok(pack_files(&self.dir)?.values().sum())
     }
 
     pub(super) fn base_refspec(&self) -> String {
@@ -106,19 +116,18 @@ impl Repository {
     ) -> Result<(), GitError> {
         let fetch =
             self.git("fetch").remote(remote).args(["--quiet", "--no-recurse-submodules", "--no-auto-gc"]);
-        let size = || pack_files(&self.dir).map(|files| files.values().sum::<u64>());
-        let before = size()?;
+        let before = self.packed_bytes()?;
         let watch = async {
             loop {
                 tokio::time::sleep(Duration::from_millis(250)).await;
-                allowance.total_with(size()?.saturating_sub(before))?;
+                allowance.total_with(self.packed_bytes()?.saturating_sub(before))?;
             }
         };
         tokio::select! {
             fetched = fetch.args(flags).args(["--", &remote.url]).args(refspecs).run() => drop(fetched?),
             error = watch => return error,
         }
-        allowance.take(size()?.saturating_sub(before))
+        allowance.take(self.packed_bytes()?.saturating_sub(before))
     }
 }
 

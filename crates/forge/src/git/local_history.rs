@@ -12,8 +12,8 @@ use std::{
 use super::{
     GitError, Repository,
     fetch::{read_shallow, write_shallow},
-    own_git::own_line,
-    refs::{ORIGIN, Refs, TAGS, packed},
+    own_git::{own_git, own_line},
+    refs::{ORIGIN, TAGS, packed},
 };
 use crate::CommitSha;
 
@@ -70,19 +70,20 @@ impl Repository {
         fs::write(&alternates, own.common_dir.join("objects").as_os_str().as_encoded_bytes())?;
         write_shallow(&self.dir, &read_shallow(&own.common_dir)?)?;
         let copied = match self.copy_from_alternate(folder, private).await {
-            // Such as a clone that lacks old trees.
+            // A repository that is damaged still has its files.
             Err(GitError::Failed(..) | GitError::TooLarge { .. }) => Ok(false),
             copied => copied,
         };
         fs::remove_file(alternates)?;
         if !matches!(copied, Ok(true)) {
             write_shallow(&self.dir, &BTreeSet::new())?;
+            fs::write(self.dir.join("packed-refs"), "")?;
         }
         copied
     }
 
     async fn copy_from_alternate(&self, folder: &Path, private: &[PathBuf]) -> Result<bool, GitError> {
-        let refs = own_refs(folder).await;
+        let refs = self.own_refs(folder).await?;
         let head = format!("{}\n", self.base);
         let tips: String = refs.iter().map(|it| format!("{}\n", it.commit)).chain([head.clone()]).collect();
         let (selection, shows_private) =
@@ -90,7 +91,7 @@ impl Repository {
         if shows_private? {
             return Ok(false);
         }
-        // Newer branches may have used up the limit, and a clone may lack all trees but its head's.
+        // Newer branches may have used up the limit, and old commits may be unreadable.
         let has_head = |selection: &Selection| selection.commits.contains_key(&*self.base);
         let mut selection = selection.unwrap_or_default();
         for count in [MAX_COMMITS, 1] {
@@ -101,25 +102,19 @@ impl Repository {
         if !has_head(&selection) {
             return Ok(false);
         }
-        let Selection { mut objects, commits } = selection;
-        let refs: Vec<_> = refs.into_iter().filter(|it| commits.contains_key(&it.commit)).collect();
-        objects.extend(refs.iter().filter(|it| it.id != it.commit).map(|tag| format!("{}\n", tag.id)));
+        let Selection { objects, commits } = selection;
+        let kept = refs.into_iter().filter(|it| commits.contains_key(&it.commit));
+        fs::write(self.dir.join("packed-refs"), packed(&kept.map(|it| (it.name, it.id)).collect()))?;
         // Deltas that exist are kept, and no time goes into finding more.
-        let pack = self.git("pack-objects").args([
-            "--quiet",
-            "--window=0",
-            "--delta-base-offset",
-            "--compression=1",
-        ]);
-        pack.args([self.objects().join("pack/pack")]).input(objects.as_bytes()).run().await?;
+        let pack = self.git("pack-objects").args(["--window=0", "--delta-base-offset", "--compression=1"]);
+        let pack = pack.args(["--quiet", "--include-tag"]).args([self.objects().join("pack/pack")]);
+        pack.input(objects.as_bytes()).run().await?;
 
         let mut cuts = read_shallow(&self.dir)?;
         cuts.retain(|commit| commits.contains_key(commit));
         let lacks_parent = |parents: &str| parents.split_whitespace().any(|it| !commits.contains_key(it));
         cuts.extend(commits.iter().filter(|(_, parents)| lacks_parent(parents)).map(|(id, _)| id.clone()));
         write_shallow(&self.dir, &cuts)?;
-        let refs: Refs = refs.into_iter().map(|it| (it.name, it.id)).collect();
-        fs::write(self.dir.join("packed-refs"), packed(&refs))?;
         Ok(true)
     }
 
@@ -168,23 +163,19 @@ impl Repository {
             self.git("rev-list").args(["--max-count=1", "--full-history", "--stdin", "--"]).args(paths);
         Ok(!search.input(tips.as_bytes()).line().await?.is_empty())
     }
-}
 
-/// The tags and the branches of `origin` that name a commit.
-async fn own_refs(folder: &Path) -> Vec<OwnRef> {
-    let format = "--format=%(refname) %(objectname) %(objecttype) %(*objectname) %(*objecttype) %(type)";
-    let list = own_line(folder, &["for-each-ref", format, ORIGIN, TAGS]).await.unwrap_or_default();
-    let parse = |line: &str| {
-        let (name, id, commit) = match line.split(' ').collect::<Vec<_>>()[..] {
-            [name, id, "commit", ..] => (name, id, id),
-            [name, id, "tag", commit, "commit", "commit"] => (name, id, commit),
-            _ => return None,
+    /// The folder's tags and branches of `origin` that lead to a commit.
+    async fn own_refs(&self, folder: &Path) -> Result<Vec<OwnRef>, GitError> {
+        let format = "--format=%(objectname)^{commit} %(objectname) %(refname)";
+        let list = own_git(folder, &["for-each-ref", format, ORIGIN, TAGS]).await.unwrap_or_default();
+        let peeled =
+            self.git("cat-file").args(["--batch-check=%(objectname) %(rest)"]).input(&list).line().await?;
+        let parse = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
+            [commit, id, name] if name.strip_prefix(ORIGIN) != Some("HEAD") => {
+                Some(OwnRef { name: name.to_owned(), id: id.to_owned(), commit: commit.to_owned() })
+            }
+            _ => None,
         };
-        (name.strip_prefix(ORIGIN) != Some("HEAD")).then(|| OwnRef {
-            name: name.to_owned(),
-            id: id.to_owned(),
-            commit: commit.to_owned(),
-        })
-    };
-    list.lines().filter_map(parse).collect()
+        Ok(peeled.lines().filter_map(parse).collect())
+    }
 }

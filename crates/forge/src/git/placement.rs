@@ -88,11 +88,21 @@ impl Checkout {
         blocking(move || tree_files::make_folder(&tree, &below).map(drop)).await
     }
 
+    /// Clears `skip-worktree` wherever `tree` differs from the index, since git replaces no path that has it.
+    pub(super) async fn watch_paths_that_differ(&self, tree: &str) -> Result<(), GitError> {
+        let diff = self.git("diff-index").args(["--cached", "-z", "--name-only", "--ignore-submodules=none"]);
+        let paths = diff.args(["--diff-filter=d", tree, "--"]).run().await?;
+        self.mark_paths("--no-skip-worktree", &paths).await
+    }
+
     /// Sets or clears a flag of these entries in the index.
     pub(super) async fn mark(&self, flag: &str, entries: &[&Entry]) -> Result<(), GitError> {
-        if !entries.is_empty() {
-            let paths = path_list(entries.iter().map(|entry| &entry.path[..]));
-            self.git("update-index").args([flag, "-z", "--stdin"]).input(&paths).run().await?;
+        self.mark_paths(flag, &path_list(entries.iter().map(|entry| &entry.path[..]))).await
+    }
+
+    async fn mark_paths(&self, flag: &str, paths: &[u8]) -> Result<(), GitError> {
+        if !paths.is_empty() {
+            self.git("update-index").args([flag, "-z", "--stdin"]).input(paths).run().await?;
         }
         Ok(())
     }

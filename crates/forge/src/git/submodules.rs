@@ -178,7 +178,10 @@ impl Walk<'_> {
                 };
                 let here = fetched.iter().find(|it| it.path == link.path).cloned();
                 let submodule = match (here, declared) {
-                    (Some(submodule), _) => Ok(submodule),
+                    (Some(submodule), _) => {
+                        self.allowance.count(submodule.repository.packed_bytes()?);
+                        Ok(submodule)
+                    }
                     (None, Ok(declared)) if declared.is_left_out => continue,
                     (None, Ok(declared)) => match submodule_url::resolve(url, &declared.url) {
                         Some(url) => {
