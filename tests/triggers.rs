@@ -220,7 +220,7 @@ async fn a_policy_of_one_line_admits_any_branch_but_hootlines_needs_its_keys(kin
     assert_ended(&shop.run_repair().await, "skipped", "the required key `allowedBranches` is missing");
 
     shop.set_policy("version: 1\n").await;
-    let repair = shop.repair_run(&shop.break_branch("any/branch/at-all").await).await;
-    let admitted = format!("SELECT mode FROM pitcrew.repairs WHERE id = {}", repair.id);
-    assert_eq!(shop.column(&admitted).await, ["pr_mr"]);
+    let id = shop.deliver(&shop.break_branch("any/branch/at-all").await.event()).await;
+    // A repair has a mode once it is admitted.
+    shop.wait_for(&format!("SELECT mode FROM pitcrew.repairs WHERE id = {id}"), &["pr_mr"]).await;
 }
