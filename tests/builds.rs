@@ -64,8 +64,8 @@ async fn the_clean_room_sets_up_again_so_that_nothing_stale_passes() {
 
 #[tokio::test]
 async fn a_build_may_ask_git_which_holds_no_credential_and_is_never_read() {
-    let meddle = "git diff --stat; git rev-parse HEAD; grep -rlE 'Basic|ghs_|http' /workspace/git /workspace/objects/info; \
-                  git commit -qam mine; git config core.fsmonitor 'touch /tmp/owned'; rm .git; ln -s /etc .git";
+    let meddle = "git diff --stat; git rev-parse HEAD; grep -rlE 'Basic|ghs_|http' /workspace/repo/.git /workspace/objects/info; \
+                  git commit -qam mine; git config core.fsmonitor 'touch /tmp/owned'; rm -rf .git; ln -s /etc .git";
     let mut shop = Shop::new(vec![edit(), bash("echo > src/new"), bash(meddle), publish()]).await;
     let asks = "git ls-files --error-unmatch src/new && git diff --exit-code HEAD && git describe --always && sh test.sh";
     shop.set_policy(&POLICY.replace("sh test.sh", &format!("'{asks}'"))).await;
@@ -76,7 +76,7 @@ async fn a_build_may_ask_git_which_holds_no_credential_and_is_never_read() {
         heard.contains("src/total.sh | 2") && heard.contains(&shop.repo.head("feature").await.unwrap()),
         "{heard}"
     );
-    assert!(!heard.contains("/workspace/git/"), "{heard}");
+    assert!(!heard.contains("/workspace/repo/.git/"), "{heard}");
 }
 
 #[tokio::test]

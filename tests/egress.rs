@@ -197,7 +197,7 @@ async fn package_managers_download_from_the_operators_mirror_once() {
     site.sandbox.cache().keep("shop", &room).await;
     mirror.kill().await.unwrap();
     let next = site.room(&[]).await;
-    site.sandbox.cache().lend("shop", &next).await;
+    site.sandbox.cache().lend(&["shop"], &next).await;
     sh(&next, &format!("{project}; npm install --offline; ls node_modules/tiny; cargo fetch --offline"))
         .await;
 }

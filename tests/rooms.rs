@@ -111,10 +111,10 @@ async fn git_works_against_objects_that_it_cannot_change() {
     let needs = Needs { objects: Some(site.dir.path().join("source/.git/objects")), ..Needs::default() };
     let room = site.sandbox.room(site.place(), &needs).await.unwrap();
     on_host(&format!(
-        "cd source; cp a {tree}; echo 'gitdir: /workspace/git' > {tree}/.git; cd .git; cp -r HEAD refs index {git}
+        "cd source; cp a {tree}; mkdir {git}; cd .git; cp -r HEAD refs index {git}
         mkdir -p {git}/objects/info; echo {objects} > {git}/objects/info/alternates",
         tree = room.tree().display(),
-        git = room.git_dir().display(),
+        git = room.tree().join(".git").display(),
         objects = pitcrew_sandbox::OBJECTS,
     ));
     room.hand_over().await.unwrap();
@@ -133,7 +133,7 @@ async fn git_works_against_objects_that_it_cannot_change() {
 
 async fn lent(site: &Site, cache: &Cache, key: &str) -> String {
     let room = site.room(&[]).await;
-    cache.lend(key, &room).await;
+    cache.lend(&[key], &room).await;
     sh(&room, "cd; find . ! -type d | sort; find . ! -user sandbox").await
 }
 
@@ -167,7 +167,7 @@ async fn the_cache_keeps_downloads_for_their_own_key_and_nothing_else() {
     let first = kept();
     assert_eq!(first.permissions().mode() & 0o7777, 0o755);
     let warm = site.room(&[]).await;
-    cache.lend("acme/shop", &warm).await;
+    cache.lend(&["acme/shop"], &warm).await;
     cache.keep("acme/shop", &warm).await;
     assert_eq!(kept().ino(), first.ino());
 

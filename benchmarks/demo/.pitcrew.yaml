@@ -1,5 +1,1 @@
 version: 1
-allowedBranches: ["**"]
-allowedFileGlobs: [src/**]
-verificationCommands:
-  - cargo test --offline --quiet

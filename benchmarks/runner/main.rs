@@ -11,6 +11,7 @@ mod load;
 mod logs;
 mod pages;
 mod queue;
+mod real;
 mod repairs;
 mod scale;
 mod takeover;
@@ -61,6 +62,8 @@ enum Command {
     Audit(audit::Options),
     /// How often a model's fix is right and what it costs, over really broken projects
     Repairs(Box<repairs::Options>),
+    /// Replay on a folder of real checkouts: green heads, red commits, and faults for the tools' own fixers
+    Real(real::Options),
     /// Two runs of `repairs`, side by side
     Compare(repairs::compare::Options),
 }
@@ -84,6 +87,7 @@ async fn main() -> Result<ExitCode> {
             Command::Pages(options) => pages::run(&pitcrew, options).await?,
             Command::Chaos(options) => chaos::run(&pitcrew, options).await?,
             Command::Audit(options) => audit::run(&pitcrew, options).await?,
+            Command::Real(options) => real::run(&pitcrew, options).await?,
             Command::Logs(options) => logs::run(&pitcrew, options).await?,
         };
         report.print(cli.json)?;

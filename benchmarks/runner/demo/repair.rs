@@ -6,18 +6,19 @@ use std::{fs, path::Path, time::Duration};
 use anyhow::{Context, Result, ensure};
 use pitcrew_sim::{
     fleet::{Fleet, Replica},
-    forge::{File, PullRequest, Repo, RunSpec},
+    forge::{File, JobSpec, Kind, PullRequest, Repo, RunSpec},
     model::Turn,
 };
 use serde_json::json;
 use tokio::{process::Command, time::Instant};
 
-const PROJECT: [(&str, &str); 5] = [
+const PROJECT: [(&str, &str); 6] = [
     ("src/lib.rs", include_str!("../../demo/src/lib.rs")),
     ("tests/baskets.rs", include_str!("../../demo/tests/baskets.rs")),
     // Under another name here, so that Cargo does not take the folder for a package of its own.
     ("Cargo.toml", include_str!("../../demo/manifest.toml")),
     (".pitcrew.yaml", include_str!("../../demo/.pitcrew.yaml")),
+    (".github/workflows/ci.yml", include_str!("../../demo/workflow.yml")),
     (".gitignore", "/target\n/Cargo.lock\n"),
 ];
 const SOUND: &str = "line.quantity >= 10";
@@ -56,7 +57,7 @@ pub async fn show(
     println!("    {}\n", log.lines().find(|line| line.ends_with("FAILED")).unwrap_or("it failed"));
 
     let started = Instant::now();
-    let id = server.start_repair(&repo.add_run(RunSpec::failed("main", &sha, &log)).event()).await?;
+    let id = server.start_repair(&repo.add_run(failed_run("main", &sha, &log)).event()).await?;
     println!("{:5.1}s  server    stored the signed webhook as repair {id}", started.elapsed().as_secs_f64());
     let survivor = follow(fleet, id, workers, started).await?;
 
@@ -65,7 +66,7 @@ pub async fn show(
     let sha = repo.commit("receipts", "Start on receipts", &[File::text("RECEIPTS.md", "To do.\n")]).await?;
     println!("\nPushed {} to the branch receipts, which has the same fault.\n", &sha[..7]);
     let started = Instant::now();
-    let id = server.start_repair(&repo.add_run(RunSpec::failed("receipts", &sha, log)).event()).await?;
+    let id = server.start_repair(&repo.add_run(failed_run("receipts", &sha, &log)).event()).await?;
     let survivor = follow(fleet, id, survivor, started).await?;
     let cost = sqlx::query_as("SELECT rung, model_turns FROM ops.repairs WHERE id = $1").bind(id);
     let (pull, (rung, turns)): (_, (String, i64)) =
@@ -73,6 +74,14 @@ pub async fn show(
     println!("\nPull request #{}: {}\nFixed by: {rung}, with {turns} model turns.", pull.number, pull.title);
     println!("At the forge: {} pushes, {} pull requests.", repo.pushes().len(), repo.pull_requests().len());
     Ok(survivor)
+}
+
+fn failed_run(branch: &str, sha: &str, output: &str) -> RunSpec {
+    RunSpec::of_jobs(
+        branch,
+        sha,
+        vec![JobSpec::ran(Kind::GitHub, "test", &[("cargo test --offline", output, 101)])],
+    )
 }
 
 /// Really runs the project's tests on the broken source, and returns what they print.
@@ -89,7 +98,7 @@ async fn run_ci(dir: &Path, broken: &str) -> Result<String> {
     let output = cargo.env("CARGO_TERM_COLOR", "never").current_dir(dir).kill_on_drop(true).output().await?;
     let log = String::from_utf8_lossy(&output.stdout);
     ensure!(output.status.code() == Some(101), "the broken commit's tests should have failed:\n{log}");
-    Ok(format!("{log}##[error]Process completed with exit code 101.\n"))
+    Ok(log.into_owned())
 }
 
 /// Prints each step as it is stored, and kills the first worker. Returns the other.

@@ -110,10 +110,7 @@ impl Suite {
 
 fn planned_scripts(plan: &Plan, files: &pitcrew_ci::Files) -> Vec<PlannedScript> {
     let (mut replay, mut scripts) = (plan.start(&places()), Vec::new());
-    // A version file that is not loaded yet would make `next` give the same step for ever.
-    let mut last_key = None;
-    while let Some(step) = replay.next(files).filter(|step| last_key.as_ref() != Some(&step.key)) {
-        last_key = Some(step.key);
+    while let Some(step) = replay.next(files) {
         if let Action::Run(script) = step.action {
             scripts.push(PlannedScript { name: step.name, folder: script.folder, text: script.text });
         }

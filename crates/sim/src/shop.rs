@@ -10,6 +10,8 @@ use crate::{
 
 pub const POLICY: &str =
     "version: 1\nallowedBranches: ['**']\nallowedFileGlobs: ['src/**']\nverificationCommands: [sh test.sh]\n";
+pub const WORKFLOW: &str = "name: CI\non: [push, pull_request]\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      \
+                            - uses: actions/checkout@v4\n      - run: sh test.sh\n";
 pub const BROKEN: &str = "total() { echo $(($1 - $2)); }\n";
 pub const FIXED: &str = "total() { echo $(($1 + $2)); }\n";
 const TEST: &str =
@@ -39,7 +41,7 @@ pub async fn stock(forge: &FakeForge, name: &str) -> Result<Repo> {
     let mut files = vec![
         File::text(".pitcrew.yaml", POLICY),
         File::text(".gitignore", "build/\n"),
-        File::text(".github/workflows/ci.yml", "on: push\n"),
+        File::text(".github/workflows/ci.yml", WORKFLOW),
         File::text("src/total.sh", FIXED),
         File::text("test.sh", TEST),
     ];

@@ -85,7 +85,8 @@ impl FixAgent<'_, '_> {
                 input.services.limits.shown_bytes,
                 &input.services.redactor,
             ) {
-                Ok(search) => input.env
+                Ok(search) => input
+                    .env
                     .search_log(job, search)
                     .await?
                     .map_or_else(|| ToolResult::error("That log has expired."), ToolResult::answer),
