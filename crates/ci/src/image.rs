@@ -55,6 +55,8 @@ pub(crate) fn split(image: &str) -> (&str, &str) {
 }
 
 /// The toolchains of a language's official image. Any other image has none.
+///
+/// A runtime comes after the tool that runs on it, so that it ends up first on `PATH`.
 pub(crate) fn tools(image: &str) -> Vec<ToolRequest> {
     let (name, tag) = split(image);
     let Some(tool) = look_up(TOOLCHAIN_IMAGES, name) else { return Vec::new() };
@@ -68,10 +70,10 @@ pub(crate) fn tools(image: &str) -> Vec<ToolRequest> {
         _ => leading_version(tag),
     };
     match tool {
-        "maven" | "gradle" => vec![request("java", bundled), request(tool, version)],
+        "maven" | "gradle" => vec![request(tool, version), request("java", bundled)],
         "uv" if bundled.is_some() => vec![request("python", bundled), request(tool, version)],
         // Node's image comes with Yarn 1.
-        "node" => vec![request(tool, version), request("yarn", Some("1".to_owned()))],
+        "node" => vec![request("yarn", Some("1".to_owned())), request(tool, version)],
         _ => vec![request(tool, version)],
     }
 }
@@ -123,11 +125,11 @@ mod tests {
             ("registry.example.com:5000/library/golang", "go -"),
             ("rust:1.80.1@sha256:abc", "rust 1.80.1"),
             ("rustlang/rust:nightly-slim", "rust nightly"),
-            ("node:lts-alpine3.20", "node lts/*, yarn 1"),
+            ("node:lts-alpine3.20", "yarn 1, node lts/*"),
             ("ruby:alpine3.20", "ruby -"),
             ("eclipse-temurin:8u402-b06-jdk", "java 8"),
-            ("maven:3.9-eclipse-temurin-17", "java 17, maven 3.9"),
-            ("gradle:jdk21", "java 21, gradle -"),
+            ("maven:3.9-eclipse-temurin-17", "maven 3.9, java 17"),
+            ("gradle:jdk21", "gradle -, java 21"),
             ("denoland/deno:alpine-2.1.4", "deno 2.1.4"),
             ("example.com/astral-sh/uv:0.5-python3.12-bookworm", "python 3.12, uv 0.5"),
             ("example.com/acme/mypython:3", ""),

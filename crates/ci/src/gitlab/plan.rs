@@ -77,6 +77,8 @@ pub(super) fn of(
         tools = image::tools_named_in(&image);
         gaps.push(format!("the image {}", quoted(&image)));
     }
+    let uses_yarn = context.files.exists("yarn.lock") || lines.iter().any(|line| line.text.contains("yarn"));
+    tools.retain(|request| request.tool != "yarn" || uses_yarn);
     let mut services = Vec::new();
     for (node, count) in job.get("services").map_or(Vec::new(), flattened).into_iter().zip(1..) {
         if count > MAX_SERVICES {

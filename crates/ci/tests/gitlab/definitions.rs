@@ -22,7 +22,7 @@ fn a_job_is_completed_from_defaults_extends_anchors_and_references() {
     assert_eq!(output(&listing, "merged"), "merged\n");
     assert_eq!(output(&listing, "alone"), "[] blue\n");
     assert_eq!(tools(&listing, "plain"), ["python 3.12"]);
-    assert_eq!(tools(&listing, "extended")[0], "node 22");
+    assert_eq!(tools(&listing, "extended"), ["node 22"]);
     assert!(tools(&listing, "alone").is_empty());
 }
 

@@ -81,7 +81,8 @@ impl Comparison {
 
     fn ask(&self, arguments: &[&str]) -> String {
         let settings = ["--evaluate-rule-changes=false", "--json-schema-validation=false", "--home=.."];
-        run(&self.folder.0.join("tree"), &self.tool, &[arguments, &settings].concat())
+        let answer = run(&self.folder.0.join("tree"), &self.tool, &[arguments, &settings].concat());
+        answer.split_inclusive('\n').filter(|line| !line.starts_with(" WARN ")).collect()
     }
 
     /// Runs the expanded definition with each job's script replaced by one that saves its variables.
