@@ -127,8 +127,8 @@ impl Comparison {
             let ours = self.variables(plan);
             let runs_on_push = job.is_started_by_commits && ours["CI_PIPELINE_SOURCE"] == "push";
             let saved = probed.get(&unordered(name));
-            // `gitlab-ci-local` does not read `only` and `except`.
-            if theirs["only"].is_null() && theirs["except"].is_null() {
+            // `gitlab-ci-local` starts a job whatever `only`, `except` and `workflow` say.
+            if theirs["only"].is_null() && theirs["except"].is_null() && !expanded.contains_key("workflow") {
                 tally.compare("start", name, runs_on_push, saved.is_some());
             }
             let Some(saved) = saved.filter(|_| runs_on_push) else { continue };
