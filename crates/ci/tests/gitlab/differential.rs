@@ -95,11 +95,12 @@ impl Comparison {
             let image = job["image"].get("name").unwrap_or(&job["image"]).clone();
             let kept = ["variables", "parallel", "inherit", "rules", "when"];
             job.as_object_mut().unwrap().retain(|key, _| kept.contains(&key.as_str()));
-            job["variables"]["PROBED_IMAGE"] = json!(image.as_str().unwrap_or_default());
+            job["variables"]["CI_JOB_IMAGE"] = json!(image.as_str().unwrap_or_default());
             job["script"] = json!([r#"/usr/bin/env -0 > "$(/usr/bin/mktemp ../saved.XXXXXX)""#]);
         }
         fs::write(self.folder.0.join("tree/.gitlab-ci.yml"), json!(probe).to_string()).unwrap();
-        self.ask(&["--force-shell-executor", "--concurrency=2"]);
+        let ids = ["--variable=CI_PIPELINE_ID=1", "--variable=CI_PIPELINE_IID=1", "--variable=CI_JOB_ID=1"];
+        self.ask(&[&ids[..], &["--force-shell-executor", "--concurrency=2"]].concat());
         let saved = read_tree(&self.folder.0).into_iter().filter(|(path, _)| path.starts_with("saved."));
         let jobs = saved.map(|(_, content)| variables(&String::from_utf8_lossy(&content)));
         jobs.map(|variables| (unordered(&variables["CI_JOB_NAME"]), variables)).collect()
@@ -136,7 +137,7 @@ impl Comparison {
                 "image",
                 name,
                 ours.get("CI_JOB_IMAGE").map_or("", |name| name),
-                &saved["PROBED_IMAGE"],
+                &saved["CI_JOB_IMAGE"],
             );
             let rows = theirs["parallel"]["matrix"].as_array().into_iter().flatten();
             let maps = rows.chain([&theirs["variables"]]).chain(expanded.get("variables"));
