@@ -81,7 +81,8 @@ impl Comparison {
 
     fn ask(&self, arguments: &[&str]) -> String {
         let settings = ["--evaluate-rule-changes=false", "--json-schema-validation=false", "--home=.."];
-        run(&self.folder.0.join("tree"), &self.tool, &[arguments, &settings].concat())
+        let answer = run(&self.folder.0.join("tree"), &self.tool, &[arguments, &settings].concat());
+        answer.split_inclusive('\n').filter(|line| !line.starts_with(" WARN ")).collect()
     }
 
     /// Runs the expanded definition with each job's script replaced by one that saves its variables.
@@ -94,11 +95,12 @@ impl Comparison {
             let image = job["image"].get("name").unwrap_or(&job["image"]).clone();
             let kept = ["variables", "parallel", "inherit", "rules", "when"];
             job.as_object_mut().unwrap().retain(|key, _| kept.contains(&key.as_str()));
-            job["variables"]["PROBED_IMAGE"] = json!(image.as_str().unwrap_or_default());
+            job["variables"]["CI_JOB_IMAGE"] = json!(image.as_str().unwrap_or_default());
             job["script"] = json!([r#"/usr/bin/env -0 > "$(/usr/bin/mktemp ../saved.XXXXXX)""#]);
         }
         fs::write(self.folder.0.join("tree/.gitlab-ci.yml"), json!(probe).to_string()).unwrap();
-        self.ask(&["--force-shell-executor", "--concurrency=2"]);
+        let ids = ["--variable=CI_PIPELINE_ID=1", "--variable=CI_PIPELINE_IID=1", "--variable=CI_JOB_ID=1"];
+        self.ask(&[&ids[..], &["--force-shell-executor", "--concurrency=2"]].concat());
         let saved = read_tree(&self.folder.0).into_iter().filter(|(path, _)| path.starts_with("saved."));
         let jobs = saved.map(|(_, content)| variables(&String::from_utf8_lossy(&content)));
         jobs.map(|variables| (unordered(&variables["CI_JOB_NAME"]), variables)).collect()
@@ -126,8 +128,8 @@ impl Comparison {
             let ours = self.variables(plan);
             let runs_on_push = job.is_started_by_commits && ours["CI_PIPELINE_SOURCE"] == "push";
             let saved = probed.get(&unordered(name));
-            // `gitlab-ci-local` does not read `only` and `except`.
-            if theirs["only"].is_null() && theirs["except"].is_null() {
+            // `gitlab-ci-local` starts a job whatever `only`, `except` and `workflow` say.
+            if theirs["only"].is_null() && theirs["except"].is_null() && !expanded.contains_key("workflow") {
                 tally.compare("start", name, runs_on_push, saved.is_some());
             }
             let Some(saved) = saved.filter(|_| runs_on_push) else { continue };
@@ -135,7 +137,7 @@ impl Comparison {
                 "image",
                 name,
                 ours.get("CI_JOB_IMAGE").map_or("", |name| name),
-                &saved["PROBED_IMAGE"],
+                &saved["CI_JOB_IMAGE"],
             );
             let rows = theirs["parallel"]["matrix"].as_array().into_iter().flatten();
             let maps = rows.chain([&theirs["variables"]]).chain(expanded.get("variables"));
