@@ -46,7 +46,7 @@ impl Toolchain {
         let port = port.to_string();
         let given =
             |name| variables.iter().rfind(|(given, _)| given == name).map_or("", |(_, value)| value.as_str());
-        let mut values = vec![("prefix", self.prefix.as_str()), ("port", &port)];
+        let mut values = vec![("prefix", self.prefix.as_str()), ("version", &self.version), ("port", &port)];
         values.extend(SERVICE_VARIABLES.map(|name| (name, given(name))));
         Some(format!("set -eu\n{}{}", assignments(&values), self.service?))
     }

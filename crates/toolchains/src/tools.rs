@@ -107,7 +107,7 @@ static TOOLS: &[Tool] = &[
         without: &["gcc_", "gxx_", "binutils_", "sysroot_"],
         setup: include_str!("scripts/ruby-setup.sh"),
         path: &["{own}/bin", "{commands}"],
-        variables: &[("GEM_HOME", "{own}")],
+        variables: &[("GEM_HOME", "{own}"), ("GEMRC", "{own}/gemrc")],
         ..Tool::new("ruby", "ruby", &["ruby", "gem", "bundle", "bundler", "rake"])
     },
     Tool {

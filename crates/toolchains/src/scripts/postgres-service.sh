@@ -5,8 +5,9 @@ folder=$(mktemp -d /tmp/postgres.XXXXXX)
 options=(--pgdata="$folder/data" --username="$user" --encoding=UTF8 --locale=C.UTF-8 --nosync --auth-local=trust)
 if [ -n "$POSTGRES_PASSWORD" ]; then
   printf '%s\n' "$POSTGRES_PASSWORD" >"$folder/password"
-  # With md5, a password that is stored for SCRAM is checked by SCRAM.
-  options+=(--pwfile="$folder/password" --auth-host="${POSTGRES_HOST_AUTH_METHOD:-md5}")
+  method=scram-sha-256
+  [ "${version%%.*}" -ge 14 ] || method=md5
+  options+=(--pwfile="$folder/password" --auth-host="${POSTGRES_HOST_AUTH_METHOD:-$method}")
 else
   options+=(--auth-host=trust)
 fi

@@ -4,8 +4,9 @@ rm -rf "$own"
 library=$(find "$prefix/lib" -mindepth 2 -maxdepth 2 -path '*/python*/os.py' -printf '%h\n' -quit)
 name=${library##*/}
 packages=$own/lib/$name/site-packages
-mkdir -p "$own/bin" "$own/include" "$packages"
-find "$prefix/lib" -mindepth 1 -maxdepth 1 ! -name 'python[0-9]*' -exec ln -st "$own/lib" {} +
+mkdir -p "$own/bin" "$own/include" "$own/lib/pkgconfig" "$packages"
+find "$prefix/lib" -mindepth 1 -maxdepth 1 ! -name 'python[0-9]*' ! -name pkgconfig -exec ln -st "$own/lib" {} +
+find "$prefix/lib" -maxdepth 2 -path '*/pkgconfig/python*' -exec ln -st "$own/lib/pkgconfig" {} +
 find "$library" -mindepth 1 -maxdepth 1 ! -name site-packages -exec ln -st "$own/lib/$name" {} +
 cp -rs "$prefix/include/$name"* "$own/include"
 

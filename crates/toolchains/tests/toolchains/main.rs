@@ -1,0 +1,8 @@
+//! Tests the store against a channel on loopback, whose packages the tests build.
+
+mod channel;
+mod fetching;
+mod package;
+mod packages;
+mod store;
+mod versions;
