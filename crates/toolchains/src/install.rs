@@ -11,6 +11,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rattler_conda_types::RepoDataRecord;
 
+use crate::bytecode;
 use crate::channel::{Channel, Download};
 use crate::error::{Result, ToolchainError, at, blocking};
 use crate::store::{self, COMMANDS, SIZE, STORE_INSIDE, Store};
@@ -116,7 +117,11 @@ impl Draft {
             }
         }
         self.add_commands(&tree, &prefix, programs).map_err(at(&tree))?;
-        let bytes = open_to_all(&tree).map_err(at(&tree))?;
+        let mut bytes = 0;
+        for (file, size) in open_to_all(&tree).map_err(at(&tree))? {
+            bytecode::date_source(&file);
+            bytes += size;
+        }
         write_new(&tree.join(SIZE), &bytes.to_string(), 0o644).map_err(at(&tree))?;
         fs::rename(&tree, self.store.finished().join(&self.id)).map_err(at(&tree))
     }
@@ -146,9 +151,10 @@ fn write_new(path: &Path, content: &str, mode: u32) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode))
 }
 
-/// Lets everyone read a tree and only its owner write it, whatever the umask was, and adds up its bytes.
-fn open_to_all(tree: &Path) -> io::Result<u64> {
-    let (mut waiting, mut bytes) = (vec![tree.to_owned()], 0);
+/// Lets everyone read a tree and only its owner write it, whatever the umask was.
+/// It lists the files, with their sizes.
+fn open_to_all(tree: &Path) -> io::Result<Vec<(PathBuf, u64)>> {
+    let (mut waiting, mut files) = (vec![tree.to_owned()], Vec::new());
     while let Some(path) = waiting.pop() {
         let metadata = path.symlink_metadata()?;
         if metadata.is_symlink() {
@@ -161,8 +167,8 @@ fn open_to_all(tree: &Path) -> io::Result<u64> {
                 waiting.push(entry?.path());
             }
         } else {
-            bytes += metadata.len();
+            files.push((path, metadata.len()));
         }
     }
-    Ok(bytes)
+    Ok(files)
 }

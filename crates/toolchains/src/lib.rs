@@ -1,6 +1,7 @@
 //! Fetches the toolchains that CI jobs name from conda-forge, and keeps them in a bounded store that
 //! sandboxes see read-only. A repository chooses a tool and a version, never a source.
 
+mod bytecode;
 mod channel;
 mod choice;
 mod error;

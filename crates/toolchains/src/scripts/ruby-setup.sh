@@ -1,6 +1,8 @@
 # Makes a folder for gems, with the system's build tools under the names by which this Ruby calls them.
 [ -e "$own/.ready" ] && exit
 mkdir -p "$own/bin"
+# The programs of gems look for Ruby beside themselves.
+ln -sf "$prefix/bin/ruby" "$own/bin/ruby"
 # The package's own gemrc names the store, and outranks GEM_HOME.
 echo "gemhome: $own" >"$own/gemrc"
 target=$(uname -m)-conda-linux-gnu

@@ -1,7 +1,7 @@
 //! Tests what becomes of a package's files.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::process::Command;
 
 use serde_json::json;
@@ -49,6 +49,15 @@ async fn placeholders_become_the_path_inside() {
         fs::read_to_string(folder.join("binary")).unwrap(),
         format!("head\0{prefix}/a:{prefix}/b{zeros}\0tail")
     );
+}
+
+#[tokio::test]
+async fn a_python_source_gets_the_date_that_its_bytecode_records() {
+    let bytecode = "abcd\0\0\0\0\x2a\0\0\0\x04\0\0\0";
+    let python = Package::new("python", "3.12").file("lib/os.py", "pass");
+    let channel = Channel::with([python.file("lib/__pycache__/os.cpython-312.pyc", bytecode)]).await;
+    let (folder, _) = channel.prefix(&channel.provide("python", "").await);
+    assert_eq!(fs::metadata(folder.join("lib/os.py")).unwrap().mtime(), 0x2a);
 }
 
 #[tokio::test]
