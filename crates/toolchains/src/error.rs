@@ -37,7 +37,8 @@ pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> ToolchainError + '_ {
     |cause| ToolchainError::Store { path: path.to_owned(), cause }
 }
 
-/// Runs blocking work off the runtime's threads. It goes on if the caller is dropped, so it must own its locks.
+/// Runs blocking work off the runtime's threads.
+/// It goes on if the caller is dropped, so it must own its locks.
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -98,7 +98,8 @@ impl Index {
     }
 }
 
-/// Fetches a platform's index: the compressed one, or else the plain one, which is all that some mirrors have.
+/// Fetches a platform's index: the compressed one, or else the plain one, which is all that some mirrors
+/// have.
 async fn fetch_repodata(channel: &Channel, subdir: Subdir, draft: &Path) -> Result<Download> {
     let [compressed, plain] = ["repodata.json.zst", "repodata.json"].map(|file| Download {
         subdir: subdir.to_string(),

@@ -22,7 +22,8 @@ use crate::unpack::Unpacker;
 const MAX_PACKAGE_BYTES: u64 = 2 << 30;
 const DOWNLOADS_AT_ONCE: usize = 4;
 
-/// Makes sure that the store has the toolchain `id`, and holds it. Of workers that ask at once, one fetches it.
+/// Makes sure that the store has the toolchain `id`, and holds it.
+/// Of workers that ask at once, one fetches it.
 pub(crate) async fn install(
     store: &Store,
     channel: &Channel,

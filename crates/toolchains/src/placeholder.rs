@@ -13,7 +13,8 @@ pub(crate) fn replace_in_text(content: &[u8], placeholder: &[u8], prefix: &[u8])
     replaced
 }
 
-/// Replaces it in each C string and fills that up with zeros, so that nothing else moves. A longer prefix cannot fit.
+/// Replaces it in each C string and fills that up with zeros, so that nothing else moves.
+/// A longer prefix cannot fit.
 pub(crate) fn replace_in_binary(mut content: Vec<u8>, placeholder: &[u8], prefix: &[u8]) -> Option<Vec<u8>> {
     if prefix.len() > placeholder.len() {
         return None;

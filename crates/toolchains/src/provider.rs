@@ -64,7 +64,8 @@ impl Toolchains {
         self.store.finished()
     }
 
-    /// Provides a tool at a version as CI writes it, or at the nearest that can be had. No version means the newest stable.
+    /// Provides a tool at a version as CI writes it, or at the nearest that can be had.
+    /// No version means the newest stable.
     pub async fn provide(&self, tool: &str, version: Option<&str>) -> Result<Toolchain> {
         let quoted = |text: &str| text.chars().take(MAX_QUOTED_CHARS).collect();
         let tool = tools::find(tool).ok_or_else(|| ToolchainError::UnknownTool { tool: quoted(tool) })?;

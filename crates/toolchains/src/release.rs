@@ -24,7 +24,8 @@ pub(crate) struct Release {
 }
 
 impl Release {
-    /// Reads the version that opens `text`. A suffix that means nothing here, such as `-slim`, is passed over.
+    /// Reads the version that opens `text`.
+    /// A suffix that means nothing here, such as `-slim`, is passed over.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().trim_start_matches('v');
         let text = text.split('+').next()?;
@@ -69,7 +70,8 @@ fn prerelease(suffix: &str) -> Option<Prerelease> {
     Some((*stage, number.map_or(0, |(number, _)| number.into())))
 }
 
-/// Orders two versions by their numbers. A prerelease comes before its release, and text that is no version before all.
+/// Orders two versions by their numbers.
+/// A prerelease comes before its release, and text that is no version before all.
 pub fn compare_versions(a: &str, b: &str) -> Ordering {
     let order = |text| Release::parse(text).map(|release| release.order());
     order(a).cmp(&order(b))

@@ -1,4 +1,5 @@
-//! Splits a channel's `repodata.json`, which is too large to hold in memory, into small files by package name.
+//! Splits a channel's `repodata.json`, which is too large to hold in memory, into small files by package
+//! name.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};

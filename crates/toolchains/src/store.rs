@@ -16,7 +16,8 @@ pub(crate) const COMMANDS: &str = "pitcrew-commands";
 pub(crate) const SIZE: &str = "pitcrew-size";
 const LOCK_POLL: Duration = Duration::from_millis(50);
 
-/// The folder that holds toolchains, their drafts and locks, the channel's index and the answers to past requests.
+/// The folder that holds toolchains, their drafts and locks, the channel's index and the answers to past
+/// requests.
 #[derive(Clone)]
 pub(crate) struct Store {
     root: PathBuf,
@@ -70,7 +71,8 @@ impl Store {
         self.wait_for(name, File::try_lock).await
     }
 
-    /// Removes abandoned drafts, and then the least recently used toolchains that nobody holds, until the rest fit.
+    /// Removes abandoned drafts, and then the least recently used toolchains that nobody holds, until the
+    /// rest fit.
     pub fn evict(&self) -> Result<()> {
         for id in names_in(&self.drafts())? {
             if let Some(_lock) = self.lock_if_free(&id)? {

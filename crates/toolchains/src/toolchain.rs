@@ -19,7 +19,8 @@ const SERVICE_VARIABLES: [&str; 4] =
 #[derive(Clone, Debug)]
 pub struct Toolchain {
     pub tool: String,
-    /// The version. For a tool that `setup` installs from a registry it is as exact as the request was, or `latest`.
+    /// The version.
+    /// For a tool that `setup` installs from a registry it is as exact as the request was, or `latest`.
     pub version: String,
     /// A sentence that says so, if this stands in for a version that could not be had.
     pub substitution: Option<String>,

@@ -99,7 +99,8 @@ impl<'a> Unpacker<'a> {
         fs::write(file, replaced)
     }
 
-    /// Follows a path that a package names, and refuses one that ends outside the folder. A missing file gives nothing.
+    /// Follows a path that a package names, and refuses one that ends outside the folder.
+    /// A missing file gives nothing.
     fn inside(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         match self.folder.join(path).canonicalize() {
             Ok(real) if real.starts_with(&self.folder) => Ok(Some(real)),

@@ -109,7 +109,8 @@ impl Wanted {
             (_, [word, ..] | ["ruby", word]) if UNRELEASED.contains(word) => {
                 Self { unobtainable: true, ..newest }
             }
-            // PyPy and its like are named by the Python that they follow, and other Rubies by numbers of their own.
+            // PyPy and its like are named by the Python that they follow, and other Rubies by numbers of
+            // their own.
             (Numbering::Python, [word, ..]) if is_other(word) => {
                 let followed = Self::from_numbers(numbering, text)
                     .filter(|wanted| wanted.ranges.iter().all(|range| range.start[0] <= 3));
@@ -191,7 +192,8 @@ fn plain_name(version: &str, release: &Release) -> String {
 
 /// Lists the majors of Node that have reached long-term support, newest first.
 ///
-/// One does at the end of each October: an even one until 26, and from then on the one that is named for its year.
+/// One does at the end of each October: an even one until 26, and from then on the one that is named for its
+/// year.
 fn node_lts_majors() -> Vec<u64> {
     const YEAR: u64 = 31_556_952;
     const JANUARY_TO_NOVEMBER: u64 = 304 * 24 * 3600;
