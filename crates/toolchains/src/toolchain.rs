@@ -19,7 +19,8 @@ const SERVICE_VARIABLES: [&str; 4] =
 #[derive(Clone, Debug)]
 pub struct Toolchain {
     pub tool: String,
-    /// The version. For a tool that `setup` installs from a registry it is as exact as the request was, or `latest`.
+    /// The version.
+    /// For a tool that `setup` installs from a registry it is as exact as the request was, or `latest`.
     pub version: String,
     /// A sentence that says so, if this stands in for a version that could not be had.
     pub substitution: Option<String>,
@@ -46,7 +47,7 @@ impl Toolchain {
         let port = port.to_string();
         let given =
             |name| variables.iter().rfind(|(given, _)| given == name).map_or("", |(_, value)| value.as_str());
-        let mut values = vec![("prefix", self.prefix.as_str()), ("port", &port)];
+        let mut values = vec![("prefix", self.prefix.as_str()), ("version", &self.version), ("port", &port)];
         values.extend(SERVICE_VARIABLES.map(|name| (name, given(name))));
         Some(format!("set -eu\n{}{}", assignments(&values), self.service?))
     }
