@@ -77,7 +77,7 @@ impl Server {
             }
             Event::Failed(mut failure) => {
                 if let Some(pipeline) = &mut failure.pipeline {
-                    pipeline.name = self.redactor.redact(&pipeline.name).into();
+                    pipeline.redact(|text| self.redactor.redact(text).into());
                 }
                 let mut repair = RepairJob::new(failure);
                 repair.by_secret_token = by_secret_token;

@@ -134,7 +134,7 @@ impl Sweeper<'_> {
         if !site.policy(false).await?.repairs_trigger(pipeline.trigger.as_deref()) {
             return Ok(());
         }
-        pipeline.name = site.redactor().redact(&pipeline.name).into();
+        pipeline.redact(|text| site.redactor().redact(text).into());
         let delivery = Delivery { provider, id, event: "sweep".into(), body: Vec::new() };
         let failed = RepairJob::new(failure).delivered(delivery, self.context.rules.per_repo);
         self.job.check_lease().await?;

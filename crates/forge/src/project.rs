@@ -58,6 +58,12 @@ impl Pipeline {
         self.workflow.as_deref().unwrap_or(&self.name)
     }
 
+    /// Passes the texts that a repository's authors chose through `redact`, before the pipeline is stored.
+    pub fn redact(&mut self, redact: impl Fn(&str) -> String) {
+        self.name = redact(&self.name);
+        self.workflow = self.workflow.as_deref().map(redact);
+    }
+
     /// Whether only [`Project::pipelines`] can tell what started it. The webhooks of a check suite and of a
     /// child pipeline do not.
     pub fn lacks_trigger(&self) -> bool {
