@@ -73,13 +73,15 @@ async fn an_edit_made_meanwhile_is_not_overwritten() {
 }
 
 #[tokio::test]
-async fn with_no_policy_or_repository_it_offers_what_init_would_write() {
+async fn with_no_policy_or_repository_it_replays_the_projects_ci() {
     let mut shop = checkout(good_model()).await;
     fs::remove_dir_all(shop.dir().join(".git")).unwrap();
     fs::remove_file(shop.dir().join(".pitcrew.yaml")).unwrap();
-    fs::write(shop.dir().join("Makefile"), "test:\n\tsh test.sh\n").unwrap();
     let (succeeded, said) = shop.cli(&["fix", "--json"]).await;
-    assert!(succeeded && said.contains("\"make test\"") && said.contains("\"proven\": true"), "{said}");
+    assert!(
+        succeeded && said.contains("\"test: Run sh test.sh\"") && said.contains("\"proven\": true"),
+        "{said}"
+    );
     assert!(!shop.dir().join(".pitcrew.yaml").exists());
 
     shop.set("PITCREW_MODEL_API_KEY", "");

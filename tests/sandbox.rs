@@ -95,7 +95,7 @@ async fn hooks_and_config_that_the_model_writes_never_run_on_the_host() {
     let outside = tempfile::tempdir().unwrap();
     let touch = format!("touch {}/ran", outside.path().display());
     let plant = format!(
-        r#"rm .git; for repo in . src/nested vendor/sub; do
+        r#"rm -r .git; for repo in . src/nested vendor/sub; do
             git init -q $repo && echo x > $repo/.keep && git -C $repo add .keep
             git -C $repo -c user.name=a -c user.email=a@example.com commit -qm x
             for key in core.fsmonitor core.pager filter.x.clean filter.x.smudge diff.x.command diff.x.textconv; do

@@ -31,4 +31,12 @@ pub struct Trigger {
     pub pull_request: Option<u64>,
     pub sha: String,
     pub commit_message: String,
+    /// The file that a GitLab project names in place of `.gitlab-ci.yml`.
+    pub config_path: Option<String>,
+}
+
+impl Trigger {
+    pub(crate) fn gitlab_root_file(&self) -> &str {
+        self.config_path.as_deref().unwrap_or(".gitlab-ci.yml")
+    }
 }

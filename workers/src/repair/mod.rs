@@ -67,6 +67,12 @@ impl Task for RepairJob {
             Ok(mut admission) => {
                 // The operator may have changed the rules since.
                 context.forges.rules.cap(&site.home, &mut admission.policy);
+                // GitLab lets a project keep its CI definition in any file.
+                self.failure
+                    .pipeline
+                    .iter()
+                    .flat_map(|it| &it.workflow)
+                    .for_each(|path| admission.policy.protect(path));
                 let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
                 let repair = Repair {
                     site: &site,

@@ -63,7 +63,7 @@ impl<'a> Event<'a> {
             ("CI_SERVER_FQDN", authority),
             ("CI_SERVER_HOST", authority.split(':').next().unwrap_or_default()),
             ("CI_API_V4_URL", &format!("{server_url}/api/v4")),
-            ("CI_CONFIG_PATH", ".gitlab-ci.yml"),
+            ("CI_CONFIG_PATH", self.trigger.gitlab_root_file()),
             ("CI_PROJECT_PATH", repository),
             ("CI_PROJECT_PATH_SLUG", &slug(repository)),
             ("CI_PROJECT_NAME", project),

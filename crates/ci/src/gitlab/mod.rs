@@ -18,14 +18,14 @@ mod variables;
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use self::{context::Context, event::Event, pipeline::ROOT_FILE};
+use self::{context::Context, event::Event};
 pub(crate) use self::{plan::Plan, replay::Replay};
 use crate::{Files, Listing, Trigger};
 
 /// Lists each job as the first pipeline that starts it would run it.
 pub(crate) fn list(files: &Files, trigger: &Trigger) -> Listing {
     let mut listing = Listing::default();
-    if !files.exists(ROOT_FILE) {
+    if !files.exists(trigger.gitlab_root_file()) {
         return listing;
     }
     let context = Context::new(files);

@@ -16,7 +16,6 @@ use super::{
 };
 use crate::{Job, Problem, yaml::Node};
 
-pub(super) const ROOT_FILE: &str = ".gitlab-ci.yml";
 /// The most jobs of a pipeline with its children, counting each leg.
 const MAX_JOBS: usize = 2000;
 /// GitLab's own limit.
@@ -37,7 +36,7 @@ const SETTINGS: [&str; 11] = [
 
 /// In the jobs that it returns, `is_started_by_commits` says whether this event starts them.
 pub(super) fn jobs(context: &Context, event: &Event) -> Result<Vec<Job>, Problem> {
-    let definition = include::read_file(context, ROOT_FILE, &event.variables())?;
+    let definition = include::read_file(context, event.trigger.gitlab_root_file(), &event.variables())?;
     read(context, event, &definition, &Variables::default(), 0)
 }
 
@@ -154,7 +153,7 @@ impl Pipeline<'_> {
         };
         let unseen = || (!is_whole).then(|| "its definition cannot be read in full".to_owned());
         let mut job = Job {
-            workflow: ROOT_FILE.to_owned(),
+            workflow: event.trigger.gitlab_root_file().to_owned(),
             id: id.to_owned(),
             name: leg.name,
             is_started_by_commits: self.runs
