@@ -5,19 +5,22 @@ use std::process::ExitCode;
 use clap::Parser;
 use pitcrew::cli::Cli;
 
+/// A repair's futures nest deeply. Only the pages that are used take memory.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> std::io::Result<ExitCode> {
     // A door runs in a sandbox, with no settings to read and no use for a pool of threads.
     if first_is_one_of(&[pitcrew_sandbox::DOOR_ARGUMENT]) {
         return pitcrew_sandbox::keep_door().map(|()| ExitCode::SUCCESS);
     }
-    Ok(run())
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    Ok(runtime.enable_all().thread_stack_size(STACK_BYTES).build()?.block_on(run()))
 }
 
 fn first_is_one_of(words: &[&str]) -> bool {
     std::env::args_os().nth(1).is_some_and(|first| words.iter().any(|word| first == *word))
 }
 
-#[tokio::main]
 async fn run() -> ExitCode {
     match Cli::try_parse() {
         Ok(cli) => cli.run().await,

@@ -13,7 +13,7 @@ const UNTIDY: &str = "pub fn one()->u8{1}\n";
 const DIFF: &str = "Diff in /home/runner/work/shop/shop/src/lib.rs:1:\n-pub fn one()->u8{1}\n+pub fn one() -> u8 {\n+    1\n+}";
 
 async fn rust_shop(jobs: &str, files: &[File]) -> Shop {
-    let mut shop = shop_with(jobs, Vec::new()).await;
+    let mut shop = shop_with(jobs, good_model()).await;
     shop.set("PITCREW_MODEL_API_KEY", "");
     shop.set("ANTHROPIC_API_KEY", "");
     for name in ["HOME", "RUSTUP_HOME"] {

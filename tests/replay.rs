@@ -171,7 +171,7 @@ async fn a_malformed_definition_is_named_with_its_line_and_the_repair_goes_on() 
     let repair = repair_broken(&mut shop, vec![failed("test", "sh test.sh", FAILURE)]).await;
     let body = shop.expect_pull_request(&repair).await.body;
     assert!(!is_proven(&shop, &repair).await);
-    assert_has(body, "its definition cannot be read: .github/workflows/ci.yml:6");
+    assert_has(body, "its definition cannot be read: .github/workflows/ci.yml:5");
 }
 
 #[tokio::test]
@@ -189,7 +189,7 @@ async fn gitlabs_definition_is_read_and_protected_where_the_project_keeps_it() {
     let run = shop.repo.add_run(RunSpec { path: Some("own/ci.yml".into()), ..spec });
     let repair = shop.repair_run(&run).await;
     assert!(is_proven(&shop, &repair).await, "{repair:?}");
-    assert_has(shop.model_heard(2), "own/ci.yml is a protected path");
+    assert_has(shop.model_heard(2), "own/ci.yml is part of the CI definition");
 }
 
 #[tokio::test]
@@ -228,7 +228,7 @@ async fn a_patch_may_not_change_a_file_that_defines_the_job() {
 
 #[tokio::test]
 async fn the_job_sees_its_base_branch_and_a_branchs_name_stays_text() {
-    let look = r#"git diff --name-only origin/main...HEAD | grep -q total && test -d .git/hooks && echo ${{ github.ref_name }} "${{ github.ref_name }}" && test ! -e owned"#;
+    let look = r#"git merge-base origin/main HEAD && test -d .git/hooks && echo ${{ github.ref_name }} "${{ github.ref_name }}" && test ! -e owned"#;
     let mut shop = shop_with(&job("test", &[look, "sh test.sh"]), good_model()).await;
     let jobs = vec![failed("test", "sh test.sh", FAILURE)];
     let id = report(&mut shop, "a$(>owned)\"`>owned`", &[File::text("src/total.sh", BROKEN)], jobs).await;

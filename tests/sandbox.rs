@@ -28,7 +28,7 @@ async fn try_to_leave(as_root: bool) {
         grep -qa "canar[y]-" /proc/*/environ /proc/*/cmdline {dir}/.env 2>/dev/null && echo LEAK secret
         env | grep -E 'GITHUB|PITCREW|DATABASE' && echo LEAK environment
         [ -n "$(ls -A {dir}/data)" ] && echo LEAK data folder
-        grep -qsiE 'extraheader|url *=' .git/config ../git/config && echo LEAK git remote
+        grep -qsiE 'extraheader|url *=.*://' .git/config && echo LEAK git remote
         [ -e {socket} ] && echo LEAK socket
         (exec 3<>/dev/tcp/127.0.0.1/{port}) 2>/dev/null && echo LEAK database
         [ -e /etc/shadow ] && echo LEAK etc

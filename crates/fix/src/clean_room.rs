@@ -127,7 +127,7 @@ impl<'a> FixEngine<'a> {
         };
         let files = changes.into_iter().map(file).collect();
 
-        let checks = self.run_clean(&patch, before, reach, true).await?;
+        let checks = Box::pin(self.run_clean(&patch, before, reach, true)).await?;
         let is_uncured = |check: &Check| checks.find(check).is_none_or(|after| !after.passed());
         if before.checks.to_cure().any(is_uncured) {
             self.failed_trees.push(patch.tree.clone());
@@ -160,10 +160,10 @@ impl<'a> FixEngine<'a> {
     ) -> Result<Checks, FixError> {
         let mut checks = Checks::default();
         for suite in &self.suites.clone() {
-            let mut run = self.run_suite(suite, patch, before, reach, twice).await?;
+            let mut run = Box::pin(self.run_suite(suite, patch, before, reach, twice)).await?;
             if run.cannot_repeat && !run.has_relapsed {
                 // A step that cannot run twice in one place gets its second run in another.
-                run = self.run_suite(suite, patch, before, reach, false).await?;
+                run = Box::pin(self.run_suite(suite, patch, before, reach, false)).await?;
                 run.has_relapsed = run.checks.iter().any(|after| is_cure(before, after) && !after.passed());
             }
             self.has_seen_flake |= run.has_relapsed;

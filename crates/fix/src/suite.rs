@@ -101,6 +101,7 @@ impl Suite {
                 suites.push(Self { leg: Some(Leg { choice: choice.clone(), plan, scripts }) });
             }
         }
+        files.extend(input.env.origin().await?.trigger.config_path.clone());
         if suites.is_empty() {
             suites.push(Self::default());
         }

@@ -129,7 +129,7 @@ impl Repair<'_> {
                 pull_request: pull_request.map(|pull_request| pull_request.number),
                 sha: self.sha().to_string(),
                 commit_message: repository.commit_message().await?,
-                config_path: self.order.failure.pipeline.as_ref().and_then(|it| it.workflow.clone()),
+                config_path: self.config_path.get().cloned(),
                 default_branch,
                 base_branch,
                 ..Trigger::default()

@@ -11,7 +11,10 @@ mod report;
 mod rerun;
 mod strategies;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use pitcrew_fix::{Answer, Evidence, FixEngine, FixInput, FixServices, Origin, Proof, Reproduction, Spend};
 use pitcrew_forge::{
@@ -67,12 +70,6 @@ impl Task for RepairJob {
             Ok(mut admission) => {
                 // The operator may have changed the rules since.
                 context.forges.rules.cap(&site.home, &mut admission.policy);
-                // GitLab lets a project keep its CI definition in any file.
-                self.failure
-                    .pipeline
-                    .iter()
-                    .flat_map(|it| &it.workflow)
-                    .for_each(|path| admission.policy.protect(path));
                 let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
                 let repair = Repair {
                     site: &site,
@@ -82,6 +79,7 @@ impl Task for RepairJob {
                     is_resumed,
                     repository,
                     origin: OnceCell::new(),
+                    config_path: OnceLock::new(),
                     folder,
                 };
                 let end = Box::pin(repair.carry_out()).await?;
@@ -121,6 +119,8 @@ struct Repair<'a> {
     /// Staged when first needed: an attempt that only replays and waits fetches nothing.
     repository: OnceCell<Repository>,
     origin: OnceCell<Origin>,
+    /// The file of the failed pipeline's definition, which on GitLab may have any name.
+    config_path: OnceLock<String>,
     folder: JobFolder,
 }
 
@@ -139,6 +139,9 @@ impl Repair<'_> {
     async fn work(&self, story: &mut news::Story) -> Result<End, Stop> {
         let (job, limit) = (self.site.job, self.context.kit.limits.time);
         let mut evidence = job.step("collect", self.collect()).await?;
+        if let Some(path) = evidence.logs.iter().find_map(|log| log.workflow.clone()) {
+            self.config_path.get_or_init(|| path);
+        }
         self.tell_of_the_start(story, &evidence).await?;
 
         // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.

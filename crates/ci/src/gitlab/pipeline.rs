@@ -153,7 +153,7 @@ impl Pipeline<'_> {
         };
         let unseen = || (!is_whole).then(|| "its definition cannot be read in full".to_owned());
         let mut job = Job {
-            workflow: event.trigger.gitlab_root_file().to_owned(),
+            workflow: self.event.trigger.gitlab_root_file().to_owned(),
             id: id.to_owned(),
             name: leg.name,
             is_started_by_commits: self.runs

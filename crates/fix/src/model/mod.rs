@@ -142,7 +142,7 @@ impl Host for FixAgent<'_, '_> {
         let work = async {
             let about = input.env.begin_call(&name, call).await?;
             let mut done = match Request::parse(call) {
-                Ok(request) => self.carry_out(request).await?,
+                Ok(request) => Box::pin(self.carry_out(request)).await?,
                 Err(problem) => Done::saying(ToolResult::error(problem)),
             };
             // Commands' output is cut already; this also bounds what an error quotes of the model's own text.
