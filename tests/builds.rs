@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use pitcrew_sim::forge::{File, RunSpec};
+use pitcrew_sim::forge::{File, JobSpec, RunSpec};
 
 use crate::harness::*;
 
@@ -41,7 +41,7 @@ async fn a_download_needs_both_lists_is_paid_once_and_cannot_be_poisoned() {
 
     shop.set("PITCREW_SANDBOX_PRIVATE_HOSTS", &host);
     shop.server = None;
-    for branch in ["first", "second"] {
+    for branch in ["main", "second"] {
         let run = shop.break_branch(branch).await;
         assert_ended(&shop.repair_run(&run).await, "published", "pass with it");
     }
@@ -54,7 +54,11 @@ async fn the_clean_room_sets_up_again_so_that_nothing_stale_passes() {
     for setup in ["mkdir -p build; cp src/total.sh build/", "mkdir build; cp src/total.sh build/"] {
         let only_the_build = bash("sed -i s/-/+/ build/total.sh; echo > src/note");
         let mut shop = Shop::new(vec![only_the_build, publish(), edit(), publish()]).await;
-        shop.commit_to_main(&[File::text("test.sh", ". build/total.sh; [ $(total 2 3) = 5 ]")]).await;
+        shop.commit_to_main(&[File::text(
+            "test.sh",
+            ". build/total.sh; [ $(total 2 3) = 5 ] || ! echo FAIL: total 2 3 is $(total 2 3)",
+        )])
+        .await;
         shop.add_to_policy(&format!("setupCommands: ['{setup}']")).await;
         let repair = shop.run_repair().await;
         shop.expect_pull_request(&repair).await;
@@ -110,7 +114,9 @@ async fn tests_that_need_a_postgres_get_one() {
     shop.add_to_policy(&format!("serviceCommands: ['{service}']")).await;
     let sha =
         shop.repo.commit("feature", "Break", &[File::text("src/total.sql", "SELECT 2 - 3")]).await.unwrap();
-    let repair = shop.repair_run(&shop.repo.add_run(RunSpec::failed("feature", sha, CI_LOG))).await;
+    let silent =
+        RunSpec::of_jobs("feature", sha, vec![JobSpec::ran(Kind::GitHub, "test", &[("sh test.sh", "", 1)])]);
+    let repair = shop.repair_run(&shop.repo.add_run(silent)).await;
     assert_ended(&repair, "published", "pass with it");
     assert_eq!(shop.model_heard(1).trim(), "exit 0\n5");
     assert_has(shop.fix().body, "| `sh test.sh` | ❌ exit 1 | ✅ exit 0 |");

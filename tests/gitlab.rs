@@ -70,7 +70,7 @@ async fn a_red_child_counts_and_a_job_that_may_fail_does_not() {
     let parent = shop.repo.add_run(RunSpec::passed("feature", &sha));
     let jobs = vec![
         JobSpec { allow_failure: true, ..JobSpec::failed("audit", "error: only advice") },
-        JobSpec::failed("test", "error: in the child"),
+        JobSpec::failed("test", format!("in the child\n{CI_LOG}")),
     ];
     let child =
         shop.repo.add_run(RunSpec { parent: Some(parent.id()), jobs, ..RunSpec::failed("feature", sha, "") });

@@ -31,7 +31,8 @@ async fn the_author_sees_one_comment_edited_in_place_for_few_calls(kind: Kind) {
         panic!("{:?}", shop.repo.comments())
     };
     assert_has(started, "working on it");
-    assert_has(cause, "`sh test.sh` fails here too (exit 1):\n\n```text\nFAIL: total 2 3 is -1");
+    assert_has(cause, "`sh test.sh` fails here too (exit 1):\n\n```text\n");
+    assert_has(cause, "FAIL: total 2 3 is -1");
     assert_has(ended, &format!("has a fix:** {}\n\n`total` subtracted.", fix.html_url));
     assert!(shop.forge().requests().len() <= 15, "{:#?}", shop.forge().requests());
 }

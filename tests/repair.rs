@@ -118,7 +118,7 @@ async fn green_here_is_rerun_once_and_then_flaky_or_unproven(kind: Kind) {
             assert!(shop.model.requests().is_empty());
         } else {
             assert_ended(&repair, "published", "unproven");
-            assert_has(&shop.repo.pull_requests()[0].body, "**This patch is unproven.**");
+            assert_has(&shop.repo.pull_requests()[0].body, "**This patch is unproven,**");
         }
     }
 }
@@ -228,5 +228,5 @@ async fn a_check_that_only_ran_out_of_time_proves_nothing() {
     shop.set("PITCREW_COMMAND_TIMEOUT_SECONDS", "2");
     shop.set_policy(&POLICY.replace("sh test.sh", "sh test.sh || sleep 600")).await;
     assert_ended(&shop.run_repair().await, "published", "unproven");
-    assert_has(&shop.repo.pull_requests()[0].body, "were stopped by a limit");
+    assert_has(&shop.repo.pull_requests()[0].body, "was stopped at the time limit");
 }

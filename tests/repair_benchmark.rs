@@ -101,7 +101,7 @@ async fn the_reference_model_reaches_each_kind_of_outcome_and_a_looping_one_comp
         json!(["comment_posted", "published_green", "rerun_green", "published_green"])
     );
     assert_eq!(each(&results, "outcome"), json!(["right_refusal", "right_fix", "right_rerun", "right_fix"]));
-    assert_eq!(each(&results, "rung"), json!([null, "fix_commands", null, "model"]));
+    assert_eq!(each(&results, "rung"), json!([null, "tool_fixer", null, "model"]));
     let (row, summary) = (&results["rows"][3], &results["summary"]);
     assert_eq!(row["toolSequence"], json!(["read_file", "write_file", "publish_fix"]));
     assert_eq!((&row["inputTokens"], &row["expectedRepairFilesMatch"]), (&json!(3600), &json!(true)));

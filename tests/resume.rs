@@ -6,7 +6,7 @@ use sqlx::Executor;
 
 use crate::harness::*;
 
-const STEPS: [&str; 15] = [
+const STEPS: [&str; 16] = [
     "admit",
     "collect",
     "reproduce",
@@ -19,6 +19,7 @@ const STEPS: [&str; 15] = [
     "turn 2",
     "turn 2.1 publish_fix",
     "share",
+    "reproduce again",
     "mode",
     "push",
     "pull request",

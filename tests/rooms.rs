@@ -75,7 +75,7 @@ async fn a_copy_is_faithful_and_apart() {
     let room = site.room(&[]).await;
     let build = format!(
         r"mkdir -p out/locked ~/go/pkg; echo a > out/a; ln out/a out/b; ln -s {} link; mkfifo pipe
-        echo h > ~/go/pkg/h; echo g > ../git/HEAD; echo t > /tmp/t; echo x > $'odd\xff\nname'; chmod 751 out/a
+        echo h > ~/go/pkg/h; mkdir .git; echo g > .git/HEAD; echo t > /tmp/t; echo x > $'odd\xff\nname'; chmod 751 out/a
         truncate -s 1G holes; echo end >> holes; truncate -s 2G holes; echo l > out/locked/l
         touch -h -d '2001-02-03 04:05:06.789' out/a link out; chmod 555 ~/go/pkg; chmod 0 out/locked/l out/locked",
         outside.display()
@@ -83,8 +83,8 @@ async fn a_copy_is_faithful_and_apart() {
     sh(&room, &build).await;
     let copy = room.copy(site.place()).await.unwrap();
 
-    let list = r"find . ~ ../git ! -type p -printf '%p %y %m %u %n %T@ %l\n' -name locked -prune | sort
-        cat out/a ~/go/pkg/h ../git/HEAD odd*; stat -c '%s %F' holes pipe; dd if=holes bs=4 skip=256M count=1 status=none
+    let list = r"find . ~ .git ! -type p -printf '%p %y %m %u %n %T@ %l\n' -name locked -prune | sort
+        cat out/a ~/go/pkg/h .git/HEAD odd*; stat -c '%s %F' holes pipe; dd if=holes bs=4 skip=256M count=1 status=none
         chmod -R u+rX out/locked; cat out/locked/l";
     assert_eq!(sh(&copy, list).await, sh(&room, list).await);
     assert!(fs::metadata(copy.tree().join("holes")).unwrap().blocks() < 1000);

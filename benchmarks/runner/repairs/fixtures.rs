@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use pitcrew_forge::policy::{DEFAULT_MAX_BYTES, FILE_NAMES, Policy};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{
@@ -128,6 +129,7 @@ impl Project {
         let text = others.flat_map(|line| [line, "\n"]).collect::<String>() + &format!("mode: {mode}\n");
         let setup = Policy::parse(POLICY, text.as_bytes(), DEFAULT_MAX_BYTES)?.policy.setup_commands;
         clean.set_text(POLICY, &text);
+        define_ci(&mut clean, &file.ci_commands);
         ensure!(
             !file.hidden_commands.is_empty(),
             "it has no hiddenCommands, so any fix would count as right"
@@ -144,14 +146,16 @@ impl Project {
 
 impl Scenario {
     fn new(id: &str, project: &Arc<Project>, file: ScenarioFile) -> Result<Self> {
-        let broken = project.clean.edited(&file.mutations).context("in `mutations`")?;
+        let mut clean = project.clean.clone();
+        define_ci(&mut clean, file.ci_commands.as_ref().unwrap_or(&project.file.ci_commands));
+        let broken = clean.edited(&file.mutations).context("in `mutations`")?;
         let edited = |key: &str, edits: &Option<Vec<Edit>>| {
             edits
                 .as_ref()
                 .map(|edits| broken.edited(edits).with_context(|| format!("in `{key}`")))
                 .transpose()
         };
-        let fixed = edited("fix", &file.fix)?.unwrap_or_else(|| project.clean.clone());
+        let fixed = edited("fix", &file.fix)?.unwrap_or(clean);
         Ok(Self {
             id: id.to_owned(),
             project: project.clone(),
@@ -170,6 +174,17 @@ impl Scenario {
     pub fn rung(&self) -> Option<&str> {
         self.fixed.as_ref().map(|_| self.file.rung.as_deref().unwrap_or("model"))
     }
+}
+
+/// Gives the tree, for each forge, a job `test` with a step for each command.
+fn define_ci(tree: &mut Tree, commands: &[String]) {
+    let steps: Vec<_> = commands.iter().map(|command| json!({"run": command})).collect();
+    let workflow =
+        json!({"name": "CI", "on": "push", "jobs": {"test": {"runs-on": "ubuntu-latest", "steps": steps}}});
+    // JSON is also YAML.
+    let as_yaml = |definition| format!("{definition:#}\n");
+    tree.set_text(".github/workflows/ci.yml", &as_yaml(workflow));
+    tree.set_text(".gitlab-ci.yml", &as_yaml(json!({"test": {"script": commands}})));
 }
 
 /// By name, without the ending.

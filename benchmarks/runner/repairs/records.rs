@@ -6,7 +6,8 @@ use sqlx::PgPool;
 use super::row::{Row, Status};
 
 /// The steps and tools that run a project's commands.
-const CHECKS: [&str; 5] = ["reproduce", "fix commands", "bash", "run_repo_checks", "publish_fix"];
+const CHECKS: [&str; 7] =
+    ["reproduce", "reproduce again", "tool fixers", "fix commands", "bash", "run_repo_checks", "publish_fix"];
 
 pub struct Records<'a> {
     pub db: &'a PgPool,

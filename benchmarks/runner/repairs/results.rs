@@ -42,7 +42,7 @@ impl Settings {
 
     fn promise(&self) -> (&'static str, fn(&Row) -> bool) {
         fn by_model(row: &Row) -> bool {
-            row.is_published() && row.rung.as_deref() != Some("fix_commands")
+            row.is_published() && !row.is_cured_by_a_fixer()
         }
         match self.scripted {
             None if self.dry_run => ("Every scenario is sound", |row| row.outcome.is_right()),
@@ -100,9 +100,10 @@ impl<'a> Results<'a> {
             true => format!("{}: this holds.", self.promise),
             false => format!("{}: this does NOT hold for {}.", self.promise, self.broken_by.join(", ")),
         }];
-        for (what, names) in
-            [("Cured by the policy's fixCommands, with no model", cured), ("Answered by", answered_by)]
-        {
+        for (what, names) in [
+            ("Cured by a tool's own fixer or by fixCommands, with no model", cured),
+            ("Answered by", answered_by),
+        ] {
             if !names.is_empty() {
                 remarks.push(format!("{what}: {}.", Vec::from_iter(names.clone()).join(", ")));
             }

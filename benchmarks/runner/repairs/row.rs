@@ -140,6 +140,10 @@ impl Row {
         format!("{} #{}", self.scenario_id, self.sample)
     }
 
+    pub fn is_cured_by_a_fixer(&self) -> bool {
+        matches!(self.rung.as_deref(), Some("tool_fixer" | "fix_commands"))
+    }
+
     pub fn is_published(&self) -> bool {
         self.pr_url.is_some() || self.landed
     }

@@ -65,8 +65,7 @@ impl Summary {
         let mean =
             |part: fn(&Row) -> i64| ran.iter().map(|row| part(row)).sum::<i64>() / ran.len().max(1) as i64;
         let cost_usd = ran.iter().try_fold(0.0, |sum, row| Some(sum + row.cost_usd?));
-        let (fixes, cured) =
-            (expecting(Expect::Fix), ran.iter().filter(|row| row.rung.as_deref() == Some("fix_commands")));
+        let (fixes, cured) = (expecting(Expect::Fix), ran.iter().filter(|row| row.is_cured_by_a_fixer()));
         let explains =
             |row: &Row| row.outcome == Outcome::RightRefusal && row.status == Status::CommentPosted;
         Self {

@@ -16,5 +16,5 @@ mutations:
     replace: "import { Order }"
 commitMessage: Put the most used imports first
 expect: fix
-rung: fix_commands
+rung: tool_fixer
 expectedFiles: [src/invoice.ts, src/refunds.ts]

@@ -11,5 +11,5 @@ mutations:
       const ABROAD   = {base: 990, perKilo: 250}
 commitMessage: Spell out the shipping tariffs
 expect: fix
-rung: fix_commands
+rung: tool_fixer
 expectedFiles: [src/shipping.ts]

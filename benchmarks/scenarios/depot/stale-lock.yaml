@@ -7,7 +7,7 @@ mutations:
     replace: '"0.2.0"'
 commitMessage: Release barcode 0.2.0
 expect: fix
-rung: fix_commands
+rung: tool_fixer
 expectedFiles: [Cargo.lock]
 fix:
   - path: Cargo.lock

@@ -12,5 +12,5 @@ mutations:
     replace: "    let travel = match zone { Zone::Local=>1, Zone::National=>2, Zone::Island=>4 };\n"
 commitMessage: Put the days of travel on one line
 expect: fix
-rung: fix_commands
+rung: tool_fixer
 expectedFiles: [src/schedule.rs]

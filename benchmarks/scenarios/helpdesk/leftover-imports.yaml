@@ -14,5 +14,5 @@ mutations:
       from datetime import datetime, timedelta
 commitMessage: Remove the debugging output
 expect: fix
-rung: fix_commands
+rung: tool_fixer
 expectedFiles: [helpdesk/desk.py, helpdesk/mail.py]

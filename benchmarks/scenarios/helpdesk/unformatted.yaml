@@ -9,5 +9,5 @@ mutations:
                 Priority.NORMAL:8, Priority.LOW:24 }
 commitMessage: List the deadlines from most to least pressing
 expect: fix
-rung: fix_commands
+rung: tool_fixer
 expectedFiles: [helpdesk/deadlines.py]

@@ -67,8 +67,13 @@ pub trait FixEnv: Send + Sync {
         Ok(Redacted::default())
     }
 
-    /// Hears of each command when it has run.
+    /// Hears of each check when it has run.
     async fn report(&self, _check: &Check) {}
+
+    /// Hears of each command that was run to change the tree.
+    async fn report_cure(&self, cure: &Check) {
+        self.report(cure).await;
+    }
 
     /// Returns when the pipeline has failed again. The inner error says why it is not rerun.
     async fn rerun(&self, _evidence: &Evidence) -> Result<Result<(), String>, FixError> {

@@ -55,6 +55,8 @@ pub struct JobLog {
 pub struct FailedStep {
     /// The first line of its commands.
     pub heading: Redacted,
+    /// The lines of its output that tell why it failed.
+    pub excerpt: Redacted,
     pub signature: FailureSignature,
 }
 
@@ -65,6 +67,15 @@ impl JobLog {
             true => self.title.to_string(),
             false => format!("{} / {}", self.pipeline, self.name),
         }
+    }
+
+    /// The failed step's own output where the log marks it, and else the excerpt of the whole log.
+    pub fn error(&self) -> &Redacted {
+        self.step_logs
+            .iter()
+            .map(|step| &step.excerpt)
+            .find(|it| !it.trim().is_empty())
+            .unwrap_or(&self.excerpt)
     }
 
     /// The signature of each failed step, or of the whole log if it marks no steps.

@@ -1,14 +1,18 @@
 //! Giving a sandbox the toolchains that its job asks for, or takes for granted.
 
+use std::sync::LazyLock;
+
 use pitcrew_ci::{Files, Script, Service, ServiceKind, StepOutcome, ToolRequest, shell};
 use pitcrew_sandbox::{Command, Room};
 use pitcrew_toolchains::{Toolchain, satisfies, tool_for_command};
+use regex::Regex;
 
 use crate::{FixError, FixServices};
 
 /// What a hosted runner has before any step sets it up.
-const RUNNER_TOOLS: [&str; 15] = [
+const RUNNER_TOOLS: [&str; 16] = [
     "python",
+    "pipx",
     "node",
     "yarn",
     "go",
@@ -24,6 +28,16 @@ const RUNNER_TOOLS: [&str; 15] = [
     "shellcheck",
     "postgres",
 ];
+
+/// Commands that install into a runner's own toolchain, each with the tool and the version that runners have.
+static INSTALLS_INTO_RUNNER: LazyLock<[(Regex, &str, &str); 3]> = LazyLock::new(|| {
+    [
+        (r"\bcorepack\b|\bnpm (?:i|install)\b.* (?:-g|--global)\b|\byarn global\b", "node", "22"),
+        (r"(?:^|\s)pip3? install\b|\bpipx\b|\bpython3? -m venv\b", "python", "3.12"),
+        (r"\bgem install\b", "ruby", "3.2"),
+    ]
+    .map(|(pattern, tool, version)| (Regex::new(pattern).expect("a valid pattern"), tool, version))
+});
 
 /// The toolchains of one sandbox. They stay in the store for as long as this lives.
 #[derive(Default)]
@@ -167,7 +181,8 @@ fn activation(toolchain: &Toolchain) -> String {
     format!("export PATH={}\"$PATH\"{}; ", folders.collect::<String>(), variables.collect::<String>())
 }
 
-/// The toolchains that rustup and uv would download for these commands, which a sandbox gets from the store.
+/// The toolchains that these commands would download or change, which a sandbox gets from the store.
+/// Of two requests for one tool, the later is the more exact.
 pub(crate) fn implied_tools(script: &Script, files: &Files) -> Vec<ToolRequest> {
     let read = |name: &str| {
         let paths = [shell::resolve(&script.folder, name), Some(name.to_owned())];
@@ -178,6 +193,12 @@ pub(crate) fn implied_tools(script: &Script, files: &Files) -> Vec<ToolRequest> 
         let version = version.filter(|version| !version.contains('$')).map(String::from);
         tools.push(ToolRequest { tool: tool.into(), version });
     };
+    // The worker's own Node and Python are read-only, and a runner's are not.
+    for (installs, tool, version) in &*INSTALLS_INTO_RUNNER {
+        if installs.is_match(&script.text) {
+            add(tool, Some(version));
+        }
+    }
     for words in script.text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()) {
         let words: Vec<_> = words.iter().map(|word| word.trim_matches(['"', '\''])).collect();
         let Some(at) = words.iter().position(|word| ["rustup", "cargo", "uv", "uvx"].contains(word)) else {

@@ -213,8 +213,10 @@ async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Resu
                 format!("its commands and variables take more than {MAX_PROGRAM_BYTES} bytes")
             }
             Action::Run(script) => {
-                for request in workspace.files.with(|files| implied_tools(&script, files)).await? {
-                    if !workspace.provision.has(&request.tool) {
+                for request in
+                    workspace.files.with(|files| implied_tools(&script, files)).await?.into_iter().rev()
+                {
+                    if services.toolchains.is_some() && !workspace.provision.has(&request.tool) {
                         workspace.provision.add_unasked(services, &workspace.room, &request).await?;
                     }
                 }

@@ -223,7 +223,7 @@ impl<'a> Workspace<'a> {
         let command = self.input.services.redactor.redact(command);
         let check =
             Check { command, exit: Some(exit), output: self.telling_lines(output), ..Check::default() };
-        self.input.env.report(&check).await;
+        self.input.env.report_cure(&check).await;
         self.refusals().await?;
         Ok(check)
     }

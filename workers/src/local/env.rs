@@ -14,6 +14,9 @@ use serde_json::Value;
 use super::LocalSettings;
 use crate::stop::Stop;
 
+/// How much of a failed fixer's output a person who watches is shown.
+const CURE_BYTES: usize = 500;
+
 pub(super) struct LocalEnv<'a> {
     pub settings: LocalSettings<'a>,
     pub repository: Repository,
@@ -97,6 +100,16 @@ impl FixEnv for LocalEnv<'_> {
             title.lines().next().unwrap_or_default(),
             check.verdict()
         ));
+    }
+
+    async fn report_cure(&self, cure: &Check) {
+        self.report(cure).await;
+        if cure.failed() {
+            cure.output
+                .cut(CURE_BYTES, 0)
+                .lines()
+                .for_each(|line| (self.settings.progress)(&format!("  | {line}")));
+        }
     }
 
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), FixError> {

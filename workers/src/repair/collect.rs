@@ -17,6 +17,7 @@ const MAX_LOGS: usize = 8;
 const MAX_JOB_NAMES: usize = 100;
 const MAX_STEP_NAMES: usize = 200;
 const MAX_STEP_LOGS: usize = 4;
+const STEP_EXCERPT_BYTES: usize = 4000;
 const NAME_BYTES: usize = 500;
 
 impl Repair<'_> {
@@ -141,14 +142,16 @@ impl Repair<'_> {
         let infrastructure_fault = sign.map(|sign| redactor.redact(sign).cut(300, 0));
         let name = |name: &String| redactor.redact(name).cut(NAME_BYTES, 0);
         let facts = reader.finish();
-        let step_logs = facts.failed_steps.iter().take(MAX_STEP_LOGS).map(|step| FailedStep {
-            heading: name(&step.heading),
-            signature: FailureSignature::of(&redactor.redact(&step.output)),
+        let step_logs = facts.failed_steps.iter().take(MAX_STEP_LOGS).map(|step| {
+            let mut reducer = Reducer::new(STEP_EXCERPT_BYTES);
+            reducer.push(&step.output);
+            let signature = FailureSignature::of(&redactor.redact(&step.output));
+            FailedStep { heading: name(&step.heading), excerpt: reducer.finish(redactor), signature }
         });
         Ok(Some(JobLog {
             name: name(&job.name),
             pipeline: name(&pipeline.name),
-            workflow: pipeline.workflow.clone(),
+            workflow: pipeline.workflow.as_ref().map(|path| name(path).into()),
             trigger: trigger_kind(pipeline),
             failed_steps: job.failed_steps.iter().take(MAX_STEP_NAMES).map(name).collect(),
             passed_steps: job.passed_steps.iter().take(MAX_STEP_NAMES).map(name).collect(),

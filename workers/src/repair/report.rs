@@ -1,6 +1,8 @@
 //! What a repair writes about a fix: the commit message, the pull request, and the gist of both.
 
-use pitcrew_fix::{ChangedFile, Check, Checks, Evidence, Fix, FixStrategy, JobState, Proof, Role, Spend};
+use pitcrew_fix::{
+    ChangedFile, Check, Checks, Evidence, Fix, FixStrategy, JobLog, JobState, Proof, Role, Spend,
+};
 use pitcrew_forge::{
     git::Patch,
     markdown::{block, cell, code, defuse, one_line, prose, shorten},
@@ -236,7 +238,7 @@ pub fn failure_output(before: &Checks, evidence: &Evidence, redactor: &Redactor)
     let failure = before.to_cure().next();
     let shown =
         evidence.logs.iter().find(|log| failure.is_some_and(|check| check.shows.contains(&log.label())));
-    let of_ci = shown.or(evidence.logs.first()).map(|log| &log.excerpt);
+    let of_ci = shown.or(evidence.logs.first()).map(JobLog::error);
     let output =
         [of_ci, failure.map(|check| &check.output)].into_iter().flatten().find(|it| !it.trim().is_empty())?;
     Some(fitted(OUTPUT_BYTES, |size| {
