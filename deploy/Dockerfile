@@ -11,11 +11,12 @@ RUN --mount=type=cache,id=pitcrew-crates,target=/usr/local/cargo/registry,sharin
     cargo build --profile packaged --locked --bin pitcrew && cp target/packaged/pitcrew /pitcrew
 
 FROM debian:${DEBIAN}-slim
-# The first line is what Pitcrew needs, and the rest are for investigations.
+# The first line is what Pitcrew needs, the second is for replayed jobs, and the third is for investigations.
 # Debian's archive keeps only the newest version of each package, so a pin would not last.
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install --yes --no-install-recommends \
         bubblewrap ca-certificates git tini \
+        build-essential pkg-config unzip xz-utils \
         bind9-dnsutils curl iproute2 jq netcat-openbsd openssl postgresql-client procps redis-tools \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 pitcrew \

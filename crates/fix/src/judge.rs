@@ -1,5 +1,6 @@
 //! Deciding whether a step's failure on the untouched commit is the failure that is to be fixed.
 
+use pitcrew_ci::shell;
 use pitcrew_logs::{Difference, FailureSignature, Redactor};
 use pitcrew_sandbox::Exit;
 
@@ -92,6 +93,12 @@ impl<'a> Judge<'a> {
             None => None,
         };
         let cause = self.find_obstacle(step);
+        if cause.is_some() && step.program.as_ref().is_some_and(sets_up_the_machine) {
+            self.is_inconclusive |= self.logs.iter().flatten().any(|log| is_named(log, step));
+            self.missing_step.get_or_insert_with(|| check.command.to_string());
+            return self
+                .set_aside(Check { exit: None, is_excused: true, ..check }, "left out: it needs root");
+        }
         if let Some(cause) = &cause {
             let told = format!("`{}` cannot run here ({}): {cause}", check.command, check.verdict());
             self.obstacle.get_or_insert(told);
@@ -148,6 +155,18 @@ impl<'a> Judge<'a> {
     pub fn set_aside(&self, check: Check, note: &str) -> Check {
         Check { role: Role::Aside, note: Some(self.redactor.redact(note)), shows: Vec::new(), ..check }
     }
+}
+
+/// Whether a job's step installs system packages, as well as whatever else it does.
+fn sets_up_the_machine(program: &Program) -> bool {
+    let is_installer =
+        |word: &String| ["apt", "apt-get", "apk", "dnf", "yum", "dpkg"].contains(&word.as_str());
+    let commands = shell::commands(program.text());
+    let is_check =
+        |words: &Vec<String>| words.iter().take(3).any(|word| word.contains("test") && words[0] != "test");
+    matches!(program, Program::Step(_))
+        && commands.iter().any(|words| words.iter().take(2).any(is_installer))
+        && !commands.iter().any(is_check)
 }
 
 fn is_named(log: &JobLog, step: &Step) -> bool {

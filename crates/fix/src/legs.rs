@@ -14,7 +14,7 @@ const NEWEST: &str = "9999";
 
 static UNUSUAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r"(?i)nightly|beta|pypy|graal|jruby|truffle|head|\btip\b|-dev\b|\d(?:t|rc\d*|a\d+)\b|minus|oldstable",
+        r"(?i)nightly|beta|pypy|graal|jruby|truffle|head|\btip\b|-dev\b|\d(?:t|rc\d*|a\d+)\b|minus|oldstable|clang|libc\+\+|mingw|musl|cross|wasm|miri|san\b|sanitiz",
     )
     .expect("a valid pattern")
 });

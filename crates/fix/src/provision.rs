@@ -39,6 +39,17 @@ static INSTALLS_INTO_RUNNER: LazyLock<[(Regex, &str, &str); 3]> = LazyLock::new(
     .map(|(pattern, tool, version)| (Regex::new(pattern).expect("a valid pattern"), tool, version))
 });
 
+static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:gcc|g\+\+|clang\+\+|clang)-\d+(?:\.\d+)?\b").expect("a valid pattern")
+});
+/// Links each of its arguments that is no program to the worker's compiler, and prints it.
+const LINK_COMPILERS: &str = r#"mkdir -p ~/.compilers
+for name; do
+  command -v "$name" >/dev/null && continue
+  case $name in *++*) own=c++ ;; *) own=cc ;; esac
+  own=$(command -v $own) && ln -sf "$own" ~/.compilers/"$name" && echo "$name"
+done"#;
+
 /// The toolchains of one sandbox. They stay in the store for as long as this lives.
 #[derive(Default)]
 pub(crate) struct Provision {
@@ -154,6 +165,25 @@ impl Provision {
             }
         }
         Ok(has_added)
+    }
+
+    /// Lets the worker's C and C++ compilers stand in for those that a step names and the worker lacks.
+    pub async fn add_compilers(&mut self, room: &Room, script: &Script) -> Result<(), FixError> {
+        let program = script.program();
+        let mut names: Vec<_> = COMPILER.find_iter(&program).map(|name| name.as_str().to_owned()).collect();
+        names.retain(|name| !self.tried.contains(name));
+        if names.is_empty() {
+            return Ok(());
+        }
+        let arguments: Vec<_> = names.iter().map(String::as_str).collect();
+        let linked = room.run(Command { arguments: &arguments, ..Command::new(LINK_COMPILERS) }).await?;
+        let linked = String::from_utf8_lossy(&linked.bytes);
+        let stood_in = names.iter().filter(|name| linked.lines().any(|line| line == *name));
+        self.substitutions
+            .extend(stood_in.map(|name| format!("The worker's own compiler stood in for {name}.")));
+        self.prelude += r#"PATH="$PATH:$HOME/.compilers"; "#;
+        self.tried.extend(names);
+        Ok(())
     }
 
     pub async fn add_unasked(

@@ -223,6 +223,7 @@ async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Resu
                 let programs: Vec<_> =
                     shell::commands(&script.text).into_iter().flat_map(|it| it.into_iter().next()).collect();
                 add_missing(workspace, &script, &programs).await?;
+                workspace.provision.add_compilers(&workspace.room, &script).await?;
                 if planned.may_fail {
                     let note = services.redactor.redact("the job lets it fail");
                     step.check =

@@ -13,6 +13,8 @@ use crate::{
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+/// Where `lscpu` and some runtimes count the processors.
+const PROCESSORS: &str = "/sys/devices/system/cpu";
 /// The rest of `/etc` holds the host's keys and passwords.
 const ETC: [&str; 14] = [
     "alternatives",
@@ -66,6 +68,7 @@ pub(crate) fn survey(settings: &Settings) -> Result<Layout, SandboxError> {
             Err(_) => shown.push(folder),
         }
     }
+    shown.push(PROCESSORS.into());
     shown.extend(ETC.map(|name| Path::new("/etc").join(name)));
     shown.extend(fs::read_dir("/etc")?.flatten().map(|entry| entry.path()).filter(|path| {
         path.file_name()

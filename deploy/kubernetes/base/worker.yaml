@@ -33,7 +33,7 @@ spec:
             # Remove this line for nodes that have no AppArmor.
             appArmorProfile: { type: Localhost, localhostProfile: pitcrew-worker }
           resources:
-            requests: { cpu: "2", memory: 4Gi, ephemeral-storage: 20Gi }
+            requests: { cpu: "2", memory: 4Gi, ephemeral-storage: 50Gi }
             # PITCREW_WORKERS times PITCREW_SANDBOX_MEMORY_MIB, and one more for the worker.
             limits: { memory: 17Gi }
 ---

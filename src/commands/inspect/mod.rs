@@ -29,7 +29,7 @@ pub struct Options {
     /// Cut each failure and the last message at so many characters
     #[arg(long, default_value_t = MESSAGE_CHARS)]
     message_chars: usize,
-    /// Print the patch that a repair in mode observe found
+    /// Print the patch that a repair made and did not publish
     #[arg(long, conflicts_with = "json", requires = "subject")]
     patch: bool,
     /// Hootline's files. What they held is in the database.
