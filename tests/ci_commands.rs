@@ -101,6 +101,27 @@ fn a_run_says_what_passed_what_failed_and_what_could_not_run() {
 }
 
 #[test]
+fn an_old_commit_that_fails_only_with_newer_packages_says_so() {
+    let (dir, workflow) = (
+        project(""),
+        r#"{on: push, jobs: {test: {runs-on: ubuntu-latest, steps: [run: 'test "$PIP_UPLOADED_PRIOR_TO" = 2020-01-02T03:04:05Z']}}}"#,
+    );
+    let shop = dir.path().join("shop");
+    fs::write(shop.join(".github/workflows/ci.yml"), workflow).unwrap();
+    let commit = "touch setup.py; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm Old";
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", commit]).env("GIT_COMMITTER_DATE", "2020-01-02T03:04:05Z").current_dir(&shop);
+    assert!(shell.status().unwrap().success());
+
+    let (_, lines, _) = pitcrew(dir.path(), &["ci", "run", "--json"]);
+    assert_eq!(states(&lines), ["test passed"]);
+    assert_has(lines[0]["reason"].as_str().unwrap(), "2020-01-02, and fails with today's");
+
+    fs::write(shop.join("answer"), "uncommitted").unwrap();
+    assert_eq!(states(&pitcrew(dir.path(), &["ci", "run", "--json"]).1), ["test failed"]);
+}
+
+#[test]
 fn fix_replays_the_job_and_says_whether_its_patch_is_proven() {
     let dir = project("41\n");
     let (code, findings, said) = pitcrew(dir.path(), &["fix", "--job", "generated", "--json"]);

@@ -63,9 +63,13 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         let results = each(&green, options.concurrency, async |checkout| {
             let copy = replayer.copy(checkout).await?;
             let job = replayer.main_job(checkout, &copy).await?;
-            let outcome = replayer.run(&copy, &job).await?.expect("passed");
+            let run = replayer.run(&copy, &job).await?;
+            let outcome = run.expect("passed");
+            if outcome.is_ok() && !run.reason.is_empty() {
+                eprintln!("{}: note: {}", checkout.name, run.reason);
+            }
             // Only a job that fails here can lead to a patch.
-            let is_proven = outcome.is_err() && replayer.proves_a_fix(&copy, &job).await?;
+            let is_proven = run.state == "failed" && replayer.proves_a_fix(&copy, &job).await?;
             Ok(outcome.map_err(|reason| if is_proven { format!("{FALSE_PROOF} {reason}") } else { reason }))
         });
         let results = results.await;

@@ -64,6 +64,8 @@ pub struct FixEngine<'a> {
     pub(crate) has_seen_flake: bool,
     pub(crate) draft: Option<Patch>,
     pub(crate) spend: Spend,
+    /// Bash that comes before each step of a job on the untouched commit.
+    pub(crate) prelude: String,
 }
 
 impl<'a> FixEngine<'a> {
@@ -78,6 +80,7 @@ impl<'a> FixEngine<'a> {
             has_seen_flake: false,
             draft: None,
             spend: Spend::default(),
+            prelude: String::new(),
         }
     }
 

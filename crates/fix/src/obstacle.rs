@@ -17,6 +17,8 @@ const REGISTRY: &str =
     "The sandbox has no credentials for a registry. Give the workers a mirror that has the package";
 const ROOT: &str = "The sandbox has no root and no Docker";
 const MISSING_MODULE: &str = r"(No module named \S+)";
+const LIBRARY: &str = "Install the system library that it needs on the workers";
+const MISSING_HEADER: &str = r"fatal error: (\S+\.h: No)\b";
 
 /// Signs that a command cannot run here, each with its cure. The group is what CI's log would also
 /// say if the fault were the commit's own.
@@ -27,6 +29,9 @@ static SIGNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (format!(r"(?m)^\S+: line \d+: ({tool}: command not found)"), INSTALL),
         (format!(r"(?m)^\S*(?:make\S*|env): (['‘]?{tool}['’]?: (?:No such file or directory|Command not found))"), INSTALL),
         (MISSING_MODULE.into(), INSTALL),
+        (MISSING_HEADER.into(), LIBRARY),
+        ("(was not found in the pkg-config search path|Can not find valid pkg-config name|pg_config executable not found)".into(), LIBRARY),
+        (r"(No interpreter found for \S+ ?[\d.]*)".into(), INSTALL),
         ("(No names found, cannot describe|No tags can describe|unknown revision or path not in)".into(), HISTORY),
         (r"(no such command: `\S+`|rustup could not choose a version|toolchain '\S+' is not installed)".into(), INSTALL),
         (
@@ -82,7 +87,9 @@ pub(crate) fn obstacle(step: &Step, surroundings: &Surroundings<'_>) -> Option<S
 
 /// The line that shows why a command cannot run here although it ran in CI, and the cure.
 fn sign(output: &str, surroundings: &Surroundings<'_>) -> Option<(String, &'static str)> {
-    let counts = |pattern: &Regex| !surroundings.installs_dependencies || pattern.as_str() != MISSING_MODULE;
+    let counts = |pattern: &Regex| {
+        !surroundings.installs_dependencies || ![MISSING_MODULE, MISSING_HEADER].contains(&pattern.as_str())
+    };
     SIGNS.iter().filter(|(pattern, _)| counts(pattern)).find_map(|(pattern, cure)| {
         let mut signs = pattern.captures_iter(output).filter_map(|found| found.get(1));
         let sign = signs.find(|sign| !surroundings.ci.contains(sign.as_str()))?;

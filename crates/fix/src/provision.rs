@@ -39,6 +39,10 @@ static INSTALLS_INTO_RUNNER: LazyLock<[(Regex, &str, &str); 3]> = LazyLock::new(
     .map(|(pattern, tool, version)| (Regex::new(pattern).expect("a valid pattern"), tool, version))
 });
 
+static MISSING_PYTHON: LazyLock<Regex> = LazyLock::new(|| {
+    let looked_for = r"No interpreter found for|could not find python interpreter|Failed to download \S+/cpython-|python-build-standalone\S+cpython-";
+    Regex::new(&format!(r"(?:{looked_for})[^\n3]*3\.?(\d{{1,2}})\b")).expect("a valid pattern")
+});
 static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\b(?:gcc|g\+\+|clang\+\+|clang)-\d+(?:\.\d+)?\b").expect("a valid pattern")
 });
@@ -165,6 +169,23 @@ impl Provision {
             }
         }
         Ok(has_added)
+    }
+
+    /// Provides the Python that uv or tox says it has looked for in vain. Returns whether it did.
+    pub async fn add_missing_python(
+        &mut self,
+        services: &FixServices,
+        room: &Room,
+        output: &str,
+    ) -> Result<bool, FixError> {
+        let Some(version) = MISSING_PYTHON.captures(output).map(|found| format!("3.{}", &found[1])) else {
+            return Ok(false);
+        };
+        if self.tried.contains(&version) || services.toolchains.is_none() {
+            return Ok(false);
+        }
+        self.tried.push(version.clone());
+        self.add_unasked(services, room, &ToolRequest { tool: "python".into(), version: Some(version) }).await
     }
 
     /// Lets the worker's C and C++ compilers stand in for those that a step names and the worker lacks.

@@ -122,6 +122,14 @@ impl<'a> FixEngine<'a> {
         self.run_untouched(local_selection(std::slice::from_ref(job)), None, Runs::Once).await
     }
 
+    /// Replays one job once, with pip, uv and npm held to what had been published by `time` (RFC 3339).
+    pub async fn replay_as_of(mut self, job: &Job, time: &str) -> Result<Reproduction, FixError> {
+        let time = pitcrew_ci::shell::quote(time);
+        self.prelude =
+            format!("export PIP_UPLOADED_PRIOR_TO={time} UV_EXCLUDE_NEWER={time} npm_config_before={time}; ");
+        self.replay(job).await
+    }
+
     async fn run_untouched(
         &mut self,
         Selection { legs, notes }: Selection,
@@ -132,6 +140,7 @@ impl<'a> FixEngine<'a> {
         let mut before = Reproduction { legs, job_notes: notes, gaps, ..Reproduction::default() };
         for (index, suite) in self.suites.clone().iter().enumerate() {
             let mut workspace = Workspace::open(self.input, suite, None, Reach::Open).await?;
+            workspace.provision.prelude.clone_from(&self.prelude);
             let unfetched = workspace.repository.unfetched_paths(&workspace.checkout).await?;
             let missing = unfetched.iter().take(MAX_UNFETCHED_GAPS);
             before.gaps.extend(

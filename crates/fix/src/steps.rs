@@ -131,7 +131,7 @@ impl Steps {
         let (mut exit, mut output) = workspace.run(&program, "").await?;
         if let (Program::Step(script), Some(replay)) = (&program, &mut self.replay) {
             // A Makefile or a script may need a tool that the step's own words do not name.
-            while !exit.passed() && add_missing(workspace, script, &not_found(&output)).await? {
+            while !exit.passed() && add_what_was_not_found(workspace, script, &output).await? {
                 (exit, output) = workspace.run(&program, "").await?;
             }
             let mut results = Vec::new();
@@ -247,6 +247,15 @@ async fn add_missing(
     workspace.provision.add_missing(workspace.input.services, &workspace.room, script, programs).await
 }
 
-fn not_found(output: &str) -> Vec<String> {
-    NOT_FOUND.captures_iter(output).take(20).map(|found| found[1].to_owned()).collect()
+/// Returns whether it has added anything, so that the step is worth another run.
+async fn add_what_was_not_found(
+    workspace: &mut Workspace<'_>,
+    script: &Script,
+    output: &str,
+) -> Result<bool, FixError> {
+    let programs: Vec<_> =
+        NOT_FOUND.captures_iter(output).take(20).map(|found| found[1].to_owned()).collect();
+    let has_added = add_missing(workspace, script, &programs).await?;
+    Ok(has_added
+        || workspace.provision.add_missing_python(workspace.input.services, &workspace.room, output).await?)
 }

@@ -5,13 +5,19 @@ mod fix;
 
 use std::path::{Path, PathBuf};
 
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use pitcrew_ci::{Job, Listing, TriggerKind};
-use pitcrew_fix::{Definitions, FixEngine, FixError, FixInput, FixServices, Reproduction};
+use pitcrew_fix::{Definitions, FixEngine, FixError, FixInput, FixServices, JobRun, Reproduction};
 use pitcrew_forge::policy::Policy;
 
 use self::env::LocalEnv;
 pub use self::fix::{Finding, FixRequest, Fixed};
 use crate::{Models, WorkFolder, folders::JobFolder};
+
+const DRIFT_TIME: TimeDelta = TimeDelta::days(7);
+const MANIFESTS: [&str; 4] = ["pyproject.toml", "setup.py", "requirements.txt", "package.json"];
+const LOCK_FILES: [&str; 6] =
+    ["uv.lock", "poetry.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
 
 pub struct LocalSettings<'a> {
     pub dir: &'a Path,
@@ -46,9 +52,40 @@ impl<'a> LocalCheckout<'a> {
         Definitions::open(&self.env).await?.list(&TriggerKind::Any).await
     }
 
-    /// Runs one job once.
+    /// Runs one job. An old commit with no lock file may fail only because its dependencies have moved on,
+    /// so after a failure it gets another run with the releases of its own day.
     pub async fn replay(&self, services: &FixServices, job: &Job) -> Result<Reproduction, FixError> {
-        Box::pin(self.engine(services).replay(job)).await
+        let today = Box::pin(self.engine(services).replay(job)).await?;
+        let Some(time) =
+            self.time_of_drifting_commit().await?.filter(|_| matches!(today.job_run(), JobRun::Failed(_)))
+        else {
+            return Ok(today);
+        };
+        let day = time.date_naive();
+        (self.env.settings.progress)(&format!("again, with the packages of {day}"));
+        let time = time.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let mut then = Box::pin(self.engine(services).replay_as_of(job, &time)).await?;
+        let note = match then.job_run() {
+            JobRun::Passed => {
+                format!("It passed with the packages of the commit's day, {day}, and fails with today's.")
+            }
+            JobRun::Failed(_) => {
+                format!("It fails with the packages of the commit's day, {day}, and with today's.")
+            }
+            _ => return Ok(today),
+        };
+        then.substitutions.push(note);
+        Ok(then)
+    }
+
+    /// When the commit was made, if that is long ago and nothing pins its Python or JavaScript dependencies.
+    /// Uncommitted changes make a commit of today.
+    async fn time_of_drifting_commit(&self) -> Result<Option<DateTime<Utc>>, FixError> {
+        let (repository, now) = (&self.env.repository, Utc::now());
+        let (paths, time) =
+            (repository.paths().await?, DateTime::from_timestamp(repository.commit_time().await?, 0));
+        let has_any = |names: &[&str]| names.iter().any(|name| paths.iter().any(|path| path == name));
+        Ok(time.filter(|time| now - *time > DRIFT_TIME && has_any(&MANIFESTS) && !has_any(&LOCK_FILES)))
     }
 
     fn engine<'e>(&'e self, services: &'e FixServices) -> FixEngine<'e> {

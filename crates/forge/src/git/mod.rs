@@ -132,6 +132,12 @@ impl Repository {
         self.git("log").args(["-1", "--format=%B", &self.base, "--"]).line().await
     }
 
+    /// When the base commit was made, in seconds since 1970.
+    pub async fn commit_time(&self) -> Result<i64, GitError> {
+        let time = self.git("log").args(["-1", "--format=%ct", &self.base, "--"]).line().await?;
+        time.parse().map_err(|_| GitError::Failed("log", format!("{time:?} is no time")))
+    }
+
     /// The folder that a sandbox may be shown, read-only: it holds the repository's content and nothing else.
     pub fn objects(&self) -> PathBuf {
         self.dir.join("objects")

@@ -1,4 +1,11 @@
 # Runs uv, but lets `uv python install` download nothing when each Python that it names is already here.
+# The store's Pythons stand in for uv's own, which a job may insist on.
+[ "${UV_PYTHON_PREFERENCE:-}" != only-managed ] || export UV_PYTHON_PREFERENCE=system
+unset UV_MANAGED_PYTHON
+for word; do
+  shift
+  [ "$word" = --managed-python ] || set -- "$@" "${word/%only-managed/system}"
+done
 if [ "${1:-} ${2:-}" = 'python install' ]; then
   found=true named=false
   for request in "${@:3}"; do
