@@ -123,7 +123,7 @@ async fn each(
         tell(&checkout.name, &outcome);
         (checkout.name.clone(), outcome)
     };
-    stream::iter(checkouts).map(|checkout| one(checkout)).buffer_unordered(concurrency.max(1)).collect().await
+    stream::iter(checkouts).map(&one).buffer_unordered(concurrency.max(1)).collect().await
 }
 
 fn tell(name: &str, outcome: &Outcome) {

@@ -163,8 +163,10 @@ impl Provision {
         let mut has_added = false;
         for tool in String::from_utf8_lossy(&missing.bytes).lines().filter_map(tool_for_command) {
             if !self.has(tool) {
+                // CMake 4 refuses the many projects that still name an old minimum.
+                let version = (tool == "cmake").then(|| "3".into());
                 has_added |= self
-                    .add_unasked(services, room, &ToolRequest { tool: tool.into(), version: None })
+                    .add_unasked(services, room, &ToolRequest { tool: tool.into(), version })
                     .await?;
             }
         }

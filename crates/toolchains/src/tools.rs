@@ -44,7 +44,12 @@ static TOOLS: &[Tool] = &[
         wrappers: &[("corepack", include_str!("scripts/corepack.sh"))],
         setup: "mkdir -p ~/.npm-global/bin ~/.npm-global/lib",
         path: &[NPM_PROGRAMS, "{commands}"],
-        variables: &[("NPM_CONFIG_PREFIX", "{home}/.npm-global"), ("COREPACK_ENABLE_DOWNLOAD_PROMPT", "0")],
+        variables: &[
+            ("NPM_CONFIG_PREFIX", "{home}/.npm-global"),
+            ("COREPACK_ENABLE_DOWNLOAD_PROMPT", "0"),
+            // Mirrors serve no signatures, and an older corepack knows only expired keys. Hashes are still checked.
+            ("COREPACK_INTEGRITY_KEYS", "0"),
+        ],
         ..Tool::new("node", "nodejs", &["node", "npm", "npx", "corepack"])
     },
     Tool {
