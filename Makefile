@@ -13,7 +13,8 @@ setup:
 demo: setup build
 	@$(RELEASE)/pitcrew-bench demo $(ARGS)
 
-run: setup build
+run: setup
+	cargo build --release --locked --bin pitcrew
 	@exec $(RELEASE)/pitcrew serve
 
 test:

@@ -38,7 +38,7 @@ enum Command {
         #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
         workers: Option<u16>,
         /// Take only these kinds of job, separated by commas
-        #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(pitcrew_workers::KINDS))]
+        #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(crate::registry::KINDS))]
         kinds: Vec<String>,
     },
     /// Bring the database's schema up to date; serve and worker do this at start

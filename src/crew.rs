@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use pitcrew_fix::FixServices;
+use pitcrew_oncall::{RemediationContext, ReportContext, RunContext};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
+use pitcrew_repair::{ForgeContext, RepairContext};
+use pitcrew_runtime::WorkFolder;
 use pitcrew_sandbox::Sandbox;
 use pitcrew_toolchains::Toolchains;
-use pitcrew_workers::{
-    AlarmContext, Contexts, ForgeContext, REPAIR, RUN, RemediationContext, RepairContext, ReportContext,
-    RunContext, WorkFolder,
+use pitcrew_upkeep::{
+    AlarmContext,
     selftest::{Guards, SelftestJob},
 };
 
 use crate::{
     config::{Config, Env, WorkConfig},
     posture::Posture,
+    registry::{Contexts, REPAIR, RUN, registry},
 };
 
 pub struct Crew<'a> {
@@ -70,7 +73,7 @@ impl<'a> Crew<'a> {
         // A storm of alerts leaves the other half to repairs.
         let half = (takes(REPAIR) && !forges.forges.is_empty()).then_some(slots.div_ceil(2));
         let selftests = Arc::new((guards(env, config), Arc::clone(&forges.folder)));
-        let registry = pitcrew_workers::registry(Contexts {
+        let registry = registry(Contexts {
             forges,
             repairs,
             runs,

@@ -9,5 +9,6 @@ mod database;
 mod http;
 mod logging;
 mod posture;
+mod registry;
 mod telemetry;
 mod token;

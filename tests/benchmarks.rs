@@ -3,6 +3,8 @@
 use serde_json::Value;
 use tokio::process::Command;
 
+use crate::harness::BENCH_BINARY;
+
 #[tokio::test]
 async fn each_gives_its_figures() {
     for (arguments, figure) in [
@@ -13,7 +15,7 @@ async fn each_gives_its_figures() {
         ("audit --entries 1000", "verify 1000 entries"),
         ("pages --jobs 1000 --samples 1", "/ui/audit"),
     ] {
-        let mut bench = Command::new(env!("CARGO_BIN_EXE_pitcrew-bench"));
+        let mut bench = Command::new(&*BENCH_BINARY);
         let output = bench.args(arguments.split(' ')).arg("--json").output().await.unwrap();
         assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();

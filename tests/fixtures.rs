@@ -5,7 +5,7 @@ use std::{ffi::OsStr, path::Path, sync::Once};
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::harness::BINARY;
+use crate::harness::{BENCH_BINARY, BINARY};
 
 /// `pitcrew-bench` in that folder, with its tools installed and none of the developer's settings.
 pub fn bench(dir: &Path, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
@@ -17,7 +17,7 @@ pub fn bench(dir: &Path, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Co
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     });
     let kept = std::env::vars().filter(|(name, _)| ["PATH", "HOME", "RUSTUP_HOME"].contains(&name.as_str()));
-    let mut command = Command::new(env!("CARGO_BIN_EXE_pitcrew-bench"));
+    let mut command = Command::new(&*BENCH_BINARY);
     command.args(arguments).env_clear().envs(kept).current_dir(dir).kill_on_drop(true);
     command
 }

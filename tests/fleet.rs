@@ -289,7 +289,7 @@ async fn a_spent_budget_pauses_a_repair_skips_the_next_and_is_announced_once() {
 
 #[tokio::test]
 async fn a_short_chaos_run_loses_and_doubles_nothing() {
-    let mut chaos = tokio::process::Command::new(env!("CARGO_BIN_EXE_pitcrew-bench"));
+    let mut chaos = tokio::process::Command::new(&*BENCH_BINARY);
     let output = chaos
         .args(["chaos", "--check", "--seed", "1", "--repairs", "30", "--faults", "10"])
         .output()

@@ -15,6 +15,9 @@ pub use pitcrew_sim::{forge::Kind, http, shop::*};
 use sqlx::{AssertSqlSafe, PgPool};
 
 pub static BINARY: LazyLock<&Path> = LazyLock::new(|| Path::new(env!("CARGO_BIN_EXE_pitcrew")));
+/// `pitcrew-bench`, which the `benchmarks` package builds beside `pitcrew`.
+pub static BENCH_BINARY: LazyLock<std::path::PathBuf> =
+    LazyLock::new(|| BINARY.with_file_name("pitcrew-bench"));
 /// Shared by the tests that do it no harm. Each has a database of its own in it.
 pub static POSTGRES: LazyLock<Postgres> = LazyLock::new(|| Postgres::start(&BINARY).unwrap());
 

@@ -11,7 +11,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use pitcrew_ci::Job;
 use pitcrew_fix::FixServices;
-use pitcrew_workers::local::{Finding, FixRequest, Fixed, LocalCheckout};
+use pitcrew_repair::local::{Finding, FixRequest, Fixed, LocalCheckout};
 
 use super::{
     local::{LocalProject, PolicySource, pick_jobs},

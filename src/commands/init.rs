@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use pitcrew_forge::policy::{self, FILE_NAMES};
+use pitcrew_policy::{FILE_NAMES, SHORTEST};
 
 use super::{
     ci::{as_table, listed},
@@ -46,10 +46,10 @@ pub async fn run(env: &Env, options: &Options) -> Result<()> {
     };
     if options.print {
         eprintln!("{jobs}\n");
-        return print(policy::SHORTEST.trim_end());
+        return print(SHORTEST.trim_end());
     }
     let file = dir.join(FILE_NAMES[0]);
-    fs::write(&file, policy::SHORTEST).with_context(|| format!("cannot write {}", file.display()))?;
+    fs::write(&file, SHORTEST).with_context(|| format!("cannot write {}", file.display()))?;
     print(format_args!("{jobs}\n\nWrote {}. Commit it to the default branch.", file.display()))
 }
 

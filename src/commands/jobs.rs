@@ -5,11 +5,10 @@ use clap::{Args, Subcommand, builder::PossibleValuesParser};
 use pitcrew_forge::markdown::{one_line, shorten};
 use pitcrew_queue::Db;
 use pitcrew_store::ops;
-use pitcrew_workers::KINDS;
 use serde_json::json;
 
 use super::{inspect, print, print_json, table};
-use crate::{config::Env, database};
+use crate::{config::Env, database, registry::KINDS};
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]

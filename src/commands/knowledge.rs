@@ -11,9 +11,9 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 use pitcrew_logs::Redactor;
+use pitcrew_oncall::desk::{MAX_TEXT_BYTES, Unfit, checked_text};
 use pitcrew_queue::Db;
 use pitcrew_store::knowledge::{self, Kind, Saving, Text};
-use pitcrew_workers::desk::{MAX_TEXT_BYTES, Unfit, checked_text};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

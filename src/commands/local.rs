@@ -8,11 +8,9 @@ use std::{
 use anyhow::{Context, Result, bail};
 use pitcrew_ci::{Job, Listing};
 use pitcrew_fix::{FixServices, choose_legs};
-use pitcrew_forge::policy::Policy;
-use pitcrew_workers::{
-    Models, WorkFolder,
-    local::{LocalCheckout, LocalSettings},
-};
+use pitcrew_policy::Policy;
+use pitcrew_repair::local::{LocalCheckout, LocalSettings};
+use pitcrew_runtime::{Models, WorkFolder};
 
 use super::policy::read_policy;
 use crate::{

@@ -3,7 +3,7 @@
 use std::{fs::File, io::Read, path::Path, process::ExitCode};
 
 use anyhow::{Context, Result};
-use pitcrew_forge::policy::{Parsed, Policy, PolicyError};
+use pitcrew_policy::{Parsed, Policy, PolicyError};
 
 use super::{print, print_json};
 use crate::config::{Env, max_policy_bytes};

@@ -6,14 +6,15 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use pitcrew_forge::{Event, Failure, markdown::shorten};
 use pitcrew_queue::Db;
+use pitcrew_repair::{Ask, RepairJob};
 use pitcrew_store::ops;
-use pitcrew_workers::{Ask, REPAIR, RepairJob};
 
 use super::{print, print_json, serve::stop_on_signal};
 use crate::{
     config::{Config, Env},
     crew::Crew,
     database,
+    registry::REPAIR,
 };
 
 #[derive(Args)]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use pitcrew_forge::markdown::one_line;
 use pitcrew_queue::{Db, NewJob, Priority, Task, Waker};
 use pitcrew_store::errands;
-use pitcrew_workers::selftest::{Findings, SelftestJob, Verdict};
+use pitcrew_upkeep::selftest::{Findings, SelftestJob, Verdict};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pitcrew_queue::{Db, Worker};
-use pitcrew_workers::{POSTURE, REPAIR, RUN};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -16,6 +15,7 @@ use crate::{
     config::{Config, Env},
     crew::Crew,
     database, http, logging,
+    registry::{POSTURE, REPAIR, RUN},
     telemetry::Telemetry,
 };
 
@@ -123,7 +123,7 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
         );
     }
     knowledge::import_at_start(&db, &env.redactor(), &config.oncall.knowledge).await?;
-    tokio::spawn(pitcrew_workers::keep_sealing(db.clone()));
+    tokio::spawn(pitcrew_upkeep::keep_sealing(db.clone()));
     let worker = crew.map(|crew| crew.worker(&db, config.workers, |kind| role.takes(kind)));
     Ok((db, worker))
 }

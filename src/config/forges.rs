@@ -7,9 +7,9 @@ use pitcrew_forge::{
     Forge,
     github::{self, Credentials, GitHub},
     gitlab::{self, GitLab},
-    policy::{self, Globs, Mode},
 };
-use pitcrew_workers::Rules;
+use pitcrew_policy::{Globs, Mode};
+use pitcrew_repair::Rules;
 
 use super::Env;
 
@@ -120,10 +120,10 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 /// Where a repository's policy may be, in order.
 pub fn policy_files(env: &Env) -> Vec<String> {
     let one = env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./").to_owned());
-    one.map_or_else(|| policy::FILE_NAMES.map(Into::into).into(), |path| vec![path])
+    one.map_or_else(|| pitcrew_policy::FILE_NAMES.map(Into::into).into(), |path| vec![path])
 }
 
 pub fn max_policy_bytes(env: &Env) -> usize {
     // GitHub's API gives no larger file.
-    env.number("PITCREW_MAX_POLICY_BYTES", 1024..=1_000_000).unwrap_or(policy::DEFAULT_MAX_BYTES)
+    env.number("PITCREW_MAX_POLICY_BYTES", 1024..=1_000_000).unwrap_or(pitcrew_policy::DEFAULT_MAX_BYTES)
 }

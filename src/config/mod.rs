@@ -18,11 +18,6 @@ use std::{
     time::Duration,
 };
 
-use pitcrew_fix::Limits;
-use pitcrew_forge::gitlab::webhook::SigningKey;
-use pitcrew_workers::{Budget, Retention, Rules};
-use secrecy::SecretString;
-
 pub use self::{
     access::AccessConfig,
     agent::AgentConfig,
@@ -35,6 +30,12 @@ pub use self::{
     secrets::Rotating,
     telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
 };
+use pitcrew_fix::Limits;
+use pitcrew_forge::gitlab::webhook::SigningKey;
+use pitcrew_repair::Rules;
+use pitcrew_runtime::Budget;
+use pitcrew_upkeep::Retention;
+use secrecy::SecretString;
 
 const MIB: u64 = 1 << 20;
 

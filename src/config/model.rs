@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use pitcrew_agent::{Credential, Model, ModelSettings, Prices, Provider, listed_context_window};
-use pitcrew_workers::{Models, Retries};
+use pitcrew_runtime::{Models, Retries};
 
 use self::providers::{address, defaults, model_name, providers_key};
 use super::Env;

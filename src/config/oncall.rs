@@ -2,8 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use pitcrew_oncall::{Patterns, procedure::Allowlists};
-use pitcrew_workers::{Addresses, Budget, RemediationRules, RunBudget, RunRules, desk::DeskRules};
+use pitcrew_oncall::{
+    Addresses, Patterns, RemediationRules, RunRules, desk::DeskRules, procedure::Allowlists,
+};
+use pitcrew_runtime::{Budget, RunBudget};
 
 use super::{Env, Rotating, path};
 

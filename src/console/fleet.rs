@@ -10,18 +10,20 @@ use pitcrew_store::{
     lists::{self, Cursor, Delivery, Page},
     ops::{self, DELIVERY_STATES, Gist, JOB_STATES, Job},
 };
-use pitcrew_workers::KINDS;
 use utoipa_axum::routes;
 
 use super::{Shown, Visit, chart::Chart, show};
-use crate::http::{
-    Routes, Shared,
-    api::{
-        deliveries::DeliveryFilter,
-        jobs::{JobFilter, Period},
-        params::Paging,
+use crate::{
+    http::{
+        Routes, Shared,
+        api::{
+            deliveries::DeliveryFilter,
+            jobs::{JobFilter, Period},
+            params::Paging,
+        },
+        input::Params,
     },
-    input::Params,
+    registry::KINDS,
 };
 
 const SAMPLE_PERIOD: Duration = Duration::from_secs(10);

@@ -1,11 +1,11 @@
 //! The page of a repair, and that of any other job.
 
 use askama::Template;
+use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
     lists,
     ops::{self, Delivery, Job, Repair, Step},
 };
-use pitcrew_workers::transcript::Transcript;
 use utoipa_axum::routes;
 
 use super::{Shown, Visit, prose::prose, show};

@@ -86,7 +86,7 @@ mod tests {
             ("repair", &ops::REPAIR_STATES),
             ("job", &ops::JOB_STATES),
             ("delivery", &ops::DELIVERY_STATES),
-            ("kind", &pitcrew_workers::KINDS),
+            ("kind", &crate::registry::KINDS),
         ];
         keys.extend(
             states.iter().flat_map(|(family, states)| states.iter().map(move |it| format!("{family}.{it}"))),

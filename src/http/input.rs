@@ -8,7 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header::CONTENT_LENGTH, request::Parts},
 };
 use futures_util::StreamExt;
-use pitcrew_workers::desk::Posted;
+use pitcrew_oncall::desk::Posted;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

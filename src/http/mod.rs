@@ -20,11 +20,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use axum::{Router, extract::State, http::StatusCode, middleware::from_fn_with_state};
 use pitcrew_logs::Redactor;
+use pitcrew_oncall::desk::{Desk, DeskRules};
 use pitcrew_queue::Db;
-use pitcrew_workers::{
-    Rules,
-    desk::{Desk, DeskRules},
-};
+use pitcrew_repair::Rules;
 use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
 use utoipa_axum::router::OpenApiRouter;

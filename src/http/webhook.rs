@@ -7,11 +7,11 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use pitcrew_forge::{Event, Failure, Request};
+use pitcrew_repair::{RepairJob, RequestJob};
 use pitcrew_store::{
     deliveries::{Delivery, Ignored, Receipt, Verdict},
     repairs,
 };
-use pitcrew_workers::{RepairJob, RequestJob};
 use serde_json::{Value, json};
 
 use super::{Server, auth::header, problem::Problem};

@@ -2,7 +2,7 @@
 
 use pitcrew::config::{Env, ModelConfig};
 use pitcrew_agent::{Message, Prompt, Reply, ToolResult};
-use pitcrew_workers::{Models, NoReply};
+use pitcrew_runtime::{Models, NoReply};
 
 use super::*;
 

@@ -40,7 +40,7 @@ pub struct Options {
     #[arg(long, value_name = "URL")]
     database: Option<String>,
     /// The pages whose queries are timed [default: the docs of the checkout that this was built from]
-    #[arg(long, value_name = "DIR", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/docs"), hide_default_value = true)]
+    #[arg(long, value_name = "DIR", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs"), hide_default_value = true)]
     docs: PathBuf,
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use pitcrew_forge::policy::{FILE_NAMES, SHORTEST};
+use pitcrew_policy::{FILE_NAMES, SHORTEST};
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Replica},
     forge::{File, JobSpec, Kind, Repo, RunSpec, StepSpec},

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use pitcrew_forge::policy::{DEFAULT_MAX_BYTES, FILE_NAMES, Policy};
+use pitcrew_policy::{DEFAULT_MAX_BYTES, FILE_NAMES, Policy};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use sha2::{Digest, Sha256};

@@ -53,7 +53,7 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     pub artifact_dir: Option<PathBuf>,
     /// The folder that holds projects/, scenarios/ and hidden/
-    #[arg(long, value_name = "DIR", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks"), hide_default_value = true)]
+    #[arg(long, value_name = "DIR", default_value = env!("CARGO_MANIFEST_DIR"), hide_default_value = true)]
     pub fixtures: PathBuf,
     /// Where benchmarks/tools/install put the projects' tools [default: target/tools]
     #[arg(long, value_name = "DIR")]

@@ -2,8 +2,8 @@
 
 use std::{path::Path, time::Duration};
 
-use pitcrew_forge::policy::Policy;
 use pitcrew_logs::Redactor;
+use pitcrew_policy::Policy;
 use pitcrew_sandbox::Sandbox;
 use pitcrew_toolchains::Toolchains;
 

@@ -1,8 +1,9 @@
 //! What a patch may not do, whatever the checks say of it.
 
 use memchr::memmem;
-use pitcrew_forge::{git::Change, policy::PathVerdict};
+use pitcrew_forge::git::Change;
 use pitcrew_logs::MARKER;
+use pitcrew_policy::PathVerdict;
 
 use crate::FixInput;
 

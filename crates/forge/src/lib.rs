@@ -1,4 +1,4 @@
-//! Forges and git behind one interface, with webhook signatures and the policy file.
+//! Forges and git behind one interface, with the checks of webhook signatures.
 //! Nothing here knows of the database, the queue or a model.
 
 mod changes;
@@ -12,11 +12,10 @@ pub mod github;
 pub mod gitlab;
 pub mod markdown;
 mod names;
-pub mod policy;
 mod project;
 mod request;
 mod standing;
-mod trigger;
+pub mod trigger;
 mod wire;
 
 pub use error::ForgeError;

@@ -3,8 +3,8 @@
 use std::{ffi::OsStr, time::Duration};
 
 use anyhow::{Context, Result, ensure};
+use pitcrew_runtime::WorkFolder;
 use pitcrew_sandbox::{Sandbox, SandboxError};
-use pitcrew_workers::WorkFolder;
 use tokio::{process::Command, time::timeout};
 
 use super::{Check, namespaces::Host};

@@ -9,7 +9,8 @@ use std::{fmt::Display, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
-use pitcrew_workers::{WorkFolder, selftest::Finding};
+use pitcrew_runtime::WorkFolder;
+use pitcrew_upkeep::selftest::Finding;
 use serde::Serialize;
 use serde_json::json;
 

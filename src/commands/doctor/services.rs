@@ -6,14 +6,15 @@ use anyhow::{Result, anyhow, ensure};
 use pitcrew_agent::{Message, Model, Prompt};
 use pitcrew_forge::{Forge, Provider};
 use pitcrew_queue::Db;
+use pitcrew_runtime::{Models, Retries};
 use pitcrew_store::{doctor, ops};
-use pitcrew_workers::{Models, RUN, Retries};
 use tokio::time::timeout;
 
 use super::Check;
 use crate::{
     config::{Config, Env},
     database,
+    registry::RUN,
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);

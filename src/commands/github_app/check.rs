@@ -9,8 +9,8 @@ use pitcrew_forge::{
         GitHub,
         app::{EVENTS, Installation, PERMISSIONS},
     },
-    policy::Policy,
 };
+use pitcrew_policy::Policy;
 use serde::Serialize;
 use serde_json::json;
 

@@ -74,7 +74,7 @@ async fn repair_of(db: &Db, key: &str) -> Result<i64> {
 }
 
 async fn patch(env: &Env, db: &Db, id: i64) -> Result<()> {
-    let patch = pitcrew_workers::kept_patch(db, id).await?;
+    let patch = pitcrew_repair::kept_patch(db, id).await?;
     let patch = patch.with_context(|| {
         format!("repair {id} kept no patch: only one that made a patch and did not publish it does")
     })?;

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use pitcrew_logs::Redactor;
 use pitcrew_queue::Db;
+use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
     board::{self, Filter, Kind, State},
     desk,
@@ -10,7 +11,6 @@ use pitcrew_store::{
     lists::{self, Cursor},
     ops, runs, steps,
 };
-use pitcrew_workers::transcript::Transcript;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

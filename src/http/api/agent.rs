@@ -75,7 +75,7 @@ async fn agent(server: Shared) -> Reply {
     let workers = server.query(async |db| doctor::workers(db).await).await.ok();
     let count =
         |counts: fn(&doctor::Worker) -> bool| workers.iter().flatten().filter(|it| counts(it)).count();
-    let for_runs = count(|worker| worker.kinds.iter().any(|kind| kind == pitcrew_workers::RUN));
+    let for_runs = count(|worker| worker.kinds.iter().any(|kind| kind == crate::registry::RUN));
     Ok(Json(json!({
         "name": agent.name,
         "role": agent.role,

@@ -1,13 +1,13 @@
 //! The board and its figures, in Pitcrew's shape and in hookprobe's.
 
 use axum::Json;
+use pitcrew_oncall::steps_of;
 use pitcrew_store::{
     board::{self, Card, Figures, Filter, Kind, State},
     knowledge::{self, Suggestion},
     remediations::{self, Remediation},
     runs, spend,
 };
-use pitcrew_workers::steps_of;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;

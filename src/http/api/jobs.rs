@@ -6,7 +6,6 @@ use pitcrew_store::{
     lists::{self, Page},
     ops::{self, Job},
 };
-use pitcrew_workers::KINDS;
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::IntoParams;
@@ -16,7 +15,10 @@ use super::{
     Reply,
     params::{Id, Paging, given, one_of},
 };
-use crate::http::{Routes, Server, Shared, auth::Caller, input::Params, problem::Problem};
+use crate::{
+    http::{Routes, Server, Shared, auth::Caller, input::Params, problem::Problem},
+    registry::KINDS,
+};
 
 pub fn routes() -> Routes {
     Routes::new()

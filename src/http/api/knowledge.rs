@@ -1,8 +1,8 @@
 //! Runbooks, roles, memory and the prompt addition.
 
 use axum::{Extension, Json, extract::Path};
+use pitcrew_oncall::desk::{Unfit, checked_text, memory_refusal};
 use pitcrew_store::knowledge::{self, Decided, Kind, Saving};
-use pitcrew_workers::desk::{Unfit, checked_text, memory_refusal};
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;

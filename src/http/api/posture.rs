@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Json;
-use pitcrew_workers::{Posture, PostureJob};
+use pitcrew_oncall::{Posture, PostureJob};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;

@@ -1,8 +1,8 @@
 //! Repairs: the list, and one with all that it did.
 
 use axum::Json;
+use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{lists, ops, steps};
-use pitcrew_workers::transcript::Transcript;
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::IntoParams;

@@ -1,8 +1,8 @@
 //! Runs: the list, one in full, a retry and a ruling.
 
 use axum::{Extension, Json, extract::Path};
+use pitcrew_oncall::desk::{Ruling, Scalar};
 use pitcrew_store::runs::{self, Cause, Run, Turn};
-use pitcrew_workers::desk::{Ruling, Scalar};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};

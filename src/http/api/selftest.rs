@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Json;
-use pitcrew_workers::selftest::{Findings, SelftestJob};
+use pitcrew_upkeep::selftest::{Findings, SelftestJob};
 use utoipa_axum::routes;
 
 use crate::http::{Routes, Shared, problem::Problem};

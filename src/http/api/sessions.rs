@@ -1,11 +1,11 @@
 //! Asking a run, and fetching its answer.
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
+use pitcrew_oncall::desk::{Question, refusal};
 use pitcrew_store::runs::{
     self,
     intake::{self, Added, Verdict},
 };
-use pitcrew_workers::desk::{Question, refusal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;

@@ -5,8 +5,8 @@ use axum::{
     body::Body,
     http::{HeaderMap, StatusCode},
 };
+use pitcrew_oncall::desk::Action;
 use pitcrew_store::runs::intake;
-use pitcrew_workers::desk::Action;
 
 use super::event::in_json;
 use crate::http::{Shared, problem::Problem};

@@ -5,7 +5,7 @@ use axum::{
     body::Body,
     http::{HeaderMap, StatusCode},
 };
-use pitcrew_workers::desk::{Event, Heard};
+use pitcrew_oncall::desk::{Event, Heard};
 use serde_json::{Value, json};
 
 use super::header;

@@ -8,12 +8,13 @@ use pitcrew_store::{
     fleet::{self, Queue, Worker},
     totals::{self, BOUNDS, JobTotal, ModelTotal},
 };
-use pitcrew_workers::KINDS;
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, NoLabelSet},
     metrics::MetricType::{self, Counter, Gauge, Histogram},
 };
+
+use crate::registry::KINDS;
 
 const OUTCOMES: [(&str, &[&str]); 3] = [
     (

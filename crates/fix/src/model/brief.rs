@@ -1,7 +1,8 @@
 //! The model's first message: what a good engineer would read first, each part marked as data.
 
-use pitcrew_forge::{markdown::quoted, policy::ALWAYS_PROTECTED};
+use pitcrew_forge::markdown::quoted;
 use pitcrew_logs::Redacted;
+use pitcrew_policy::ALWAYS_PROTECTED;
 
 use crate::{Background, Evidence, FixInput, GUIDES, Reproduction};
 

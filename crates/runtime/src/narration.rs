@@ -1,0 +1,118 @@
+//! What a job's work looks like in its events. Steps are known by their names, so every kind is told alike.
+
+use std::time::Duration;
+
+use pitcrew_agent::{Reply, ToolResult};
+use pitcrew_logs::{Redacted, Redactor};
+use pitcrew_queue::{Event, Narration, Step};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use pitcrew_fix::Evidence;
+
+const MAX_TEXT_BYTES: usize = 64 * 1024;
+const MAX_WORD_BYTES: usize = 200;
+/// Twice what a turn may run.
+const MAX_CALLS: usize = 64;
+
+#[derive(Deserialize)]
+struct Called {
+    result: ToolResult,
+}
+
+pub fn of_step(redactor: &Redactor, step: &Step<'_>) -> Narration {
+    let teller = Teller { redactor, step };
+    let told = match step.name.split_once(' ').unwrap_or((step.name, "")) {
+        ("turn", rest) => match rest.split_once(' ') {
+            Some((_, tool)) => teller.tool_call(tool),
+            None => teller.reply(),
+        },
+        ("command", _) => teller.tool_call("command"),
+        ("collect", _) => teller.evidence(),
+        _ => None,
+    };
+    told.unwrap_or_else(|| saying(teller.output("step", json!({}))))
+}
+
+/// A check or a fixer, and what it printed.
+pub fn command(command: &Redacted, verdict: &str, output: &Redacted) -> Event {
+    let data = json!({"source": "command", "command": command, "verdict": verdict, "text": output});
+    Event { kind: "raw_output", data }
+}
+
+/// `message` is redacted.
+pub fn rate_limit(by: &str, wait: Duration, message: &str) -> Event {
+    let data = json!({"source": by, "wait_ms": wait.as_millis() as u64, "message": message});
+    Event { kind: "rate_limit", data }
+}
+
+/// Trouble that the attempt may yet get over. `message` is redacted.
+pub fn error(message: &str) -> Event {
+    Event { kind: "error", data: json!({"message": message}) }
+}
+
+fn saying(event: Event) -> Narration {
+    Narration { events: vec![event], failed: false }
+}
+
+struct Teller<'a> {
+    redactor: &'a Redactor,
+    step: &'a Step<'a>,
+}
+
+impl Teller<'_> {
+    /// Field by field, which leaves out the blocks that hold the reasoning.
+    fn reply(&self) -> Option<Narration> {
+        let Reply { model, text, calls, stop, usage, cost_usd, .. } = self.result()?;
+        let mut narration = saying(self.output(
+            "model",
+            json!({
+                "model": self.word(&model),
+                "finish_reason": self.word(&stop),
+                "usage": usage,
+                "cost_usd": cost_usd,
+                "text": self.text(&text),
+            }),
+        ));
+        narration.events.extend(calls.iter().take(MAX_CALLS).map(|call| {
+            let (name, text) = (self.word(&call.name), self.text(&call.arguments));
+            let data = json!({"source": "tool_call", "step": self.step.name, "name": name, "text": text});
+            Event { kind: "raw_output", data }
+        }));
+        Some(narration)
+    }
+
+    fn tool_call(&self, tool: &str) -> Option<Narration> {
+        let Called { result: ToolResult { text, is_error } } = self.result()?;
+        let data = json!({"tool": self.word(tool), "is_error": is_error, "text": self.text(&text)});
+        Some(Narration { events: vec![self.event("tool_call_completed", data)], failed: is_error })
+    }
+
+    fn evidence(&self) -> Option<Narration> {
+        let text = self.text(&self.result::<Evidence>()?.for_model());
+        Some(saying(self.output("ci", json!({"text": text}))))
+    }
+
+    fn result<T: for<'de> Deserialize<'de>>(&self) -> Option<T> {
+        serde_json::from_str(self.step.result).ok()
+    }
+
+    fn output(&self, source: &str, mut data: Value) -> Event {
+        data["source"] = source.into();
+        self.event("raw_output", data)
+    }
+
+    fn event(&self, kind: &'static str, mut data: Value) -> Event {
+        data["step"] = self.step.name.into();
+        data["took_ms"] = self.step.took_ms.into();
+        Event { kind, data }
+    }
+
+    fn text(&self, text: &str) -> Redacted {
+        self.redactor.redact(text).cut(MAX_TEXT_BYTES, 0)
+    }
+
+    fn word(&self, word: &str) -> Redacted {
+        self.redactor.redact(word).cut(MAX_WORD_BYTES, 0)
+    }
+}

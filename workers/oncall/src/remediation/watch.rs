@@ -1,0 +1,25 @@
+//! The job at the end of a remediation's watch window. A recovery or a re-fire decides sooner, where it is received.
+
+use std::sync::Arc;
+
+use pitcrew_queue::{Halt, Job, Task};
+use pitcrew_store::remediations;
+use serde::{Deserialize, Serialize};
+
+/// `pitcrew.end_remediation` writes this payload.
+#[derive(Serialize, Deserialize)]
+pub struct Watch {
+    remediation: i64,
+}
+
+impl Task for Watch {
+    const KIND: &'static str = "watch";
+    type Context = ();
+
+    async fn run(self, job: Job, _: Arc<()>) -> Result<(), Halt> {
+        match remediations::close_watch(job.db(), job.lease, self.remediation).await? {
+            Some(left) => Err(Halt::Snooze(left, "its watch window is still open".into())),
+            None => Ok(()),
+        }
+    }
+}

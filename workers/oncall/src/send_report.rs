@@ -1,0 +1,204 @@
+//! The job that delivers a report: signed to the return URL, and to Slack. Where it goes is a setting, and
+//! never anything in the report or its alert.
+
+use std::sync::Arc;
+
+use chrono::Utc;
+use pitcrew_queue::{Db, Halt, Job, Task, persist};
+use pitcrew_runtime::Outlet;
+use pitcrew_store::{
+    audit, knowledge, remediations,
+    reports::{self, Report},
+    runs::{self, Run, Turn},
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{signature, slack};
+
+/// What the follow-up button asks.
+pub(crate) const CHECK_AGAIN: &str = "Check again. What has changed since your report?";
+/// Attempts for which a worker with no address leaves a report to the others: about twenty minutes.
+const ATTEMPTS_ELSEWHERE: i32 = 12;
+
+#[derive(Clone, Default)]
+pub struct Addresses {
+    pub return_url: Option<SecretString>,
+    pub return_secret: Option<SecretString>,
+    pub slack_url: Option<SecretString>,
+}
+
+pub struct ReportContext {
+    back: Option<Outlet>,
+    secret: Option<SecretString>,
+    slack: Option<Outlet>,
+    public_url: Option<String>,
+}
+
+impl ReportContext {
+    pub fn new(addresses: Addresses, public_url: Option<String>) -> Self {
+        Self {
+            back: addresses.return_url.map(|url| Outlet::new("PITCREW_RETURN_URL", url)),
+            secret: addresses.return_secret,
+            slack: addresses.slack_url.map(|url| Outlet::new("PITCREW_SLACK_URL", url)),
+            public_url,
+        }
+    }
+}
+
+/// `pitcrew.send_report` adds it, with a row that says what to send.
+#[derive(Serialize, Deserialize)]
+pub struct Deliver {}
+
+impl Task for Deliver {
+    const KIND: &'static str = "report";
+    type Context = ReportContext;
+
+    async fn run(self, job: Job, context: Arc<ReportContext>) -> Result<(), Halt> {
+        let (mut channels, mut troubles) = (Vec::new(), Vec::new());
+        if context.back.is_none() && context.slack.is_none() {
+            if job.attempt <= ATTEMPTS_ELSEWHERE && reports::had_an_address_lately(job.db()).await? {
+                troubles.push(Halt::Retry(
+                    "this worker has no PITCREW_RETURN_URL or PITCREW_SLACK_URL, though others had".into(),
+                ));
+            }
+        } else if let Some(letter) = persist(|| Letter::read(job.db(), job.id())).await? {
+            // Each is a step of its own, so that one that is down neither holds up nor repeats the other.
+            if let Some(outlet) = &context.back {
+                channels.push("return");
+                troubles.extend(job.step("return", letter.send_back(&job, outlet, &context)).await.err());
+            }
+            if let Some(outlet) = context.slack.as_ref().filter(|_| !letter.report.is_quiet) {
+                channels.push("slack");
+                let link = context.public_url.as_ref().map(|url| format!("{url}/ui/runs/{}", letter.run.id));
+                let mut body = slack::message(&letter.title(), &letter.for_people(), link.as_deref());
+                letter
+                    .audit_head
+                    .iter()
+                    .for_each(|head| slack::add_footnote(&mut body, &format!("Audit head: {head}")));
+                troubles.extend(job.step("slack", outlet.post(&job, body.to_string(), |it| it)).await.err());
+            }
+        }
+        // It dies only when no channel is worth another try.
+        match troubles.into_iter().min_by_key(|halt| matches!(halt, Halt::Fail(_))) {
+            None => Ok(reports::note(job.db(), job.lease, Ok(&channels)).await?),
+            Some(halt) => {
+                reports::note(job.db(), job.lease, Err(&halt.to_string())).await?;
+                Err(halt)
+            }
+        }
+    }
+}
+
+struct Letter {
+    report: Report,
+    run: Run,
+    turn: Option<Turn>,
+    /// The turn's, while it awaits a decision.
+    proposal: Option<i64>,
+    suggestions: Vec<knowledge::Suggestion>,
+    audit_head: Option<String>,
+}
+
+impl Letter {
+    async fn read(db: &Db, job: i64) -> sqlx::Result<Option<Self>> {
+        let Some(report) = reports::get(db, job).await? else { return Ok(None) };
+        let Some(run) = runs::by_id(db, report.run_id).await? else { return Ok(None) };
+        let turn =
+            runs::turns(db, run.id).await?.into_iter().find(|turn| Some(turn.job_id) == report.turn_id);
+        let proposals = remediations::of_run(db, run.id).await?;
+        let proposal = proposals
+            .iter()
+            .find(|it| Some(it.turn_id) == report.turn_id && it.state == remediations::State::Proposed);
+        let suggestions = knowledge::suggestions(db, Some(run.id)).await?;
+        let audit_head = audit::head(db).await?;
+        Ok(Some(Self { audit_head, proposal: proposal.map(|it| it.id), report, run, turn, suggestions }))
+    }
+
+    fn title(&self) -> String {
+        format!("{} · investigation", self.run.title)
+    }
+
+    fn text(&self) -> &str {
+        self.turn.as_ref().map_or(&self.report.text, |turn| &turn.text).as_deref().unwrap_or_default()
+    }
+
+    fn summary(&self) -> &str {
+        self.turn.as_ref().and_then(|turn| turn.summary.as_deref()).unwrap_or(self.text())
+    }
+
+    /// A failure's text is JSON, for programs.
+    fn for_people(&self) -> String {
+        let text = if self.report.status == "failed" { self.summary() } else { self.text() };
+        match self.proposal {
+            Some(id) => format!("Its procedure awaits approval, as remediation {id}.\n\n{text}"),
+            None => text.into(),
+        }
+    }
+
+    async fn send_back(&self, job: &Job, outlet: &Outlet, context: &ReportContext) -> Result<(), Halt> {
+        let now = Utc::now().timestamp();
+        let body = self.in_hookprobes_shape(now).to_string();
+        let signature = context
+            .secret
+            .as_ref()
+            .map(|secret| signature::sign(secret.expose_secret(), now, body.as_bytes()));
+        let sent = outlet.post(job, body, |request| {
+            let request = request.header("Idempotency-Key", &self.report.key).header("X-Hook-Timestamp", now);
+            signature.into_iter().fold(request, |request, it| request.header("X-Hook-Signature", it))
+        });
+        sent.await
+    }
+
+    fn in_hookprobes_shape(&self, now: i64) -> Value {
+        let (Self { report, run, .. }, turn) = (self, self.turn.as_ref());
+        let is_outcome = report.key.starts_with("outcome:");
+        let session = if is_outcome { format!("probe:{}", report.key) } else { run.session_key.clone() };
+        json!({
+            "meta": {
+                "report_id": report.key,
+                "alert_name": self.title(),
+                "source": run.source,
+                "importance": run.level,
+                "event_id": run.meta.get("event_id"),
+                "reference": run.meta.get("reference"),
+                "correlation_id": run.meta.get("correlation_id"),
+                "audit_head": self.audit_head,
+                "brain": "hookprobe",
+                "timestamp": now,
+                "session_key": session,
+                "work_id": run.work_id,
+                "thread_root": report.thread_root.as_deref().or(run.meta.get("thread_root").and_then(Value::as_str)),
+                "status": report.status,
+                "cost_usd": turn.map_or(Some(0.0), |turn| turn.cost_usd),
+                "error": turn.map(|turn| &turn.error),
+                "verdict": turn.map(|turn| &turn.verdict),
+                "verified": turn.map(|turn| turn.verified),
+                "notes": turn.map(|turn| &turn.notes),
+            },
+            "analysis": {"summary": self.summary(), "event_type": "investigation"},
+            "identity": {"session": run.session_key},
+            "report": {"summary": self.summary(), "text": self.text()},
+            "actions": self.actions(),
+        })
+    }
+
+    /// The buttons that a chat bridge may offer. Each comes back through `/hooks/action`.
+    fn actions(&self) -> Vec<Value> {
+        if self.report.status != "completed" {
+            return Vec::new();
+        }
+        let approve = self
+            .proposal
+            .map(|id| json!({"kind": "approve", "text": "Approve the procedure", "ref": id.to_string()}));
+        let remember = (self.suggestions.iter())
+            .map(|it| json!({"kind": "remember", "text": format!("Remember: {}", it.line), "ref": it.id.to_string()}));
+        let always = [
+            json!({"kind": "followup", "text": "Check again", "prompt": CHECK_AGAIN}),
+            json!({"kind": "useful", "text": "Useful"}),
+            json!({"kind": "useless", "text": "Not useful"}),
+        ];
+        approve.into_iter().chain(remember).chain(always).collect()
+    }
+}

@@ -1,0 +1,180 @@
+//! What becomes of a repair when its branches change: its fix is verified, merged or tried again, or it is
+//! no longer needed.
+//!
+//! A webhook only says that it is time to look. What is done depends on the forge's state alone, so news
+//! that is lost, doubled or late does no harm. One of these jobs runs at a time for each repair.
+
+mod fix;
+mod merge;
+mod signals;
+mod withdraw;
+
+use std::{sync::Arc, time::Duration};
+
+use pitcrew_forge::{Home, Provider};
+use pitcrew_policy::{Mode, Policy};
+use pitcrew_queue::{Halt, Job, Task};
+use pitcrew_store::{
+    followed::{self, Followed},
+    repairs::Outcome,
+};
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+use crate::{
+    Rules,
+    site::{ForgeContext, Site},
+    stop::Stop,
+};
+
+/// Webhooks and the sweep bring the news. Looking is only for when neither does.
+const SHORTEST_WAIT: Duration = Duration::from_secs(300);
+
+/// `pitcrew.follow_up` writes this payload.
+#[derive(Serialize, Deserialize)]
+pub struct FollowUp {
+    repair: i64,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Cause {
+    Branch,
+    Fix,
+    Timer,
+}
+
+/// How long after a fix is published its timer first looks.
+pub(crate) fn first_look(rules: &Rules, policy: &Policy) -> Duration {
+    match policy.mode == Mode::AutoMerge && !policy.auto_merge.require_successful_pipeline {
+        true => Duration::ZERO,
+        false => SHORTEST_WAIT.min(rules.ci_start),
+    }
+}
+
+/// What is left after a look.
+enum Next {
+    /// CI has not spoken yet. The timer looks again after this long.
+    AwaitCi(Duration),
+    /// Only news can change anything.
+    AwaitNews,
+    /// Nothing can.
+    Release,
+}
+
+impl Task for FollowUp {
+    const KIND: &'static str = "follow_up";
+    type Context = ForgeContext;
+
+    async fn run(self, job: Job, context: Arc<ForgeContext>) -> Result<(), Halt> {
+        let Some(repair) = followed::get(job.db(), self.repair).await? else { return Ok(()) };
+        let next = match repair.live {
+            true => {
+                let site = Site::open(&job, &context, home(&repair)?)?;
+                let look = Look { site: &site, repair: &repair, cause: self.cause, mode: OnceCell::new() };
+                match Box::pin(look.run()).await {
+                    Ok(next) => next,
+                    Err(stop) => look.refused(&site.settle(stop).await?.reason).await?,
+                }
+            }
+            false => Next::Release,
+        };
+        match next {
+            Next::AwaitCi(wait) if self.cause == Cause::Timer => {
+                return Err(Halt::Snooze(wait, "waiting for the fix's CI".into()));
+            }
+            Next::AwaitCi(_) => return Ok(()),
+            Next::AwaitNews => {}
+            Next::Release => followed::release(job.db(), job.lease, repair.id).await?,
+        }
+        if self.cause != Cause::Timer && repair.outcome.is_some() {
+            followed::end_timer(job.db(), job.lease, repair.id).await?;
+        }
+        Ok(())
+    }
+}
+
+fn home(repair: &Followed) -> Result<Home, Halt> {
+    let provider = Provider::ALL.into_iter().find(|provider| provider.as_str() == repair.provider);
+    let home = provider.zip(repair.repo.clone().try_into().ok()).map(|(provider, repo)| Home {
+        provider,
+        repo,
+        installation: None,
+    });
+    home.ok_or_else(|| Halt::Retry(format!("this version knows no forge {}", repair.provider)))
+}
+
+/// One look at the forge for one repair.
+struct Look<'a> {
+    site: &'a Site<'a>,
+    repair: &'a Followed,
+    cause: Cause,
+    mode: OnceCell<Mode>,
+}
+
+impl Look<'_> {
+    async fn run(&self) -> Result<Next, Stop> {
+        match self.repair.outcome {
+            None => self.at_unfinished().await,
+            Some(Outcome::Pushed) => self.at_pushed_commit().await,
+            Some(_) if self.repair.is_open() => self.at_pull_request().await,
+            // An earlier look decided, and was stopped before it had acted or told.
+            Some(outcome) => self.wind_up(outcome, self.repair.reason.as_deref().unwrap_or_default()).await,
+        }
+    }
+
+    /// A refusal may pass, so a fix that is still open shows it as its reason, and waits for more news.
+    async fn refused(&self, reason: &str) -> Result<Next, Halt> {
+        tracing::warn!(repair = self.repair.id, reason, "cannot follow the repair");
+        let Some(outcome) = self.repair.outcome.filter(|_| self.repair.is_open()) else {
+            return Ok(Next::Release);
+        };
+        let reason =
+            format!("Pitcrew could not follow the fix, and looks again at its next webhook: {reason}");
+        if let Err(stop) = self.advance(outcome, &reason).await {
+            self.site.settle(stop).await?;
+        }
+        Ok(Next::AwaitNews)
+    }
+
+    /// Records the outcome first, so that a pull request that we close is never taken for one that a person closed.
+    async fn conclude(&self, outcome: Outcome, reason: &str) -> Result<Next, Stop> {
+        if outcome == Outcome::Closed && !self.may_write().await? {
+            return Ok(Next::AwaitNews);
+        }
+        self.advance(outcome, reason).await?;
+        self.wind_up(outcome, reason).await
+    }
+
+    async fn advance(&self, outcome: Outcome, reason: &str) -> Result<(), Stop> {
+        let (job, reason) = (self.site.job, self.site.redactor().redact(reason).cut(4000, 0));
+        if self.repair.outcome == Some(outcome) && self.repair.reason.as_deref() == Some(&*reason) {
+            return Ok(());
+        } else if !followed::advance(job.db(), job.lease, self.repair, outcome, &reason).await? {
+            return Err(Halt::Snooze(Duration::ZERO, "the repair has changed".into()).into());
+        }
+        tracing::info!(
+            repair = self.repair.id,
+            state = format!("{outcome:?}").to_lowercase(),
+            reason = &*reason,
+            "repair moved on"
+        );
+        Ok(())
+    }
+
+    /// Tells the repair's audience, if it has one.
+    async fn tell(&self, news: &str) -> Result<(), Stop> {
+        match self.repair.audience {
+            Some(audience) if self.may_write().await? => {
+                self.site.tell(audience.cast_unsigned(), self.repair.id, news).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The policy or the operator may have said no since the repair ran.
+    async fn may_write(&self) -> Result<bool, Stop> {
+        Ok(*self.mode.get_or_try_init(|| self.site.mode()).await? != Mode::Observe)
+    }
+}

@@ -1,0 +1,237 @@
+//! Deciding whether a failure may be repaired at all, and under which policy.
+
+use std::time::Duration;
+
+use pitcrew_forge::{CommitSha, Pipeline, PipelineState, PullRequest, PullRequestState};
+use pitcrew_policy::Policy;
+use pitcrew_queue::Halt;
+use pitcrew_store::repairs::{self, Earlier, Note, Outcome};
+use serde::{Deserialize, Serialize};
+
+use super::{Repair, RepairContext, RepairJob, note_for, payer};
+use crate::{
+    site::Site,
+    stop::{Stop, THEN_ASK_AGAIN},
+};
+
+const ASK: &str = "comment `/pitcrew` on the pull request, or use `pitcrew repair`";
+
+#[derive(Serialize, Deserialize)]
+pub struct Admission {
+    pub policy: Policy,
+    /// The branch's head, which a pipeline on a trial merge does not name.
+    pub sha: CommitSha,
+    pub fix_branch: String,
+    /// The open pull request from the staged branch: its author's, or ours in a continuation.
+    pub pull_request: Option<PullRequest>,
+    /// The pull request on which people hear of the repair.
+    pub audience: Option<u64>,
+}
+
+impl RepairJob {
+    pub(super) async fn admit(&self, site: &Site<'_>, context: &RepairContext) -> Result<Admission, Stop> {
+        let (job, branch) = (site.job, &self.failure.branch);
+        let reported = self.failure.pipeline.iter().map(|pipeline| (pipeline.id, pipeline.attempt));
+        if self.continues.is_some() {
+            repairs::cover(job.db(), job.lease, reported).await?;
+        }
+        let policy = site.policy(self.by_secret_token).await?;
+        self.check_policy(&policy)?;
+        self.check_trigger(site, &policy).await?;
+        let sha = self.find_head(site).await?;
+        let attempts = repairs::attempts(job.db(), job.id()).await?;
+        if self.asked.is_none() && attempts >= policy.max_attempts_per_sha.into() {
+            return Err(Stop::skipped(format!(
+                "this commit's {attempts} attempts are spent. Fix it by hand, or raise maxAttemptsPerSha in the policy"
+            )));
+        }
+        if let Some(spent) = context.budget.check(job, payer(site)).await? {
+            return Err(Stop::skipped(format!("{}, {THEN_ASK_AGAIN}", spent.reason)));
+        }
+        let [head] = site.heads([branch]).await?;
+        check_head(branch, &sha, head)?;
+
+        let mut pull_request = None;
+        for open in
+            site.forge().await?.pull_requests_from(branch).await?.into_iter().filter(PullRequest::is_open)
+        {
+            self.check_manners(&policy, &open)?;
+            pull_request.get_or_insert(open);
+        }
+        let (fix_branch, audience) = match &self.continues {
+            Some(_) if pull_request.is_none() => {
+                return Err(Stop::skipped("the fix's pull request has been closed"));
+            }
+            Some(continued) => (branch.clone(), continued.audience),
+            None => (
+                self.free_fix_branch(site, policy.fix_branch(branch, &sha)).await?,
+                pull_request.as_ref().map(|it| it.number),
+            ),
+        };
+        let audience = self.asked.as_ref().and_then(|ask| ask.pull_request).or(audience);
+        let workflows = self.continues.as_ref().map(|continued| &continued.workflows[..]);
+        note_for(site, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
+        Ok(Admission { policy, sha, fix_branch, pull_request, audience })
+    }
+
+    fn check_policy(&self, policy: &Policy) -> Result<(), Stop> {
+        let branch = self.continues.as_ref().map_or(&self.failure.branch, |continued| &continued.branch);
+        if policy.is_fix_branch(branch) {
+            Err(Stop::skipped(format!("{branch} is a fix branch, and a fix branch starts no repair")))
+        } else if !policy.allows_branch(branch) {
+            Err(Stop::skipped(format!(
+                "branch {branch} is not allowed. To repair it, add it to allowedBranches in the policy, {THEN_ASK_AGAIN}"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Ends the repair of a pipeline whose trigger the policy does not repair, such as a scheduled one.
+    async fn check_trigger(&self, site: &Site<'_>, policy: &Policy) -> Result<(), Stop> {
+        let counts = |pipeline: &Pipeline| policy.repairs_trigger(pipeline.trigger.as_deref());
+        if self.failure.pipeline.as_ref().is_none_or(|it| !it.lacks_trigger() && counts(it)) {
+            return Ok(());
+        }
+        // The commit's other failures join this repair and get no other, so it goes on for one that counts.
+        let (db, lease) = (site.job.db(), site.job.lease);
+        let failures = repairs::failures(db, lease.job).await?;
+        let pipelines = site.forge().await?.pipelines(&self.failure).await?;
+        let Some(reported) = pipelines.first().filter(|reported| !counts(reported)) else { return Ok(()) };
+        if failures > 1 && pipelines.iter().any(|it| it.state == PipelineState::Failed && counts(it)) {
+            return Ok(());
+        }
+        let trigger = reported.trigger.as_deref().unwrap_or_default();
+        let reason = site.redactor().redact(format!(
+            "{} was started by `{trigger}`, not by a push or a pull request. To repair such runs, add `{trigger}` to \
+             triggers in the policy, then redeliver the webhook",
+            reported.name
+        ));
+        Err(match repairs::finish(db, lease, Outcome::Skipped, &reason, None, Some(failures)).await? {
+            true => Stop::skipped(&*reason),
+            false => Halt::Snooze(Duration::ZERO, "another pipeline has failed".into()).into(),
+        })
+    }
+
+    pub(super) fn check_manners(&self, policy: &Policy, pull_request: &PullRequest) -> Result<(), Stop> {
+        let url = &pull_request.url;
+        if let Some(label) = policy.skip_label(&pull_request.labels) {
+            Err(Stop::skipped(format!(
+                "{url} has the label {label}. For a repair, remove it, {THEN_ASK_AGAIN}"
+            )))
+        } else if pull_request.draft && !policy.repair_drafts && self.asked.is_none() {
+            Err(Stop::skipped(format!(
+                "{url} is a draft. For a repair, {ASK}; or set repairDrafts in the policy"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn find_head(&self, site: &Site<'_>) -> Result<CommitSha, Stop> {
+        let (job, failure) = (site.job, &self.failure);
+        if self.continues.is_some()
+            || failure.pipeline.as_ref().is_none_or(|pipeline| !pipeline.on_trial_merge)
+        {
+            return Ok(failure.sha.clone());
+        }
+        let head = site.forge().await?.source_of_trial_merge(&failure.sha).await?;
+        if head != failure.sha
+            && let Some(other) =
+                repairs::restate(job.db(), job.lease, site.subject(&failure.branch, &head)).await?
+        {
+            return Err(Stop::skipped(format!(
+                "repair {other} is at work on the commit that went into this trial merge"
+            )));
+        }
+        Ok(head)
+    }
+
+    /// A closed pull request is a person's decision, which only a person can take back.
+    async fn free_fix_branch(&self, site: &Site<'_>, name: String) -> Result<String, Stop> {
+        let earlier = site.forge().await?.pull_requests_from(&name).await?;
+        match earlier.iter().max_by_key(|it| (it.is_open(), it.number)) {
+            None => Ok(name),
+            Some(open) if open.is_open() => {
+                Err(Stop::skipped(format!("{} is open already, with a fix for this commit", open.url)))
+            }
+            Some(_) if self.asked.is_some() => Ok(format!("{name}-{}", site.job.id())),
+            Some(PullRequest { url, state, .. }) => Err(Stop::skipped(format!(
+                "{url} had a fix for this commit, and was {}. For another, {ASK}",
+                if *state == PullRequestState::Merged { "merged" } else { "closed" }
+            ))),
+        }
+    }
+}
+
+/// Ends the repair unless its commit is still the head of its branch.
+pub fn check_head(branch: &str, sha: &CommitSha, head: Option<CommitSha>) -> Result<(), Stop> {
+    match head {
+        Some(head) if head == *sha => Ok(()),
+        Some(head) => Err(Stop::skipped(format!(
+            "branch {branch} has moved on to {}. Nothing to do: if that commit fails, it gets its own repair",
+            head.short()
+        ))),
+        None => Err(Stop::skipped(format!(
+            "branch {branch} was deleted, or is a tag. If it still needs a fix, restore the branch, {THEN_ASK_AGAIN}"
+        ))),
+    }
+}
+
+impl Repair<'_> {
+    /// The pipelines that count as the commit's CI, as they are now. The reported one, if it counts, is first.
+    pub(super) async fn pipelines(&self) -> Result<Vec<Pipeline>, Stop> {
+        let mut pipelines = self.site.forge().await?.pipelines(&self.failure()).await?;
+        pipelines.retain(|pipeline| self.policy().repairs_trigger(pipeline.trigger.as_deref()));
+        Ok(pipelines)
+    }
+
+    /// Now that the failure is known, checks it against the branch's history. Two bots that answer each
+    /// other's commits make a new commit every time, so a count by commit would never stop them.
+    pub(super) async fn weigh(&self, fingerprint: &str) -> Result<(), Stop> {
+        let (job, policy) = (self.site.job, self.policy());
+        self.note(Note { fingerprint: Some(fingerprint), ..Note::default() }).await?;
+        if self.order.asked.is_some() {
+            return Ok(());
+        }
+        let earlier = repairs::earlier(job.db(), job.id()).await?;
+        if let Some(declined) = self.find_declined(&earlier).await? {
+            let url = declined.pull_request_url.as_deref().unwrap_or_default();
+            return Err(Stop::skipped(format!(
+                "a person closed {url}, a fix for the same failure. For another, {ASK}"
+            )));
+        }
+        let today: Vec<&Earlier> = earlier.iter().filter(|it| it.within_a_day).collect();
+        for (count, limit, what, key) in [
+            (
+                today.iter().filter(|it| it.same_failure).count(),
+                policy.max_attempts_per_failure,
+                "at this failure on this branch",
+                "maxAttemptsPerFailure",
+            ),
+            (today.len(), policy.max_attempts_per_branch, "on this branch", "maxAttemptsPerBranch"),
+        ] {
+            if count >= limit as usize {
+                return Err(Stop::skipped(format!(
+                    "there were {count} attempts {what} within a day. For another, {ASK}; or raise {key} in the policy"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    async fn find_declined<'e>(&self, earlier: &'e [Earlier]) -> Result<Option<&'e Earlier>, Stop> {
+        let same = || earlier.iter().filter(|it| it.same_failure);
+        if let Some(declined) = same().find(|it| it.outcome == Outcome::Declined) {
+            return Ok(Some(declined));
+        }
+        // No webhook may have told of it.
+        let open = same().find(|it| matches!(it.outcome, Outcome::Published | Outcome::Verified));
+        let Some(number) = open.and_then(|it| it.pull_request).filter(|_| self.order.continues.is_none())
+        else {
+            return Ok(None);
+        };
+        let state = self.site.forge().await?.pull_request(number.cast_unsigned()).await?.state;
+        Ok(open.filter(|_| state == PullRequestState::Closed))
+    }
+}

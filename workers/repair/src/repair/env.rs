@@ -1,0 +1,188 @@
+//! What the work in the sandbox gets from the forge, the database and the model.
+
+use async_trait::async_trait;
+use pitcrew_agent::{Message, Prompt, Reply, ToolCall};
+use pitcrew_ci::{Dialect, Trigger};
+use pitcrew_fix::{Background, Check, Evidence, FixEnv, FixError, GUIDES, Origin, StepWork};
+use pitcrew_forge::{
+    ForgeError, Provider,
+    git::{Extras, Remote, Repository},
+    markdown::{one_line, shorten},
+};
+use pitcrew_logs::{Redacted, Search};
+use pitcrew_queue::Halt;
+use pitcrew_runtime::{Asker, audit, narration};
+use pitcrew_sandbox::Refusal;
+use pitcrew_store::{
+    neighbours,
+    repairs::{self, Earlier, Note},
+};
+use serde_json::Value;
+
+use super::{Repair, payer};
+use crate::stop::{Stop, THEN_ASK_AGAIN};
+
+#[async_trait]
+impl FixEnv for Repair<'_> {
+    async fn repository(&self) -> Result<&Repository, FixError> {
+        Ok(self.staged().await?)
+    }
+
+    async fn origin(&self) -> Result<&Origin, FixError> {
+        Ok(self.origin.get_or_try_init(|| self.find_origin()).await?)
+    }
+
+    async fn fetch_extras(&self, extras: Extras) -> Result<Vec<String>, FixError> {
+        let repository = self.staged().await?;
+        let fetch = |remote: Remote| async move { repository.fetch_extras(&remote, extras).await };
+        Ok(self.site.with_remote(fetch).await?)
+    }
+
+    async fn background(&self) -> Result<Background, FixError> {
+        Ok(self.find_background().await?)
+    }
+
+    async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError> {
+        let no_model = || Stop::from(Halt::Retry("this worker has no model".into()));
+        let models = self.context.models.as_ref().ok_or_else(no_model)?;
+        let (job, payer, budget, redactor) =
+            (self.site.job, payer(self.site), self.context.budget, self.redactor());
+        let reply = Asker { job, payer, models, budget, redactor }.turn(turn, prompt, messages).await;
+        Ok(reply.map_err(Stop::from)?)
+    }
+
+    async fn step(&self, name: &str, work: StepWork<'_>) -> Result<Value, FixError> {
+        Ok(self.site.job.step(name, async { work.await.map_err(Stop::from) }).await?)
+    }
+
+    async fn begin_call(&self, step: &str, call: &ToolCall) -> Result<Redacted, FixError> {
+        let (job, about) = (self.site.job, audit::about(call, self.redactor()));
+        pitcrew_store::audit::begin_call(job.db(), job.lease, step, &about).await.map_err(Stop::from)?;
+        Ok(about)
+    }
+
+    async fn report(&self, check: &Check) {
+        let title = self.redactor().redact(check.title());
+        self.site.job.tell(narration::command(&title, &check.verdict(), &check.output)).await;
+    }
+
+    async fn rerun(&self, evidence: &Evidence) -> Result<Result<(), String>, FixError> {
+        Ok(self.rerun_once(evidence).await?)
+    }
+
+    async fn search_log(&self, job: i64, mut search: Search) -> Result<Option<Redacted>, FixError> {
+        let found = self.stream_log(job, |chunk| search.push(chunk)).await?;
+        Ok(found.then(|| search.finish()))
+    }
+
+    async fn other_jobs(&self) -> Result<String, FixError> {
+        Ok(neighbours::describe(self.site.job.db(), self.site.job.id()).await.map_err(Stop::from)?)
+    }
+
+    async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), FixError> {
+        let hosts: Vec<String> =
+            refusals.iter().map(|refusal| self.redactor().redact(&refusal.host).into()).collect();
+        Ok(self.note(Note { refused_hosts: Some(&hosts), ..Note::default() }).await?)
+    }
+}
+
+impl Repair<'_> {
+    /// The failing commit, which is fetched when it is first needed.
+    pub(super) async fn staged(&self) -> Result<&Repository, Stop> {
+        let policy = self.policy();
+        let stage = |remote: Remote| async move {
+            let (dir, sha) = (self.folder.join("git")?, self.sha().clone());
+            Repository::stage(dir, &remote, sha, policy.fetch_history, policy.max_snapshot_bytes).await
+        };
+        self.repository.get_or_try_init(|| self.site.with_remote(stage)).await
+    }
+
+    pub(super) fn dialect(&self) -> Dialect {
+        match self.site.home.provider {
+            Provider::GitHub => Dialect::GithubActions,
+            Provider::GitLab => Dialect::GitlabCi,
+        }
+    }
+
+    async fn find_origin(&self) -> Result<Origin, Stop> {
+        let (repository, name) = (self.staged().await?, &self.site.home.repo.to_string());
+        let pull_request = self.admission.pull_request.as_ref();
+        let find = |remote: Remote| async move {
+            let default_branch = remote.default_branch().await?.unwrap_or_else(|| self.branch().into());
+            let base_branch = pull_request.map(|pull_request| pull_request.base.clone());
+            let mut bases: Vec<_> = base_branch.iter().chain([&default_branch]).map(String::as_str).collect();
+            bases.dedup();
+            let base_sha = repository.fetch_base_branches(&remote, &bases).await?;
+            Ok(Trigger {
+                repository: name.clone(),
+                server_url: remote
+                    .url
+                    .trim_end_matches(".git")
+                    .trim_end_matches(name)
+                    .trim_end_matches('/')
+                    .into(),
+                branch: self.branch().into(),
+                base_sha: base_sha.map(|sha| sha.to_string()),
+                pull_request: pull_request.map(|pull_request| pull_request.number),
+                sha: self.sha().to_string(),
+                commit_message: repository.commit_message().await?,
+                config_path: self.config_path.get().cloned(),
+                default_branch,
+                base_branch,
+                ..Trigger::default()
+            })
+        };
+        Ok(Origin { dialects: vec![self.dialect()], trigger: self.site.with_remote(find).await? })
+    }
+
+    async fn find_background(&self) -> Result<Background, Stop> {
+        if self.context.models.is_none() {
+            return Err(Stop::skipped(format!(
+                "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
+            )));
+        }
+        let (job, repository) = (self.site.job, self.staged().await?);
+        let base = self.admission.pull_request.as_ref().map(|pull_request| pull_request.base.as_str());
+        let diff = match self.site.forge().await?.diff(base, self.sha()).await {
+            Err(ForgeError::Gone(_) | ForgeError::Refused(_)) => None,
+            diff => diff?,
+        };
+        // From the default branch, so that the change under repair cannot rewrite its own instructions.
+        let guides = self
+            .site
+            .with_remote(|remote| async move { repository.default_branch_files(&remote, &GUIDES).await });
+        let describe = |earlier: &Earlier| {
+            let place =
+                if earlier.same_commit { "this commit" } else { "an earlier commit, with the same failure" };
+            let change = earlier.summary.as_ref().map(|summary| format!(" Its change: {summary}"));
+            format!(
+                "- On {place}: {}",
+                shorten(&one_line(&format!("{}.{}", earlier.reason, change.unwrap_or_default())), 1500)
+            )
+        };
+        let earlier = repairs::earlier(job.db(), job.id()).await?;
+        let (repo, branch, sha) = (&self.site.home.repo, self.branch(), self.sha());
+        let mut headline = match self.order.failure.pipeline {
+            Some(_) => format!("CI failed in {repo}, on branch {branch} at commit {sha}."),
+            None => format!("A person asked for a repair in {repo}, on branch {branch} at commit {sha}."),
+        };
+        if let Some(continued) = &self.order.continues {
+            headline += &format!(
+                " That branch holds an earlier fix for {}; your change goes on top of it.",
+                continued.branch
+            );
+        }
+        Ok(Background {
+            headline,
+            diff,
+            earlier_attempts: earlier
+                .iter()
+                .filter(|it| it.same_commit || it.same_failure)
+                .take(3)
+                .map(describe)
+                .collect(),
+            guides: guides.await?,
+            instruction: self.order.instruction().map(Into::into),
+        })
+    }
+}

@@ -1,0 +1,241 @@
+//! A repair: a failed pipeline becomes a proven pull request, or ends with the reason why not.
+
+mod admit;
+mod collect;
+mod env;
+mod news;
+mod order;
+mod publish;
+mod push;
+mod report;
+mod rerun;
+mod strategies;
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use pitcrew_fix::{Answer, Evidence, FixEngine, FixInput, FixServices, Origin, Proof, Reproduction, Spend};
+use pitcrew_forge::{CommitSha, Failure, git::Repository};
+use pitcrew_logs::Redactor;
+use pitcrew_policy::{Mode, Policy};
+use pitcrew_queue::{Halt, Job, Task};
+use pitcrew_runtime::{Budget, JobFolder, Models};
+use pitcrew_store::{
+    repairs::{self, Note, Outcome},
+    spend::Payer,
+};
+use tokio::sync::OnceCell;
+
+use self::{admit::Admission, news::UnpublishedPatch};
+pub(crate) use self::{order::Continuation, report::safe_prose};
+pub use self::{
+    order::{Ask, RepairJob},
+    publish::kept_patch,
+};
+use crate::{
+    site::{ForgeContext, Site},
+    stop::{End, Stop},
+};
+
+const REPLAY_TIME: Duration = Duration::from_secs(30);
+
+pub struct RepairContext {
+    pub forges: Arc<ForgeContext>,
+    pub models: Option<Models>,
+    pub budget: Budget,
+    pub kit: FixServices,
+}
+
+impl Task for RepairJob {
+    const KIND: &'static str = "repair";
+    type Context = RepairContext;
+
+    async fn run(self, job: Job, context: Arc<RepairContext>) -> Result<(), Halt> {
+        if !repairs::begin(job.db(), job.lease).await? {
+            return Ok(());
+        }
+        let site = Site::open(&job, &context.forges, self.failure.home.clone())?;
+        let mut is_resumed = true;
+        let admit = async {
+            is_resumed = false;
+            self.admit(&site, &context).await
+        };
+        let (end, first_look) = match job.step("admit", Box::pin(admit)).await {
+            Ok(mut admission) => {
+                // The operator may have changed the rules since.
+                context.forges.rules.cap(&site.home, &mut admission.policy);
+                let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
+                let repair = Repair {
+                    site: &site,
+                    context: &context,
+                    order: &self,
+                    admission,
+                    is_resumed,
+                    repository,
+                    origin: OnceCell::new(),
+                    config_path: OnceLock::new(),
+                    folder,
+                };
+                let end = Box::pin(repair.carry_out()).await?;
+                let is_followed = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
+                (
+                    end,
+                    is_followed.then(|| crate::follow_up::first_look(&context.forges.rules, repair.policy())),
+                )
+            }
+            Err(stop) => {
+                let end = site.settle(stop).await?;
+                if let Err(stop) = self.tell_why_not(&site, &end).await {
+                    site.settle(stop).await?;
+                }
+                (end, None)
+            }
+        };
+        let End { outcome, reason, .. } = end;
+        repairs::finish(job.db(), job.lease, outcome, &reason, first_look, None).await?;
+        let (job, repo, state) = (job.id(), &*self.failure.home.repo, format!("{outcome:?}").to_lowercase());
+        match outcome {
+            Outcome::Unfixed => tracing::warn!(job, repo, state, reason, "repair ended"),
+            _ => tracing::info!(job, repo, state, reason, "repair ended"),
+        }
+        Ok(())
+    }
+}
+
+/// One attempt of an admitted repair's job.
+struct Repair<'a> {
+    site: &'a Site<'a>,
+    context: &'a RepairContext,
+    order: &'a RepairJob,
+    admission: Admission,
+    /// An earlier attempt read the policy, perhaps days ago.
+    is_resumed: bool,
+    /// Staged when first needed: an attempt that only replays and waits fetches nothing.
+    repository: OnceCell<Repository>,
+    origin: OnceCell<Origin>,
+    /// The file of the failed pipeline's definition, which on GitLab may have any name.
+    config_path: OnceLock<String>,
+    folder: JobFolder,
+}
+
+impl Repair<'_> {
+    async fn carry_out(&self) -> Result<End, Halt> {
+        let mut story = news::Story::default();
+        let stop = self.work(&mut story).await.map_or_else(|stop| stop, Stop::End);
+        let end = self.site.settle(stop).await?;
+        let told = async { self.keep_patch(&story, &end).await.and(self.tell_the_end(&story, &end).await) };
+        if let Err(stop) = told.await {
+            self.site.settle(stop).await?;
+        }
+        Ok(end)
+    }
+
+    async fn work(&self, story: &mut news::Story) -> Result<End, Stop> {
+        let (job, limit) = (self.site.job, self.context.kit.limits.time);
+        let mut evidence = job.step("collect", self.collect()).await?;
+        if let Some(path) = evidence.logs.iter().find_map(|log| log.workflow.clone()) {
+            self.config_path.get_or_init(|| path);
+        }
+        self.tell_of_the_start(story, &evidence).await?;
+
+        // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
+        let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
+        let cache_owner = format!("{}:{}", self.site.home.provider, self.site.home.repo);
+        let mut engine = FixEngine::new(FixInput {
+            services: &self.context.kit,
+            policy: self.policy(),
+            env: self,
+            folder: self.folder.path(),
+            cache_owner: &cache_owner,
+            may_fill_cache: self.order.continues.is_none(),
+        });
+        let search = Box::pin(self.find_answer(&mut engine, story, &mut evidence));
+        let found = tokio::time::timeout(time_left, search).await;
+        story.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);
+        drop(engine);
+        let (before, answer, spend) = found.map_err(|_| {
+            Stop::unfixed(format!(
+                "no fix within {} s of work (PITCREW_REPAIR_TIMEOUT_SECONDS)",
+                limit.as_secs()
+            ))
+        })??;
+        match answer {
+            Answer::Fix(fix) => {
+                story.patch = Some(UnpublishedPatch::Verified(fix.verified.patch().clone()));
+                let proof = Proof { before: &before, after: &fix.verified };
+                self.publish(report::Report {
+                    repair: self,
+                    evidence: &evidence,
+                    proof,
+                    fix: &fix,
+                    spend: &spend,
+                })
+                .await
+            }
+            Answer::Comment(findings) => self.share_findings(story, &findings).await,
+        }
+    }
+
+    async fn find_answer(
+        &self,
+        engine: &mut FixEngine<'_>,
+        story: &mut news::Story,
+        evidence: &mut Evidence,
+    ) -> Result<(Reproduction, Answer, Spend), Stop> {
+        let mut reran =
+            evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?.is_ok();
+        let mut before = engine.reproduce(evidence).await?;
+        if !before.checks.have_any_to_cure() && self.order.is_plain() {
+            reran = self.rule_out_chance(evidence, &before, reran).await?;
+        }
+        self.site.job.step("weigh", self.weigh(&before.fingerprint(evidence))).await?;
+        self.tell_the_cause(story, evidence, &before).await?;
+        let (answer, spend) = self.find_fix(engine, story, evidence, &before, reran).await?;
+        if let Answer::Fix(fix) = &answer {
+            engine.confirm(&mut before, fix, Some(evidence)).await?;
+        }
+        Ok((before, answer, spend))
+    }
+
+    fn policy(&self) -> &Policy {
+        &self.admission.policy
+    }
+
+    fn only_observes(&self) -> bool {
+        self.policy().mode == Mode::Observe
+    }
+
+    /// The branch and the commit that are staged.
+    fn branch(&self) -> &str {
+        &self.order.failure.branch
+    }
+
+    fn sha(&self) -> &CommitSha {
+        &self.admission.sha
+    }
+
+    fn failure(&self) -> Failure {
+        Failure { sha: self.sha().clone(), ..self.order.failure.clone() }
+    }
+
+    fn redactor(&self) -> &Redactor {
+        self.site.redactor()
+    }
+
+    async fn note(&self, note: Note<'_>) -> Result<(), Stop> {
+        note_for(self.site, note).await
+    }
+}
+
+async fn note_for(site: &Site<'_>, note: Note<'_>) -> Result<(), Stop> {
+    match repairs::note(site.job.db(), site.job.lease, &note).await? {
+        true => Ok(()),
+        false => Err(Halt::Snooze(Duration::ZERO, "the repair was called off".into()).into()),
+    }
+}
+
+fn payer<'a>(site: &'a Site<'_>) -> Payer<'a> {
+    Payer { provider: site.home.provider.as_str(), repo: &site.home.repo }
+}

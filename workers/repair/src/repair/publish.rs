@@ -1,0 +1,148 @@
+//! Publishing a verified patch as the mode says: one commit and one pull request, however often this repeats.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use pitcrew_forge::{CommitSha, NewPullRequest, PullRequest, git::Patch};
+use pitcrew_policy::Mode;
+use pitcrew_queue::{Db, Halt, stored_step};
+use pitcrew_store::{
+    audit,
+    repairs::{Note, Outcome},
+};
+
+use super::{Repair, news::Story, report::Report};
+use crate::stop::{End, Stop};
+
+const KEEP_PATCH: &str = "keep the patch";
+
+/// The patch that a repair found and did not publish.
+pub async fn kept_patch(db: &Db, repair: i64) -> sqlx::Result<Option<Patch>> {
+    Ok(stored_step(db, repair, KEEP_PATCH).await?.and_then(|patch| serde_json::from_str(&patch).ok()))
+}
+
+impl Repair<'_> {
+    /// Stores the last patch of a repair that ends without publishing it.
+    pub(super) async fn keep_patch(&self, story: &Story, end: &End) -> Result<(), Stop> {
+        let is_published = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
+        let Some(patch) = story.patch.as_ref().filter(|_| !is_published) else { return Ok(()) };
+        self.site.job.step(KEEP_PATCH, async { Ok(patch.patch().clone()) }).await.map(drop)
+    }
+
+    pub(super) async fn publish(&self, report: Report<'_>) -> Result<End, Stop> {
+        let (job, fix, doubt) = (self.site.job, report.fix, report.doubt());
+        let trusted =
+            doubt.is_none() && self.order.continues.as_ref().is_none_or(|continued| continued.trusted);
+        self.note(Note {
+            rung: Some(fix.strategy.as_str()),
+            summary: Some(&pitcrew_forge::markdown::shorten(&fix.description.summary, 2000)),
+            proven: Some(report.is_proven()),
+            weakens_checks: Some(!fix.verified.weakenings().is_empty()),
+            trusted: Some(trusted),
+            ..Note::default()
+        })
+        .await?;
+        let (patch, message) = (fix.verified.patch(), report.commit_message());
+        let proof = doubt.as_deref().unwrap_or("the checks fail without the patch and pass with it");
+        let mode = self.site.context.rules.mode(&self.site.home, job.step("mode", self.mode_now()).await?);
+        if mode == Mode::Observe {
+            let reason = format!(
+                "found a fix and wrote nothing: {proof}. `pitcrew inspect {} --patch` prints it",
+                job.id()
+            );
+            return Ok(End::new(Outcome::Observed, reason));
+        }
+
+        let mut remark = String::new();
+        if mode == Mode::PushBranch && trusted && self.order.continues.is_none() {
+            match job.step("push to the branch", self.push(patch, &message, self.branch())).await? {
+                Ok(commit) => return self.end_pushed(&report, &commit).await,
+                Err(refusal) => remark = format!(". Branch {} takes no push: {refusal}", self.branch()),
+            }
+        } else if matches!(mode, Mode::PushBranch | Mode::AutoMerge) && !trusted {
+            remark = ". It is for a person to merge".into();
+        }
+
+        let (branch, is_fresh) = (&self.admission.fix_branch, AtomicBool::new(false));
+        let push = async {
+            is_fresh.store(true, Relaxed);
+            let pushed = self.push(patch, &message, branch).await?;
+            pushed.map_err(|refusal| Stop::from(Halt::Fail(format!("the forge refused the push: {refusal}"))))
+        };
+        let commit = job.step("push", push).await?;
+        let (verb, pull_request) = match &self.order.continues {
+            Some(continued) => (
+                "added a commit to",
+                job.step("pull request", self.amend(continued.pull_request, &report)).await?,
+            ),
+            None => (
+                "opened",
+                job.step("pull request", self.find_or_open(&report, is_fresh.load(Relaxed))).await?,
+            ),
+        };
+        let PullRequest { number, url, .. } = &pull_request;
+        let (pull_request, pull_request_url) = (Some(number.cast_signed()), Some(url.as_str()));
+        self.note(Note {
+            pull_request,
+            pull_request_url,
+            fix_branch: Some(branch),
+            fix_sha: Some(&commit),
+            ..Note::default()
+        })
+        .await?;
+        let news = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.gist()));
+        Ok(End { news, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
+    }
+
+    /// The milder of the mode that it was admitted under and the one that holds now.
+    async fn mode_now(&self) -> Result<Mode, Stop> {
+        let admitted = self.policy().mode;
+        let mode = match if self.is_resumed { self.site.mode().await? } else { admitted } {
+            now if now == admitted => return Ok(now),
+            now if [now, admitted].contains(&Mode::Observe) => Mode::Observe,
+            _ => Mode::PrMr,
+        };
+        self.note(Note { mode: Some(mode.name()), ..Note::default() }).await.map(|()| mode)
+    }
+
+    async fn end_pushed(&self, report: &Report<'_>, commit: &CommitSha) -> Result<End, Stop> {
+        self.note(Note { fix_branch: Some(self.branch()), fix_sha: Some(commit), ..Note::default() }).await?;
+        let reason = format!(
+            "pushed {} to {}: the checks fail without the patch and pass with it",
+            commit.short(),
+            self.branch()
+        );
+        let news =
+            Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.gist(), report.table()));
+        Ok(End { news, ..End::new(Outcome::Pushed, reason) })
+    }
+
+    /// A closed one counts as found: a person's decision stands. Admission saw none, so only an attempt
+    /// that resumes after the push needs to look first.
+    async fn find_or_open(&self, report: &Report<'_>, just_pushed: bool) -> Result<PullRequest, Stop> {
+        let head = &self.admission.fix_branch;
+        if !just_pushed {
+            let earlier = self.site.forge().await?.pull_requests_from(head).await?;
+            if let Some(found) = earlier.into_iter().max_by_key(|it| (it.is_open(), it.number)) {
+                return Ok(found);
+            }
+        }
+        let audit_head = audit::head(self.site.job.db()).await?;
+        let (title, body) =
+            (&report.title(), &self.redactor().redact(report.pull_request(audit_head.as_deref())));
+        let new = NewPullRequest { head, base: self.branch(), title, body };
+        let opened = self.site.forge_for_effect().await?.open_pull_request(&new).await?;
+        opened.ok_or_else(|| {
+            Halt::Retry("the pull request exists, but the forge has not listed it yet".into()).into()
+        })
+    }
+
+    /// Adds to the description, which a person may have edited.
+    async fn amend(&self, number: u64, report: &Report<'_>) -> Result<PullRequest, Stop> {
+        let pull_request = self.site.forge().await?.pull_request(number).await?;
+        let audit_head = audit::head(self.site.job.db()).await?;
+        if let Some(body) = report.amended(&pull_request.body, audit_head.as_deref()) {
+            self.site.forge_for_effect().await?.describe_pull_request(number, &body).await?;
+        }
+        Ok(pull_request)
+    }
+}

@@ -1,0 +1,47 @@
+//! The operator's word on what repairs may do. A repository's policy chooses within it.
+
+use std::{num::NonZeroU16, time::Duration};
+
+use pitcrew_forge::Home;
+use pitcrew_policy::{Globs, Mode, Policy};
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    /// Lower-case globs of `owner/name` or `forge:owner/name`. `None` serves all.
+    pub repos: Option<Globs>,
+    pub modes: Vec<Mode>,
+    pub merge_without_ci: bool,
+    /// Repairs at once for one repository, across the fleet.
+    pub per_repo: NonZeroU16,
+    /// Where a repository's policy may be, in order.
+    pub policy_files: Vec<String>,
+    pub policy_bytes: usize,
+    /// How long a fix's CI gets to start, and to finish.
+    pub ci_start: Duration,
+    pub ci_end: Duration,
+    pub sweep_period: Option<Duration>,
+}
+
+impl Rules {
+    pub fn serves(&self, Home { provider, repo, .. }: &Home) -> bool {
+        // Both forges take a name in any case.
+        let repo = repo.to_lowercase();
+        let listed = |globs: &Globs| {
+            globs.matches(repo.as_bytes()) || globs.matches(format!("{provider}:{repo}").as_bytes())
+        };
+        self.repos.as_ref().is_none_or(listed)
+    }
+
+    /// A mode that is not allowed gives way to a milder one.
+    pub(crate) fn mode(&self, home: &Home, wanted: Mode) -> Mode {
+        let milder =
+            [wanted, Mode::PrMr].into_iter().find(|mode| *mode == Mode::Observe || self.modes.contains(mode));
+        milder.filter(|_| self.serves(home)).unwrap_or(Mode::Observe)
+    }
+
+    pub(crate) fn cap(&self, home: &Home, policy: &mut Policy) {
+        policy.mode = self.mode(home, policy.mode);
+        policy.auto_merge.require_successful_pipeline |= !self.merge_without_ci;
+        self.policy_files.iter().for_each(|name| policy.protect(name));
+    }
+}

@@ -1,0 +1,148 @@
+//! The ways in which a repair leaves its straight path, and which error leads to which.
+
+use std::{fmt, io, time::Duration};
+
+use pitcrew_fix::FixError;
+use pitcrew_forge::{ForgeError, git::GitError};
+use pitcrew_queue::Halt;
+use pitcrew_runtime::NoReply;
+use pitcrew_sandbox::SandboxError;
+use pitcrew_store::repairs::Outcome;
+
+pub const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
+
+#[derive(Debug)]
+pub struct End {
+    pub outcome: Outcome,
+    pub reason: String,
+    /// What people are told, in Markdown, where that is more than the reason.
+    pub news: Option<String>,
+}
+
+impl End {
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: reason.into(), news: None }
+    }
+}
+
+#[derive(Debug)]
+pub enum Stop {
+    /// The repair is over.
+    End(End),
+    /// This attempt is, and the queue decides the rest.
+    Halt(Halt),
+    RateLimited(Duration),
+    /// The forge refused the credentials themselves.
+    Unauthorized(String),
+}
+
+impl Stop {
+    pub fn skipped(reason: impl Into<String>) -> Self {
+        Self::End(End::new(Outcome::Skipped, reason))
+    }
+
+    pub fn unfixed(reason: impl Into<String>) -> Self {
+        Self::End(End::new(Outcome::Unfixed, reason))
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::End(End { reason, .. }) | Self::Unauthorized(reason) => f.write_str(reason),
+            Self::Halt(halt) => halt.fmt(f),
+            Self::RateLimited(wait) => write!(f, "the forge asks for a wait of {} s", wait.as_secs()),
+        }
+    }
+}
+
+impl std::error::Error for Stop {}
+
+/// A stop passes through the fix engine as it is.
+impl From<Stop> for FixError {
+    fn from(stop: Stop) -> Self {
+        Self::Env(Box::new(stop))
+    }
+}
+
+impl From<FixError> for Stop {
+    fn from(error: FixError) -> Self {
+        match error {
+            FixError::Unfixed(reason) => Self::unfixed(reason),
+            FixError::CannotRun(cause) => Self::skipped(format!("{cause}; {THEN_ASK_AGAIN}")),
+            FixError::Git(error) => error.into(),
+            FixError::Sandbox(error) => error.into(),
+            FixError::Io(error) => error.into(),
+            FixError::Step(_) => Self::Halt(Halt::Fail(error.to_string())),
+            FixError::Env(error) => match error.downcast() {
+                Ok(stop) => *stop,
+                Err(other) => Self::Halt(Halt::Fail(other.to_string())),
+            },
+        }
+    }
+}
+
+impl From<Halt> for Stop {
+    fn from(halt: Halt) -> Self {
+        Self::Halt(halt)
+    }
+}
+
+impl From<sqlx::Error> for Stop {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Halt(error.into())
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Halt(Halt::Retry(format!("the work folder: {error}")))
+    }
+}
+
+impl From<SandboxError> for Stop {
+    fn from(error: SandboxError) -> Self {
+        match error {
+            SandboxError::Unfit(cause) => Self::skipped(cause),
+            _ => Self::Halt(Halt::Retry(error.to_string())),
+        }
+    }
+}
+
+impl From<NoReply> for Stop {
+    fn from(no_reply: NoReply) -> Self {
+        match no_reply {
+            NoReply::Halt(halt) => Self::Halt(halt),
+            NoReply::Hopeless(error) => Self::unfixed(error.to_string()),
+        }
+    }
+}
+
+impl From<ForgeError> for Stop {
+    fn from(error: ForgeError) -> Self {
+        match error {
+            ForgeError::RateLimited(wait) => Self::RateLimited(wait),
+            ForgeError::Transient(cause) => Self::Halt(Halt::Retry(cause)),
+            ForgeError::Gone(cause) => Self::skipped(cause),
+            ForgeError::Unauthorized(cause) => Self::Unauthorized(cause),
+            ForgeError::Refused(cause) => Self::Halt(Halt::Fail(cause)),
+        }
+    }
+}
+
+impl From<GitError> for Stop {
+    fn from(error: GitError) -> Self {
+        match error {
+            GitError::CommitGone(_) => {
+                Self::skipped(format!("{error}. Push it again if it still needs a fix"))
+            }
+            GitError::TooLarge { .. } => {
+                Self::skipped(format!("{error}. Raise maxSnapshotBytes in the policy"))
+            }
+            GitError::Missing(_) | GitError::Unauthorized(_) | GitError::Rejected(_) => {
+                Self::Halt(Halt::Fail(error.to_string()))
+            }
+            GitError::Failed(..) | GitError::Io(_) => Self::Halt(Halt::Retry(error.to_string())),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Finding what no webhook told: GitHub sends none twice, and GitLab disables a hook that fails.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use pitcrew_forge::{Event, Failure, Forge, Home};
+use pitcrew_queue::{Halt, Job, Task};
+use pitcrew_store::{
+    deliveries::{Delivery, Intake},
+    followed, holds, repairs, sweeps,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    RepairJob,
+    site::{ForgeContext, Site, settle},
+    stop::Stop,
+};
+
+/// As far back as GitHub keeps deliveries. An older failure is no longer news.
+const MEMORY: TimeDelta = TimeDelta::days(3);
+/// For clocks that differ, and for the webhooks that the last sweep left time to arrive.
+const OVERLAP: TimeDelta = TimeDelta::minutes(2);
+const GRACE: TimeDelta = TimeDelta::seconds(30);
+/// GitLab records a project's activity at most once an hour, and a pipeline ends long after its push.
+const ACTIVITY_LAG: TimeDelta = TimeDelta::hours(6);
+
+#[derive(Serialize, Deserialize)]
+pub struct Sweep {}
+
+impl Task for Sweep {
+    const KIND: &'static str = "sweep";
+    type Context = ForgeContext;
+
+    /// A forge that fails is swept from the same point next time, so this job does not fail with it.
+    async fn run(self, job: Job, context: Arc<ForgeContext>) -> Result<(), Halt> {
+        for forge in &context.forges {
+            let provider = forge.provider().as_str();
+            let (sweeps::Span { last, now }, scope) =
+                (sweeps::span(job.db(), provider).await?, format!("sweep:{provider}"));
+            // What failed before Pitcrew first ran was not missed.
+            let swept = match last {
+                Some(_) if holds::remaining(job.db(), &scope).await?.is_some() => continue,
+                Some(last) => {
+                    Sweeper { job: &job, context: &context, forge: &**forge, now }
+                        .run(last.max(now - MEMORY) - OVERLAP)
+                        .await
+                }
+                None => Ok(()),
+            };
+            match swept {
+                Ok(()) => sweeps::record(job.db(), job.lease, provider, now).await?,
+                Err(stop) => {
+                    let cause = settle(&job, &context.redactor, &scope, stop)
+                        .await
+                        .map_or_else(|halt| halt.to_string(), |end| end.reason);
+                    tracing::warn!(provider, cause, "could not look for missed webhooks");
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Sweeper<'a> {
+    job: &'a Job,
+    context: &'a ForgeContext,
+    forge: &'a dyn Forge,
+    now: DateTime<Utc>,
+}
+
+impl Sweeper<'_> {
+    async fn run(&self, since: DateTime<Utc>) -> Result<(), Stop> {
+        let (db, provider) = (self.job.db(), self.forge.provider());
+        if let Some(missed) = self.forge.missed_deliveries(since).await? {
+            for delivery in missed {
+                if !sweeps::has_delivery(db, provider.as_str(), &delivery.guid).await? {
+                    self.job.check_lease().await?;
+                    self.forge.redeliver(delivery.id).await?;
+                    tracing::info!(delivery = delivery.guid, "asked for a missed webhook again");
+                }
+            }
+            return Ok(());
+        }
+
+        let mut repos: BTreeSet<_> = sweeps::recent_repos(db, provider.as_str()).await?.into_iter().collect();
+        repos.extend(self.forge.active_repos(since - ACTIVITY_LAG).await?.iter().map(ToString::to_string));
+        let homes = repos
+            .into_iter()
+            .filter_map(|repo| Some(Home { provider, repo: repo.try_into().ok()?, installation: None }));
+        let mut swept = Ok(());
+        for home in homes.filter(|home| self.context.rules.serves(home)) {
+            let site = Site::open(self.job, self.context, home)?;
+            match self.sweep_repo(&site, since).await {
+                // It is gone, has no policy, or keeps us out. That is no reason to leave the others.
+                Ok(()) | Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => {}
+                Err(stop @ Stop::Halt(Halt::Retry(_))) => swept = Err(stop),
+                Err(stop) => return site.settle(stop).await.map(drop).map_err(Stop::Halt),
+            }
+        }
+        swept
+    }
+
+    async fn sweep_repo(&self, site: &Site<'_>, since: DateTime<Utc>) -> Result<(), Stop> {
+        let (job, provider, rules) = (self.job, site.home.provider.as_str(), &self.context.rules);
+        let period = rules.sweep_period.and_then(|period| TimeDelta::from_std(period).ok());
+        let until = self.now - period.map_or(GRACE, |period| GRACE.min(period / 2));
+        let mut changed = BTreeSet::new();
+        for event in site.forge().await?.ended_runs(since, until).await? {
+            match event {
+                Event::Failed(failure) => self.report(site, failure).await?,
+                Event::Changed { branch, .. } => _ = changed.insert(branch),
+                Event::Requested(_) | Event::Ignored { .. } => {}
+            }
+        }
+        for branch in changed {
+            followed::notice(job.db(), job.lease, provider, &site.home.repo, &branch).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores the delivery that should have come, unless it did.
+    async fn report(&self, site: &Site<'_>, mut failure: Failure) -> Result<(), Stop> {
+        let (db, provider) = (self.job.db(), site.home.provider.as_str());
+        let Some(pipeline) = &mut failure.pipeline else { return Ok(()) };
+        let id = format!("sweep-{}-{}", pipeline.id, pipeline.attempt);
+        let subject = site.subject(&failure.branch, &failure.sha);
+        if sweeps::has_delivery(db, provider, &id).await?
+            || repairs::is_covered(db, subject, pipeline.id, pipeline.attempt).await?
+        {
+            return Ok(());
+        }
+        // The credentials reach repositories that have no webhook, and have not asked for this.
+        if !site.policy(false).await?.repairs_trigger(pipeline.trigger.as_deref()) {
+            return Ok(());
+        }
+        pipeline.redact(|text| site.redactor().redact(text).into());
+        let delivery = Delivery { provider, id, event: "sweep".into(), body: Vec::new() };
+        let failed = RepairJob::new(failure).delivered(delivery, self.context.rules.per_repo);
+        self.job.check_lease().await?;
+        let receipt = Intake::new(db)
+            .receive(failed)
+            .await
+            .map_err(|error| Halt::Retry(format!("database: {error}")))?;
+        tracing::info!(
+            repo = &*site.home.repo,
+            job = receipt.repair_id,
+            reason = receipt.reason,
+            "found a failure that no webhook reported"
+        );
+        Ok(())
+    }
+}
