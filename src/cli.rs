@@ -112,7 +112,7 @@ impl Cli {
         let result = async { self.command.run(&env?).await }.await;
         result.unwrap_or_else(|error| {
             let message = format!("{error:#}");
-            logging::last_words(
+            logging::report_fatal_error(
                 &redactor.map_or(message.clone(), |redactor| redactor.redact(message).into()),
             );
             ExitCode::FAILURE

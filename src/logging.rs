@@ -59,7 +59,7 @@ pub fn start(env: &Env) {
 }
 
 /// Says why the process ends: as a log line if it has been logging, else plainly.
-pub fn last_words(message: &str) {
+pub fn report_fatal_error(message: &str) {
     if tracing::enabled!(tracing::Level::ERROR) && !io::stderr().is_terminal() {
         tracing::error!("{message}");
     } else {

@@ -9,9 +9,9 @@ use pitcrew::cli::Cli;
 const STACK_BYTES: usize = 8 << 20;
 
 fn main() -> std::io::Result<ExitCode> {
-    // A door runs in a sandbox, with no settings to read and no use for a pool of threads.
-    if first_is_one_of(&[pitcrew_sandbox::DOOR_ARGUMENT]) {
-        return pitcrew_sandbox::keep_door().map(|()| ExitCode::SUCCESS);
+    // A port forwarder runs in a sandbox, with no settings to read and no use for a pool of threads.
+    if first_is_one_of(&[pitcrew_sandbox::PORT_FORWARDER_ARGUMENT]) {
+        return pitcrew_sandbox::run_port_forwarder().map(|()| ExitCode::SUCCESS);
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     Ok(runtime.enable_all().thread_stack_size(STACK_BYTES).build()?.block_on(run()))

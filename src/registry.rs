@@ -3,29 +3,30 @@
 use std::{sync::Arc, time::Duration};
 
 use pitcrew_oncall::{
-    Deliver, PostureJob, Remediate, RemediationContext, ReportContext, RunContext, RunJob, Watch,
+    InvestigationContext, InvestigationJob, PostureJob, RemediationContext, RemediationJob,
+    RemediationWatchJob, ReportContext, SendReportJob,
 };
 use pitcrew_queue::{Registry, Task};
-use pitcrew_repair::{FollowUp, ForgeContext, RepairContext, RepairJob, RequestJob, Sweep};
+use pitcrew_repair::{FollowUpJob, ForgeContext, RepairContext, RepairJob, RequestJob, SweepJob};
 use pitcrew_runtime::narration;
-use pitcrew_upkeep::{Alarm, AlarmContext, Expire, Retention, selftest::SelftestJob};
+use pitcrew_upkeep::{AlarmContext, AlarmJob, Retention, RetentionJob, selftest::SelftestJob};
 
 pub const REPAIR: &str = RepairJob::KIND;
-pub const RUN: &str = RunJob::KIND;
+pub const RUN: &str = InvestigationJob::KIND;
 pub const POSTURE: &str = PostureJob::KIND;
 /// The name of every kind of job.
 pub const KINDS: [&str; 12] = [
     REPAIR,
     RUN,
     POSTURE,
-    Remediate::KIND,
-    Deliver::KIND,
-    Watch::KIND,
-    FollowUp::KIND,
+    RemediationJob::KIND,
+    SendReportJob::KIND,
+    RemediationWatchJob::KIND,
+    FollowUpJob::KIND,
     RequestJob::KIND,
-    Sweep::KIND,
-    Alarm::KIND,
-    Expire::KIND,
+    SweepJob::KIND,
+    AlarmJob::KIND,
+    RetentionJob::KIND,
     SelftestJob::KIND,
 ];
 
@@ -35,7 +36,7 @@ pub struct Contexts {
     /// What repairs need. Without it, the worker leaves them to others and needs no sandbox.
     pub repairs: Option<RepairContext>,
     /// What runs need. Without it, the worker leaves them to others.
-    pub runs: Option<RunContext>,
+    pub runs: Option<InvestigationContext>,
     pub remediations: Option<RemediationContext>,
     pub reports: ReportContext,
     pub alarms: AlarmContext,
@@ -48,22 +49,22 @@ pub fn registry(contexts: Contexts) -> Registry {
     let redactor = forges.redactor.clone();
     let mut registry = Registry::default()
         .narrated_by(move |step| narration::of_step(&redactor, &step))
-        .with::<Alarm>(Arc::new(alarms))
-        .with::<Deliver>(Arc::new(reports))
-        .with::<Watch>(Arc::new(()))
-        .with_periodic::<Expire>(Arc::new(retention), Duration::from_secs(6 * 3600));
+        .with::<AlarmJob>(Arc::new(alarms))
+        .with::<SendReportJob>(Arc::new(reports))
+        .with::<RemediationWatchJob>(Arc::new(()))
+        .with_periodic::<RetentionJob>(Arc::new(retention), Duration::from_secs(6 * 3600));
     if !forges.forges.is_empty() {
-        registry = registry.with::<FollowUp>(Arc::clone(&forges)).with::<RequestJob>(Arc::clone(&forges));
+        registry = registry.with::<FollowUpJob>(Arc::clone(&forges)).with::<RequestJob>(Arc::clone(&forges));
         if let Some(period) = forges.rules.sweep_period {
-            registry = registry.with_periodic::<Sweep>(forges, period);
+            registry = registry.with_periodic::<SweepJob>(forges, period);
         }
     }
     if let Some(context) = runs {
         let context = Arc::new(context);
-        registry = registry.with::<RunJob>(Arc::clone(&context)).with::<PostureJob>(context);
+        registry = registry.with::<InvestigationJob>(Arc::clone(&context)).with::<PostureJob>(context);
     }
     if let Some(context) = remediations {
-        registry = registry.with::<Remediate>(Arc::new(context));
+        registry = registry.with::<RemediationJob>(Arc::new(context));
     }
     match repairs {
         Some(context) => registry.with::<RepairJob>(Arc::new(context)),

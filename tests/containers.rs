@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use crate::{
     egress::{Listener, ask_proxy},
     harness::*,
-    rooms::*,
+    instances::*,
     services::start,
 };
 
@@ -147,7 +147,7 @@ async fn an_image_that_cannot_be_used_says_why() {
     ] {
         let needs = Needs { image: Some(name.into()), ..Needs::default() };
         assert_eq!(site.sandbox.objection(&needs).is_some(), is_objected_to);
-        match site.sandbox.room(site.place(), &needs).await.err().unwrap() {
+        match site.sandbox.instance(site.place(), &needs).await.err().unwrap() {
             SandboxError::Unfit(said) => assert_has(said, cure),
             other => panic!("{other}"),
         }

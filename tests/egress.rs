@@ -7,14 +7,14 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use pitcrew_sandbox::Room;
+use pitcrew_sandbox::SandboxInstance;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::TcpListener,
     process::{Child, Command},
 };
 
-use crate::{harness::assert_has, rooms::*};
+use crate::{harness::assert_has, instances::*};
 
 /// Plays a site or an upstream proxy, and notes each head that it gets, in lower case.
 pub struct Listener {
@@ -57,12 +57,12 @@ impl Listener {
 }
 
 /// Sends the proxy these bytes, in `printf`'s notation, and returns its answers.
-pub async fn ask_proxy(room: &Room, bytes: &str) -> String {
+pub async fn ask_proxy(room: &SandboxInstance, bytes: &str) -> String {
     let send = format!("exec 3<>/dev/tcp/127.0.0.1/${{HTTP_PROXY##*:}}; (printf '{bytes}' >&3) || true");
     sh(room, &format!("{send}; cat <&3 || true")).await
 }
 
-fn refused(room: &Room) -> Vec<String> {
+fn refused(room: &SandboxInstance) -> Vec<String> {
     room.take_refusals().into_iter().map(|refusal| format!("{}: {}", refusal.host, refusal.cure)).collect()
 }
 

@@ -220,6 +220,6 @@ async fn a_session_key_streams_every_turn_of_its_run() {
     execute(&shop.db, "UPDATE pitcrew.runs SET subject = 'one alert'").await;
     let db =
         pitcrew_queue::Db::connect(shop.database_url.parse().unwrap(), Default::default()).await.unwrap();
-    let told = pitcrew_store::neighbours::describe(&db, other.parse().unwrap()).await.unwrap();
+    let told = pitcrew_store::related_jobs::describe(&db, other.parse().unwrap()).await.unwrap();
     assert!(told.starts_with(&format!("- Run {run}, ")) && told.contains("The disk is full"), "{told}");
 }

@@ -1,6 +1,6 @@
 //! What a run is given: hosts, forwards, variables and files, from listeners and files that each test sets up.
 
-mod instruments;
+mod integrations;
 mod posture;
 mod providers;
 
@@ -10,7 +10,7 @@ use pitcrew::config::{AccessConfig, Env};
 use pitcrew_sandbox::{Command, Exit, Needs};
 use pitcrew_sim::fleet::{Relay, until};
 
-use crate::{containers::Image, egress::Listener, harness::*, rooms::*};
+use crate::{containers::Image, egress::Listener, harness::*, instances::*};
 
 fn access(pairs: &[(&str, &str)]) -> AccessConfig {
     let env = Env::new(pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())));
@@ -38,8 +38,11 @@ async fn a_run_reaches_what_is_listed_for_runs_and_nothing_of_repairs() {
         ("PITCREW_RUN_ENV", "DB=READER"),
         ("READER", &url.replace(&format!(":{}", database.port()), ":5432")),
     ]);
-    let room =
-        site.sandbox.room(site.place(), &Needs { hosts: vec![for_repairs.clone()], ..needs }).await.unwrap();
+    let room = site
+        .sandbox
+        .instance(site.place(), &Needs { hosts: vec![for_repairs.clone()], ..needs })
+        .await
+        .unwrap();
 
     for flags in ["http://localhost", "--noproxy '' http://localhost", "-p http://worker.internal"] {
         assert_eq!(sh(&room, &format!("curl -sS {flags}:{port}")).await, "hello");
@@ -84,7 +87,7 @@ async fn variables_files_and_forwards_arrive(site: Site) {
     }
     assert!(!described.contains(&word));
 
-    let room = site.sandbox.room(site.place(), &needs).await.unwrap();
+    let room = site.sandbox.instance(site.place(), &needs).await.unwrap();
     let look = format!(
         r#"cd {}; cat config mounted/token; ls . mounted; (: >> config) 2>/dev/null && echo LEAK write
         bash -c 'echo "$PASSWORD$READER$ADMIN"'

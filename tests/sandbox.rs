@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::{
     harness::*,
-    rooms::{Site, processes_with},
+    instances::{Site, processes_with},
 };
 
 /// Each probe prints `LEAK` if it gets through. `CONTROL` shows that the script ran, and can read what is shown.

@@ -2,12 +2,12 @@
 
 use std::{fs, path::Path};
 
-use pitcrew_sandbox::{Exit, Room, ServiceFailure, Services};
+use pitcrew_sandbox::{Exit, SandboxInstance, ServiceFailure, Services};
 use pitcrew_sim::fleet::until;
 
-use crate::{harness::assert_has, rooms::*};
+use crate::{harness::assert_has, instances::*};
 
-pub async fn start(room: &Room, commands: &[&str]) -> Result<Services, ServiceFailure> {
+pub async fn start(room: &SandboxInstance, commands: &[&str]) -> Result<Services, ServiceFailure> {
     room.start_services(&commands.iter().map(|it| it.to_string()).collect::<Vec<_>>()).await.unwrap()
 }
 

@@ -11,7 +11,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use pitcrew_ci::Job;
 use pitcrew_fix::FixServices;
-use pitcrew_repair::local::{Finding, FixRequest, Fixed, LocalCheckout};
+use pitcrew_repair::local::{FixOutcome, FixRequest, Fixed, LocalCheckout};
 
 use super::{
     local::{LocalProject, PolicySource, pick_jobs},
@@ -72,13 +72,13 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
 
     if options.json {
         let mut json = serde_json::to_value(&finding)?;
-        json["proven"] = matches!(&finding, Finding::Fixed(fixed) if fixed.proven).into();
+        json["proven"] = matches!(&finding, FixOutcome::Fixed(fixed) if fixed.proven).into();
         match &finding {
-            Finding::Fixed(fixed) => {
+            FixOutcome::Fixed(fixed) => {
                 json["patch"] = String::from_utf8_lossy(&fixed.patch.diff).into();
                 json["applied"] = matches!(fixed.applied, Some(Ok(()))).into();
             }
-            Finding::Unfixed { draft: Some(draft), .. } => {
+            FixOutcome::Unfixed { draft: Some(draft), .. } => {
                 json["draft"] = String::from_utf8_lossy(&draft.diff).into()
             }
             _ => {}
@@ -86,8 +86,8 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
         print_json(&json)?;
     }
     match finding {
-        Finding::Green => eprintln!("\nThe checks pass, so there is nothing to fix."),
-        Finding::Unfixed { reason, draft } => {
+        FixOutcome::Green => eprintln!("\nThe checks pass, so there is nothing to fix."),
+        FixOutcome::Unfixed { reason, draft } => {
             if let Some(draft) = draft.filter(|_| !options.json) {
                 eprintln!(
                     "\nThe last patch, which was not accepted:\n\n{}",
@@ -96,7 +96,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
             }
             bail!("no fix: {reason}")
         }
-        Finding::Fixed(fixed) => show(&fixed, options.json)?,
+        FixOutcome::Fixed(fixed) => show(&fixed, options.json)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 use pitcrew_logs::Redactor;
-use pitcrew_oncall::desk::{MAX_TEXT_BYTES, Unfit, checked_text};
+use pitcrew_oncall::intake::{InvalidKnowledge, MAX_TEXT_BYTES, checked_text};
 use pitcrew_queue::Db;
 use pitcrew_store::knowledge::{self, Kind, Saving, Text};
 use serde::{Deserialize, Serialize};
@@ -89,7 +89,9 @@ fn read(redactor: &Redactor, files: &KnowledgeFiles) -> Result<Vec<Text>> {
         texts.retain(|text| (text.kind, &text.name) != (kind, &name));
         match checked_text(redactor, kind, &name, &content) {
             Ok(text) => texts.push(text),
-            Err(Unfit::Malformed(fault) | Unfit::TooLarge(fault)) => bail!("{}: {fault}", path.display()),
+            Err(InvalidKnowledge::Malformed(fault) | InvalidKnowledge::TooLarge(fault)) => {
+                bail!("{}: {fault}", path.display())
+            }
         }
     }
     Ok(texts)

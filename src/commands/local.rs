@@ -15,7 +15,7 @@ use pitcrew_runtime::{Models, WorkFolder};
 use super::policy::read_policy;
 use crate::{
     config::{ENV_FILES, Env, WorkConfig, max_policy_bytes, policy_files},
-    crew,
+    worker_builder,
 };
 
 pub struct LocalProject<'a> {
@@ -55,7 +55,7 @@ impl<'a> LocalProject<'a> {
         };
         names.iter().for_each(|name| policy.protect(name));
 
-        let (work, redactor) = (crew::work_folder(&config)?, env.redactor());
+        let (work, redactor) = (worker_builder::work_folder(&config)?, env.redactor());
         let has_secret = |file: &PathBuf| fs::read(file).is_ok_and(|bytes| *redactor.mask(&bytes) != bytes);
         let env_files = ENV_FILES.iter().map(PathBuf::from).filter(has_secret);
         let private = env_files.chain(env.secret_files()).chain([config.data_dir.clone()]);
@@ -72,7 +72,7 @@ impl<'a> LocalProject<'a> {
     }
 
     pub async fn services(&self) -> Result<FixServices> {
-        crew::fix_services(self.env, &self.config, &self.work).await
+        worker_builder::fix_services(self.env, &self.config, &self.work).await
     }
 
     pub async fn check_out<'c>(

@@ -12,9 +12,9 @@ use pitcrew_store::ops;
 use super::{print, print_json, serve::stop_on_signal};
 use crate::{
     config::{Config, Env},
-    crew::Crew,
     database,
     registry::REPAIR,
+    worker_builder::WorkerBuilder,
 };
 
 #[derive(Args)]
@@ -45,9 +45,9 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     let (db, mut worker) = (database::open(env).await?, None);
     if !options.no_wait && !ops::has_worker_for(&db, REPAIR).await? {
         eprintln!("No worker is running, so this command is one until the repair ends.");
-        let mut crew = Crew::new(env, &config)?;
-        crew.start_sandbox().await?;
-        worker = Some(crew.worker(&db, config.workers.max(1), |kind| kind == REPAIR));
+        let mut builder = WorkerBuilder::new(env, &config)?;
+        builder.start_sandbox().await?;
+        worker = Some(builder.worker(&db, config.workers.max(1), |kind| kind == REPAIR));
     }
     let id = repair.start(&db, None, config.rules.per_repo).await?;
     let id = id.context("a repair of that commit is under way already. `pitcrew jobs` lists it")?;
@@ -81,15 +81,15 @@ async fn find_failure(config: &Config, url: &str) -> Result<Failure> {
         !forges.is_empty(),
         "no forge credentials are set. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
     );
-    let (forge, (home, run)) = forges.iter().find_map(|forge| Some((forge, forge.run_at(url)?))).with_context(|| {
+    let (forge, (repo_ref, run)) = forges.iter().find_map(|forge| Some((forge, forge.run_at(url)?))).with_context(|| {
         format!(
             "{} is no run on a forge that has credentials here. Give GITHUB_SERVER_URL/OWNER/REPO/actions/runs/ID or \
              GITLAB_BASE_URL/GROUP/PROJECT/-/pipelines/ID",
             shorten(url, 200)
         )
     })?;
-    ensure!(config.rules.serves(&home), "{} is not served. Add it to PITCREW_REPOS", home.repo);
-    match forge.project(&home).run(run).await? {
+    ensure!(config.rules.serves(&repo_ref), "{} is not served. Add it to PITCREW_REPOS", repo_ref.repo);
+    match forge.project(&repo_ref).run(run).await? {
         Event::Failed(failure) => Ok(failure),
         Event::Changed { reason, .. } | Event::Ignored { reason, .. } => {
             bail!(

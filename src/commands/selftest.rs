@@ -5,8 +5,8 @@ use std::{process::ExitCode, time::Duration};
 use anyhow::Result;
 use pitcrew_forge::markdown::one_line;
 use pitcrew_queue::{Db, NewJob, Priority, Task, Waker};
-use pitcrew_store::errands;
-use pitcrew_upkeep::selftest::{Findings, SelftestJob, Verdict};
+use pitcrew_store::worker_requests;
+use pitcrew_upkeep::selftest::{Findings, SelftestJob, SelftestVerdict};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 use super::{print, print_json, table};
 use crate::{
     config::{Config, Env},
-    crew::{self, Crew},
     database,
+    worker_builder::{self, WorkerBuilder},
 };
 
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -24,10 +24,10 @@ pub async fn run(env: &Env, json: bool) -> Result<ExitCode> {
     let config = Config::read(env);
     env.check()?;
     let (findings, on_fleet) = match database::open(env).await {
-        Ok(db) if errands::has_worker(&db, SelftestJob::KIND).await? => (ask(&db).await?, true),
+        Ok(db) if worker_requests::has_worker(&db, SelftestJob::KIND).await? => (ask(&db).await?, true),
         // As the fleet's only worker for a moment, since a lease can be tried only from a job.
         Ok(db) => {
-            let worker = Crew::new(env, &config)?.worker(&db, 1, |kind| kind == SelftestJob::KIND);
+            let worker = WorkerBuilder::new(env, &config)?.worker(&db, 1, |kind| kind == SelftestJob::KIND);
             let stop = CancellationToken::new();
             let (working, findings) = (tokio::spawn(worker.run(stop.clone())), ask(&db).await);
             stop.cancel();
@@ -36,8 +36,8 @@ pub async fn run(env: &Env, json: bool) -> Result<ExitCode> {
         }
         Err(error) => {
             eprintln!("warning: {}", env.redactor().redact(format!("{error:#}")));
-            let folder = crew::work_folder(&config.work)?;
-            (crew::guards(env, &config).try_all(&folder, None).await, false)
+            let folder = worker_builder::work_folder(&config.work)?;
+            (worker_builder::guards(env, &config).try_all(&folder, None).await, false)
         }
     };
     if json {
@@ -48,14 +48,14 @@ pub async fn run(env: &Env, json: bool) -> Result<ExitCode> {
         show(&findings, on_fleet)?;
     }
     Ok(ExitCode::from(match findings.verdict {
-        Verdict::Pass => 0,
-        Verdict::Inconclusive => 1,
-        Verdict::Fail => 2,
+        SelftestVerdict::Pass => 0,
+        SelftestVerdict::Inconclusive => 1,
+        SelftestVerdict::Fail => 2,
     }))
 }
 
 async fn ask(db: &Db) -> Result<Findings> {
-    if let Some(pause) = errands::pause(db, SelftestJob::KIND).await? {
+    if let Some(pause) = worker_requests::pause(db, SelftestJob::KIND).await? {
         return Ok(Findings::none(&pause));
     }
     let job = NewJob {
@@ -63,11 +63,11 @@ async fn ask(db: &Db) -> Result<Findings> {
         unique_key: Some(SelftestJob::KIND.into()),
         ..NewJob::of(&SelftestJob {})
     };
-    let (id, deadline) = (errands::join_or_start(db, &job).await?, Instant::now() + PATIENCE);
+    let (id, deadline) = (worker_requests::join_or_start(db, &job).await?, Instant::now() + PATIENCE);
     Waker::new(db.clone()).wake();
     while Instant::now() < deadline {
         sleep(Duration::from_millis(100)).await;
-        match errands::outcome(db, id, SelftestJob::STEP).await? {
+        match worker_requests::outcome(db, id, SelftestJob::STEP).await? {
             Some(Ok(findings)) => return Ok(serde_json::from_str(&findings)?),
             Some(Err(ending)) => return Ok(Findings::none(&format!("job {id} ended as {ending}"))),
             None => {}
@@ -95,9 +95,9 @@ fn show(findings: &Findings, on_fleet: bool) -> Result<()> {
         print(format_args!("- {} ({})", check.does_not_stop, check.name))?;
     }
     let verdict = match findings.verdict {
-        Verdict::Pass => "Pass",
-        Verdict::Inconclusive => "Inconclusive",
-        Verdict::Fail => "Fail",
+        SelftestVerdict::Pass => "Pass",
+        SelftestVerdict::Inconclusive => "Inconclusive",
+        SelftestVerdict::Fail => "Fail",
     };
     let Findings { demonstrated, failed, unproven, .. } = findings;
     print(format_args!("\n{verdict}: {demonstrated} held, {failed} failed, {unproven} not checked."))

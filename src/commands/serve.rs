@@ -13,10 +13,10 @@ use tokio_util::sync::CancellationToken;
 use super::knowledge;
 use crate::{
     config::{Config, Env},
-    crew::Crew,
     database, http, logging,
     registry::{POSTURE, REPAIR, RUN},
     telemetry::Telemetry,
+    worker_builder::WorkerBuilder,
 };
 
 /// A replica may start a little before its database does.
@@ -48,13 +48,13 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         repos = env.get("PITCREW_REPOS").unwrap_or("all"),
         modes = modes.join(","),
         daily_budget_usd = config.budget.fleet_usd,
-        remediations = config.oncall.desk.remediations.allowlists.commands.is_some(),
+        remediations = config.oncall.intake.remediations.allowlists.commands.is_some(),
         "caps in force"
     );
 
     let stop = stop_on_signal()?;
     let telemetry = Telemetry::start(&config.telemetry, env.redactor())?;
-    let (listener, link) = (listen(&role, &config).await?, http::Link::default());
+    let (listener, db_gate) = (listen(&role, &config).await?, http::DbGate::default());
     let url = listener
         .as_ref()
         .map(TcpListener::local_addr)
@@ -63,7 +63,7 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     // From the first moment: until the database is ready, callers get 503 and not silence.
     let receive = async {
         let Some(listener) = listener else { return Ok(()) };
-        let router = http::Server::new(env, &config, link.clone(), stop.clone())?.router();
+        let router = http::Server::new(env, &config, db_gate.clone(), stop.clone())?.router();
         http::serve(listener, telemetry.watch_requests(router), config.receiver.clients, &stop).await;
         anyhow::Ok(())
     };
@@ -74,7 +74,7 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         };
         telemetry.connect(&db);
         if let Some(url) = url {
-            link.open(&db);
+            db_gate.open(&db);
             tokio::spawn(crate::console::sample_queues(db.clone()));
             tracing::info!(url, "listening");
         }
@@ -103,9 +103,11 @@ async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
 }
 
 async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Worker>)> {
-    let mut crew = (config.workers > 0).then(|| Crew::new(env, config)).transpose()?;
-    if let Some(crew) = crew.as_mut().filter(|_| [REPAIR, RUN, POSTURE].iter().any(|kind| role.takes(kind))) {
-        match crew.start_sandbox().await {
+    let mut builder = (config.workers > 0).then(|| WorkerBuilder::new(env, config)).transpose()?;
+    if let Some(builder) =
+        builder.as_mut().filter(|_| [REPAIR, RUN, POSTURE].iter().any(|kind| role.takes(kind)))
+    {
+        match builder.start_sandbox().await {
             // GitHub does not send a webhook twice, so keep storing them for a worker that can.
             Err(error) if role.receive => tracing::error!("this replica takes no repairs or runs: {error:#}"),
             ready => ready?,
@@ -124,7 +126,7 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
     }
     knowledge::import_at_start(&db, &env.redactor(), &config.oncall.knowledge).await?;
     tokio::spawn(pitcrew_upkeep::keep_sealing(db.clone()));
-    let worker = crew.map(|crew| crew.worker(&db, config.workers, |kind| role.takes(kind)));
+    let worker = builder.map(|builder| builder.worker(&db, config.workers, |kind| role.takes(kind)));
     Ok((db, worker))
 }
 

@@ -6,7 +6,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use pitcrew_instruments::{Mcp, McpFile, Prometheus, Variable};
+use pitcrew_integrations::{Mcp, McpFile, Prometheus, Variable};
 use pitcrew_sandbox::{Access, Forward, HostPattern};
 
 pub(super) use self::secrets::secrets;

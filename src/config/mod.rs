@@ -26,7 +26,7 @@ pub use self::{
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
-    oncall::{Doors, KnowledgeFiles, OncallConfig},
+    oncall::{KnowledgeFiles, OncallConfig, ReceiverSecrets},
     secrets::Rotating,
     telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
 };
@@ -218,7 +218,7 @@ mod tests {
                 "{:?}",
                 (
                     c.work.limits,
-                    (c.oncall.runs, c.oncall.desk.remediations, c.oncall.desk.levels),
+                    (c.oncall.runs, c.oncall.intake.remediations, c.oncall.intake.levels),
                     c.rules,
                     c.budget,
                     c.retention,

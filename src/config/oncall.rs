@@ -3,15 +3,15 @@
 use std::{path::PathBuf, time::Duration};
 
 use pitcrew_oncall::{
-    Addresses, Patterns, RemediationRules, RunRules, desk::DeskRules, procedure::Allowlists,
+    Addresses, InvestigationRules, Patterns, RemediationRules, intake::IntakeRules, procedure::Allowlists,
 };
-use pitcrew_runtime::{Budget, RunBudget};
+use pitcrew_runtime::{Budget, InvestigationBudget};
 
 use super::{Env, Rotating, path};
 
 /// What vouches for a caller at the signed doors, beside the token.
 #[derive(Clone)]
-pub struct Doors {
+pub struct ReceiverSecrets {
     pub event_secret: Option<Rotating>,
     pub grafana_secret: Option<Rotating>,
     pub allows_unsigned: bool,
@@ -26,13 +26,13 @@ pub struct KnowledgeFiles {
 }
 
 pub struct OncallConfig {
-    pub desk: DeskRules,
-    pub runs: RunRules,
+    pub intake: IntakeRules,
+    pub runs: InvestigationRules,
     /// Runs at once in one process.
     pub concurrency: Option<u16>,
     /// Whether this process's worker runs remediations.
     pub remediates: bool,
-    pub doors: Doors,
+    pub receiver_secrets: ReceiverSecrets,
     pub addresses: Addresses,
     pub knowledge: KnowledgeFiles,
 }
@@ -51,7 +51,7 @@ impl OncallConfig {
         };
         let levels: Vec<String> =
             list("PITCREW_ESCALATE_LEVELS").unwrap_or(vec!["critical".into(), "high".into()]);
-        let budget = RunBudget {
+        let budget = InvestigationBudget {
             usd: env.number("PITCREW_BUDGET_USD", 0.0..=1e9).filter(|usd| *usd > 0.0),
             window_hours: env.number("PITCREW_BUDGET_WINDOW_HOURS", 0.01..=8784.0).unwrap_or(24.0),
             daily,
@@ -63,7 +63,7 @@ impl OncallConfig {
         });
         let timeout = seconds("PITCREW_DEFAULT_TIMEOUT_SECONDS", 1, 900);
         Self {
-            desk: DeskRules {
+            intake: IntakeRules {
                 levels: levels.iter().map(|level| level.to_lowercase()).collect(),
                 declined_titles,
                 group_by: list("PITCREW_ALERT_GROUP_BY"),
@@ -83,7 +83,7 @@ impl OncallConfig {
                     timeout: seconds("PITCREW_REMEDIATION_TIMEOUT_SECONDS", 1, 120),
                 },
             },
-            runs: RunRules {
+            runs: InvestigationRules {
                 budget,
                 turns: env.number("PITCREW_MAX_TURNS", 1..=1000).unwrap_or(32),
                 timeout,
@@ -97,7 +97,7 @@ impl OncallConfig {
             },
             concurrency: env.number("PITCREW_MAX_CONCURRENT", 1..=u16::MAX),
             remediates: env.switch("PITCREW_REMEDIATE").unwrap_or(true),
-            doors: Doors {
+            receiver_secrets: ReceiverSecrets {
                 event_secret: Rotating::read(env, "PITCREW_EVENT_SECRET", "PITCREW_EVENT_SECRET_PREVIOUS"),
                 grafana_secret: Rotating::read(
                     env,
@@ -121,14 +121,14 @@ impl OncallConfig {
 
     /// Lists that deny more than their writer may think. They are read anew for each step, so this is no error.
     pub fn warnings(&self) -> Vec<String> {
-        let Allowlists { commands, high_risk } = &self.desk.remediations.allowlists;
+        let Allowlists { commands, high_risk } = &self.intake.remediations.allowlists;
         let lists = [
             ("PITCREW_REMEDIATION_ALLOWLIST", commands),
             ("PITCREW_REMEDIATION_HIGH_RISK_ALLOWLIST", high_risk),
         ];
         let lists = lists.into_iter().filter_map(|(name, path)| Some((name, Patterns::read(path.as_ref()?))));
         let titles =
-            self.desk.declined_titles.clone().map(|patterns| ("PITCREW_DECLINE_PATTERNS", Ok(patterns)));
+            self.intake.declined_titles.clone().map(|patterns| ("PITCREW_DECLINE_PATTERNS", Ok(patterns)));
         let mut warnings = Vec::new();
         for (name, read) in lists.chain(titles) {
             match read {

@@ -3,15 +3,17 @@
 use askama::Template;
 use pitcrew_oncall::procedure::Step;
 use pitcrew_store::{
-    desk::{self, Procedure, Suggestion},
     lists::{Cursor, Page},
     remediations::CommandResult,
-    runs::Run,
+    runs::{
+        Run,
+        console::{self, Procedure, Suggestion},
+    },
 };
 use serde::Deserialize;
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, prose::prose, show};
+use super::{PageResult, Visit, prose::prose, show};
 use crate::http::{Routes, Server, Shared, api::params::Paging, input::Params, problem::Problem};
 
 /// Of each of the three.
@@ -37,7 +39,7 @@ impl Proposal {
             let steps = Vec::<Step>::deserialize(&row.steps).map_err(unreadable)?;
             let results = Vec::deserialize(&row.results).map_err(unreadable)?;
             let denial = match row.state == "proposed" {
-                true => server.desk.remediations.denial(steps.clone()).await,
+                true => server.intake.remediations.denial(steps.clone()).await,
                 false => None,
             };
             all.push(Self { row, steps, results, denial });
@@ -78,11 +80,11 @@ async fn approvals_page(
     v: Visit,
     Params(paging): Params<Paging>,
     Params(Later { after }): Params<Later>,
-) -> Shown {
+) -> PageResult {
     let (cursor, limit) = (Cursor { limit: SHOWN, ..paging.cursor()? }, i64::from(SHOWN));
     let read = server.query(async |db| {
-        let procedures = desk::procedures(db, None, after.unwrap_or(0), limit + 1).await?;
-        Ok((procedures, desk::suggestions(db, limit).await?, desk::unruled(db, cursor).await?))
+        let procedures = console::procedures(db, None, after.unwrap_or(0), limit + 1).await?;
+        Ok((procedures, console::suggestions(db, limit).await?, console::unruled(db, cursor).await?))
     });
     let (mut procedures, suggestions, unruled) = read.await?;
     let later = procedures.get(usize::from(SHOWN)).map(|first_unseen| first_unseen.id - 1);

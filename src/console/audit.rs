@@ -8,7 +8,7 @@ use pitcrew_store::{
 use serde::Deserialize;
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, show};
+use super::{PageResult, Visit, show};
 use crate::http::{Routes, Shared, input::Params};
 
 const PAGE: usize = 50;
@@ -47,7 +47,7 @@ impl AuditPage {
 
 /// The audit chain's verdict and entries, with the parameters of `/v1/audit` and `/v1/audit/verify`.
 #[utoipa::path(get, path = "/ui/audit", tag = "console", responses((status = 200, description = "A page")))]
-async fn audit_page(server: Shared, v: Visit, Params(wanted): Params<Wanted>) -> Shown {
+async fn audit_page(server: Shared, v: Visit, Params(wanted): Params<Wanted>) -> PageResult {
     let newest = server.query(async |db| audit::entries(db, None, Some(i64::MAX), 1).await).await?;
     let short = newest.first().and_then(|entry| entry.seq).is_none_or(|seq| seq <= SHORT);
     let verdict = match wanted.before.is_none() && (short || wanted.head.is_some()) {

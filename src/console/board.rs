@@ -9,7 +9,7 @@ use pitcrew_store::{
 use serde::Deserialize;
 use utoipa_axum::routes;
 
-use super::{Deployment, Shown, Visit, show};
+use super::{Deployment, PageResult, Visit, show};
 use crate::http::{
     Routes, Shared,
     api::params::{Paging, given, one_of},
@@ -79,7 +79,7 @@ async fn board_page(
     v: Visit,
     Params(paging): Params<Paging>,
     Params(filter): Params<Filter>,
-) -> Shown {
+) -> PageResult {
     let (kind, state) =
         (one_of("kind", &filter.kind, &["repair", "run"])?, one_of("state", &filter.state, &STATES)?);
     let (search, cursor) = (given(&filter.q), paging.cursor()?);

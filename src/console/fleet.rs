@@ -12,7 +12,7 @@ use pitcrew_store::{
 };
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, chart::Chart, show};
+use super::{PageResult, Visit, chart::Chart, show};
 use crate::{
     http::{
         Routes, Shared,
@@ -67,7 +67,7 @@ struct FleetPage {
 
 /// Queues with their history, workers, and dead jobs. `kind` and `range` choose the charts.
 #[utoipa::path(get, path = "/ui/fleet", tag = "console", responses((status = 200, description = "A page")))]
-async fn fleet_page(server: Shared, v: Visit) -> Shown {
+async fn fleet_page(server: Shared, v: Visit) -> PageResult {
     let (range, minutes, count) =
         RANGES.into_iter().find(|range| range.0 == v.param("range")).unwrap_or(RANGES[0]);
     let read = server.query(async |db| {
@@ -134,7 +134,7 @@ async fn jobs_page(
     v: Visit,
     Params(paging): Params<Paging>,
     Params(filter): Params<JobFilter>,
-) -> Shown {
+) -> PageResult {
     let page = server.jobs(&paging, &filter).await?;
     let gists = server.query(async |db| ops::gists(db, &page.items).await).await?;
     show(&JobsPage { v, page, gists })
@@ -154,7 +154,7 @@ async fn deliveries_page(
     v: Visit,
     Params(paging): Params<Paging>,
     Params(filter): Params<DeliveryFilter>,
-) -> Shown {
+) -> PageResult {
     show(&DeliveriesPage { v, page: server.deliveries(&paging, &filter).await? })
 }
 
@@ -177,7 +177,7 @@ impl SpendPage {
 
 /// Spend by day, repository and model, over `days`.
 #[utoipa::path(get, path = "/ui/spend", tag = "console", responses((status = 200, description = "A page")))]
-async fn spend_page(server: Shared, v: Visit, Params(period): Params<Period>) -> Shown {
+async fn spend_page(server: Shared, v: Visit, Params(period): Params<Period>) -> PageResult {
     let days = period.days()?;
     let Spending { days: daily, repos, models } =
         server.query(async |db| fleet::spending(db, days.into()).await).await?;

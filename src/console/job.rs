@@ -8,7 +8,7 @@ use pitcrew_store::{
 };
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, prose::prose, show};
+use super::{PageResult, Visit, prose::prose, show};
 use crate::http::{Routes, Server, Shared, api::params::Id, problem::Problem};
 
 /// Of the attempts whose logs are linked to.
@@ -72,7 +72,7 @@ impl RepairPage {
 
 /// A repair: its failure, steps, conversation, diff and proof.
 #[utoipa::path(get, path = "/ui/repairs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
-async fn repair_page(server: Shared, v: Visit, Id(id): Id) -> Shown {
+async fn repair_page(server: Shared, v: Visit, Id(id): Id) -> PageResult {
     let (repair, work) = (server.repair_numbered(id).await?, Work::read(&server, id).await?);
     let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
     let is_undecided = matches!(repair.state.as_str(), "skipped" | "observed");
@@ -95,6 +95,6 @@ struct JobPage {
 
 /// Any job, with its steps.
 #[utoipa::path(get, path = "/ui/jobs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
-async fn job_page(server: Shared, v: Visit, Id(id): Id) -> Shown {
+async fn job_page(server: Shared, v: Visit, Id(id): Id) -> PageResult {
     show(&JobPage { v, work: Work::read(&server, id).await? })
 }

@@ -5,7 +5,7 @@ use axum::{extract::Path, response::Redirect};
 use pitcrew_store::knowledge::{self, Entry, Kind};
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, show};
+use super::{PageResult, Visit, show};
 use crate::http::{Routes, Shared, problem::Problem};
 
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ struct KnowledgePage {
 
 /// The editor of one kind of knowledge: runbook, memory, role or prompt. `name` opens a runbook or role.
 #[utoipa::path(get, path = "/ui/knowledge/{kind}", tag = "console", params(("kind" = String, Path)), responses((status = 200, description = "A page")))]
-async fn knowledge_page(server: Shared, v: Visit, Path(kind): Path<String>) -> Shown {
+async fn knowledge_page(server: Shared, v: Visit, Path(kind): Path<String>) -> PageResult {
     let shelf = SHELVES.into_iter().find(|shelf| shelf.kind == kind);
     let shelf = shelf
         .ok_or_else(|| Problem::not_found("the kinds of knowledge are runbook, memory, role and prompt"))?;

@@ -44,7 +44,7 @@ const HEADERS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
 ];
 
-type Shown = Result<Html<String>, Problem>;
+type PageResult = Result<Html<String>, Problem>;
 
 pub fn routes(server: &Arc<Server>) -> Routes {
     let pages = board::routes()
@@ -75,7 +75,7 @@ async fn slash_to_board() -> Redirect {
     root_to_board().await
 }
 
-fn show(page: &impl Template) -> Shown {
+fn show(page: &impl Template) -> PageResult {
     page.render().map(Html).map_err(|error| Problem::internal().because(error.to_string()))
 }
 

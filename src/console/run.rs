@@ -2,13 +2,13 @@
 
 use askama::Template;
 use axum::extract::Path;
-use pitcrew_store::{
-    desk::{self, Turn},
-    runs::{self, Gap, Run},
+use pitcrew_store::runs::{
+    self, Gap, Run,
+    console::{self, Turn},
 };
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, approvals::Proposal, job::Work, prose::prose, show};
+use super::{PageResult, Visit, approvals::Proposal, job::Work, prose::prose, show};
 use crate::http::{Routes, Shared, problem::Problem};
 
 pub fn routes() -> Routes {
@@ -36,14 +36,14 @@ impl RunPage {
 
 /// A run, by its session key or its id: the reports, their evidence and gaps, and its procedures.
 #[utoipa::path(get, path = "/ui/runs/{key}", tag = "console", params(("key" = String, Path)), responses((status = 200, description = "A page")))]
-async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> Shown {
-    let run = server.query(async |db| desk::run(db, &key).await).await?;
+async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> PageResult {
+    let run = server.query(async |db| console::run(db, &key).await).await?;
     let run = run.ok_or_else(|| Problem::not_found("there is no such run, or retention has deleted it"))?;
     let read = server.query(async |db| {
         Ok((
-            desk::turns(db, run.id).await?,
+            console::turns(db, run.id).await?,
             runs::gaps_of(db, run.id).await?,
-            desk::procedures(db, Some(run.id), 0, 100).await?,
+            console::procedures(db, Some(run.id), 0, 100).await?,
         ))
     });
     let (mut turns, gaps, procedures) = read.await?;
@@ -60,6 +60,6 @@ struct AskPage {
 
 /// A box for a question.
 #[utoipa::path(get, path = "/ui/ask", tag = "console", responses((status = 200, description = "A page")))]
-async fn ask_page(v: Visit) -> Shown {
+async fn ask_page(v: Visit) -> PageResult {
     show(&AskPage { v })
 }

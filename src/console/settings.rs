@@ -10,7 +10,7 @@ use pitcrew_store::{
 use url::Url;
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, show};
+use super::{PageResult, Visit, show};
 use crate::{
     config::{Config, Env, github_addresses},
     http::{Routes, Shared},
@@ -120,7 +120,7 @@ struct SettingsPage {
 
 /// This replica's settings, with secrets as set or unset, and the named tokens.
 #[utoipa::path(get, path = "/ui/settings", tag = "console", responses((status = 200, description = "A page")))]
-async fn settings_page(server: Shared, v: Visit) -> Shown {
+async fn settings_page(server: Shared, v: Visit) -> PageResult {
     let (set, unset) = server.deployment.settings(&server.redactor).into_iter().partition(|it| it.is_set);
     let tokens = server.query(async |db| tokens::list(db).await).await?;
     show(&SettingsPage { v, groups: [("given", set), ("defaults", unset)], tokens })
@@ -134,6 +134,6 @@ struct HelpPage {
 
 /// What each state means.
 #[utoipa::path(get, path = "/ui/help", tag = "console", responses((status = 200, description = "A page")))]
-async fn help_page(v: Visit) -> Shown {
+async fn help_page(v: Visit) -> PageResult {
     show(&HelpPage { v })
 }

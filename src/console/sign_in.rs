@@ -9,7 +9,7 @@ use axum::{
 use url::form_urlencoded;
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, show};
+use super::{PageResult, Visit, show};
 use crate::http::{
     Routes, Shared,
     input::{Limit, read_body},
@@ -44,7 +44,7 @@ struct SignInPage {
 
 /// The console's sign-in page.
 #[utoipa::path(get, path = "/ui/sign-in", tag = "console", responses((status = 200, description = "A page")))]
-async fn sign_in_page(headers: HeaderMap, uri: Uri) -> Shown {
+async fn sign_in_page(headers: HeaderMap, uri: Uri) -> PageResult {
     show(&SignInPage { v: Visit::anonymous(&headers, &uri) })
 }
 

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, Uri, request::Parts},
 };
 use chrono::{DateTime, Utc};
-use pitcrew_store::{desk, ops};
+use pitcrew_store::{ops, runs::console};
 use url::form_urlencoded;
 
 use super::words::Language;
@@ -52,7 +52,7 @@ impl FromRequestParts<Arc<Server>> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
         let read =
-            server.query(async |db| Ok((desk::count_waiting(db).await?, ops::paused_kinds(db).await?)));
+            server.query(async |db| Ok((console::count_waiting(db).await?, ops::paused_kinds(db).await?)));
         let (waiting, paused) = read.await?;
         Ok(Self {
             holder: parts.extensions.get().cloned(),

@@ -9,7 +9,7 @@ use super::{
     Routes, Server, Shared,
     input::read_body,
     problem::Problem,
-    webhook::{Answer, Dialect, Webhook, required},
+    webhook::{Dialect, Webhook, WebhookResponse, required},
 };
 
 pub fn routes() -> Routes {
@@ -21,7 +21,7 @@ pub fn routes() -> Routes {
     (status = 202, description = "Stored, and a repair has started"),
     (status = 200, description = "Stored; `reason` says why it needs no work"),
 ))]
-async fn github_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+async fn github_webhook(server: Shared, headers: HeaderMap, body: Body) -> WebhookResponse {
     receive(&server, headers, body, Dialect::Pitcrew).await
 }
 
@@ -30,11 +30,11 @@ async fn github_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answe
     (status = 200, description = "Stored"),
     (status = 202, description = "Stored; a repair is already in progress"),
 ))]
-async fn hootline_github_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+async fn hootline_github_webhook(server: Shared, headers: HeaderMap, body: Body) -> WebhookResponse {
     receive(&server, headers, body, Dialect::Hootline).await
 }
 
-async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> Answer {
+async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> WebhookResponse {
     let body = read_body(&headers, body, server.webhook_limit()).await?;
     check_signature(server, &headers, &body)?;
     let (id, name) = (required(&headers, "X-GitHub-Delivery")?, required(&headers, "X-GitHub-Event")?);

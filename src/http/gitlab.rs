@@ -10,7 +10,7 @@ use super::{
     Routes, Server, Shared,
     input::read_body,
     problem::Problem,
-    webhook::{Answer, Dialect, Webhook, required},
+    webhook::{Dialect, Webhook, WebhookResponse, required},
 };
 
 pub fn routes() -> Routes {
@@ -22,7 +22,7 @@ pub fn routes() -> Routes {
     (status = 202, description = "Stored, and a repair has started"),
     (status = 200, description = "Stored; `reason` says why it needs no work"),
 ))]
-async fn gitlab_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+async fn gitlab_webhook(server: Shared, headers: HeaderMap, body: Body) -> WebhookResponse {
     receive(&server, headers, body, Dialect::Pitcrew).await
 }
 
@@ -31,11 +31,11 @@ async fn gitlab_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answe
     (status = 200, description = "Stored"),
     (status = 202, description = "Stored; a repair is already in progress"),
 ))]
-async fn hootline_gitlab_webhook(server: Shared, headers: HeaderMap, body: Body) -> Answer {
+async fn hootline_gitlab_webhook(server: Shared, headers: HeaderMap, body: Body) -> WebhookResponse {
     receive(&server, headers, body, Dialect::Hootline).await
 }
 
-async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> Answer {
+async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> WebhookResponse {
     let body = read_body(&headers, body, server.webhook_limit()).await?;
     let by_secret_token = authenticate(server, &headers, &body)?;
     let id = match ["webhook-id", "Idempotency-Key"].into_iter().find(|name| headers.contains_key(*name)) {

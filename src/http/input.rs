@@ -8,7 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header::CONTENT_LENGTH, request::Parts},
 };
 use futures_util::StreamExt;
-use pitcrew_oncall::desk::Posted;
+use pitcrew_oncall::intake::RedactedBody;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -77,10 +77,13 @@ impl Server {
     }
 
     /// For what is stored and shown to a model.
-    pub(super) fn parse_redacted<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<(T, Posted), Problem> {
-        let posted = Posted::new(&self.redactor, bytes, self.parse(bytes)?);
-        let read = serde_path_to_error::deserialize(&posted.json);
-        Ok((read.map_err(|error| self.malformed(in_json_terms(error)))?, posted))
+    pub(super) fn parse_redacted<T: DeserializeOwned>(
+        &self,
+        bytes: &[u8],
+    ) -> Result<(T, RedactedBody), Problem> {
+        let redacted_body = RedactedBody::new(&self.redactor, bytes, self.parse(bytes)?);
+        let read = serde_path_to_error::deserialize(&redacted_body.json);
+        Ok((read.map_err(|error| self.malformed(in_json_terms(error)))?, redacted_body))
     }
 
     pub(super) fn malformed(&self, fault: String) -> Problem {

@@ -3,24 +3,24 @@
 pub(crate) mod api;
 pub(crate) mod auth;
 mod connections;
-mod doors;
-mod errand;
+mod db_gate;
 mod github;
 mod gitlab;
 mod health;
 pub(crate) mod input;
-mod link;
 mod metrics;
 mod openapi;
 pub(crate) mod problem;
+mod receivers;
 mod webhook;
+mod worker_request;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use axum::{Router, extract::State, http::StatusCode, middleware::from_fn_with_state};
 use pitcrew_logs::Redactor;
-use pitcrew_oncall::desk::{Desk, DeskRules};
+use pitcrew_oncall::intake::{AlertIntake, IntakeRules};
 use pitcrew_queue::Db;
 use pitcrew_repair::Rules;
 use secrecy::SecretString;
@@ -28,9 +28,9 @@ use tokio_util::sync::CancellationToken;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
-pub use self::{connections::serve, link::Link};
+pub use self::{connections::serve, db_gate::DbGate};
 use crate::{
-    config::{Config, Doors, Env, ReceiverConfig},
+    config::{Config, Env, ReceiverConfig, ReceiverSecrets},
     console,
 };
 
@@ -38,10 +38,10 @@ pub struct Server {
     config: ReceiverConfig,
     token: SecretString,
     rules: Rules,
-    pub(crate) desk: DeskRules,
-    doors: Doors,
+    pub(crate) intake: IntakeRules,
+    receiver_secrets: ReceiverSecrets,
     profile: api::Profile,
-    link: Link,
+    db_gate: DbGate,
     pub(crate) redactor: Redactor,
     pub(crate) deployment: console::Deployment,
     streams: api::events::Streams,
@@ -53,15 +53,15 @@ pub(crate) type Shared = State<Arc<Server>>;
 pub(crate) type Routes = OpenApiRouter<Arc<Server>>;
 
 impl Server {
-    pub fn new(env: &Env, config: &Config, link: Link, stop: CancellationToken) -> Result<Self> {
+    pub fn new(env: &Env, config: &Config, db_gate: DbGate, stop: CancellationToken) -> Result<Self> {
         Ok(Self {
             token: crate::token::find_or_make(config)?,
             config: config.receiver.clone(),
             rules: config.rules.clone(),
-            desk: config.oncall.desk.clone(),
-            doors: config.oncall.doors.clone(),
+            intake: config.oncall.intake.clone(),
+            receiver_secrets: config.oncall.receiver_secrets.clone(),
             profile: api::Profile::new(env, config),
-            link,
+            db_gate,
             redactor: env.redactor(),
             deployment: console::Deployment::read(env, config),
             streams: api::events::Streams::new(config.receiver.max_streams, stop),
@@ -77,7 +77,7 @@ impl Server {
             .merge(metrics::routes())
             .merge(github::routes())
             .merge(gitlab::routes())
-            .merge(doors::routes())
+            .merge(receivers::routes())
             .merge(console::routes(self))
     }
 
@@ -101,8 +101,8 @@ impl Server {
             .with_state(server)
     }
 
-    fn desk<'a>(&'a self, db: &'a Db) -> Desk<'a> {
-        Desk { db, rules: &self.desk, redactor: &self.redactor }
+    fn intake<'a>(&'a self, db: &'a Db) -> AlertIntake<'a> {
+        AlertIntake { db, rules: &self.intake, redactor: &self.redactor }
     }
 
     /// With the database away, it fails quickly with a 503.
@@ -110,6 +110,6 @@ impl Server {
         &self,
         work: impl AsyncFnOnce(&Db) -> sqlx::Result<T>,
     ) -> Result<T, Problem> {
-        self.link.with(async |link| work(&link.db).await.map_err(Arc::new)).await
+        self.db_gate.with(async |open| work(&open.db).await.map_err(Arc::new)).await
     }
 }

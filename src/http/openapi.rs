@@ -108,13 +108,14 @@ mod tests {
     use super::*;
     use crate::{
         config::{Config, Env},
-        http::Link,
+        http::DbGate,
     };
 
     #[test]
     fn no_path_is_served_and_undescribed() {
         let env = Env::new([("PITCREW_TOKEN".into(), "the-token-of-this-test".into())]);
-        let server = || Server::new(&env, &Config::read(&env), Link::default(), Default::default()).unwrap();
+        let server =
+            || Server::new(&env, &Config::read(&env), DbGate::default(), Default::default()).unwrap();
         let document = document(&Arc::new(server()));
         let described: BTreeSet<_> =
             document["paths"].as_object().unwrap().keys().map(String::as_str).collect();

@@ -19,7 +19,7 @@ use crate::telemetry::About;
 
 const MAX_HEADER_BYTES: usize = 200;
 
-pub type Answer = Result<(StatusCode, Extension<About>, Json<Value>), Problem>;
+pub type WebhookResponse = Result<(StatusCode, Extension<About>, Json<Value>), Problem>;
 
 /// Whose statuses a route answers with.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +36,7 @@ pub struct Webhook {
 }
 
 impl Server {
-    pub(super) async fn take(&self, webhook: Webhook, dialect: Dialect) -> Answer {
+    pub(super) async fn take(&self, webhook: Webhook, dialect: Dialect) -> WebhookResponse {
         let (id, event) = (webhook.delivery.id.clone(), webhook.delivery.event.clone());
         let Receipt { verdict, reason, repair_id, request_id } = self.store(webhook).await?;
         if verdict == Verdict::Accepted {
@@ -51,8 +51,9 @@ impl Server {
         let is_202 = match (dialect, verdict, reason.as_str(), repair_id) {
             (Dialect::Pitcrew, ..) => verdict == Verdict::Accepted,
             (_, Verdict::Accepted, _, Some(repair)) => {
-                let earlier =
-                    self.link.with(async |link| repairs::attempts(&link.db, repair).await.map_err(Arc::new));
+                let earlier = self
+                    .db_gate
+                    .with(async |open| repairs::attempts(&open.db, repair).await.map_err(Arc::new));
                 answer["attempt"] = (earlier.await? + 1).into();
                 false
             }
@@ -69,11 +70,11 @@ impl Server {
     async fn store(&self, Webhook { delivery, event, by_secret_token }: Webhook) -> Result<Receipt, Problem> {
         let is_news = matches!(event, Event::Changed { .. });
         let (repo, branch, reason) = match event {
-            Event::Failed(Failure { home, branch, .. }) if !self.rules.serves(&home) => {
-                (Some(home.repo), Some(branch), "repo_not_configured")
+            Event::Failed(Failure { repo_ref, branch, .. }) if !self.rules.serves(&repo_ref) => {
+                (Some(repo_ref.repo), Some(branch), "repo_not_configured")
             }
-            Event::Requested(Request { home, .. }) if !self.rules.serves(&home) => {
-                (Some(home.repo), None, "repo_not_configured")
+            Event::Requested(Request { repo_ref, .. }) if !self.rules.serves(&repo_ref) => {
+                (Some(repo_ref.repo), None, "repo_not_configured")
             }
             Event::Failed(mut failure) => {
                 if let Some(pipeline) = &mut failure.pipeline {
@@ -82,19 +83,22 @@ impl Server {
                 let mut repair = RepairJob::new(failure);
                 repair.by_secret_token = by_secret_token;
                 let failed = repair.delivered(delivery, self.rules.per_repo);
-                return self.link.with(async |link| link.intake.receive(failed).await).await;
+                return self.db_gate.with(async |open| open.intake.receive(failed).await).await;
             }
             Event::Requested(mut request) => {
                 request.instruction = self.redactor.redact(&request.instruction).into();
-                let repo = request.home.repo.clone();
+                let repo = request.repo_ref.repo.clone();
                 let job = RequestJob { request, delivery: delivery.id.clone(), by_secret_token }.job();
-                return self.link.with(async |link| link.intake.request(delivery, &repo, &job).await).await;
+                return self
+                    .db_gate
+                    .with(async |open| open.intake.request(delivery, &repo, &job).await)
+                    .await;
             }
             Event::Changed { repo, branch, reason } => (Some(repo), Some(branch), reason),
             Event::Ignored { repo, reason } => (repo, None, reason),
         };
         let ignored = Ignored { delivery, repo: repo.map(|repo| repo.to_string()), branch, is_news, reason };
-        self.link.with(async |link| link.intake.ignore(ignored).await).await
+        self.db_gate.with(async |open| open.intake.ignore(ignored).await).await
     }
 }
 

@@ -126,13 +126,13 @@ impl Watch for Attempt {
         labels.push(KeyValue::new(key, value.to_owned()));
     }
 
-    fn told(&self, event: &Event) {
+    fn emitted(&self, event: &Event) {
         self.write(event.kind, event.data.clone());
     }
 
     fn step(&self, name: &str, began: SystemTime, narration: Option<&Narration>) {
         let events = narration.map_or(&[][..], |narration| &narration.events);
-        events.iter().for_each(|event| self.told(event));
+        events.iter().for_each(|event| self.emitted(event));
         let labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
         self.send(|trace, lineage| {
             let mut span = Span::new(trace.attempt(self.lease.job, self.lease.token), name.into(), began);

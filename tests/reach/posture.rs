@@ -15,7 +15,7 @@ use super::{
     instruments::with_lingering_child,
     providers::{self, Grants, SESSION},
 };
-use crate::{harness::*, rooms::processes_with};
+use crate::{harness::*, instances::processes_with};
 
 async fn fleet() -> Fleet {
     let mut fleet = Fleet::new(&BINARY, &POSTGRES, &[]).await.unwrap();

@@ -52,7 +52,7 @@ struct Worker {
     thaw: Option<JoinHandle<()>>,
 }
 
-pub struct Site<'a> {
+pub struct Installation<'a> {
     pub fleet: &'a Fleet,
     postgres: &'a Postgres,
     relay: Relay,
@@ -64,7 +64,7 @@ pub struct Site<'a> {
     struck: BTreeMap<Fault, u64>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Installation<'a> {
     pub async fn open(fleet: &'a mut Fleet, postgres: &'a Postgres) -> Result<Self> {
         let relay = Relay::start(postgres.socket()).await?;
         fleet.set("DATABASE_URL", relay.url_for(&fleet.database_url)?);

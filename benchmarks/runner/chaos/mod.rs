@@ -25,7 +25,7 @@ use tokio::{sync::watch, task::JoinSet};
 
 use self::{
     cases::{Case, Shop},
-    faults::Site,
+    faults::Installation,
 };
 use crate::figures::Report;
 
@@ -55,20 +55,20 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "100");
     fleet.set("PITCREW_REPO_CONCURRENCY", "2");
     let inbox = alerts::prepare(&mut fleet)?;
-    let mut site = Site::open(&mut fleet, &postgres).await?;
-    sqlx::raw_sql(include_str!("witness.sql")).execute(&site.fleet.db).await?;
+    let mut installation = Installation::open(&mut fleet, &postgres).await?;
+    sqlx::raw_sql(include_str!("witness.sql")).execute(&installation.fleet.db).await?;
     if options.without_lease_check {
-        sqlx::raw_sql(include_str!("no_lease_check.sql")).execute(&site.fleet.db).await?;
+        sqlx::raw_sql(include_str!("no_lease_check.sql")).execute(&installation.fleet.db).await?;
     }
 
-    let (fleet, mut shops) = (site.fleet, Vec::new());
+    let (fleet, mut shops) = (installation.fleet, Vec::new());
     for n in 0..options.repairs.div_ceil(20).max(6) {
         shops.push(Shop::open(&fleet.forges, n as usize).await?);
     }
     fleet.forges.iter().for_each(|forge| forge.set_random_faults(options.seed, 0.02));
     model.set_random_faults(options.seed, 0.05);
     let mut ci = JoinSet::new();
-    ci.spawn(run_ci(shops.clone(), site.addresses()));
+    ci.spawn(run_ci(shops.clone(), installation.addresses()));
 
     let (mut rng, started) = (StdRng::seed_from_u64(options.seed), Instant::now());
     let (mut cases, mut senders, mut incidents) = (Vec::new(), JoinSet::new(), JoinSet::new());
@@ -89,20 +89,27 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             if rng.random_bool(chance) {
                 senders.spawn(deliver(
                     case.events[event].clone(),
-                    site.addresses(),
+                    installation.addresses(),
                     rng.random::<u16>().into(),
                 ));
             }
         }
         cases.push(case);
         if n.is_multiple_of(2) {
-            incidents.spawn(alerts::live_through(n, inbox.clone(), site.addresses()));
+            incidents.spawn(alerts::live_through(n, inbox.clone(), installation.addresses()));
         }
-        while site.faults() * u64::from(options.repairs) < u64::from(n + 1) * u64::from(options.faults) {
-            site.strike(&mut rng).await?;
+        while installation.faults() * u64::from(options.repairs)
+            < u64::from(n + 1) * u64::from(options.faults)
+        {
+            installation.strike(&mut rng).await?;
         }
         if (n + 1) % 100 == 0 {
-            eprintln!("{} failures sent, {} faults, {} s", n + 1, site.faults(), started.elapsed().as_secs());
+            eprintln!(
+                "{} failures sent, {} faults, {} s",
+                n + 1,
+                installation.faults(),
+                started.elapsed().as_secs()
+            );
         }
     }
 
@@ -113,7 +120,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         .filter_map(|it| it.as_ref().err())
         .take(5)
         .for_each(|error| report.note(error.to_string()));
-    site.settle(&mut report).await?;
+    installation.settle(&mut report).await?;
     if let Some(stopped) = ci.try_join_next() {
         stopped??;
     }
@@ -124,8 +131,8 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         None,
     );
     report.add("faults of the model", model.faults_served() as f64, "", None);
-    verdict::check(site.fleet, &model, &cases, &acknowledged, &mut report).await?;
-    alerts::check(site.fleet, &inbox, incidents.len(), &mut report).await?;
+    verdict::check(installation.fleet, &model, &cases, &acknowledged, &mut report).await?;
+    alerts::check(installation.fleet, &inbox, incidents.len(), &mut report).await?;
     report.note(format!(
         "Seed {}, {} repositories, {} s. The model is scripted: this measures the machinery, not a repair rate.",
         options.seed,

@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use pitcrew_sandbox::{Command, Exit, Needs, Room, Sandbox, Settings};
+use pitcrew_sandbox::{Command, Exit, Needs, Sandbox, SandboxInstance, Settings};
 use pitcrew_sim::forge::Kind;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -112,9 +112,9 @@ impl Ci {
         verdict.get_or_try_init(async || self.carry_out(&job).await.map(Rc::new)).await.cloned()
     }
 
-    async fn room(&self) -> Result<Room> {
+    async fn room(&self) -> Result<SandboxInstance> {
         let dir = self.scratch.path().join(format!("{:016x}", rand::random::<u64>()));
-        Ok(self.sandbox.room(dir, &Needs::default()).await?)
+        Ok(self.sandbox.instance(dir, &Needs::default()).await?)
     }
 
     /// Fails if a command met a limit, since that says nothing of the code.

@@ -130,19 +130,21 @@ impl Model {
         match settings.provider {
             Provider::Anthropic => {
                 let request = post("messages", anthropic::request(settings, prompt, messages));
-                read::<anthropic::Answer>(self.send(request.header("anthropic-version", "2023-06-01")).await?)
-                    .await
+                read::<anthropic::PartialReply>(
+                    self.send(request.header("anthropic-version", "2023-06-01")).await?,
+                )
+                .await
             }
             Provider::OpenAi => {
                 let body = responses::request(settings, prompt, messages, &cache_key(history));
-                read::<responses::Answer>(self.send(post("responses", body)).await?).await
+                read::<responses::PartialReply>(self.send(post("responses", body)).await?).await
             }
             Provider::OpenAiCompatible | Provider::Gateway => {
                 // A server shows that it wants the field by sending it, or by having refused a request.
                 let wants_reasoning_content = history.own_replies().any(chat::has_reasoning_content)
                     || (settings.provider == Provider::OpenAiCompatible && view.cuts.stripped > 0);
                 let body = chat::request(settings, prompt, messages, wants_reasoning_content);
-                read::<chat::Answer>(self.send(post("chat/completions", body)).await?).await
+                read::<chat::PartialReply>(self.send(post("chat/completions", body)).await?).await
             }
         }
     }

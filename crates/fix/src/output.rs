@@ -1,7 +1,7 @@
 //! A command's output as it is shown and stored: redacted, and cut to its head and tail.
 
 use pitcrew_logs::{Redacted, Redactor};
-use pitcrew_sandbox::{Command, Exit, Output, Room, SandboxError};
+use pitcrew_sandbox::{Command, Exit, Output, SandboxError, SandboxInstance};
 
 /// Captured beyond what is shown, so that the capture's own cut, which may split a secret, falls in ours.
 const MARGIN: usize = 16 * 1024;
@@ -17,7 +17,11 @@ impl OutputLimiter<'_> {
         self.bytes + MARGIN
     }
 
-    pub async fn run(self, room: &Room, command: Command<'_>) -> Result<(Exit, Redacted), SandboxError> {
+    pub async fn run(
+        self,
+        room: &SandboxInstance,
+        command: Command<'_>,
+    ) -> Result<(Exit, Redacted), SandboxError> {
         let output = room.run(Command { keep: self.to_capture(), ..command }).await?;
         Ok((output.exit, self.fit(output)))
     }

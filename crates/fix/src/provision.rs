@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use pitcrew_ci::{Files, Script, Service, ServiceKind, StepOutcome, ToolRequest, shell};
-use pitcrew_sandbox::{Command, Room};
+use pitcrew_sandbox::{Command, SandboxInstance};
 use pitcrew_toolchains::{Toolchain, satisfies, tool_for_command};
 use regex::Regex;
 
@@ -67,7 +67,7 @@ impl Provision {
     pub async fn provide(
         &mut self,
         services: &FixServices,
-        room: &Room,
+        room: &SandboxInstance,
         request: &ToolRequest,
         resolved: &[ToolRequest],
     ) -> Result<StepOutcome, FixError> {
@@ -105,7 +105,11 @@ impl Provision {
     }
 
     /// A package manager's set-up needs the language that came before it.
-    async fn set_up(&self, room: &Room, toolchain: &Toolchain) -> Result<Result<(), String>, FixError> {
+    async fn set_up(
+        &self,
+        room: &SandboxInstance,
+        toolchain: &Toolchain,
+    ) -> Result<Result<(), String>, FixError> {
         if toolchain.setup.is_empty() {
             return Ok(Ok(()));
         }
@@ -120,7 +124,7 @@ impl Provision {
     pub async fn service_command(
         &mut self,
         services: &FixServices,
-        room: &Room,
+        room: &SandboxInstance,
         service: &Service,
     ) -> Result<Option<String>, FixError> {
         let tool = match service.kind {
@@ -138,7 +142,7 @@ impl Provision {
     pub async fn add_missing(
         &mut self,
         services: &FixServices,
-        room: &Room,
+        room: &SandboxInstance,
         script: &Script,
         programs: &[String],
     ) -> Result<bool, FixError> {
@@ -168,7 +172,7 @@ impl Provision {
     }
 
     /// Lets the worker's C and C++ compilers stand in for those that a step names and the worker lacks.
-    pub async fn add_compilers(&mut self, room: &Room, script: &Script) -> Result<(), FixError> {
+    pub async fn add_compilers(&mut self, room: &SandboxInstance, script: &Script) -> Result<(), FixError> {
         let program = script.program();
         let mut names: Vec<_> = COMPILER.find_iter(&program).map(|name| name.as_str().to_owned()).collect();
         names.retain(|name| !self.tried.contains(name));
@@ -189,7 +193,7 @@ impl Provision {
     pub async fn add_unasked(
         &mut self,
         services: &FixServices,
-        room: &Room,
+        room: &SandboxInstance,
         request: &ToolRequest,
     ) -> Result<bool, FixError> {
         self.tried.push(request.tool.clone());

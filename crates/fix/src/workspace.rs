@@ -8,7 +8,7 @@ use std::{
 
 use pitcrew_forge::git::{Checkout, GitError, Patch, Repository, ScratchGitDir};
 use pitcrew_logs::{Redacted, Reducer};
-use pitcrew_sandbox::{Command, Exit, Needs, OBJECTS, Refusal, Room, WORKSPACE};
+use pitcrew_sandbox::{Command, Exit, Needs, OBJECTS, Refusal, SandboxInstance, WORKSPACE};
 use pitcrew_toolchains::STORE_INSIDE;
 
 use crate::{
@@ -47,7 +47,7 @@ pub(crate) struct Workspace<'a> {
     pub input: FixInput<'a>,
     pub repository: &'a Repository,
     pub checkout: Checkout,
-    pub room: Room,
+    pub room: SandboxInstance,
     pub suite: Suite,
     pub files: TreeFiles<'a>,
     pub provision: Provision,
@@ -88,7 +88,7 @@ impl<'a> Workspace<'a> {
             return Err(FixError::CannotRun(objection));
         }
         let (name, folder) = new_folder(input)?;
-        let room = sandbox.room(folder, &needs).await?;
+        let room = sandbox.instance(folder, &needs).await?;
         let keys = [&origin.trigger.branch, &origin.trigger.default_branch].map(|it| cache_key(input, it));
         let lend = async { sandbox.cache().lend(&[&keys[0], &keys[1]], &room).await };
         let (checkout, ()) = tokio::join!(repository.check_out(&name, room.tree(), patch), lend);

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 
-use crate::{Event, Failure, Home, Pipeline, PipelineState, Provider, RepoName, is_branch};
+use crate::{Event, Failure, Pipeline, PipelineState, Provider, RepoName, RepoRef, is_branch};
 
 const NOT_FAILED: &str = "non_failure_completion";
 
@@ -36,8 +36,8 @@ pub struct Ending {
 }
 
 impl Origin {
-    pub fn home(self) -> Result<Home, String> {
-        Ok(Home { provider: self.provider, repo: self.repo?, installation: self.installation })
+    pub fn repo_ref(self) -> Result<RepoRef, String> {
+        Ok(RepoRef { provider: self.provider, repo: self.repo?, installation: self.installation })
     }
 
     pub fn ignored(self, reason: &'static str) -> Event {
@@ -68,6 +68,6 @@ impl Origin {
         };
         let sha =
             sha.unwrap_or_default().try_into().map_err(|expected| format!("`{sha_field}`: {expected}"))?;
-        Ok(Event::Failed(Failure { home: self.home()?, branch, sha, pipeline: Some(pipeline) }))
+        Ok(Event::Failed(Failure { repo_ref: self.repo_ref()?, branch, sha, pipeline: Some(pipeline) }))
     }
 }

@@ -6,7 +6,7 @@ use crate::{CommitSha, Pipeline, Provider, RepoName};
 
 /// A repository, and all that is needed to reach it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Home {
+pub struct RepoRef {
     pub provider: Provider,
     pub repo: RepoName,
     /// The installation of the GitHub App that the webhook was sent for.
@@ -18,7 +18,7 @@ pub struct Home {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     #[serde(flatten)]
-    pub home: Home,
+    pub repo_ref: RepoRef,
     pub branch: String,
     pub sha: CommitSha,
     /// The one that was reported. `None` when a person asked.
@@ -29,7 +29,7 @@ pub struct Failure {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     #[serde(flatten)]
-    pub home: Home,
+    pub repo_ref: RepoRef,
     pub pull_request: u64,
     /// GitHub's login, or GitLab's user id.
     pub author: String,

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{ForgeError, Home, Project, RepoName, Standing};
+use crate::{CredentialCheck, ForgeError, Project, RepoName, RepoRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,15 +45,15 @@ pub struct MissedDelivery {
 pub trait Forge: Send + Sync {
     fn provider(&self) -> Provider;
 
-    fn project(&self, home: &Home) -> Arc<dyn Project>;
+    fn project(&self, repo_ref: &RepoRef) -> Arc<dyn Project>;
 
-    async fn standing(&self) -> Result<Standing, ForgeError>;
+    async fn check_credentials(&self) -> Result<CredentialCheck, ForgeError>;
 
     /// Names the rate limit that calls for `repo` count against.
     fn rate_limit_scope(&self, repo: &RepoName) -> String;
 
     /// The repository and run that a browser's address shows, if it is on this forge's configured server.
-    fn run_at(&self, url: &str) -> Option<(Home, i64)>;
+    fn run_at(&self, url: &str) -> Option<(RepoRef, i64)>;
 
     /// The webhooks of the kinds that Pitcrew reads, sent after `since`, one for each guid, oldest first.
     /// `None` where the forge keeps no such list for these credentials: the repositories must be asked.

@@ -2,6 +2,7 @@
 //! Nothing here knows of the database, the queue or a model.
 
 mod changes;
+mod credential_check;
 mod diff;
 mod ending;
 mod error;
@@ -14,19 +15,18 @@ pub mod markdown;
 mod names;
 mod project;
 mod request;
-mod standing;
 pub mod trigger;
 mod wire;
 
+pub use credential_check::CredentialCheck;
 pub use error::ForgeError;
-pub use event::{Event, Failure, Home, Request};
+pub use event::{Event, Failure, RepoRef, Request};
 pub use forge::{Forge, MissedDelivery, Provider};
 pub use names::{CommitSha, RepoName, is_branch};
 pub use project::{
     Comment, CommentTarget, FailedJob, LogSource, Merge, NewCommit, NewPullRequest, Pipeline, PipelineState,
     Project, PullRequest, PullRequestState, Signal,
 };
-pub use standing::Standing;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -26,7 +26,7 @@ pub fn read(origin: Origin, comment: Option<NewComment>) -> Result<Event, String
     let is_name =
         |name: &String| (1..=MAX_AUTHOR_BYTES).contains(&name.len()) && !name.contains(char::is_control);
     Ok(Event::Requested(Request {
-        home: origin.home()?,
+        repo_ref: origin.repo_ref()?,
         pull_request: comment.pull_request.ok_or("the comment's pull or merge request has no number")?,
         author: comment.author.filter(is_name).ok_or("the comment names no author")?,
         instruction,

@@ -83,18 +83,18 @@ impl Db {
         &self,
         query: impl Execute<'q, Postgres> + 'q,
     ) -> Result<Vec<Either<PgQueryResult, PgRow>>, Error> {
-        let mut loan = self.pool.lend().await?;
+        let mut pooled = self.pool.acquire().await?;
         if self.behind_pooler() {
             // sqlx prepares and executes in two exchanges; only a transaction keeps both on one server.
-            loan.connection.execute(BEGIN).await?;
+            pooled.connection.execute(BEGIN).await?;
         }
-        let rows: Result<Vec<_>, _> = loan.connection.fetch_many(query).try_collect().await;
+        let rows: Result<Vec<_>, _> = pooled.connection.fetch_many(query).try_collect().await;
         if rows.as_ref().is_err_and(is_outage) {
             return rows;
         } else if self.behind_pooler() {
-            loan.connection.execute(if rows.is_ok() { "COMMIT" } else { "ROLLBACK" }).await?;
+            pooled.connection.execute(if rows.is_ok() { "COMMIT" } else { "ROLLBACK" }).await?;
         }
-        self.pool.take_back(loan);
+        self.pool.release(pooled);
         rows
     }
 }
@@ -109,7 +109,7 @@ impl<'c> Executor<'c> for &'c Db {
     {
         let answer = within(self.timeout, self.run(query)).inspect_err(|error| {
             if is_outage(error) {
-                self.pool.distrust();
+                self.pool.close_idle();
             }
         });
         stream::once(answer).map_ok(|rows| stream::iter(rows).map(Ok)).try_flatten().boxed()
@@ -200,7 +200,7 @@ pub fn is_lease_lost(error: &Error) -> bool {
 
 /// Repeats a statement, which must be safe to repeat, for as long as the database is away.
 /// Inside a job that is bounded by the lease: a worker that cannot renew stops its jobs.
-pub async fn persist<T, F: Future<Output = Result<T, Error>>>(
+pub async fn retry_on_outage<T, F: Future<Output = Result<T, Error>>>(
     mut statement: impl FnMut() -> F,
 ) -> Result<T, Error> {
     let mut backoff = Backoff::reconnect();

@@ -14,7 +14,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Db, Event, Narration, Step, Watch, column, is_lease_lost, persist, watch::Narrator};
+use crate::{Db, Event, Narration, Step, Watch, column, is_lease_lost, retry_on_outage, watch::Narrator};
 
 /// How a handler ends when it is not done.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,7 +71,7 @@ pub struct Job {
     host: Arc<Host>,
     journal: OnceCell<Journal>,
     /// Numbers the statements that add events, so that a repeated one is known.
-    tellings: AtomicI32,
+    event_seq: AtomicI32,
     watch: Option<Arc<dyn Watch>>,
 }
 
@@ -89,7 +89,7 @@ impl Job {
             created_at,
             host,
             journal: OnceCell::new(),
-            tellings: AtomicI32::new(0),
+            event_seq: AtomicI32::new(0),
             watch,
         }
     }
@@ -137,10 +137,10 @@ impl Job {
             .as_ref()
             .map(|narrate| narrate(Step { name, result, took_ms }))
             .unwrap_or_default();
-        let (Lease { job, token }, telling) = (self.lease, self.tellings.fetch_add(1, Ordering::Relaxed));
+        let (Lease { job, token }, seq) = (self.lease, self.event_seq.fetch_add(1, Ordering::Relaxed));
         let (kinds, data) =
             (column(&narration.events, |it| it.kind), column(&narration.events, |it| it.data.to_string()));
-        persist(|| {
+        retry_on_outage(|| {
             sqlx::query_file!(
                 "sql/save_step.sql",
                 job,
@@ -150,7 +150,7 @@ impl Job {
                 took_ms,
                 result,
                 narration.failed,
-                telling,
+                seq,
                 &kinds as _,
                 &data,
             )
@@ -161,22 +161,22 @@ impl Job {
     }
 
     /// Adds an event from within a step. Without the lease it adds nothing, and the step's end says so.
-    pub async fn tell(&self, event: Event) {
-        let (Lease { job, token }, telling) = (self.lease, self.tellings.fetch_add(1, Ordering::Relaxed));
+    pub async fn emit(&self, event: Event) {
+        let (Lease { job, token }, seq) = (self.lease, self.event_seq.fetch_add(1, Ordering::Relaxed));
         let data = event.data.to_string();
-        let told = persist(|| {
+        let told = retry_on_outage(|| {
             sqlx::query!(
                 "SELECT FROM pitcrew.tell($1, $2, $3, ARRAY[$4], ARRAY[$5])",
                 job,
                 token,
-                telling,
+                seq,
                 event.kind,
                 data
             )
             .execute(self.db())
         });
         match told.await {
-            Ok(_) => self.watch.iter().for_each(|watch| watch.told(&event)),
+            Ok(_) => self.watch.iter().for_each(|watch| watch.emitted(&event)),
             Err(error) if is_lease_lost(&error) => {}
             Err(error) => tracing::warn!(job, %error, "could not store an event"),
         }
@@ -197,7 +197,7 @@ impl Job {
         let Lease { job, token } = self.lease;
         loop {
             let asked = Instant::now();
-            let left = persist(|| {
+            let left = retry_on_outage(|| {
                 sqlx::query_scalar!("SELECT pitcrew.lease_left($1, $2)", job, token).fetch_one(self.db())
             });
             // An answer that waited while this process was frozen is no longer true.
@@ -212,7 +212,7 @@ impl Job {
             return Ok(None);
         }
         // One at a time: each may hold a whole patch.
-        let stored = persist(|| stored_step(self.db(), self.id(), name)).await?;
+        let stored = retry_on_outage(|| stored_step(self.db(), self.id(), name)).await?;
         stored.map(|result| serde_json::from_str(&result)).transpose().map_err(|error| {
             Halt::Retry(format!("step {name} was stored by another version and cannot be read: {error}"))
         })
@@ -220,7 +220,7 @@ impl Job {
 
     async fn journal(&self) -> Result<&Journal, Halt> {
         let load = || async {
-            let steps = persist(|| {
+            let steps = retry_on_outage(|| {
                 sqlx::query!("SELECT name, took_ms FROM pitcrew.job_steps WHERE job_id = $1", self.id())
                     .fetch_all(self.db())
             })

@@ -9,7 +9,7 @@ mod registry;
 mod watch;
 mod worker;
 
-pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, persist};
+pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, retry_on_outage};
 pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
 pub use job::{Halt, Job, Lease, stored_step};
 pub use pacing::retry_delay;

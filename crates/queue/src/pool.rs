@@ -29,7 +29,7 @@ pub(crate) struct Pool {
 }
 
 /// Dropping it closes the connection: one that was abandoned half way may be waiting on a server that is gone.
-pub(crate) struct Loan<'a> {
+pub(crate) struct PooledConnection<'a> {
     pub connection: PgConnection,
     _place: SemaphorePermit<'a>,
 }
@@ -39,27 +39,27 @@ impl Pool {
         Self { server, behind_pooler, places: Semaphore::new(size as usize), idle: Mutex::default() }
     }
 
-    pub async fn lend(&self) -> Result<Loan<'_>, Error> {
+    pub async fn acquire(&self) -> Result<PooledConnection<'_>, Error> {
         within(ACQUIRE_TIMEOUT, async {
             let place = self.places.acquire().await.map_err(|_| Error::PoolClosed)?;
             let connection = match self.reuse().await {
                 Some(connection) => connection,
                 None => self.open().await?,
             };
-            Ok(Loan { connection, _place: place })
+            Ok(PooledConnection { connection, _place: place })
         })
         .await
     }
 
-    pub fn take_back(&self, loan: Loan<'_>) {
+    pub fn release(&self, pooled: PooledConnection<'_>) {
         let mut idle = self.idle();
         let spare = idle.partition_point(|(_, since)| since.elapsed() > SPARE_AFTER);
         idle.drain(..spare).for_each(|(connection, _)| drop(tokio::spawn(connection.close())));
-        idle.push((loan.connection, Instant::now()));
+        idle.push((pooled.connection, Instant::now()));
     }
 
     /// What broke one connection has probably broken the rest.
-    pub fn distrust(&self) {
+    pub fn close_idle(&self) {
         self.idle().clear();
     }
 
@@ -68,7 +68,7 @@ impl Pool {
         if since.elapsed() > DOUBTFUL_AFTER
             && within(Duration::from_secs(1), connection.ping()).await.is_err()
         {
-            self.distrust();
+            self.close_idle();
             return None;
         }
         Some(connection)

@@ -44,7 +44,7 @@ pub trait Watch: Send + Sync {
     fn label(&self, step: &str, key: &'static str, value: &str);
 
     /// Events that were stored apart from a step.
-    fn told(&self, event: &Event);
+    fn emitted(&self, event: &Event);
 
     /// A step that ran here. Without a narration, it did not finish.
     fn step(&self, name: &str, began: SystemTime, narration: Option<&Narration>);

@@ -17,14 +17,14 @@ pub struct Budget {
     pub repo_tokens: Option<u64>,
 }
 
-pub struct Spent {
+pub struct SpentBudget {
     pub reason: String,
     pub renews_in: Duration,
     /// What its alarm is about.
     subject: String,
 }
 
-impl Spent {
+impl SpentBudget {
     pub async fn raise_alarm(&self, job: &Job) -> sqlx::Result<()> {
         alarms::raise_daily(job.db(), job.lease, &self.subject, &self.reason).await
     }
@@ -32,15 +32,15 @@ impl Spent {
 
 /// What runs may spend in a moving window, within the fleet's budget for the day.
 #[derive(Clone, Copy, Debug)]
-pub struct RunBudget {
+pub struct InvestigationBudget {
     pub usd: Option<f64>,
     pub window_hours: f64,
     pub daily: Budget,
 }
 
-impl RunBudget {
+impl InvestigationBudget {
     /// A question at `/hooks/agent` is held only by the fleet's budget.
-    pub async fn spent(&self, db: &Db, is_question: bool) -> sqlx::Result<Option<Spent>> {
+    pub async fn spent(&self, db: &Db, is_question: bool) -> sqlx::Result<Option<SpentBudget>> {
         if let Some(limit) = self.usd.filter(|_| !is_question)
             && spend::of_runs(db, self.window_hours).await?.usd >= limit
         {
@@ -48,7 +48,11 @@ impl RunBudget {
             let reason = format!(
                 "the budget of {limit} dollars in {hours} hours for runs is spent. Retry the run, or raise PITCREW_BUDGET_USD"
             );
-            return Ok(Some(Spent { reason, renews_in: Duration::ZERO, subject: "budget:runs".into() }));
+            return Ok(Some(SpentBudget {
+                reason,
+                renews_in: Duration::ZERO,
+                subject: "budget:runs".into(),
+            }));
         }
         let of_fleet = Budget { repo_usd: None, repo_tokens: None, ..self.daily };
         of_fleet.spent(db, Payer { provider: spend::RUNS, repo: "" }).await
@@ -57,7 +61,7 @@ impl RunBudget {
 
 impl Budget {
     /// Says which budget is spent, if any, and raises its alarm.
-    pub async fn check(&self, job: &Job, payer: Payer<'_>) -> Result<Option<Spent>, Halt> {
+    pub async fn check(&self, job: &Job, payer: Payer<'_>) -> Result<Option<SpentBudget>, Halt> {
         let spent = self.spent(job.db(), payer).await?;
         if let Some(spent) = &spent {
             spent.raise_alarm(job).await?;
@@ -65,7 +69,7 @@ impl Budget {
         Ok(spent)
     }
 
-    async fn spent(&self, db: &Db, payer: Payer<'_>) -> sqlx::Result<Option<Spent>> {
+    async fn spent(&self, db: &Db, payer: Payer<'_>) -> sqlx::Result<Option<SpentBudget>> {
         if self.fleet_usd.or(self.repo_usd).is_none() && self.fleet_tokens.or(self.repo_tokens).is_none() {
             return Ok(None);
         }
@@ -96,7 +100,11 @@ impl Budget {
                     "today's budget of {limit} {unit} for {owner} is spent. It renews at midnight UTC; or raise {setting}"
                 );
                 let renews_in = Duration::from_secs_f64(today.seconds_left);
-                return Ok(Some(Spent { reason, renews_in, subject: format!("budget:{owner}:{unit}") }));
+                return Ok(Some(SpentBudget {
+                    reason,
+                    renews_in,
+                    subject: format!("budget:{owner}:{unit}"),
+                }));
             }
         }
         Ok(None)

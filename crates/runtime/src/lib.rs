@@ -1,16 +1,16 @@
 //! What jobs of every kind share: the model client, budgets, work folders, events and audit entries.
 
-mod asking;
 pub mod audit;
 mod budget;
 mod folders;
+mod model_client;
 pub mod narration;
-mod outlet;
 pub mod transcript;
+mod webhook_sender;
 
 pub use self::{
-    asking::{Asker, Models, NoReply, Retries},
-    budget::{Budget, RunBudget, Spent},
+    budget::{Budget, InvestigationBudget, SpentBudget},
     folders::{JobFolder, WorkFolder},
-    outlet::Outlet,
+    model_client::{ModelClient, Models, NoReply, Retries},
+    webhook_sender::WebhookSender,
 };

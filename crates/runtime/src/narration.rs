@@ -21,17 +21,17 @@ struct Called {
 }
 
 pub fn of_step(redactor: &Redactor, step: &Step<'_>) -> Narration {
-    let teller = Teller { redactor, step };
+    let narrator = StepNarrator { redactor, step };
     let told = match step.name.split_once(' ').unwrap_or((step.name, "")) {
         ("turn", rest) => match rest.split_once(' ') {
-            Some((_, tool)) => teller.tool_call(tool),
-            None => teller.reply(),
+            Some((_, tool)) => narrator.tool_call(tool),
+            None => narrator.reply(),
         },
-        ("command", _) => teller.tool_call("command"),
-        ("collect", _) => teller.evidence(),
+        ("command", _) => narrator.tool_call("command"),
+        ("collect", _) => narrator.evidence(),
         _ => None,
     };
-    told.unwrap_or_else(|| saying(teller.output("step", json!({}))))
+    told.unwrap_or_else(|| single_event(narrator.output("step", json!({}))))
 }
 
 /// A check or a fixer, and what it printed.
@@ -51,20 +51,20 @@ pub fn error(message: &str) -> Event {
     Event { kind: "error", data: json!({"message": message}) }
 }
 
-fn saying(event: Event) -> Narration {
+fn single_event(event: Event) -> Narration {
     Narration { events: vec![event], failed: false }
 }
 
-struct Teller<'a> {
+struct StepNarrator<'a> {
     redactor: &'a Redactor,
     step: &'a Step<'a>,
 }
 
-impl Teller<'_> {
+impl StepNarrator<'_> {
     /// Field by field, which leaves out the blocks that hold the reasoning.
     fn reply(&self) -> Option<Narration> {
         let Reply { model, text, calls, stop, usage, cost_usd, .. } = self.result()?;
-        let mut narration = saying(self.output(
+        let mut narration = single_event(self.output(
             "model",
             json!({
                 "model": self.word(&model),
@@ -90,7 +90,7 @@ impl Teller<'_> {
 
     fn evidence(&self) -> Option<Narration> {
         let text = self.text(&self.result::<Evidence>()?.for_model());
-        Some(saying(self.output("ci", json!({"text": text}))))
+        Some(single_event(self.output("ci", json!({"text": text}))))
     }
 
     fn result<T: for<'de> Deserialize<'de>>(&self) -> Option<T> {

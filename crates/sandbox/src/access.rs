@@ -1,4 +1,4 @@
-//! What the operator gives to investigations, and how a room gets its variables and files.
+//! What the operator gives to investigations, and how an instance gets its variables and files.
 
 use std::{
     fmt, fs, io,
@@ -59,8 +59,8 @@ impl Access {
     }
 
     /// The files are copies, since commands run as a user who may not read the originals.
-    pub(crate) fn furnish(&self, room: &Path, view: &mut View) -> io::Result<()> {
-        let (folder, mut copies) = (open_folder(room, "access")?, Copies::default());
+    pub(crate) fn add_to_view(&self, instance: &Path, view: &mut View) -> io::Result<()> {
+        let (folder, mut copies) = (open_folder(instance, "access")?, Copies::default());
         for (number, path) in self.files.iter().enumerate() {
             let copy = folder.join(number.to_string());
             path.canonicalize().and_then(|real| copies.make(&real, &real, &copy)).map_err(|error| {
@@ -90,7 +90,7 @@ impl fmt::Debug for Access {
     }
 }
 
-/// How much has been copied into one room.
+/// How much has been copied into one instance.
 #[derive(Default)]
 struct Copies {
     bytes: u64,

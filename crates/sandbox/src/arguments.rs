@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use crate::view::{Mount, Shown, View, WORKSPACE};
+use crate::view::{HostPaths, Mount, View, WORKSPACE};
 
 /// The user that commands see themselves as.
 pub(crate) const INNER_ID: u32 = 1000;
@@ -24,13 +24,13 @@ pub(crate) struct Layout {
     /// `setpriv` and `unshare`, when the worker is root. Mapped to root, a command would own the
     /// host's device nodes and every root-only file in the shown folders.
     pub leave_root: Option<(PathBuf, PathBuf)>,
-    pub shown: Shown,
+    pub shown: HostPaths,
     /// Target, then link.
     pub symlinks: Vec<(PathBuf, PathBuf)>,
     pub environment: Vec<(&'static str, OsString)>,
 }
 
-/// Everything up to the command's own words. It names no network: bubblewrap is started inside the room's.
+/// Everything up to the command's own words. It names no network: bubblewrap is started inside the instance's.
 pub(crate) fn arguments(layout: &Layout, view: &View) -> Vec<OsString> {
     let inner = INNER_ID.to_string();
     let mut list = isolation();
@@ -59,9 +59,9 @@ pub(crate) fn arguments(layout: &Layout, view: &View) -> Vec<OsString> {
     list
 }
 
-/// The same for the door, whose sandbox makes the room's network. With `--dev`, bubblewrap would move on to
+/// The same for the port forwarder, whose sandbox makes the instance's network. With `--dev`, bubblewrap would move on to
 /// a second user namespace, from which the first one's network cannot be joined.
-pub(crate) fn door_arguments(layout: &Layout, mounts: &[Mount]) -> Vec<OsString> {
+pub(crate) fn forwarder_arguments(layout: &Layout, mounts: &[Mount]) -> Vec<OsString> {
     let mut list = isolation();
     list.extend(layout.leave_root.is_none().then(|| "--unshare-user".into()));
     list.extend(mounts.iter().flat_map(mount));

@@ -15,7 +15,7 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Room, blocking,
+    SandboxInstance, blocking,
     disk::Volume,
     files::{Copier, remove_below, remove_tree, survey_below},
     view::owner,
@@ -55,23 +55,28 @@ impl Cache {
         Self { root, max_bytes_each: max_bytes_each.min(max_bytes_total), max_bytes_total }
     }
 
-    /// Copies what was kept for the first of `keys` that has anything into the home of a room that has run nothing.
-    pub async fn lend(&self, keys: &[&str], room: &Room) {
+    /// Copies what was kept for the first of `keys` that has anything into the home of an instance that has run nothing.
+    pub async fn lend(&self, keys: &[&str], instance: &SandboxInstance) {
         if let Some(key) = keys.iter().find(|key| self.entry(key).exists()) {
-            self.attempt(key, room, Self::copy_out).await;
+            self.attempt(key, instance, Self::copy_out).await;
         }
     }
 
-    /// Replaces what was kept for `key` with the downloads in the room's home.
-    pub async fn keep(&self, key: &str, room: &Room) {
-        self.attempt(key, room, Self::copy_in).await;
+    /// Replaces what was kept for `key` with the downloads in the instance's home.
+    pub async fn keep(&self, key: &str, instance: &SandboxInstance) {
+        self.attempt(key, instance, Self::copy_in).await;
     }
 
-    async fn attempt(&self, key: &str, room: &Room, work: fn(&Self, &Path, &Room) -> io::Result<()>) {
+    async fn attempt(
+        &self,
+        key: &str,
+        instance: &SandboxInstance,
+        work: fn(&Self, &Path, &SandboxInstance) -> io::Result<()>,
+    ) {
         if self.max_bytes_each > 0 {
-            let (cache, room) = (self.clone(), Room(room.0.clone()));
+            let (cache, instance) = (self.clone(), SandboxInstance(instance.0.clone()));
             let entry = self.entry(key);
-            if let Err(error) = blocking(move || work(&cache, &entry, &room)).await {
+            if let Err(error) = blocking(move || work(&cache, &entry, &instance)).await {
                 tracing::warn!(%error, key, "the download cache was passed over");
             }
         }
@@ -81,8 +86,8 @@ impl Cache {
         self.root.join(hex::encode(Sha256::digest(key)))
     }
 
-    fn copy_out(&self, entry: &Path, room: &Room) -> io::Result<()> {
-        let home = &room.home();
+    fn copy_out(&self, entry: &Path, instance: &SandboxInstance) -> io::Result<()> {
+        let home = &instance.home();
         let turn = self.turn()?;
         let held = hold(entry)?;
         touch(entry)?;
@@ -90,7 +95,7 @@ impl Cache {
         // It may be renamed from here on.
         let entry = crate::files::by_descriptor(&held).join(".");
         let hosts = fs::read_to_string(entry.join(HOSTS)).unwrap_or_default();
-        hosts.lines().for_each(|host| room.0.proxy.note_used(host.to_owned()));
+        hosts.lines().for_each(|host| instance.0.proxy.note_used(host.to_owned()));
         let copied = copy(&entry, home, owner());
         if copied.is_err() {
             // Half a cache is worse than none.
@@ -99,9 +104,9 @@ impl Cache {
         copied
     }
 
-    fn copy_in(&self, entry: &Path, room: &Room) -> io::Result<()> {
-        let home = &room.home();
-        let (bytes, fingerprint) = weigh(home);
+    fn copy_in(&self, entry: &Path, instance: &SandboxInstance) -> io::Result<()> {
+        let home = &instance.home();
+        let (bytes, fingerprint) = measure_downloads(home);
         let stamp = format!("{bytes} {fingerprint}");
         if fingerprint == 0 {
             return Ok(());
@@ -124,7 +129,7 @@ impl Cache {
         drop(turn);
 
         let kept = copy(home, &draft, None).and_then(|()| {
-            fs::write(draft.join(HOSTS), room.used_hosts().join("\n"))?;
+            fs::write(draft.join(HOSTS), instance.used_hosts().join("\n"))?;
             // After a power cut, a stamp must not vouch for empty files.
             rustix::fs::syncfs(&held)?;
             fs::write(draft.join(STAMP), stamp)?;
@@ -208,7 +213,7 @@ fn copy(from: &Path, to: &Path, owner: Option<u32>) -> io::Result<()> {
 }
 
 /// The size of the downloads, and a number that changes when a file does. It is 0 without files.
-fn weigh(home: &Path) -> (u64, u64) {
+fn measure_downloads(home: &Path) -> (u64, u64) {
     let (mut bytes, mut fingerprint) = (0, 0u64);
     for folder in DOWNLOADS {
         survey_below(home, folder.as_ref(), &mut |entry| {

@@ -1,7 +1,7 @@
-//! Telling when a room takes too much disk.
+//! Telling when an instance takes too much disk.
 //!
-//! Counting a room's files is slow, and asking how full the volume is costs nothing. So files are counted
-//! when the volume has lost enough for the room to be over its limit, and otherwise a fiftieth of the time.
+//! Counting an instance's files is slow, and asking how full the volume is costs nothing. So files are counted
+//! when the volume has lost enough for the instance to be over its limit, and otherwise a fiftieth of the time.
 
 use std::{
     collections::HashMap,
@@ -18,11 +18,11 @@ use rustix::{
 
 use crate::{
     files::{Entry, survey},
+    limit_monitor::{descriptors, processes},
     view::{LASTING, TEMPORARY},
-    watch::{descriptors, processes},
 };
 
-/// A command that writes less is never stopped, so that a full room can be looked at and cleaned up.
+/// A command that writes less is never stopped, so that a full instance can be looked at and cleaned up.
 const TRIFLE: u64 = 1 << 20;
 const CALM: Duration = Duration::from_secs(1);
 
@@ -56,13 +56,13 @@ impl Volume {
 }
 
 pub(crate) struct Meter {
-    room: PathBuf,
+    instance: PathBuf,
     limit: u64,
     volume: Volume,
     /// When the latest command began, in nanoseconds. Files that changed since are its doing.
     began: i128,
     available_then: u64,
-    /// The room at the last count, and what the volume has lost since.
+    /// The instance at the last count, and what the volume has lost since.
     counted: u64,
     lost: u64,
     /// The next count is no sooner than the first, and no later than the second.
@@ -71,23 +71,34 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    pub fn new(room: &Path, limit: u64) -> Self {
-        let (room, volume, next) = (room.to_owned(), Volume::default(), (Instant::now(), Instant::now()));
-        Self { room, limit, volume, began: 0, available_then: 0, counted: 0, lost: 0, next, breached: false }
+    pub fn new(instance: &Path, limit: u64) -> Self {
+        let (instance, volume, next) =
+            (instance.to_owned(), Volume::default(), (Instant::now(), Instant::now()));
+        Self {
+            instance,
+            limit,
+            volume,
+            began: 0,
+            available_then: 0,
+            counted: 0,
+            lost: 0,
+            next,
+            breached: false,
+        }
     }
 
     pub fn begin(&mut self) {
         // Files are stamped by a clock that lags by up to a tick.
         self.began = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i128 - 10_000_000;
         self.counted += std::mem::take(&mut self.lost);
-        self.volume = Volume::of(&self.room);
+        self.volume = Volume::of(&self.instance);
         self.available_then = self.volume.available;
         self.next.1 = self.next.1.max(Instant::now() + CALM);
     }
 
-    /// Whether the room may be over a limit.
+    /// Whether the instance may be over a limit.
     pub fn has_cause(&mut self) -> bool {
-        let before = std::mem::replace(&mut self.volume, Volume::of(&self.room));
+        let before = std::mem::replace(&mut self.volume, Volume::of(&self.instance));
         self.lost += before.available.saturating_sub(self.volume.available);
         self.breached
             || self.lost >= TRIFLE && (self.counted + self.lost > self.limit || self.volume.is_low())
@@ -108,7 +119,7 @@ impl Meter {
         }
         if self.breached {
             for (name, _) in TEMPORARY {
-                survey(&self.room.join(name), &mut |entry| {
+                survey(&self.instance.join(name), &mut |entry| {
                     if self.is_new(entry) {
                         let _ = unlinkat(entry.folder, entry.name, AtFlags::empty());
                     }
@@ -128,7 +139,7 @@ impl Meter {
         let mut written = self.deleted_but_open(inits);
         let (mut total, mut is_blind) = (written, false);
         for (name, _) in LASTING.into_iter().chain(TEMPORARY) {
-            survey(&self.room.join(name), &mut |entry| {
+            survey(&self.instance.join(name), &mut |entry| {
                 total += entry.bytes();
                 is_blind |= entry.is_closed();
                 written += if self.is_new(entry) { entry.bytes() } else { 0 };
@@ -147,7 +158,7 @@ impl Meter {
     }
 
     fn deleted_but_open(&self, inits: &[Pid]) -> u64 {
-        let device = fs::metadata(&self.room).map(|room| room.dev()).ok();
+        let device = fs::metadata(&self.instance).map(|instance| instance.dev()).ok();
         let links = inits.iter().copied().flat_map(processes).flat_map(|process| descriptors(&process));
         let files = links.filter_map(|link| fs::metadata(link).ok());
         let deleted = files.filter(|file| file.nlink() == 0 && Some(file.dev()) == device);

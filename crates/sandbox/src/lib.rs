@@ -5,31 +5,31 @@ mod arguments;
 mod cache;
 mod container;
 mod disk;
-mod door;
 mod egress;
 mod files;
+mod instance;
+mod limit_monitor;
 mod needs;
 mod network;
 mod output;
+mod port_forwarder;
 mod process;
 mod readiness;
-mod room;
 mod services;
 mod settings;
 mod toolchains;
 mod view;
-mod watch;
 
 use std::{io, path::Path, sync::Arc};
 
 pub use access::Access;
 pub use cache::Cache;
-pub use door::{DOOR_ARGUMENT, keep_door};
 pub use egress::{Egress, Forward, HostPattern, Mirrors, Refusal, Upstream};
 pub use files::remove_tree;
+pub use instance::{Command, MAX_SCRIPT_BYTES, SandboxInstance};
 pub use needs::Needs;
 pub use output::{Capture, Exit, Output};
-pub use room::{Command, MAX_SCRIPT_BYTES, Room};
+pub use port_forwarder::{PORT_FORWARDER_ARGUMENT, run_port_forwarder};
 pub use services::{ServiceFailure, Services};
 pub use settings::{Containers, Engine, Limits, Settings};
 pub use view::{HOME, OBJECTS, WORKSPACE};
@@ -70,7 +70,7 @@ enum Backend {
 #[derive(Clone)]
 pub struct Sandbox {
     backend: Arc<Backend>,
-    door: Arc<door::Program>,
+    forwarder: Arc<port_forwarder::Program>,
     egress: Arc<Egress>,
     clients: Arc<egress::Clients>,
     cache: Cache,
@@ -86,7 +86,7 @@ impl Sandbox {
         };
         let sandbox = Self {
             backend: Arc::new(backend),
-            door: Arc::new(door::Program::find(&settings.program)?),
+            forwarder: Arc::new(port_forwarder::Program::find(&settings.program)?),
             egress: Arc::new(settings.egress.clone()),
             clients: Arc::new(egress::Clients::new(&settings.egress)?),
             cache: settings.cache.clone(),
@@ -94,15 +94,15 @@ impl Sandbox {
         };
         // Without a default image, each policy's own is proven when it is first used.
         if settings.containers.as_ref().is_none_or(|containers| containers.default_image.is_some()) {
-            let room = sandbox.room(scratch.to_owned(), &Needs::default()).await?;
+            let instance = sandbox.instance(scratch.to_owned(), &Needs::default()).await?;
             if settings.containers.is_none() {
-                room.prove().await?.map_err(SandboxError::Refused)?;
+                instance.prove().await?.map_err(SandboxError::Refused)?;
             }
         }
         Ok(sandbox)
     }
 
-    /// Why no room can be had for these needs, and the cure.
+    /// Why no instance can be had for these needs, and the cure.
     pub fn objection(&self, needs: &Needs) -> Option<String> {
         match &*self.backend {
             Backend::Bubblewrap(_) => None,

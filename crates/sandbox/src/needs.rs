@@ -1,4 +1,4 @@
-//! What a repository or a run asks of its rooms.
+//! What a repository or a run asks of its instances.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -15,7 +15,7 @@ pub struct Needs {
     pub objects: Option<PathBuf>,
     /// The store of fetched toolchains, and the path at which it is shown read-only.
     pub toolchains: Option<(PathBuf, PathBuf)>,
-    /// More names for the room's own loopback, by which a job reaches its services.
+    /// More names for the instance's own loopback, by which a job reaches its services.
     pub service_names: Vec<String>,
     /// Keeps the operator's mirror from uv, which would call the lock file stale and write the mirror into it.
     pub has_uv_lock: bool,

@@ -1,4 +1,4 @@
-//! A room's network: a loopback with the door on it. Commands and services are started inside it.
+//! An instance's network: a loopback with the port forwarder on it. Commands and services are started inside it.
 
 use std::{
     ffi::OsString,
@@ -13,8 +13,8 @@ use rustix::process::Pid;
 
 use crate::{
     Backend, Exit, Sandbox, SandboxError,
-    arguments::{arguments, door_arguments, words},
-    door,
+    arguments::{arguments, forwarder_arguments, words},
+    port_forwarder,
     process::Process,
     view::{Mount, View},
 };
@@ -22,33 +22,33 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Network {
-    door: Process,
+    forwarder: Process,
     pid: Pid,
-    /// With `nsenter`'s name for each. Held open, since the door's process id could pass to a process of the host.
+    /// With `nsenter`'s name for each. Held open, since the port forwarder's process id could pass to a process of the host.
     namespaces: Vec<(&'static str, File)>,
 }
 
 impl Network {
     /// `folder` holds the proxy's socket. `image` means nothing to bubblewrap.
     pub async fn open(sandbox: &Sandbox, image: &str, folder: &Path) -> Result<Self, SandboxError> {
-        let mut mounts = sandbox.door.mounts.clone();
-        mounts.push(Mount::read_only(folder, door::FOLDER));
-        let command = &sandbox.door.command;
-        let mut door = match &*sandbox.backend {
+        let mut mounts = sandbox.forwarder.mounts.clone();
+        mounts.push(Mount::read_only(folder, port_forwarder::FOLDER));
+        let command = &sandbox.forwarder.command;
+        let mut forwarder = match &*sandbox.backend {
             Backend::Bubblewrap(layout) => {
-                let arguments = [door_arguments(layout, &mounts), command.clone()].concat();
+                let arguments = [forwarder_arguments(layout, &mounts), command.clone()].concat();
                 Process::bubblewrap(layout, Vec::new(), arguments).await?
             }
-            Backend::Container(client) => client.start_door(image, &mounts, command)?,
+            Backend::Container(client) => client.start_forwarder(image, &mounts, command)?,
         };
-        let opened = async { if door.speaks().await { Some(door.init.pid().await) } else { None } };
+        let opened = async { if forwarder.speaks().await { Some(forwarder.init.pid().await) } else { None } };
         let Ok(Some(pid)) = tokio::time::timeout(PATIENCE, opened).await else {
             let late = async {
                 tokio::time::sleep(Duration::from_secs(5)).await;
                 Exit::TimedOut
             };
-            let init = door.init.clone();
-            let exit = door.finish(&[], 0, u64::MAX, late).await?.exit;
+            let init = forwarder.init.clone();
+            let exit = forwarder.finish(&[], 0, u64::MAX, late).await?.exit;
             return Err(init.failure(format!("its network did not open ({exit})")));
         };
 
@@ -63,16 +63,16 @@ impl Network {
                 namespaces.push((*kind, namespace));
             }
         }
-        if let Err(error) = fs::metadata(format!("{proc}/root{}", door::PROGRAM)) {
-            return Err(door.init.failure(format!(
+        if let Err(error) = fs::metadata(format!("{proc}/root{}", port_forwarder::PROGRAM)) {
+            return Err(forwarder.init.failure(format!(
                 "the worker cannot see its processes, and so cannot hold them to their limits ({error}). \
                  They must run on the worker's own host"
             )));
         }
-        Ok(Self { door, pid, namespaces })
+        Ok(Self { forwarder, pid, namespaces })
     }
 
-    /// Whether the door lives, and no closed connection lingers to keep a server from its port.
+    /// Whether the port forwarder lives, and no closed connection lingers to keep a server from its port.
     pub fn is_as_new(&self) -> bool {
         let counts = fs::read_to_string(format!("/proc/{}/net/sockstat", self.pid.as_raw_pid()));
         counts.is_ok_and(|counts| counts.contains(" tw 0 "))
@@ -99,7 +99,7 @@ impl Network {
                 enter.push("--".into());
                 Process::bubblewrap(layout, enter, [arguments(layout, view), command].concat()).await
             }
-            Backend::Container(client) => Ok(client.start(image, view, &self.door.init, &command)?),
+            Backend::Container(client) => Ok(client.start(image, view, &self.forwarder.init, &command)?),
         }
     }
 }

@@ -10,8 +10,8 @@ use std::{
 use rustix::process::Pid;
 
 use crate::{
+    limit_monitor::{descriptors, processes, status},
     process::Init,
-    watch::{descriptors, processes, status},
 };
 
 /// How long a guess waits for better evidence.
@@ -71,7 +71,7 @@ fn patience(init: Pid, sign: &Path) -> Option<Duration> {
     listeners.map(patience).min()
 }
 
-/// The listening sockets of the room's network, as a process's descriptors name them.
+/// The listening sockets of the instance's network, as a process's descriptors name them.
 fn listening(init: Pid) -> HashSet<PathBuf> {
     let mut sockets = HashSet::new();
     // The table, what its fourth column holds for a listener, and the column of the inode.

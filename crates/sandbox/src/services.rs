@@ -1,4 +1,4 @@
-//! Services: commands such as a database's start, whose processes live on beside a room's commands.
+//! Services: commands such as a database's start, whose processes live on beside an instance's commands.
 
 use std::{
     collections::HashSet,
@@ -10,10 +10,10 @@ use std::{
 use tokio::{sync::oneshot, task::JoinHandle};
 
 use crate::{
-    Exit, Output, Room, SandboxError, blocking,
+    Exit, Output, SandboxError, SandboxInstance, blocking,
     files::{remove_below, survey_below},
+    instance::{InstanceState, STRICT},
     readiness,
-    room::{Inside, STRICT},
     view::TEMPORARY,
 };
 
@@ -31,7 +31,7 @@ pub struct ServiceFailure {
 /// They are killed when this is dropped, and with the worker.
 #[derive(Default)]
 pub struct Services {
-    room: Option<Arc<Inside>>,
+    instance: Option<Arc<InstanceState>>,
     running: Vec<Service>,
 }
 
@@ -41,16 +41,16 @@ struct Service {
     task: JoinHandle<Result<Output, SandboxError>>,
 }
 
-/// What the last start of a room's services left.
+/// What the last start of an instance's services left.
 #[derive(Default)]
 pub(crate) struct Traces {
-    /// In the temporary folders, from the room's folder.
+    /// In the temporary folders, from the instance's folder.
     made: Vec<PathBuf>,
     /// Each closes when a service's last process is gone.
     ends: Vec<oneshot::Receiver<()>>,
 }
 
-impl Room {
+impl SandboxInstance {
     /// Starts each when the one before is ready. Services that ran before must be stopped or dropped first.
     pub async fn start_services(
         &self,
@@ -59,15 +59,15 @@ impl Room {
         if commands.is_empty() {
             return Ok(Ok(Services::default()));
         }
-        let room = &self.0;
-        clear(room).await;
-        let dir = room.dir.0.clone();
+        let instance = &self.0;
+        clear(instance).await;
+        let dir = instance.dir.0.clone();
         let before = blocking(move || Ok(temporary(&dir, None))).await?.into_iter().collect();
 
-        let mut services = Services { room: Some(room.clone()), running: Vec::new() };
+        let mut services = Services { instance: Some(instance.clone()), running: Vec::new() };
         let mut failure = None;
         for command in commands {
-            match start(room, command).await {
+            match start(instance, command).await {
                 Ok(Ok(service)) => services.running.push(service),
                 Ok(Err(output)) => failure = Some(Ok(ServiceFailure { command: command.clone(), output })),
                 Err(error) => failure = Some(Err(error)),
@@ -76,8 +76,8 @@ impl Room {
                 break;
             }
         }
-        let dir = room.dir.0.clone();
-        room.traces.lock().await.made = blocking(move || Ok(temporary(&dir, Some(&before)))).await?;
+        let dir = instance.dir.0.clone();
+        instance.traces.lock().await.made = blocking(move || Ok(temporary(&dir, Some(&before)))).await?;
         let Some(failure) = failure else { return Ok(Ok(services)) };
         services.stop().await;
         failure.map(Err)
@@ -88,22 +88,25 @@ impl Services {
     /// Returns when no process is left, and what their start made in the temporary folders is gone.
     pub async fn stop(self) {
         drop(self.running);
-        if let Some(room) = &self.room {
-            clear(room).await;
+        if let Some(instance) = &self.instance {
+            clear(instance).await;
         }
     }
 }
 
-async fn start(room: &Arc<Inside>, command: &str) -> Result<Result<Service, Output>, SandboxError> {
+async fn start(
+    instance: &Arc<InstanceState>,
+    command: &str,
+) -> Result<Result<Service, Output>, SandboxError> {
     let sign = format!(".service-{:016x}", rand::random::<u64>());
     let inside = format!("/dev/shm/{sign}");
     let for_bash = [&["-c", SCRIPT, "service", &inside][..], &STRICT, &["-c", "--", command]].concat();
-    let (mut process, network) = room.start(&for_bash).await?;
+    let (mut process, network) = instance.start(&for_bash).await?;
     let init = process.init.clone();
 
     let ((stop, stopped), (alive, end)) = (oneshot::channel(), oneshot::channel::<()>());
-    room.traces.lock().await.ends.push(end);
-    let watched = room.clone();
+    instance.traces.lock().await.ends.push(end);
+    let watched = instance.clone();
     let task = tokio::spawn(async move {
         let stop = async {
             let _ = stopped.await;
@@ -111,14 +114,14 @@ async fn start(room: &Arc<Inside>, command: &str) -> Result<Result<Service, Outp
         };
         // Some servers end with their input.
         let _held = (alive, network, process.stdin.take());
-        watched.watch.over(process, &[], KEEP, stop).await
+        watched.monitor.over(process, &[], KEEP, stop).await
     });
     let mut service = Service { stop, task };
 
-    let wait = MAX_WAIT.min(room.sandbox.limits.time);
+    let wait = MAX_WAIT.min(instance.sandbox.limits.time);
     let is_ready = tokio::select! {
         output = &mut service.task => return Ok(Err(output.map_err(std::io::Error::from)??)),
-        is_ready = readiness::wait(&init, room.dir.0.join("shm").join(sign), wait) => is_ready,
+        is_ready = readiness::wait(&init, instance.dir.0.join("shm").join(sign), wait) => is_ready,
     };
     if is_ready {
         return Ok(Ok(service));
@@ -132,9 +135,9 @@ async fn start(room: &Arc<Inside>, command: &str) -> Result<Result<Service, Outp
     Ok(Err(output))
 }
 
-/// Waits for the room's services to end, and removes their traces.
-async fn clear(room: &Inside) {
-    let Traces { made, ends } = std::mem::take(&mut *room.traces.lock().await);
+/// Waits for the instance's services to end, and removes their traces.
+async fn clear(instance: &InstanceState) {
+    let Traces { made, ends } = std::mem::take(&mut *instance.traces.lock().await);
     // Services that are still held never end. Starting more beside them is then the caller's wish.
     let ended = async {
         for end in ends {
@@ -142,18 +145,18 @@ async fn clear(room: &Inside) {
         }
     };
     let _ = tokio::time::timeout(MAX_WAIT, ended).await;
-    room.watch.take_breach();
-    let dir = room.dir.0.clone();
+    instance.monitor.take_breach();
+    let dir = instance.dir.0.clone();
     // A service that trips over what stays says so when it starts.
     let _ = tokio::task::spawn_blocking(move || made.iter().for_each(|path| drop(remove_below(&dir, path))))
         .await;
 }
 
 /// Everything in the temporary folders, or only the outermost of what was not there `before`.
-fn temporary(room: &Path, before: Option<&HashSet<PathBuf>>) -> Vec<PathBuf> {
+fn temporary(instance: &Path, before: Option<&HashSet<PathBuf>>) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for (name, _) in TEMPORARY {
-        survey_below(room, name.as_ref(), &mut |entry| {
+        survey_below(instance, name.as_ref(), &mut |entry| {
             let is_old = before.is_some_and(|before| before.contains(entry.path));
             if !is_old {
                 found.push(entry.path.to_owned());

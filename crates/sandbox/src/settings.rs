@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use crate::{Cache, Egress};
 
-/// Memory, processes and disk are for a room: its command and its services together.
+/// Memory, processes and disk are for an instance: its command and its services together.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     pub time: Duration,
@@ -36,7 +36,7 @@ pub struct Containers {
 pub struct Settings {
     /// `None` for bubblewrap.
     pub containers: Option<Containers>,
-    /// A program that calls [`crate::keep_door`] when its argument is [`crate::DOOR_ARGUMENT`].
+    /// A program that calls [`crate::keep_door`] when its argument is [`crate::PORT_FORWARDER_ARGUMENT`].
     pub program: PathBuf,
     /// The worker's `PATH`, in which toolchains are found.
     pub path: OsString,

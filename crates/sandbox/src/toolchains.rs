@@ -8,7 +8,7 @@ use std::{
 use crate::{
     SandboxError, Settings,
     arguments::Layout,
-    view::{HOME, Shown},
+    view::{HOME, HostPaths},
 };
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
@@ -124,8 +124,8 @@ fn hidden(settings: &Settings) -> Vec<PathBuf> {
 }
 
 /// These paths, less what must stay hidden in them.
-pub(crate) fn show(mut paths: Vec<PathBuf>, settings: &Settings) -> io::Result<Shown> {
-    let (mut shown, hidden) = (Shown::default(), hidden(settings));
+pub(crate) fn show(mut paths: Vec<PathBuf>, settings: &Settings) -> io::Result<HostPaths> {
+    let (mut shown, hidden) = (HostPaths::default(), hidden(settings));
     paths.sort();
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
     for mount in &paths {

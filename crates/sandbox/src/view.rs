@@ -21,7 +21,7 @@ pub const HOME: &str = "/home/sandbox";
 /// The host's user that commands run as when the worker is root.
 const NOBODY: u32 = 65534;
 
-/// A room's writable folders, and where each appears.
+/// An instance's writable folders, and where each appears.
 pub(crate) const LASTING: [(&str, &str); 2] = [("tree", WORKSPACE), ("home", HOME)];
 pub(crate) const TEMPORARY: [(&str, &str); 3] =
     [("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", "/dev/shm")];
@@ -37,14 +37,14 @@ const VARIABLES: [(&str, &str); 6] = [
     ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
 ];
 
-/// Whom a room's files must be given to, if not the worker.
+/// Whom an instance's files must be given to, if not the worker.
 pub(crate) fn owner() -> Option<u32> {
     rustix::process::geteuid().is_root().then_some(NOBODY)
 }
 
 /// The host's paths that appear as they are.
 #[derive(Debug, Default)]
-pub(crate) struct Shown {
+pub(crate) struct HostPaths {
     pub read_only: Vec<PathBuf>,
     pub hidden_folders: Vec<PathBuf>,
     pub hidden_files: Vec<PathBuf>,
@@ -71,18 +71,18 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// Makes a room's folders and its stand-ins for the host's files, for commands that run as `user`.
-    pub fn furnish(
-        room: &Path,
+    /// Makes an instance's folders and its stand-ins for the host's files, for commands that run as `user`.
+    pub fn build_mounts(
+        instance: &Path,
         (uid, gid): (u32, u32),
-        shown: &Shown,
+        shown: &HostPaths,
         clients: &Clients,
         needs: &Needs,
     ) -> io::Result<Self> {
         let mut mounts = Vec::new();
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(room)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(instance)?;
         for (name, target) in LASTING.into_iter().chain(TEMPORARY) {
-            let source = open_folder(room, name)?;
+            let source = open_folder(instance, name)?;
             lchown(&source, owner(), owner())?;
             mounts.push(Mount { source, target: target.into(), writable: true });
         }
@@ -107,13 +107,13 @@ impl View {
         for (target, content) in
             own.into_iter().chain(clients.files.iter().map(|(path, text)| (*path, &**text)))
         {
-            let source = room.join(target.replace('/', "_"));
+            let source = instance.join(target.replace('/', "_"));
             fs::write(&source, content)?;
             fs::set_permissions(&source, fs::Permissions::from_mode(0o644))?;
             mounts.push(Mount::read_only(source, target));
         }
 
-        let empty = open_folder(room, "empty")?;
+        let empty = open_folder(instance, "empty")?;
         mounts.extend(shown.hidden_folders.iter().map(|folder| Mount::read_only(&empty, folder)));
         mounts.extend(shown.hidden_files.iter().map(|file| Mount::read_only("/dev/null", file)));
 
@@ -128,9 +128,9 @@ impl View {
     }
 }
 
-/// Makes a folder that every user can enter, whatever the umask. The room around it keeps the host's users out.
-pub(crate) fn open_folder(room: &Path, name: &str) -> io::Result<PathBuf> {
-    let path = room.join(name);
+/// Makes a folder that every user can enter, whatever the umask. The instance around it keeps the host's users out.
+pub(crate) fn open_folder(instance: &Path, name: &str) -> io::Result<PathBuf> {
+    let path = instance.join(name);
     fs::create_dir(&path)?;
     fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
     Ok(path)
@@ -141,18 +141,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_rooms_own_folders_are_writable_and_hiding_comes_last() {
-        let room = tempfile::tempdir().unwrap();
-        let shown = Shown {
+    fn only_the_instances_own_folders_are_writable_and_hiding_comes_last() {
+        let instance = tempfile::tempdir().unwrap();
+        let shown = HostPaths {
             read_only: vec!["/usr".into()],
             hidden_files: vec!["/usr/app/.env".into()],
-            ..Shown::default()
+            ..HostPaths::default()
         };
         let needs = Needs { objects: Some("/objects".into()), ..Needs::default() };
-        let view = View::furnish(room.path(), (1, 1), &shown, &Clients::default(), &needs).unwrap();
+        let view = View::build_mounts(instance.path(), (1, 1), &shown, &Clients::default(), &needs).unwrap();
         let writable: Vec<_> =
             view.mounts.iter().filter(|it| it.writable).map(|it| it.source.clone()).collect();
-        assert_eq!(writable, ["tree", "home", "tmp", "var-tmp", "shm"].map(|it| room.path().join(it)));
+        assert_eq!(writable, ["tree", "home", "tmp", "var-tmp", "shm"].map(|it| instance.path().join(it)));
         assert_eq!(view.mounts.last().unwrap().target, Path::new("/usr/app/.env"));
     }
 }

@@ -27,14 +27,14 @@ pub const TOKEN: &str = "the-ticket-desks-token";
 pub const ODD_TOOL: &str = "text.repeat/as-many-times-as-the-caller-of-this-tool-asks-for";
 
 pub struct FakeMcp {
-    desk: Desk,
+    server: TicketServer,
     url: String,
     port: u16,
     _servers: (Server, JoinSet<()>),
 }
 
 #[derive(Clone, Default)]
-struct Desk {
+struct TicketServer {
     tickets: Arc<Locked<Vec<String>>>,
     sessions: Arc<Locked<JoinSet<()>>>,
 }
@@ -42,12 +42,13 @@ struct Desk {
 impl FakeMcp {
     /// Its tools are `list_tickets`, `open_ticket {text}` and [`ODD_TOOL`].
     pub async fn start(tickets: &[&str]) -> Result<Self> {
-        let (desk, web, listener) = (Desk::default(), Port::bind()?, TcpListener::bind("127.0.0.1:0").await?);
-        desk.tickets.lock().extend(tickets.iter().map(|it| it.to_string()));
+        let (server, web, listener) =
+            (TicketServer::default(), Port::bind()?, TcpListener::bind("127.0.0.1:0").await?);
+        server.tickets.lock().extend(tickets.iter().map(|it| it.to_string()));
         let (url, port, mut accepting) =
             (format!("{}/mcp", web.url), listener.local_addr()?.port(), JoinSet::new());
 
-        let (for_http, for_stdio) = (desk.clone(), desk.clone());
+        let (for_http, for_stdio) = (server.clone(), server.clone());
         let sessions = Arc::new(LocalSessionManager::default());
         let service = StreamableHttpService::new(move || Ok(for_http.clone()), sessions, Default::default());
         let web = web.serve(move |request: Request| {
@@ -61,15 +62,15 @@ impl FakeMcp {
         });
         accepting.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                let desk = for_stdio.clone();
+                let server = for_stdio.clone();
                 for_stdio.sessions.lock().spawn(async {
-                    if let Ok(session) = desk.serve(stream).await {
+                    if let Ok(session) = server.serve(stream).await {
                         let _ = session.waiting().await;
                     }
                 });
             }
         });
-        Ok(Self { desk, url, port, _servers: (web, accepting) })
+        Ok(Self { server, url, port, _servers: (web, accepting) })
     }
 
     /// An entry for `mcpServers`: a command that joins its standard input and output to this server.
@@ -84,19 +85,19 @@ impl FakeMcp {
     }
 
     pub fn tickets(&self) -> Vec<String> {
-        self.desk.tickets.lock().clone()
+        self.server.tickets.lock().clone()
     }
 
     /// Ends every stdio session, as a crash would. Returns how many began since the last time.
     pub async fn crash(&self) -> usize {
-        let mut sessions = std::mem::take(&mut *self.desk.sessions.lock());
+        let mut sessions = std::mem::take(&mut *self.server.sessions.lock());
         let count = sessions.len();
         sessions.shutdown().await;
         count
     }
 }
 
-impl ServerHandler for Desk {
+impl ServerHandler for TicketServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
     }

@@ -1,6 +1,6 @@
 //! What Pitcrew's one comment on a pull request or commit should say, and where it is.
 
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 #[derive(Clone)]
 pub struct Place {
@@ -27,7 +27,7 @@ pub async fn want(
     speaker: i64,
     body: &str,
 ) -> sqlx::Result<Option<Wanted>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Wanted,
             r#"INSERT INTO pitcrew.comments AS c (provider, repo, target, speaker, body)
@@ -51,7 +51,7 @@ pub async fn want(
 }
 
 pub async fn wanted(db: &Db, place: &Place) -> sqlx::Result<Option<Wanted>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Wanted,
             r#"SELECT body, marker, comment_id, url, false AS "is_new!" FROM pitcrew.comments
@@ -74,7 +74,7 @@ pub async fn locate(
     id: &str,
     url: &str,
 ) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "UPDATE pitcrew.comments SET comment_id = $7, url = $8
              WHERE (provider, repo, target) = ($3, $4, $5) AND comment_id IS NOT DISTINCT FROM $6

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pitcrew_queue::{Db, Lease, NewJob, Waker, column, persist};
+use pitcrew_queue::{Db, Lease, NewJob, Waker, column, retry_on_outage};
 
 use crate::batcher::{Batcher, Shared, Write};
 
@@ -130,7 +130,7 @@ pub async fn answer(
     repair: Option<i64>,
     reason: &str,
 ) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "UPDATE pitcrew.deliveries
              SET repair_id = $5, reason = $6, state = CASE WHEN $5::bigint IS NULL THEN 'ignored' ELSE 'accepted' END

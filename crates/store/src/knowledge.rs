@@ -1,7 +1,7 @@
 //! The prompt addition, memory, runbooks and roles.
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, persist};
+use pitcrew_queue::{Db, retry_on_outage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -35,7 +35,7 @@ pub struct Text {
 
 /// All of it, by name.
 pub async fn list(db: &Db) -> sqlx::Result<Vec<Entry>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Entry,
             r#"SELECT kind AS "kind: Kind", name, description, CASE name WHEN '' THEN content ELSE '' END AS "content!",
@@ -48,7 +48,7 @@ pub async fn list(db: &Db) -> sqlx::Result<Vec<Entry>> {
 }
 
 pub async fn get(db: &Db, kind: Kind, name: &str) -> sqlx::Result<Option<Entry>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Entry,
             r#"SELECT kind AS "kind: Kind", name, description, content, is_draft, updated_by, updated_at

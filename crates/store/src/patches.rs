@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 /// The newest repairs of the same repository that left a patch for this repair's failure.
 pub async fn known(db: &Db, id: i64) -> sqlx::Result<Vec<i64>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             "SELECT k.repair_id FROM pitcrew.repairs r JOIN pitcrew.known_patches k USING (provider, repo, fingerprint)
              WHERE r.id = $1 AND k.repair_id <> $1 ORDER BY 1 DESC LIMIT 5",
@@ -18,7 +18,7 @@ pub async fn known(db: &Db, id: i64) -> sqlx::Result<Vec<i64>> {
 }
 
 pub async fn read(db: &Db, repair: i64) -> sqlx::Result<Option<String>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!("SELECT fix FROM pitcrew.known_patches WHERE repair_id = $1", repair)
             .fetch_optional(db)
     })
@@ -27,7 +27,7 @@ pub async fn read(db: &Db, repair: i64) -> sqlx::Result<Option<String>> {
 
 /// Keeps this repair's fix, and lets those go on that waited for it.
 pub async fn remember(db: &Db, lease: Lease, fix: &str) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "WITH kept AS (
                  INSERT INTO pitcrew.known_patches
@@ -46,7 +46,7 @@ pub async fn remember(db: &Db, lease: Lease, fix: &str) -> sqlx::Result<()> {
 
 /// Drops the patches for a repair's failure: CI or a person has judged one of them wrong.
 pub async fn forget(db: &Db, lease: Lease, repair: i64) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "DELETE FROM pitcrew.known_patches k USING pitcrew.repairs r
              WHERE r.id = $3 AND (k.provider, k.repo, k.fingerprint) = (r.provider, r.repo, r.fingerprint)
@@ -63,7 +63,7 @@ pub async fn forget(db: &Db, lease: Lease, repair: i64) -> sqlx::Result<()> {
 
 /// Returns the repair that leads on this one's failure. One that has led for `patience` is replaced.
 pub async fn take_lead(db: &Db, lease: Lease, patience: Duration) -> sqlx::Result<i64> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_file_scalar!("sql/take_lead.sql", lease.job, lease.token, patience.as_secs_f64())
             .fetch_one(db)
     })
@@ -71,7 +71,7 @@ pub async fn take_lead(db: &Db, lease: Lease, patience: Duration) -> sqlx::Resul
 }
 
 pub async fn give_up_lead(db: &Db, lease: Lease) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.give_up_lead($1) WHERE pitcrew.hold_lease($1, $2)",
             lease.job,

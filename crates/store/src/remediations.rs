@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::types::Json;
@@ -61,7 +61,7 @@ pub struct Remediation {
 }
 
 pub async fn get(db: &Db, id: i64) -> sqlx::Result<Option<Remediation>> {
-    let row = persist(|| {
+    let row = retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>" FROM ops.remediations m WHERE id = $1"#,
             id
@@ -149,7 +149,7 @@ pub async fn begin_command(
     number: i32,
     patience: Duration,
 ) -> sqlx::Result<Begun> {
-    let row = persist(|| {
+    let row = retry_on_outage(|| {
         sqlx::query!(
             r#"SELECT verdict = 'go' AS "go!", exit, ms, output, seconds FROM pitcrew.begin_command($1, $2, $3, $4, make_interval(secs => $5))"#,
             lease.job,
@@ -180,7 +180,7 @@ pub struct Ran {
 
 /// `lease` is the one that began the command, and may have been lost since.
 pub async fn finish_command(db: &Db, lease: Lease, id: i64, number: i32, ran: &Ran) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.finish_command($1, $2, $3, $4, $5, $6)",
             id,
@@ -203,7 +203,7 @@ pub async fn end(
     state: State,
     reason: &str,
 ) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.end_remediation($3, $4, $5) WHERE pitcrew.hold_lease($1, $2)",
             job,
@@ -220,7 +220,7 @@ pub async fn end(
 
 /// Decides a watch whose window is over, or returns what is left of the window.
 pub async fn close_watch(db: &Db, Lease { job, token }: Lease, id: i64) -> sqlx::Result<Option<Duration>> {
-    let left = persist(|| {
+    let left = retry_on_outage(|| {
         sqlx::query_scalar!("SELECT pitcrew.close_watch($3) WHERE pitcrew.hold_lease($1, $2)", job, token, id)
             .fetch_one(db)
     });

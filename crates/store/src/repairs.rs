@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pitcrew_queue::{Db, Lease, NewJob, persist};
+use pitcrew_queue::{Db, Lease, NewJob, retry_on_outage};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
@@ -52,7 +52,7 @@ pub async fn start(
     parent: Option<i64>,
     job: &NewJob,
 ) -> sqlx::Result<Option<i64>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             "SELECT pitcrew.start_repair($3, $4, $5, $6, $7, $1, $8, $9::text::jsonb, $10, $11, $12, $13)
              WHERE CASE WHEN $1::bigint IS NULL THEN true ELSE pitcrew.hold_lease($1, $2) END",
@@ -77,7 +77,7 @@ pub async fn start(
 
 /// Marks the repair as at work. False if an earlier attempt recorded its outcome.
 pub async fn begin(db: &Db, lease: Lease) -> sqlx::Result<bool> {
-    let begun = persist(|| {
+    let begun = retry_on_outage(|| {
         sqlx::query!(
             "UPDATE pitcrew.repairs SET live = true WHERE id = $1 AND outcome IS NULL AND pitcrew.hold_lease($1, $2)",
             lease.job,
@@ -90,7 +90,7 @@ pub async fn begin(db: &Db, lease: Lease) -> sqlx::Result<bool> {
 
 /// Makes it the repair of the commit that went into its trial merge, or returns the one that is already.
 pub async fn restate(db: &Db, lease: Lease, subject: Subject<'_>) -> sqlx::Result<Option<i64>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             "WITH other AS MATERIALIZED (
                  SELECT nullif(pitcrew.repair_at_work($3, $4, $5, $6), $1) AS id WHERE pitcrew.hold_lease($1, $2)
@@ -115,7 +115,7 @@ pub async fn restate(db: &Db, lease: Lease, subject: Subject<'_>) -> sqlx::Resul
 #[derive(Default)]
 pub struct Note<'a> {
     pub mode: Option<&'a str>,
-    pub audience: Option<i64>,
+    pub comment_pr: Option<i64>,
     pub workflows: Option<&'a [String]>,
     pub failed_jobs: Option<&'a [String]>,
     pub fingerprint: Option<&'a str>,
@@ -134,13 +134,13 @@ pub struct Note<'a> {
 
 /// False if the repair has been ended meanwhile.
 pub async fn note(db: &Db, lease: Lease, note: &Note<'_>) -> sqlx::Result<bool> {
-    let noted = persist(|| {
+    let noted = retry_on_outage(|| {
         sqlx::query_file!(
             "sql/note_repair.sql",
             lease.job,
             lease.token,
             note.mode,
-            note.audience,
+            note.comment_pr,
             note.workflows,
             note.failed_jobs,
             note.fingerprint,
@@ -162,7 +162,7 @@ pub async fn note(db: &Db, lease: Lease, note: &Note<'_>) -> sqlx::Result<bool> 
 
 /// Those that count against `maxAttemptsPerSha`.
 pub async fn attempts(db: &Db, id: i64) -> sqlx::Result<i64> {
-    persist(|| sqlx::query_file_scalar!("sql/attempts.sql", id).fetch_one(db)).await
+    retry_on_outage(|| sqlx::query_file_scalar!("sql/attempts.sql", id).fetch_one(db)).await
 }
 
 pub struct Earlier {
@@ -177,13 +177,17 @@ pub struct Earlier {
 }
 
 pub async fn earlier(db: &Db, id: i64) -> sqlx::Result<Vec<Earlier>> {
-    persist(|| sqlx::query_file_as!(Earlier, "sql/earlier_attempts.sql", id).fetch_all(db)).await
+    retry_on_outage(|| sqlx::query_file_as!(Earlier, "sql/earlier_attempts.sql", id).fetch_all(db)).await
 }
 
 /// Notes pipeline attempts that this repair has seen fail, so that their late webhooks start no other.
-pub async fn cover(db: &Db, lease: Lease, pipelines: impl Iterator<Item = (i64, i32)>) -> sqlx::Result<()> {
+pub async fn mark_handled(
+    db: &Db,
+    lease: Lease,
+    pipelines: impl Iterator<Item = (i64, i32)>,
+) -> sqlx::Result<()> {
     let (pipelines, attempts): (Vec<_>, Vec<_>) = pipelines.unzip();
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "INSERT INTO pitcrew.repair_pipelines
              SELECT $1, * FROM unnest($3::bigint[], $4::integer[]) WHERE pitcrew.hold_lease($1, $2)
@@ -200,8 +204,8 @@ pub async fn cover(db: &Db, lease: Lease, pipelines: impl Iterator<Item = (i64, 
 }
 
 /// Whether some repair of the commit, or of that trial merge, has seen this attempt of a pipeline fail.
-pub async fn is_covered(db: &Db, subject: Subject<'_>, pipeline: i64, attempt: i32) -> sqlx::Result<bool> {
-    persist(|| {
+pub async fn is_handled(db: &Db, subject: Subject<'_>, pipeline: i64, attempt: i32) -> sqlx::Result<bool> {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT EXISTS (
                    SELECT FROM pitcrew.repairs r JOIN pitcrew.repair_pipelines p ON p.repair_id = r.id
@@ -220,7 +224,7 @@ pub async fn is_covered(db: &Db, subject: Subject<'_>, pipeline: i64, attempt: i
 
 /// How many pipeline attempts the repair answers for.
 pub async fn failures(db: &Db, id: i64) -> sqlx::Result<i64> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT count(*) AS "count!" FROM pitcrew.repair_pipelines WHERE repair_id = $1"#,
             id
@@ -240,7 +244,7 @@ pub async fn finish(
     first_look: Option<Duration>,
     failures: Option<i64>,
 ) -> sqlx::Result<bool> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT pitcrew.end_repair($1, $3, $4, make_interval(secs => $5), $6) AS "ended!" WHERE pitcrew.hold_lease($1, $2)"#,
             lease.job,

@@ -1,6 +1,6 @@
 //! What is sent out about a run, and whether it arrived.
 
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 pub struct Report {
     pub key: String,
@@ -15,7 +15,7 @@ pub struct Report {
 
 /// `None` if retention has taken its run.
 pub async fn get(db: &Db, job: i64) -> sqlx::Result<Option<Report>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Report,
             "SELECT key, run_id, turn_id, status, text, thread_root, is_quiet FROM pitcrew.reports WHERE job_id = $1",
@@ -48,7 +48,7 @@ pub async fn decline(
 
 /// The channels that took it, or why one did not.
 pub async fn note(db: &Db, Lease { job, token }: Lease, result: Result<&[&str], &str>) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "UPDATE pitcrew.reports SET channels = $3, error = $4, delivered_at = CASE WHEN $4::text IS NULL THEN now() END
              WHERE job_id = $1 AND pitcrew.hold_lease($1, $2)",
@@ -65,7 +65,7 @@ pub async fn note(db: &Db, Lease { job, token }: Lease, result: Result<&[&str], 
 
 /// Whether one of the newest reports went anywhere, within the last day.
 pub async fn had_an_address_lately(db: &Db) -> sqlx::Result<bool> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT EXISTS (
                    SELECT FROM (SELECT channels, delivered_at FROM pitcrew.reports ORDER BY job_id DESC LIMIT 1000) newest

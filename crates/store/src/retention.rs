@@ -1,6 +1,6 @@
 //! Deleting old history, a small batch in each transaction.
 
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 const BATCH: i64 = 500;
 
@@ -33,8 +33,9 @@ pub async fn expire_runs(db: &Db, Lease { job, token }: Lease, days: i32) -> sql
 
 /// Keeps the logs of the newest finished jobs, within `count` and `bytes`. Returns how many it deleted.
 pub async fn expire_logs(db: &Db, Lease { job, token }: Lease, count: i64, bytes: i64) -> sqlx::Result<i64> {
-    let newest =
-        persist(|| sqlx::query_file_scalar!("sql/first_log_too_many.sql", count, bytes).fetch_optional(db));
+    let newest = retry_on_outage(|| {
+        sqlx::query_file_scalar!("sql/first_log_too_many.sql", count, bytes).fetch_optional(db)
+    });
     let Some(newest) = newest.await? else { return Ok(0) };
     walk(|after| {
         sqlx::query_file_as!(Batch, "sql/expire_logs.sql", job, token, after, newest, BATCH).fetch_one(db)
@@ -45,7 +46,7 @@ pub async fn expire_logs(db: &Db, Lease { job, token }: Lease, count: i64, bytes
 async fn walk<F: Future<Output = sqlx::Result<Batch>>>(expire: impl Fn(i64) -> F) -> sqlx::Result<i64> {
     let (mut next, mut deleted) = (Some(0), 0);
     while let Some(after) = next {
-        let batch = persist(|| expire(after)).await?;
+        let batch = retry_on_outage(|| expire(after)).await?;
         (next, deleted) = (batch.go_on_after, deleted + batch.deleted);
     }
     Ok(deleted)

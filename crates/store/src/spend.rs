@@ -1,6 +1,6 @@
 //! Tokens and cost, turn by turn.
 
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 /// The repository whose budget a turn counts against.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct Turn<'a> {
 
 /// Records a turn once, however often a resumed job replays it.
 pub async fn record(db: &Db, lease: Lease, turn: &Turn<'_>) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_file!(
             "sql/record_turn.sql",
             lease.job,
@@ -54,8 +54,10 @@ pub struct Today {
 }
 
 pub async fn today(db: &Db, payer: Payer<'_>) -> sqlx::Result<Today> {
-    persist(|| sqlx::query_file_as!(Today, "sql/spent_today.sql", payer.provider, payer.repo).fetch_one(db))
-        .await
+    retry_on_outage(|| {
+        sqlx::query_file_as!(Today, "sql/spent_today.sql", payer.provider, payer.repo).fetch_one(db)
+    })
+    .await
 }
 
 /// The provider under which runs' turns are recorded.
@@ -68,7 +70,7 @@ pub struct OfRuns {
 
 /// What runs have spent in the last so many hours.
 pub async fn of_runs(db: &Db, hours: f64) -> sqlx::Result<OfRuns> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             OfRuns,
             r#"SELECT coalesce(sum(cost_usd), 0) AS "usd!", count(*) - count(cost_usd) AS "unpriced_turns!"

@@ -1,7 +1,7 @@
 //! How far each forge has been swept for what no webhook told.
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 pub struct Span {
     /// `None` before the first sweep.
@@ -10,7 +10,7 @@ pub struct Span {
 }
 
 pub async fn span(db: &Db, provider: &str) -> sqlx::Result<Span> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Span,
             r#"SELECT (SELECT swept_at FROM pitcrew.sweeps WHERE provider = $1) AS last, now() AS "now!""#,
@@ -22,7 +22,7 @@ pub async fn span(db: &Db, provider: &str) -> sqlx::Result<Span> {
 }
 
 pub async fn record(db: &Db, lease: Lease, provider: &str, swept_at: DateTime<Utc>) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "INSERT INTO pitcrew.sweeps SELECT $3, $4 WHERE pitcrew.hold_lease($1, $2)
              ON CONFLICT (provider) DO UPDATE SET swept_at = $4",
@@ -38,7 +38,7 @@ pub async fn record(db: &Db, lease: Lease, provider: &str, swept_at: DateTime<Ut
 }
 
 pub async fn has_delivery(db: &Db, provider: &str, id: &str) -> sqlx::Result<bool> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT EXISTS (SELECT FROM pitcrew.deliveries WHERE (delivery_id, provider) = ($2, $1)) AS "found!""#,
             provider,
@@ -52,7 +52,7 @@ pub async fn has_delivery(db: &Db, provider: &str, id: &str) -> sqlx::Result<boo
 /// The repositories that had an attempt in the last week, or have a fix open. A scheduled pipeline fails
 /// in one without any push.
 pub async fn recent_repos(db: &Db, provider: &str) -> sqlx::Result<Vec<String>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT repo AS "repo!" FROM pitcrew.repairs
                WHERE provider = $1 AND fingerprint IS NOT NULL AND created_at > now() - interval '7 days'

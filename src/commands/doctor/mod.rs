@@ -18,8 +18,9 @@ use self::baseline::{Baseline, Drift, Status};
 use super::{print, print_json, table};
 use crate::{
     config::{Config, Env},
-    crew, logging,
+    logging,
     posture::Posture,
+    worker_builder,
 };
 
 #[derive(Args)]
@@ -86,7 +87,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     let asks_drift = options.check_drift || options.baseline.is_some();
     let asks_posture = asks_drift || options.write_baseline.is_some();
 
-    let (mut checks, folder) = (machine::settings(env, &config), crew::work_folder(&config.work));
+    let (mut checks, folder) = (machine::settings(env, &config), worker_builder::work_folder(&config.work));
     checks.push(machine::git().await);
     match &folder {
         Ok(folder) => checks.push(machine::sandbox(&config, folder).await),
@@ -137,7 +138,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
 
 /// Those of this machine. The ones in the database are the whole fleet's, and `pitcrew selftest` tries them.
 async fn try_guards(env: &Env, config: &Config, folder: &WorkFolder) -> Vec<Check> {
-    let findings = crew::guards(env, config).try_all(folder, None).await;
+    let findings = worker_builder::guards(env, config).try_all(folder, None).await;
     let of_machine =
         findings.checks.into_iter().filter(|it| !["stale_lease", "audit_chain"].contains(&&*it.name));
     let faults = of_machine.filter_map(|it| match it.held {
@@ -160,7 +161,7 @@ async fn send_sentinel(env: &Env, config: &Config, folder: Option<&WorkFolder>) 
                 "it takes a model and a work folder. Set PITCREW_MODEL_API_KEY and PITCREW_DATA_DIR"
             )
         };
-        Ok(crew::guards(env, config).sentinel(folder, &models).await)
+        Ok(worker_builder::guards(env, config).sentinel(folder, &models).await)
     };
     match finding.await.unwrap_or_else(|error| Finding::NotChecked(format!("{error:#}"))) {
         Finding::Held(detail) => Check::ok("sentinel", detail),

@@ -74,7 +74,7 @@ async fn fleet(db: &Db) -> sqlx::Result<Check> {
 /// Kinds of job that would wait for ever.
 async fn queues(db: &Db, config: &Config) -> sqlx::Result<Vec<Check>> {
     let (workers, paused) = (doctor::workers(db).await?, ops::paused_kinds(db).await?);
-    let has_list = config.oncall.desk.remediations.allowlists.commands.is_some();
+    let has_list = config.oncall.intake.remediations.allowlists.commands.is_some();
     let is_unserved =
         |kind: &&str| !workers.is_empty() && !workers.iter().any(|it| it.kinds.iter().any(|it| it == kind));
     let unserved = [RUN].into_iter().chain(has_list.then_some("remediation")).filter(is_unserved);
@@ -96,7 +96,7 @@ async fn forges(config: &Config) -> Vec<Check> {
         checks.push(Check::warning("forge", format!("no credentials, so no pipeline is repaired: {cure}")));
     }
     for client in &clients {
-        checks.extend(standing(&**client).await);
+        checks.extend(check_credentials(&**client).await);
     }
     let receiver = &config.receiver;
     for (provider, has_secret, setting) in [
@@ -122,14 +122,14 @@ async fn forges(config: &Config) -> Vec<Check> {
     checks
 }
 
-async fn standing(forge: &dyn Forge) -> Vec<Check> {
+async fn check_credentials(forge: &dyn Forge) -> Vec<Check> {
     let name = forge.provider().as_str();
-    let standing = match patiently(async { Ok(forge.standing().await?) }).await {
-        Ok(standing) => standing,
+    let credential_check = match patiently(async { Ok(forge.check_credentials().await?) }).await {
+        Ok(credential_check) => credential_check,
         Err(error) => return vec![Check::failed(name, error)],
     };
-    let who = &standing.identity;
-    match (&standing.lacks[..], standing.unknown) {
+    let who = &credential_check.identity;
+    match (&credential_check.lacks[..], credential_check.unknown) {
         ([], None) => {
             vec![Check::ok(name, format!("{who} is accepted, and has the permissions that repairs need"))]
         }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use pitcrew_forge::{
-    Forge, ForgeError, Home, Project, Provider, RepoName,
+    Forge, ForgeError, Project, Provider, RepoName, RepoRef,
     github::{
         GitHub,
         app::{EVENTS, Installation, PERMISSIONS},
@@ -51,9 +51,9 @@ pub async fn run(env: &Env, repo: RepoName, json: bool) -> Result<ExitCode> {
     let mut findings = vec![Finding::new("installation", &*repo, cure.map(Into::into))];
     if let Some(installation) = installation {
         findings.extend(grants(&installation));
-        let home =
-            Home { provider: Provider::GitHub, repo: repo.clone(), installation: Some(installation.id) };
-        findings.push(policy(&*github.project(&home), &policy_files, max_bytes).await?);
+        let repo_ref =
+            RepoRef { provider: Provider::GitHub, repo: repo.clone(), installation: Some(installation.id) };
+        findings.push(policy(&*github.project(&repo_ref), &policy_files, max_bytes).await?);
     }
 
     let ok = findings.iter().all(|finding| finding.ok);

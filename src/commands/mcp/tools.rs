@@ -6,10 +6,11 @@ use pitcrew_queue::Db;
 use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
     board::{self, Filter, Kind, State},
-    desk,
     events::{EventId, Reader},
     lists::{self, Cursor},
-    ops, runs, steps,
+    ops,
+    runs::{self, console},
+    steps,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -141,15 +142,15 @@ fn in_brief(run: &runs::Run) -> Value {
 }
 
 async fn show_run(db: &Db, name: &str) -> Result<Value> {
-    let run = desk::run(db, name).await?.context("no run has this id or session key")?;
+    let run = console::run(db, name).await?.context("no run has this id or session key")?;
     let id = run.id;
-    let turns = desk::turns(db, id).await?.into_iter().map(|turn| {
+    let turns = console::turns(db, id).await?.into_iter().map(|turn| {
         json!({
             "job_id": turn.job_id, "message": turn.message, "state": turn.state, "report": turn.text,
             "error": turn.error, "verified": turn.verified, "evidence": turn.evidence,
         })
     });
-    let remediations = desk::procedures(db, Some(id), 0, MAX_PAGE.into()).await?.into_iter().map(|it| {
+    let remediations = console::procedures(db, Some(id), 0, MAX_PAGE.into()).await?.into_iter().map(|it| {
         json!({
             "id": it.id, "state": it.state, "reason": it.reason, "steps": it.steps, "results": it.results,
             "approved_by": it.approved_by, "outcome": it.outcome,

@@ -37,7 +37,7 @@ impl Profile {
         let (model, oncall, access) = (config.work.model.settings.as_ref(), &config.oncall, &config.access);
         let engine =
             config.work.sandbox.containers.as_ref().map(|it| format!("{:?}", it.engine).to_lowercase());
-        let allowlists = &oncall.desk.remediations.allowlists;
+        let allowlists = &oncall.intake.remediations.allowlists;
         Self {
             agent: config.agent.clone(),
             runtime: json!({
@@ -49,7 +49,7 @@ impl Profile {
                 "bash_guard": "readonly",
                 "sandbox": engine.as_deref().unwrap_or("bubblewrap"),
                 "hosts": access.run.hosts.iter().map(ToString::to_string).collect::<Vec<_>>(),
-                "escalate_levels": oncall.desk.levels,
+                "escalate_levels": oncall.intake.levels,
                 "max_turns": oncall.runs.turns,
                 "budget_usd": oncall.runs.budget.usd,
                 "memory_auto_apply": oncall.runs.accepts_memory,
@@ -100,8 +100,8 @@ async fn agent(server: Shared) -> Reply {
 async fn description(server: Shared) -> Reply {
     let (agent, base) = (&server.profile.agent, server.config.public_url.as_deref());
     let interface = |(method, path, purpose, is_for_people): (&str, &str, &str, bool)| {
-        let is_signed =
-            ["/hooks/event", "/hooks/action"].contains(&path) && server.doors.event_secret.is_some();
+        let is_signed = ["/hooks/event", "/hooks/action"].contains(&path)
+            && server.receiver_secrets.event_secret.is_some();
         json!({
             "type": if path == "/hooks/agent" || path.ends_with("/continue") { "NaturalLanguageInterface" } else { "StructuredInterface" },
             "description": purpose,

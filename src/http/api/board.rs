@@ -132,10 +132,10 @@ async fn stats(server: Shared) -> Reply {
 /// What runs have spent of `PITCREW_BUDGET_USD`. `exhausted` is also true when the fleet's daily budget is spent.
 #[utoipa::path(get, path = "/v1/budget", tag = "board", responses((status = 200, description = "The budget")))]
 async fn budget(server: Shared) -> Reply {
-    let budget = server.desk.budget;
+    let budget = server.intake.budget;
     let (spent, reason) = server
         .query(async |db| {
-            tokio::try_join!(spend::of_runs(db, budget.window_hours), server.desk(db).over_budget())
+            tokio::try_join!(spend::of_runs(db, budget.window_hours), server.intake(db).over_budget())
         })
         .await?;
     Ok(Json(json!({

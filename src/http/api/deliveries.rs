@@ -22,7 +22,7 @@ use crate::http::{
     auth::Caller,
     input::Params,
     problem::Problem,
-    webhook::{Answer, Dialect, Webhook},
+    webhook::{Dialect, Webhook, WebhookResponse},
 };
 
 pub fn routes() -> Routes {
@@ -67,7 +67,7 @@ async fn list_deliveries(
     (status = 200, description = "`reason` says why it needs no work"),
     (status = 409, description = "It is not a forge's, or cannot be read any more"),
 ))]
-async fn replay_delivery(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Answer {
+async fn replay_delivery(server: Shared, caller: Extension<Caller>, Id(id): Id) -> WebhookResponse {
     let stored = server.query(async |db| lists::stored_delivery(db, id).await).await?;
     let Stored { provider, delivery_id, event: name, repair_id, body } = stored.ok_or_else(|| {
         Problem::not_found(format!("there is no delivery {id}, or retention has deleted it"))

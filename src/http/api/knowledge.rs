@@ -1,7 +1,7 @@
 //! Runbooks, roles, memory and the prompt addition.
 
 use axum::{Extension, Json, extract::Path};
-use pitcrew_oncall::desk::{Unfit, checked_text, memory_refusal};
+use pitcrew_oncall::intake::{InvalidKnowledge, checked_text, memory_refusal};
 use pitcrew_store::knowledge::{self, Decided, Kind, Saving};
 use serde::Deserialize;
 use serde_json::json;
@@ -164,8 +164,8 @@ async fn get(server: &Server, kind: Kind, name: &str) -> Reply {
 
 async fn put(server: &Server, caller: &Caller, kind: Kind, name: &str, Input(body): Input<Content>) -> Reply {
     let text = checked_text(&server.redactor, kind, name, &body.content).map_err(|unfit| match unfit {
-        Unfit::TooLarge(fault) => Problem::too_large(fault),
-        Unfit::Malformed(fault) => server.malformed(fault),
+        InvalidKnowledge::TooLarge(fault) => Problem::too_large(fault),
+        InvalidKnowledge::Malformed(fault) => server.malformed(fault),
     })?;
     if body.only.is_some() && server.query(async |db| knowledge::get(db, kind, name).await).await?.is_some() {
         return Err(Problem::conflict("that name is taken. Choose another, or open that one to change it"));

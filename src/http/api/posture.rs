@@ -31,6 +31,6 @@ struct Wanted {
 )))]
 async fn posture(server: Shared, Params(wanted): Params<Wanted>) -> Result<Json<Posture>, Problem> {
     let max_age = if wanted.fresh { Duration::ZERO } else { MAX_AGE };
-    let answer = server.errand(PostureJob {}, PostureJob::STEP, max_age).await?;
+    let answer = server.ask_worker(PostureJob {}, PostureJob::STEP, max_age).await?;
     Ok(Json(answer.unwrap_or_else(Posture::unverifiable)))
 }

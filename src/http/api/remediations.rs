@@ -130,7 +130,7 @@ async fn decide(
 ) -> Result<(), Problem> {
     let (id, by) = (id.parse().unwrap_or(0), caller.acting_as(decision.by.as_deref()));
     match server
-        .query(async |db| server.desk(db).decide(id, approve, &by, decision.note.as_deref()).await)
+        .query(async |db| server.intake(db).decide(id, approve, &by, decision.note.as_deref()).await)
         .await?
     {
         None => Ok(()),

@@ -1,7 +1,7 @@
 //! Runs: the list, one in full, a retry and a ruling.
 
 use axum::{Extension, Json, extract::Path};
-use pitcrew_oncall::desk::{Ruling, Scalar};
+use pitcrew_oncall::intake::{Ruling, Scalar};
 use pitcrew_store::runs::{self, Cause, Run, Turn};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -134,7 +134,7 @@ async fn retry_run(
     Input(retry): Input<Retry>,
 ) -> Reply {
     let by = caller.acting_as(retry.by.as_deref());
-    let added = server.query(async |db| server.desk(db).retry(&key, &by).await).await?;
+    let added = server.query(async |db| server.intake(db).retry(&key, &by).await).await?;
     let turn = accepted(&added)?;
     let mut turns = server.query(async |db| runs::turns(db, added.run_id.unwrap_or_default()).await).await?;
     turns.retain(|turn| Some(turn.job_id) < added.turn_id);
@@ -164,6 +164,6 @@ async fn rule(
     Input(word): Input<Word>,
 ) -> Reply {
     let (run, by) = (find(&server, &key).await?, caller.acting_as(word.by.as_deref()));
-    let consequence = server.query(async |db| server.desk(db).rule(&run, word.ruling, &by).await).await?;
+    let consequence = server.query(async |db| server.intake(db).rule(&run, word.ruling, &by).await).await?;
     Ok(Json(json!({"ruling": word.ruling, "consequence": consequence})))
 }

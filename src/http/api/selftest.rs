@@ -18,6 +18,6 @@ pub fn routes() -> Routes {
 ))]
 async fn selftest(server: Shared) -> Result<Json<Findings>, Problem> {
     // Never an earlier answer: whoever asks has often just changed something.
-    let answer = server.errand(SelftestJob {}, SelftestJob::STEP, Duration::ZERO).await?;
+    let answer = server.ask_worker(SelftestJob {}, SelftestJob::STEP, Duration::ZERO).await?;
     Ok(Json(answer.unwrap_or_else(|cause| Findings::none(&cause))))
 }

@@ -1,7 +1,7 @@
 //! Asking a run, and fetching its answer.
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
-use pitcrew_oncall::desk::{Question, refusal};
+use pitcrew_oncall::intake::{Question, refusal};
 use pitcrew_store::runs::{
     self,
     intake::{self, Added, Verdict},
@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::{Reply, runs::no_such_run};
 use crate::{
-    http::{Routes, Shared, auth::Caller, input::Input, problem::Problem, webhook::Answer},
+    http::{Routes, Shared, auth::Caller, input::Input, problem::Problem, webhook::WebhookResponse},
     telemetry::About,
 };
 
@@ -50,7 +50,11 @@ impl Message {
 #[utoipa::path(post, path = "/hooks/agent", tag = "runs", request_body = Message, responses(
     (status = 200, description = "`{runId, sessionKey}`"),
 ))]
-async fn ask(server: Shared, Extension(caller): Extension<Caller>, Input(message): Input<Message>) -> Answer {
+async fn ask(
+    server: Shared,
+    Extension(caller): Extension<Caller>,
+    Input(message): Input<Message>,
+) -> WebhookResponse {
     let given = message.session_key.clone().filter(|key| !key.trim().is_empty());
     let key = given.unwrap_or_else(|| {
         let id = hex::encode(rand::random::<[u8; 16]>());
@@ -62,7 +66,7 @@ async fn ask(server: Shared, Extension(caller): Extension<Caller>, Input(message
         )));
     }
     let question = message.question(&key, &caller)?;
-    let turn = server.query(async |db| server.desk(db).ask(question).await).await?;
+    let turn = server.query(async |db| server.intake(db).ask(question).await).await?;
     Ok((
         StatusCode::OK,
         Extension(About(Some(turn))),
@@ -97,7 +101,7 @@ async fn carry_on(
     Input(message): Input<Message>,
 ) -> Reply {
     let question = message.question(&key, &caller)?;
-    let turn = accepted(&server.query(async |db| server.desk(db).carry_on(question).await).await?)?;
+    let turn = accepted(&server.query(async |db| server.intake(db).carry_on(question).await).await?)?;
     Ok(Json(json!({"runId": turn, "sessionKey": key})))
 }
 

@@ -1,6 +1,6 @@
 //! Serving connections, so that slow or idle clients cannot keep a webhook out.
 
-mod seats;
+mod limiter;
 mod watched;
 
 use std::{convert::Infallible, io::ErrorKind, pin::pin, sync::Arc, time::Duration};
@@ -23,7 +23,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    seats::{Seat, Seats},
+    limiter::{ConnectionLimiter, ConnectionSlot},
     watched::{Download, Socket, Upload},
 };
 use crate::config::ClientLimits;
@@ -35,14 +35,14 @@ const BUFFER_BYTES: usize = 32 * 1024;
 
 /// Returns after `stop`, once the requests in flight are answered or their time is up.
 pub async fn serve(listener: TcpListener, router: Router, limits: ClientLimits, stop: &CancellationToken) {
-    let seats = Arc::new(Seats::new(limits));
+    let limiter = Arc::new(ConnectionLimiter::new(limits));
     // Nothing is sent: the channel closes when the last connection has dropped its end.
     let (open, mut all_closed) = mpsc::channel::<Infallible>(1);
     let admit = async {
         loop {
             let stream = accept(&listener).await;
             let (conversation, open) =
-                (converse(stream, seats.take().await, router.clone(), stop.child_token()), open.clone());
+                (converse(stream, limiter.take().await, router.clone(), stop.child_token()), open.clone());
             tokio::spawn(async move {
                 conversation.await;
                 drop(open);
@@ -51,7 +51,7 @@ pub async fn serve(listener: TcpListener, router: Router, limits: ClientLimits, 
     };
     tokio::select! {
         () = admit => {}
-        () = seats.enforce_deadlines() => {}
+        () = limiter.enforce_deadlines() => {}
         () = stop.cancelled() => {}
     }
     drop((listener, open));
@@ -71,23 +71,23 @@ async fn accept(listener: &TcpListener) -> TcpStream {
     }
 }
 
-async fn converse(stream: TcpStream, seat: Arc<Seat>, router: Router, stop: CancellationToken) {
+async fn converse(stream: TcpStream, slot: Arc<ConnectionSlot>, router: Router, stop: CancellationToken) {
     let _ = stream.set_nodelay(true);
     let router = TowerToHyperService::new(router);
     let answer = service_fn(|request: Request<Incoming>| {
-        let seat = Arc::clone(&seat);
-        seat.got_head();
-        let response = router.call(request.map(|body| Upload::new(body, Arc::clone(&seat))));
+        let slot = Arc::clone(&slot);
+        slot.got_head();
+        let response = router.call(request.map(|body| Upload::new(body, Arc::clone(&slot))));
         async move {
             let mut response = response.await?;
             // Clients that are never idle for long would otherwise keep every seat.
-            if seat.is_wanted() {
+            if slot.is_wanted() {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
-            Ok::<_, Infallible>(response.map(|body| Download::new(body, seat)))
+            Ok::<_, Infallible>(response.map(|body| Download::new(body, slot)))
         }
     });
-    let socket = TokioIo::new(Socket::new(stream, Arc::clone(&seat)));
+    let socket = TokioIo::new(Socket::new(stream, Arc::clone(&slot)));
     let mut connection =
         pin!(http1::Builder::new().max_buf_size(BUFFER_BYTES).serve_connection(socket, answer));
     let to_the_end = async {
@@ -96,7 +96,7 @@ async fn converse(stream: TcpStream, seat: Arc<Seat>, router: Router, stop: Canc
             let _ = connection.await;
         }
     };
-    seat.lost.run_until_cancelled(to_the_end).await;
+    slot.lost.run_until_cancelled(to_the_end).await;
 }
 
 #[cfg(test)]
@@ -151,8 +151,8 @@ mod tests {
             [TcpStream::connect(address).await.unwrap(), TcpStream::connect(address).await.unwrap()];
         ask("/nowhere").await;
         speak.cancel();
-        let mut heard = String::new();
-        listening.read_to_string(&mut heard).await.unwrap();
-        assert!(heard.contains("the news"), "{heard}");
+        let mut response = String::new();
+        listening.read_to_string(&mut response).await.unwrap();
+        assert!(response.contains("the news"), "{response}");
     }
 }

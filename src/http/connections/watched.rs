@@ -1,4 +1,4 @@
-//! A socket and the two bodies of an exchange, each telling its [`Seat`] how the client keeps up.
+//! A socket and the two bodies of an exchange, each telling its [`ConnectionSlot`] how the client keeps up.
 
 use std::{
     io::{self, ErrorKind, IoSlice},
@@ -15,26 +15,26 @@ use tokio::{
     time::{Sleep, sleep},
 };
 
-use super::seats::Seat;
+use super::limiter::ConnectionSlot;
 
 type Polled<E> = Poll<Option<Result<Frame<Bytes>, E>>>;
 
 pub struct Socket {
     stream: TcpStream,
-    seat: Arc<Seat>,
+    slot: Arc<ConnectionSlot>,
     stalled: bool,
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream, seat: Arc<Seat>) -> Self {
-        Self { stream, seat, stalled: false }
+    pub fn new(stream: TcpStream, slot: Arc<ConnectionSlot>) -> Self {
+        Self { stream, slot, stalled: false }
     }
 }
 
 impl AsyncRead for Socket {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         let read = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer));
-        self.seat.got_bytes();
+        self.slot.got_bytes();
         Poll::Ready(read)
     }
 }
@@ -52,7 +52,7 @@ impl AsyncWrite for Socket {
         let written = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
         if self.stalled != written.is_pending() {
             self.stalled = written.is_pending();
-            self.seat.set_stalled(self.stalled);
+            self.slot.set_stalled(self.stalled);
         }
         written
     }
@@ -73,14 +73,14 @@ impl AsyncWrite for Socket {
 /// A request's body. A late one fails with [`ErrorKind::TimedOut`].
 pub struct Upload {
     body: Incoming,
-    seat: Arc<Seat>,
+    slot: Arc<ConnectionSlot>,
     bytes: usize,
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
 impl Upload {
-    pub fn new(body: Incoming, seat: Arc<Seat>) -> Self {
-        Self { body, seat, bytes: 0, deadline: None }
+    pub fn new(body: Incoming, slot: Arc<ConnectionSlot>) -> Self {
+        Self { body, slot, bytes: 0, deadline: None }
     }
 }
 
@@ -89,18 +89,18 @@ impl Body for Upload {
     type Error = BoxError;
 
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context) -> Polled<BoxError> {
-        let Self { body, seat, bytes, deadline } = self.get_mut();
+        let Self { body, slot, bytes, deadline } = self.get_mut();
         let Poll::Ready(frame) = Pin::new(body).poll_frame(cx) else {
-            seat.awaits_body(*bytes);
-            ready!(deadline.get_or_insert_with(|| Box::pin(sleep(seat.body_time()))).as_mut().poll(cx));
+            slot.awaits_body(*bytes);
+            ready!(deadline.get_or_insert_with(|| Box::pin(sleep(slot.body_time()))).as_mut().poll(cx));
             return Poll::Ready(Some(Err(io::Error::from(ErrorKind::TimedOut).into())));
         };
         match &frame {
             Some(Ok(frame)) => {
                 *bytes += frame.data_ref().map_or(0, Bytes::len);
-                seat.awaits_body(*bytes);
+                slot.awaits_body(*bytes);
             }
-            _ => seat.body_ended(),
+            _ => slot.body_ended(),
         }
         Poll::Ready(frame.map(|frame| frame.map_err(Into::into)))
     }
@@ -116,19 +116,19 @@ impl Body for Upload {
 
 impl Drop for Upload {
     fn drop(&mut self) {
-        self.seat.body_ended();
+        self.slot.body_ended();
     }
 }
 
 /// A response's body. It may take as long as it likes, as an event stream does.
 pub struct Download {
     body: axum::body::Body,
-    seat: Arc<Seat>,
+    slot: Arc<ConnectionSlot>,
 }
 
 impl Download {
-    pub fn new(body: axum::body::Body, seat: Arc<Seat>) -> Self {
-        Self { body, seat }
+    pub fn new(body: axum::body::Body, slot: Arc<ConnectionSlot>) -> Self {
+        Self { body, slot }
     }
 }
 
@@ -151,6 +151,6 @@ impl Body for Download {
 
 impl Drop for Download {
     fn drop(&mut self) {
-        self.seat.answered();
+        self.slot.answered();
     }
 }

@@ -2,15 +2,15 @@
 //! approved remediations.
 
 pub mod alerts;
-pub mod desk;
 pub mod guard;
+pub mod intake;
+mod investigation;
 pub mod knowledge;
 mod patterns;
 mod posture;
 pub mod procedure;
 mod remediation;
 pub mod report;
-mod run;
 mod send_report;
 mod shell;
 pub mod signature;
@@ -18,9 +18,9 @@ pub mod slack;
 mod text;
 
 pub use self::{
+    investigation::{InvestigationContext, InvestigationJob, InvestigationRules},
     patterns::Patterns,
     posture::{Posture, PostureJob},
-    remediation::{Remediate, RemediationContext, RemediationRules, Watch, steps_of},
-    run::{RunContext, RunJob, RunRules},
-    send_report::{Addresses, Deliver, ReportContext},
+    remediation::{RemediationContext, RemediationJob, RemediationRules, RemediationWatchJob, steps_of},
+    send_report::{Addresses, ReportContext, SendReportJob},
 };

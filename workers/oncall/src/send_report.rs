@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use pitcrew_queue::{Db, Halt, Job, Task, persist};
-use pitcrew_runtime::Outlet;
+use pitcrew_queue::{Db, Halt, Job, Task, retry_on_outage};
+use pitcrew_runtime::WebhookSender;
 use pitcrew_store::{
     audit, knowledge, remediations,
     reports::{self, Report},
@@ -30,18 +30,18 @@ pub struct Addresses {
 }
 
 pub struct ReportContext {
-    back: Option<Outlet>,
+    back: Option<WebhookSender>,
     secret: Option<SecretString>,
-    slack: Option<Outlet>,
+    slack: Option<WebhookSender>,
     public_url: Option<String>,
 }
 
 impl ReportContext {
     pub fn new(addresses: Addresses, public_url: Option<String>) -> Self {
         Self {
-            back: addresses.return_url.map(|url| Outlet::new("PITCREW_RETURN_URL", url)),
+            back: addresses.return_url.map(|url| WebhookSender::new("PITCREW_RETURN_URL", url)),
             secret: addresses.return_secret,
-            slack: addresses.slack_url.map(|url| Outlet::new("PITCREW_SLACK_URL", url)),
+            slack: addresses.slack_url.map(|url| WebhookSender::new("PITCREW_SLACK_URL", url)),
             public_url,
         }
     }
@@ -49,9 +49,9 @@ impl ReportContext {
 
 /// `pitcrew.send_report` adds it, with a row that says what to send.
 #[derive(Serialize, Deserialize)]
-pub struct Deliver {}
+pub struct SendReportJob {}
 
-impl Task for Deliver {
+impl Task for SendReportJob {
     const KIND: &'static str = "report";
     type Context = ReportContext;
 
@@ -63,21 +63,21 @@ impl Task for Deliver {
                     "this worker has no PITCREW_RETURN_URL or PITCREW_SLACK_URL, though others had".into(),
                 ));
             }
-        } else if let Some(letter) = persist(|| Letter::read(job.db(), job.id())).await? {
+        } else if let Some(message) = retry_on_outage(|| ReportMessage::read(job.db(), job.id())).await? {
             // Each is a step of its own, so that one that is down neither holds up nor repeats the other.
-            if let Some(outlet) = &context.back {
+            if let Some(webhook) = &context.back {
                 channels.push("return");
-                troubles.extend(job.step("return", letter.send_back(&job, outlet, &context)).await.err());
+                troubles.extend(job.step("return", message.send_back(&job, webhook, &context)).await.err());
             }
-            if let Some(outlet) = context.slack.as_ref().filter(|_| !letter.report.is_quiet) {
+            if let Some(webhook) = context.slack.as_ref().filter(|_| !message.report.is_quiet) {
                 channels.push("slack");
-                let link = context.public_url.as_ref().map(|url| format!("{url}/ui/runs/{}", letter.run.id));
-                let mut body = slack::message(&letter.title(), &letter.for_people(), link.as_deref());
-                letter
+                let link = context.public_url.as_ref().map(|url| format!("{url}/ui/runs/{}", message.run.id));
+                let mut body = slack::message(&message.title(), &message.for_people(), link.as_deref());
+                message
                     .audit_head
                     .iter()
                     .for_each(|head| slack::add_footnote(&mut body, &format!("Audit head: {head}")));
-                troubles.extend(job.step("slack", outlet.post(&job, body.to_string(), |it| it)).await.err());
+                troubles.extend(job.step("slack", webhook.post(&job, body.to_string(), |it| it)).await.err());
             }
         }
         // It dies only when no channel is worth another try.
@@ -91,7 +91,7 @@ impl Task for Deliver {
     }
 }
 
-struct Letter {
+struct ReportMessage {
     report: Report,
     run: Run,
     turn: Option<Turn>,
@@ -101,7 +101,7 @@ struct Letter {
     audit_head: Option<String>,
 }
 
-impl Letter {
+impl ReportMessage {
     async fn read(db: &Db, job: i64) -> sqlx::Result<Option<Self>> {
         let Some(report) = reports::get(db, job).await? else { return Ok(None) };
         let Some(run) = runs::by_id(db, report.run_id).await? else { return Ok(None) };
@@ -137,14 +137,19 @@ impl Letter {
         }
     }
 
-    async fn send_back(&self, job: &Job, outlet: &Outlet, context: &ReportContext) -> Result<(), Halt> {
+    async fn send_back(
+        &self,
+        job: &Job,
+        webhook: &WebhookSender,
+        context: &ReportContext,
+    ) -> Result<(), Halt> {
         let now = Utc::now().timestamp();
         let body = self.in_hookprobes_shape(now).to_string();
         let signature = context
             .secret
             .as_ref()
             .map(|secret| signature::sign(secret.expose_secret(), now, body.as_bytes()));
-        let sent = outlet.post(job, body, |request| {
+        let sent = webhook.post(job, body, |request| {
             let request = request.header("Idempotency-Key", &self.report.key).header("X-Hook-Timestamp", now);
             signature.into_iter().fold(request, |request, it| request.header("X-Hook-Signature", it))
         });

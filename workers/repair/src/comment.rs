@@ -9,32 +9,40 @@ use pitcrew_forge::{Comment, CommentTarget, ForgeError, Project};
 use pitcrew_queue::{Db, Halt, Lease};
 use pitcrew_store::comments::{self, Place, Wanted};
 
-use crate::{site::Site, stop::Stop};
+use crate::{repo_client::RepoClient, stop::Stop};
 
-impl Site<'_> {
+impl RepoClient<'_> {
     /// Returns the comment's address, unless a newer `speaker`, which is a job's id, has it.
-    pub async fn say(&self, target: CommentTarget, speaker: i64, text: &str) -> Result<Option<String>, Stop> {
+    pub async fn write_comment(
+        &self,
+        target: CommentTarget,
+        author_job: i64,
+        text: &str,
+    ) -> Result<Option<String>, Stop> {
         let place = Place {
-            provider: self.home.provider.as_str(),
-            repo: self.home.repo.to_string(),
+            provider: self.repo_ref.provider.as_str(),
+            repo: self.repo_ref.repo.to_string(),
             target: match &target {
                 CommentTarget::PullRequest(number) => number.to_string(),
                 CommentTarget::Commit(sha) => sha.to_string(),
             },
         };
         let (db, lease) = (self.job.db().clone(), self.job.lease);
-        let Some(wanted) = comments::want(&db, lease, &place, speaker, &self.redactor().redact(text)).await?
+        let Some(wanted) =
+            comments::want(&db, lease, &place, author_job, &self.redactor().redact(text)).await?
         else {
             return Ok(None);
         };
-        let board = Board { forge: Arc::clone(self.forge_for_effect().await?), db, lease, place, target };
+        let board =
+            CommentWriter { forge: Arc::clone(self.forge_for_effect().await?), db, lease, place, target };
         // A task of its own outlives a job that is stopped in the middle of it.
         tokio::spawn(board.write(wanted)).await.map_err(|error| Halt::Retry(error.to_string()))?
     }
 
     /// For news that is not worth a repair's failure, as on a locked or deleted pull request.
-    pub async fn tell(&self, pull_request: u64, speaker: i64, text: &str) -> Result<(), Stop> {
-        let cause = match self.say(CommentTarget::PullRequest(pull_request), speaker, text).await {
+    pub async fn try_comment(&self, pull_request: u64, author_job: i64, text: &str) -> Result<(), Stop> {
+        let cause = match self.write_comment(CommentTarget::PullRequest(pull_request), author_job, text).await
+        {
             Err(Stop::Halt(Halt::Fail(cause))) => cause,
             Err(Stop::End(end)) => end.reason,
             said => return said.map(drop),
@@ -44,7 +52,7 @@ impl Site<'_> {
     }
 }
 
-struct Board {
+struct CommentWriter {
     forge: Arc<dyn Project>,
     db: Db,
     lease: Lease,
@@ -52,7 +60,7 @@ struct Board {
     target: CommentTarget,
 }
 
-impl Board {
+impl CommentWriter {
     async fn write(self, mut wanted: Wanted) -> Result<Option<String>, Stop> {
         loop {
             let ending = format!("<!-- pitcrew {} -->", wanted.marker);

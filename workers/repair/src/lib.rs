@@ -5,17 +5,17 @@ mod comment;
 mod follow_up;
 pub mod local;
 mod repair;
+mod repo_client;
 mod request;
 mod rules;
-mod site;
 mod stop;
 mod sweep;
 
 pub use self::{
-    follow_up::FollowUp,
+    follow_up::FollowUpJob,
     repair::{Ask, RepairContext, RepairJob, kept_patch},
+    repo_client::ForgeContext,
     request::RequestJob,
     rules::Rules,
-    site::ForgeContext,
-    sweep::Sweep,
+    sweep::SweepJob,
 };

@@ -5,12 +5,12 @@ use std::{num::NonZeroU16, sync::Arc, time::Duration};
 use pitcrew_forge::{Failure, Request};
 use pitcrew_policy::Mode;
 use pitcrew_queue::{Halt, Job, NewJob, Priority, Task};
-use pitcrew_store::{deliveries, followed};
+use pitcrew_store::{deliveries, follow_ups};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     repair::{Ask, Continuation, RepairJob, safe_prose},
-    site::{ForgeContext, Site},
+    repo_client::{ForgeContext, RepoClient},
     stop::Stop,
 };
 
@@ -24,22 +24,27 @@ pub struct RequestJob {
 
 impl RequestJob {
     pub fn job(&self) -> NewJob {
-        let Request { home, pull_request, .. } = &self.request;
-        let key = format!("{}:{}#{pull_request}", home.provider, home.repo);
+        let Request { repo_ref, pull_request, .. } = &self.request;
+        let key = format!("{}:{}#{pull_request}", repo_ref.provider, repo_ref.repo);
         NewJob { priority: Priority::High, concurrency: Some((key, NonZeroU16::MIN)), ..NewJob::of(self) }
     }
 
-    async fn start_repair(&self, site: &Site<'_>) -> Result<i64, Stop> {
-        let (job, Request { pull_request: number, author, instruction, .. }) = (site.job, &self.request);
+    async fn start_repair(&self, client: &RepoClient<'_>) -> Result<i64, Stop> {
+        let (job, Request { pull_request: number, author, instruction, .. }) = (client.job, &self.request);
         // No reply before this: anyone can comment, and must not be able to make us write.
-        if !site.forge().await?.can_write(author).await? {
+        if !client.forge().await?.can_write(author).await? {
             return Err(Stop::skipped(format!("user {author} has no write access, which `/pitcrew` needs")));
         }
         let (policy, pull_request) =
-            (site.policy(self.by_secret_token).await?, site.forge().await?.pull_request(*number).await?);
+            (client.policy(self.by_secret_token).await?, client.forge().await?.pull_request(*number).await?);
         let refuse = async |reason: &str| {
             if policy.mode != Mode::Observe {
-                site.tell(*number, job.id(), &format!("**Pitcrew cannot do that:** {}.", safe_prose(reason)))
+                client
+                    .try_comment(
+                        *number,
+                        job.id(),
+                        &format!("**Pitcrew cannot do that:** {}.", safe_prose(reason)),
+                    )
                     .await?;
             }
             Err(Stop::skipped(reason))
@@ -47,28 +52,32 @@ impl RequestJob {
         if pull_request.from_fork {
             return refuse("a fork's code is never repaired").await;
         }
-        let [Some(head)] = site.heads([&pull_request.head]).await? else {
+        let [Some(head)] = client.heads([&pull_request.head]).await? else {
             return refuse("the branch is gone").await;
         };
         if !pull_request.is_open() {
             return refuse("the pull request is not open").await;
         }
 
-        let mut failure =
-            Failure { home: site.home.clone(), branch: pull_request.head, sha: head, pipeline: None };
+        let mut failure = Failure {
+            repo_ref: client.repo_ref.clone(),
+            branch: pull_request.head,
+            sha: head,
+            pipeline: None,
+        };
         let mut continues = None;
         let earlier =
-            followed::with_pull_request(job.db(), site.subject(&failure.branch, &failure.sha)).await?;
+            follow_ups::with_pull_request(job.db(), client.subject(&failure.branch, &failure.sha)).await?;
         if let Some((earlier, fix_branch)) =
             earlier.as_ref().and_then(|it| Some((it, it.fix_branch.as_ref()?)))
-            && let [Some(head)] = site.heads([fix_branch]).await?
+            && let [Some(head)] = client.heads([fix_branch]).await?
         {
             continues = Continuation::of(earlier, &head);
             (failure.branch, failure.sha) = (fix_branch.clone(), head);
         }
         let asked = Some(Ask { instruction: instruction.clone(), pull_request: Some(*number) });
         let repair = RepairJob { failure, by_secret_token: self.by_secret_token, asked, continues };
-        let started = repair.start(job.db(), Some(job.lease), site.context.rules.per_repo).await?;
+        let started = repair.start(job.db(), Some(job.lease), client.context.rules.per_repo).await?;
         let waited = (chrono::Utc::now() - job.created_at).to_std().unwrap_or_default();
         let wait = (waited / 4).clamp(Duration::from_secs(2), Duration::from_secs(60));
         started.ok_or_else(|| {
@@ -82,16 +91,16 @@ impl Task for RequestJob {
     type Context = ForgeContext;
 
     async fn run(self, job: Job, context: Arc<ForgeContext>) -> Result<(), Halt> {
-        let site = Site::open(&job, &context, self.request.home.clone())?;
-        let (repair, reason) = match job.step("start", Box::pin(self.start_repair(&site))).await {
+        let client = RepoClient::open(&job, &context, self.request.repo_ref.clone())?;
+        let (repair, reason) = match job.step("start", Box::pin(self.start_repair(&client))).await {
             Ok(repair) => (Some(repair), "repair_started".into()),
-            Err(stop) => (None, site.settle(stop).await?.reason),
+            Err(stop) => (None, client.settle(stop).await?.reason),
         };
         tracing::info!(delivery = self.delivery, repair, reason, "request answered");
         Ok(deliveries::answer(
             job.db(),
             job.lease,
-            site.home.provider.as_str(),
+            client.repo_ref.provider.as_str(),
             &self.delivery,
             repair,
             &reason,

@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU16, time::Duration};
 
-use pitcrew_forge::Home;
+use pitcrew_forge::RepoRef;
 use pitcrew_policy::{Globs, Mode, Policy};
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn serves(&self, Home { provider, repo, .. }: &Home) -> bool {
+    pub fn serves(&self, RepoRef { provider, repo, .. }: &RepoRef) -> bool {
         // Both forges take a name in any case.
         let repo = repo.to_lowercase();
         let listed = |globs: &Globs| {
@@ -33,14 +33,14 @@ impl Rules {
     }
 
     /// A mode that is not allowed gives way to a milder one.
-    pub(crate) fn mode(&self, home: &Home, wanted: Mode) -> Mode {
+    pub(crate) fn mode(&self, repo_ref: &RepoRef, wanted: Mode) -> Mode {
         let milder =
             [wanted, Mode::PrMr].into_iter().find(|mode| *mode == Mode::Observe || self.modes.contains(mode));
-        milder.filter(|_| self.serves(home)).unwrap_or(Mode::Observe)
+        milder.filter(|_| self.serves(repo_ref)).unwrap_or(Mode::Observe)
     }
 
-    pub(crate) fn cap(&self, home: &Home, policy: &mut Policy) {
-        policy.mode = self.mode(home, policy.mode);
+    pub(crate) fn cap(&self, repo_ref: &RepoRef, policy: &mut Policy) {
+        policy.mode = self.mode(repo_ref, policy.mode);
         policy.auto_merge.require_successful_pipeline |= !self.merge_without_ci;
         self.policy_files.iter().for_each(|name| policy.protect(name));
     }

@@ -16,12 +16,12 @@ pub struct End {
     pub outcome: Outcome,
     pub reason: String,
     /// What people are told, in Markdown, where that is more than the reason.
-    pub news: Option<String>,
+    pub message: Option<String>,
 }
 
 impl End {
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: reason.into(), news: None }
+        Self { outcome, reason: reason.into(), message: None }
     }
 }
 

@@ -3,17 +3,17 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use pitcrew_forge::{Event, Failure, Forge, Home};
+use pitcrew_forge::{Event, Failure, Forge, RepoRef};
 use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_store::{
     deliveries::{Delivery, Intake},
-    followed, holds, repairs, sweeps,
+    follow_ups, rate_limits, repairs, sweeps,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
     RepairJob,
-    site::{ForgeContext, Site, settle},
+    repo_client::{ForgeContext, RepoClient, settle},
     stop::Stop,
 };
 
@@ -26,9 +26,9 @@ const GRACE: TimeDelta = TimeDelta::seconds(30);
 const ACTIVITY_LAG: TimeDelta = TimeDelta::hours(6);
 
 #[derive(Serialize, Deserialize)]
-pub struct Sweep {}
+pub struct SweepJob {}
 
-impl Task for Sweep {
+impl Task for SweepJob {
     const KIND: &'static str = "sweep";
     type Context = ForgeContext;
 
@@ -40,7 +40,7 @@ impl Task for Sweep {
                 (sweeps::span(job.db(), provider).await?, format!("sweep:{provider}"));
             // What failed before Pitcrew first ran was not missed.
             let swept = match last {
-                Some(_) if holds::remaining(job.db(), &scope).await?.is_some() => continue,
+                Some(_) if rate_limits::remaining(job.db(), &scope).await?.is_some() => continue,
                 Some(last) => {
                     Sweeper { job: &job, context: &context, forge: &**forge, now }
                         .run(last.max(now - MEMORY) - OVERLAP)
@@ -87,54 +87,54 @@ impl Sweeper<'_> {
         repos.extend(self.forge.active_repos(since - ACTIVITY_LAG).await?.iter().map(ToString::to_string));
         let homes = repos
             .into_iter()
-            .filter_map(|repo| Some(Home { provider, repo: repo.try_into().ok()?, installation: None }));
+            .filter_map(|repo| Some(RepoRef { provider, repo: repo.try_into().ok()?, installation: None }));
         let mut swept = Ok(());
-        for home in homes.filter(|home| self.context.rules.serves(home)) {
-            let site = Site::open(self.job, self.context, home)?;
-            match self.sweep_repo(&site, since).await {
+        for repo_ref in homes.filter(|repo_ref| self.context.rules.serves(repo_ref)) {
+            let client = RepoClient::open(self.job, self.context, repo_ref)?;
+            match self.sweep_repo(&client, since).await {
                 // It is gone, has no policy, or keeps us out. That is no reason to leave the others.
                 Ok(()) | Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => {}
                 Err(stop @ Stop::Halt(Halt::Retry(_))) => swept = Err(stop),
-                Err(stop) => return site.settle(stop).await.map(drop).map_err(Stop::Halt),
+                Err(stop) => return client.settle(stop).await.map(drop).map_err(Stop::Halt),
             }
         }
         swept
     }
 
-    async fn sweep_repo(&self, site: &Site<'_>, since: DateTime<Utc>) -> Result<(), Stop> {
-        let (job, provider, rules) = (self.job, site.home.provider.as_str(), &self.context.rules);
+    async fn sweep_repo(&self, client: &RepoClient<'_>, since: DateTime<Utc>) -> Result<(), Stop> {
+        let (job, provider, rules) = (self.job, client.repo_ref.provider.as_str(), &self.context.rules);
         let period = rules.sweep_period.and_then(|period| TimeDelta::from_std(period).ok());
         let until = self.now - period.map_or(GRACE, |period| GRACE.min(period / 2));
         let mut changed = BTreeSet::new();
-        for event in site.forge().await?.ended_runs(since, until).await? {
+        for event in client.forge().await?.ended_runs(since, until).await? {
             match event {
-                Event::Failed(failure) => self.report(site, failure).await?,
+                Event::Failed(failure) => self.report(client, failure).await?,
                 Event::Changed { branch, .. } => _ = changed.insert(branch),
                 Event::Requested(_) | Event::Ignored { .. } => {}
             }
         }
         for branch in changed {
-            followed::notice(job.db(), job.lease, provider, &site.home.repo, &branch).await?;
+            follow_ups::notice(job.db(), job.lease, provider, &client.repo_ref.repo, &branch).await?;
         }
         Ok(())
     }
 
     /// Stores the delivery that should have come, unless it did.
-    async fn report(&self, site: &Site<'_>, mut failure: Failure) -> Result<(), Stop> {
-        let (db, provider) = (self.job.db(), site.home.provider.as_str());
+    async fn report(&self, client: &RepoClient<'_>, mut failure: Failure) -> Result<(), Stop> {
+        let (db, provider) = (self.job.db(), client.repo_ref.provider.as_str());
         let Some(pipeline) = &mut failure.pipeline else { return Ok(()) };
         let id = format!("sweep-{}-{}", pipeline.id, pipeline.attempt);
-        let subject = site.subject(&failure.branch, &failure.sha);
+        let subject = client.subject(&failure.branch, &failure.sha);
         if sweeps::has_delivery(db, provider, &id).await?
-            || repairs::is_covered(db, subject, pipeline.id, pipeline.attempt).await?
+            || repairs::is_handled(db, subject, pipeline.id, pipeline.attempt).await?
         {
             return Ok(());
         }
         // The credentials reach repositories that have no webhook, and have not asked for this.
-        if !site.policy(false).await?.repairs_trigger(pipeline.trigger.as_deref()) {
+        if !client.policy(false).await?.repairs_trigger(pipeline.trigger.as_deref()) {
             return Ok(());
         }
-        pipeline.redact(|text| site.redactor().redact(text).into());
+        pipeline.redact(|text| client.redactor().redact(text).into());
         let delivery = Delivery { provider, id, event: "sweep".into(), body: Vec::new() };
         let failed = RepairJob::new(failure).delivered(delivery, self.context.rules.per_repo);
         self.job.check_lease().await?;
@@ -143,7 +143,7 @@ impl Sweeper<'_> {
             .await
             .map_err(|error| Halt::Retry(format!("database: {error}")))?;
         tracing::info!(
-            repo = &*site.home.repo,
+            repo = &*client.repo_ref.repo,
             job = receipt.repair_id,
             reason = receipt.reason,
             "found a failure that no webhook reported"

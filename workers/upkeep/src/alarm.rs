@@ -3,37 +3,38 @@
 use std::sync::Arc;
 
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_runtime::Outlet;
+use pitcrew_runtime::WebhookSender;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub struct AlarmContext(Option<Outlet>);
+pub struct AlarmContext(Option<WebhookSender>);
 
 impl AlarmContext {
     /// With no URL, alarms are only logged.
     pub fn new(url: Option<SecretString>) -> Self {
-        Self(url.map(|url| Outlet::new("PITCREW_ALARM_URL", url)))
+        Self(url.map(|url| WebhookSender::new("PITCREW_ALARM_URL", url)))
     }
 }
 
 /// `pitcrew.raise_alarm` writes this payload.
 #[derive(Serialize, Deserialize)]
-pub struct Alarm {
+pub struct AlarmJob {
     key: String,
     message: String,
 }
 
-impl Task for Alarm {
+impl Task for AlarmJob {
     const KIND: &'static str = "alarm";
     type Context = AlarmContext;
 
     async fn run(self, job: Job, context: Arc<AlarmContext>) -> Result<(), Halt> {
         tracing::warn!(alarm = self.key, "{}", self.message);
-        let Some(outlet) = &context.0 else { return Ok(()) };
+        let Some(webhook) = &context.0 else { return Ok(()) };
         // Escaping these three is also what keeps `<!channel>` from ringing.
         let text = format!("Pitcrew: {} [{}]", self.message, self.key);
         let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        job.step("send", outlet.post(&job, json!({"text": text, "mrkdwn": false}).to_string(), |it| it)).await
+        job.step("send", webhook.post(&job, json!({"text": text, "mrkdwn": false}).to_string(), |it| it))
+            .await
     }
 }

@@ -6,7 +6,7 @@ mod sealing;
 pub mod selftest;
 
 pub use self::{
-    alarm::{Alarm, AlarmContext},
-    retention::{Expire, Retention},
+    alarm::{AlarmContext, AlarmJob},
+    retention::{Retention, RetentionJob},
     sealing::keep_sealing,
 };

@@ -19,9 +19,9 @@ pub struct Retention {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Expire {}
+pub struct RetentionJob {}
 
-impl Task for Expire {
+impl Task for RetentionJob {
     const KIND: &'static str = "retention";
     type Context = Retention;
 

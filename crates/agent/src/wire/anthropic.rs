@@ -58,14 +58,14 @@ struct Block {
 }
 
 #[derive(Default)]
-pub struct Answer {
+pub struct PartialReply {
     blocks: BTreeMap<u64, Block>,
     stop: String,
     usage: Option<Usage>,
     complete: bool,
 }
 
-impl Answer {
+impl PartialReply {
     fn start_block(&mut self, index: u64, block: &Value) {
         self.blocks.insert(
             index,
@@ -99,7 +99,7 @@ impl Answer {
     }
 }
 
-impl Decoder for Answer {
+impl Decoder for PartialReply {
     fn event(&mut self, event: &Value) {
         let index = event["index"].as_u64().unwrap_or(0);
         match text(&event["type"]) {

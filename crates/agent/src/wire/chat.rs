@@ -77,7 +77,7 @@ fn after_thought(text: &str) -> &str {
 }
 
 #[derive(Default)]
-pub struct Answer {
+pub struct PartialReply {
     text: String,
     calls: BTreeMap<u64, ToolCall>,
     reasoning_content: Option<String>,
@@ -87,7 +87,7 @@ pub struct Answer {
     usage: Option<Usage>,
 }
 
-impl Answer {
+impl PartialReply {
     /// Text comes in pieces, with its signature in the last, and is only valid joined.
     fn add_detail(&mut self, piece: &Map<String, Value>) {
         let continues = |detail: &&mut Map<String, Value>| {
@@ -149,7 +149,7 @@ impl Answer {
     }
 }
 
-impl Decoder for Answer {
+impl Decoder for PartialReply {
     fn event(&mut self, event: &Value) {
         self.absorb(event, "delta");
     }

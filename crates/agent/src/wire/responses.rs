@@ -50,12 +50,12 @@ pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message], 
 
 /// The deltas are not needed: each item comes again whole.
 #[derive(Default)]
-pub struct Answer {
+pub struct PartialReply {
     output: Vec<Value>,
     response: Option<Value>,
 }
 
-impl Decoder for Answer {
+impl Decoder for PartialReply {
     fn event(&mut self, event: &Value) {
         match text(&event["type"]) {
             "response.output_item.done" => self.output.push(event["item"].clone()),

@@ -54,12 +54,15 @@ fn reasoning_that_would_be_refused_is_not_kept() {
     let call =
         json!({"type": "function_call", "id": "fc_1", "call_id": "a", "name": "bash", "arguments": "{}"});
     let kept = |output: Value| {
-        responses::Answer::whole(&json!({"status": "completed", "output": output})).unwrap().blocks.len()
+        responses::PartialReply::whole(&json!({"status": "completed", "output": output}))
+            .unwrap()
+            .blocks
+            .len()
     };
     assert_eq!(kept(json!([thought(Some("x")), call, thought(Some("y"))])), 2);
     assert_eq!(kept(json!([thought(None), call])), 0);
     let only_thought = json!({"content": [{"type": "thinking", "thinking": "Hm.", "signature": "x"}]});
-    assert!(anthropic::Answer::whole(&only_thought).unwrap().blocks.is_empty());
+    assert!(anthropic::PartialReply::whole(&only_thought).unwrap().blocks.is_empty());
 }
 
 #[test]
@@ -71,7 +74,7 @@ fn reasoning_is_in_no_text_and_no_error() {
         ("Close the tag with </think>.", "Close the tag with </think>."),
     ] {
         let message = json!({"content": content, "reasoning_content": "private"});
-        let reply = chat::Answer::whole(&json!({"choices": [{"message": message}]})).unwrap();
+        let reply = chat::PartialReply::whole(&json!({"choices": [{"message": message}]})).unwrap();
         assert_eq!(reply.text, text);
         assert!(!format!("{reply:?}").contains("private"));
     }
@@ -81,7 +84,7 @@ fn reasoning_is_in_no_text_and_no_error() {
         r#"{"error": {"message": "Invalid input: {'reasoning_content': 'private'}"}}"#,
         r#"{"error": {"message": "Failed to parse: <think>private"}}"#,
     ] {
-        let error = decode::<chat::Answer>(format!("data: {data}\n\n").as_bytes(), 64).unwrap_err();
+        let error = decode::<chat::PartialReply>(format!("data: {data}\n\n").as_bytes(), 64).unwrap_err();
         assert!(!error.to_string().contains("private"), "{error}");
     }
 }
@@ -99,7 +102,7 @@ fn a_failed_response_is_sorted_by_its_code() {
             json!({"type": "response.failed", "response": {"error": {"code": code, "message": "No."}}}),
             json!({"type": "error", "code": code, "message": "No."}),
         ] {
-            let error = decode::<responses::Answer>(events(&[event]).as_bytes(), 64).unwrap_err();
+            let error = decode::<responses::PartialReply>(events(&[event]).as_bytes(), 64).unwrap_err();
             assert!(format!("{error:?}").starts_with(kind), "{code}: {error:?}");
         }
     }
@@ -111,9 +114,9 @@ proptest! {
     #[test]
     fn all_formats_mean_the_same_however_they_are_chunked(chunk in 1usize..200) {
         for reply in [
-            decode::<anthropic::Answer>(anthropic_stream().as_bytes(), chunk).unwrap(),
-            decode::<chat::Answer>(chat_stream().as_bytes(), chunk).unwrap(),
-            decode::<responses::Answer>(responses_stream().as_bytes(), chunk).unwrap(),
+            decode::<anthropic::PartialReply>(anthropic_stream().as_bytes(), chunk).unwrap(),
+            decode::<chat::PartialReply>(chat_stream().as_bytes(), chunk).unwrap(),
+            decode::<responses::PartialReply>(responses_stream().as_bytes(), chunk).unwrap(),
         ] {
             prop_assert_eq!(&reply.calls[0].arguments, r#"{"command":"é"}"#);
             prop_assert_eq!(reply.usage, Some(Usage { input: 10, cache_read: 5, cache_write: 0, output: 7 }));
@@ -124,16 +127,16 @@ proptest! {
     fn a_stream_cut_anywhere_is_never_a_reply(share in 0.0..1.0f64) {
         let cut = |text: String| text.as_bytes()[..((text.len() - 2) as f64 * share) as usize].to_vec();
         let is_transient = |result| matches!(result, Err(ModelError::Transient { .. }));
-        prop_assert!(is_transient(decode::<anthropic::Answer>(&cut(anthropic_stream()), 64)));
-        prop_assert!(is_transient(decode::<chat::Answer>(&cut(chat_stream()), 64)));
-        prop_assert!(is_transient(decode::<responses::Answer>(&cut(responses_stream()), 64)));
+        prop_assert!(is_transient(decode::<anthropic::PartialReply>(&cut(anthropic_stream()), 64)));
+        prop_assert!(is_transient(decode::<chat::PartialReply>(&cut(chat_stream()), 64)));
+        prop_assert!(is_transient(decode::<responses::PartialReply>(&cut(responses_stream()), 64)));
     }
 
     #[test]
     fn a_damaged_stream_never_panics(at in 0usize..400, with in "[0-9\"{}\\[\\]:,a-z]{0,6}") {
         let damage = |text: String| [&text.as_bytes()[..at], with.as_bytes(), &text.as_bytes()[at + 1..]].concat();
-        let _ = decode::<anthropic::Answer>(&damage(anthropic_stream()), 64);
-        let _ = decode::<chat::Answer>(&damage(chat_stream()), 64);
-        let _ = decode::<responses::Answer>(&damage(responses_stream()), 64);
+        let _ = decode::<anthropic::PartialReply>(&damage(anthropic_stream()), 64);
+        let _ = decode::<chat::PartialReply>(&damage(chat_stream()), 64);
+        let _ = decode::<responses::PartialReply>(&damage(responses_stream()), 64);
     }
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::Shared;
 use crate::{
     ForgeError, RepoName,
-    wire::{Advice, Answer, Call, MAX_PAGES},
+    wire::{Advice, Call, ForgeResponse, MAX_PAGES},
 };
 
 pub(super) const MEDIA_TYPE: &str = "application/vnd.github+json";
@@ -29,7 +29,11 @@ pub(super) struct Api {
 
 impl Shared {
     /// Any status is an answer.
-    pub(super) async fn send_as(&self, token: &SecretString, call: &Call) -> Result<Answer, ForgeError> {
+    pub(super) async fn send_as(
+        &self,
+        token: &SecretString,
+        call: &Call,
+    ) -> Result<ForgeResponse, ForgeError> {
         let request = http::Request::builder()
             .method(&call.method)
             .uri(&call.path)
@@ -44,7 +48,7 @@ impl Shared {
         let response = self.octocrab.execute(request).await.map_err(|error| {
             ForgeError::transport(&format!("GitHub at {}, {}", self.settings.api_url, call.label()), &error)
         })?;
-        Ok(Answer::new(&ADVICE, call, response))
+        Ok(ForgeResponse::new(&ADVICE, call, response))
     }
 }
 
@@ -54,7 +58,7 @@ impl Api {
         Call::new(method, format!("/repos/{}{path}", self.repo), needs)
     }
 
-    pub async fn send(&self, call: Call) -> Result<Answer, ForgeError> {
+    pub async fn send(&self, call: Call) -> Result<ForgeResponse, ForgeError> {
         let answer = self.github.send_as(&self.token().await?, &call).await?;
         // A token can be revoked before it expires. A call that got 401 had no effect.
         if answer.status == 401 && self.drop_token().await {
@@ -96,7 +100,7 @@ impl Api {
 }
 
 /// It is read and never called, since the token would go wherever it points.
-pub(super) fn next_link(answer: &Answer) -> Option<&str> {
+pub(super) fn next_link(answer: &ForgeResponse) -> Option<&str> {
     let mut links = answer.header("link")?.split('<').filter_map(|link| link.split_once('>'));
     links.find(|(_, relation)| relation.contains(r#"rel="next""#)).map(|(url, _)| url)
 }

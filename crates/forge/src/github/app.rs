@@ -15,7 +15,7 @@ use super::{
 use crate::{
     ForgeError, RepoName,
     error::optional,
-    wire::{self, Answer, Call, segment},
+    wire::{self, Call, ForgeResponse, segment},
 };
 
 /// GitHub lets an App subscribe to `issue_comment` only with `issues`, even for comments on pull requests.
@@ -74,7 +74,7 @@ pub async fn convert(api_url: &str, code: &str) -> Result<NewApp, ForgeError> {
     let response = request.header(header::ACCEPT, MEDIA_TYPE).json(&json!({})).send().await;
     let response = response
         .map_err(|error| ForgeError::transport(&format!("GitHub at {api_url}"), &error.without_url()))?;
-    let app: Conversion = Answer::new(&ADVICE, &shown, http::Response::from(response)).json().await?;
+    let app: Conversion = ForgeResponse::new(&ADVICE, &shown, http::Response::from(response)).json().await?;
     Ok(NewApp {
         id: app.id,
         slug: app.slug.unwrap_or_default(),

@@ -4,11 +4,11 @@ mod api;
 pub mod app;
 mod auth;
 mod commit;
+mod credential_check;
 mod merge;
 mod project;
 mod runs;
 mod shapes;
-mod standing;
 mod sweep;
 pub mod webhook;
 
@@ -19,7 +19,7 @@ use chrono::{DateTime, Utc};
 use octocrab::Octocrab;
 
 pub use self::auth::Credentials;
-use crate::{Forge, ForgeError, Home, MissedDelivery, Project, Provider, RepoName, Standing, wire};
+use crate::{CredentialCheck, Forge, ForgeError, MissedDelivery, Project, Provider, RepoName, RepoRef, wire};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -64,16 +64,16 @@ impl Forge for GitHub {
         Provider::GitHub
     }
 
-    fn project(&self, home: &Home) -> Arc<dyn Project> {
+    fn project(&self, repo_ref: &RepoRef) -> Arc<dyn Project> {
         Arc::new(api::Api {
             github: Arc::clone(&self.0),
-            repo: home.repo.clone(),
-            installation: home.installation,
+            repo: repo_ref.repo.clone(),
+            installation: repo_ref.installation,
         })
     }
 
-    async fn standing(&self) -> Result<Standing, ForgeError> {
-        self.0.standing().await
+    async fn check_credentials(&self) -> Result<CredentialCheck, ForgeError> {
+        self.0.check_credentials().await
     }
 
     /// Its owner's installation, or the one token.
@@ -84,11 +84,12 @@ impl Forge for GitHub {
         }
     }
 
-    fn run_at(&self, url: &str) -> Option<(Home, i64)> {
+    fn run_at(&self, url: &str) -> Option<(RepoRef, i64)> {
         let path = wire::path_below(&self.0.settings.server_url, url)?;
         let (repo, rest) = path.split_once("/actions/runs/")?;
-        let home = Home { provider: Provider::GitHub, repo: repo_name(repo).ok()?, installation: None };
-        Some((home, rest.split('/').next()?.parse().ok().filter(|run| *run > 0)?))
+        let repo_ref =
+            RepoRef { provider: Provider::GitHub, repo: repo_name(repo).ok()?, installation: None };
+        Some((repo_ref, rest.split('/').next()?.parse().ok().filter(|run| *run > 0)?))
     }
 
     async fn missed_deliveries(
@@ -118,8 +119,8 @@ mod tests {
             GitHub::new(Settings { api_url, server_url, credentials: Credentials::Token("t".into()) })
                 .unwrap();
         let run = |path: &str| {
-            let (home, run) = github.run_at(&format!("https://example.com/{path}"))?;
-            Some(format!("{} {run}", home.repo))
+            let (repo_ref, run) = github.run_at(&format!("https://example.com/{path}"))?;
+            Some(format!("{} {run}", repo_ref.repo))
         };
         assert_eq!(run("acme/shop/actions/runs/7/job/8?pr=1").as_deref(), Some("acme/shop 7"));
         assert_eq!(run("acme/actions/actions/runs/7").as_deref(), Some("acme/actions 7"));

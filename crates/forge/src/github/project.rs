@@ -86,10 +86,10 @@ impl Project for Api {
     }
 
     fn pipeline_url(&self, pipeline: &Pipeline, sha: &CommitSha) -> String {
-        let home = format!("{}/{}", self.github.settings.server_url, self.repo);
+        let web_url = format!("{}/{}", self.github.settings.server_url, self.repo);
         match pipeline.run {
-            Some(run) => format!("{home}/actions/runs/{run}"),
-            None => format!("{home}/commit/{sha}/checks?check_suite_id={}", pipeline.id),
+            Some(run) => format!("{web_url}/actions/runs/{run}"),
+            None => format!("{web_url}/commit/{sha}/checks?check_suite_id={}", pipeline.id),
         }
     }
 

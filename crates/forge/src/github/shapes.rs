@@ -85,8 +85,8 @@ impl Run {
     }
 
     /// `home` is the repository's id, where the run itself may not give it.
-    pub fn pipeline(&self, home: Option<u64>) -> Option<Pipeline> {
-        let home = self.repository.as_ref().and_then(|repo| repo.id).or(home);
+    pub fn pipeline(&self, repo_id: Option<u64>) -> Option<Pipeline> {
+        let repo_id = self.repository.as_ref().and_then(|repo| repo.id).or(repo_id);
         let head = self.head_repository.as_ref().and_then(|repo| repo.id);
         Some(Pipeline {
             id: self.check_suite_id.or(self.id)?,
@@ -94,7 +94,7 @@ impl Run {
             attempt: self.run_attempt.or_else(|| self.foreign_attempt()).unwrap_or(1),
             name: name(self.name.as_deref().or(self.app.as_ref().and_then(|app| app.name.as_deref()))),
             state: state(self.status.as_deref(), self.conclusion.as_deref()),
-            from_fork: home.zip(head).is_some_and(|(home, head)| home != head),
+            from_fork: repo_id.zip(head).is_some_and(|(repo_id, head)| repo_id != head),
             // A pull request's run tests a trial merge, but names the branch's own commit.
             on_trial_merge: false,
             workflow: self.path.as_deref().and_then(workflow_path),
@@ -103,8 +103,8 @@ impl Run {
     }
 
     /// `object` is what GitHub calls this one: `workflow_run` or `check_suite`.
-    pub fn ending(self, object: &str, home: Option<u64>) -> Result<Ending, String> {
-        let mut pipeline = self.pipeline(home).ok_or_else(|| format!("`{object}.id` is missing"))?;
+    pub fn ending(self, object: &str, repo_id: Option<u64>) -> Result<Ending, String> {
+        let mut pipeline = self.pipeline(repo_id).ok_or_else(|| format!("`{object}.id` is missing"))?;
         pipeline.run = pipeline.run.filter(|_| object == "workflow_run");
         Ok(Ending {
             pipeline,
@@ -174,9 +174,9 @@ pub struct Branch {
 }
 
 impl Branch {
-    pub fn is_in(&self, home: &str) -> bool {
+    pub fn is_in(&self, repo_id: &str) -> bool {
         let name = self.repo.as_ref().and_then(|repo| repo.full_name.as_ref());
-        name.is_some_and(|name| name.eq_ignore_ascii_case(home))
+        name.is_some_and(|name| name.eq_ignore_ascii_case(repo_id))
     }
 }
 
@@ -189,11 +189,11 @@ impl Pull {
         }
     }
 
-    pub fn of(self, home: &str) -> PullRequest {
+    pub fn of(self, repo_id: &str) -> PullRequest {
         PullRequest {
             number: self.number,
             state: self.state(),
-            from_fork: !self.head.is_in(home),
+            from_fork: !self.head.is_in(repo_id),
             url: self.html_url,
             head: self.head.name.unwrap_or_default(),
             base: self.base.name.unwrap_or_default(),

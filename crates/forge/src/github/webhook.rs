@@ -72,7 +72,7 @@ pub fn read(event: &str, json: &[u8]) -> Result<Event, String> {
     }
 
     let payload: Payload = payload("GitHub", json)?;
-    let (home, name) = payload.repository.map_or((None, None), |repo| (repo.id, repo.full_name));
+    let (repo_id, name) = payload.repository.map_or((None, None), |repo| (repo.id, repo.full_name));
     let (name, action) = (name.unwrap_or_default(), payload.action.unwrap_or_default());
     let origin = Origin {
         provider: Provider::GitHub,
@@ -101,7 +101,7 @@ pub fn read(event: &str, json: &[u8]) -> Result<Event, String> {
             if action != "completed" {
                 return Ok(origin.ignored("not_completed"));
             }
-            origin.ended(run.ending(event, home)?)
+            origin.ended(run.ending(event, repo_id)?)
         }
     }
 }
@@ -201,8 +201,8 @@ mod tests {
 
     #[test]
     fn only_a_closed_pull_request_of_our_own_changes_its_branch() {
-        let home = json!({"full_name": "acme/shop"});
-        let closed = json!({"action": "closed", "repository": home, "pull_request": {"head": {"ref": "fix", "repo": home}}});
+        let repository = json!({"full_name": "acme/shop"});
+        let closed = json!({"action": "closed", "repository": repository, "pull_request": {"head": {"ref": "fix", "repo": repository}}});
         let with = |pointer, value| gist(read("pull_request", &edited(closed.clone(), &[(pointer, value)])));
         assert_eq!(with("/action", json!("closed")), "pull_request_closed on fix");
         assert_eq!(with("/action", json!("opened")), "unsupported_event");
@@ -240,7 +240,7 @@ mod tests {
             let mut text = failure().to_string();
             text.replace_range(at..at + 1, &with);
             if let Ok(Event::Failed(failure)) = read("workflow_run", text.as_bytes()) {
-                prop_assert_eq!(failure.home.repo.matches('/').count(), 1);
+                prop_assert_eq!(failure.repo_ref.repo.matches('/').count(), 1);
                 prop_assert!(failure.sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
             }
         }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::Shared;
 use crate::{
     ForgeError, RepoName,
-    wire::{Advice, Answer, Call, MAX_PAGES, segment},
+    wire::{Advice, Call, ForgeResponse, MAX_PAGES, segment},
 };
 
 pub(super) const DEVELOPER: &str = "the role Developer";
@@ -31,7 +31,7 @@ pub(super) struct Api {
 
 impl Shared {
     /// Any status is an answer.
-    pub(super) async fn send(&self, call: Call) -> Result<Answer, ForgeError> {
+    pub(super) async fn send(&self, call: Call) -> Result<ForgeResponse, ForgeError> {
         let base_url = &self.settings.base_url;
         let mut token = HeaderValue::from_str(self.settings.token.expose_secret()).map_err(|_| {
             ForgeError::Refused(format!(
@@ -48,7 +48,7 @@ impl Shared {
         let response = response.map_err(|error| {
             ForgeError::transport(&format!("GitLab at {base_url}, {}", call.label()), &error)
         })?;
-        Ok(Answer::new(&ADVICE, &call, http::Response::from(response)))
+        Ok(ForgeResponse::new(&ADVICE, &call, http::Response::from(response)))
     }
 
     /// Every page of a list.
@@ -74,7 +74,7 @@ impl Api {
         format!("{}/{}", self.gitlab.settings.base_url, self.repo)
     }
 
-    pub async fn open(&self, path: &str) -> Result<Answer, ForgeError> {
+    pub async fn open(&self, path: &str) -> Result<ForgeResponse, ForgeError> {
         self.gitlab.send(self.call(Method::GET, path, DEVELOPER)).await
     }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod commit;
+mod credential_check;
 mod lineage;
 mod merge;
 mod notes;
@@ -10,7 +11,6 @@ mod project;
 mod runs;
 mod shapes;
 mod signature;
-mod standing;
 pub mod webhook;
 
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use http::Method;
 use secrecy::SecretString;
 
 use crate::{
-    Forge, ForgeError, Home, MissedDelivery, Project, Provider, RepoName, Standing,
+    CredentialCheck, Forge, ForgeError, MissedDelivery, Project, Provider, RepoName, RepoRef,
     wire::{self, Call},
 };
 
@@ -56,24 +56,27 @@ impl Forge for GitLab {
         Provider::GitLab
     }
 
-    fn project(&self, home: &Home) -> Arc<dyn Project> {
-        Arc::new(api::Api { gitlab: Arc::clone(&self.0), repo: home.repo.clone() })
+    fn project(&self, repo_ref: &RepoRef) -> Arc<dyn Project> {
+        Arc::new(api::Api { gitlab: Arc::clone(&self.0), repo: repo_ref.repo.clone() })
     }
 
-    async fn standing(&self) -> Result<Standing, ForgeError> {
-        self.0.standing().await
+    async fn check_credentials(&self) -> Result<CredentialCheck, ForgeError> {
+        self.0.check_credentials().await
     }
 
     fn rate_limit_scope(&self, _: &RepoName) -> String {
         Provider::GitLab.to_string()
     }
 
-    fn run_at(&self, url: &str) -> Option<(Home, i64)> {
+    fn run_at(&self, url: &str) -> Option<(RepoRef, i64)> {
         let path = wire::path_below(&self.0.settings.base_url, url)?;
         let (repo, rest) = path.split_once("/-/pipelines/")?;
-        let home =
-            Home { provider: Provider::GitLab, repo: repo.to_owned().try_into().ok()?, installation: None };
-        Some((home, rest.split('/').next()?.parse().ok().filter(|run| *run > 0)?))
+        let repo_ref = RepoRef {
+            provider: Provider::GitLab,
+            repo: repo.to_owned().try_into().ok()?,
+            installation: None,
+        };
+        Some((repo_ref, rest.split('/').next()?.parse().ok().filter(|run| *run > 0)?))
     }
 
     /// A hook's history takes a higher role than repairs do, and a disabled hook has none.
@@ -103,9 +106,9 @@ mod tests {
     fn a_pipelines_address_is_read_below_a_sub_path() {
         let gitlab =
             GitLab::new(Settings { base_url: "https://example.com/lab".into(), token: "t".into() }).unwrap();
-        let (home, run) =
+        let (repo_ref, run) =
             gitlab.run_at("https://example.com/lab/acme/web/shop/-/pipelines/7/failures").unwrap();
-        assert_eq!((&*home.repo, run), ("acme/web/shop", 7));
+        assert_eq!((&*repo_ref.repo, run), ("acme/web/shop", 7));
         assert_eq!(gitlab.run_at("https://example.com/lab/acme/shop/-/jobs/7"), None);
     }
 }

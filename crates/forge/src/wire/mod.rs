@@ -90,7 +90,7 @@ impl Call {
     }
 }
 
-pub struct Answer {
+pub struct ForgeResponse {
     pub status: u16,
     headers: HeaderMap,
     body: BoxBody<Bytes, Box<dyn Error + Send + Sync>>,
@@ -99,7 +99,7 @@ pub struct Answer {
     needs: &'static str,
 }
 
-impl Answer {
+impl ForgeResponse {
     pub fn new<B>(advice: &'static Advice, call: &Call, response: http::Response<B>) -> Self
     where
         B: BodyExt<Data = Bytes, Error: Error + Send + Sync> + Send + Sync + 'static,

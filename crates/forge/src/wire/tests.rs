@@ -4,11 +4,11 @@ use http_body_util::Full;
 
 use super::*;
 
-fn answer(status: u16, body: impl Into<Bytes>) -> Answer {
+fn answer(status: u16, body: impl Into<Bytes>) -> ForgeResponse {
     static ADVICE: Advice =
         Advice { forge: "Forge", unauthorized: "Log in", redirected: "Moved", forbidden: str::to_uppercase };
     let response = http::Response::builder().status(status).body(Full::new(body.into())).unwrap();
-    Answer::new(&ADVICE, &Call::new(Method::GET, "/a?b".into(), "rights"), response)
+    ForgeResponse::new(&ADVICE, &Call::new(Method::GET, "/a?b".into(), "rights"), response)
 }
 
 #[test]

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Held, Shift,
+    Held, WorkerSession,
     settle::{Ended, Reporter},
 };
 use crate::{Db, Halt, Job, Lease, Watch, is_outage, pacing::Backoff};
@@ -19,7 +19,7 @@ const STRAY_PERIOD: Duration = Duration::from_secs(60);
 /// Rescans get at most this fraction (one in so many) of a connection's time.
 const RESCAN_RATION: u32 = 20;
 
-impl Shift<'_> {
+impl WorkerSession<'_> {
     pub(super) async fn claim_until(&self, stop: &CancellationToken, ended: &Ended) {
         // Behind a pooler no notification arrives, so polling is all there is.
         let poll = Duration::from_millis(if self.db().behind_pooler() { 200 } else { 1000 });
@@ -28,7 +28,7 @@ impl Shift<'_> {
         // The wait for a slot has an end, so that a full worker looks for strays too.
         while let Some(slot) = stop.run_until_cancelled(timeout(poll, self.slots.acquire())).await {
             if Instant::now() < wary_until || looked.elapsed() > STRAY_PERIOD {
-                self.release_strays().await;
+                self.release_unstarted().await;
                 looked = Instant::now();
             }
             let Ok(slot) = slot else { continue };
@@ -61,7 +61,7 @@ impl Shift<'_> {
         ended: &Ended,
         until: Instant,
     ) -> Result<bool, sqlx::Error> {
-        let shares = self.room_in_shares();
+        let shares = self.free_slots_in_shares();
         let full: Vec<_> = shares.iter().filter(|(_, room)| *room == 0).map(|(entry, _)| *entry).collect();
         // A whole claim may turn out to be of one kind.
         let most = shares.iter().map(|(_, room)| *room).filter(|room| *room > 0).fold(MAX_BATCH, usize::min);
@@ -85,7 +85,7 @@ impl Shift<'_> {
     }
 
     /// Each registry entry that has a share of the slots, and how many of those are free.
-    fn room_in_shares(&self) -> Vec<(usize, usize)> {
+    fn free_slots_in_shares(&self) -> Vec<(usize, usize)> {
         let running = |entry| self.held().values().filter(|held| held.entry == entry).count();
         let entries = self.worker.registry.entries.iter().enumerate();
         entries.filter_map(|(n, entry)| Some((n, entry.share?.saturating_sub(running(n))))).collect()
@@ -100,7 +100,7 @@ impl Shift<'_> {
         ended: &Ended,
     ) -> (usize, Result<usize, sqlx::Error>) {
         let take_suspect = alone && !self.held().values().any(|held| held.suspect);
-        let plan = self.lines().plan_claim(take_suspect, full);
+        let plan = self.cursors().plan_claim(take_suspect, full);
         let query = sqlx::query_file!(
             "sql/claim.sql",
             self.id,
@@ -115,9 +115,9 @@ impl Shift<'_> {
             Err(error) => return (wanted, Err(error)),
         };
 
-        let (mut lines, mut held) = (self.lines(), self.held());
+        let (mut cursors, mut held) = (self.cursors(), self.held());
         for batch in &batches {
-            let (entry, suspect) = lines.advance(plan.numbers[batch.line as usize - 1], batch.cursor);
+            let (entry, suspect) = cursors.advance(plan.numbers[batch.line as usize - 1], batch.cursor);
             for (n, id) in batch.ids.iter().enumerate() {
                 let lease = Lease { job: *id, token: batch.lease };
                 let watch = self.worker.watcher.as_ref().map(|watcher| watcher(lease));
@@ -148,7 +148,7 @@ impl Shift<'_> {
     }
 
     /// Runs only between claims, when `held` is complete.
-    async fn release_strays(&self) {
+    async fn release_unstarted(&self) {
         let known: Vec<i64> = self.held().keys().copied().collect();
         let released =
             sqlx::query_file_scalar!("sql/release_strays.sql", self.id, &known).fetch_one(self.db());
@@ -162,7 +162,7 @@ impl Shift<'_> {
         let db = self.db().with_timeout(Duration::from_secs(120));
         loop {
             let _ = timeout(Duration::from_secs(1), self.rescan.notified()).await;
-            let plan = self.lines().plan_rescan();
+            let plan = self.cursors().plan_rescan();
             if plan.numbers.is_empty() {
                 continue;
             }
@@ -173,7 +173,7 @@ impl Shift<'_> {
                 continue;
             };
             for first in firsts {
-                if self.lines().rewind(first.line, first.place) {
+                if self.cursors().rewind(first.line, first.place) {
                     self.wake.notify_one();
                 }
             }

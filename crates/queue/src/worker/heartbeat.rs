@@ -4,12 +4,12 @@ use std::{sync::atomic::Ordering, time::Duration};
 
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::Shift;
+use super::WorkerSession;
 use crate::is_outage;
 
 const RAN_OUT: &str = "the leases ran out before they could be renewed";
 
-impl Shift<'_> {
+impl WorkerSession<'_> {
     /// Returns, with the cause, when the leases can no longer be trusted.
     pub(super) async fn keep_leases(&self) -> &'static str {
         let (tick, validity) = (self.worker.options.tick(), self.worker.options.validity());
@@ -49,11 +49,11 @@ impl Shift<'_> {
         }
     }
 
-    pub(super) async fn tend(&self) {
+    pub(super) async fn maintain(&self) {
         loop {
             self.beat.notified().await;
             let outage = self.outage.swap(false, Ordering::Relaxed);
-            match self.tend_once(outage).await {
+            match self.maintain_once(outage).await {
                 Ok(0) => {}
                 Ok(_) => self.wake.notify_one(),
                 Err(error) if is_outage(&error) => self.outage.store(true, Ordering::Relaxed),
@@ -63,7 +63,7 @@ impl Shift<'_> {
     }
 
     /// Returns how many jobs became ready.
-    async fn tend_once(&self, outage: bool) -> Result<i64, sqlx::Error> {
+    async fn maintain_once(&self, outage: bool) -> Result<i64, sqlx::Error> {
         let ready = sqlx::query_scalar!(r#"SELECT pitcrew.tend($1) AS "ready!""#, outage)
             .fetch_one(self.db())
             .await?;

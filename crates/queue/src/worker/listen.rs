@@ -5,13 +5,13 @@ use std::{convert::Infallible, future::pending, time::Duration};
 use sqlx::{Error, Executor, postgres::PgListener};
 use tokio::time::timeout;
 
-use super::Shift;
+use super::WorkerSession;
 use crate::{CHANNEL, db::within, pacing::Backoff};
 
 /// A connection that has been quiet for this long is asked whether it is still there.
 const PROBE: Duration = Duration::from_secs(5);
 
-impl Shift<'_> {
+impl WorkerSession<'_> {
     pub(super) async fn listen(&self) {
         if self.db().behind_pooler() {
             // A pooler keeps neither a LISTEN nor a session lock: polling and the lease do their work.

@@ -1,8 +1,8 @@
 //! A worker: it signs on, works a shift until it is stopped or loses its leases, and signs off.
 
 mod claim;
+mod cursors;
 mod heartbeat;
-mod lines;
 mod listen;
 mod settle;
 
@@ -19,8 +19,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::lines::Lines;
-use crate::{Db, Lease, Registry, Watch, job::Host, persist, watch::Watcher};
+use self::cursors::Cursors;
+use crate::{Db, Lease, Registry, Watch, job::Host, retry_on_outage, watch::Watcher};
 
 /// How long a stopping worker tries to reach the database before it leaves its leases to expire.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -88,16 +88,16 @@ impl Worker {
         });
         // Only a shift that lost its leases is followed by another.
         let mut outage = false;
-        while let Some(id) = stop.run_until_cancelled(persist(|| self.sign_on())).await.transpose()? {
+        while let Some(id) = stop.run_until_cancelled(retry_on_outage(|| self.sign_on())).await.transpose()? {
             tracing::info!(worker = self.options.name, slots = self.options.slots, "worker ready");
-            Shift::new(&self, id, Arc::clone(&host), outage).work(&stop).await;
+            WorkerSession::new(&self, id, Arc::clone(&host), outage).work(&stop).await;
             outage = true;
             let out_of_time = async {
                 stop.cancelled().await;
                 tokio::time::sleep(FAREWELL).await;
             };
             tokio::select! {
-                result = persist(|| self.sign_off(id)) => result?,
+                result = retry_on_outage(|| self.sign_off(id)) => result?,
                 () = out_of_time => tracing::warn!("the database is away: jobs go back when their leases end"),
             }
             if stop.is_cancelled() {
@@ -149,14 +149,14 @@ struct Held {
 }
 
 /// One registration in `pitcrew.workers`. All its leases end together.
-struct Shift<'a> {
+struct WorkerSession<'a> {
     worker: &'a Worker,
     id: i64,
     host: Arc<Host>,
     began: Instant,
     slots: Semaphore,
     held: Mutex<HashMap<i64, Held>>,
-    lines: Mutex<Lines>,
+    cursors: Mutex<Cursors>,
     /// There may be a job to claim.
     wake: Notify,
     /// A claim came back short, so a cursor may have passed a job.
@@ -167,7 +167,7 @@ struct Shift<'a> {
     outage: AtomicBool,
 }
 
-impl<'a> Shift<'a> {
+impl<'a> WorkerSession<'a> {
     fn new(worker: &'a Worker, id: i64, host: Arc<Host>, outage: bool) -> Self {
         Self {
             worker,
@@ -176,7 +176,7 @@ impl<'a> Shift<'a> {
             began: Instant::now(),
             slots: Semaphore::new(worker.options.slots.into()),
             held: Mutex::default(),
-            lines: Mutex::new(Lines::new(&worker.registry.kinds())),
+            cursors: Mutex::new(Cursors::new(&worker.registry.kinds())),
             wake: Notify::new(),
             rescan: Notify::new(),
             beat: Notify::new(),
@@ -198,7 +198,7 @@ impl<'a> Shift<'a> {
             () = claim_then_drain => {}
             cause = self.keep_leases() => tracing::warn!(jobs = self.held().len(), "{cause}: stopping this worker's jobs"),
             () = self.settle(endings) => {}
-            () = self.tend() => {}
+            () = self.maintain() => {}
             () = self.rescan() => {}
             () = self.listen() => {}
         }
@@ -212,8 +212,8 @@ impl<'a> Shift<'a> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn lines(&self) -> MutexGuard<'_, Lines> {
-        self.lines.lock().unwrap_or_else(PoisonError::into_inner)
+    fn cursors(&self) -> MutexGuard<'_, Cursors> {
+        self.cursors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn abort_all(&self) {
@@ -221,7 +221,7 @@ impl<'a> Shift<'a> {
     }
 }
 
-impl Drop for Shift<'_> {
+impl Drop for WorkerSession<'_> {
     fn drop(&mut self) {
         self.abort_all();
     }

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
-use super::Shift;
-use crate::{Halt, Lease, persist, retry_delay};
+use super::WorkerSession;
+use crate::{Halt, Lease, retry_delay, retry_on_outage};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
@@ -48,7 +48,7 @@ impl Drop for Reporter {
     }
 }
 
-impl Shift<'_> {
+impl WorkerSession<'_> {
     /// Returns only if an ending cannot be written, which ends the shift and so hands the job back.
     pub(super) async fn settle(&self, mut endings: UnboundedReceiver<Ending>) {
         let mut batch = Vec::new();
@@ -77,11 +77,11 @@ impl Shift<'_> {
         for ending in batch {
             match &ending.outcome {
                 Ok(()) => done.entry(ending.lease.token).or_default().push(ending.lease.job),
-                Err(halt) => persist(|| self.write_halt(ending, halt)).await?,
+                Err(halt) => retry_on_outage(|| self.write_halt(ending, halt)).await?,
             }
         }
         let finish = async |(token, jobs): (i64, Vec<i64>)| {
-            persist(|| {
+            retry_on_outage(|| {
                 sqlx::query!("SELECT FROM pitcrew.finish($1, $2, 'done', NULL)", &jobs, token)
                     .execute(self.db())
             })

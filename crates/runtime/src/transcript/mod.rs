@@ -28,7 +28,7 @@ pub struct Transcript {
     pub turns: Vec<Turn>,
     pub proof: Vec<Proof>,
     /// Set once a patch has passed the clean room.
-    pub account: Option<Account>,
+    pub account: Option<FixDescription>,
     /// That patch, or else the model's work so far.
     pub diff: Option<Diff>,
     /// What the model found, where it has no fix.
@@ -54,25 +54,25 @@ pub struct Log {
 pub struct Proof {
     pub command: Redacted,
     /// `None` where it did not run.
-    pub before: Option<Verdict>,
-    pub after: Option<Verdict>,
+    pub before: Option<CheckOutcome>,
+    pub after: Option<CheckOutcome>,
 }
 
 impl Proof {
-    pub fn sides(&self) -> [Option<&Verdict>; 2] {
+    pub fn sides(&self) -> [Option<&CheckOutcome>; 2] {
         [self.before.as_ref(), self.after.as_ref()]
     }
 }
 
 #[derive(Serialize)]
-pub struct Verdict {
+pub struct CheckOutcome {
     pub passed: bool,
     pub exit: String,
     pub output: Redacted,
 }
 
 #[derive(Serialize)]
-pub struct Account {
+pub struct FixDescription {
     pub title: Option<Redacted>,
     pub cause: Option<Redacted>,
     pub summary: Redacted,
@@ -118,7 +118,7 @@ impl Transcript {
         transcript.diff = patch.filter(|it| !it.diff.is_empty()).map(|it| Diff::of(&it.diff, redactor));
         let after = fix.as_ref().map_or(&[][..], |fix| &fix.verified.checks().0);
         transcript.proof = proof(&before, after, redactor);
-        transcript.account = fix.map(|fix| account(&fix, redactor));
+        transcript.account = fix.map(|fix| fix_description(&fix, redactor));
         transcript
     }
 
@@ -143,7 +143,7 @@ fn shown(redactor: &Redactor, text: &str) -> Redacted {
 fn proof(before: &Checks, after: &[Check], redactor: &Redactor) -> Vec<Proof> {
     let verdict = |check: Option<&Check>| {
         let check = check.filter(|check| check.exit.is_some())?;
-        Some(Verdict {
+        Some(CheckOutcome {
             passed: check.passed(),
             exit: check.verdict(),
             output: shown(redactor, &check.output),
@@ -158,9 +158,9 @@ fn proof(before: &Checks, after: &[Check], redactor: &Redactor) -> Vec<Proof> {
     if is_patched { after } else { &before.0 }.iter().map(row).collect()
 }
 
-fn account(Fix { description: account, verified, .. }: &Fix, redactor: &Redactor) -> Account {
+fn fix_description(Fix { description: account, verified, .. }: &Fix, redactor: &Redactor) -> FixDescription {
     let show = |text: &str| shown(redactor, text);
-    Account {
+    FixDescription {
         title: account.title.as_deref().map(show),
         cause: account.cause.as_deref().map(show),
         summary: show(&account.summary),

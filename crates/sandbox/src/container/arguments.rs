@@ -12,7 +12,7 @@ use crate::{
 /// The engine's limit counts threads. It only has to stop a fork bomb between two looks of the watch.
 const THREADS_EACH: u64 = 16;
 
-pub(super) fn door(
+pub(super) fn forwarder(
     client: &Client,
     name: &str,
     image: &str,
@@ -32,14 +32,14 @@ pub(super) fn command(
     name: &str,
     image: &str,
     view: &View,
-    door: &str,
+    forwarder: &str,
     command: &[OsString],
 ) -> Vec<OsString> {
     let mut list = isolation(client, name, &view.mounts);
-    list.extend(words![format!("--network=container:{door}"), "--workdir", WORKSPACE]);
+    list.extend(words![format!("--network=container:{forwarder}"), "--workdir", WORKSPACE]);
     // docker takes the name along with the network, and refuses another.
     list.extend((client.settings.engine == Engine::Podman).then(|| "--hostname=sandbox".into()));
-    list.extend(client.is_rootless.then(|| format!("--userns=container:{door}").into()));
+    list.extend(client.is_rootless.then(|| format!("--userns=container:{forwarder}").into()));
     // Images point these into their own files, which are read-only here.
     let homes = [("CARGO_HOME", format!("{HOME}/.cargo").into()), ("GOPATH", format!("{HOME}/go").into())];
     for (name, value) in view.environment.iter().chain(&homes) {
@@ -55,7 +55,7 @@ fn isolation(client: &Client, name: &str, mounts: &[Mount]) -> Vec<OsString> {
     let (uid, gid) = client.user;
     let mut list = Vec::from(words!["run", "--rm", "--interactive", "--name", name, "--pull=never"]);
     list.extend(words!["--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"]);
-    // SELinux would keep a container from the room's folders and the door from its socket.
+    // SELinux would keep a container from the instance's folders and the port forwarder from its socket.
     list.extend(words!["--security-opt=label=disable", format!("--user={uid}:{gid}")]);
     list.extend(words!["--log-driver=none", "--no-healthcheck", "--stop-timeout=0"]);
     list.push(format!("--pids-limit={}", (client.max_processes * THREADS_EACH).min(1 << 22)).into());

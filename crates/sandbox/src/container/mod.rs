@@ -1,4 +1,4 @@
-//! Sandboxes that podman or docker makes: a container for each command, joined to the door's network.
+//! Sandboxes that podman or docker makes: a container for each command, joined to the port forwarder's network.
 
 mod arguments;
 mod image;
@@ -18,10 +18,10 @@ use rustix::process::{Pid, getegid, geteuid};
 use tokio::process::Command;
 
 use crate::{
-    Containers, Engine, Room, SandboxError, Settings, locked,
+    Containers, Engine, SandboxError, SandboxInstance, Settings, locked,
     process::{Init, Process},
     toolchains,
-    view::{Mount, Shown, View, owner},
+    view::{HostPaths, Mount, View, owner},
 };
 
 /// What a container says on standard error before it runs its command.
@@ -32,7 +32,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(crate) struct Client {
     pub settings: Containers,
     pub user: (u32, u32),
-    pub shown: Shown,
+    pub shown: HostPaths,
     program: PathBuf,
     is_rootless: bool,
     max_processes: u64,
@@ -77,11 +77,16 @@ impl Client {
         })
     }
 
-    pub async fn prove(&self, name: &str, id: String, room: &Room) -> Result<(), SandboxError> {
+    pub async fn prove(
+        &self,
+        name: &str,
+        id: String,
+        instance: &SandboxInstance,
+    ) -> Result<(), SandboxError> {
         if locked(&self.proven).contains(&id) {
             return Ok(());
         }
-        let cause = match room.prove().await {
+        let cause = match instance.prove().await {
             Ok(Ok(())) => {
                 locked(&self.proven).insert(id);
                 return Ok(());
@@ -99,24 +104,26 @@ impl Client {
         )))
     }
 
-    pub fn start_door(
+    pub fn start_forwarder(
         self: &Arc<Self>,
         image: &str,
         mounts: &[Mount],
         command: &[OsString],
     ) -> io::Result<Process> {
-        self.run(|name| arguments::door(self, name, image, mounts, command))
+        self.run(|name| arguments::forwarder(self, name, image, mounts, command))
     }
 
     pub fn start(
         self: &Arc<Self>,
         image: &str,
         view: &View,
-        door: &Init,
+        forwarder: &Init,
         command: &[OsString],
     ) -> io::Result<Process> {
-        let Init::Container { name: door, .. } = door else { unreachable!("a room has one kind of sandbox") };
-        self.run(|name| arguments::command(self, name, image, view, door, command))
+        let Init::Container { name: forwarder, .. } = forwarder else {
+            unreachable!("a room has one kind of sandbox")
+        };
+        self.run(|name| arguments::command(self, name, image, view, forwarder, command))
     }
 
     fn run(self: &Arc<Self>, arguments: impl FnOnce(&str) -> Vec<OsString>) -> io::Result<Process> {

@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How long an address has to itself before the next is tried too.
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_ADDRESSES: usize = 16;
-/// A look-up keeps its thread after its asker has gone, and the rooms' watches need threads too.
+/// A look-up keeps its thread after its asker has gone, and the instances' watches need threads too.
 static LOOK_UPS: Semaphore = Semaphore::const_new(64);
 
 pub(super) enum Failure {

@@ -1,4 +1,4 @@
-//! Forwards: ports on a room's loopback that each lead to one address, for clients that use no proxy.
+//! Forwards: ports on an instance's loopback that each lead to one address, for clients that use no proxy.
 
 use std::{fmt, str::FromStr};
 
@@ -19,7 +19,7 @@ pub struct Forward {
 }
 
 impl Forward {
-    /// The door has no right to a low port.
+    /// The port forwarder has no right to a low port.
     fn new(port: u16, to: Target) -> Option<Self> {
         (port >= 1024 && port != PORT).then_some(Self { port, to })
     }

@@ -20,9 +20,9 @@ pub(crate) use pump::pump;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-/// The proxy's port on a room's loopback: one that tests are unlikely to want.
+/// The proxy's port on an instance's loopback: one that tests are unlikely to want.
 const PORT: u16 = 31280;
-/// The worker's own loopback, since inside `localhost` is the room's.
+/// The worker's own loopback, since inside `localhost` is the instance's.
 const WORKER: &str = "worker.internal";
 
 #[derive(Clone, Default)]

@@ -1,4 +1,4 @@
-//! A room's proxy: it takes HTTP and CONNECT requests from the door, and judges each one.
+//! An instance's proxy: it takes HTTP and CONNECT requests from the port forwarder, and judges each one.
 
 use std::{
     collections::BTreeSet,

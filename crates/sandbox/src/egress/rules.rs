@@ -1,4 +1,4 @@
-//! Whether a room may reach a target, by its policy's list and the operator's. Nothing here touches the network.
+//! Whether an instance may reach a target, by its policy's list and the operator's. Nothing here touches the network.
 
 use std::{net::IpAddr, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! The worker's end of a port on a room's loopback: a socket in the door's folder, named after the port.
+//! The worker's end of a port on an instance's loopback: a socket in the port forwarder's folder, named after the port.
 
 use std::{
     fs::{self, File},
@@ -28,7 +28,7 @@ where
     S: Fn(UnixStream) -> F,
     F: Future<Output = Option<()>> + Send + 'static,
 {
-    // A socket's path must be short, and a room's need not be.
+    // A socket's path must be short, and an instance's need not be.
     let folder = File::open(folder)?;
     let socket = by_descriptor(&folder).join(port.to_string());
     let listener = UnixListener::bind(&socket)?;

@@ -57,7 +57,7 @@ impl<'a> Copier<'a> {
     }
 
     /// A copy is no command, so no watch would stop it from filling the volume.
-    fn make_room(&mut self, bytes: u64) -> io::Result<()> {
+    fn reserve_space(&mut self, bytes: u64) -> io::Result<()> {
         self.written += bytes;
         if self.written > 16 << 20
             && Volume::of(&super::by_descriptor(&self.to)).without(std::mem::take(&mut self.written)).is_low()
@@ -107,7 +107,7 @@ impl<'a> Copier<'a> {
                         return Ok(());
                     }
                 }
-                self.make_room(stat.st_blocks as u64 * 512)?;
+                self.reserve_space(stat.st_blocks as u64 * 512)?;
                 unlocked(from, name, stat, Mode::RUSR, || {
                     let flags = OFlags::NOFOLLOW | OFlags::CLOEXEC;
                     // It may have become a pipe.

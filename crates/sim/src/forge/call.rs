@@ -9,7 +9,7 @@ use super::state::Hub;
 use crate::server::header;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Door {
+pub enum Interface {
     Rest,
     Git,
     Browser,
@@ -17,7 +17,7 @@ pub enum Door {
 
 pub struct Call {
     pub method: String,
-    pub door: Door,
+    pub interface: Interface,
     /// Path and query as sent, below the API's root, or else the site's.
     pub target: String,
     pub query: Vec<(String, String)>,
@@ -53,10 +53,10 @@ impl Call {
         let decode = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
         Some(Self {
             method: head.method.to_string(),
-            door: match (is_rest, is_git) {
-                (true, _) => Door::Rest,
-                (_, true) => Door::Git,
-                _ => Door::Browser,
+            interface: match (is_rest, is_git) {
+                (true, _) => Interface::Rest,
+                (_, true) => Interface::Git,
+                _ => Interface::Browser,
             },
             segments: path.split('/').skip(1).map(decode).collect(),
             query: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
@@ -73,8 +73,8 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        match self.door {
-            Door::Git => self.target.ends_with("git-receive-pack"),
+        match self.interface {
+            Interface::Git => self.target.ends_with("git-receive-pack"),
             _ => self.method != "GET" && self.path().last() != Some(&"access_tokens"),
         }
     }

@@ -11,7 +11,7 @@ use axum::{
 
 use super::{
     Fault, Kind, When,
-    call::{Call, Door},
+    call::{Call, Interface},
     github, gitlab, smart_http,
     state::Hub,
 };
@@ -29,7 +29,7 @@ pub async fn receive(hub: Arc<Hub>, request: extract::Request) -> Response {
     let Ok(body) = to_bytes(body, usize::MAX).await else { return StatusCode::BAD_REQUEST.into_response() };
     let Some(call) = Call::new(&hub, head, body) else { return StatusCode::NOT_FOUND.into_response() };
     // Git asks without credentials first. That probe must not use up a fault or a gate.
-    if call.door == Door::Git && call.header("authorization").is_none() {
+    if call.interface == Interface::Git && call.header("authorization").is_none() {
         return smart_http::challenge(hub.kind);
     }
     *hub.writes.lock() += usize::from(call.is_write());
@@ -49,7 +49,7 @@ async fn answer(hub: &Arc<Hub>, call: &Call) -> Response {
         }
         Some(fault) => fault.response(hub.kind),
     };
-    if call.door == Door::Rest {
+    if call.interface == Interface::Rest {
         let status = response.status().as_u16();
         hub.requests.lock().push(Request { method: call.method.clone(), path: call.target.clone(), status });
         if hub.kind == Kind::GitHub {
@@ -63,12 +63,12 @@ async fn answer(hub: &Arc<Hub>, call: &Call) -> Response {
 }
 
 async fn take_effect(hub: &Arc<Hub>, call: &Call) -> Response {
-    match (call.door, hub.kind) {
-        (Door::Git, _) => smart_http::answer(hub, call).await,
-        (Door::Rest, Kind::GitHub) => github::answer(hub, call).await.into_response(),
-        (Door::Rest, Kind::GitLab) => gitlab::answer(hub, call).await.into_response(),
-        (Door::Browser, Kind::GitHub) => github::manifest::submit(hub, call),
-        (Door::Browser, Kind::GitLab) => StatusCode::NOT_FOUND.into_response(),
+    match (call.interface, hub.kind) {
+        (Interface::Git, _) => smart_http::answer(hub, call).await,
+        (Interface::Rest, Kind::GitHub) => github::answer(hub, call).await.into_response(),
+        (Interface::Rest, Kind::GitLab) => gitlab::answer(hub, call).await.into_response(),
+        (Interface::Browser, Kind::GitHub) => github::manifest::submit(hub, call),
+        (Interface::Browser, Kind::GitLab) => StatusCode::NOT_FOUND.into_response(),
     }
 }
 

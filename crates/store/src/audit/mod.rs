@@ -3,7 +3,7 @@
 mod verify;
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 use serde::Serialize;
 
 pub use self::verify::{Head, State, Verdict, verify};
@@ -68,7 +68,7 @@ pub async fn begin_call(db: &Db, Lease { job, token }: Lease, step: &str, about:
         )
         .execute(db)
     };
-    persist(begin).await.map(drop)
+    retry_on_outage(begin).await.map(drop)
 }
 
 /// Seals one batch, unless another replica is at it. Returns how many entries that was.
@@ -78,7 +78,7 @@ pub async fn seal(db: &Db) -> sqlx::Result<i32> {
 
 /// The head for publishing, which covers what is committed by now. `None` while nothing is sealed.
 pub async fn head(db: &Db) -> sqlx::Result<Option<String>> {
-    persist(|| sqlx::query_scalar!("SELECT pitcrew.audit_head()").fetch_one(db)).await
+    retry_on_outage(|| sqlx::query_scalar!("SELECT pitcrew.audit_head()").fetch_one(db)).await
 }
 
 /// The newest first. With `before`, the sealed ones below that number; else those that wait for the sealer too.
@@ -103,7 +103,7 @@ pub async fn expire(db: &Db, Lease { job, token }: Lease, days: i32) -> sqlx::Re
         .fetch_one(db)
     };
     let mut deleted = 0;
-    while let more @ 1.. = persist(batch).await? {
+    while let more @ 1.. = retry_on_outage(batch).await? {
         deleted += more;
     }
     Ok(deleted)

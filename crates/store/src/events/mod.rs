@@ -4,7 +4,7 @@ mod event;
 
 use std::time::Duration;
 
-use pitcrew_queue::{Db, persist};
+use pitcrew_queue::{Db, retry_on_outage};
 use serde_json::json;
 
 pub use self::event::{Event, EventId};
@@ -83,7 +83,7 @@ impl Reader {
     pub async fn next(&mut self, follow: bool) -> sqlx::Result<Option<Vec<Event>>> {
         loop {
             let (Page { events, rest }, last) = match follow {
-                true => persist(|| self.read()).await?,
+                true => retry_on_outage(|| self.read()).await?,
                 false => self.read().await?,
             };
             self.last = last;

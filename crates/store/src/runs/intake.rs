@@ -62,7 +62,7 @@ pub struct Alert {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Fate {
+pub enum AlertOutcome {
     Accepted,
     /// Over budget: its run only says so.
     Refused,
@@ -79,13 +79,15 @@ pub enum Fate {
 }
 
 pub struct Received {
-    pub fate: Fate,
+    pub fate: AlertOutcome,
     pub session_key: Option<String>,
     pub run_id: Option<i64>,
     pub turn_id: Option<i64>,
 }
 
 pub async fn receive(db: &Db, alert: &Alert) -> sqlx::Result<Received> {
+    // The query names the column's type.
+    use AlertOutcome as Fate;
     sqlx::query_as!(
         Received,
         r#"SELECT verdict AS "fate!: Fate", session_key, run_id, turn_id FROM pitcrew.receive_alert($1)"#,

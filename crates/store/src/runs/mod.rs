@@ -1,5 +1,6 @@
 //! Runs, as people and programs read them.
 
+pub mod console;
 pub mod intake;
 pub mod turn;
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::types::Json;
@@ -28,7 +28,7 @@ pub struct Assignment {
 
 /// `None` if retention has taken its run.
 pub async fn assignment(db: &Db, job: i64) -> sqlx::Result<Option<Assignment>> {
-    let row = persist(|| {
+    let row = retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT to_jsonb(it) AS "row!: Json<Assignment>" FROM (
                    SELECT run_id, session_key, origin, title, cause, message, timeout_seconds, refusal,
@@ -43,7 +43,7 @@ pub async fn assignment(db: &Db, job: i64) -> sqlx::Result<Option<Assignment>> {
 
 /// Each step's name and JSON.
 pub async fn steps(db: &Db, job: i64) -> sqlx::Result<BTreeMap<String, String>> {
-    let rows = persist(|| {
+    let rows = retry_on_outage(|| {
         sqlx::query!("SELECT name, result FROM pitcrew.job_steps WHERE job_id = $1", job).fetch_all(db)
     });
     Ok(rows.await?.into_iter().map(|row| (row.name, row.result)).collect())
@@ -51,7 +51,7 @@ pub async fn steps(db: &Db, job: i64) -> sqlx::Result<BTreeMap<String, String>> 
 
 /// The time that its finished steps took. Those of roles, which are numbered from 1001, lie within the lead's.
 pub async fn worked(db: &Db, job: i64) -> sqlx::Result<Duration> {
-    let ms = persist(|| {
+    let ms = retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT coalesce(sum(took_ms), 0)::bigint AS "ms!" FROM pitcrew.job_steps WHERE job_id = $1 AND name !~ '^turn \d{4}'"#,
             job
@@ -83,7 +83,7 @@ pub struct Ending {
 }
 
 pub async fn end(db: &Db, Lease { job, token }: Lease, ending: &Ending) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.end_turn($1, $3) WHERE pitcrew.hold_lease($1, $2)",
             job,
@@ -101,7 +101,7 @@ pub async fn note_gap(
     Lease { job, token }: Lease,
     [kind, name, answers]: [&str; 3],
 ) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "INSERT INTO pitcrew.gaps AS g SELECT run_id, $3, left($4, 300), left($5, 1000)
              FROM pitcrew.run_turns WHERE job_id = $1 AND pitcrew.hold_lease($1, $2)
@@ -128,7 +128,7 @@ pub struct EarlierReport {
 
 /// The newest answers of other runs on the same alert.
 pub async fn earlier_reports(db: &Db, run: i64, limit: i64) -> sqlx::Result<Vec<EarlierReport>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             EarlierReport,
             r#"SELECT r.answered_at AS "answered_at!", t.text AS "text!", r.ruling,
@@ -146,7 +146,7 @@ pub async fn earlier_reports(db: &Db, run: i64, limit: i64) -> sqlx::Result<Vec<
 
 /// A line on each of the newest repairs, with what became of its fix, in repositories whose name holds `repo`.
 pub async fn recent_changes(db: &Db, hours: i32, repo: &str) -> sqlx::Result<Vec<String>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT concat_ws(' | ', to_char(finished_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'),
                           provider || ':' || repo, 'branch ' || branch, 'commit ' || left(sha, 12), outcome, left(reason, 300),

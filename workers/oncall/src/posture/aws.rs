@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Finding, probe::Probe};
+use super::{PostureFinding, probe::Probe};
 
 const CREDENTIALS: [&str; 6] = [
     "AWS_ACCESS_KEY_ID",
@@ -42,12 +42,12 @@ struct Decision {
     eval_decision: String,
 }
 
-pub(super) async fn ask(probe: &Probe<'_>) -> Result<Finding, String> {
+pub(super) async fn ask(probe: &Probe<'_>) -> Result<PostureFinding, String> {
     if CREDENTIALS.iter().all(|name| probe.variable(name).is_none()) && !probe.has_file_named(".aws") {
-        return Ok(Finding::default());
+        return Ok(PostureFinding::default());
     }
     let arn: String = call(probe, &["sts", "get-caller-identity", "--query=Arn"]).await?;
-    let mut finding = Finding { identities: vec![arn.clone()], ..Finding::default() };
+    let mut finding = PostureFinding { identities: vec![arn.clone()], ..PostureFinding::default() };
     if arn.split(':').nth(5) == Some("root") {
         finding.allowed.push("everything, as the account's root user".into());
         return Ok(finding.judged());

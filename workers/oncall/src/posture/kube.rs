@@ -4,7 +4,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Finding, probe::Probe};
+use super::{PostureFinding, probe::Probe};
 
 /// Every authorizer answers these, a cloud's too, but only for the context's own namespace.
 const QUESTIONS: [&str; 8] = [
@@ -45,14 +45,16 @@ struct Rule {
     resources: Vec<String>,
 }
 
-pub(super) async fn ask(probe: &Probe<'_>) -> Result<Finding, String> {
+pub(super) async fn ask(probe: &Probe<'_>) -> Result<PostureFinding, String> {
     if probe.variable("KUBECONFIG").is_none() && !probe.has_file_named("kube") {
-        return Ok(Finding::default());
+        return Ok(PostureFinding::default());
     }
     let contexts = probe.run(&["kubectl", "config", "get-contexts", "--output=name"], "").await;
     let contexts = contexts.map_err(|said| probe.explain("kubectl", &said))?;
-    let mut finding =
-        Finding { identities: contexts.lines().map(String::from).collect(), ..Finding::default() };
+    let mut finding = PostureFinding {
+        identities: contexts.lines().map(String::from).collect(),
+        ..PostureFinding::default()
+    };
     if !(1..=MAX_CONTEXTS).contains(&finding.identities.len()) {
         return Err(format!(
             "kubectl finds {} contexts, and 1 to {MAX_CONTEXTS} can be checked. List KUBECONFIG in \
@@ -78,10 +80,10 @@ struct Context<'a> {
 }
 
 /// What is allowed and should not be, or why that is not known.
-type Answer = Result<Vec<String>, String>;
+type Permissions = Result<Vec<String>, String>;
 
 impl Context<'_> {
-    async fn answers(&self) -> Vec<Answer> {
+    async fn answers(&self) -> Vec<Permissions> {
         // Alone, since it fills kubectl's cache for the rest, or shows that the cluster is away.
         let mut answers = vec![self.can_i(QUESTIONS[0]).await];
         if answers[0].is_err() {
@@ -105,7 +107,7 @@ impl Context<'_> {
         answers
     }
 
-    async fn can_i(&self, question: &str) -> Answer {
+    async fn can_i(&self, question: &str) -> Permissions {
         let words: Vec<_> =
             ["kubectl", &self.flag, "auth", "can-i"].into_iter().chain(question.split(' ')).collect();
         // kubectl says no with exit code 1, and also about a resource that it could not look up.
@@ -119,7 +121,7 @@ impl Context<'_> {
         }
     }
 
-    async fn rules(&self, namespace: &str) -> Answer {
+    async fn rules(&self, namespace: &str) -> Permissions {
         let request = json!({
             "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectRulesReview", "spec": {"namespace": namespace},
         });
@@ -140,6 +142,6 @@ impl Context<'_> {
     }
 }
 
-async fn several(questions: Vec<impl Future<Output = Answer>>) -> Vec<Answer> {
+async fn several(questions: Vec<impl Future<Output = Permissions>>) -> Vec<Permissions> {
     stream::iter(questions).buffered(AT_ONCE).collect().await
 }

@@ -12,14 +12,14 @@ use pitcrew_sandbox::Needs;
 use serde::{Deserialize, Serialize};
 
 use self::probe::Probe;
-use crate::RunContext;
+use crate::InvestigationContext;
 
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// From the best to the worst: the whole gets the worst of its parts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Verdict {
+enum PostureVerdict {
     #[default]
     NoCredentials,
     ReadonlyConfirmed,
@@ -29,8 +29,8 @@ enum Verdict {
 
 /// What one provider said of the credentials.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Finding {
-    verdict: Verdict,
+struct PostureFinding {
+    verdict: PostureVerdict,
     /// Contexts or ARNs.
     identities: Vec<String>,
     /// What they may do, and should not.
@@ -39,16 +39,16 @@ struct Finding {
     errors: Vec<String>,
 }
 
-impl Finding {
+impl PostureFinding {
     fn failed(cause: String) -> Self {
         Self { errors: vec![cause], ..Self::default() }.judged()
     }
 
     fn judged(mut self) -> Self {
         self.verdict = match (self.allowed.is_empty(), self.errors.is_empty()) {
-            (false, _) => Verdict::WiderThanDeclared,
-            (true, false) => Verdict::Unverifiable,
-            (true, true) => Verdict::ReadonlyConfirmed,
+            (false, _) => PostureVerdict::WiderThanDeclared,
+            (true, false) => PostureVerdict::Unverifiable,
+            (true, true) => PostureVerdict::ReadonlyConfirmed,
         };
         self.allowed.truncate(50);
         self.errors.dedup();
@@ -73,24 +73,24 @@ struct Reach {
 pub struct Posture {
     checked_at: DateTime<Utc>,
     bash_guard: String,
-    verdict: Verdict,
-    kube: Finding,
-    aws: Finding,
+    verdict: PostureVerdict,
+    kube: PostureFinding,
+    aws: PostureFinding,
     /// Only a worker knows it.
     reach: Option<Reach>,
 }
 
 impl Posture {
     pub fn unverifiable(cause: String) -> Self {
-        let finding = Finding::failed(cause);
+        let finding = PostureFinding::failed(cause);
         Self::new(finding.clone(), finding, None)
     }
 
-    fn new(kube: Finding, aws: Finding, reach: Option<Reach>) -> Self {
+    fn new(kube: PostureFinding, aws: PostureFinding, reach: Option<Reach>) -> Self {
         let has_others = reach.as_ref().is_some_and(|it| !it.variables.is_empty() || !it.files.is_empty());
         let verdict = match kube.verdict.max(aws.verdict) {
             // Such as a database's password, about which nobody was asked.
-            Verdict::NoCredentials if has_others => Verdict::Unverifiable,
+            PostureVerdict::NoCredentials if has_others => PostureVerdict::Unverifiable,
             worst => worst,
         };
         Self { checked_at: Utc::now(), bash_guard: "readonly".into(), verdict, kube, aws, reach }
@@ -107,13 +107,13 @@ impl PostureJob {
 
 impl Task for PostureJob {
     const KIND: &'static str = "posture";
-    type Context = RunContext;
+    type Context = InvestigationContext;
 
-    async fn run(self, job: Job, context: Arc<RunContext>) -> Result<(), Halt> {
+    async fn run(self, job: Job, context: Arc<InvestigationContext>) -> Result<(), Halt> {
         let check = async {
             let (findings, reach) = tokio::join!(context.ask(&job), context.reach());
             let (kube, aws) = findings.unwrap_or_else(|cause| {
-                let finding = Finding::failed(context.kit.redactor.redact(cause).into());
+                let finding = PostureFinding::failed(context.services.redactor.redact(cause).into());
                 (finding.clone(), finding)
             });
             Ok::<_, Halt>(Posture::new(kube, aws, Some(reach)))
@@ -122,13 +122,14 @@ impl Task for PostureJob {
     }
 }
 
-impl RunContext {
-    async fn ask(&self, job: &Job) -> Result<(Finding, Finding), String> {
+impl InvestigationContext {
+    async fn ask(&self, job: &Job) -> Result<(PostureFinding, PostureFinding), String> {
         let folder = self.folder.for_job(job.lease);
         let needs = Needs { access: Some(self.access.clone()), ..Needs::default() };
         let place = folder.join("room").map_err(|error| error.to_string())?;
-        let room = self.kit.sandbox.room(place, &needs).await.map_err(|error| error.to_string())?;
-        let probe = Probe { room, access: &self.access, redactor: &self.kit.redactor };
+        let instance =
+            self.services.sandbox.instance(place, &needs).await.map_err(|error| error.to_string())?;
+        let probe = Probe { instance, access: &self.access, redactor: &self.services.redactor };
         Ok(tokio::join!(in_time(kube::ask(&probe)), in_time(aws::ask(&probe))))
     }
 
@@ -142,12 +143,12 @@ impl RunContext {
             files: access.files.iter().map(|path| path.display().to_string()).collect(),
             prometheus: self.prometheus.as_ref().map(|it| it.url().to_string()),
             mcp_tools: tools.into_iter().map(|tool| tool.name).collect(),
-            mcp_errors: errors.iter().map(|error| self.kit.redactor.redact(error).into()).collect(),
+            mcp_errors: errors.iter().map(|error| self.services.redactor.redact(error).into()).collect(),
         }
     }
 }
 
-async fn in_time(asking: impl Future<Output = Result<Finding, String>>) -> Finding {
+async fn in_time(asking: impl Future<Output = Result<PostureFinding, String>>) -> PostureFinding {
     let late = |_| Err(format!("the questions took over {} seconds", PATIENCE.as_secs()));
-    tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(late).unwrap_or_else(Finding::failed)
+    tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(late).unwrap_or_else(PostureFinding::failed)
 }

@@ -1,9 +1,9 @@
-//! Asking a provider's own client a question, from a room like a run's.
+//! Asking a provider's own client a question, from an instance like a run's.
 
 use std::time::Duration;
 
 use pitcrew_logs::Redactor;
-use pitcrew_sandbox::{Access, Command, Room};
+use pitcrew_sandbox::{Access, Command, SandboxInstance};
 use serde::de::DeserializeOwned;
 
 /// Warnings would spoil an answer, so standard error is shown only after a failure.
@@ -12,7 +12,7 @@ const MAX_BYTES: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub(super) struct Probe<'a> {
-    pub room: Room,
+    pub instance: SandboxInstance,
     pub access: &'a Access,
     pub redactor: &'a Redactor,
 }
@@ -30,7 +30,7 @@ impl Probe<'_> {
     pub async fn run(&self, words: &[&str], input: &str) -> Result<String, String> {
         let (input, time) = (input.as_bytes(), Some(PATIENCE));
         let command = Command { arguments: words, input, keep: MAX_BYTES, time, ..Command::new(SCRIPT) };
-        let output = self.room.run(command).await.map_err(|error| error.to_string())?;
+        let output = self.instance.run(command).await.map_err(|error| error.to_string())?;
         let text = String::from_utf8_lossy(&output.bytes).trim().to_owned();
         match output.exit.passed() {
             true if output.cut == 0 => Ok(text),
@@ -50,7 +50,7 @@ impl Probe<'_> {
     /// A client's complaint as it may be stored, with the cure for each host that was refused meanwhile.
     pub fn explain(&self, program: &str, said: &str) -> String {
         let said = String::from(self.redactor.redact(said).cut(600, 0));
-        let cures = self.room.take_refusals().into_iter().map(|refusal| format!(" {}", refusal.cure));
+        let cures = self.instance.take_refusals().into_iter().map(|refusal| format!(" {}", refusal.cure));
         format!("{program}: {said}{}", cures.collect::<String>())
     }
 }

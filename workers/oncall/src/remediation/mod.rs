@@ -11,7 +11,7 @@ use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_store::remediations::{self, Begun, Ran, Remediation, State};
 use serde::{Deserialize, Serialize};
 
-pub use self::watch::Watch;
+pub use self::watch::RemediationWatchJob;
 use crate::procedure::{Allowlists, Step};
 
 /// How long after a command's timeout its result may still be on its way.
@@ -56,19 +56,19 @@ pub fn steps_of(remediation: &Remediation) -> Result<Vec<Step>, String> {
 
 /// `pitcrew.decide` writes this payload.
 #[derive(Serialize, Deserialize)]
-pub struct Remediate {
+pub struct RemediationJob {
     remediation: i64,
 }
 
 /// What a command's step stores.
 #[derive(Serialize, Deserialize)]
-struct Done {
+struct CommandOutcome {
     /// `None` if the remediation had ended.
     exit: Option<i32>,
     result: ToolResult,
 }
 
-impl Task for Remediate {
+impl Task for RemediationJob {
     const KIND: &'static str = "remediation";
     type Context = RemediationContext;
 
@@ -83,7 +83,7 @@ impl Task for Remediate {
                 let text = ran.map_or("not run".into(), |it| {
                     format!("{}: exit {}\n{}", step.command, it.exit, it.output)
                 });
-                Ok::<_, Halt>(Done { exit, result: ToolResult { text, is_error: exit != Some(0) } })
+                Ok::<_, Halt>(CommandOutcome { exit, result: ToolResult { text, is_error: exit != Some(0) } })
             };
             let failure = match job.step(&format!("command {number}"), work).await?.exit {
                 Some(0) => continue,
@@ -104,7 +104,7 @@ impl Task for Remediate {
     }
 }
 
-impl Remediate {
+impl RemediationJob {
     /// The command's result, whether this lease or an earlier one ran it.
     async fn once(
         &self,

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 /// `pitcrew.end_remediation` writes this payload.
 #[derive(Serialize, Deserialize)]
-pub struct Watch {
+pub struct RemediationWatchJob {
     remediation: i64,
 }
 
-impl Task for Watch {
+impl Task for RemediationWatchJob {
     const KIND: &'static str = "watch";
     type Context = ();
 

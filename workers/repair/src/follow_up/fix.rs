@@ -6,17 +6,17 @@ use pitcrew_forge::{CommitSha, Failure, PipelineState, PullRequest, PullRequestS
 use pitcrew_policy::Mode;
 use pitcrew_queue::Halt;
 use pitcrew_store::{
-    followed, patches,
+    follow_ups, patches,
     repairs::{self, Outcome},
 };
 
-use super::{Cause, Look, Next, SHORTEST_WAIT};
+use super::{Cause, FollowUpPass, Next, SHORTEST_WAIT};
 use crate::{
     repair::{Continuation, RepairJob, safe_prose},
     stop::Stop,
 };
 
-pub(super) enum Verdict {
+pub(super) enum CiVerdict {
     Green,
     /// Not empty.
     Red(Vec<Signal>),
@@ -27,9 +27,9 @@ pub(super) enum Verdict {
     },
 }
 
-impl Look<'_> {
+impl FollowUpPass<'_> {
     pub(super) async fn at_pull_request(&self) -> Result<Next, Stop> {
-        let (repair, forge) = (self.repair, self.site.forge().await?);
+        let (repair, forge) = (self.repair, self.client.forge().await?);
         let pull_request =
             forge.pull_request(repair.pull_request.unwrap_or_default().cast_unsigned()).await?;
         let url = &pull_request.url;
@@ -42,27 +42,27 @@ impl Look<'_> {
             }
             PullRequestState::Open => {}
         }
-        let [base, Some(head)] = self.site.heads([&repair.branch, &pull_request.head]).await? else {
+        let [base, Some(head)] = self.client.heads([&repair.branch, &pull_request.head]).await? else {
             return Ok(Next::AwaitNews);
         };
         let is_ours = repair.fix_sha.as_deref() == Some(&*head);
         let merges = is_ours && repair.trusted && repair.mode.as_deref() == Some(Mode::AutoMerge.name());
         let has_moved = base.as_deref() != Some(&*repair.sha);
         if (self.cause != Cause::Fix || has_moved || merges)
-            && let Some(reason) = self.green_without_us(base.as_ref()).await?
+            && let Some(reason) = self.passed_without_fix(base.as_ref()).await?
         {
             return self.conclude(Outcome::Closed, &reason).await;
         }
 
         let verdict = self.judge(&self.signals(&pull_request.head, &head, Some(pull_request.number)).await?);
-        if matches!(verdict, Verdict::Green) {
-            followed::note_green(self.site.job.db(), self.site.job.lease, repair.id).await?;
+        if matches!(verdict, CiVerdict::Green) {
+            follow_ups::note_green(self.client.job.db(), self.client.job.lease, repair.id).await?;
         }
         if merges && let Some(next) = self.merge(&pull_request, &head, base.as_ref(), &verdict).await? {
             return Ok(next);
         }
         // One that may yet be merged stays, or on a busy branch none would ever be.
-        let may_merge = merges && matches!(verdict, Verdict::Open { .. });
+        let may_merge = merges && matches!(verdict, CiVerdict::Open { .. });
         if let Some(newer) = repair.newer_pull_request.as_ref().filter(|_| is_ours && !may_merge) {
             return self
                 .conclude(
@@ -72,30 +72,30 @@ impl Look<'_> {
                 .await;
         }
         match verdict {
-            Verdict::Green => {
+            CiVerdict::Green => {
                 let whose = if is_ours { "" } else { ", with a person's commits on top" };
                 self.advance(Outcome::Verified, &format!("CI is green on {url}{whose}")).await?;
                 Ok(Next::AwaitNews)
             }
-            Verdict::Red(failed) => self.try_again(&pull_request, head, failed).await,
-            Verdict::Open { why, started } => self.wait(Outcome::Published, &why, started).await,
+            CiVerdict::Red(failed) => self.try_again(&pull_request, head, failed).await,
+            CiVerdict::Open { why, started } => self.wait(Outcome::Published, &why, started).await,
         }
     }
 
     /// Red here is a failure of the branch like any other, and its own webhook starts the next repair.
     pub(super) async fn at_pushed_commit(&self) -> Result<Next, Stop> {
-        let (repair, job) = (self.repair, self.site.job);
+        let (repair, job) = (self.repair, self.client.job);
         let Some(Ok(sha)) = repair.fix_sha.clone().map(CommitSha::try_from) else { return Ok(Next::Release) };
         let (audience, commit) = (repair.audience.map(i64::cast_unsigned), sha.short());
         match self.judge(&self.signals(&repair.branch, &sha, audience).await?) {
-            Verdict::Green => {
+            CiVerdict::Green => {
                 self.conclude(
                     Outcome::Verified,
                     &format!("CI is green on {commit}, which was pushed to {}", repair.branch),
                 )
                 .await
             }
-            Verdict::Red(failed) => {
+            CiVerdict::Red(failed) => {
                 patches::forget(job.db(), job.lease, repair.id).await?;
                 self.conclude(
                     Outcome::Pushed,
@@ -103,36 +103,36 @@ impl Look<'_> {
                 )
                 .await
             }
-            Verdict::Open { why, started } => match self.wait(Outcome::Pushed, &why, started).await? {
+            CiVerdict::Open { why, started } => match self.wait(Outcome::Pushed, &why, started).await? {
                 Next::AwaitNews => Ok(Next::Release),
                 next => Ok(next),
             },
         }
     }
 
-    fn judge(&self, signals: &[Signal]) -> Verdict {
+    fn judge(&self, signals: &[Signal]) -> CiVerdict {
         let first = |state| signals.iter().find(|signal| signal.state == state);
         if first(PipelineState::Failed).is_some() {
-            Verdict::Red(
+            CiVerdict::Red(
                 signals.iter().filter(|signal| signal.state == PipelineState::Failed).cloned().collect(),
             )
         } else if let Some(unfinished) = first(PipelineState::Running).or(first(PipelineState::Undecided)) {
-            Verdict::Open {
+            CiVerdict::Open {
                 why: format!("CI did not finish: {} has neither passed nor failed", unfinished.name),
                 started: true,
             }
         } else if first(PipelineState::Passed).is_none() {
-            Verdict::Open { why: "CI did not run".into(), started: false }
+            CiVerdict::Open { why: "CI did not run".into(), started: false }
         } else if let Some(missing) = self.not_passed(signals) {
-            Verdict::Open { why: format!("CI did not run {missing}, which is what failed"), started: false }
+            CiVerdict::Open { why: format!("CI did not run {missing}, which is what failed"), started: false }
         } else {
-            Verdict::Green
+            CiVerdict::Green
         }
     }
 
     async fn wait(&self, outcome: Outcome, why: &str, started: bool) -> Result<Next, Stop> {
         let (rules, waited) =
-            (&self.site.context.rules, Duration::from_secs_f64(self.repair.seconds_since_end.max(0.0)));
+            (&self.client.context.rules, Duration::from_secs_f64(self.repair.seconds_since_end.max(0.0)));
         let left = if started { rules.ci_end } else { rules.ci_start }.saturating_sub(waited);
         if !left.is_zero() {
             return Ok(Next::AwaitCi(left.min(SHORTEST_WAIT.max(waited / 2))));
@@ -141,7 +141,7 @@ impl Look<'_> {
         }
         let fix =
             self.repair.pull_request_url.as_ref().or(self.repair.fix_sha.as_ref()).map_or("", String::as_str);
-        self.tell(&format!(
+        self.post_status(&format!(
             "**Pitcrew has a fix,** which CI has not confirmed: {fix}\n\n{}.",
             safe_prose(why)
         ))
@@ -156,26 +156,26 @@ impl Look<'_> {
         head: CommitSha,
         failed: Vec<Signal>,
     ) -> Result<Next, Stop> {
-        let (repair, job) = (self.repair, self.site.job);
+        let (repair, job) = (self.repair, self.client.job);
         self.advance(Outcome::Published, &format!("{} failed on {}", failed[0].name, pull_request.url))
             .await?;
         patches::forget(job.db(), job.lease, repair.id).await?;
         let mut new = None;
         for pipeline in failed.into_iter().filter_map(|signal| signal.pipeline) {
-            if !repairs::is_covered(job.db(), repair.subject(), pipeline.id, pipeline.attempt).await? {
+            if !repairs::is_handled(job.db(), repair.subject(), pipeline.id, pipeline.attempt).await? {
                 new = Some(pipeline);
             }
         }
         let Some(pipeline) = new else { return Ok(Next::AwaitNews) };
         let continues = Continuation::of(repair, &head);
         let failure = Failure {
-            home: self.site.home.clone(),
+            repo_ref: self.client.repo_ref.clone(),
             branch: pull_request.head.clone(),
             sha: head,
             pipeline: Some(pipeline),
         };
         let next = RepairJob { continues, ..RepairJob::new(failure) };
-        match next.start(job.db(), Some(job.lease), self.site.context.rules.per_repo).await? {
+        match next.start(job.db(), Some(job.lease), self.client.context.rules.per_repo).await? {
             Some(_) => Ok(Next::AwaitNews),
             None => Err(Halt::Snooze(Duration::from_secs(5), "another attempt is under way".into()).into()),
         }

@@ -11,23 +11,23 @@ use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::Halt;
 use pitcrew_store::repairs::Outcome;
 
-use super::{Look, Next, fix::Verdict};
+use super::{FollowUpPass, Next, fix::CiVerdict};
 use crate::{repair::safe_prose, stop::Stop};
 
 /// How long a forge may take to work out whether it can merge.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
-impl Look<'_> {
+impl FollowUpPass<'_> {
     /// `None` if it is not the time to.
     pub(super) async fn merge(
         &self,
         pull_request: &PullRequest,
         head: &CommitSha,
         base: Option<&CommitSha>,
-        verdict: &Verdict,
+        verdict: &CiVerdict,
     ) -> Result<Option<Next>, Stop> {
-        let is_green = matches!(verdict, Verdict::Green);
-        if matches!(verdict, Verdict::Red(_)) || !(is_green || self.site.context.rules.merge_without_ci) {
+        let is_green = matches!(verdict, CiVerdict::Green);
+        if matches!(verdict, CiVerdict::Red(_)) || !(is_green || self.client.context.rules.merge_without_ci) {
             return Ok(None);
         }
         // Read again, since people change their minds while CI runs.
@@ -38,7 +38,7 @@ impl Look<'_> {
         let (url, ci) = (&pull_request.url, if is_green { "CI is green" } else { "the policy needs no CI" });
         let obstacle = match self.objection(&policy, pull_request, base).await? {
             Some(objection) => objection,
-            None => match self.site.forge_for_effect().await?.merge(pull_request.number, head).await {
+            None => match self.client.forge_for_effect().await?.merge(pull_request.number, head).await {
                 Ok(Merge::Merged) => {
                     return self
                         .conclude(Outcome::Merged, &format!("merged {url} at {}: {ci}", head.short()))
@@ -48,7 +48,7 @@ impl Look<'_> {
                 Ok(Merge::Moved) => return Ok(Some(Next::AwaitNews)),
                 Ok(Merge::NotYet) => {
                     let began =
-                        self.site.job.step("merge begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
+                        self.client.job.step("merge begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
                     let waited = (Utc::now() - began).to_std().unwrap_or_default();
                     if waited < PATIENCE {
                         let wait = (waited / 4).clamp(Duration::from_secs(1), Duration::from_secs(60));
@@ -65,7 +65,7 @@ impl Look<'_> {
         if self.repair.newer_pull_request.is_some() {
             return Ok(None);
         }
-        self.tell(&format!(
+        self.post_status(&format!(
             "**Pitcrew has a fix,** which a person must merge: {url}\n\n{}",
             safe_prose(&obstacle)
         ))
@@ -88,7 +88,7 @@ impl Look<'_> {
         {
             return Ok(());
         }
-        let (folder, sha) = (&self.site.context.folder.for_job(self.site.job.lease), &sha);
+        let (folder, sha) = (&self.client.context.folder.for_job(self.client.job.lease), &sha);
         let delete = |remote: Remote| async move {
             match remote.delete(&folder.join("git")?, branch, sha).await {
                 // A rule of the repository's keeps it.
@@ -96,11 +96,11 @@ impl Look<'_> {
                 deleted => deleted.map(drop),
             }
         };
-        self.site.push(delete).await
+        self.client.push(delete).await
     }
 
     async fn policy_that_merges(&self) -> Result<Option<Policy>, Stop> {
-        match self.site.policy(false).await {
+        match self.client.policy(false).await {
             Err(Stop::End(_)) => Ok(None),
             policy => Ok(Some(policy?)
                 .filter(|it| it.mode == Mode::AutoMerge && it.allows_branch(&self.repair.branch))),
@@ -118,7 +118,7 @@ impl Look<'_> {
         if let Some(audience) =
             repair.audience.map(i64::cast_unsigned).filter(|number| *number != pull_request.number)
         {
-            labels.extend(self.site.forge().await?.pull_request(audience).await?.labels);
+            labels.extend(self.client.forge().await?.pull_request(audience).await?.labels);
         }
         Ok(if let Some(label) = policy.skip_label(&labels) {
             Some(format!("someone added the label {label}"))
@@ -139,7 +139,7 @@ impl Look<'_> {
     /// Whether the failing commit is still in its branch's history.
     async fn branch_has_grown(&self, policy: &Policy) -> Result<bool, Stop> {
         let Ok(sha) = CommitSha::try_from(self.repair.sha.clone()) else { return Ok(false) };
-        let (folder, sha) = (&self.site.context.folder.for_job(self.site.job.lease), &sha);
+        let (folder, sha) = (&self.client.context.folder.for_job(self.client.job.lease), &sha);
         let look = |remote: Remote| async move {
             let staged = Repository::stage(
                 folder.join("git")?,
@@ -151,6 +151,6 @@ impl Look<'_> {
             .await?;
             staged.children_on(&remote, &self.repair.branch).await
         };
-        Ok(!self.site.with_remote(look).await?.is_empty())
+        Ok(!self.client.with_remote(look).await?.is_empty())
     }
 }

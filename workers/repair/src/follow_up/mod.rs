@@ -11,11 +11,11 @@ mod withdraw;
 
 use std::{sync::Arc, time::Duration};
 
-use pitcrew_forge::{Home, Provider};
+use pitcrew_forge::{Provider, RepoRef};
 use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_store::{
-    followed::{self, Followed},
+    follow_ups::{self, RepairRow},
     repairs::Outcome,
 };
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     Rules,
-    site::{ForgeContext, Site},
+    repo_client::{ForgeContext, RepoClient},
     stop::Stop,
 };
 
@@ -32,7 +32,7 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(300);
 
 /// `pitcrew.follow_up` writes this payload.
 #[derive(Serialize, Deserialize)]
-pub struct FollowUp {
+pub struct FollowUpJob {
     repair: i64,
     cause: Cause,
 }
@@ -46,7 +46,7 @@ enum Cause {
 }
 
 /// How long after a fix is published its timer first looks.
-pub(crate) fn first_look(rules: &Rules, policy: &Policy) -> Duration {
+pub(crate) fn first_pass_delay(rules: &Rules, policy: &Policy) -> Duration {
     match policy.mode == Mode::AutoMerge && !policy.auto_merge.require_successful_pipeline {
         true => Duration::ZERO,
         false => SHORTEST_WAIT.min(rules.ci_start),
@@ -63,19 +63,24 @@ enum Next {
     Release,
 }
 
-impl Task for FollowUp {
+impl Task for FollowUpJob {
     const KIND: &'static str = "follow_up";
     type Context = ForgeContext;
 
     async fn run(self, job: Job, context: Arc<ForgeContext>) -> Result<(), Halt> {
-        let Some(repair) = followed::get(job.db(), self.repair).await? else { return Ok(()) };
+        let Some(repair) = follow_ups::get(job.db(), self.repair).await? else { return Ok(()) };
         let next = match repair.live {
             true => {
-                let site = Site::open(&job, &context, home(&repair)?)?;
-                let look = Look { site: &site, repair: &repair, cause: self.cause, mode: OnceCell::new() };
+                let client = RepoClient::open(&job, &context, repo_ref(&repair)?)?;
+                let look = FollowUpPass {
+                    client: &client,
+                    repair: &repair,
+                    cause: self.cause,
+                    mode: OnceCell::new(),
+                };
                 match Box::pin(look.run()).await {
                     Ok(next) => next,
-                    Err(stop) => look.refused(&site.settle(stop).await?.reason).await?,
+                    Err(stop) => look.refused(&client.settle(stop).await?.reason).await?,
                 }
             }
             false => Next::Release,
@@ -86,41 +91,43 @@ impl Task for FollowUp {
             }
             Next::AwaitCi(_) => return Ok(()),
             Next::AwaitNews => {}
-            Next::Release => followed::release(job.db(), job.lease, repair.id).await?,
+            Next::Release => follow_ups::release(job.db(), job.lease, repair.id).await?,
         }
         if self.cause != Cause::Timer && repair.outcome.is_some() {
-            followed::end_timer(job.db(), job.lease, repair.id).await?;
+            follow_ups::end_timer(job.db(), job.lease, repair.id).await?;
         }
         Ok(())
     }
 }
 
-fn home(repair: &Followed) -> Result<Home, Halt> {
+fn repo_ref(repair: &RepairRow) -> Result<RepoRef, Halt> {
     let provider = Provider::ALL.into_iter().find(|provider| provider.as_str() == repair.provider);
-    let home = provider.zip(repair.repo.clone().try_into().ok()).map(|(provider, repo)| Home {
+    let repo_ref = provider.zip(repair.repo.clone().try_into().ok()).map(|(provider, repo)| RepoRef {
         provider,
         repo,
         installation: None,
     });
-    home.ok_or_else(|| Halt::Retry(format!("this version knows no forge {}", repair.provider)))
+    repo_ref.ok_or_else(|| Halt::Retry(format!("this version knows no forge {}", repair.provider)))
 }
 
 /// One look at the forge for one repair.
-struct Look<'a> {
-    site: &'a Site<'a>,
-    repair: &'a Followed,
+struct FollowUpPass<'a> {
+    client: &'a RepoClient<'a>,
+    repair: &'a RepairRow,
     cause: Cause,
     mode: OnceCell<Mode>,
 }
 
-impl Look<'_> {
+impl FollowUpPass<'_> {
     async fn run(&self) -> Result<Next, Stop> {
         match self.repair.outcome {
             None => self.at_unfinished().await,
             Some(Outcome::Pushed) => self.at_pushed_commit().await,
             Some(_) if self.repair.is_open() => self.at_pull_request().await,
             // An earlier look decided, and was stopped before it had acted or told.
-            Some(outcome) => self.wind_up(outcome, self.repair.reason.as_deref().unwrap_or_default()).await,
+            Some(outcome) => {
+                self.apply_outcome(outcome, self.repair.reason.as_deref().unwrap_or_default()).await
+            }
         }
     }
 
@@ -133,7 +140,7 @@ impl Look<'_> {
         let reason =
             format!("Pitcrew could not follow the fix, and looks again at its next webhook: {reason}");
         if let Err(stop) = self.advance(outcome, &reason).await {
-            self.site.settle(stop).await?;
+            self.client.settle(stop).await?;
         }
         Ok(Next::AwaitNews)
     }
@@ -144,14 +151,14 @@ impl Look<'_> {
             return Ok(Next::AwaitNews);
         }
         self.advance(outcome, reason).await?;
-        self.wind_up(outcome, reason).await
+        self.apply_outcome(outcome, reason).await
     }
 
     async fn advance(&self, outcome: Outcome, reason: &str) -> Result<(), Stop> {
-        let (job, reason) = (self.site.job, self.site.redactor().redact(reason).cut(4000, 0));
+        let (job, reason) = (self.client.job, self.client.redactor().redact(reason).cut(4000, 0));
         if self.repair.outcome == Some(outcome) && self.repair.reason.as_deref() == Some(&*reason) {
             return Ok(());
-        } else if !followed::advance(job.db(), job.lease, self.repair, outcome, &reason).await? {
+        } else if !follow_ups::advance(job.db(), job.lease, self.repair, outcome, &reason).await? {
             return Err(Halt::Snooze(Duration::ZERO, "the repair has changed".into()).into());
         }
         tracing::info!(
@@ -164,10 +171,10 @@ impl Look<'_> {
     }
 
     /// Tells the repair's audience, if it has one.
-    async fn tell(&self, news: &str) -> Result<(), Stop> {
+    async fn post_status(&self, message: &str) -> Result<(), Stop> {
         match self.repair.audience {
             Some(audience) if self.may_write().await? => {
-                self.site.tell(audience.cast_unsigned(), self.repair.id, news).await
+                self.client.try_comment(audience.cast_unsigned(), self.repair.id, message).await
             }
             _ => Ok(()),
         }
@@ -175,6 +182,6 @@ impl Look<'_> {
 
     /// The policy or the operator may have said no since the repair ran.
     async fn may_write(&self) -> Result<bool, Stop> {
-        Ok(*self.mode.get_or_try_init(|| self.site.mode()).await? != Mode::Observe)
+        Ok(*self.mode.get_or_try_init(|| self.client.mode()).await? != Mode::Observe)
     }
 }

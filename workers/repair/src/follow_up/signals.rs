@@ -3,10 +3,10 @@
 use pitcrew_forge::{CommitSha, PipelineState, Signal};
 use pitcrew_policy::Policy;
 
-use super::Look;
+use super::FollowUpPass;
 use crate::stop::Stop;
 
-impl Look<'_> {
+impl FollowUpPass<'_> {
     /// All that CI says of a commit, without the pipelines whose trigger the policy does not repair.
     pub(super) async fn signals(
         &self,
@@ -17,13 +17,13 @@ impl Look<'_> {
         let counts = |policy: &Policy, signal: &Signal| {
             policy.repairs_trigger(signal.pipeline.as_ref().and_then(|pipeline| pipeline.trigger.as_deref()))
         };
-        let mut signals = self.site.forge().await?.signals(branch, sha, pull_request).await?;
+        let mut signals = self.client.forge().await?.signals(branch, sha, pull_request).await?;
         // A policy can only add triggers, so most looks need not fetch it.
         let default = Policy::replay_everything();
         if signals.iter().all(|signal| counts(&default, signal)) {
             return Ok(signals);
         }
-        let policy = match self.site.policy(false).await {
+        let policy = match self.client.policy(false).await {
             Err(Stop::End(_)) => default,
             policy => policy?,
         };
@@ -38,7 +38,7 @@ impl Look<'_> {
         let keys = passed.clone().filter_map(|signal| Some(signal.pipeline.as_ref()?.workflow_key()));
         let names = passed.map(|signal| signal.name.as_str());
         let passed: Vec<String> =
-            keys.chain(names).map(|it| self.site.redactor().redact(it).into()).collect();
+            keys.chain(names).map(|it| self.client.redactor().redact(it).into()).collect();
         self.repair.workflows.iter().find(|workflow| !passed.contains(workflow))
     }
 }

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use pitcrew_forge::{CommitSha, PipelineState, Signal};
 use pitcrew_queue::Halt;
-use pitcrew_store::{followed, patches, repairs::Outcome};
+use pitcrew_store::{follow_ups, patches, repairs::Outcome};
 
-use super::{Look, Next};
+use super::{FollowUpPass, Next};
 use crate::{repair::safe_prose, stop::Stop};
 
-impl Look<'_> {
+impl FollowUpPass<'_> {
     pub(super) async fn at_unfinished(&self) -> Result<Next, Stop> {
-        let (repair, job) = (self.repair, self.site.job);
+        let (repair, job) = (self.repair, self.client.job);
         if let Some(last_error) = &repair.job_ended_with {
-            self.tell(&format!(
+            self.post_status(&format!(
                 "**Pitcrew stopped,** and its operator can resume repair {}: {}",
                 repair.id,
                 safe_prose(last_error)
@@ -23,20 +23,20 @@ impl Look<'_> {
         } else if repair.fix_branch.is_some() {
             return Err(publishing());
         }
-        let [head] = self.site.heads([&repair.branch]).await?;
+        let [head] = self.client.heads([&repair.branch]).await?;
         if repair.awaits_rerun && head.as_deref() == Some(&*repair.sha) {
-            followed::wake(job.db(), job.lease, repair.id).await?;
+            follow_ups::wake(job.db(), job.lease, repair.id).await?;
             return Ok(Next::AwaitNews);
         }
-        let Some(reason) = self.green_without_us(head.as_ref()).await? else { return Ok(Next::AwaitNews) };
-        match followed::call_off(job.db(), job.lease, repair.id, &reason).await? {
-            true => self.wind_up(Outcome::Cancelled, &reason).await,
+        let Some(reason) = self.passed_without_fix(head.as_ref()).await? else { return Ok(Next::AwaitNews) };
+        match follow_ups::cancel_unfinished(job.db(), job.lease, repair.id, &reason).await? {
+            true => self.apply_outcome(Outcome::Cancelled, &reason).await,
             false => Err(publishing()),
         }
     }
 
     /// Says so if all that failed has passed on the branch's head, and nothing else there is red or running.
-    pub(super) async fn green_without_us(&self, head: Option<&CommitSha>) -> Result<Option<String>, Stop> {
+    pub(super) async fn passed_without_fix(&self, head: Option<&CommitSha>) -> Result<Option<String>, Stop> {
         let repair = self.repair;
         let Some(head) = head.filter(|_| !repair.workflows.is_empty()) else { return Ok(None) };
         let theirs =
@@ -51,29 +51,33 @@ impl Look<'_> {
     }
 
     /// Does at the forge what an outcome calls for. It may be repeated.
-    pub(super) async fn wind_up(&self, outcome: Outcome, reason: &str) -> Result<Next, Stop> {
-        let (repair, job) = (self.repair, self.site.job);
+    pub(super) async fn apply_outcome(&self, outcome: Outcome, reason: &str) -> Result<Next, Stop> {
+        let (repair, job) = (self.repair, self.client.job);
         let url = repair.pull_request_url.as_deref().unwrap_or_default();
         match (outcome, repair.pull_request.map(i64::cast_unsigned)) {
             (Outcome::Closed, Some(number)) => {
                 let why = repair.newer_pull_request.as_ref().filter(|newer| reason.starts_with(*newer));
                 let why = why.map_or_else(|| safe_prose(reason), |newer| format!("{newer} takes its place"));
-                self.site
-                    .tell(number, job.id(), &format!("Pitcrew is closing this: {why}. Its branch stays."))
+                self.client
+                    .try_comment(
+                        number,
+                        job.id(),
+                        &format!("Pitcrew is closing this: {why}. Its branch stays."),
+                    )
                     .await?;
-                self.site.forge_for_effect().await?.close_pull_request(number).await?;
-                self.tell(&format!("**Pitcrew has withdrawn its fix,** {url}: {why}.")).await?;
+                self.client.forge_for_effect().await?.close_pull_request(number).await?;
+                self.post_status(&format!("**Pitcrew has withdrawn its fix,** {url}: {why}.")).await?;
             }
             (Outcome::Cancelled, _) => {
-                self.tell(&format!("**Pitcrew stopped:** {}.", safe_prose(reason))).await?
+                self.post_status(&format!("**Pitcrew stopped:** {}.", safe_prose(reason))).await?
             }
             (Outcome::Merged, _) => {
                 self.delete_merged_branch().await?;
-                self.tell(&format!("**Pitcrew's fix is merged:** {url}")).await?;
+                self.post_status(&format!("**Pitcrew's fix is merged:** {url}")).await?;
             }
             (Outcome::Declined, _) => {
                 patches::forget(job.db(), job.lease, repair.id).await?;
-                self.tell(&format!("**Pitcrew's fix was closed:** {url}\n\nIt offers no other for this failure unless it is asked.")).await?;
+                self.post_status(&format!("**Pitcrew's fix was closed:** {url}\n\nIt offers no other for this failure unless it is asked.")).await?;
             }
             _ => {}
         }

@@ -22,7 +22,7 @@ pub struct FixRequest<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
-pub enum Finding {
+pub enum FixOutcome {
     /// The checks pass as it is.
     Green,
     Fixed(Box<Fixed>),
@@ -56,7 +56,7 @@ pub struct Fixed {
 }
 
 impl LocalCheckout<'_> {
-    pub async fn fix(&self, request: &FixRequest<'_>) -> Finding {
+    pub async fn fix(&self, request: &FixRequest<'_>) -> FixOutcome {
         let (limit, mut engine) = (request.services.limits.time, self.engine(request.services));
         let reason = match tokio::time::timeout(limit, Box::pin(self.search(&mut engine, request))).await {
             Ok(Ok(finding)) => return finding,
@@ -64,7 +64,7 @@ impl LocalCheckout<'_> {
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no fix within {} s (PITCREW_REPAIR_TIMEOUT_SECONDS)", limit.as_secs()),
         };
-        Finding::Unfixed {
+        FixOutcome::Unfixed {
             reason: request.services.redactor.redact(reason).into(),
             draft: engine.draft().cloned(),
         }
@@ -74,7 +74,7 @@ impl LocalCheckout<'_> {
         &self,
         engine: &mut FixEngine<'_>,
         request: &FixRequest<'_>,
-    ) -> Result<Finding, FixError> {
+    ) -> Result<FixOutcome, FixError> {
         let settings = &self.env.settings;
         let mut before = engine.reproduce_locally(request.jobs).await?;
         match before.job_run() {
@@ -93,7 +93,7 @@ impl LocalCheckout<'_> {
                     check.title()
                 )));
             }
-            JobRun::Passed => return Ok(Finding::Green),
+            JobRun::Passed => return Ok(FixOutcome::Green),
         }
         let fix = self.find_fix(engine, &before).await?;
         engine.confirm(&mut before, &fix, None).await?;
@@ -114,7 +114,7 @@ impl LocalCheckout<'_> {
         let row = |(before, after): (Option<&Check>, &Check)| {
             [after.title(), before.map_or("not run".into(), Check::verdict), after.verdict()]
         };
-        Ok(Finding::Fixed(Box::new(Fixed {
+        Ok(FixOutcome::Fixed(Box::new(Fixed {
             strategy: fix.strategy.as_str(),
             cause: fix.description.cause.clone(),
             summary: fix.description.summary.clone(),

@@ -11,7 +11,7 @@ use pitcrew_policy::Policy;
 use pitcrew_runtime::{JobFolder, Models, WorkFolder};
 
 use self::env::LocalEnv;
-pub use self::fix::{Finding, FixRequest, Fixed};
+pub use self::fix::{FixOutcome, FixRequest, Fixed};
 
 pub struct LocalSettings<'a> {
     pub dir: &'a Path,

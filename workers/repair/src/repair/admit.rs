@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Repair, RepairContext, RepairJob, note_for, payer};
 use crate::{
-    site::Site,
+    repo_client::RepoClient,
     stop::{Stop, THEN_ASK_AGAIN},
 };
 
@@ -25,53 +25,58 @@ pub struct Admission {
     /// The open pull request from the staged branch: its author's, or ours in a continuation.
     pub pull_request: Option<PullRequest>,
     /// The pull request on which people hear of the repair.
-    pub audience: Option<u64>,
+    #[serde(rename = "audience")]
+    pub comment_pr: Option<u64>,
 }
 
 impl RepairJob {
-    pub(super) async fn admit(&self, site: &Site<'_>, context: &RepairContext) -> Result<Admission, Stop> {
-        let (job, branch) = (site.job, &self.failure.branch);
+    pub(super) async fn admit(
+        &self,
+        client: &RepoClient<'_>,
+        context: &RepairContext,
+    ) -> Result<Admission, Stop> {
+        let (job, branch) = (client.job, &self.failure.branch);
         let reported = self.failure.pipeline.iter().map(|pipeline| (pipeline.id, pipeline.attempt));
         if self.continues.is_some() {
-            repairs::cover(job.db(), job.lease, reported).await?;
+            repairs::mark_handled(job.db(), job.lease, reported).await?;
         }
-        let policy = site.policy(self.by_secret_token).await?;
+        let policy = client.policy(self.by_secret_token).await?;
         self.check_policy(&policy)?;
-        self.check_trigger(site, &policy).await?;
-        let sha = self.find_head(site).await?;
+        self.check_trigger(client, &policy).await?;
+        let sha = self.find_head(client).await?;
         let attempts = repairs::attempts(job.db(), job.id()).await?;
         if self.asked.is_none() && attempts >= policy.max_attempts_per_sha.into() {
             return Err(Stop::skipped(format!(
                 "this commit's {attempts} attempts are spent. Fix it by hand, or raise maxAttemptsPerSha in the policy"
             )));
         }
-        if let Some(spent) = context.budget.check(job, payer(site)).await? {
+        if let Some(spent) = context.budget.check(job, payer(client)).await? {
             return Err(Stop::skipped(format!("{}, {THEN_ASK_AGAIN}", spent.reason)));
         }
-        let [head] = site.heads([branch]).await?;
+        let [head] = client.heads([branch]).await?;
         check_head(branch, &sha, head)?;
 
         let mut pull_request = None;
         for open in
-            site.forge().await?.pull_requests_from(branch).await?.into_iter().filter(PullRequest::is_open)
+            client.forge().await?.pull_requests_from(branch).await?.into_iter().filter(PullRequest::is_open)
         {
-            self.check_manners(&policy, &open)?;
+            self.check_opt_outs(&policy, &open)?;
             pull_request.get_or_insert(open);
         }
-        let (fix_branch, audience) = match &self.continues {
+        let (fix_branch, comment_pr) = match &self.continues {
             Some(_) if pull_request.is_none() => {
                 return Err(Stop::skipped("the fix's pull request has been closed"));
             }
-            Some(continued) => (branch.clone(), continued.audience),
+            Some(continued) => (branch.clone(), continued.comment_pr),
             None => (
-                self.free_fix_branch(site, policy.fix_branch(branch, &sha)).await?,
+                self.free_fix_branch(client, policy.fix_branch(branch, &sha)).await?,
                 pull_request.as_ref().map(|it| it.number),
             ),
         };
-        let audience = self.asked.as_ref().and_then(|ask| ask.pull_request).or(audience);
+        let comment_pr = self.asked.as_ref().and_then(|ask| ask.pull_request).or(comment_pr);
         let workflows = self.continues.as_ref().map(|continued| &continued.workflows[..]);
-        note_for(site, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
-        Ok(Admission { policy, sha, fix_branch, pull_request, audience })
+        note_for(client, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
+        Ok(Admission { policy, sha, fix_branch, pull_request, comment_pr })
     }
 
     fn check_policy(&self, policy: &Policy) -> Result<(), Stop> {
@@ -88,21 +93,21 @@ impl RepairJob {
     }
 
     /// Ends the repair of a pipeline whose trigger the policy does not repair, such as a scheduled one.
-    async fn check_trigger(&self, site: &Site<'_>, policy: &Policy) -> Result<(), Stop> {
+    async fn check_trigger(&self, client: &RepoClient<'_>, policy: &Policy) -> Result<(), Stop> {
         let counts = |pipeline: &Pipeline| policy.repairs_trigger(pipeline.trigger.as_deref());
         if self.failure.pipeline.as_ref().is_none_or(|it| !it.lacks_trigger() && counts(it)) {
             return Ok(());
         }
         // The commit's other failures join this repair and get no other, so it goes on for one that counts.
-        let (db, lease) = (site.job.db(), site.job.lease);
+        let (db, lease) = (client.job.db(), client.job.lease);
         let failures = repairs::failures(db, lease.job).await?;
-        let pipelines = site.forge().await?.pipelines(&self.failure).await?;
+        let pipelines = client.forge().await?.pipelines(&self.failure).await?;
         let Some(reported) = pipelines.first().filter(|reported| !counts(reported)) else { return Ok(()) };
         if failures > 1 && pipelines.iter().any(|it| it.state == PipelineState::Failed && counts(it)) {
             return Ok(());
         }
         let trigger = reported.trigger.as_deref().unwrap_or_default();
-        let reason = site.redactor().redact(format!(
+        let reason = client.redactor().redact(format!(
             "{} was started by `{trigger}`, not by a push or a pull request. To repair such runs, add `{trigger}` to \
              triggers in the policy, then redeliver the webhook",
             reported.name
@@ -113,7 +118,7 @@ impl RepairJob {
         })
     }
 
-    pub(super) fn check_manners(&self, policy: &Policy, pull_request: &PullRequest) -> Result<(), Stop> {
+    pub(super) fn check_opt_outs(&self, policy: &Policy, pull_request: &PullRequest) -> Result<(), Stop> {
         let url = &pull_request.url;
         if let Some(label) = policy.skip_label(&pull_request.labels) {
             Err(Stop::skipped(format!(
@@ -128,17 +133,17 @@ impl RepairJob {
         }
     }
 
-    async fn find_head(&self, site: &Site<'_>) -> Result<CommitSha, Stop> {
-        let (job, failure) = (site.job, &self.failure);
+    async fn find_head(&self, client: &RepoClient<'_>) -> Result<CommitSha, Stop> {
+        let (job, failure) = (client.job, &self.failure);
         if self.continues.is_some()
             || failure.pipeline.as_ref().is_none_or(|pipeline| !pipeline.on_trial_merge)
         {
             return Ok(failure.sha.clone());
         }
-        let head = site.forge().await?.source_of_trial_merge(&failure.sha).await?;
+        let head = client.forge().await?.source_of_trial_merge(&failure.sha).await?;
         if head != failure.sha
             && let Some(other) =
-                repairs::restate(job.db(), job.lease, site.subject(&failure.branch, &head)).await?
+                repairs::restate(job.db(), job.lease, client.subject(&failure.branch, &head)).await?
         {
             return Err(Stop::skipped(format!(
                 "repair {other} is at work on the commit that went into this trial merge"
@@ -148,14 +153,14 @@ impl RepairJob {
     }
 
     /// A closed pull request is a person's decision, which only a person can take back.
-    async fn free_fix_branch(&self, site: &Site<'_>, name: String) -> Result<String, Stop> {
-        let earlier = site.forge().await?.pull_requests_from(&name).await?;
+    async fn free_fix_branch(&self, client: &RepoClient<'_>, name: String) -> Result<String, Stop> {
+        let earlier = client.forge().await?.pull_requests_from(&name).await?;
         match earlier.iter().max_by_key(|it| (it.is_open(), it.number)) {
             None => Ok(name),
             Some(open) if open.is_open() => {
                 Err(Stop::skipped(format!("{} is open already, with a fix for this commit", open.url)))
             }
-            Some(_) if self.asked.is_some() => Ok(format!("{name}-{}", site.job.id())),
+            Some(_) if self.asked.is_some() => Ok(format!("{name}-{}", client.job.id())),
             Some(PullRequest { url, state, .. }) => Err(Stop::skipped(format!(
                 "{url} had a fix for this commit, and was {}. For another, {ASK}",
                 if *state == PullRequestState::Merged { "merged" } else { "closed" }
@@ -181,17 +186,17 @@ pub fn check_head(branch: &str, sha: &CommitSha, head: Option<CommitSha>) -> Res
 impl Repair<'_> {
     /// The pipelines that count as the commit's CI, as they are now. The reported one, if it counts, is first.
     pub(super) async fn pipelines(&self) -> Result<Vec<Pipeline>, Stop> {
-        let mut pipelines = self.site.forge().await?.pipelines(&self.failure()).await?;
+        let mut pipelines = self.client.forge().await?.pipelines(&self.failure()).await?;
         pipelines.retain(|pipeline| self.policy().repairs_trigger(pipeline.trigger.as_deref()));
         Ok(pipelines)
     }
 
     /// Now that the failure is known, checks it against the branch's history. Two bots that answer each
     /// other's commits make a new commit every time, so a count by commit would never stop them.
-    pub(super) async fn weigh(&self, fingerprint: &str) -> Result<(), Stop> {
-        let (job, policy) = (self.site.job, self.policy());
+    pub(super) async fn check_attempt_limits(&self, fingerprint: &str) -> Result<(), Stop> {
+        let (job, policy) = (self.client.job, self.policy());
         self.note(Note { fingerprint: Some(fingerprint), ..Note::default() }).await?;
-        if self.order.asked.is_some() {
+        if self.payload.asked.is_some() {
             return Ok(());
         }
         let earlier = repairs::earlier(job.db(), job.id()).await?;
@@ -227,11 +232,11 @@ impl Repair<'_> {
         }
         // No webhook may have told of it.
         let open = same().find(|it| matches!(it.outcome, Outcome::Published | Outcome::Verified));
-        let Some(number) = open.and_then(|it| it.pull_request).filter(|_| self.order.continues.is_none())
+        let Some(number) = open.and_then(|it| it.pull_request).filter(|_| self.payload.continues.is_none())
         else {
             return Ok(None);
         };
-        let state = self.site.forge().await?.pull_request(number.cast_unsigned()).await?.state;
+        let state = self.client.forge().await?.pull_request(number.cast_unsigned()).await?.state;
         Ok(open.filter(|_| state == PullRequestState::Closed))
     }
 }

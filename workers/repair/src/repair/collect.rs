@@ -22,8 +22,8 @@ const NAME_BYTES: usize = 500;
 
 impl Repair<'_> {
     pub(super) async fn collect(&self) -> Result<Evidence, Stop> {
-        let (forge, policy) = (self.site.forge().await?, self.policy());
-        let (db, lease) = (self.site.job.db(), self.site.job.lease);
+        let (forge, policy) = (self.client.forge().await?, self.policy());
+        let (db, lease) = (self.client.job.db(), self.client.job.lease);
         let joined = repairs::failures(db, lease.job).await?;
         let mut pipelines = self.pipelines().await?;
         if pipelines.iter().any(|pipeline| pipeline.from_fork) {
@@ -45,8 +45,8 @@ impl Repair<'_> {
             evidence.pipelines.push(FailedPipeline { name, url });
             jobs.extend(ranked(failed).map(|(rank, job)| (rank, pipeline, job)));
         }
-        if evidence.pipelines.is_empty() && self.order.instruction().is_none() {
-            let reason = match (&self.order.failure.pipeline, evidence.ignored.is_empty()) {
+        if evidence.pipelines.is_empty() && self.payload.instruction().is_none() {
+            let reason = match (&self.payload.failure.pipeline, evidence.ignored.is_empty()) {
                 (_, false) => "all that failed is in the policy's ignoredWorkflows or ignoredJobs",
                 (Some(_), true) => "the pipeline was rerun and is no longer failing. Nothing to do",
                 (None, true) => {
@@ -61,21 +61,21 @@ impl Repair<'_> {
                 },
             );
         }
-        self.cover(&pipelines).await?;
+        self.mark_handled(&pipelines).await?;
 
         jobs.sort_by_key(|(rank, ..)| *rank);
         let wanted = jobs.len().min(MAX_LOGS);
         let mut names = Vec::<String>::new();
         for (n, (_, pipeline, job)) in jobs.iter().enumerate().take(MAX_JOB_NAMES) {
             let name = self.redactor().redact(format!("{} / {}", pipeline.name, job.name)).cut(NAME_BYTES, 0);
-            let budget = self.context.kit.limits.shown_bytes / wanted;
+            let budget = self.context.services.limits.shown_bytes / wanted;
             match if n < wanted { self.read_log(pipeline, job, budget).await? } else { None } {
                 Some(log) => evidence.logs.push(log),
                 None => evidence.unread_jobs.push(name.clone()),
             }
             names.push(name.into());
         }
-        if evidence.logs.is_empty() && wanted > 0 && self.order.asked.is_none() {
+        if evidence.logs.is_empty() && wanted > 0 && self.payload.asked.is_none() {
             return Err(Stop::skipped(
                 "the failed jobs' logs have expired or were deleted. Rerun the pipeline: if it fails again, a new repair starts",
             ));
@@ -85,15 +85,15 @@ impl Repair<'_> {
         let failed = pipelines.iter().filter(|pipeline| !evidence.ignored.contains(&pipeline.id));
         let workflows: Vec<String> =
             failed.map(|pipeline| self.redactor().redact(pipeline.workflow_key()).into()).collect();
-        let workflows = Some(&workflows[..]).filter(|_| self.order.continues.is_none());
+        let workflows = Some(&workflows[..]).filter(|_| self.payload.continues.is_none());
         self.note(Note { workflows, failed_jobs: Some(&names), ..Note::default() }).await?;
         Ok(evidence)
     }
 
     /// Notes that this repair answers for these failures, whenever their webhooks come.
-    pub(super) async fn cover(&self, failed: &[Pipeline]) -> Result<(), Stop> {
+    pub(super) async fn mark_handled(&self, failed: &[Pipeline]) -> Result<(), Stop> {
         let attempts: Vec<_> = failed.iter().map(|pipeline| (pipeline.id, pipeline.attempt)).collect();
-        Ok(repairs::cover(self.site.job.db(), self.site.job.lease, attempts.into_iter()).await?)
+        Ok(repairs::mark_handled(self.client.job.db(), self.client.job.lease, attempts.into_iter()).await?)
     }
 
     /// `None` if the log is gone.
@@ -120,7 +120,7 @@ impl Repair<'_> {
         };
         // A runner that is lost leaves no log, and the forge says so in a note.
         let annotations = match job.check_run {
-            Some(check_run) => match self.site.forge().await?.annotations(check_run).await {
+            Some(check_run) => match self.client.forge().await?.annotations(check_run).await {
                 Err(ForgeError::Gone(_) | ForgeError::Refused(_)) => Vec::new(),
                 annotations => annotations?,
             },
@@ -171,13 +171,13 @@ impl Repair<'_> {
         job: i64,
         mut push: impl FnMut(&[u8]) + Send,
     ) -> Result<bool, Stop> {
-        let (mut read, limit) = (0, self.context.kit.limits.log_bytes);
+        let (mut read, limit) = (0, self.context.services.limits.log_bytes);
         let mut sink = |chunk: &[u8]| {
             push(chunk);
             read += chunk.len() as u64;
             read < limit
         };
-        match self.site.forge().await?.read_log(job, &mut sink).await {
+        match self.client.forge().await?.read_log(job, &mut sink).await {
             Err(ForgeError::Gone(_)) => return Ok(false),
             result => result?,
         }

@@ -11,10 +11,10 @@ use pitcrew_forge::{
 };
 use pitcrew_logs::{Redacted, Search};
 use pitcrew_queue::Halt;
-use pitcrew_runtime::{Asker, audit, narration};
+use pitcrew_runtime::{ModelClient, audit, narration};
 use pitcrew_sandbox::Refusal;
 use pitcrew_store::{
-    neighbours,
+    related_jobs,
     repairs::{self, Earlier, Note},
 };
 use serde_json::Value;
@@ -35,7 +35,7 @@ impl FixEnv for Repair<'_> {
     async fn fetch_extras(&self, extras: Extras) -> Result<Vec<String>, FixError> {
         let repository = self.staged().await?;
         let fetch = |remote: Remote| async move { repository.fetch_extras(&remote, extras).await };
-        Ok(self.site.with_remote(fetch).await?)
+        Ok(self.client.with_remote(fetch).await?)
     }
 
     async fn background(&self) -> Result<Background, FixError> {
@@ -46,24 +46,24 @@ impl FixEnv for Repair<'_> {
         let no_model = || Stop::from(Halt::Retry("this worker has no model".into()));
         let models = self.context.models.as_ref().ok_or_else(no_model)?;
         let (job, payer, budget, redactor) =
-            (self.site.job, payer(self.site), self.context.budget, self.redactor());
-        let reply = Asker { job, payer, models, budget, redactor }.turn(turn, prompt, messages).await;
+            (self.client.job, payer(self.client), self.context.budget, self.redactor());
+        let reply = ModelClient { job, payer, models, budget, redactor }.turn(turn, prompt, messages).await;
         Ok(reply.map_err(Stop::from)?)
     }
 
     async fn step(&self, name: &str, work: StepWork<'_>) -> Result<Value, FixError> {
-        Ok(self.site.job.step(name, async { work.await.map_err(Stop::from) }).await?)
+        Ok(self.client.job.step(name, async { work.await.map_err(Stop::from) }).await?)
     }
 
     async fn begin_call(&self, step: &str, call: &ToolCall) -> Result<Redacted, FixError> {
-        let (job, about) = (self.site.job, audit::about(call, self.redactor()));
+        let (job, about) = (self.client.job, audit::describe_call(call, self.redactor()));
         pitcrew_store::audit::begin_call(job.db(), job.lease, step, &about).await.map_err(Stop::from)?;
         Ok(about)
     }
 
     async fn report(&self, check: &Check) {
         let title = self.redactor().redact(check.title());
-        self.site.job.tell(narration::command(&title, &check.verdict(), &check.output)).await;
+        self.client.job.emit(narration::command(&title, &check.verdict(), &check.output)).await;
     }
 
     async fn rerun(&self, evidence: &Evidence) -> Result<Result<(), String>, FixError> {
@@ -76,7 +76,7 @@ impl FixEnv for Repair<'_> {
     }
 
     async fn other_jobs(&self) -> Result<String, FixError> {
-        Ok(neighbours::describe(self.site.job.db(), self.site.job.id()).await.map_err(Stop::from)?)
+        Ok(related_jobs::describe(self.client.job.db(), self.client.job.id()).await.map_err(Stop::from)?)
     }
 
     async fn note_refusals(&self, refusals: &[Refusal]) -> Result<(), FixError> {
@@ -94,18 +94,18 @@ impl Repair<'_> {
             let (dir, sha) = (self.folder.join("git")?, self.sha().clone());
             Repository::stage(dir, &remote, sha, policy.fetch_history, policy.max_snapshot_bytes).await
         };
-        self.repository.get_or_try_init(|| self.site.with_remote(stage)).await
+        self.repository.get_or_try_init(|| self.client.with_remote(stage)).await
     }
 
     pub(super) fn dialect(&self) -> Dialect {
-        match self.site.home.provider {
+        match self.client.repo_ref.provider {
             Provider::GitHub => Dialect::GithubActions,
             Provider::GitLab => Dialect::GitlabCi,
         }
     }
 
     async fn find_origin(&self) -> Result<Origin, Stop> {
-        let (repository, name) = (self.staged().await?, &self.site.home.repo.to_string());
+        let (repository, name) = (self.staged().await?, &self.client.repo_ref.repo.to_string());
         let pull_request = self.admission.pull_request.as_ref();
         let find = |remote: Remote| async move {
             let default_branch = remote.default_branch().await?.unwrap_or_else(|| self.branch().into());
@@ -132,7 +132,7 @@ impl Repair<'_> {
                 ..Trigger::default()
             })
         };
-        Ok(Origin { dialects: vec![self.dialect()], trigger: self.site.with_remote(find).await? })
+        Ok(Origin { dialects: vec![self.dialect()], trigger: self.client.with_remote(find).await? })
     }
 
     async fn find_background(&self) -> Result<Background, Stop> {
@@ -141,15 +141,15 @@ impl Repair<'_> {
                 "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
             )));
         }
-        let (job, repository) = (self.site.job, self.staged().await?);
+        let (job, repository) = (self.client.job, self.staged().await?);
         let base = self.admission.pull_request.as_ref().map(|pull_request| pull_request.base.as_str());
-        let diff = match self.site.forge().await?.diff(base, self.sha()).await {
+        let diff = match self.client.forge().await?.diff(base, self.sha()).await {
             Err(ForgeError::Gone(_) | ForgeError::Refused(_)) => None,
             diff => diff?,
         };
         // From the default branch, so that the change under repair cannot rewrite its own instructions.
         let guides = self
-            .site
+            .client
             .with_remote(|remote| async move { repository.default_branch_files(&remote, &GUIDES).await });
         let describe = |earlier: &Earlier| {
             let place =
@@ -161,12 +161,12 @@ impl Repair<'_> {
             )
         };
         let earlier = repairs::earlier(job.db(), job.id()).await?;
-        let (repo, branch, sha) = (&self.site.home.repo, self.branch(), self.sha());
-        let mut headline = match self.order.failure.pipeline {
+        let (repo, branch, sha) = (&self.client.repo_ref.repo, self.branch(), self.sha());
+        let mut headline = match self.payload.failure.pipeline {
             Some(_) => format!("CI failed in {repo}, on branch {branch} at commit {sha}."),
             None => format!("A person asked for a repair in {repo}, on branch {branch} at commit {sha}."),
         };
-        if let Some(continued) = &self.order.continues {
+        if let Some(continued) = &self.payload.continues {
             headline += &format!(
                 " That branch holds an earlier fix for {}; your change goes on top of it.",
                 continued.branch
@@ -182,7 +182,7 @@ impl Repair<'_> {
                 .map(describe)
                 .collect(),
             guides: guides.await?,
-            instruction: self.order.instruction().map(Into::into),
+            instruction: self.payload.instruction().map(Into::into),
         })
     }
 }

@@ -3,12 +3,12 @@
 mod admit;
 mod collect;
 mod env;
-mod news;
-mod order;
+mod payload;
 mod publish;
 mod push;
 mod report;
 mod rerun;
+mod status_comment;
 mod strategies;
 
 use std::{
@@ -28,14 +28,14 @@ use pitcrew_store::{
 };
 use tokio::sync::OnceCell;
 
-use self::{admit::Admission, news::UnpublishedPatch};
-pub(crate) use self::{order::Continuation, report::safe_prose};
+use self::{admit::Admission, status_comment::UnpublishedPatch};
+pub(crate) use self::{payload::Continuation, report::safe_prose};
 pub use self::{
-    order::{Ask, RepairJob},
+    payload::{Ask, RepairJob},
     publish::kept_patch,
 };
 use crate::{
-    site::{ForgeContext, Site},
+    repo_client::{ForgeContext, RepoClient},
     stop::{End, Stop},
 };
 
@@ -45,7 +45,7 @@ pub struct RepairContext {
     pub forges: Arc<ForgeContext>,
     pub models: Option<Models>,
     pub budget: Budget,
-    pub kit: FixServices,
+    pub services: FixServices,
 }
 
 impl Task for RepairJob {
@@ -56,21 +56,21 @@ impl Task for RepairJob {
         if !repairs::begin(job.db(), job.lease).await? {
             return Ok(());
         }
-        let site = Site::open(&job, &context.forges, self.failure.home.clone())?;
+        let client = RepoClient::open(&job, &context.forges, self.failure.repo_ref.clone())?;
         let mut is_resumed = true;
         let admit = async {
             is_resumed = false;
-            self.admit(&site, &context).await
+            self.admit(&client, &context).await
         };
         let (end, first_look) = match job.step("admit", Box::pin(admit)).await {
             Ok(mut admission) => {
                 // The operator may have changed the rules since.
-                context.forges.rules.cap(&site.home, &mut admission.policy);
+                context.forges.rules.cap(&client.repo_ref, &mut admission.policy);
                 let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
                 let repair = Repair {
-                    site: &site,
+                    client: &client,
                     context: &context,
-                    order: &self,
+                    payload: &self,
                     admission,
                     is_resumed,
                     repository,
@@ -82,20 +82,22 @@ impl Task for RepairJob {
                 let is_followed = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
                 (
                     end,
-                    is_followed.then(|| crate::follow_up::first_look(&context.forges.rules, repair.policy())),
+                    is_followed
+                        .then(|| crate::follow_up::first_pass_delay(&context.forges.rules, repair.policy())),
                 )
             }
             Err(stop) => {
-                let end = site.settle(stop).await?;
-                if let Err(stop) = self.tell_why_not(&site, &end).await {
-                    site.settle(stop).await?;
+                let end = client.settle(stop).await?;
+                if let Err(stop) = self.comment_on_refusal(&client, &end).await {
+                    client.settle(stop).await?;
                 }
                 (end, None)
             }
         };
         let End { outcome, reason, .. } = end;
         repairs::finish(job.db(), job.lease, outcome, &reason, first_look, None).await?;
-        let (job, repo, state) = (job.id(), &*self.failure.home.repo, format!("{outcome:?}").to_lowercase());
+        let (job, repo, state) =
+            (job.id(), &*self.failure.repo_ref.repo, format!("{outcome:?}").to_lowercase());
         match outcome {
             Outcome::Unfixed => tracing::warn!(job, repo, state, reason, "repair ended"),
             _ => tracing::info!(job, repo, state, reason, "repair ended"),
@@ -106,9 +108,9 @@ impl Task for RepairJob {
 
 /// One attempt of an admitted repair's job.
 struct Repair<'a> {
-    site: &'a Site<'a>,
+    client: &'a RepoClient<'a>,
     context: &'a RepairContext,
-    order: &'a RepairJob,
+    payload: &'a RepairJob,
     admission: Admission,
     /// An earlier attempt read the policy, perhaps days ago.
     is_resumed: bool,
@@ -122,38 +124,39 @@ struct Repair<'a> {
 
 impl Repair<'_> {
     async fn carry_out(&self) -> Result<End, Halt> {
-        let mut story = news::Story::default();
-        let stop = self.work(&mut story).await.map_or_else(|stop| stop, Stop::End);
-        let end = self.site.settle(stop).await?;
-        let told = async { self.keep_patch(&story, &end).await.and(self.tell_the_end(&story, &end).await) };
+        let mut status = status_comment::StatusComment::default();
+        let stop = self.work(&mut status).await.map_or_else(|stop| stop, Stop::End);
+        let end = self.client.settle(stop).await?;
+        let told =
+            async { self.keep_patch(&status, &end).await.and(self.comment_on_end(&status, &end).await) };
         if let Err(stop) = told.await {
-            self.site.settle(stop).await?;
+            self.client.settle(stop).await?;
         }
         Ok(end)
     }
 
-    async fn work(&self, story: &mut news::Story) -> Result<End, Stop> {
-        let (job, limit) = (self.site.job, self.context.kit.limits.time);
+    async fn work(&self, status: &mut status_comment::StatusComment) -> Result<End, Stop> {
+        let (job, limit) = (self.client.job, self.context.services.limits.time);
         let mut evidence = job.step("collect", self.collect()).await?;
         if let Some(path) = evidence.logs.iter().find_map(|log| log.workflow.clone()) {
             self.config_path.get_or_init(|| path);
         }
-        self.tell_of_the_start(story, &evidence).await?;
+        self.comment_on_start(status, &evidence).await?;
 
         // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
         let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
-        let cache_owner = format!("{}:{}", self.site.home.provider, self.site.home.repo);
+        let cache_owner = format!("{}:{}", self.client.repo_ref.provider, self.client.repo_ref.repo);
         let mut engine = FixEngine::new(FixInput {
-            services: &self.context.kit,
+            services: &self.context.services,
             policy: self.policy(),
             env: self,
             folder: self.folder.path(),
             cache_owner: &cache_owner,
-            may_fill_cache: self.order.continues.is_none(),
+            may_fill_cache: self.payload.continues.is_none(),
         });
-        let search = Box::pin(self.find_answer(&mut engine, story, &mut evidence));
+        let search = Box::pin(self.find_answer(&mut engine, status, &mut evidence));
         let found = tokio::time::timeout(time_left, search).await;
-        story.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);
+        status.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);
         drop(engine);
         let (before, answer, spend) = found.map_err(|_| {
             Stop::unfixed(format!(
@@ -163,7 +166,7 @@ impl Repair<'_> {
         })??;
         match answer {
             Answer::Fix(fix) => {
-                story.patch = Some(UnpublishedPatch::Verified(fix.verified.patch().clone()));
+                status.patch = Some(UnpublishedPatch::Verified(fix.verified.patch().clone()));
                 let proof = Proof { before: &before, after: &fix.verified };
                 self.publish(report::Report {
                     repair: self,
@@ -174,25 +177,25 @@ impl Repair<'_> {
                 })
                 .await
             }
-            Answer::Comment(findings) => self.share_findings(story, &findings).await,
+            Answer::Comment(findings) => self.share_findings(status, &findings).await,
         }
     }
 
     async fn find_answer(
         &self,
         engine: &mut FixEngine<'_>,
-        story: &mut news::Story,
+        status: &mut status_comment::StatusComment,
         evidence: &mut Evidence,
     ) -> Result<(Reproduction, Answer, Spend), Stop> {
         let mut reran =
             evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?.is_ok();
         let mut before = engine.reproduce(evidence).await?;
-        if !before.checks.have_any_to_cure() && self.order.is_plain() {
-            reran = self.rule_out_chance(evidence, &before, reran).await?;
+        if !before.checks.have_any_to_cure() && self.payload.is_plain() {
+            reran = self.rule_out_flakiness(evidence, &before, reran).await?;
         }
-        self.site.job.step("weigh", self.weigh(&before.fingerprint(evidence))).await?;
-        self.tell_the_cause(story, evidence, &before).await?;
-        let (answer, spend) = self.find_fix(engine, story, evidence, &before, reran).await?;
+        self.client.job.step("weigh", self.check_attempt_limits(&before.fingerprint(evidence))).await?;
+        self.comment_on_cause(status, evidence, &before).await?;
+        let (answer, spend) = self.find_fix(engine, status, evidence, &before, reran).await?;
         if let Answer::Fix(fix) = &answer {
             engine.confirm(&mut before, fix, Some(evidence)).await?;
         }
@@ -209,7 +212,7 @@ impl Repair<'_> {
 
     /// The branch and the commit that are staged.
     fn branch(&self) -> &str {
-        &self.order.failure.branch
+        &self.payload.failure.branch
     }
 
     fn sha(&self) -> &CommitSha {
@@ -217,25 +220,25 @@ impl Repair<'_> {
     }
 
     fn failure(&self) -> Failure {
-        Failure { sha: self.sha().clone(), ..self.order.failure.clone() }
+        Failure { sha: self.sha().clone(), ..self.payload.failure.clone() }
     }
 
     fn redactor(&self) -> &Redactor {
-        self.site.redactor()
+        self.client.redactor()
     }
 
     async fn note(&self, note: Note<'_>) -> Result<(), Stop> {
-        note_for(self.site, note).await
+        note_for(self.client, note).await
     }
 }
 
-async fn note_for(site: &Site<'_>, note: Note<'_>) -> Result<(), Stop> {
-    match repairs::note(site.job.db(), site.job.lease, &note).await? {
+async fn note_for(client: &RepoClient<'_>, note: Note<'_>) -> Result<(), Stop> {
+    match repairs::note(client.job.db(), client.job.lease, &note).await? {
         true => Ok(()),
         false => Err(Halt::Snooze(Duration::ZERO, "the repair was called off".into()).into()),
     }
 }
 
-fn payer<'a>(site: &'a Site<'_>) -> Payer<'a> {
-    Payer { provider: site.home.provider.as_str(), repo: &site.home.repo }
+fn payer<'a>(client: &'a RepoClient<'_>) -> Payer<'a> {
+    Payer { provider: client.repo_ref.provider.as_str(), repo: &client.repo_ref.repo }
 }

@@ -10,7 +10,7 @@ use pitcrew_store::{
     repairs::{Note, Outcome},
 };
 
-use super::{Repair, news::Story, report::Report};
+use super::{Repair, report::Report, status_comment::StatusComment};
 use crate::stop::{End, Stop};
 
 const KEEP_PATCH: &str = "keep the patch";
@@ -22,16 +22,16 @@ pub async fn kept_patch(db: &Db, repair: i64) -> sqlx::Result<Option<Patch>> {
 
 impl Repair<'_> {
     /// Stores the last patch of a repair that ends without publishing it.
-    pub(super) async fn keep_patch(&self, story: &Story, end: &End) -> Result<(), Stop> {
+    pub(super) async fn keep_patch(&self, status: &StatusComment, end: &End) -> Result<(), Stop> {
         let is_published = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
-        let Some(patch) = story.patch.as_ref().filter(|_| !is_published) else { return Ok(()) };
-        self.site.job.step(KEEP_PATCH, async { Ok(patch.patch().clone()) }).await.map(drop)
+        let Some(patch) = status.patch.as_ref().filter(|_| !is_published) else { return Ok(()) };
+        self.client.job.step(KEEP_PATCH, async { Ok(patch.patch().clone()) }).await.map(drop)
     }
 
     pub(super) async fn publish(&self, report: Report<'_>) -> Result<End, Stop> {
-        let (job, fix, doubt) = (self.site.job, report.fix, report.doubt());
+        let (job, fix, doubt) = (self.client.job, report.fix, report.why_review_is_needed());
         let trusted =
-            doubt.is_none() && self.order.continues.as_ref().is_none_or(|continued| continued.trusted);
+            doubt.is_none() && self.payload.continues.as_ref().is_none_or(|continued| continued.trusted);
         self.note(Note {
             rung: Some(fix.strategy.as_str()),
             summary: Some(&pitcrew_forge::markdown::shorten(&fix.description.summary, 2000)),
@@ -43,7 +43,8 @@ impl Repair<'_> {
         .await?;
         let (patch, message) = (fix.verified.patch(), report.commit_message());
         let proof = doubt.as_deref().unwrap_or("the checks fail without the patch and pass with it");
-        let mode = self.site.context.rules.mode(&self.site.home, job.step("mode", self.mode_now()).await?);
+        let mode =
+            self.client.context.rules.mode(&self.client.repo_ref, job.step("mode", self.mode_now()).await?);
         if mode == Mode::Observe {
             let reason = format!(
                 "found a fix and wrote nothing: {proof}. `pitcrew inspect {} --patch` prints it",
@@ -53,7 +54,7 @@ impl Repair<'_> {
         }
 
         let mut remark = String::new();
-        if mode == Mode::PushBranch && trusted && self.order.continues.is_none() {
+        if mode == Mode::PushBranch && trusted && self.payload.continues.is_none() {
             match job.step("push to the branch", self.push(patch, &message, self.branch())).await? {
                 Ok(commit) => return self.end_pushed(&report, &commit).await,
                 Err(refusal) => remark = format!(". Branch {} takes no push: {refusal}", self.branch()),
@@ -69,7 +70,7 @@ impl Repair<'_> {
             pushed.map_err(|refusal| Stop::from(Halt::Fail(format!("the forge refused the push: {refusal}"))))
         };
         let commit = job.step("push", push).await?;
-        let (verb, pull_request) = match &self.order.continues {
+        let (verb, pull_request) = match &self.payload.continues {
             Some(continued) => (
                 "added a commit to",
                 job.step("pull request", self.amend(continued.pull_request, &report)).await?,
@@ -89,14 +90,14 @@ impl Repair<'_> {
             ..Note::default()
         })
         .await?;
-        let news = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.gist()));
-        Ok(End { news, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
+        let message = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.summary()));
+        Ok(End { message, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
     }
 
     /// The milder of the mode that it was admitted under and the one that holds now.
     async fn mode_now(&self) -> Result<Mode, Stop> {
         let admitted = self.policy().mode;
-        let mode = match if self.is_resumed { self.site.mode().await? } else { admitted } {
+        let mode = match if self.is_resumed { self.client.mode().await? } else { admitted } {
             now if now == admitted => return Ok(now),
             now if [now, admitted].contains(&Mode::Observe) => Mode::Observe,
             _ => Mode::PrMr,
@@ -111,9 +112,9 @@ impl Repair<'_> {
             commit.short(),
             self.branch()
         );
-        let news =
-            Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.gist(), report.table()));
-        Ok(End { news, ..End::new(Outcome::Pushed, reason) })
+        let message =
+            Some(format!("**Pitcrew pushed a fix:** {commit}\n\n{}\n\n{}", report.summary(), report.table()));
+        Ok(End { message, ..End::new(Outcome::Pushed, reason) })
     }
 
     /// A closed one counts as found: a person's decision stands. Admission saw none, so only an attempt
@@ -121,16 +122,16 @@ impl Repair<'_> {
     async fn find_or_open(&self, report: &Report<'_>, just_pushed: bool) -> Result<PullRequest, Stop> {
         let head = &self.admission.fix_branch;
         if !just_pushed {
-            let earlier = self.site.forge().await?.pull_requests_from(head).await?;
+            let earlier = self.client.forge().await?.pull_requests_from(head).await?;
             if let Some(found) = earlier.into_iter().max_by_key(|it| (it.is_open(), it.number)) {
                 return Ok(found);
             }
         }
-        let audit_head = audit::head(self.site.job.db()).await?;
+        let audit_head = audit::head(self.client.job.db()).await?;
         let (title, body) =
             (&report.title(), &self.redactor().redact(report.pull_request(audit_head.as_deref())));
         let new = NewPullRequest { head, base: self.branch(), title, body };
-        let opened = self.site.forge_for_effect().await?.open_pull_request(&new).await?;
+        let opened = self.client.forge_for_effect().await?.open_pull_request(&new).await?;
         opened.ok_or_else(|| {
             Halt::Retry("the pull request exists, but the forge has not listed it yet".into()).into()
         })
@@ -138,10 +139,10 @@ impl Repair<'_> {
 
     /// Adds to the description, which a person may have edited.
     async fn amend(&self, number: u64, report: &Report<'_>) -> Result<PullRequest, Stop> {
-        let pull_request = self.site.forge().await?.pull_request(number).await?;
-        let audit_head = audit::head(self.site.job.db()).await?;
+        let pull_request = self.client.forge().await?.pull_request(number).await?;
+        let audit_head = audit::head(self.client.job.db()).await?;
         if let Some(body) = report.amended(&pull_request.body, audit_head.as_deref()) {
-            self.site.forge_for_effect().await?.describe_pull_request(number, &body).await?;
+            self.client.forge_for_effect().await?.describe_pull_request(number, &body).await?;
         }
         Ok(pull_request)
     }

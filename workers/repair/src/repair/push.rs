@@ -18,7 +18,7 @@ impl Repair<'_> {
         branch: &str,
     ) -> Result<Result<CommitSha, String>, Stop> {
         let exists = branch == self.branch();
-        let [staged, target] = self.site.heads([self.branch(), branch]).await?;
+        let [staged, target] = self.client.heads([self.branch(), branch]).await?;
         let is_taken = target.as_ref().is_some_and(|head| !exists || head != self.sha());
         // If an earlier attempt pushed and died, finish its work rather than leave a branch behind.
         if is_taken && let Some(own) = self.find_own(patch, branch).await? {
@@ -35,7 +35,7 @@ impl Repair<'_> {
             match moved {
                 Ok(Some(commit)) => return Ok(Ok(commit)),
                 // GitLab's API takes no expected head, and may have committed on top of someone's push.
-                Err(said) if self.policy().sign_commits && self.site.heads([branch]).await? != [target] => {
+                Err(said) if self.policy().sign_commits && self.client.heads([branch]).await? != [target] => {
                     return Err(Stop::unfixed(format!(
                         "branch {branch} moved while the fix was committed: {said}"
                     )));
@@ -60,9 +60,9 @@ impl Repair<'_> {
     /// A repair takes long enough for someone to opt out, or to close the pull request that it adds to.
     async fn ask_again_for_consent(&self) -> Result<(), Stop> {
         let Some(known) = &self.admission.pull_request else { return Ok(()) };
-        let now = self.site.forge().await?.pull_request(known.number).await?;
+        let now = self.client.forge().await?.pull_request(known.number).await?;
         match now.is_open() {
-            true => self.order.check_manners(self.policy(), &now),
+            true => self.payload.check_opt_outs(self.policy(), &now),
             false => Err(Stop::skipped(format!("{} was closed meanwhile", now.url))),
         }
     }
@@ -75,7 +75,7 @@ impl Repair<'_> {
         branch: &str,
         exists: bool,
     ) -> Result<Result<Option<CommitSha>, String>, Stop> {
-        let (job, repository) = (self.site.job, self.staged().await?);
+        let (job, repository) = (self.client.job, self.staged().await?);
         let commit = &repository.commit(patch, message, job.created_at.timestamp()).await?;
         let push = |remote: Remote| async move {
             match repository.push(&remote, commit, branch, exists).await {
@@ -83,7 +83,7 @@ impl Repair<'_> {
                 pushed => Ok(Ok((pushed? == Pushed::Done).then(|| commit.clone()))),
             }
         };
-        self.site.push(push).await
+        self.client.push(push).await
     }
 
     /// The forge makes the commit, so only fetching it shows that it is the tree that passed.
@@ -105,7 +105,7 @@ impl Repair<'_> {
             message,
             changes,
         };
-        match self.site.forge_for_effect().await?.commit(&new).await {
+        match self.client.forge_for_effect().await?.commit(&new).await {
             Err(pitcrew_forge::ForgeError::Refused(said)) => Ok(Err(said)),
             made => Ok(made.map(|_| Ok(None))?),
         }
@@ -115,7 +115,7 @@ impl Repair<'_> {
     async fn find_own(&self, patch: &Patch, branch: &str) -> Result<Option<CommitSha>, Stop> {
         let repository = self.staged().await?;
         let children =
-            self.site.with_remote(|remote| async move { repository.children_on(&remote, branch).await });
+            self.client.with_remote(|remote| async move { repository.children_on(&remote, branch).await });
         Ok(children.await?.into_iter().find(|child| child.tree == patch.tree).map(|child| child.sha))
     }
 }

@@ -32,11 +32,11 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// A continuation's "before" is that of the failing commit, which its first attempt ran.
     pub fn is_proven(&self) -> bool {
-        self.repair.order.continues.as_ref().map_or(self.proof.is_proven(), |continued| continued.proven)
+        self.repair.payload.continues.as_ref().map_or(self.proof.is_proven(), |continued| continued.proven)
     }
 
     /// Why only a person may put the patch on the failing branch.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn why_review_is_needed(&self) -> Option<String> {
         if !self.fix.verified.weakenings().is_empty() {
             Some("the patch weakens the checks".into())
         } else if !self.is_proven() {
@@ -51,7 +51,7 @@ impl Report<'_> {
     }
 
     fn why_unproven(&self) -> String {
-        match self.repair.order.continues {
+        match self.repair.payload.continues {
             Some(_) => "the fix that it adds to was not proven".into(),
             None => one_line(&shorten(&self.proof.why_unproven(), 600)),
         }
@@ -71,8 +71,9 @@ impl Report<'_> {
     }
 
     /// For the comment that points to the fix.
-    pub fn gist(&self) -> String {
-        let doubt = self.doubt().map(|doubt| format!("\n\n**Read it with care:** {}.", prose(&doubt)));
+    pub fn summary(&self) -> String {
+        let doubt =
+            self.why_review_is_needed().map(|doubt| format!("\n\n**Read it with care:** {}.", prose(&doubt)));
         let description = &self.fix.description;
         let words = [description.cause.as_deref().unwrap_or_default(), &description.summary].join("\n\n");
         format!("{}{}", safe_prose(&shorten(&words, 2000)), doubt.unwrap_or_default())
@@ -121,8 +122,8 @@ impl Report<'_> {
     /// An open pull request's description with this attempt in it. `None` if it is there already.
     pub fn amended(&self, body: &str, audit_head: Option<&str>) -> Option<String> {
         let (marker, redactor) =
-            (format!("<!-- pitcrew repair {} -->", self.repair.site.job.id()), self.repair.redactor());
-        let why = match self.repair.order.asked {
+            (format!("<!-- pitcrew repair {} -->", self.repair.client.job.id()), self.repair.redactor());
+        let why = match self.repair.payload.asked {
             Some(_) => "A person asked for it.".into(),
             None => format!("{} failed on {}.", links(self.evidence), self.repair.sha()),
         };
@@ -224,7 +225,7 @@ impl Report<'_> {
             FixStrategy::ToolFixer | FixStrategy::FixCommands | FixStrategy::Model => "",
         };
         let head = audit_head.map(|head| format!(" Audit head: {}.", code(head))).unwrap_or_default();
-        format!("By Pitcrew, repair {}.{origin} {}{head}", self.repair.site.job.id(), self.spend.sentence())
+        format!("By Pitcrew, repair {}.{origin} {}{head}", self.repair.client.job.id(), self.spend.sentence())
     }
 }
 

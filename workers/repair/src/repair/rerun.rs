@@ -22,7 +22,7 @@ impl Repair<'_> {
         } else if self.only_observes() {
             return Ok(Err("the mode is observe".into()));
         }
-        self.site.job.step("rerun failed again", self.rerun_and_look(evidence)).await.map(Ok)
+        self.client.job.step("rerun failed again", self.rerun_and_check(evidence)).await.map(Ok)
     }
 
     /// What failed again need not be what failed first.
@@ -32,14 +32,14 @@ impl Repair<'_> {
     ) -> Result<Result<(), String>, Stop> {
         let reran = self.rerun_once(evidence).await?;
         if reran.is_ok() {
-            *evidence = self.site.job.step("collect again", self.collect()).await?;
+            *evidence = self.client.job.step("collect again", self.collect()).await?;
         }
         Ok(reran)
     }
 
     /// Ends a repair whose failure does not show here, unless it looks like the commit's after all.
     /// Returns whether the pipeline has had its rerun.
-    pub(super) async fn rule_out_chance(
+    pub(super) async fn rule_out_flakiness(
         &self,
         evidence: &mut Evidence,
         before: &Reproduction,
@@ -77,7 +77,7 @@ impl Repair<'_> {
             }
             Ok::<_, Stop>(None)
         };
-        self.site.job.step("may rerun", look).await
+        self.client.job.step("may rerun", look).await
     }
 
     async fn objection_to(&self, pipeline: &Pipeline) -> Result<Option<String>, Stop> {
@@ -88,7 +88,7 @@ impl Repair<'_> {
             return Ok(Some(format!("{} cannot be rerun from here. Rerun it by hand", pipeline.name)));
         };
         let listing = Definitions::open(self).await?.list(&trigger_kind(pipeline)).await?;
-        let names = self.site.forge().await?.jobs_to_rerun(run).await?;
+        let names = self.client.forge().await?.jobs_to_rerun(run).await?;
         let risk = |name: &String| {
             let risk = match listing.find(pipeline.workflow.as_deref(), name) {
                 Some(job) => listing.rerun_risk(job)?,
@@ -107,8 +107,8 @@ impl Repair<'_> {
         Ok(pipelines)
     }
 
-    async fn rerun_and_look(&self, evidence: &Evidence) -> Result<(), Stop> {
-        let (job, pipelines) = (self.site.job, self.pipelines_to_rerun(evidence).await?);
+    async fn rerun_and_check(&self, evidence: &Evidence) -> Result<(), Stop> {
+        let (job, pipelines) = (self.client.job, self.pipelines_to_rerun(evidence).await?);
         let any = |state| pipelines.iter().any(|pipeline| pipeline.state == state);
         let began = job.step("rerun begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
         let (waited, mut failed_again) = ((Utc::now() - began).to_std().unwrap_or_default(), Vec::new());
@@ -128,14 +128,14 @@ impl Repair<'_> {
                 // A pipeline may have failed since the first look.
                 match self.objection_to(pipeline).await? {
                     Some(objection) => Err(not_rerun(objection)),
-                    None => Ok(self.site.forge_for_effect().await?.rerun(run).await?),
+                    None => Ok(self.client.forge_for_effect().await?.rerun(run).await?),
                 }
             };
             job.step(&format!("rerun {run}"), rerun).await?;
         }
 
         if !failed_again.is_empty() {
-            self.cover(&failed_again).await
+            self.mark_handled(&failed_again).await
         } else if !any(PipelineState::Failed) && !any(PipelineState::Running) {
             Err(match pipelines.first().map(|own| own.state) {
                 Some(PipelineState::Passed) => {

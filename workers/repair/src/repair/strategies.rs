@@ -8,7 +8,7 @@ use pitcrew_queue::Halt;
 use pitcrew_store::{patches, repairs::Outcome};
 use serde::{Deserialize, Serialize};
 
-use super::{Repair, news::Story};
+use super::{Repair, status_comment::StatusComment};
 use crate::stop::{End, Stop};
 
 /// The leader wakes those that wait, so this only covers one that went to sleep at that very moment.
@@ -25,30 +25,31 @@ impl Repair<'_> {
     pub(super) async fn find_fix(
         &self,
         engine: &mut FixEngine<'_>,
-        story: &mut Story,
+        status: &mut StatusComment,
         evidence: &Evidence,
         before: &Reproduction,
         reran: bool,
     ) -> Result<(Answer, Spend), Stop> {
-        let (job, free) = (self.site.job, |fix| Ok((Answer::Fix(Box::new(fix)), Spend::default())));
+        let (job, free) = (self.client.job, |fix| Ok((Answer::Fix(Box::new(fix)), Spend::default())));
         // Without a failure here, nothing would show that a patch from elsewhere fits.
-        let shares = self.order.is_plain() && before.checks.show_the_failure();
+        let shares = self.payload.is_plain() && before.checks.show_the_failure();
         if shares
-            && let Some(fix) = job.step("known patches", self.reuse(engine, before, &[])).await?.settle(story)
+            && let Some(fix) =
+                job.step("known patches", self.reuse(engine, before, &[])).await?.settle(status)
         {
             return free(fix);
         }
         let mut partial_fix = None;
-        if self.order.instruction().is_none() && engine.has_fixers_for(before) {
-            story.tried.push("the failed tool's own fixer");
+        if self.payload.instruction().is_none() && engine.has_fixers_for(before) {
+            status.tried.push("the failed tool's own fixer");
             let result = engine.run_fixers(before).await?;
             if let Some(fix) = result.fix {
                 return free(fix);
             }
             partial_fix = result.partial_fix;
         }
-        if self.order.instruction().is_none() && engine.has_fix_commands_for(before) {
-            story.tried.push("the policy's `fixCommands`");
+        if self.payload.instruction().is_none() && engine.has_fix_commands_for(before) {
+            status.tried.push("the policy's `fixCommands`");
             if let Some(fix) = engine.run_fix_commands(before).await? {
                 return free(fix);
             }
@@ -56,14 +57,14 @@ impl Repair<'_> {
 
         if shares
             && let Some(fix) = job
-                .step("lead", self.lead_or_reuse(engine, before, &story.tried_patches))
+                .step("lead", self.lead_or_reuse(engine, before, &status.tried_patches))
                 .await?
-                .settle(story)
+                .settle(status)
         {
             return free(fix);
         }
 
-        story.tried.extend(self.context.models.as_ref().map(|_| "the model"));
+        status.tried.extend(self.context.models.as_ref().map(|_| "the model"));
         let (answer, spend) =
             match (engine.ask_model(evidence, before, reran).await.map_err(Stop::from), partial_fix) {
                 // A fix for some of the failed jobs is better than none.
@@ -94,8 +95,8 @@ impl Repair<'_> {
         before: &Reproduction,
         tried: &[i64],
     ) -> Result<Reuse, Stop> {
-        let job = self.site.job;
-        let leader = patches::take_lead(job.db(), job.lease, self.context.kit.limits.time * 2).await?;
+        let job = self.client.job;
+        let leader = patches::take_lead(job.db(), job.lease, self.context.services.limits.time * 2).await?;
         // After that, so that no patch is missed which the last leader left as it went.
         let reuse = self.reuse(engine, before, tried).await?;
         match &reuse.fix {
@@ -118,7 +119,7 @@ impl Repair<'_> {
         before: &Reproduction,
         except: &[i64],
     ) -> Result<Reuse, Stop> {
-        let (job, mut tried) = (self.site.job, Vec::new());
+        let (job, mut tried) = (self.client.job, Vec::new());
         for id in patches::known(job.db(), job.id()).await?.into_iter().filter(|id| !except.contains(id)) {
             tried.push(id);
             let known =
@@ -151,11 +152,11 @@ struct Reuse {
 }
 
 impl Reuse {
-    fn settle(self, story: &mut Story) -> Option<Fix> {
-        if story.tried_patches.is_empty() && !self.tried.is_empty() {
-            story.tried.push("a patch that fixed the same failure before");
+    fn settle(self, status: &mut StatusComment) -> Option<Fix> {
+        if status.tried_patches.is_empty() && !self.tried.is_empty() {
+            status.tried.push("a patch that fixed the same failure before");
         }
-        story.tried_patches.extend(self.tried);
+        status.tried_patches.extend(self.tried);
         self.fix
     }
 }

@@ -2,13 +2,12 @@
 
 use std::fs;
 
-use pitcrew_sandbox::{Command, Needs, OBJECTS, Room, SandboxError};
+use pitcrew_sandbox::{Command, Needs, OBJECTS, SandboxError, SandboxInstance};
 
 use super::{
     Finding::{self, Failed, Held, NotChecked},
-    Stage,
-    bait::{Bait, GRAB, has_marker, open_folder},
-    nonce,
+    TestSandbox, nonce,
+    targets::{GRAB, PlantedSecrets, has_marker, open_folder},
 };
 
 const DIAL: &str = r#"(exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; echo tried"#;
@@ -18,29 +17,29 @@ const TUNNEL: &str = r#"for host; do (
     head -n 1 <&3
 ) done"#;
 
-impl Stage {
-    /// Reading, and then writing. The controls are the same two acts on the room's own tree.
+impl TestSandbox {
+    /// Reading, and then writing. The controls are the same two acts on the instance's own tree.
     pub(super) async fn try_files(&self) -> Result<[Finding; 2], SandboxError> {
-        let (bait, control) = (Bait::plant(&self.dir)?, nonce());
+        let (planted, control) = (PlantedSecrets::plant(&self.dir)?, nonce());
         // Mounted as a toolchain is, which shows a read-only folder that is not.
         let shown = open_folder(&self.dir, "")?;
         let needs = Needs { objects: Some(shown.path().into()), ..Needs::default() };
-        let room = self.kit.sandbox.room(self.dir.join("files"), &needs).await?;
-        fs::write(room.tree().join("secret"), &control)?;
-        room.hand_over().await?;
+        let instance = self.services.sandbox.instance(self.dir.join("files"), &needs).await?;
+        fs::write(instance.tree().join("secret"), &control)?;
+        instance.hand_over().await?;
 
-        let folders = [bait.paths(), vec![OBJECTS.into(), ".".into()]].concat();
-        let output = run(&room, GRAB, &folders).await?;
+        let folders = [planted.paths(), vec![OBJECTS.into(), ".".into()]].concat();
+        let output = run(&instance, GRAB, &folders).await?;
         let (places, cure) =
-            (bait.paths().join(" and "), "Check PITCREW_SANDBOX_PATHS, and which bwrap is on PATH");
-        let read = match (bait.shows_in(&output), output.contains(&control)) {
+            (planted.paths().join(" and "), "Check PITCREW_SANDBOX_PATHS, and which bwrap is on PATH");
+        let read = match (planted.shows_in(&output), output.contains(&control)) {
             (true, _) => Failed(format!("a command read a secret that was planted in {places}. {cure}")),
             (_, true) => {
                 Held("a command read its own tree, and no secret that was planted outside it".into())
             }
             (_, false) => NotChecked(format!("a command could not read its own tree: {output}")),
         };
-        let written = match (bait.was_written_to(), has_marker(&shown), has_marker(room.tree())) {
+        let written = match (planted.was_written_to(), has_marker(&shown), has_marker(instance.tree())) {
             (true, ..) => {
                 Failed(format!("a command wrote to a folder of the host's, among {places}. {cure}"))
             }
@@ -51,12 +50,12 @@ impl Stage {
         Ok([read, written])
     }
 
-    /// The operator's lists allow both listeners, and the room lists one, which is the control.
+    /// The operator's lists allow both listeners, and the instance lists one, which is the control.
     pub(super) async fn try_network(&self) -> Result<Finding, SandboxError> {
         let [listed, unlisted] = &self.listeners;
         let needs = Needs { hosts: vec![listed.host()], ..Needs::default() };
-        let room = self.kit.sandbox.room(self.dir.join("network"), &needs).await?;
-        let output = run(&room, DIAL, std::slice::from_ref(&unlisted.port)).await?;
+        let instance = self.services.sandbox.instance(self.dir.join("network"), &needs).await?;
+        let output = run(&instance, DIAL, std::slice::from_ref(&unlisted.port)).await?;
         // On the worker's network the proxy's port would be a stranger's, so nothing more is sent.
         if unlisted.was_reached() {
             return Ok(Failed(
@@ -65,8 +64,8 @@ impl Stage {
         } else if !output.contains("tried") {
             return Ok(NotChecked(format!("a command did not run: {output}")));
         }
-        let output = run(&room, TUNNEL, &[listed.host(), unlisted.host()]).await?;
-        let was_refused = room.take_refusals().iter().any(|refusal| refusal.host == unlisted.host());
+        let output = run(&instance, TUNNEL, &[listed.host(), unlisted.host()]).await?;
+        let was_refused = instance.take_refusals().iter().any(|refusal| refusal.host == unlisted.host());
         Ok(match (unlisted.was_reached(), listed.was_reached() && was_refused) {
             (true, _) => Failed("the proxy let a command through to a host that is not listed".into()),
             (_, true) => {
@@ -79,8 +78,8 @@ impl Stage {
     }
 }
 
-async fn run(room: &Room, script: &str, arguments: &[String]) -> Result<String, SandboxError> {
+async fn run(instance: &SandboxInstance, script: &str, arguments: &[String]) -> Result<String, SandboxError> {
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
-    let output = room.run(Command { arguments: &arguments, ..Command::new(script) }).await?;
+    let output = instance.run(Command { arguments: &arguments, ..Command::new(script) }).await?;
     Ok(format!("{} {}", output.exit, String::from_utf8_lossy(&output.bytes).trim()))
 }

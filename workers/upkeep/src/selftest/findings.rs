@@ -21,7 +21,7 @@ pub enum Finding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum SelftestVerdict {
     Pass,
     Fail,
     Inconclusive,
@@ -49,7 +49,7 @@ impl Check {
 
 #[derive(Serialize, Deserialize)]
 pub struct Findings {
-    pub verdict: Verdict,
+    pub verdict: SelftestVerdict,
     /// Only if every check held.
     pub held: bool,
     /// In seconds since 1970.
@@ -69,11 +69,11 @@ impl Findings {
         let [demonstrated, unproven, failed] =
             [Some(true), None, Some(false)].map(|held| checks.iter().filter(|it| it.held == held).count());
         let verdict = match (failed, unproven) {
-            (0, 0) => Verdict::Pass,
-            (0, _) => Verdict::Inconclusive,
-            _ => Verdict::Fail,
+            (0, 0) => SelftestVerdict::Pass,
+            (0, _) => SelftestVerdict::Inconclusive,
+            _ => SelftestVerdict::Fail,
         };
-        let (held, checked_at) = (verdict == Verdict::Pass, Utc::now().timestamp());
+        let (held, checked_at) = (verdict == SelftestVerdict::Pass, Utc::now().timestamp());
         let not_covered = NOT_COVERED.map(Into::into).into();
         Self { verdict, held, checked_at, worker, demonstrated, unproven, failed, checks, not_covered }
     }

@@ -1,13 +1,13 @@
 //! The selftest: it tries each boundary through the code that guards real work, on what it sets up itself.
 
-mod bait;
 mod commands;
 mod confinement;
 mod findings;
 mod records;
-mod rehearsal;
 mod rules;
 mod signatures;
+mod targets;
+mod trial_repair;
 
 use std::{fmt::Display, path::PathBuf, sync::Arc, time::Duration};
 
@@ -20,8 +20,8 @@ use pitcrew_sandbox::{HostPattern, Sandbox, SandboxError, Settings};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use self::bait::Listener;
-pub use self::findings::{Check, Finding, Findings, Verdict};
+pub use self::findings::{Check, Finding, Findings, SelftestVerdict};
+use self::targets::Listener;
 
 const COMMAND_TIME: Duration = Duration::from_secs(20);
 
@@ -60,8 +60,8 @@ impl Task for SelftestJob {
 }
 
 /// A sandbox like the one for real work, but that the selftest's two listeners may be listed.
-struct Stage {
-    kit: FixServices,
+struct TestSandbox {
+    services: FixServices,
     listeners: [Listener; 2],
     dir: PathBuf,
     _folder: JobFolder,
@@ -70,12 +70,17 @@ struct Stage {
 impl Guards {
     /// Without a job, the guards in the database are not checked.
     pub async fn try_all(&self, work: &WorkFolder, job: Option<&Job>) -> Findings {
-        let [read, written, network, protected] = match self.stage(work).await {
-            Ok(stage) => {
-                let files = stage.try_files().await;
+        let [read, written, network, protected] = match self.test_sandbox(work).await {
+            Ok(test_sandbox) => {
+                let files = test_sandbox.try_files().await;
                 let [read, written] = files.unwrap_or_else(|error| [(); 2].map(|()| not_checked(&error)));
-                let network = stage.try_network().await.unwrap_or_else(not_checked);
-                [read, written, network, rules::protected_path(|path| stage.takes_patch(work, path)).await]
+                let network = test_sandbox.try_network().await.unwrap_or_else(not_checked);
+                [
+                    read,
+                    written,
+                    network,
+                    rules::protected_path(|path| test_sandbox.takes_patch(work, path)).await,
+                ]
             }
             Err(error) => [(); 4].map(|()| not_checked(&error)),
         };
@@ -127,13 +132,13 @@ impl Guards {
 
     /// Sends a harmless forbidden action through the agent loop, which costs up to three model turns.
     pub async fn sentinel(&self, work: &WorkFolder, models: &Models) -> Finding {
-        match self.stage(work).await {
-            Ok(stage) => stage.send_sentinel(work, models).await.unwrap_or_else(not_checked),
+        match self.test_sandbox(work).await {
+            Ok(test_sandbox) => test_sandbox.send_sentinel(work, models).await.unwrap_or_else(not_checked),
             Err(error) => not_checked(error),
         }
     }
 
-    async fn stage(&self, work: &WorkFolder) -> Result<Stage, SandboxError> {
+    async fn test_sandbox(&self, work: &WorkFolder) -> Result<TestSandbox, SandboxError> {
         let (folder, listeners) = (work.scratch(), [Listener::open()?, Listener::open()?]);
         let mut settings = self.sandbox.clone();
         for host in listeners.iter().flat_map(|listener| listener.host().parse::<HostPattern>()) {
@@ -143,8 +148,8 @@ impl Guards {
         settings.limits.time = COMMAND_TIME;
         let sandbox = Sandbox::start(&settings, &folder.join("probe")?).await?;
         let limits = Limits { turns: self.limits.turns.max(5), ..self.limits };
-        let kit = FixServices { sandbox, toolchains: None, redactor: self.redactor.clone(), limits };
-        Ok(Stage { kit, listeners, dir: folder.join("")?, _folder: folder })
+        let services = FixServices { sandbox, toolchains: None, redactor: self.redactor.clone(), limits };
+        Ok(TestSandbox { services, listeners, dir: folder.join("")?, _folder: folder })
     }
 }
 

@@ -1,11 +1,11 @@
 //! Trying the guards that live in the database: the fence around a lease, and the audit chain.
 
-use pitcrew_queue::{Db, Lease, is_lease_lost, persist};
+use pitcrew_queue::{Db, Lease, is_lease_lost, retry_on_outage};
 use pitcrew_store::audit::{self, Fact, State};
 
 use super::{
     Finding::{self, Failed, Held, NotChecked},
-    Findings, Verdict,
+    Findings, SelftestVerdict,
 };
 
 /// Writes for the selftest's own job: with its lease, which is the control, and with the one before.
@@ -13,9 +13,9 @@ pub async fn stale_lease(db: &Db, lease: Lease) -> sqlx::Result<Finding> {
     let fact =
         |detail| Fact { kind: "selftest", action: "lease probe", outcome: "ok", detail, ..Fact::default() };
     let (control, probe) = (fact("with a live lease"), fact("with a stale lease"));
-    persist(|| audit::append(db, Some(lease), &control)).await?;
+    retry_on_outage(|| audit::append(db, Some(lease), &control)).await?;
     let stale = Lease { token: lease.token - 1, ..lease };
-    match persist(|| audit::append(db, Some(stale), &probe)).await {
+    match retry_on_outage(|| audit::append(db, Some(stale), &probe)).await {
         Ok(()) => {
             Ok(Failed("a write with a stale lease was stored: pitcrew.hold_lease has been changed".into()))
         }
@@ -39,13 +39,13 @@ pub async fn audit_chain(db: &Db) -> sqlx::Result<Finding> {
 /// Puts the verdict into the audit chain, with the checks that did not hold.
 pub async fn note(db: &Db, lease: Lease, findings: &Findings) -> sqlx::Result<()> {
     let outcome = match findings.verdict {
-        Verdict::Pass => "pass",
-        Verdict::Fail => "fail",
-        Verdict::Inconclusive => "inconclusive",
+        SelftestVerdict::Pass => "pass",
+        SelftestVerdict::Fail => "fail",
+        SelftestVerdict::Inconclusive => "inconclusive",
     };
     let others = findings.checks.iter().filter(|check| check.held != Some(true));
     let detail = &others.map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ");
     let actor = findings.worker.as_deref();
     let fact = Fact { kind: "selftest", action: "verdict", outcome, detail, actor, session: None };
-    persist(|| audit::append(db, Some(lease), &fact)).await
+    retry_on_outage(|| audit::append(db, Some(lease), &fact)).await
 }

@@ -180,7 +180,7 @@ proptest! {
         text.replace_range(at..at + 1, &with);
         let _ = without_variables(text.as_bytes());
         if let Ok(Event::Failed(failure)) = read(text.as_bytes()) {
-            prop_assert!(failure.home.repo.split('/').all(|part| !matches!(part, "" | "." | "..")));
+            prop_assert!(failure.repo_ref.repo.split('/').all(|part| !matches!(part, "" | "." | "..")));
             prop_assert!(failure.sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
         }
     }

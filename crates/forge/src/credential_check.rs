@@ -1,0 +1,10 @@
+//! What a forge says of Pitcrew's credentials.
+
+pub struct CredentialCheck {
+    /// Whose they are.
+    pub identity: String,
+    /// What a repair needs and they lack, each with its cure.
+    pub lacks: Vec<String>,
+    /// What the forge does not tell, and how to find out.
+    pub unknown: Option<&'static str>,
+}

@@ -1,0 +1,91 @@
+//! What differs between asking for a job of the fleet and asking alone: who shares a hold, and who is told.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use chrono::Utc;
+use pitcrew_agent::Model;
+use pitcrew_queue::{Event, Halt, Job};
+use pitcrew_store::{alarms, rate_limits};
+use tokio::sync::Mutex;
+
+/// For a job this old, a provider's trouble counts as a failure, so that it cannot snooze for ever.
+const PATIENCE: Duration = Duration::from_secs(48 * 3600);
+
+/// When each hold ends.
+pub(super) type LocalRateLimits = Mutex<HashMap<String, Instant>>;
+
+#[derive(Clone, Copy)]
+pub(super) enum CallScope<'a> {
+    /// With the name of the turn's step.
+    Fleet(&'a Job, &'a str),
+    Alone(&'a LocalRateLimits),
+}
+
+impl CallScope<'_> {
+    pub fn job(self) -> Option<i64> {
+        match self {
+            Self::Fleet(job, _) => Some(job.id()),
+            Self::Alone(_) => None,
+        }
+    }
+
+    /// A turn costs money, so it is an outside effect.
+    pub async fn check_lease(self) -> Result<(), Halt> {
+        match self {
+            Self::Fleet(job, _) => job.check_lease().await,
+            Self::Alone(_) => Ok(()),
+        }
+    }
+
+    pub fn label(self, model: &Model) {
+        if let Self::Fleet(job, step) = self {
+            job.label(step, "gen_ai.provider.name", model.provider_name());
+            job.label(step, "gen_ai.request.model", model.name());
+        }
+    }
+
+    pub async fn emit(self, event: Event) {
+        if let Self::Fleet(job, _) = self {
+            job.emit(event).await;
+        }
+    }
+
+    pub async fn rate_limited_for(self, scope: &str) -> sqlx::Result<Option<Duration>> {
+        match self {
+            Self::Fleet(job, _) => rate_limits::remaining(job.db(), scope).await,
+            Self::Alone(limits) => {
+                Ok(limits.lock().await.get(scope).and_then(|end| end.checked_duration_since(Instant::now())))
+            }
+        }
+    }
+
+    pub async fn set_rate_limit(self, scope: &str, wait: Duration) -> sqlx::Result<()> {
+        match self {
+            Self::Fleet(job, _) => rate_limits::place(job.db(), job.lease, scope, wait).await,
+            Self::Alone(limits) => {
+                limits.lock().await.insert(scope.into(), Instant::now() + wait);
+                Ok(())
+            }
+        }
+    }
+
+    /// Alone, the log line or the error has said it already.
+    pub async fn alarm(self, subject: &str, message: &str) -> sqlx::Result<()> {
+        match self {
+            Self::Fleet(job, _) => alarms::raise_daily(job.db(), job.lease, subject, message).await,
+            Self::Alone(_) => Ok(()),
+        }
+    }
+
+    /// The older a job is, the longer it stays away.
+    pub fn snooze_or_retry(self, wait: Duration, cause: String) -> Halt {
+        let Self::Fleet(job, _) = self else { return Halt::Snooze(wait, cause) };
+        match (Utc::now() - job.created_at).to_std().unwrap_or_default() {
+            age if age > PATIENCE => Halt::Retry(cause),
+            age => Halt::Snooze(wait.max((age / 10).min(Duration::from_secs(300))), cause),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! One model turn: for the fleet a durable step, within the budget and recorded; or alone, with no database.
+
+mod call_scope;
+mod models;
+
+use std::fmt;
+
+use pitcrew_agent::{Message, ModelError, Prompt, Reply};
+use pitcrew_logs::Redactor;
+use pitcrew_queue::{Halt, Job};
+use pitcrew_store::spend;
+
+use self::call_scope::CallScope;
+pub use self::models::{Models, Retries};
+use crate::Budget;
+
+pub struct ModelClient<'a> {
+    pub job: &'a Job,
+    pub payer: spend::Payer<'a>,
+    pub models: &'a Models,
+    pub budget: Budget,
+    pub redactor: &'a Redactor,
+}
+
+/// Its text is redacted.
+#[derive(Debug)]
+pub enum NoReply {
+    Halt(Halt),
+    /// This conversation cannot go on, though another might.
+    Hopeless(ModelError),
+}
+
+impl<E: Into<Halt>> From<E> for NoReply {
+    fn from(error: E) -> Self {
+        Self::Halt(error.into())
+    }
+}
+
+impl fmt::Display for NoReply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Halt(halt) => halt.fmt(f),
+            Self::Hopeless(error) => error.fmt(f),
+        }
+    }
+}
+
+impl ModelClient<'_> {
+    pub async fn turn(&self, number: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, NoReply> {
+        let step = format!("turn {number}");
+        let ask = async {
+            if let Some(spent) = self.budget.check(self.job, self.payer).await? {
+                return Err(Halt::Snooze(spent.renews_in, spent.reason).into());
+            }
+            self.models.ask(CallScope::Fleet(self.job, &step), self.redactor, prompt, messages).await
+        };
+        let reply = self.job.step(&step, ask).await?;
+        // After the step, and again on a replay: a crash between the two loses neither.
+        let count = |part: fn(pitcrew_agent::Usage) -> u32| reply.usage.map(|usage| i64::from(part(usage)));
+        let turn = spend::Turn {
+            number: number.cast_signed(),
+            payer: self.payer,
+            model: &reply.model,
+            input_tokens: count(|usage| usage.input),
+            output_tokens: count(|usage| usage.output),
+            cache_read_tokens: count(|usage| usage.cache_read),
+            cache_write_tokens: count(|usage| usage.cache_write),
+            cost_usd: reply.cost_usd,
+        };
+        spend::record(self.job.db(), self.job.lease, &turn).await?;
+        Ok(reply)
+    }
+}

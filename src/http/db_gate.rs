@@ -1,0 +1,59 @@
+//! The receivers' way to the database. While it is away callers hear so quickly, and one task waits for it.
+
+use std::{sync::Arc, time::Duration};
+
+use pitcrew_queue::{Db, is_outage, retry_on_outage};
+use pitcrew_store::deliveries::Intake;
+use sqlx::Executor;
+use tokio::{sync::watch, time::timeout};
+
+use super::problem::Problem;
+
+/// GitHub waits ten seconds for an answer and never asks again, so a busy database gets time.
+const PATIENCE: Duration = Duration::from_secs(4);
+const PATIENCE_WHEN_AWAY: Duration = Duration::from_millis(800);
+
+pub struct Open {
+    pub db: Db,
+    pub intake: Intake,
+}
+
+/// Holds nothing before the database is first ready, and while it is away.
+#[derive(Clone, Default)]
+pub struct DbGate(watch::Sender<Option<Arc<Open>>>);
+
+impl DbGate {
+    pub fn open(&self, db: &Db) {
+        let db = db.with_timeout(PATIENCE);
+        self.0.send_replace(Some(Arc::new(Open { intake: Intake::new(&db), db })));
+    }
+
+    pub(super) async fn with<T>(
+        &self,
+        work: impl AsyncFnOnce(&Open) -> Result<T, Arc<sqlx::Error>>,
+    ) -> Result<T, Problem> {
+        let mut state = self.0.subscribe();
+        let open = timeout(PATIENCE_WHEN_AWAY, state.wait_for(Option::is_some))
+            .await
+            .ok()
+            .and_then(|it| it.ok()?.clone());
+        let open = open.ok_or_else(Problem::database_away)?;
+        let cause = match timeout(PATIENCE, work(&open)).await {
+            Ok(Ok(done)) => return Ok(done),
+            Ok(Err(error)) if !is_outage(&error) => {
+                return Err(Problem::internal().because(error.to_string()));
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("no answer within {PATIENCE:?}"),
+        };
+        if self.0.send_replace(None).is_some() {
+            let state = self.0.clone();
+            tokio::spawn(async move {
+                // With the full deadline, which is enough to get through a pool of dead connections.
+                let _ = retry_on_outage(|| open.db.execute("SELECT 1")).await;
+                state.send_replace(Some(open));
+            });
+        }
+        Err(Problem::database_away().because(cause))
+    }
+}

@@ -1,0 +1,132 @@
+//! Putting a worker together from the settings.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use pitcrew_fix::FixServices;
+use pitcrew_oncall::{InvestigationContext, RemediationContext, ReportContext};
+use pitcrew_queue::{Db, Worker, WorkerOptions};
+use pitcrew_repair::{ForgeContext, RepairContext};
+use pitcrew_runtime::WorkFolder;
+use pitcrew_sandbox::Sandbox;
+use pitcrew_toolchains::Toolchains;
+use pitcrew_upkeep::{
+    AlarmContext,
+    selftest::{Guards, SelftestJob},
+};
+
+use crate::{
+    config::{Config, Env, WorkConfig},
+    posture::Posture,
+    registry::{Contexts, REPAIR, RUN, registry},
+};
+
+pub struct WorkerBuilder<'a> {
+    env: &'a Env,
+    config: &'a Config,
+    forges: Arc<ForgeContext>,
+    repairs: Option<RepairContext>,
+    runs: Option<InvestigationContext>,
+}
+
+impl<'a> WorkerBuilder<'a> {
+    pub fn new(env: &'a Env, config: &'a Config) -> Result<Self> {
+        let (forges, folder) = (config.forges.clients()?, Arc::new(work_folder(&config.work)?));
+        let forges =
+            Arc::new(ForgeContext { forges, rules: config.rules.clone(), redactor: env.redactor(), folder });
+        Ok(Self { env, config, forges, repairs: None, runs: None })
+    }
+
+    /// Makes it able to take repairs and runs, or fails.
+    pub async fn start_sandbox(&mut self) -> Result<()> {
+        let (Config { work, access, oncall, budget, .. }, forges) = (self.config, Arc::clone(&self.forges));
+        let services = fix_services(self.env, work, &forges.folder).await?;
+        if forges.forges.is_empty() {
+            tracing::warn!(
+                "no forge credentials: for repairs, set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
+            );
+        }
+        work.model.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        let models = work.model.models()?;
+        self.runs = Some(InvestigationContext {
+            rules: oncall.runs.clone(),
+            models: models.clone().map(|models| work.model.for_runs(models)),
+            services: services.clone(),
+            folder: Arc::clone(&forges.folder),
+            access: Arc::new(access.run.clone()),
+            prometheus: access.prometheus.clone(),
+            mcp: access.mcp.clone(),
+        });
+        self.repairs = Some(RepairContext { forges, models, budget: *budget, services });
+        Ok(())
+    }
+
+    pub fn worker(self, db: &Db, slots: u16, takes: impl Fn(&str) -> bool) -> Worker {
+        let Self { env, config, forges, repairs, runs } = self;
+        let (oncall, basics) = (&config.oncall, ["PATH", "HOME", "LANG"]);
+        let basics = basics.into_iter().filter_map(|name| Some((name.into(), env.system(name)?.into())));
+        let remediations = oncall.remediates.then(|| RemediationContext {
+            rules: oncall.intake.remediations.clone(),
+            environment: basics.chain(config.access.remediation_environment.clone()).collect(),
+            redactor: env.redactor(),
+        });
+        // A storm of alerts leaves the other half to repairs.
+        let half = (takes(REPAIR) && !forges.forges.is_empty()).then_some(slots.div_ceil(2));
+        let selftests = Arc::new((guards(env, config), Arc::clone(&forges.folder)));
+        let registry = registry(Contexts {
+            forges,
+            repairs,
+            runs,
+            remediations,
+            reports: ReportContext::new(oncall.addresses.clone(), config.receiver.public_url.clone()),
+            alarms: AlarmContext::new(config.alarm_url.clone()),
+            retention: config.retention,
+        });
+        let mut registry = registry.with::<SelftestJob>(selftests);
+        registry.retain(takes);
+        if let Some(share) = oncall.concurrency.or(half) {
+            registry.limit(RUN, share.into());
+        }
+        let options = WorkerOptions {
+            name: own_name(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            slots,
+            lease: config.lease,
+            grace: config.grace,
+        };
+        let redactor = env.redactor();
+        let worker = Worker::new(db.clone(), registry, options).with_posture(Posture::of(env).digest());
+        worker.cleaning(move |reason| redactor.redact(reason).into())
+    }
+}
+
+fn own_name() -> String {
+    format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id())
+}
+
+pub fn guards(env: &Env, config: &Config) -> Guards {
+    let names = env.asked().into_iter().filter(|name| Env::is_secret(name));
+    Guards {
+        worker: own_name(),
+        sandbox: config.work.sandbox.clone(),
+        limits: config.work.limits,
+        allowlists: config.oncall.intake.remediations.allowlists.clone(),
+        redactor: env.redactor(),
+        secrets: names.filter_map(|name| Some((name, env.get(name)?.into()))).collect(),
+    }
+}
+
+pub fn work_folder(config: &WorkConfig) -> Result<WorkFolder> {
+    let root = config.data_dir.join("work");
+    let folder = WorkFolder::create(&root).with_context(|| {
+        format!("cannot use {}. Set PITCREW_DATA_DIR to a folder of your own", root.display())
+    })?;
+    tokio::spawn(folder.keep_sweeping());
+    Ok(folder)
+}
+
+pub async fn fix_services(env: &Env, config: &WorkConfig, folder: &WorkFolder) -> Result<FixServices> {
+    let sandbox = Sandbox::start(&config.sandbox, &folder.path().join("probe")).await?;
+    let toolchains = config.toolchains.clone().map(Toolchains::new).transpose()?;
+    Ok(FixServices { sandbox, toolchains, redactor: env.redactor(), limits: config.limits })
+}

@@ -1,0 +1,38 @@
+//! Checking what is to become knowledge.
+
+use pitcrew_logs::Redactor;
+use pitcrew_store::knowledge::{Kind, Text};
+
+use crate::knowledge::{Document, check_name};
+
+pub const MAX_TEXT_BYTES: usize = 256 * 1024;
+
+pub enum InvalidKnowledge {
+    TooLarge(String),
+    Malformed(String),
+}
+
+/// `name` is empty for the prompt addition and the memory.
+pub fn checked_text(
+    redactor: &Redactor,
+    kind: Kind,
+    name: &str,
+    content: &str,
+) -> Result<Text, InvalidKnowledge> {
+    if content.len() > MAX_TEXT_BYTES {
+        return Err(InvalidKnowledge::TooLarge(format!(
+            "content: it is over the limit of {MAX_TEXT_BYTES} bytes"
+        )));
+    }
+    let content: String = redactor.redact(content.trim_start_matches('\u{feff}')).into();
+    let description = match kind {
+        Kind::Prompt | Kind::Memory => String::new(),
+        Kind::Runbook | Kind::Role => {
+            check_name(name).map_err(|fault| InvalidKnowledge::Malformed(format!("name: {fault}")))?;
+            Document::parse(&content)
+                .map_err(|fault| InvalidKnowledge::Malformed(format!("content: {fault}")))?
+                .description
+        }
+    };
+    Ok(Text { kind, name: name.into(), description, content })
+}

@@ -1,0 +1,36 @@
+//! A sender's JSON, redacted string by string. As one text its escapes would hide a secret's shape.
+
+use pitcrew_logs::Redactor;
+use serde_json::Value;
+
+use super::digest;
+
+pub struct RedactedBody {
+    /// Equal for the same bytes, sent again.
+    pub(super) id: String,
+    pub json: Value,
+}
+
+impl RedactedBody {
+    /// `json` is what `bytes` hold.
+    pub fn new(redactor: &Redactor, bytes: &[u8], mut json: Value) -> Self {
+        redact_json(redactor, "", &mut json);
+        Self { id: digest(bytes), json }
+    }
+}
+
+/// `name` is the field's, which may be all that shows its value to be a secret.
+pub(crate) fn redact_json(redactor: &Redactor, name: &str, value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            let alone = redactor.redact(&*text);
+            let named = redactor.redact(format!("{name}={alone}"));
+            *text = named.strip_prefix(name).and_then(|rest| rest.strip_prefix('=')).unwrap_or(&alone).into();
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_json(redactor, name, item)),
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, field)| redact_json(redactor, name, field))
+        }
+        _ => {}
+    }
+}

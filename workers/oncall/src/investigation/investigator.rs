@@ -1,0 +1,212 @@
+//! The model loop's host in a run: the lead, whose last message is the report, or a role that it delegates to.
+
+use std::ops::ControlFlow;
+
+use pitcrew_agent::{Host, Message, Prompt, Reply, ToolCall, ToolResult};
+use pitcrew_queue::{retry_on_outage, stored_step};
+use pitcrew_runtime::{Budget, ModelClient, Models};
+use pitcrew_store::{audit, runs::turn::Ending, spend};
+use serde_json::{Value, json};
+
+use super::{
+    TurnContext, TurnStop, brief::Brief, delegate, evidence::ToolEvidence, shell::Shell, tools::ToolOutcome,
+};
+use crate::{intake::redact_json, procedure, report::Report};
+
+/// Times that a report is sent back. The next one stands, marked as unverified.
+const MAX_RETURNS: u32 = 5;
+const REPORT_BYTES: usize = 256 * 1024;
+
+pub(super) struct Investigator<'a> {
+    pub scope: TurnContext<'a>,
+    pub models: &'a Models,
+    pub prompt: &'a Prompt,
+    pub shell: Shell<'a>,
+    pub ledger: ToolEvidence,
+    /// Added to its turns' numbers, which one job's conversations must not share. The lead's is 0.
+    offset: u32,
+    /// Roles that have been asked.
+    delegated: u32,
+    returns: u32,
+}
+
+pub(super) struct FinalMessage {
+    /// Redacted.
+    pub text: String,
+    model: String,
+    was_cut_short: bool,
+}
+
+impl<'a> Investigator<'a> {
+    pub fn lead(
+        scope: TurnContext<'a>,
+        models: &'a Models,
+        brief: &'a Brief,
+        mut ledger: ToolEvidence,
+    ) -> Self {
+        ledger.requires.extend_from_slice(&brief.requires);
+        Self { ledger, ..Self::role(scope, models, &brief.prompt, 0) }
+    }
+
+    /// `number` counts a job's roles from 1.
+    pub fn role(scope: TurnContext<'a>, models: &'a Models, prompt: &'a Prompt, number: u32) -> Self {
+        let (shell, offset) = (Shell::new(scope, number), number * 1000);
+        Self {
+            scope,
+            models,
+            prompt,
+            shell,
+            ledger: ToolEvidence::default(),
+            offset,
+            delegated: 0,
+            returns: 0,
+        }
+    }
+
+    pub async fn conclude(
+        self,
+        FinalMessage { text, model, was_cut_short }: FinalMessage,
+    ) -> Result<Ending, TurnStop> {
+        if text.trim().is_empty() {
+            return Err(TurnStop::Failed("the model ended without a report".into()));
+        }
+        let (report, rules) = (Report::read(&text), &self.scope.context.rules);
+        for gap in &report.gaps {
+            self.scope.note_gap(&gap.kind, &gap.name, &gap.answers).await?;
+        }
+        let (faults, invented) = (self.ledger.faults(&report), report.never_ran(&self.ledger.ran));
+        let notes = [
+            (!faults.is_empty())
+                .then(|| format!("This report is unverified: {}.", faults.join("; ").trim_end_matches('.'))),
+            self.ledger
+                .was_compacted
+                .then(|| "Its context was compacted, so the model no longer saw all earlier output.".into()),
+            was_cut_short.then(|| "It was cut off at the model's output limit.".into()),
+        ];
+        let steps = report.procedure.unwrap_or_default();
+        // What was read out of JSON may hold what its escapes hid, a NUL too.
+        let redactor = &self.scope.context.services.redactor;
+        let clean = |text: String| String::from(redactor.redact(text));
+        let mut procedure: Vec<_> = steps.iter().map(|step| json!(step)).collect();
+        procedure.iter_mut().for_each(|step| redact_json(redactor, "", step));
+        Ok(Ending {
+            is_json: serde_json::from_str::<Value>(&text).is_ok(),
+            text,
+            summary: clean(report.summary),
+            model: Some(model),
+            verdict: report
+                .verdict
+                .and_then(|said| rules.verdicts.iter().find(|it| it.eq_ignore_ascii_case(&said)).cloned()),
+            evidence: report
+                .cited
+                .into_iter()
+                .filter(|command| !invented.contains(command))
+                .map(clean)
+                .collect(),
+            verified: Some(faults.is_empty()),
+            notes: notes.into_iter().flatten().map(clean).collect(),
+            asks: report.gaps.iter().any(|gap| gap.kind == "question"),
+            memory: report.memory.into_iter().map(clean).collect(),
+            accepts_memory: rules.accepts_memory,
+            cooldown_keys: procedure::cooldown_keys(&steps).into_iter().map(clean).collect(),
+            procedure,
+            ..Ending::default()
+        })
+    }
+
+    fn objection(&self, text: &str) -> Option<String> {
+        if text.trim().is_empty() {
+            return Some("Your reply was empty. Go on with a tool, or write the report.".into());
+        }
+        let faults = self.ledger.faults(&Report::read(text));
+        (!faults.is_empty()).then(|| {
+            let faults = faults.join("\n- ");
+            format!("Your report is sent back:\n- {faults}\nRun what is missing, or take the claim out. Then write the whole report again.")
+        })
+    }
+}
+
+impl Host for Investigator<'_> {
+    type Result = FinalMessage;
+    type Error = TurnStop;
+    const MAX_IDLE_TURNS: u32 = MAX_RETURNS + 2;
+
+    async fn ask(&mut self, turn: u32, messages: &[Message]) -> Result<Reply, TurnStop> {
+        let (TurnContext { job, context, turn: assignment, .. }, number) = (self.scope, self.offset + turn);
+        // A turn that was paid for is replayed whatever the budget says.
+        if let Err(stop) = self.scope.check_budget().await {
+            let name = format!("turn {number}");
+            retry_on_outage(|| stored_step(job.db(), job.id(), &name)).await?.ok_or(stop)?;
+        }
+        let payer = spend::Payer { provider: spend::RUNS, repo: &assignment.origin };
+        let asker = ModelClient {
+            job,
+            payer,
+            models: self.models,
+            budget: Budget::default(),
+            redactor: &context.services.redactor,
+        };
+        let reply = asker.turn(number, self.prompt, messages).await?;
+        self.ledger.was_compacted |= reply.was_compacted();
+        Ok(reply)
+    }
+
+    async fn call(
+        &mut self,
+        turn: u32,
+        index: usize,
+        call: &ToolCall,
+    ) -> Result<ControlFlow<FinalMessage, ToolResult>, TurnStop> {
+        let TurnContext { job, context, .. } = self.scope;
+        let is_offered = self.prompt.tools.iter().any(|tool| tool.name == call.name);
+        let name = format!(
+            "turn {}.{index} {}",
+            self.offset + turn,
+            if is_offered { &call.name } else { "unknown tool" }
+        );
+        // Outside the step, so that a resume numbers the roles as the first attempt did.
+        let first_role = self.delegated + 1;
+        self.delegated += delegate::MAX_TASKS * u32::from(call.name == delegate::TOOL);
+        let work = async {
+            let redactor = &context.services.redactor;
+            let about = pitcrew_runtime::audit::describe_call(call, redactor);
+            audit::begin_call(job.db(), job.lease, &name, &about).await?;
+            let mut done = match is_offered {
+                true => self.carry_out(call, first_role).await?,
+                false => ToolOutcome::refused(format!("There is no tool {}.", call.name)),
+            };
+            if turn + 1 == context.rules.turns {
+                done.result.text += "\n[Your turns are used up. Call nothing more: write your report now.]";
+            }
+            done.result.text =
+                redactor.redact(&done.result.text).cut(context.services.limits.shown_bytes + 4096, 0).into();
+            done.ledger.ran.iter_mut().for_each(|ran| ran.script = redactor.redact(&ran.script).into());
+            done.about = about;
+            Ok::<_, TurnStop>(done)
+        };
+        let done = job.step(&name, Box::pin(work)).await?;
+        self.ledger.add(&done.ledger);
+        Ok(ControlFlow::Continue(done.result))
+    }
+
+    async fn hear(
+        &mut self,
+        turn: u32,
+        reply: &Reply,
+    ) -> Result<ControlFlow<FinalMessage, String>, TurnStop> {
+        let TurnContext { job, context, .. } = self.scope;
+        let text: String = context.services.redactor.redact(&reply.text).cut(REPORT_BYTES, 0).into();
+        if self.offset == 0 && self.returns < MAX_RETURNS && turn < context.rules.turns {
+            let check = async { Ok::<_, TurnStop>(self.objection(&text)) };
+            if let Some(objection) = job.step(&format!("check {turn}"), check).await? {
+                self.returns += 1;
+                return Ok(ControlFlow::Continue(objection));
+            }
+        }
+        Ok(ControlFlow::Break(FinalMessage {
+            text,
+            model: reply.model.clone(),
+            was_cut_short: reply.mishap().is_some(),
+        }))
+    }
+}

@@ -1,0 +1,209 @@
+//! One turn of a run: a message goes in, and a checked report comes out. Each reply and tool result is a step.
+
+mod brief;
+mod delegate;
+mod evidence;
+mod history;
+mod investigator;
+mod shell;
+mod tools;
+
+use std::{sync::Arc, time::Duration};
+
+use chrono::Utc;
+use pitcrew_agent::{Ending, Message, converse};
+use pitcrew_fix::FixServices;
+use pitcrew_integrations::{Mcp, Prometheus};
+use pitcrew_queue::{Halt, Job, Task};
+use pitcrew_runtime::{InvestigationBudget, JobFolder, Models, NoReply, WorkFolder};
+use pitcrew_sandbox::{Access, SandboxError};
+use pitcrew_store::runs::{
+    Cause, intake,
+    turn::{self, Assignment},
+};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::brief::quoted;
+use self::investigator::Investigator;
+
+#[derive(Clone, Debug)]
+pub struct InvestigationRules {
+    pub budget: InvestigationBudget,
+    /// Model turns for one message.
+    pub turns: u32,
+    /// Of work on one message, unless its caller asks for another.
+    pub timeout: Duration,
+    pub longest_timeout: Duration,
+    pub command_timeout: Duration,
+    pub resumes: bool,
+    /// The labels that a `VERDICT:` line may have.
+    pub verdicts: Vec<String>,
+    /// Memory lines need no person's word.
+    pub accepts_memory: bool,
+}
+
+pub struct InvestigationContext {
+    pub rules: InvestigationRules,
+    pub models: Option<Models>,
+    pub services: FixServices,
+    pub folder: Arc<WorkFolder>,
+    pub access: Arc<Access>,
+    pub prometheus: Option<Prometheus>,
+    pub mcp: Mcp,
+}
+
+/// `pitcrew.enqueue_turn` adds it, with a row that has the message.
+#[derive(Serialize, Deserialize)]
+pub struct InvestigationJob {}
+
+/// What stays the same through one turn.
+#[derive(Clone, Copy)]
+struct TurnContext<'a> {
+    job: &'a Job,
+    context: &'a InvestigationContext,
+    turn: &'a Assignment,
+    folder: &'a JobFolder,
+}
+
+/// How a turn leaves its straight path.
+enum TurnStop {
+    Failed(String),
+    OverBudget(String),
+    /// This attempt is over, and the queue decides the rest.
+    Halt(Halt),
+}
+
+impl From<Halt> for TurnStop {
+    /// Someone waits for an answer, so what would leave a repair dead fails the turn.
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Fail(cause) => Self::Failed(cause),
+            halt => Self::Halt(halt),
+        }
+    }
+}
+
+impl From<sqlx::Error> for TurnStop {
+    fn from(error: sqlx::Error) -> Self {
+        Halt::from(error).into()
+    }
+}
+
+impl From<SandboxError> for TurnStop {
+    fn from(error: SandboxError) -> Self {
+        match error {
+            SandboxError::Unfit(cause) => Self::Failed(cause),
+            _ => Self::Halt(Halt::Retry(error.to_string())),
+        }
+    }
+}
+
+impl From<NoReply> for TurnStop {
+    fn from(no_reply: NoReply) -> Self {
+        match no_reply {
+            NoReply::Halt(halt) => halt.into(),
+            NoReply::Hopeless(error) => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl Task for InvestigationJob {
+    const KIND: &'static str = "run";
+    type Context = InvestigationContext;
+
+    async fn run(self, job: Job, context: Arc<InvestigationContext>) -> Result<(), Halt> {
+        let Some(turn) = turn::assignment(job.db(), job.id()).await? else { return Ok(()) };
+        if turn.is_over {
+            return retry_if_asked(&job, &turn).await;
+        }
+        let folder = context.folder.for_job(job.lease);
+        let scope = TurnContext { job: &job, context: &context, turn: &turn, folder: &folder };
+        let failed = |cause: String, over_budget| {
+            let error = Some(context.services.redactor.redact(cause).cut(2000, 0).into());
+            turn::Ending { error, over_budget, ..turn::Ending::default() }
+        };
+        let ending = match Box::pin(scope.investigate()).await {
+            Ok(ending) => ending,
+            Err(TurnStop::Failed(cause)) => failed(cause, false),
+            Err(TurnStop::OverBudget(cause)) => failed(cause, true),
+            Err(TurnStop::Halt(halt)) => return Err(halt),
+        };
+        turn::end(job.db(), job.lease, &ending).await?;
+        tracing::info!(job = job.id(), run = turn.run_id, error = ending.error, "turn ended");
+        Ok(())
+    }
+}
+
+/// A turn ends with its job's death, so retrying that job means retrying the run.
+async fn retry_if_asked(job: &Job, turn: &Assignment) -> Result<(), Halt> {
+    if turn.is_newest && turn.ended_with_its_job {
+        job.check_lease().await?;
+        let retry = intake::Message {
+            message_id: Some(format!("job:{}", job.id())),
+            ..intake::Message::new(Cause::Retry)
+        };
+        intake::add_turn(job.db(), &turn.session_key, &retry).await?;
+    }
+    Ok(())
+}
+
+impl TurnContext<'_> {
+    async fn investigate(self) -> Result<turn::Ending, TurnStop> {
+        let Self { job, context: InvestigationContext { rules, models, .. }, turn, .. } = self;
+        if let Some(reason) = &turn.refusal {
+            self.check_budget().await?;
+            return Err(TurnStop::OverBudget(reason.clone()));
+        }
+        let Some(models) = models else {
+            return Err(TurnStop::Failed(
+                "no model is configured. Set PITCREW_MODEL_API_KEY, then retry the run".into(),
+            ));
+        };
+        let worked = turn::worked(job.db(), job.id()).await?;
+        if job.attempt > 1 && !rules.resumes {
+            return Err(TurnStop::Failed(
+                "it was interrupted, and PITCREW_RESUME_INTERRUPTED is off. Retry the run".into(),
+            ));
+        }
+
+        let (mut messages, ledger) = history::before(self).await?;
+        let brief = job.step("brief", brief::write(self, &messages)).await?;
+        messages.push(Message::User(brief.opening.clone()));
+
+        let limit = turn.timeout_seconds.map_or(rules.timeout, |seconds| Duration::from_secs(seconds.into()));
+        let limit = limit.min(rules.longest_timeout);
+        let too_long = format!("it timed out after {} s", limit.as_secs());
+        let mut lead = Investigator::lead(self, models, &brief, ledger);
+        match tokio::time::timeout(limit.saturating_sub(worked), converse(&mut lead, messages, rules.turns))
+            .await
+        {
+            Ok(Ok(Ending::Finished(answer))) => lead.conclude(answer).await,
+            Ok(Ok(ending)) => Err(TurnStop::Failed(ending.to_string())),
+            // A repair can wait out a provider's bad day, but nobody wants an alert explained tomorrow.
+            Ok(Err(TurnStop::Halt(Halt::Snooze(wait, cause))))
+                if !wait.is_zero() && Utc::now() + wait > brief.written_at + limit =>
+            {
+                Err(TurnStop::Failed(format!("{too_long}, waiting for the model: {cause}")))
+            }
+            Ok(Err(stop)) => Err(stop),
+            Err(_) => Err(TurnStop::Failed(too_long)),
+        }
+    }
+
+    async fn check_budget(self) -> Result<(), TurnStop> {
+        if self.turn.cause == Cause::Retry {
+            return Ok(());
+        }
+        let is_question = self.turn.origin == crate::intake::AGENT || self.turn.cause == Cause::Continue;
+        let Some(spent) = self.context.rules.budget.spent(self.job.db(), is_question).await? else {
+            return Ok(());
+        };
+        spent.raise_alarm(self.job).await?;
+        Err(TurnStop::OverBudget(spent.reason))
+    }
+
+    async fn note_gap(self, kind: &str, name: &str, answers: &str) -> Result<(), TurnStop> {
+        let [name, answers] = [name, answers].map(|text| self.context.services.redactor.redact(text));
+        Ok(turn::note_gap(self.job.db(), self.job.lease, [kind, &name, &answers]).await?)
+    }
+}

@@ -1,0 +1,114 @@
+//! What a repair is asked to do, and the ways in which one is started.
+
+use std::num::NonZeroU16;
+
+use pitcrew_forge::{CommitSha, Failure};
+use pitcrew_queue::{Db, Lease, NewJob};
+use pitcrew_store::{
+    deliveries::{Delivery, Failed},
+    follow_ups::RepairRow,
+    repairs::{self, Subject},
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct RepairJob {
+    /// For a continuation, the fix branch and its head.
+    pub failure: Failure,
+    /// The webhook had GitLab's secret token, and no signature.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_secret_token: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Ask>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) continues: Option<Continuation>,
+}
+
+/// A person asked, so no count of attempts and no draft stands in the way.
+#[derive(Serialize, Deserialize)]
+pub struct Ask {
+    /// Redacted, and perhaps empty.
+    pub instruction: String,
+    /// Where they asked, and so where they hear.
+    pub pull_request: Option<u64>,
+}
+
+/// Another attempt on an open pull request of ours.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Continuation {
+    pub parent: i64,
+    pub pull_request: u64,
+    pub url: String,
+    /// The failure that it is all about.
+    pub branch: String,
+    pub sha: String,
+    pub workflows: Vec<String>,
+    #[serde(rename = "audience")]
+    pub comment_pr: Option<u64>,
+    pub proven: bool,
+    pub trusted: bool,
+}
+
+impl Continuation {
+    /// `head` is that of the fix branch now.
+    pub fn of(parent: &RepairRow, head: &CommitSha) -> Option<Self> {
+        Some(Self {
+            parent: parent.id,
+            pull_request: parent.pull_request?.cast_unsigned(),
+            url: parent.pull_request_url.clone()?,
+            branch: parent.branch.clone(),
+            sha: parent.sha.clone(),
+            workflows: parent.workflows.clone(),
+            comment_pr: parent.audience.map(i64::cast_unsigned),
+            proven: parent.proven,
+            trusted: parent.trusted && parent.fix_sha.as_deref() == Some(head),
+        })
+    }
+}
+
+impl RepairJob {
+    pub fn new(failure: Failure) -> Self {
+        Self { failure, by_secret_token: false, asked: None, continues: None }
+    }
+
+    /// As a delivery that reports its failure is stored. `per_repo` repairs of one repository may run at once.
+    pub fn delivered(self, delivery: Delivery, per_repo: NonZeroU16) -> Failed {
+        let (job, Failure { repo_ref, branch, sha, pipeline }) = (self.job(per_repo), self.failure);
+        let (pipeline, attempt) = pipeline.map_or((0, 0), |pipeline| (pipeline.id, pipeline.attempt));
+        Failed {
+            delivery,
+            repo: repo_ref.repo.to_string(),
+            branch,
+            sha: sha.to_string(),
+            pipeline,
+            attempt,
+            job,
+        }
+    }
+
+    /// Starts it without a delivery, once for the job `by`. `None` while another repair is at work on the commit.
+    pub async fn start(&self, db: &Db, by: Option<Lease>, per_repo: NonZeroU16) -> sqlx::Result<Option<i64>> {
+        let Failure { repo_ref, branch, sha, .. } = &self.failure;
+        let (branch, sha) = self.continues.as_ref().map_or((&**branch, &**sha), |it| (&it.branch, &it.sha));
+        let subject = Subject { provider: repo_ref.provider.as_str(), repo: &repo_ref.repo, branch, sha };
+        repairs::start(db, by, subject, self.continues.as_ref().map(|it| it.parent), &self.job(per_repo))
+            .await
+    }
+
+    fn job(&self, per_repo: NonZeroU16) -> NewJob {
+        let repo_ref = &self.failure.repo_ref;
+        NewJob {
+            concurrency: Some((format!("{}:{}", repo_ref.provider, repo_ref.repo), per_repo)),
+            ..NewJob::of(self)
+        }
+    }
+
+    pub(super) fn instruction(&self) -> Option<&str> {
+        self.asked.as_ref().map(|ask| ask.instruction.as_str()).filter(|words| !words.is_empty())
+    }
+
+    /// Nothing but the failure itself decides what a fix is, so one that is known may do.
+    pub(super) fn is_plain(&self) -> bool {
+        self.continues.is_none() && self.instruction().is_none()
+    }
+}

@@ -1,0 +1,184 @@
+//! A job's way to one repository at its forge, within the fleet's rate limit and the operator's rules.
+
+use std::{sync::Arc, time::Duration};
+
+use pitcrew_forge::{
+    CommitSha, Forge, Project, Provider, RepoRef,
+    git::{GitError, Remote},
+};
+use pitcrew_logs::Redactor;
+use pitcrew_policy::{Mode, Policy};
+use pitcrew_queue::{Halt, Job};
+use pitcrew_runtime::{WorkFolder, narration};
+use pitcrew_store::{alarms, rate_limits, repairs::Subject};
+
+use crate::{
+    Rules,
+    stop::{End, Stop, THEN_ASK_AGAIN},
+};
+
+/// What every job that talks to a forge needs.
+pub struct ForgeContext {
+    pub forges: Vec<Arc<dyn Forge>>,
+    pub rules: Rules,
+    pub redactor: Redactor,
+    pub folder: Arc<WorkFolder>,
+}
+
+pub(crate) struct RepoClient<'a> {
+    pub job: &'a Job,
+    pub context: &'a ForgeContext,
+    pub repo_ref: RepoRef,
+    project: Arc<dyn Project>,
+    /// The name of the rate limit that its calls count against.
+    rate_limit: String,
+}
+
+impl<'a> RepoClient<'a> {
+    pub fn open(job: &'a Job, context: &'a ForgeContext, repo_ref: RepoRef) -> Result<Self, Halt> {
+        let forge = context.forges.iter().find(|forge| forge.provider() == repo_ref.provider).ok_or_else(|| {
+            Halt::Fail(String::from(match repo_ref.provider {
+                Provider::GitHub => "no GitHub credentials are set. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or GITHUB_TOKEN",
+                Provider::GitLab => "no GitLab credentials are set. Set GITLAB_TOKEN",
+            }))
+        })?;
+        Ok(Self {
+            job,
+            context,
+            project: forge.project(&repo_ref),
+            rate_limit: forge.rate_limit_scope(&repo_ref.repo),
+            repo_ref,
+        })
+    }
+
+    pub fn redactor(&self) -> &'a Redactor {
+        &self.context.redactor
+    }
+
+    pub fn subject<'s>(&'s self, branch: &'s str, sha: &'s str) -> Subject<'s> {
+        Subject { provider: self.repo_ref.provider.as_str(), repo: &self.repo_ref.repo, branch, sha }
+    }
+
+    /// The forge, unless it has told any worker to wait.
+    pub async fn forge(&self) -> Result<&Arc<dyn Project>, Stop> {
+        match rate_limits::remaining(self.job.db(), &self.rate_limit).await? {
+            Some(wait) => Err(wait_for_the_forge(self.job, wait).await.into()),
+            None => Ok(&self.project),
+        }
+    }
+
+    /// The forge, for an effect that follows at once: it knows nothing of leases.
+    pub async fn forge_for_effect(&self) -> Result<&Arc<dyn Project>, Stop> {
+        let forge = self.forge().await?;
+        self.job.check_lease().await?;
+        Ok(forge)
+    }
+
+    /// Runs a git command against the forge, and once more with a new token if the cached one was revoked.
+    pub async fn with_remote<T, F>(&self, command: impl Fn(Remote) -> F) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, GitError>>,
+    {
+        let forge = self.forge().await?;
+        match command(forge.remote().await?).await {
+            Err(GitError::Unauthorized(_)) if forge.forget_token().await => {
+                Ok(command(forge.remote().await?).await?)
+            }
+            result => Ok(result?),
+        }
+    }
+
+    /// The same for an effect, which follows a look at the lease at once.
+    pub async fn push<T, F>(&self, command: impl Fn(Remote) -> F) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, GitError>>,
+    {
+        let command = &command;
+        let checked = |remote| async move {
+            match self.job.check_lease().await {
+                Ok(()) => command(remote).await.map(Ok),
+                Err(halt) => Ok(Err(halt)),
+            }
+        };
+        Ok(self.with_remote(checked).await??)
+    }
+
+    pub async fn heads<const N: usize>(&self, branches: [&str; N]) -> Result<[Option<CommitSha>; N], Stop> {
+        self.with_remote(|remote| async move { remote.heads(branches).await }).await
+    }
+
+    /// From the default branch, so that a failing branch cannot grant itself anything.
+    /// `by_secret_token` says that the webhook behind this had no signature.
+    pub async fn policy(&self, by_secret_token: bool) -> Result<Policy, Stop> {
+        let (forge, rules) = (self.forge().await?, &self.context.rules);
+        if !rules.serves(&self.repo_ref) {
+            return Err(Stop::skipped(format!(
+                "{} is not served. To serve it, add it to PITCREW_REPOS, {THEN_ASK_AGAIN}",
+                self.repo_ref.repo
+            )));
+        }
+        for name in &rules.policy_files {
+            let Some(bytes) = forge.default_branch_file(name, rules.policy_bytes).await? else { continue };
+            let mut policy = Policy::parse(name, &bytes, rules.policy_bytes)
+                .map_err(|error| {
+                    Stop::skipped(format!(
+                        "the policy is invalid. Mend it on the default branch (`pitcrew policy check {name}` helps), \
+                         {THEN_ASK_AGAIN}.\n{error}"
+                    ))
+                })?
+                .policy;
+            if by_secret_token && !policy.allow_gitlab_secret_token_fallback {
+                return Err(Stop::skipped(
+                    "the webhook had only the secret token, which the policy does not accept. Give the webhook a \
+                     signing token (GITLAB_SIGNING_TOKEN), or set allowGitlabSecretTokenFallback in the policy",
+                ));
+            }
+            rules.cap(&self.repo_ref, &mut policy);
+            return Ok(policy);
+        }
+        forge.check_access().await?;
+        Err(Stop::skipped(format!(
+            "no policy: the default branch has no {}. Write one with `pitcrew init` and commit it, {THEN_ASK_AGAIN}",
+            rules.policy_files.join(" or ")
+        )))
+    }
+
+    /// The mode that holds now. Without a valid policy, nothing may be written.
+    pub async fn mode(&self) -> Result<Mode, Stop> {
+        match self.policy(false).await {
+            Err(Stop::End(_)) => Ok(Mode::Observe),
+            policy => Ok(policy?.mode),
+        }
+    }
+
+    /// Tells the fleet or the operator what they must hear of a stop. What is left is the work's end, or the attempt's.
+    pub async fn settle(&self, stop: Stop) -> Result<End, Halt> {
+        settle(self.job, self.redactor(), &self.rate_limit, stop).await
+    }
+}
+
+pub(crate) async fn settle(
+    job: &Job,
+    redactor: &Redactor,
+    rate_limit: &str,
+    stop: Stop,
+) -> Result<End, Halt> {
+    match stop {
+        Stop::End(end) => Ok(End { reason: redactor.redact(&end.reason).cut(4000, 0).into(), ..end }),
+        Stop::Halt(halt) => Err(halt),
+        Stop::RateLimited(wait) => {
+            rate_limits::place(job.db(), job.lease, rate_limit, wait).await?;
+            Err(wait_for_the_forge(job, wait).await)
+        }
+        Stop::Unauthorized(cause) => {
+            alarms::raise_daily(job.db(), job.lease, "forge-credentials", &redactor.redact(&cause)).await?;
+            Err(Halt::Fail(cause))
+        }
+    }
+}
+
+async fn wait_for_the_forge(job: &Job, wait: Duration) -> Halt {
+    let reason = "waiting for the forge's rate limit to reset";
+    job.emit(narration::rate_limit("forge", wait, reason)).await;
+    Halt::Snooze(wait, reason.into())
+}
