@@ -27,7 +27,7 @@ impl FromStr for Level {
     }
 }
 
-/// Each event is written whole, so a secret cannot straddle two writes.
+/// A writer that redacts log lines. Each event is written whole, so a secret cannot straddle two writes.
 struct Masked(Redactor);
 
 impl Write for &Masked {

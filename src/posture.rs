@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 
 use crate::config::{Env, path};
 
-/// Each part of the posture, and what its settings' names hold. A setting belongs to the first that fits.
+/// The parts of the posture, each with what its settings' names hold. A setting belongs to the first that
+/// fits.
 const PARTS: [(&str, &[&str]); 6] = [
     (
         "receiver",
@@ -57,8 +58,8 @@ impl Posture {
     }
 }
 
-/// Of a secret, only that it is set: a weak one could be guessed from its hash.
-/// Of a file that is a guard, what it says, however it was saved.
+/// Returns what is hashed of a setting. For a secret that is only that it is set, since a weak one could be
+/// guessed from its hash. For a file that is a guard, it is what the file says, however it was saved.
 fn essence(env: &Env, name: &str, value: &str) -> Vec<u8> {
     let said = if Env::is_secret(name) {
         return Vec::new();

@@ -50,7 +50,7 @@ enum State {
 #[derive(Serialize)]
 pub struct Row {
     workflow: String,
-    /// `None` for a definition that cannot be read, as is the name.
+    /// The job's id. It is `None` for a definition that cannot be read, and so is the name.
     job: Option<String>,
     name: Option<String>,
     state: State,
@@ -168,7 +168,7 @@ async fn replay(env: &Env, Folder { dir, json }: &Folder, wanted: Option<&str>) 
     }))
 }
 
-/// Also shows what the first step that failed printed.
+/// Makes the row of a replayed job, and shows what the first step that failed printed.
 fn replayed(job: &Job, run: &Reproduction) -> Row {
     if let Some(failed) = run.checks.0.iter().find(|check| check.failed() && !check.is_excused) {
         failed.output.lines().for_each(|line| eprintln!("  | {line}"));

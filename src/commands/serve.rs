@@ -25,7 +25,7 @@ const DATABASE_PATIENCE: Duration = Duration::from_secs(20);
 pub struct Role {
     pub receive: bool,
     pub workers: Option<u16>,
-    /// Empty for all.
+    /// The kinds of job to take. An empty list means all.
     pub kinds: Vec<String>,
 }
 

@@ -182,7 +182,7 @@ fn files(env: &Env, for_remediations: &[(String, String)]) -> Vec<PathBuf> {
     files
 }
 
-/// `None` if it is faulty.
+/// Reads the file of MCP servers, or returns `None` if it is faulty.
 fn mcp_file(env: &Env) -> Option<McpFile> {
     if env.get("PITCREW_MCP_CONFIG").is_none() {
         return Some(McpFile::default());

@@ -9,7 +9,7 @@ use super::Env;
 #[derive(Clone, Copy)]
 pub struct ClientLimits {
     pub connections: usize,
-    /// For all the bodies that are on their way. Nobody is known to have signed those.
+    /// The most bytes of all the bodies that are on their way. Nobody is known to have signed those.
     pub unfinished_bytes: usize,
     pub header_time: Duration,
     pub body_time: Duration,

@@ -14,7 +14,7 @@ const ROOTS: [&str; 3] = ["sslrootcert", "ssl-root-cert", "ssl-ca"];
 const OTHER_TLS: [&str; 6] = ["sslmode", "ssl-mode", "sslcert", "ssl-cert", "sslkey", "ssl-key"];
 
 pub struct DatabaseConfig {
-    /// `None` for the private Postgres.
+    /// The server to connect to, or `None` for the private Postgres.
     pub server: Option<PgConnectOptions>,
     pub options: DbOptions,
     pub data_dir: PathBuf,

@@ -85,7 +85,7 @@ const INHERITED: [(&str, &[&str]); 2] = [
         ],
     ),
 ];
-/// Those that hookprobe had under another name.
+/// The settings that hookprobe had under another name.
 const RENAMED: [(&str, &str); 3] =
     [("PITCREW_RUN_MODEL", "HOOKPROBE_MODEL"), ("HOST", "HOOKPROBE_HOST"), ("PORT", "HOOKPROBE_PORT")];
 
@@ -197,7 +197,7 @@ impl Env {
         self.find(name).map(|(_, value)| value.as_str())
     }
 
-    /// For a variable that belongs to the system, such as `PATH`.
+    /// Returns a variable that belongs to the system, such as `PATH`.
     pub fn system(&self, name: &str) -> Option<&str> {
         self.entry(name).map(|(_, value)| value.as_str())
     }
@@ -210,7 +210,7 @@ impl Env {
         }
     }
 
-    /// `read` fails with what the value should be.
+    /// Reads a setting. The function `read` fails with what the value should be.
     pub fn read<T, E: Display>(
         &self,
         name: &'static str,

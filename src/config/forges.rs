@@ -13,7 +13,7 @@ use pitcrew_repair::Rules;
 
 use super::Env;
 
-/// Those that have credentials.
+/// The settings of the forges that have credentials.
 pub struct ForgesConfig {
     github: Option<github::Settings>,
     gitlab: Option<gitlab::Settings>,
@@ -57,7 +57,7 @@ pub fn github_addresses(env: &Env) -> (String, String) {
     (api_url, server_url)
 }
 
-/// `None` without credentials. An App wins over a token.
+/// Reads GitHub's settings, or returns `None` without credentials. An App wins over a token.
 pub fn github_settings(env: &Env) -> Option<github::Settings> {
     let ((api_url, server_url), token) = (github_addresses(env), env.get("GITHUB_TOKEN"));
     let credentials = match (env.get("GITHUB_APP_ID"), env.get("GITHUB_APP_PRIVATE_KEY")) {
@@ -117,7 +117,7 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|item| !item.is_empty())
 }
 
-/// Where a repository's policy may be, in order.
+/// Returns the files in which a repository's policy is looked for, in order.
 pub fn policy_files(env: &Env) -> Vec<String> {
     let one = env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./").to_owned());
     one.map_or_else(|| pitcrew_policy::FILE_NAMES.map(Into::into).into(), |path| vec![path])

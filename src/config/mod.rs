@@ -55,7 +55,7 @@ pub struct WorkConfig {
     pub data_dir: PathBuf,
     pub model: ModelConfig,
     pub sandbox: pitcrew_sandbox::Settings,
-    /// `None` if only the worker's own toolchains may be used.
+    /// The settings for fetching toolchains, or `None` if only the worker's own may be used.
     pub toolchains: Option<pitcrew_toolchains::Settings>,
     pub limits: Limits,
 }
@@ -92,7 +92,7 @@ pub struct ReceiverConfig {
     pub clients: ClientLimits,
     pub max_streams: usize,
     pub open_metrics: bool,
-    /// Where people reach this deployment, for links.
+    /// The address at which people reach this deployment, for links.
     pub public_url: Option<String>,
     pub token: Option<SecretString>,
 }
@@ -180,7 +180,7 @@ impl Config {
     }
 }
 
-/// No shell reads a `.env` file, so `~` is expanded here.
+/// Reads a path. No shell reads a `.env` file, so `~` is expanded here.
 pub fn path(env: &Env, text: &str) -> PathBuf {
     let path = match text.strip_prefix("~/").zip(env.system("HOME")) {
         Some((rest, home)) => Path::new(home).join(rest),

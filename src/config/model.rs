@@ -18,7 +18,7 @@ const UNKNOWN_WINDOW: u32 = 32_768;
 const LONGEST_REPLY: u32 = 16_384;
 
 pub struct ModelConfig {
-    /// `None` if no model is configured.
+    /// The model's settings, or `None` if no model is configured.
     pub settings: Option<ModelSettings>,
     pub fallback: Option<ModelSettings>,
     /// The first model's, if it is set.
@@ -104,7 +104,7 @@ impl ModelConfig {
         Self { settings, fallback, context_window, retries, for_runs, warnings: reader.warnings }
     }
 
-    /// `None` if no model is configured.
+    /// Builds the model clients, or returns `None` if no model is configured.
     pub fn models(&self) -> Result<Option<Models>> {
         let client = |settings: &Option<ModelSettings>| {
             settings.clone().map(Model::new).transpose().context("cannot set up the model's HTTP client")
@@ -117,7 +117,7 @@ impl ModelConfig {
         self.for_runs.0.as_deref().or(self.settings.as_ref().map(|first| first.name.as_str()))
     }
 
-    /// `models` with the runs' own in place of the first.
+    /// Returns `models` with the runs' own model in place of the first.
     pub fn for_runs(&self, mut models: Models) -> Models {
         let (name, prices) = &self.for_runs;
         models.first = models.first.sibling(name.as_deref().unwrap_or(models.first.name()), *prices);

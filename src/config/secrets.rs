@@ -29,7 +29,8 @@ pub(super) fn is_secret(name: &str) -> bool {
     name == "PGPASSWORD" || (owned && ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
-/// `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`. What runs and remediations are given counts as secret here.
+/// Names the secret that a variable gives a file for, as `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`. What runs
+/// and remediations are given counts as secret here.
 pub(super) fn filed_by<'a>(variable: &'a str, values: &BTreeMap<String, String>) -> Option<&'a str> {
     let lists =
         ["PITCREW_RUN_ENV", "PITCREW_REMEDIATION_ENV"].into_iter().filter_map(|list| values.get(list));
@@ -59,7 +60,7 @@ pub(super) fn read_file(name: &str, path: &Path) -> Result<Option<String>, Strin
     }
 }
 
-/// `given` are those of runs and remediations.
+/// Builds the redactor for the secrets among `values`, and for those that runs and remediations are `given`.
 pub(super) fn redactor(values: &BTreeMap<String, String>, given: Vec<String>) -> Redactor {
     let secrets = values.iter().filter(|(name, _)| is_secret(name));
     let mut secrets: Vec<_> =
@@ -85,14 +86,16 @@ pub struct Rotating<T = SecretString> {
 }
 
 impl Rotating {
-    /// `None` if `name` is unset. `previous_name` is `name` and `_PREVIOUS`.
+    /// Reads a secret and its predecessor, or returns `None` if `name` is unset. `previous_name` is `name`
+    /// and `_PREVIOUS`.
     pub fn read(env: &Env, name: &'static str, previous_name: &'static str) -> Option<Self> {
         Self::read_as(env, name, previous_name, |text| Ok::<_, Infallible>(text.into()))
     }
 }
 
 impl<T> Rotating<T> {
-    /// `read` fails with what the value should be.
+    /// Reads and parses a secret and its predecessor. The function `read` fails with what the value should
+    /// be.
     pub fn read_as<E: Display>(
         env: &Env,
         name: &'static str,

@@ -25,7 +25,7 @@ pub struct OtlpConfig {
 #[derive(Clone)]
 pub struct FileConfig {
     pub path: PathBuf,
-    /// `None` leaves out all text.
+    /// The most characters that are written of a text. `None` leaves out all text.
     pub text_chars: Option<usize>,
     pub max_bytes: u64,
 }
@@ -98,7 +98,7 @@ impl OtlpConfig {
     }
 }
 
-/// `name=value,name=value`, percent-encoded.
+/// Parses a percent-encoded list of the form `name=value,name=value`.
 pub(super) fn pairs(list: Option<&str>) -> HashMap<String, String> {
     let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
     let pairs = list.unwrap_or_default().split(',').filter_map(|pair| pair.split_once('='));

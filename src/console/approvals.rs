@@ -16,7 +16,7 @@ use utoipa_axum::routes;
 use super::{PageResult, Visit, prose::prose, show};
 use crate::http::{Routes, Server, Shared, api::params::Paging, input::Params, problem::Problem};
 
-/// Of each of the three.
+/// The most items that are shown in each of the page's three lists.
 const SHOWN: u16 = 20;
 
 pub fn routes() -> Routes {
@@ -58,7 +58,7 @@ impl Proposal {
 
 #[derive(Deserialize)]
 struct Later {
-    /// Only procedures with a greater id.
+    /// The page shows only procedures with a greater id than this.
     after: Option<i64>,
 }
 

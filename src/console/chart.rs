@@ -2,7 +2,7 @@
 
 pub struct Chart {
     pub width: usize,
-    /// Those that are not zero.
+    /// The bars that are not zero.
     pub bars: Vec<Bar>,
     pub peak: String,
 }

@@ -27,7 +27,7 @@ use crate::{
 };
 
 const SAMPLE_PERIOD: Duration = Duration::from_secs(10);
-/// Each with the minutes of one bar, and the number of bars. The first is the default.
+/// The ranges of a chart, each with the minutes of one bar and the number of bars. The first is the default.
 const RANGES: [(&str, i32, i32); 3] = [("hour", 1, 60), ("day", 20, 72), ("week", 120, 84)];
 
 pub fn routes() -> Routes {
@@ -58,7 +58,7 @@ struct FleetPage {
     v: Visit,
     range: &'static str,
     charts: [(&'static str, Chart); 3],
-    /// Each with its throughput.
+    /// The queues, each with a chart of its throughput.
     queues: Vec<(Chart, Queue)>,
     workers: Vec<Worker>,
     dead: Page<Job>,

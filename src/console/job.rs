@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::{PageResult, Visit, prose::prose, show};
 use crate::http::{Routes, Server, Shared, api::params::Id, problem::Problem};
 
-/// Of the attempts whose logs are linked to.
+/// The most attempts whose logs are linked to.
 const LATEST_ATTEMPTS: i32 = 10;
 
 pub fn routes() -> Routes {

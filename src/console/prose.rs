@@ -9,7 +9,7 @@ const HEADING: HeadingLevel = HeadingLevel::H3;
 /// Fences that are written for Pitcrew, which shows what they hold in a place of its own.
 const FOLDED: [&str; 2] = ["remediation", "blocked"];
 
-/// Its words alone, for a line in a list.
+/// Returns the words of some Markdown alone, for a line in a list.
 pub fn plain(markdown: &str) -> String {
     let words = Parser::new(markdown).map(|event| match event {
         Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => text,

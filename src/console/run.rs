@@ -20,11 +20,11 @@ pub fn routes() -> Routes {
 struct RunPage {
     v: Visit,
     run: Run,
-    /// Oldest first.
+    /// The run's turns, oldest first.
     turns: Vec<Turn>,
     gaps: Vec<Gap>,
     proposals: Vec<Proposal>,
-    /// Of the newest turn, unless retention has deleted its job.
+    /// The work of the newest turn, unless retention has deleted its job.
     work: Option<Work>,
 }
 

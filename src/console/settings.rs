@@ -53,7 +53,7 @@ pub fn routes() -> Routes {
 
 /// What the console knows of this replica's settings.
 pub struct Deployment {
-    /// Those that are set. `None` for a secret, whose value is not kept here.
+    /// The settings that are set. A secret has `None`, since its value is not kept here.
     values: Vec<(&'static str, Option<String>)>,
     pub(super) github_url: String,
     pub(super) gitlab_url: String,
@@ -78,7 +78,7 @@ impl Deployment {
         }
     }
 
-    /// As `.env.example` lists and explains them.
+    /// Returns the settings as `.env.example` lists and explains them.
     fn settings(&self, redactor: &Redactor) -> Vec<Setting> {
         let setting = |line: &'static str| {
             let (name, rest) =
@@ -104,7 +104,7 @@ fn holds_secret(value: &str, redactor: &Redactor) -> bool {
 struct Setting {
     name: &'static str,
     is_set: bool,
-    /// Only if it is set, and no secret.
+    /// The setting's value, if it is set and is no secret.
     value: Option<String>,
     default: &'static str,
     note: &'static str,

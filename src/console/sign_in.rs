@@ -20,13 +20,13 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(sign_in_page, sign_in)).routes(routes!(sign_out))
 }
 
-/// To the sign-in page, which leads on to `next`.
+/// Redirects to the sign-in page, which leads on to `next`.
 pub fn redirect(next: &str, failed: bool) -> Redirect {
     let next: String = form_urlencoded::byte_serialize(within_console(next).as_bytes()).collect();
     Redirect::to(&format!("/ui/sign-in?next={next}{}", if failed { "&failed=1" } else { "" }))
 }
 
-/// So that a link to the sign-in page cannot lead anywhere else.
+/// Keeps `next` within the console, so that a link to the sign-in page cannot lead anywhere else.
 fn within_console(next: &str) -> &str {
     let is_ours = next.strip_prefix("/ui").is_some_and(|rest| rest.starts_with(['/', '?']));
     if is_ours && next.bytes().all(|byte| byte.is_ascii_graphic()) && !next.contains("/..") {

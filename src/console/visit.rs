@@ -35,9 +35,9 @@ pub struct Section {
 
 pub struct Visit {
     pub language: Language,
-    /// `light`, `dark` or `auto`.
+    /// The chosen theme: `light`, `dark` or `auto`.
     pub theme: &'static str,
-    /// `None` on the pages that need no token.
+    /// The caller, or `None` on the pages that need no token.
     pub holder: Option<Caller>,
     /// Approvals that wait.
     pub waiting: i64,
@@ -102,7 +102,7 @@ impl Visit {
         form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
     }
 
-    /// Empty if the address has none.
+    /// Returns a query parameter, which is empty if the address has none.
     pub fn param(&self, name: &str) -> String {
         self.pairs().find(|(key, _)| key == name).map(|(_, value)| value.into()).unwrap_or_default()
     }
@@ -115,7 +115,7 @@ impl Visit {
         self.path() == path
     }
 
-    /// This address from its first page, with one parameter changed. An empty value removes it.
+    /// Returns this address from its first page, with one parameter changed. An empty value removes it.
     pub fn link(&self, name: &str, value: impl Display) -> String {
         let kept = self.pairs().filter(|(key, _)| key != name && key != "before");
         let pairs =

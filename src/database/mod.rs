@@ -69,7 +69,7 @@ fn is_tls_fault(server: &PgConnectOptions, error: &Error) -> bool {
     }
 }
 
-/// For a command that reads or steers a database which a server has set up.
+/// Connects for a command that reads or steers a database which a server has set up.
 pub async fn open(env: &Env) -> Result<Db> {
     let config = DatabaseConfig::read(env);
     env.check()?;

@@ -138,7 +138,7 @@ fn make_private(dir: &Path, like: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-/// `postgres` if the system has that user, else `nobody`.
+/// Returns the ids of the user `postgres` if the system has one, and else those of `nobody`.
 fn service_account() -> (u32, u32) {
     let accounts = fs::read_to_string("/etc/passwd").unwrap_or_default();
     let ids = accounts.lines().find_map(|line| {

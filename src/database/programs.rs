@@ -48,7 +48,7 @@ impl Programs {
         Ok(Self { bin, home: home.to_owned() })
     }
 
-    /// As this process's own user.
+    /// Makes the command for a client program, which runs as this process's own user.
     pub fn client(&self, name: &str) -> Command {
         Command::new(self.bin.join(name))
     }

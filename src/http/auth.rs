@@ -28,9 +28,9 @@ const SIGN_IN_SECONDS: u32 = 14 * 86_400;
 
 #[derive(Clone)]
 pub struct Caller {
-    /// `None` for the deployment's own token, which names nobody.
+    /// The token's name, or `None` for the deployment's own token, which names nobody.
     pub name: Option<String>,
-    /// False for a viewer, who may only read.
+    /// Whether the caller may change things. A viewer may only read.
     pub may_act: bool,
 }
 
@@ -69,7 +69,7 @@ pub async fn guard(
 }
 
 impl Server {
-    /// For a request that changes something.
+    /// Identifies the caller of a request that changes something.
     pub(super) async fn operator(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let caller = self.identify(headers).await?;
         // A browser adds a cookie or a remembered password by itself, and never a bearer.

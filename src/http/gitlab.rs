@@ -50,7 +50,8 @@ async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Diale
     server.take(Webhook { delivery, event, by_secret_token }, dialect).await
 }
 
-/// True if only the secret token vouches for it. Whether that is enough, the repository's policy says.
+/// Checks a webhook, and returns true if only the secret token vouches for it. The repository's policy says
+/// whether that is enough.
 fn authenticate(server: &Server, headers: &HeaderMap, body: &[u8]) -> Result<bool, Problem> {
     let (config, header) =
         (&server.config, |name: &str| headers.get(name).map_or(&[][..], |value| value.as_bytes()));

@@ -76,7 +76,7 @@ impl Server {
         serde_path_to_error::deserialize(value).map_err(|error| self.malformed(in_json_terms(error)))
     }
 
-    /// For what is stored and shown to a model.
+    /// Parses a body and redacts it, for what is stored and shown to a model.
     pub(super) fn parse_redacted<T: DeserializeOwned>(
         &self,
         bytes: &[u8],

@@ -105,7 +105,7 @@ impl Server {
         AlertIntake { db, rules: &self.intake, redactor: &self.redactor }
     }
 
-    /// With the database away, it fails quickly with a 503.
+    /// Runs a query. With the database away, it fails quickly with a 503.
     pub(crate) async fn query<T>(
         &self,
         work: impl AsyncFnOnce(&Db) -> sqlx::Result<T>,

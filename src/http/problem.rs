@@ -12,7 +12,7 @@ pub struct Problem {
     status: StatusCode,
     code: &'static str,
     message: String,
-    /// For the log alone.
+    /// The cause, which only the log shows.
     cause: Option<String>,
 }
 

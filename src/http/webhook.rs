@@ -31,7 +31,7 @@ pub enum Dialect {
 pub struct Webhook {
     pub delivery: Delivery,
     pub event: Event,
-    /// It had GitLab's secret token, and no signature.
+    /// Whether the webhook had GitLab's secret token, and no signature.
     pub by_secret_token: bool,
 }
 

@@ -26,7 +26,7 @@ pub struct Attempt {
     began: SystemTime,
     /// Unset if the database did not say, which leaves the attempt without spans.
     lineage: OnceLock<Lineage>,
-    /// By step.
+    /// The attributes of the steps that are under way, by step.
     labels: Mutex<HashMap<String, Vec<KeyValue>>>,
     outcome: OnceLock<Result<(), Halt>>,
 }

@@ -57,7 +57,7 @@ impl File {
         Ok(Self { orders, text_chars })
     }
 
-    /// `payload` is redacted.
+    /// Writes one record. The caller has redacted `payload`.
     pub fn write(&self, source: &str, kind: &str, identity: Value, mut payload: Value) {
         if let Some(fields) = payload.as_object_mut() {
             fields.retain(|name, value| match value {

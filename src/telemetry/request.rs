@@ -22,7 +22,7 @@ use super::{
     trace::{Span, Trace},
 };
 
-/// As an extension of an answer, the job that its request was about.
+/// The job that a request was about, as an extension of its response.
 #[derive(Clone, Copy)]
 pub struct About(pub Option<i64>);
 

@@ -16,7 +16,7 @@ pub trait Host {
     /// Turns in a row without a call, after which the loop gives up.
     const MAX_IDLE_TURNS: u32;
 
-    /// `turn` counts from 1.
+    /// Asks the model for its next reply. `turn` counts from 1.
     fn ask(
         &mut self,
         turn: u32,
@@ -44,7 +44,7 @@ pub enum Ending<T> {
     Finished(T),
     OutOfTurns(u32),
     Repeating,
-    /// In so many turns; with the model's last words, and what went wrong with them.
+    /// The model called no tool in so many turns. Its last words follow, and what went wrong with them.
     NoToolCalls(u32, String, Option<&'static str>),
     Declined,
 }
@@ -67,7 +67,7 @@ impl<T> fmt::Display for Ending<T> {
     }
 }
 
-/// `messages` is the conversation so far, which ends with what is asked.
+/// Runs the model loop to its end. `messages` is the conversation so far, which ends with what is asked.
 pub async fn converse<H: Host>(
     host: &mut H,
     mut messages: Vec<Message>,

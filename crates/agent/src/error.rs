@@ -118,7 +118,8 @@ impl ModelError {
     }
 }
 
-/// Some servers echo the request or the model's output. An echo that may hold reasoning is left off.
+/// Returns the part of a server's message that may be shown. Some servers echo the request or the model's
+/// output, and an echo that may hold reasoning is left off.
 fn quotable(message: &str) -> String {
     let may_leak = ["reasoning", "think", "<|channel|>"].iter().any(|sign| message.contains(sign));
     message.trim().chars().take_while(|c| !(may_leak && matches!(c, '{' | '<'))).take(500).collect()

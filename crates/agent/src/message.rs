@@ -36,7 +36,7 @@ pub enum Message {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// As the model wrote them: perhaps not JSON.
+    /// The arguments as the model wrote them, which may not be JSON.
     pub arguments: String,
 }
 
@@ -72,7 +72,8 @@ impl ToolResult {
     }
 }
 
-/// Each input token is in exactly one of the three input counts, whatever the provider's own habit.
+/// The tokens that one turn used. Each input token is in exactly one of the three input counts, whatever the
+/// provider's own habit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u32,
@@ -91,21 +92,22 @@ impl Usage {
 pub struct Reply {
     /// The one that answered.
     pub model: String,
-    /// Never its reasoning.
+    /// The reply's text, which never holds its reasoning.
     pub text: String,
     pub calls: Vec<ToolCall>,
     /// The provider's word for why it ended.
     pub stop: String,
     pub usage: Option<Usage>,
     pub cost_usd: Option<f64>,
-    /// In the provider's own form, with the reasoning: to go back unchanged, and to be shown to nobody.
+    /// The reply in the provider's own form, with the reasoning. It goes back unchanged, and is shown to
+    /// nobody.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<Value>,
     #[serde(default)]
     pub asked: Box<Asked>,
 }
 
-/// Without the blocks, so that no log line can show reasoning.
+/// Leaves out the blocks, so that no log line can show reasoning.
 impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reply")

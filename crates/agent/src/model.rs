@@ -39,7 +39,7 @@ pub struct ModelSettings {
     /// Up to and with `/v1`.
     pub base_url: String,
     pub credential: Option<Credential>,
-    /// In tokens, with the reply.
+    /// The model's context window in tokens, the reply included.
     pub context_window: u32,
     pub max_output_tokens: u32,
     pub prices: Option<Prices>,
@@ -164,7 +164,7 @@ impl Model {
     }
 }
 
-/// The same for every turn of a conversation.
+/// Returns a key that is the same for every turn of a conversation.
 fn cache_key(history: History) -> String {
     let mut hash = Sha256::new_with_prefix(&history.prompt.system);
     if let Some(Message::User(opening)) = history.messages.first() {

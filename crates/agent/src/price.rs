@@ -39,7 +39,7 @@ impl Prices {
 impl FromStr for Prices {
     type Err = &'static str;
 
-    /// `input,output[,cache read[,cache write]]`. A cache price that is left out is the input price.
+    /// Parses `input,output[,cache read[,cache write]]`. A cache price that is left out is the input price.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const FORM: &str =
             "dollars per million tokens as input,output[,cache read[,cache write]], such as 3,15,0.3,3.75";

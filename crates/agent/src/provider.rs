@@ -31,7 +31,8 @@ impl FromStr for Provider {
     }
 }
 
-/// In tokens. A family has the figure that holds for its usual members; the first match counts.
+/// Returns a known model's context window in tokens. A family has the figure that holds for its usual
+/// members, and the first match counts.
 pub fn listed_context_window(model: &str) -> Option<u32> {
     const WINDOWS: [(&str, u32); 7] = [
         ("claude-sonnet-4-6", 1_000_000),

@@ -10,7 +10,7 @@ impl NewCommit<'_> {
         changes
     }
 
-    /// `head` is where the branch is, if it exists.
+    /// Whether the branch is where this commit expects it. `head` is where the branch is, if it exists.
     pub(crate) fn expects(&self, head: Option<&str>) -> bool {
         head == self.branch_exists.then_some(&**self.parent)
     }

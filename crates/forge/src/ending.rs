@@ -44,7 +44,8 @@ impl Origin {
         Event::Ignored { repo: self.repo.ok(), reason }
     }
 
-    /// `branch` is `None` for a fork's, whose name means nothing here.
+    /// Makes the event for a change on a branch. `branch` is `None` for a fork's, whose name means nothing
+    /// here.
     pub fn changed(self, branch: Option<String>, reason: &'static str) -> Event {
         match (self.repo, branch.filter(|branch| is_branch(branch))) {
             (Ok(repo), Some(branch)) => Event::Changed { repo, branch, reason },

@@ -9,13 +9,13 @@ pub enum ForgeError {
     /// The call may or may not have taken effect.
     #[error("{0}")]
     Transient(String),
-    /// It is not there, or no longer.
+    /// What was asked for does not exist, or no longer does.
     #[error("{0}")]
     Gone(String),
     /// The credentials themselves were refused.
     #[error("{0}")]
     Unauthorized(String),
-    /// Only a person can cure it.
+    /// The forge refused, and only a person can cure that.
     #[error("{0}")]
     Refused(String),
 }

@@ -42,8 +42,8 @@ pub enum Event {
     /// Always with its pipeline.
     Failed(Failure),
     Requested(Request),
-    /// It starts nothing, but may matter to a repair of this branch or from it: a pipeline ended without
-    /// failing, or a pull request from it was closed or merged.
+    /// A pipeline ended without failing, or a pull request was closed or merged. That starts nothing, but may
+    /// matter to a repair of this branch or from it.
     Changed {
         repo: RepoName,
         branch: String,

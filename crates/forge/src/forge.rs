@@ -35,9 +35,9 @@ impl fmt::Display for Provider {
 /// A webhook that the forge sent, and that never got a 2xx.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MissedDelivery {
-    /// For [`Forge::redeliver`].
+    /// The id that [`Forge::redeliver`] takes.
     pub id: u64,
-    /// As the receiver knows it.
+    /// The id by which the receiver knows the delivery.
     pub guid: String,
 }
 

@@ -20,8 +20,8 @@ const BRACKETED: [&str; 11] = [
     "epic:",
 ];
 
-/// For text that no Markdown parser reads, or that is already quoted. Code spans are no protection,
-/// since a squash merge turns a body into a commit message.
+/// Makes text harmless that no Markdown parser reads, or that is already quoted. Code spans are no
+/// protection, since a squash merge turns a body into a commit message.
 pub fn defuse(text: &str) -> String {
     let mut defused = String::with_capacity(text.len());
     // GitLab deletes a carriage return before it reads, which would join what stands round it.
@@ -82,7 +82,7 @@ fn acts(before: &[u8], c: char, after: &str) -> bool {
     }
 }
 
-/// At most `max_chars`, with a mark where it was cut.
+/// Cuts text to at most `max_chars`, with a mark where it was cut.
 pub fn shorten(text: &str, max_chars: usize) -> String {
     match text.char_indices().nth(max_chars) {
         Some(_) => text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect(),

@@ -47,7 +47,7 @@ checked_name!(
 );
 
 checked_name!(
-    /// `owner/name`. On GitLab the owner may be `group/subgroup`.
+    /// A repository's name, as `owner/name`. On GitLab the owner may be `group/subgroup`.
     RepoName,
     "expected a repository as owner/name or group/subgroup/name",
     |text| {
@@ -69,7 +69,7 @@ impl RepoName {
     }
 }
 
-/// Those of git's rules for a branch's name that matter in a URL or a row.
+/// Checks a branch's name by those of git's rules that matter in a URL or a row.
 pub fn is_branch(name: &str) -> bool {
     name.len() <= MAX_BRANCH_BYTES
         && !name.contains(|c: char| c.is_ascii_control())

@@ -16,7 +16,7 @@ pub enum PipelineState {
     Running,
     Passed,
     Failed,
-    /// Its conditions left it nothing to do.
+    /// The pipeline's conditions left it nothing to do.
     Skipped,
     /// Cancelled or waiting for a person: neither green nor red.
     Undecided,
@@ -24,7 +24,8 @@ pub enum PipelineState {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pipeline {
-    /// On GitHub, the check suite: the one id that both of its events carry.
+    /// The pipeline's id. On GitHub it is the check suite's, which is the one id that both of its events
+    /// carry.
     pub id: i64,
     /// The workflow run, or GitLab's pipeline. Another CI's check suite has none, and cannot be rerun from here.
     pub run: Option<i64>,
@@ -34,7 +35,7 @@ pub struct Pipeline {
     pub name: String,
     pub state: PipelineState,
     pub from_fork: bool,
-    /// It ran on a trial merge, so the commit that it names is on no branch.
+    /// Whether the pipeline ran on a trial merge, so that the commit that it names is on no branch.
     #[serde(default)]
     pub on_trial_merge: bool,
     /// The path of its definition's file. On GitLab this is the project's `ci_config_path` as written, which
@@ -80,7 +81,7 @@ pub struct FailedJob {
     pub log: LogSource,
     /// The forge's own word for a failure that is not the script's, such as `runner_system_failure`.
     pub infrastructure_fault: Option<String>,
-    /// Where its annotations are, if it can have any.
+    /// The check run that holds the job's annotations, if it can have any.
     pub check_run: Option<i64>,
 }
 
@@ -94,10 +95,10 @@ pub enum LogSource {
 /// One workflow, check or commit status of a commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signal {
-    /// As [`Pipeline::name`], where it is one.
+    /// The signal's name, which for a pipeline is [`Pipeline::name`].
     pub name: String,
     pub state: PipelineState,
-    /// `None` for a bare commit status, which has no log to repair from.
+    /// The pipeline, or `None` for a bare commit status, which has no log to repair from.
     pub pipeline: Option<Pipeline>,
 }
 
@@ -119,7 +120,7 @@ pub struct PullRequest {
     pub draft: bool,
     pub labels: Vec<String>,
     pub from_fork: bool,
-    /// Not stored with a step: it is unredacted, and people edit it.
+    /// The description. It is not stored with a step, since it is unredacted and people edit it.
     #[serde(skip)]
     pub body: String,
 }
@@ -139,13 +140,14 @@ pub struct NewPullRequest<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merge {
-    /// By this call or before it. The pull request's head was the commit that was named.
+    /// The pull request was merged, by this call or before it. Its head was the commit that was named.
     Merged,
     /// The head is another commit.
     Moved,
     /// The forge is still working out whether it can, or has queued the merge: ask again.
     NotYet,
-    /// Only a person can go on: a conflict, a missing approval, a closed pull request. With the forge's words.
+    /// Only a person can go on, as after a conflict, a missing approval or a closed pull request. The forge's
+    /// words say which.
     Blocked(String),
 }
 
@@ -180,7 +182,8 @@ pub struct Comment {
 /// One repository at its forge. No method retries: that is the queue's to do.
 #[async_trait]
 pub trait Project: Send + Sync {
-    /// Where git finds the repository, built from the configured server and never from a payload.
+    /// Returns where git finds the repository. It is built from the configured server and never from a
+    /// payload.
     async fn remote(&self) -> Result<Remote, ForgeError>;
 
     /// Drops a cached token that git was refused with. False if there is no other to get.
@@ -219,7 +222,7 @@ pub trait Project: Send + Sync {
 
     fn pipeline_url(&self, pipeline: &Pipeline, sha: &CommitSha) -> String;
 
-    /// Without those that are allowed to fail.
+    /// Lists a pipeline's failed jobs, without those that are allowed to fail.
     async fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError>;
 
     /// The names of the jobs that [`Self::rerun`] would start again, before those that wait for them.
@@ -247,10 +250,10 @@ pub trait Project: Send + Sync {
 
     async fn pull_request(&self, number: u64) -> Result<PullRequest, ForgeError>;
 
-    /// In any state, from this branch of this repository.
+    /// Lists the pull requests from this branch of this repository, in any state.
     async fn pull_requests_from(&self, head: &str) -> Result<Vec<PullRequest>, ForgeError>;
 
-    /// `None` if there is one already.
+    /// Opens a pull request, or returns `None` if there is one already.
     async fn open_pull_request(&self, new: &NewPullRequest<'_>) -> Result<Option<PullRequest>, ForgeError>;
 
     async fn describe_pull_request(&self, number: u64, body: &str) -> Result<(), ForgeError>;

@@ -7,7 +7,7 @@ use crate::{
 };
 
 const COMMAND: &str = "/pitcrew";
-/// In every comment of ours. With a personal token, they come under a person's name.
+/// The mark in each of Pitcrew's comments, which with a personal token come under a person's name.
 const OUR_MARK: &str = "<!-- pitcrew";
 const MAX_INSTRUCTION_CHARS: usize = 4000;
 const MAX_AUTHOR_BYTES: usize = 255;

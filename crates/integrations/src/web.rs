@@ -5,7 +5,7 @@ use std::{error::Error, time::Duration};
 use reqwest::{Client, redirect::Policy};
 use url::Url;
 
-/// It follows no redirect, which would take a credential elsewhere.
+/// Builds the client for an address. It follows no redirect, which would take a credential elsewhere.
 pub(crate) fn client(url: &Url) -> Result<Client, String> {
     let builder = Client::builder().redirect(Policy::none()).connect_timeout(Duration::from_secs(10));
     // Loading the roots is slow.

@@ -12,7 +12,7 @@ use regex_automata::{
     util::{start, syntax},
 };
 
-/// Each step waits for the one before, so several parts of the text are walked at once.
+/// The number of parts of the text that are walked at once, since each step waits for the one before.
 const LANES: usize = 4;
 const CACHE_BYTES: usize = 4 << 20;
 const UNKNOWN: u32 = u32::MAX;
@@ -55,7 +55,8 @@ impl Automaton {
         }
     }
 
-    /// For each byte, the first pattern that ends just before it, or 255. `next_line` finds a place to start from.
+    /// Returns, for each byte, the first pattern that ends just before it, or 255. `next_line` finds a place
+    /// to start from.
     pub fn matches(&mut self, text: &[u8], next_line: impl Fn(usize) -> usize) -> &[u8] {
         let edges = std::array::from_fn(|lane| next_line(text.len() * lane / LANES));
         let mut matches = std::mem::take(&mut self.matches);
@@ -70,7 +71,7 @@ impl Automaton {
         &self.matches
     }
 
-    /// `None` if the cache is full.
+    /// Walks the text and fills in `matches`. Returns `None` if the cache is full.
     fn walk(&mut self, text: &[u8], edges: [usize; LANES + 1], matches: &mut [u8]) -> Option<()> {
         let start = self.dfa.start_state(&mut self.cache, &start::Config::new()).ok()?;
         let mut states = [self.state(start); LANES];

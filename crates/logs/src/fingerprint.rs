@@ -58,7 +58,7 @@ static BESIDE_THE_POINT: LazyLock<Regex> = LazyLock::new(|| {
 static LOG_RECORD: LazyLock<Regex> = LazyLock::new(|| compile(r"^.{0,25}\d\d:\d\d:\d\d|^\s*ERROR:\w+:"));
 /// A linter's, which need not call itself an error.
 static FINDING: LazyLock<Regex> = LazyLock::new(|| compile(r"^\S+\.\w+:\d+: [A-Z]"));
-/// That a command failed, and not why.
+/// Matches a line that says that a command failed, and not why.
 pub(crate) static SAYS_NOTHING: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r"(?i)exit(?:ed)? (?:with |code|status)|\*\*\* \[|^\W*(?:build )?fail(?:ed|ures?)?\W*$|^(?:error )?Command failed|^\W*$",
@@ -90,7 +90,8 @@ pub fn fingerprint(text: &str) -> String {
     hex::encode(Sha256::digest(Vec::from_iter(told).join("\n")))
 }
 
-/// `go test -v` prints what a test logs under its name, long before it says whether the test passed.
+/// Drops the lines of Go tests that did not fail. `go test -v` prints what a test logs under its name, long
+/// before it says whether the test passed.
 pub(crate) fn without_other_go_tests<'a>(lines: Vec<(Sign, &'a str)>) -> Vec<(Sign, &'a str)> {
     let named = |text: &'a str, prefixes: &[&str]| {
         prefixes.iter().find_map(|prefix| text.trim_start().strip_prefix(prefix)?.split_whitespace().next())
@@ -107,7 +108,7 @@ pub(crate) fn without_other_go_tests<'a>(lines: Vec<(Sign, &'a str)>) -> Vec<(Si
     lines.into_iter().filter_map(attribute).collect()
 }
 
-/// Each headline, and its message: what is indented under it, or follows its colon.
+/// Returns each headline with its message, which is what is indented under it or follows its colon.
 pub(crate) fn causes(lines: &[(Sign, &str)]) -> BTreeSet<String> {
     let (mut told, mut room, mut depth, mut announced) = (BTreeSet::new(), 0, 0, false);
     for &(sign, text) in lines {

@@ -18,7 +18,7 @@ const SHAPE_SLOTS: usize = 1 << 14;
 pub struct Line {
     /// Where it is in `Lines::text`.
     pub span: Range<usize>,
-    /// From 1. The pieces of a line share one.
+    /// The line's number, from 1. The pieces of a line share one.
     pub number: u64,
     /// How many lines and pieces came before.
     pub place: u32,
@@ -80,7 +80,7 @@ impl Lines {
         }
     }
 
-    /// For a text that is in memory already.
+    /// Reads the lines of a text that is in memory already.
     pub fn whole(text: &str) -> Self {
         let (mut lines, mut rest) = (Self::new(), text.as_bytes());
         while lines.read_block(&mut rest) {}

@@ -50,7 +50,7 @@ impl Glow {
     }
 }
 
-/// Never negative.
+/// Scores each line by how much it is worth keeping. No score is negative.
 pub fn rank(lines: &[Line]) -> Vec<f32> {
     let mut failed: Vec<_> = lines.iter().filter(|line| line.fails_step).map(|line| line.step).collect();
     failed.dedup();

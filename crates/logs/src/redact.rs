@@ -68,7 +68,7 @@ impl Redacted {
         Self(cut_middle(&self.0, max_bytes, already_cut))
     }
 
-    /// For a limit that may be too small even for a mark.
+    /// Cuts the text with no mark, for a limit that may be too small even for one.
     pub(crate) fn truncated(mut self, max_bytes: usize) -> Self {
         self.0.truncate(self.0.floor_char_boundary(max_bytes));
         self
@@ -160,7 +160,7 @@ impl Redactor {
 /// A text and where its secrets lie, so that a part of it can be shown even if it begins or ends in one.
 pub(crate) struct Secrets<'a> {
     bytes: &'a [u8],
-    /// In order, and apart.
+    /// The places of the secrets, in order and without overlap.
     found: Vec<Range<usize>>,
 }
 

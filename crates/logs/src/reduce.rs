@@ -61,7 +61,7 @@ impl Reducer {
         });
     }
 
-    /// At most the budget in bytes, with each cut marked.
+    /// Returns the excerpt, which has at most the budget in bytes and a mark at each cut.
     pub fn finish(mut self, redactor: &Redactor) -> Redacted {
         self.log.finish();
         let (lines, secrets) = (&self.log.lines, redactor.secrets_in(self.log.text()));
@@ -154,7 +154,7 @@ impl Excerpt<'_> {
         }
     }
 
-    /// From the line at `first` to the end, and then what came before it.
+    /// Renders the lines from the one at `first` to the end, and then what came before it.
     fn render(&self, first: Option<usize>) -> String {
         let (mut text, mut earlier, mut before) = (String::new(), 0, None);
         for (&n, line) in &self.chosen {

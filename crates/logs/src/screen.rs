@@ -14,7 +14,7 @@ pub struct Row {
     pub span: Range<usize>,
     pub begins: bool,
     pub ends: bool,
-    /// More text followed a carriage return.
+    /// Whether more text followed a carriage return.
     pub overwritten: bool,
 }
 

@@ -71,7 +71,7 @@ impl Search {
         }
     }
 
-    /// At most the budget in bytes.
+    /// Returns what was found, in at most the budget in bytes.
     pub fn finish(mut self) -> Redacted {
         self.log.finish();
         self.look(self.log.lines.len());

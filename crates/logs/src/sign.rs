@@ -42,9 +42,9 @@ impl Sign {
     }
 }
 
-/// No rule reaches over a line feed.
-/// `<` is where a word begins that is no part of a path, an option or a count of zero, and `>` where it ends.
-/// `\<` and `\>` are those characters themselves.
+/// The patterns for each sign. No rule reaches over a line feed. `<` is where a word begins that is no part
+/// of a path, an option or a count of zero, and `>` where it ends. `\<` and `\>` are those characters
+/// themselves.
 const RULES: &[(Sign, &[&str])] = &[
     (Sign::Marker, &[r"^(?:##\[endgroup\]$|section_(?:start|end):[0-9]|travis_(?:time|fold):)"]),
     (Sign::Step, &[r"^(?:##\[group\]Run |Post job cleanup\.$)"]),

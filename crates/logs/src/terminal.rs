@@ -1,6 +1,6 @@
 //! Measuring what a terminal or a CI runner puts around a program's words: escape codes and timestamps.
 
-/// Nothing here looks further ahead.
+/// The most bytes that anything here looks ahead.
 pub const LOOKAHEAD: usize = 2048;
 
 /// The bytes before the first that may be, or may begin, a control code. It tests eight at a time.
@@ -49,7 +49,7 @@ pub fn control_len(bytes: &[u8]) -> usize {
     }
 }
 
-/// In `form`, a 0 stands for any digit.
+/// Whether the bytes begin as `form` does, in which a 0 stands for any digit.
 fn begins_like<const N: usize>(bytes: &[u8], form: &[u8; N]) -> bool {
     let fits = |(byte, form): (&u8, &u8)| (byte == form) | (*form == b'0') & byte.is_ascii_digit();
     bytes

@@ -10,7 +10,7 @@ const MAX_PREFIX_BYTES: usize = 200;
 const SHA_CHARS: usize = 12;
 
 impl Policy {
-    /// `<fixBranchPrefix>/<branch, flattened>/<start of sha>`, as Hootline names it.
+    /// Returns `<fixBranchPrefix>/<branch, flattened>/<start of sha>`, as Hootline names the branch.
     pub fn fix_branch(&self, branch: &str, sha: &str) -> String {
         let prefix = &self.fix_branch_prefix;
         let sha: String = sha.chars().take(SHA_CHARS).collect();

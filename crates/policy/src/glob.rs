@@ -26,16 +26,15 @@ impl Globs {
     }
 }
 
-/// `None` stands for a byte that is not UTF-8.
+/// Splits a name into characters. `None` stands for a byte that is not UTF-8.
 pub(super) fn characters(name: &[u8]) -> Vec<Option<char>> {
     name.utf8_chunks()
         .flat_map(|chunk| chunk.valid().chars().map(Some).chain(chunk.invalid().iter().map(|_| None)))
         .collect()
 }
 
-/// For each length from 0 to that of `name`, whether `pattern` matches that much of it.
-///
-/// Each piece of the pattern is one pass over the lengths, so there is no backtracking to explode.
+/// Says, for each length from 0 to that of `name`, whether `pattern` matches that much of it. Each piece of
+/// the pattern is one pass over the lengths, so there is no backtracking to explode.
 pub(super) fn matched_lengths(pattern: &str, name: &[Option<char>]) -> Vec<bool> {
     let mut reached = vec![false; name.len() + 1];
     reached[0] = true;

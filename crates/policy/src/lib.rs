@@ -21,7 +21,7 @@ pub use glob::Globs;
 pub use problem::{PolicyError, Problem};
 pub use protection::{ALWAYS_PROTECTED, PathVerdict};
 
-/// Where a policy is looked for, in order.
+/// The files in which a policy is looked for, in order.
 pub const FILE_NAMES: [&str; 2] = [".pitcrew.yaml", ".hootline.yaml"];
 
 /// The shortest policy, which [`Policy::replay_everything`] equals.
@@ -41,11 +41,12 @@ pub struct Policy {
     pub protected_paths: Globs,
     pub setup_commands: Vec<String>,
     pub service_commands: Vec<String>,
-    /// Empty when the job that failed is replayed instead.
+    /// The commands that test a patch. The list is empty when the job that failed is replayed instead.
     pub verification_commands: Vec<String>,
     pub fix_commands: Vec<String>,
     pub refuse_weakened_checks: bool,
-    /// `None` when the file has no such key: see [`Policy::learns_hosts`].
+    /// The hosts that a sandbox may reach, or `None` when the file has no such key: see
+    /// [`Policy::learns_hosts`].
     pub sandbox_network_allow: Option<Vec<String>>,
     pub sandbox_image: Option<String>,
     pub fetch_history: bool,

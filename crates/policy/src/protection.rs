@@ -18,7 +18,7 @@ pub const ALWAYS_PROTECTED: &[&str] = &[
 pub enum PathVerdict {
     Allowed,
     Protected,
-    /// Not protected, but matched by none of `allowedFileGlobs`.
+    /// The path is not protected, but none of `allowedFileGlobs` matches it.
     Unlisted,
 }
 

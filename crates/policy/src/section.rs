@@ -9,13 +9,13 @@ use super::yaml::{Entry, Node, Value};
 pub(super) struct Keys {
     /// What stands before a key's name in messages.
     pub prefix: &'static str,
-    /// Each with an example of its value.
+    /// The keys that must be there, each with an example of its value.
     pub required: &'static [(&'static str, &'static str)],
-    /// These may be left out, which allows the most. So one that is empty or misspelt is an error, as a
-    /// required one is, and does not quietly lift its limit. Each has an example of its value.
+    /// The keys that set a limit, each with an example of its value. Leaving one out allows the most, so one
+    /// that is empty or misspelt is an error and does not quietly lift its limit.
     pub narrowing: &'static [(&'static str, &'static str)],
     pub optional: &'static [&'static str],
-    /// Where to tell people to move one of these keys that they put on another level.
+    /// The place to which people are told to move one of these keys, when they put it on another level.
     pub place: &'static str,
 }
 

@@ -1,6 +1,6 @@
 //! Finds the known name that a misspelt one was meant to be.
 
-/// Longer than any known name, and keeps the quadratic comparison away from huge keys.
+/// The longest name that is compared. It keeps the quadratic comparison away from huge keys.
 const LONGEST_NAME: usize = 80;
 
 pub(super) fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -37,7 +37,7 @@ impl Default for DbOptions {
     }
 }
 
-/// `&Db` is an [`Executor`]: each statement is its own transaction.
+/// The handle on Postgres. `&Db` is an [`Executor`]: each statement is its own transaction.
 #[derive(Clone, Debug)]
 pub struct Db {
     pool: Arc<Pool>,
@@ -59,7 +59,7 @@ impl Db {
         self.pool.behind_pooler
     }
 
-    /// The same pool, with another deadline for each statement.
+    /// Returns the same pool, with another deadline for each statement.
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout, ..self.clone() }
     }

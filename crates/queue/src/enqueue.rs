@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use crate::{CHANNEL, Db, Task, column};
 
-/// Between two notifications.
+/// The shortest time between two notifications.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(32);
 

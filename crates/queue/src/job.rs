@@ -65,7 +65,7 @@ struct Journal {
 
 pub struct Job {
     pub lease: Lease,
-    /// From 1. Snoozes do not count.
+    /// The attempt's number, from 1. Snoozes do not count.
     pub attempt: i32,
     pub created_at: DateTime<Utc>,
     host: Arc<Host>,

@@ -14,7 +14,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::db::within;
 
 pub(crate) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
-/// Past the first a connection is asked whether it is still there, and past the second it is closed.
+/// The idle time after which a connection is asked whether it is still there. After `SPARE_AFTER` it is
+/// closed.
 const DOUBTFUL_AFTER: Duration = Duration::from_millis(500);
 const SPARE_AFTER: Duration = Duration::from_secs(60);
 /// A statement that waits for a lock would otherwise keep its connection long after we gave up on it.

@@ -38,7 +38,7 @@ impl Registry {
         self.push::<T>(context, None)
     }
 
-    /// Also adds a job of this kind, with the payload `{}`, once in each period across the fleet.
+    /// Registers a kind, and adds a job of it with the payload `{}` once in each period across the fleet.
     pub fn with_periodic<T: Task>(self, context: Arc<T::Context>, period: Duration) -> Self {
         self.push::<T>(context, Some(period))
     }

@@ -37,7 +37,7 @@ pub(crate) type Watcher = Box<dyn Fn(Lease) -> Arc<dyn Watch> + Send + Sync>;
 /// Sees one attempt from within its worker, and must not wait for anything outside the database.
 /// One that is dropped without [`Watch::end`] saw an attempt that was stopped.
 pub trait Watch: Send + Sync {
-    /// Before the handler runs.
+    /// Is called before the handler runs.
     fn begin<'a>(&'a self, db: &'a Db) -> BoxFuture<'a, ()>;
 
     /// A fact about a step that is under way, as several may be.

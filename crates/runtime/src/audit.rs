@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 const ABOUT_BYTES: usize = 6000;
 
-/// For the field `about` of a call's step, from which a trigger makes the audit entry. It goes by the tool
-/// and not by the arguments, so that a model cannot pass one that is ignored in order to mislead.
+/// Describes a call for the field `about` of its step, from which a trigger makes the audit entry. It goes by
+/// the tool and not by the arguments, so that a model cannot pass one that is ignored in order to mislead.
 pub fn describe_call(call: &ToolCall, redactor: &Redactor) -> Redacted {
     // Decoded, since an escape could hide a secret's shape.
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);

@@ -8,7 +8,7 @@ use pitcrew_store::{
     spend::{self, Payer},
 };
 
-/// `None` is no limit.
+/// What the fleet and each repository may spend in a day. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Budget {
     pub fleet_usd: Option<f64>,

@@ -12,7 +12,7 @@ use pitcrew_fix::Evidence;
 
 const MAX_TEXT_BYTES: usize = 64 * 1024;
 const MAX_WORD_BYTES: usize = 200;
-/// Twice what a turn may run.
+/// The most tool calls of one reply that become events. It is twice what a turn may run.
 const MAX_CALLS: usize = 64;
 
 #[derive(Deserialize)]
@@ -40,7 +40,7 @@ pub fn command(command: &Redacted, verdict: &str, output: &Redacted) -> Event {
     Event { kind: "raw_output", data }
 }
 
-/// `message` is redacted.
+/// Makes the event for a rate limit. The caller has redacted `message`.
 pub fn rate_limit(by: &str, wait: Duration, message: &str) -> Event {
     let data = json!({"source": by, "wait_ms": wait.as_millis() as u64, "message": message});
     Event { kind: "rate_limit", data }

@@ -24,7 +24,7 @@ impl WebhookSender {
         Self { setting, url, client: OnceCell::new() }
     }
 
-    /// `finish` may add headers.
+    /// Posts a JSON body. `finish` may add headers to the request.
     pub async fn post(
         &self,
         job: &Job,

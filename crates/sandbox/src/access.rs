@@ -18,10 +18,10 @@ const MAX_ENTRIES: u32 = 1000;
 
 #[derive(Clone, Default)]
 pub struct Access {
-    /// They may have private addresses.
+    /// The hosts that investigations may reach. They may have private addresses.
     pub hosts: Vec<HostPattern>,
     pub forwards: Vec<Forward>,
-    /// Each name is one that a shell takes.
+    /// The variables that commands get. Each name is one that a shell takes.
     pub environment: Vec<(String, String)>,
     /// Files and folders, by absolute path.
     pub files: Vec<PathBuf>,
@@ -30,7 +30,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// For a model. It holds no variable's value.
+    /// Describes the access for a model, without the value of any variable.
     pub fn describe(&self) -> String {
         fn line(title: &str, items: impl IntoIterator<Item: fmt::Display>) -> String {
             let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();

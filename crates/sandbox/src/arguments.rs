@@ -21,7 +21,7 @@ pub(crate) use words;
 pub(crate) struct Layout {
     pub bwrap: PathBuf,
     pub nsenter: PathBuf,
-    /// `setpriv` and `unshare`, when the worker is root. Mapped to root, a command would own the
+    /// The paths of `setpriv` and `unshare`, when the worker is root. Mapped to root, a command would own the
     /// host's device nodes and every root-only file in the shown folders.
     pub leave_root: Option<(PathBuf, PathBuf)>,
     pub shown: HostPaths,
@@ -59,8 +59,8 @@ pub(crate) fn arguments(layout: &Layout, view: &View) -> Vec<OsString> {
     list
 }
 
-/// The same for the port forwarder, whose sandbox makes the instance's network. With `--dev`, bubblewrap would move on to
-/// a second user namespace, from which the first one's network cannot be joined.
+/// Returns the arguments for the port forwarder, whose sandbox makes the instance's network. With `--dev`,
+/// bubblewrap would move on to a second user namespace, from which the first one's network cannot be joined.
 pub(crate) fn forwarder_arguments(layout: &Layout, mounts: &[Mount]) -> Vec<OsString> {
     let mut list = isolation();
     list.extend(layout.leave_root.is_none().then(|| "--unshare-user".into()));

@@ -21,7 +21,7 @@ use crate::{
     view::owner,
 };
 
-/// Under the home. No setting, credential or installed program lives in them.
+/// The folders of downloads under the home. No setting, credential or installed program lives in them.
 const DOWNLOADS: [&str; 11] = [
     ".bun/install/cache",
     ".cache",
@@ -170,7 +170,7 @@ impl Cache {
         Ok(())
     }
 
-    /// Also takes the drafts of workers that died.
+    /// Removes the loose folders, among them the drafts of workers that died.
     fn sweep(&self) -> io::Result<()> {
         let turn = self.turn()?;
         let seize = |path: PathBuf| File::open(&path).ok().filter(|it| it.try_lock().is_ok()).zip(Some(path));

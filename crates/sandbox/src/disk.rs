@@ -59,7 +59,7 @@ pub(crate) struct Meter {
     instance: PathBuf,
     limit: u64,
     volume: Volume,
-    /// When the latest command began, in nanoseconds. Files that changed since are its doing.
+    /// The time at which the latest command began, in nanoseconds. Files that changed since are its doing.
     began: i128,
     available_then: u64,
     /// The instance at the last count, and what the volume has lost since.
@@ -112,7 +112,8 @@ impl Meter {
         self.breached
     }
 
-    /// For a command that has ended: whether it passed a limit. If so, what it wrote in temporary folders goes.
+    /// Says whether a command that has ended passed a limit. If so, what it wrote in temporary folders is
+    /// removed.
     pub fn settle(&mut self) -> bool {
         if !self.breached {
             self.count(&[]);
@@ -166,7 +167,8 @@ impl Meter {
     }
 }
 
-/// On a volume that is nearly full, only a command that wrote a good part of what is missing is stopped.
+/// Whether a command is to blame for a lack of disk. On a volume that is nearly full, only a command that
+/// wrote a good part of what is missing is stopped.
 fn is_to_blame(written: u64, is_over_limit: bool, volume: Volume) -> bool {
     written >= TRIFLE && (is_over_limit || volume.is_low() && written >= volume.reserve / 4)
 }

@@ -25,14 +25,14 @@ pub(crate) const STRICT: [&str; 3] = ["-e", "-o", "pipefail"];
 #[derive(Clone, Copy)]
 pub struct Command<'a> {
     pub script: &'a str,
-    /// `$1` and on.
+    /// The script's arguments, from `$1` on.
     pub arguments: &'a [&'a str],
     pub input: &'a [u8],
     /// Bytes of output to keep, half from each end.
     pub keep: usize,
     /// Stop at the first command that fails, in a pipeline too.
     pub strict: bool,
-    /// Its own time limit, in place of the sandbox's.
+    /// The command's own time limit, in place of the sandbox's.
     pub time: Option<Duration>,
 }
 
@@ -42,7 +42,8 @@ impl<'a> Command<'a> {
     }
 }
 
-/// Its folder is removed when it and its services are dropped.
+/// One sandbox, whose files and network last from one command to the next. Its folder is removed when it and
+/// its services are dropped.
 pub struct SandboxInstance(pub(crate) Arc<InstanceState>);
 
 pub(crate) struct InstanceState {
@@ -162,7 +163,8 @@ impl SandboxInstance {
         self.0.proxy.used_hosts()
     }
 
-    /// From now on commands reach only these hosts. A copy of the instance starts with its first needs again.
+    /// Lets commands reach only these hosts from now on. A copy of the instance starts with its first needs
+    /// again.
     pub fn limit_hosts(&self, hosts: &[String]) {
         self.0.proxy.limit_hosts(&self.0.sandbox.egress, hosts);
     }

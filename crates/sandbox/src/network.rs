@@ -24,12 +24,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(crate) struct Network {
     forwarder: Process,
     pid: Pid,
-    /// With `nsenter`'s name for each. Held open, since the port forwarder's process id could pass to a process of the host.
+    /// The network's namespaces, with `nsenter`'s name for each. They are held open, since the port
+    /// forwarder's process id could pass to a process of the host.
     namespaces: Vec<(&'static str, File)>,
 }
 
 impl Network {
-    /// `folder` holds the proxy's socket. `image` means nothing to bubblewrap.
+    /// Starts the port forwarder, which makes the network. `folder` holds the proxy's socket. `image` means
+    /// nothing to bubblewrap.
     pub async fn open(sandbox: &Sandbox, image: &str, folder: &Path) -> Result<Self, SandboxError> {
         let mut mounts = sandbox.forwarder.mounts.clone();
         mounts.push(Mount::read_only(folder, port_forwarder::FOLDER));

@@ -34,7 +34,8 @@ pub(crate) enum Init {
 }
 
 impl Init {
-    /// Never resolves for a container that does not get to run.
+    /// Waits for the id of the sandbox's first process. It never resolves for a container that does not get
+    /// to run.
     pub async fn pid(&self) -> Pid {
         match self {
             Self::Bubblewrap(pid) => *pid,
@@ -61,7 +62,7 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    /// `enter` is a command, or none, that goes on to run the rest.
+    /// Starts a sandbox under bubblewrap. `enter` is a command, or none, that goes on to run the rest.
     pub async fn bubblewrap(
         layout: &Layout,
         enter: Vec<OsString>,
@@ -85,7 +86,7 @@ impl Process {
         Ok(Self { init: Init::Bubblewrap(pid), stdin: Some(stdin), stdout, keeper, leash })
     }
 
-    /// This keeper is not killed on drop: it has a container to remove.
+    /// Starts a container. Its keeper is not killed on drop, since it has the container to remove.
     pub fn container(keeper: &mut Command, init: Init) -> io::Result<Self> {
         let (mut keeper, leash) = spawn(keeper)?;
         let (stdin, stdout) = pipes(&mut keeper);

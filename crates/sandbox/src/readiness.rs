@@ -19,7 +19,8 @@ const GRACE: Duration = Duration::from_secs(3);
 /// The sandbox's first process, and the script that runs the service's command.
 const OWN_PROCESSES: usize = 2;
 
-/// False if it shows no sign of being ready within `limit`. `sign` appears when its command has succeeded.
+/// Waits for a service, and returns false if it shows no sign of being ready within `limit`. `sign` appears
+/// when its command has succeeded.
 pub(crate) async fn wait(init: &Init, sign: PathBuf, limit: Duration) -> bool {
     let mut seen: Option<(Duration, Instant)> = None;
     let watching = async {

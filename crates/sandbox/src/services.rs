@@ -28,7 +28,7 @@ pub struct ServiceFailure {
     pub output: Output,
 }
 
-/// They are killed when this is dropped, and with the worker.
+/// An instance's running services. They are killed when this is dropped, and with the worker.
 #[derive(Default)]
 pub struct Services {
     instance: Option<Arc<InstanceState>>,
@@ -44,9 +44,9 @@ struct Service {
 /// What the last start of an instance's services left.
 #[derive(Default)]
 pub(crate) struct Traces {
-    /// In the temporary folders, from the instance's folder.
+    /// What the services made in the temporary folders, as paths from the instance's folder.
     made: Vec<PathBuf>,
-    /// Each closes when a service's last process is gone.
+    /// One channel for each service, which closes when its last process is gone.
     ends: Vec<oneshot::Receiver<()>>,
 }
 

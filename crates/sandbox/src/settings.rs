@@ -34,7 +34,7 @@ pub struct Containers {
 
 #[derive(Clone, Default)]
 pub struct Settings {
-    /// `None` for bubblewrap.
+    /// The settings for containers, or `None` for bubblewrap.
     pub containers: Option<Containers>,
     /// A program that calls [`crate::keep_door`] when its argument is [`crate::PORT_FORWARDER_ARGUMENT`].
     pub program: PathBuf,
@@ -42,7 +42,7 @@ pub struct Settings {
     pub path: OsString,
     pub home: Option<PathBuf>,
     pub rustup_home: Option<PathBuf>,
-    /// More read-only folders.
+    /// More of the host's folders that commands may read.
     pub extra_paths: Vec<PathBuf>,
     /// Files and folders that stay hidden even inside a folder that is shown.
     pub hidden: Vec<PathBuf>,

@@ -13,7 +13,7 @@ use crate::{
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
-/// Where `lscpu` and some runtimes count the processors.
+/// The folder in which `lscpu` and some runtimes count the processors.
 const PROCESSORS: &str = "/sys/devices/system/cpu";
 /// The rest of `/etc` holds the host's keys and passwords.
 const ETC: [&str; 14] = [
@@ -123,7 +123,7 @@ fn hidden(settings: &Settings) -> Vec<PathBuf> {
     settings.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-/// These paths, less what must stay hidden in them.
+/// Returns these paths as a sandbox sees them, less what must stay hidden in them.
 pub(crate) fn show(mut paths: Vec<PathBuf>, settings: &Settings) -> io::Result<HostPaths> {
     let (mut shown, hidden) = (HostPaths::default(), hidden(settings));
     paths.sort();

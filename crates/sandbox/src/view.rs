@@ -12,9 +12,9 @@ use crate::{
     egress::{Clients, UV_MIRROR},
 };
 
-/// Where the repository's tree is, inside.
+/// The path of the repository's tree inside a sandbox.
 pub const WORKSPACE: &str = "/workspace/repo";
-/// Where [`crate::Needs::objects`] is, inside.
+/// The path of [`crate::Needs::objects`] inside a sandbox.
 pub const OBJECTS: &str = "/workspace/objects";
 /// The home folder, inside.
 pub const HOME: &str = "/home/sandbox";

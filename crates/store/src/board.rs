@@ -42,7 +42,7 @@ pub struct Card {
     pub session_key: Option<String>,
     pub created_at: DateTime<Utc>,
     pub updated_at: Option<DateTime<Utc>>,
-    /// Of its model turns. `None` if that of any is unknown.
+    /// The cost of the card's model turns, or `None` if that of any is unknown.
     pub cost_usd: Option<f64>,
     /// A run's.
     pub work_id: Option<String>,
@@ -52,14 +52,14 @@ pub struct Card {
 #[derive(Default)]
 pub struct Filter<'a> {
     pub state: Option<State>,
-    /// `None` is repairs and runs: a remediation shows in its run's state.
+    /// The kind to list. `None` means repairs and runs, since a remediation shows in its run's state.
     pub kind: Option<Kind>,
     /// A part of the title, in any case.
     pub search: Option<&'a str>,
     pub before: Option<i64>,
 }
 
-/// Newest first.
+/// Lists the cards that pass the filter, newest first.
 pub async fn cards(db: &Db, filter: &Filter<'_>, limit: i64) -> sqlx::Result<Vec<Card>> {
     let before = filter.before.unwrap_or(i64::MAX);
     let page = |floor: i64| {

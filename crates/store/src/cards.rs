@@ -49,7 +49,8 @@ pub async fn columns(db: &Db, kind: Option<&str>, depth: i32) -> sqlx::Result<Ve
     Ok(STATES.map(column).into())
 }
 
-/// Of all history. `search` is part of a title or source, the start of a commit, or an id.
+/// Lists the matching cards of all history. `search` is part of a title or source, the start of a commit, or
+/// an id.
 pub async fn matching(
     db: &Db,
     cursor: Cursor,

@@ -12,14 +12,15 @@ pub struct Place {
 pub struct Wanted {
     pub body: String,
     pub marker: String,
-    /// `None` until it is known to be posted.
+    /// The comment's id at the forge, or `None` until it is known to be posted.
     pub comment_id: Option<String>,
     pub url: Option<String>,
     /// Nobody can have posted it yet.
     pub is_new: bool,
 }
 
-/// `None` if a newer speaker has the comment. The repairs of one commit speak as the first of them.
+/// Records what the comment should say, or returns `None` if a newer job has written it. The repairs of one
+/// commit count as the first of them.
 pub async fn want(
     db: &Db,
     lease: Lease,

@@ -10,7 +10,7 @@ pub struct Delivery {
     pub provider: &'static str,
     pub id: String,
     pub event: String,
-    /// Redacted.
+    /// The webhook's body, redacted.
     pub body: Vec<u8>,
 }
 
@@ -38,7 +38,7 @@ pub struct Failed {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// It started a repair, or asked for one.
+    /// The delivery started a repair, or asked for one.
     Accepted,
     /// A repair already answers for it.
     Joined,

@@ -13,7 +13,7 @@ pub struct Worker {
     pub differs: Option<String>,
 }
 
-/// It needs no schema.
+/// Describes the Postgres server. It needs no schema.
 pub async fn server(db: &Db) -> sqlx::Result<Server> {
     sqlx::query_as!(
         Server,
@@ -24,7 +24,7 @@ pub async fn server(db: &Db) -> sqlx::Result<Server> {
     .await
 }
 
-/// Those whose leases hold.
+/// Lists the workers whose leases hold.
 pub async fn workers(db: &Db) -> sqlx::Result<Vec<Worker>> {
     sqlx::query_as!(
         Worker,

@@ -17,7 +17,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// By the jobs' state.
+    /// Returns the number of jobs in each state.
     pub fn counts(&self) -> [(&'static str, i64); 4] {
         [("ready", self.ready), ("running", self.running), ("scheduled", self.scheduled), ("dead", self.dead)]
     }
@@ -58,7 +58,7 @@ pub struct Spend {
     pub turns: i64,
     pub unpriced_turns: i64,
     pub tokens: i64,
-    /// Of the priced turns. `None` if none was.
+    /// The cost of the priced turns, or `None` if none was priced.
     pub cost_usd: Option<f64>,
 }
 
@@ -112,7 +112,8 @@ pub async fn history(db: &Db, minutes: i32, count: i32) -> sqlx::Result<Vec<Samp
     .await
 }
 
-/// Over the last `days` in UTC, today included. Days come newest first, and the rest dearest first.
+/// Sums what was spent over the last `days` in UTC, today included. Days come newest first, and the rest
+/// dearest first.
 pub async fn spending(db: &Db, days: i32) -> sqlx::Result<Spending> {
     let sums = sqlx::query_as!(
         Spend,

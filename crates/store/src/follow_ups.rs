@@ -16,7 +16,7 @@ pub struct RepairRow {
     pub reason: Option<String>,
     pub mode: Option<String>,
     pub audience: Option<i64>,
-    /// Those that failed.
+    /// The workflows that failed.
     pub workflows: Vec<String>,
     pub proven: bool,
     pub trusted: bool,
@@ -25,7 +25,7 @@ pub struct RepairRow {
     pub fix_branch: Option<String>,
     pub fix_sha: Option<String>,
     pub seconds_since_end: f64,
-    /// Its job's last error, once that is over.
+    /// The last error of the repair's job, once that job is over.
     pub job_ended_with: Option<String>,
     pub awaits_rerun: bool,
     /// The address of the fix for a later commit of its branch.
@@ -37,7 +37,7 @@ impl RepairRow {
         Subject { provider: &self.provider, repo: &self.repo, branch: &self.branch, sha: &self.sha }
     }
 
-    /// It has a fix that CI or a person has yet to settle.
+    /// Whether the repair has a fix that CI or a person has yet to settle.
     pub fn is_open(&self) -> bool {
         match self.outcome {
             Some(Outcome::Published | Outcome::Verified) => self.pull_request.is_some(),
@@ -129,7 +129,7 @@ pub async fn cancel_unfinished(db: &Db, lease: Lease, id: i64, reason: &str) -> 
     Ok(cancelled.await?.is_some())
 }
 
-/// No more news of the repair matters, unless its job has been retried meanwhile.
+/// Stops following a repair, unless its job has been retried meanwhile.
 pub async fn release(db: &Db, lease: Lease, id: i64) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(

@@ -15,10 +15,10 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Entry {
     pub kind: Kind,
-    /// Empty for the prompt addition and the memory.
+    /// The entry's name, which is empty for the prompt addition and the memory.
     pub name: String,
     pub description: String,
-    /// Empty in a list of runbooks or roles.
+    /// The entry's text, which is left empty in a list of runbooks or roles.
     pub content: String,
     pub is_draft: bool,
     pub updated_by: String,
@@ -64,9 +64,9 @@ pub async fn get(db: &Db, kind: Kind, name: &str) -> sqlx::Result<Option<Entry>>
 #[derive(Clone, Copy, PartialEq)]
 pub enum Saving {
     Always,
-    /// It replaces another draft, and nothing that a person has saved.
+    /// Save a draft, which replaces another draft and nothing that a person has saved.
     AsDraft,
-    /// Only if it differs from what was last saved this way.
+    /// Save only if the text differs from what was last saved this way.
     IfFileChanged,
 }
 
@@ -128,7 +128,7 @@ pub enum Decided {
     Accepted,
     Dismissed,
     Unknown,
-    /// Before now.
+    /// The suggestion had been decided before.
     Decided,
     /// The memory has no room for it.
     Full,

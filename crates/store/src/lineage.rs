@@ -5,14 +5,14 @@ use pitcrew_queue::{Db, Lease};
 
 pub struct Lineage {
     pub kind: String,
-    /// Its concurrency key, such as its repository.
+    /// The job's concurrency key, such as its repository.
     pub key: Option<String>,
     pub attempt: i32,
     pub worker: Option<String>,
     pub created_at: DateTime<Utc>,
     pub run_at: DateTime<Utc>,
     pub started_at: Option<DateTime<Utc>>,
-    /// It is running for the first time.
+    /// Whether the job is running for the first time.
     pub is_first: bool,
     /// The run of which it is a turn.
     pub run: Option<i64>,

@@ -12,7 +12,7 @@ const DELIVERY_REACH: i64 = 10_000;
 
 #[derive(Clone, Copy)]
 pub struct Cursor {
-    /// Only ids below it.
+    /// The page holds only ids below this one.
     pub before: i64,
     pub limit: u16,
 }
@@ -101,7 +101,8 @@ pub async fn repairs(
     Ok(cursor.page(repairs, |repair| repair.id, None))
 }
 
-/// `search` is part of the repository, branch or alert, or the whole of the sender's id.
+/// Lists a page of deliveries. `search` is part of the repository, branch or alert, or the whole of the
+/// sender's id.
 pub async fn deliveries(
     db: &Db,
     mut cursor: Cursor,

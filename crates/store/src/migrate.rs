@@ -75,7 +75,7 @@ pub async fn migrate(db: &Db) -> Result<(i64, i64), SchemaError> {
     Ok((found, known))
 }
 
-/// For commands that only use `ops`, which a newer schema still serves.
+/// Checks the schema for commands that only use `ops`, which a newer schema still serves.
 pub async fn check_schema(db: &Db) -> Result<(), SchemaError> {
     let known = known_version();
     let found = match found_version(db).await {

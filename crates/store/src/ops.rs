@@ -216,7 +216,7 @@ pub async fn has_worker_for(db: &Db, kind: &str) -> sqlx::Result<bool> {
         .await
 }
 
-/// Here and below, `by` is for the audit chain, which otherwise names the database's user.
+/// Retries a job. Here and below, `by` is for the audit chain, which otherwise names the database's user.
 pub async fn retry(db: &Db, id: i64, by: Option<&str>) -> sqlx::Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT ops.retry($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,

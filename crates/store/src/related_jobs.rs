@@ -4,7 +4,8 @@ use pitcrew_queue::{Db, retry_on_outage};
 
 const MOST: i64 = 20;
 
-/// `job` is a repair, a run or one of its turns. A line for each, the newest first. It is made of text that was stored redacted.
+/// Describes the related jobs, a line for each and the newest first, from text that was stored redacted.
+/// `job` is a repair, a run or one of its turns.
 pub async fn describe(db: &Db, job: i64) -> sqlx::Result<String> {
     let mut lines =
         retry_on_outage(|| sqlx::query_file_scalar!("sql/other_repairs.sql", job, MOST).fetch_all(db))

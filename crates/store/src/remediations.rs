@@ -27,7 +27,7 @@ pub enum State {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CommandResult {
     pub command: String,
-    /// `None` while it runs, or if nobody saw it end.
+    /// The exit code, or `None` while the command runs or if nobody saw it end.
     pub exit: Option<i32>,
     pub ms: Option<i64>,
     pub output: Option<String>,
@@ -71,7 +71,8 @@ pub async fn get(db: &Db, id: i64) -> sqlx::Result<Option<Remediation>> {
     Ok(row.await?.map(|row| row.0))
 }
 
-/// Newest first, from before that id. With `open`, only those that await a decision.
+/// Lists remediations from before that id, newest first. With `open`, it lists only those that await a
+/// decision.
 pub async fn list(db: &Db, open: bool, before: Option<i64>, limit: i64) -> sqlx::Result<Vec<Remediation>> {
     let rows = sqlx::query_scalar!(
         r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>"
@@ -83,7 +84,7 @@ pub async fn list(db: &Db, open: bool, before: Option<i64>, limit: i64) -> sqlx:
     rows.fetch_all(db).await.map(unwrap_rows)
 }
 
-/// Oldest first.
+/// Lists a run's remediations, oldest first.
 pub async fn of_run(db: &Db, run: i64) -> sqlx::Result<Vec<Remediation>> {
     let rows = sqlx::query_scalar!(
         r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>" FROM ops.remediations m WHERE run_id = $1 ORDER BY id"#,
@@ -141,7 +142,7 @@ pub enum Begun {
     Over,
 }
 
-/// `patience` is how long a result can take.
+/// Asks for the right to start a command. `patience` is how long a result can take.
 pub async fn begin_command(
     db: &Db,
     lease: Lease,
@@ -174,11 +175,11 @@ pub async fn begin_command(
 pub struct Ran {
     pub exit: i32,
     pub ms: i64,
-    /// Redacted.
+    /// What the command printed, redacted.
     pub output: String,
 }
 
-/// `lease` is the one that began the command, and may have been lost since.
+/// Records a command's result. `lease` is the one that began the command, and may have been lost since.
 pub async fn finish_command(db: &Db, lease: Lease, id: i64, number: i32, ran: &Ran) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum Outcome {
     Published,
-    /// To the failing branch itself.
+    /// The fix was pushed to the failing branch itself.
     Pushed,
     /// The mode forbade writing what was found.
     Observed,
@@ -132,7 +132,7 @@ pub struct Note<'a> {
     pub refused_hosts: Option<&'a [String]>,
 }
 
-/// False if the repair has been ended meanwhile.
+/// Records facts about a running repair. Returns false if the repair has been ended meanwhile.
 pub async fn note(db: &Db, lease: Lease, note: &Note<'_>) -> sqlx::Result<bool> {
     let noted = retry_on_outage(|| {
         sqlx::query_file!(
@@ -160,7 +160,7 @@ pub async fn note(db: &Db, lease: Lease, note: &Note<'_>) -> sqlx::Result<bool> 
     Ok(noted.await?.is_some())
 }
 
-/// Those that count against `maxAttemptsPerSha`.
+/// Counts the attempts that count against `maxAttemptsPerSha`.
 pub async fn attempts(db: &Db, id: i64) -> sqlx::Result<i64> {
     retry_on_outage(|| sqlx::query_file_scalar!("sql/attempts.sql", id).fetch_one(db)).await
 }

@@ -7,13 +7,13 @@ pub struct Report {
     pub run_id: i64,
     pub turn_id: Option<i64>,
     pub status: String,
-    /// `None` for a turn's report.
+    /// The text to send, or `None` when it is the report of a turn.
     pub text: Option<String>,
     pub thread_root: Option<String>,
     pub is_quiet: bool,
 }
 
-/// `None` if retention has taken its run.
+/// Returns what a job is to send, or `None` if retention has taken its run.
 pub async fn get(db: &Db, job: i64) -> sqlx::Result<Option<Report>> {
     retry_on_outage(|| {
         sqlx::query_as!(

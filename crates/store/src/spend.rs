@@ -9,7 +9,7 @@ pub struct Payer<'a> {
     pub repo: &'a str,
 }
 
-/// `None` is unknown.
+/// What one model turn used and cost. `None` is unknown.
 pub struct Turn<'a> {
     pub number: i32,
     pub payer: Payer<'a>,

@@ -13,7 +13,8 @@ pub struct Step {
     pub result: Option<String>,
 }
 
-/// In order. Many may each hold the same large patch, so of the large ones only the last 16 MiB are read.
+/// Lists a job's steps in order. Many may each hold the same large patch, so of the large ones only the last
+/// 16 MiB are read.
 pub async fn of_job(db: &Db, job: i64) -> sqlx::Result<Vec<Step>> {
     sqlx::query_as!(
         Step,

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 pub struct Span {
-    /// `None` before the first sweep.
+    /// The time of the last sweep, or `None` before the first.
     pub last: Option<DateTime<Utc>>,
     pub now: DateTime<Utc>,
 }

@@ -20,7 +20,7 @@ pub struct Holder {
     pub role: Option<String>,
 }
 
-/// False if the name is taken.
+/// Stores a named token. Returns false if the name is taken.
 pub async fn create(db: &Db, name: &str, role: &str, hash: &[u8]) -> sqlx::Result<bool> {
     let insert = sqlx::query!(
         "INSERT INTO pitcrew.tokens (name, role, hash) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING",
@@ -37,7 +37,7 @@ pub async fn list(db: &Db) -> sqlx::Result<Vec<Token>> {
         .await
 }
 
-/// Its sign-ins end with it. False if there is none of that name.
+/// Revokes a token and ends its sign-ins. Returns false if there is none of that name.
 pub async fn revoke(db: &Db, name: &str) -> sqlx::Result<bool> {
     Ok(sqlx::query!("DELETE FROM pitcrew.tokens WHERE name = $1", name).execute(db).await?.rows_affected()
         > 0)

@@ -7,9 +7,9 @@ pub const BOUNDS: [f64; 9] = [0.1, 1.0, 5.0, 15.0, 60.0, 180.0, 600.0, 1800.0, 3
 
 pub struct JobTotal {
     pub kind: String,
-    /// `state`, `outcome`, `wait` or `duration`.
+    /// What is counted: `state`, `outcome`, `wait` or `duration`.
     pub measure: String,
-    /// That state or outcome, or the bucket's number from 0.
+    /// The state or outcome that is counted, or the bucket's number from 0.
     pub label: String,
     pub jobs: i64,
     pub seconds: f64,
@@ -17,7 +17,7 @@ pub struct JobTotal {
 
 #[derive(Default)]
 pub struct ModelTotal {
-    /// Of runs, or else of repairs.
+    /// Whether the total is of runs. Otherwise it is of repairs.
     pub of_runs: bool,
     pub turns: i64,
     pub unpriced_turns: i64,

@@ -69,7 +69,7 @@ impl Drift {
 pub struct Baseline {
     format: u32,
     posture: BTreeMap<String, String>,
-    /// Of their versions. `None` for a program that does not tell.
+    /// The hashes of the programs' versions, with `None` for a program that does not tell.
     programs: BTreeMap<String, Option<String>>,
 }
 

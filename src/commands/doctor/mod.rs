@@ -55,7 +55,7 @@ enum Level {
 struct Check {
     name: &'static str,
     status: Level,
-    /// With the cure, unless all is well.
+    /// What was found, with the cure unless all is well.
     detail: String,
 }
 
@@ -136,7 +136,8 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     Ok(ExitCode::from(if was_breached { 2 } else { u8::from(!passed) }))
 }
 
-/// Those of this machine. The ones in the database are the whole fleet's, and `pitcrew selftest` tries them.
+/// Tries the guards of this machine. The ones in the database are the whole fleet's, and `pitcrew selftest`
+/// tries them.
 async fn try_guards(env: &Env, config: &Config, folder: &WorkFolder) -> Vec<Check> {
     let findings = worker_builder::guards(env, config).try_all(folder, None).await;
     let of_machine =

@@ -33,7 +33,7 @@ impl Host {
         }
     }
 
-    /// `None` for a fault that is none of the known ones.
+    /// Returns the cure for a fault, or `None` if it is none of the known ones.
     pub fn cure(self, said: &str) -> Option<String> {
         let says = |parts: &[&str]| parts.iter().any(|part| said.contains(part));
         let has_no_namespace = says(&["new namespace", "unshare failed"]);

@@ -21,7 +21,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub struct Listener {
     pub url: String,
-    /// Only those with the right state.
+    /// The callbacks that came with the right state.
     pub callbacks: mpsc::Receiver<Callback>,
     running: DropGuard,
     server: JoinHandle<std::io::Result<()>>,
@@ -47,7 +47,8 @@ struct Flow {
 }
 
 impl Listener {
-    /// `form` gives the address to post to and the manifest, from the address to come back to and the state.
+    /// Starts to listen on loopback. `form` gives the address to post to and the manifest, from the address
+    /// to come back to and the state.
     pub async fn start(port: u16, form: impl FnOnce(&str, &str) -> (String, String)) -> Result<Self> {
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let socket =
@@ -104,7 +105,7 @@ async fn come_back(State(flow): State<Arc<Flow>>, Query(query): Query<Return>) -
     }
 }
 
-/// For an attribute in double quotes.
+/// Escapes text for an attribute in double quotes.
 fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;").replace('>', "&gt;")
 }

@@ -18,7 +18,7 @@ pub struct Digest {
     event_counts: BTreeMap<String, usize>,
     tool_order: Vec<String>,
     finish_reasons: Vec<String>,
-    /// `None` if no turn reported any.
+    /// The tokens that were used, or `None` if no turn reported any.
     tokens: Option<Tokens>,
     /// The newest.
     failures: Vec<Failure>,

@@ -4,7 +4,7 @@ use pitcrew_logs::Redactor;
 use serde_json::{Value, json};
 
 pub const MAX_BYTES: usize = 64 * 1024;
-/// No list is cut below this, so a page stays whole.
+/// The most items on a page. No list is cut below this, so a page stays whole.
 pub const MAX_PAGE: u16 = 50;
 
 /// JSON in which every text and list is as long as the limit allows. Each cut is marked.

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
 
-/// Each walk takes a connection outside the pool.
+/// Limits how many walks of the chain run at once, since each takes a connection outside the pool.
 static WALKS: Semaphore = Semaphore::const_new(1);
 
 pub fn routes() -> Routes {

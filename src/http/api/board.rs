@@ -87,7 +87,7 @@ async fn work(server: Shared, Params(listing): Params<Listing>) -> Reply {
     ))
 }
 
-/// `group` is not empty.
+/// Makes one item of the board from a group of cards, which is not empty.
 fn item(group: &[&Card], proposals: &[Remediation], lines: &[Suggestion]) -> Value {
     let lead = group.iter().min_by_key(|card| card.state).unwrap_or(&group[0]);
     let has = |run| group.iter().any(|card| card.id == run);

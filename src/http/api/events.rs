@@ -186,7 +186,8 @@ impl Server {
         self.stream(reader, format, query.follow.unwrap_or(true))
     }
 
-    /// It reads on only as the client does. One that is cut short ends in a broken body, so the client can tell.
+    /// Streams events, and reads on only as the client does. A stream that is cut short ends in a broken
+    /// body, so the client can tell.
     fn stream(&self, reader: Reader, format: Format, follow: bool) -> Result<Response, Problem> {
         let place = Arc::clone(&self.streams.places).try_acquire_owned().map_err(|_| {
             let message = "too many streams are open (PITCREW_MAX_STREAMS); close one, or ask again later";

@@ -23,7 +23,8 @@ pub fn routes() -> Routes {
         .routes(routes!(reject))
 }
 
-/// `status` keeps to hookprobe's six words, and `state` is that of `ops.remediations`.
+/// Writes a remediation as JSON. `status` keeps to hookprobe's six words, and `state` is that of
+/// `ops.remediations`.
 fn in_json(it: &Remediation) -> Value {
     let (status, outcome) = match it.state {
         State::Expired => (State::Proposed, None),

@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::ClientLimits;
 
-/// No connection loses its seat sooner, so that a burst of real requests queues and none sheds another.
+/// The time before which no connection loses its slot, so that a burst of real requests queues and none sheds
+/// another.
 const FAIR_CHANCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,9 +29,10 @@ enum Awaited {
 
 struct Client {
     awaited: Awaited,
-    /// When the request or the silence began. More bytes do not renew it, so dripping gains nothing.
+    /// The time at which the request or the silence began. More bytes do not renew it, so dripping gains
+    /// nothing.
     since: Instant,
-    /// Since when it has taken none of our answer.
+    /// The time since which the client has taken none of the answer.
     stalled: Option<Instant>,
     body_bytes: usize,
     lost: CancellationToken,
@@ -58,7 +60,7 @@ struct Clients {
     last_id: u64,
     /// The sum of the clients'.
     body_bytes: usize,
-    /// Since it was last logged.
+    /// The number of connections that were closed since that was last logged.
     shed: u64,
 }
 
@@ -70,7 +72,7 @@ impl Clients {
         }
     }
 
-    /// False if nobody may go.
+    /// Closes the stalest connection that may go, and returns false if there is none.
     fn shed_stalest(&mut self, may_go: impl Fn(&Client, Instant) -> bool) -> bool {
         let waiting = self.by_id.iter().filter_map(|(id, client)| {
             client.keeps_us_waiting_since().filter(|since| may_go(client, *since)).map(|since| (since, *id))
@@ -112,7 +114,7 @@ impl ConnectionLimiter {
         Arc::new(ConnectionSlot { id, lost, limiter: Arc::clone(self), _place: place })
     }
 
-    /// Never returns.
+    /// Closes overdue connections, and never returns.
     pub async fn enforce_deadlines(&self) {
         loop {
             sleep(Duration::from_secs(1)).await;
@@ -167,7 +169,7 @@ impl ConnectionSlot {
         self.note(|client| client.awaited = Awaited::Nothing);
     }
 
-    /// `bytes` of the body are here, and more is to come.
+    /// Notes that `bytes` of the body are here, and that more is to come.
     pub fn awaits_body(&self, bytes: usize) {
         let mut clients = self.limiter.clients();
         let Some(client) = clients.by_id.get_mut(&self.id) else { return };

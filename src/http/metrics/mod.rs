@@ -49,7 +49,8 @@ impl Metrics {
     }
 }
 
-/// Not behind the guard, which with the database away would refuse a named token, and so hide the outage.
+/// Returns the route of the metrics. It is not behind the guard, which with the database away would refuse a
+/// named token, and so hide the outage.
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(metrics))
 }

@@ -27,7 +27,7 @@ pub fn routes() -> Routes {
         .routes(routes!(action::action))
 }
 
-/// Empty if it is missing.
+/// Returns a header's value, which is empty if it is missing.
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     auth::header(headers, name).unwrap_or_default()
 }

@@ -78,7 +78,7 @@ pub struct Incident {
 pub struct Alert {
     pub fingerprint: String,
     pub starts_at: DateTime<Utc>,
-    /// `None` while it fires.
+    /// The time at which the alert ended, or `None` while it fires.
     pub ends_at: Option<DateTime<Utc>>,
     pub is_firing: bool,
     pub level: Option<String>,

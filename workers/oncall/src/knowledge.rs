@@ -15,7 +15,7 @@ pub struct Document {
     pub name: Option<String>,
     pub description: String,
     pub body: String,
-    /// `None` if the file does not limit them.
+    /// The tools that the document allows, or `None` if it does not limit them.
     pub tools: Option<Vec<String>>,
     pub model: Option<String>,
     pub required_tools: Vec<String>,

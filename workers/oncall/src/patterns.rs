@@ -75,7 +75,7 @@ impl Patterns {
     }
 }
 
-/// By its byte order mark, or else by where its first character has a zero.
+/// Decodes a file by its byte order mark, or else by where its first character has a zero.
 fn decode(bytes: &[u8]) -> Option<String> {
     let unmarked = match bytes {
         [_, 0, ..] => encoding_rs::UTF_16LE,

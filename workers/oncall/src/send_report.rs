@@ -47,7 +47,7 @@ impl ReportContext {
     }
 }
 
-/// `pitcrew.send_report` adds it, with a row that says what to send.
+/// The job that sends a report. `pitcrew.send_report` adds it, with a row that says what to send.
 #[derive(Serialize, Deserialize)]
 pub struct SendReportJob {}
 

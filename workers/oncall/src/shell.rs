@@ -6,9 +6,10 @@ const MAX_DEPTH: usize = 24;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Command {
-    /// Without quotes, redirections and leading keywords. A substitution stays as it was written.
+    /// The command's words, without quotes, redirections and leading keywords. A substitution stays as it was
+    /// written.
     pub words: Vec<String>,
-    /// Here-documents, here-strings and what follows `<`.
+    /// The command's input: here-documents, here-strings and what follows `<`.
     pub input: Vec<String>,
     /// Whether it reads the output of the command before it.
     pub is_piped: bool,
@@ -20,9 +21,9 @@ pub struct Command {
 pub enum Condition {
     #[default]
     None,
-    /// `&&`
+    /// The command follows `&&`.
     Success,
-    /// `||`
+    /// The command follows `||`.
     Failure,
 }
 

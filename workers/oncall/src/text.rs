@@ -1,11 +1,12 @@
 //! Fits outside text into one line or a length.
 
-/// Each run of white space becomes one space.
+/// Turns each run of white space into one space.
 pub fn fold(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// At most `limit` characters, the last being `…` if any were dropped. Postgres stores no NUL, so it goes.
+/// Cuts text to at most `limit` characters, the last being `…` if any were dropped. It drops NUL, which
+/// Postgres cannot store.
 pub fn clip(text: &str, limit: usize) -> String {
     let mut chars = text.chars().filter(|&c| c != '\0');
     let mut kept: String = chars.by_ref().take(limit).collect();

@@ -39,7 +39,7 @@ impl RepoClient<'_> {
         tokio::spawn(board.write(wanted)).await.map_err(|error| Halt::Retry(error.to_string()))?
     }
 
-    /// For news that is not worth a repair's failure, as on a locked or deleted pull request.
+    /// Writes a comment that is not worth a repair's failure, as on a locked or deleted pull request.
     pub async fn try_comment(&self, pull_request: u64, author_job: i64, text: &str) -> Result<(), Stop> {
         let cause = match self.write_comment(CommentTarget::PullRequest(pull_request), author_job, text).await
         {
@@ -108,7 +108,8 @@ impl CommentWriter {
         Ok(comments::wanted(&self.db, &self.place).await?.and_then(|wanted| wanted.comment_id))
     }
 
-    /// Of the comments that end so, keeps the recorded one or else the first. Those of other authors only quote it.
+    /// Of the comments with this ending, keeps the recorded one or else the first. Those of other authors
+    /// only quote it.
     async fn keep_one(&self, ending: &str) -> Result<Option<Comment>, Stop> {
         let mut marked = self.forge.comments(&self.target).await?;
         marked.retain(|comment| comment.body.trim_end().lines().last() == Some(ending));

@@ -88,7 +88,8 @@ impl<'a> RepoClient<'a> {
         }
     }
 
-    /// The same for an effect, which follows a look at the lease at once.
+    /// Runs a git command that changes the forge, as [`Self::with_remote`] does, just after a check of the
+    /// lease.
     pub async fn push<T, F>(&self, command: impl Fn(Remote) -> F) -> Result<T, Stop>
     where
         F: Future<Output = Result<T, GitError>>,
@@ -107,7 +108,7 @@ impl<'a> RepoClient<'a> {
         self.with_remote(|remote| async move { remote.heads(branches).await }).await
     }
 
-    /// From the default branch, so that a failing branch cannot grant itself anything.
+    /// Reads the policy from the default branch, so that a failing branch cannot grant itself anything.
     /// `by_secret_token` says that the webhook behind this had no signature.
     pub async fn policy(&self, by_secret_token: bool) -> Result<Policy, Stop> {
         let (forge, rules) = (self.forge().await?, &self.context.rules);

@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(Serialize, Deserialize)]
 pub struct RequestJob {
-    /// Its instruction is redacted.
+    /// The request, with its instruction redacted.
     pub request: Request,
     pub delivery: String,
     pub by_secret_token: bool,

@@ -13,7 +13,7 @@ pub struct Rules {
     pub merge_without_ci: bool,
     /// Repairs at once for one repository, across the fleet.
     pub per_repo: NonZeroU16,
-    /// Where a repository's policy may be, in order.
+    /// The files in which a repository's policy is looked for, in order.
     pub policy_files: Vec<String>,
     pub policy_bytes: usize,
     /// How long a fix's CI gets to start, and to finish.

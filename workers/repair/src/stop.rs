@@ -29,7 +29,7 @@ impl End {
 pub enum Stop {
     /// The repair is over.
     End(End),
-    /// This attempt is, and the queue decides the rest.
+    /// This attempt is over, and the queue decides the rest.
     Halt(Halt),
     RateLimited(Duration),
     /// The forge refused the credentials themselves.

@@ -17,9 +17,11 @@ use crate::{
     stop::Stop,
 };
 
-/// As far back as GitHub keeps deliveries. An older failure is no longer news.
+/// How far back a sweep looks, which is as long as GitHub keeps deliveries. An older failure no longer
+/// matters.
 const MEMORY: TimeDelta = TimeDelta::days(3);
-/// For clocks that differ, and for the webhooks that the last sweep left time to arrive.
+/// How much two sweeps overlap, for clocks that differ and for the webhooks that the last sweep left time to
+/// arrive.
 const OVERLAP: TimeDelta = TimeDelta::minutes(2);
 const GRACE: TimeDelta = TimeDelta::seconds(30);
 /// GitLab records a project's activity at most once an hour, and a pipeline ends long after its push.

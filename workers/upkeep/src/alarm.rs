@@ -11,13 +11,13 @@ use serde_json::json;
 pub struct AlarmContext(Option<WebhookSender>);
 
 impl AlarmContext {
-    /// With no URL, alarms are only logged.
+    /// Makes the context for alarms. With no URL, they are only logged.
     pub fn new(url: Option<SecretString>) -> Self {
         Self(url.map(|url| WebhookSender::new("PITCREW_ALARM_URL", url)))
     }
 }
 
-/// `pitcrew.raise_alarm` writes this payload.
+/// The job that sends an alarm. `pitcrew.raise_alarm` writes this payload.
 #[derive(Serialize, Deserialize)]
 pub struct AlarmJob {
     key: String,

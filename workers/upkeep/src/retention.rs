@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// What to keep. `None` is no limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
-    /// In days.
+    /// The days for which finished jobs are kept. The next two fields are in days too.
     pub jobs: Option<u16>,
     pub deliveries: Option<u16>,
     pub audit: Option<u16>,

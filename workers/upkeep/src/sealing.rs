@@ -8,7 +8,8 @@ use pitcrew_store::audit;
 const SEALING_PERIOD: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_A_FAULT: Duration = Duration::from_secs(60);
 
-/// Not a job, which would fill history: every replica offers to seal, and the database lets one at a time.
+/// Seals the audit chain every few seconds. This is not a job, which would fill history: every replica offers
+/// to seal, and the database lets one at a time.
 pub async fn keep_sealing(db: Db) {
     loop {
         tokio::time::sleep(SEALING_PERIOD).await;

@@ -23,11 +23,11 @@ const SHORTEST_CLIP_BYTES: usize = 512;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Cuts {
-    /// Without their reasoning.
+    /// How many turns are sent without their reasoning.
     pub stripped: usize,
-    /// With stubs for long output and arguments, too.
+    /// How many turns also have stubs for long output and arguments.
     folded: usize,
-    /// Only a line in the digest.
+    /// How many turns are only a line in the digest.
     digested: usize,
     /// Bytes left of the digest and of the first turn after it. The opening keeps twice as many.
     clipped: Option<usize>,
@@ -87,12 +87,13 @@ impl<'a> History<'a> {
         self.cut(&view, as_estimated(CUT_TO), as_estimated(CLIP_TO)).unwrap_or(view)
     }
 
-    /// For a view that the provider found too long. `None` if nothing is left to cut.
+    /// Cuts more from a view that the provider found too long. Returns `None` if nothing is left to cut.
     pub fn smaller(self, view: &View) -> Option<View> {
         self.cut(view, view.tokens * CUT_TO / 100, view.tokens * CLIP_TO / 100)
     }
 
-    /// For a view whose reasoning the provider refused. `None` if that has been tried.
+    /// Drops the reasoning from a view whose reasoning the provider refused. Returns `None` if that has been
+    /// tried.
     pub fn without_reasoning(self, view: &View) -> Option<View> {
         let stripped = self.replies().count();
         (view.cuts.stripped < stripped).then(|| View::of(self, Cuts { stripped, ..view.cuts }))

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Decoder;
 use crate::{ModelError, Reply};
 
-/// Of one answer, events and all.
+/// The most bytes of one answer, with all its events.
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 
 pub async fn read<D: Decoder>(response: Response) -> Result<Reply, ModelError> {
@@ -72,7 +72,8 @@ fn parse(text: &str) -> Result<Value, ModelError> {
     }
 }
 
-/// Only a web page is quoted: anything else may be a piece of the model's reasoning.
+/// Makes the error for an answer that cannot be read. Only a web page is quoted, since anything else may be a
+/// piece of the model's reasoning.
 fn malformed(text: &str) -> ModelError {
     let start: String = text.trim_start().chars().take(200).collect();
     let is_page = ["<!doctype", "<html"].iter().any(|tag| start.to_lowercase().starts_with(tag));

@@ -83,7 +83,7 @@ impl PartialReply {
         }
     }
 
-    /// Each report is a running total, and may leave out what has not changed.
+    /// Takes in a report of usage. Each is a running total, and may leave out what has not changed.
     fn count(&mut self, report: &Value) {
         if report.is_object() {
             let usage = self.usage.get_or_insert_default();

@@ -14,7 +14,7 @@ use crate::{Reply, ToolResult};
 pub trait Decoder: Default {
     fn event(&mut self, event: &Value);
 
-    /// `None` if the stream stopped early.
+    /// Returns the reply, or `None` if the stream stopped early.
     fn finish(self) -> Option<Reply>;
 
     /// An answer that came in one piece. `None` if it is no reply.
@@ -27,7 +27,7 @@ fn spoken(reply: &Reply) -> Option<&str> {
     said.or(reply.calls.is_empty().then_some("(no answer)"))
 }
 
-/// For the APIs that have no flag for a failed call.
+/// Returns a result's text with a mark on a failure, for the APIs that have no flag for a failed call.
 fn marked(result: &ToolResult) -> String {
     format!("{}{}", if result.is_error { "Error: " } else { "" }, result.text)
 }

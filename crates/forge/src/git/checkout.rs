@@ -11,7 +11,8 @@ use super::{
 
 const MAX_BYPRODUCTS: usize = 2000;
 
-/// No sandboxed process may be alive while a method runs.
+/// A work tree, and the index by which its changes are read. No sandboxed process may be alive while a method
+/// runs.
 pub struct Checkout {
     pub(super) name: String,
     git_dir: PathBuf,

@@ -18,7 +18,8 @@ use tokio::{
 use super::{GitError, Remote};
 
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(600);
-/// Also ends a read of a named pipe that a command left where git looks for a file.
+/// The time limit for a local git command. It also ends a read of a named pipe that a command left where git
+/// looks for a file.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(120);
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;

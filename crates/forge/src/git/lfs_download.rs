@@ -43,7 +43,8 @@ pub(super) struct LfsObject {
 }
 
 impl LfsObject {
-    /// Where a store keeps it. The name holds the size, so a pointer that understates that finds nothing.
+    /// Returns where a store keeps the object. The name holds the size, so a pointer that understates that
+    /// finds nothing.
     pub fn path_in(&self, store: &Path) -> PathBuf {
         store.join(format!("{}-{}", self.oid, self.size))
     }

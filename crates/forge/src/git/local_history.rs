@@ -27,7 +27,7 @@ pub(super) struct OwnRepository {
 }
 
 impl OwnRepository {
-    /// `None` unless `folder` is the root of a repository that has a commit.
+    /// Opens the repository, if `folder` is the root of one that has a commit.
     pub async fn at(folder: &Path) -> Option<Self> {
         let questions = ["rev-parse", "--is-inside-work-tree", "--show-prefix", "--git-common-dir", "HEAD"];
         match own_line(folder, &questions).await?.lines().collect::<Vec<_>>()[..] {
@@ -50,7 +50,7 @@ struct OwnRef {
 /// The objects to copy.
 #[derive(Default)]
 struct Selection {
-    /// Their ids, a line for each.
+    /// The ids of the selected objects, a line for each.
     objects: String,
     /// The parents of each commit among them, with spaces between.
     commits: HashMap<String, String>,

@@ -141,7 +141,7 @@ impl Repository {
         self.git("rev-parse").args([format!("{}^{{tree}}", self.base)]).line().await
     }
 
-    /// The same patch, message and time always give the same commit.
+    /// Commits a patch on the base commit. The same patch, message and time always give the same commit.
     pub async fn commit(&self, patch: &Patch, message: &str, unix_time: i64) -> Result<CommitSha, GitError> {
         self.absorb(patch).await?;
         commit_tree(&self.dir, &["-p", &self.base, &patch.tree], message, unix_time).await
@@ -152,7 +152,7 @@ impl Repository {
     }
 }
 
-/// `like` is any commit id of the kind that it will hold.
+/// Makes an empty repository. `like` is any commit id of the kind that it will hold.
 async fn init(dir: &Path, like: &str) -> Result<(), GitError> {
     let format = if like.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
     // A sandbox may run as another user, whatever this process's umask is.

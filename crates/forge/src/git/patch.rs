@@ -25,7 +25,7 @@ fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D:
 #[derive(Debug)]
 pub struct Change {
     pub path: Vec<u8>,
-    /// `None` where there is no file.
+    /// The content before the change, or `None` where there was no file.
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
     /// Git's modes, such as `0o100644`. 0 where there is nothing.
@@ -85,7 +85,7 @@ impl Repository {
         self.read_files_of(&self.base, paths).await
     }
 
-    /// As [`Self::read_files`], with the patch applied if there is one.
+    /// Reads files as [`Self::read_files`] does, with the patch applied if there is one.
     pub async fn read_patched_files(
         &self,
         patch: Option<&Patch>,

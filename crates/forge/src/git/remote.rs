@@ -28,7 +28,7 @@ pub struct Descendant {
 }
 
 impl Remote {
-    /// Each branch's head. Unlike the API, this counts against no rate limit.
+    /// Returns each branch's head. Unlike the API, this counts against no rate limit.
     pub async fn heads<const N: usize>(
         &self,
         branches: [&str; N],

@@ -27,9 +27,9 @@ const MAX_GITMODULES_BYTES: usize = 1 << 20;
 
 /// A submodule whose commit is on the host.
 pub(super) struct Submodule {
-    /// Its path in the repository that holds it.
+    /// The submodule's path in the repository that holds it.
     pub path: Vec<u8>,
-    /// Where its objects are, below those of the repository that holds it.
+    /// The folder of the submodule's objects, below those of the repository that holds it.
     pub objects_folder: String,
     /// Where it was fetched from. One of a person's own folder was not fetched.
     pub source: Option<Source>,
@@ -49,7 +49,7 @@ impl Source {
 }
 
 impl Submodule {
-    /// Its part of a checkout of the repository that holds it.
+    /// Returns the submodule's part of a checkout of the repository that holds it.
     pub fn checkout_in(&self, parent: &Checkout) -> Checkout {
         self.repository.checkout_at(&parent.name, parent.tree.join(as_path(&self.path)))
     }

@@ -28,7 +28,7 @@ pub(super) struct Api {
 }
 
 impl Shared {
-    /// Any status is an answer.
+    /// Sends a call with this token. No status counts as an error here.
     pub(super) async fn send_as(
         &self,
         token: &SecretString,
@@ -53,7 +53,7 @@ impl Shared {
 }
 
 impl Api {
-    /// `path` is below the repository, and empty or with its slash.
+    /// Begins a call to the repository's API. `path` is below the repository, and empty or with its slash.
     pub fn call(&self, method: Method, path: &str, needs: &'static str) -> Call {
         Call::new(method, format!("/repos/{}{path}", self.repo), needs)
     }
@@ -99,7 +99,8 @@ impl Api {
     }
 }
 
-/// It is read and never called, since the token would go wherever it points.
+/// Returns the link to the next page. It is read and never called, since the token would go wherever it
+/// points.
 pub(super) fn next_link(answer: &ForgeResponse) -> Option<&str> {
     let mut links = answer.header("link")?.split('<').filter_map(|link| link.split_once('>'));
     links.find(|(_, relation)| relation.contains(r#"rel="next""#)).map(|(url, _)| url)

@@ -109,7 +109,7 @@ impl Installation {
 }
 
 impl GitHub {
-    /// `None` if the App is not installed on the repository.
+    /// Returns the App's installation on a repository, or `None` if it is not installed there.
     pub async fn installation(&self, repo: &RepoName) -> Result<Option<Installation>, ForgeError> {
         self.0.installation_on(&self.0.jwt()?, repo).await
     }

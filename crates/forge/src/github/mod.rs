@@ -35,7 +35,7 @@ pub struct GitHub(Arc<Shared>);
 struct Shared {
     settings: Settings,
     octocrab: Octocrab,
-    /// For logs, which lie on another host that must not get the token.
+    /// The client for logs, which lie on another host that must not get the token.
     http: reqwest::Client,
     tokens: auth::Tokens,
 }
@@ -76,7 +76,7 @@ impl Forge for GitHub {
         self.0.check_credentials().await
     }
 
-    /// Its owner's installation, or the one token.
+    /// Names what a repository's rate limit belongs to: its owner's installation, or the one token.
     fn rate_limit_scope(&self, repo: &RepoName) -> String {
         match self.0.settings.credentials {
             Credentials::App { .. } => format!("{}:{}", Provider::GitHub, repo.owner_and_name().0),

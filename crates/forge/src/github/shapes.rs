@@ -59,7 +59,7 @@ pub struct Run {
     conclusion: Option<String>,
     repository: Option<Id>,
     head_repository: Option<Id>,
-    /// On a check suite, which otherwise has a run's fields.
+    /// The app of a check suite, which otherwise has a run's fields.
     app: Option<App>,
     #[serde(default)]
     pub updated_at: Value,
@@ -84,7 +84,7 @@ impl Run {
         attempt_at(time(&self.updated_at)?)
     }
 
-    /// `home` is the repository's id, where the run itself may not give it.
+    /// Reads the run as a pipeline. `repo_id` is the repository's id, which the run itself may not give.
     pub fn pipeline(&self, repo_id: Option<u64>) -> Option<Pipeline> {
         let repo_id = self.repository.as_ref().and_then(|repo| repo.id).or(repo_id);
         let head = self.head_repository.as_ref().and_then(|repo| repo.id);
@@ -102,7 +102,7 @@ impl Run {
         })
     }
 
-    /// `object` is what GitHub calls this one: `workflow_run` or `check_suite`.
+    /// Reads how the run ended. `object` is what GitHub calls this one: `workflow_run` or `check_suite`.
     pub fn ending(self, object: &str, repo_id: Option<u64>) -> Result<Ending, String> {
         let mut pipeline = self.pipeline(repo_id).ok_or_else(|| format!("`{object}.id` is missing"))?;
         pipeline.run = pipeline.run.filter(|_| object == "workflow_run");
@@ -169,7 +169,7 @@ pub struct Branch {
     #[serde(rename = "ref")]
     pub name: Option<String>,
     pub sha: Option<String>,
-    /// Null once a fork is deleted.
+    /// The branch's repository, which is null once a fork is deleted.
     repo: Option<Repository>,
 }
 

@@ -42,7 +42,7 @@ impl Delivery {
     }
 }
 
-/// From GitHub's list, which has the newest attempt first.
+/// Finds the missed deliveries in GitHub's list, which has the newest attempt first.
 fn missed(attempts: &[Delivery], since: DateTime<Utc>) -> Vec<MissedDelivery> {
     // What is malformed or too large would be so again, at every sweep.
     let answered = attempts.iter().filter(|it| matches!(it.status_code, Some(200..300 | 400 | 413)));

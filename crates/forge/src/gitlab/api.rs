@@ -30,7 +30,7 @@ pub(super) struct Api {
 }
 
 impl Shared {
-    /// Any status is an answer.
+    /// Sends a call. No status counts as an error here.
     pub(super) async fn send(&self, call: Call) -> Result<ForgeResponse, ForgeError> {
         let base_url = &self.settings.base_url;
         let mut token = HeaderValue::from_str(self.settings.token.expose_secret()).map_err(|_| {
@@ -65,7 +65,7 @@ impl Shared {
 }
 
 impl Api {
-    /// `path` is below the project, and empty or with its slash.
+    /// Begins a call to the project's API. `path` is below the project, and empty or with its slash.
     pub fn call(&self, method: Method, path: &str, needs: &'static str) -> Call {
         Call::new(method, format!("/projects/{}{path}", segment(&self.repo)), needs)
     }

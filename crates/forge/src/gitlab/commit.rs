@@ -42,7 +42,8 @@ impl Api {
     }
 }
 
-/// None can be done twice: a new file or branch would exist, and an old file would have changed since the parent.
+/// Lists a commit's actions. None can be done twice: a new file or branch would exist, and an old file would
+/// have changed since the parent.
 fn actions(new: &NewCommit<'_>) -> Result<Vec<Value>, ForgeError> {
     let mut actions = Vec::new();
     for change in new.in_order() {

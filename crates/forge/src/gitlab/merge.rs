@@ -35,7 +35,8 @@ impl Api {
     }
 }
 
-/// `None` if it is worth trying.
+/// Returns the outcome of a merge where the request's state already decides it, or `None` if it is worth
+/// trying.
 fn settled(request: &MergeRequest, sha: &str) -> Option<Merge> {
     Some(match (request.state.as_str(), request.detailed_merge_status.as_deref()) {
         // Until GitLab has caught up with a push, `sha` may be the head before it.

@@ -30,7 +30,7 @@ const ACTIVITY_LAG: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// With its sub-path if it has one, and without a trailing slash.
+    /// The server's address, with its sub-path if it has one and without a trailing slash.
     pub base_url: String,
     pub token: SecretString,
 }

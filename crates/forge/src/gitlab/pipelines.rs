@@ -107,7 +107,7 @@ impl Api {
         self.with_children(self.list(&format!("/pipelines?sha={sha}")).await?, branch, sha).await
     }
 
-    /// Those of `runs` that are for the commit on this branch, and their children.
+    /// Returns those of `runs` that are for the commit on this branch, and their children.
     async fn with_children(
         &self,
         mut runs: Vec<Run>,
@@ -176,7 +176,8 @@ fn last_change(run: &Run) -> Option<i32> {
     run.updated_at.and_then(attempt_at)
 }
 
-/// No webhook gives an attempt for a pipeline that did not fail, so its last change will do.
+/// Reads a run as a pipeline. No webhook gives an attempt for one that did not fail, so its last change
+/// stands for that.
 fn dated(run: &Run) -> Pipeline {
     let pipeline = run.pipeline();
     match last_change(run) {
@@ -185,7 +186,7 @@ fn dated(run: &Run) -> Pipeline {
     }
 }
 
-/// Nothing has happened to it since, or the list lags behind the webhook.
+/// Whether nothing has happened to a pipeline since its webhook, or the list lags behind the webhook.
 fn is_as_reported(listed: &Run, reported: &Pipeline) -> bool {
     last_change(listed).is_some_and(|changed| {
         changed < reported.attempt || (changed == reported.attempt && listed.state() == reported.state)

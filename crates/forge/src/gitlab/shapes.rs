@@ -24,7 +24,7 @@ fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DateTime<Ut
 #[derive(Deserialize)]
 pub struct Project {
     pub path_with_namespace: Option<String>,
-    /// Null or empty for the usual file.
+    /// The path of the CI definition, which is null or empty for the usual file.
     pub ci_config_path: Option<String>,
 }
 
@@ -37,7 +37,7 @@ pub struct Run {
     pub reference: Option<String>,
     tag: Option<bool>,
     pub source: Option<String>,
-    /// For a child, the source of the pipeline at the top of its tree, once that has been looked up.
+    /// The source of the pipeline at the top of a child's tree, once that has been looked up.
     #[serde(skip)]
     pub root_source: Option<String>,
     status: Option<String>,
@@ -77,7 +77,7 @@ impl Run {
         self.root_source.as_deref().or(self.source.as_deref()).filter(|_| !self.is_external())
     }
 
-    /// It holds only another CI's commit statuses, which have no log and cannot be retried.
+    /// Whether the pipeline holds only another CI's commit statuses, which have no log and cannot be retried.
     pub fn is_external(&self) -> bool {
         self.source.as_deref() == Some("external")
     }
@@ -108,7 +108,7 @@ impl Run {
         }
     }
 
-    /// `request` is the merge request that it ran for.
+    /// Returns the event that the pipeline's end means. `request` is the merge request that it ran for.
     pub fn event(&self, origin: Origin, request: Option<&Source>) -> Result<Event, String> {
         let mut pipeline = self.pipeline();
         if pipeline.state == PipelineState::Running {
@@ -137,7 +137,7 @@ impl Run {
 pub struct Source {
     pub iid: Option<u64>,
     pub source_branch: Option<String>,
-    /// Null once a fork is deleted.
+    /// The project of the source branch, which is null once a fork is deleted.
     source_project_id: Option<u64>,
     target_project_id: Option<u64>,
 }

@@ -15,19 +15,19 @@ use crate::{ForgeError, markdown};
 
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 const MAX_REFUSAL_BYTES: usize = 64 << 10;
-/// At a hundred items a page.
+/// The most pages that are read of one list, at a hundred items a page.
 pub const MAX_PAGES: u32 = 30;
 const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 const IN_PATH: &AsciiSet = &IN_SEGMENT.remove(b'/');
 
 type Sink<'s> = dyn for<'a> FnMut(&'a [u8]) -> bool + Send + 's;
 
-/// For a path or a query value. Git allows `#`, `%`, `&` and `+` in a branch's name.
+/// Encodes text for a path or a query value. Git allows `#`, `%`, `&` and `+` in a branch's name.
 pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, IN_PATH).to_string()
 }
 
-/// For one segment of a path: slashes too.
+/// Encodes text for one segment of a path, slashes included.
 pub fn segment(text: &str) -> String {
     utf8_percent_encode(text, IN_SEGMENT).to_string()
 }
@@ -43,7 +43,7 @@ pub fn path_below(base: &str, url: &str) -> Option<String> {
     (base.origin() == url.origin()).then(|| rest.to_owned())
 }
 
-/// It follows no redirect, which could take a token to another host.
+/// Builds the HTTP client. It follows no redirect, which could take a token to another host.
 pub fn client() -> Result<reqwest::Client, ForgeError> {
     reqwest::Client::builder()
         .user_agent(concat!("pitcrew/", env!("CARGO_PKG_VERSION")))

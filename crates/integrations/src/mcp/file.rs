@@ -13,7 +13,7 @@ const MAX_BYTES: u64 = 256 * 1024;
 pub enum Variable<'a> {
     Set(&'a str),
     Unset,
-    /// With what it is, such as "one of Pitcrew's own secrets".
+    /// A variable that may not be used, with what it is, such as "one of Pitcrew's own secrets".
     Withheld(&'static str),
 }
 
@@ -27,7 +27,7 @@ pub(super) enum Address {
 pub struct McpFile {
     /// One that cannot be used here has the reason: a replica that runs nothing need not have its token.
     pub(super) servers: Vec<(String, Result<Address, String>)>,
-    /// Each variable, header, argument and address, with what it is called, for finding the secrets among them.
+    /// Every variable, header, argument and address with its name, for finding the secrets among them.
     pub values: Vec<(String, String)>,
 }
 

@@ -44,8 +44,8 @@ struct Server {
 }
 
 impl Mcp {
-    /// Nothing is started yet, and a server with no allowed tool never is. `base` is the variables that every
-    /// stdio server gets. The error says what the allowlist should be.
+    /// Prepares the servers of the file. Nothing is started yet, and a server with no allowed tool never is.
+    /// `base` is the variables that every stdio server gets. The error says what the allowlist should be.
     pub fn new(file: &McpFile, allowlist: &[&str], base: &[(String, String)]) -> Result<Self, String> {
         let tool_of = |server: &str, entry: &str| {
             let tool = entry.strip_prefix(&prefix(server))?;

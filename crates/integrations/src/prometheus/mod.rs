@@ -26,7 +26,7 @@ const USUAL_POINTS: i64 = 60;
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub query: String,
-    /// With it the query is over a range.
+    /// The start of the range, if the query is over a range.
     #[serde(default, deserialize_with = "word")]
     pub start: Option<String>,
     #[serde(default, deserialize_with = "word")]
@@ -52,7 +52,8 @@ pub struct Prometheus {
 }
 
 impl Prometheus {
-    /// `url` is what comes before `/api/v1`. A token of the form `user:password` is for basic authentication.
+    /// Makes a client for one server. `url` is what comes before `/api/v1`. A token of the form
+    /// `user:password` is for basic authentication.
     pub fn new(url: Url, token: Option<SecretString>) -> Self {
         Self { url, token, client: Arc::default() }
     }
@@ -95,7 +96,7 @@ impl Prometheus {
         }
     }
 
-    /// And for a range, its step in seconds.
+    /// Returns the URL of a query and, for a range, its step in seconds.
     fn address(&self, query: &Query, now: DateTime<Utc>) -> Result<(Url, Option<i64>), String> {
         if query.query.trim().is_empty() || query.query.len() > MAX_QUERY_BYTES {
             return Err(format!("query should be PromQL of 1 to {MAX_QUERY_BYTES} bytes."));

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 const MAX_BYTES: usize = 16 * 1024;
-/// For one series.
+/// The most points that are shown of one series.
 const MAX_POINTS: usize = 120;
 
 #[derive(Deserialize)]

@@ -17,7 +17,7 @@ pub(super) fn moment(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
     }
 }
 
-/// `90`, `90s` or `1m30s`.
+/// Reads a duration such as `90`, `90s` or `1m30s` as seconds.
 pub(super) fn seconds(text: &str) -> Option<i64> {
     if let Ok(bare) = text.parse::<u32>() {
         return Some(bare.into());

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{Db, Halt, Job, Lease, Watch, is_outage, pacing::Backoff};
 
-/// Past this a batch gets no cheaper.
+/// The most jobs in one claim. Past this a batch gets no cheaper.
 const MAX_BATCH: usize = 2000;
 /// Strays are looked for at this pace, and at every poll for as long after a claim got no answer.
 const STRAY_PERIOD: Duration = Duration::from_secs(60);
@@ -84,7 +84,7 @@ impl WorkerSession<'_> {
         outcome
     }
 
-    /// Each registry entry that has a share of the slots, and how many of those are free.
+    /// Returns each registry entry that has a share of the slots, and how many of those are free.
     fn free_slots_in_shares(&self) -> Vec<(usize, usize)> {
         let running = |entry| self.held().values().filter(|held| held.entry == entry).count();
         let entries = self.worker.registry.entries.iter().enumerate();

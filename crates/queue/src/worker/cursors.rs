@@ -11,7 +11,7 @@ struct Line {
     keyed: bool,
     /// The last place that was claimed. A keyed line goes by keys instead.
     cursor: i64,
-    /// When it last gave a job, in claims.
+    /// The number of the claim in which this line last gave a job.
     served: u64,
 }
 

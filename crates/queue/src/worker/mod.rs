@@ -157,13 +157,13 @@ struct WorkerSession<'a> {
     slots: Semaphore,
     held: Mutex<HashMap<i64, Held>>,
     cursors: Mutex<Cursors>,
-    /// There may be a job to claim.
+    /// Signals that there may be a job to claim.
     wake: Notify,
     /// A claim came back short, so a cursor may have passed a job.
     rescan: Notify,
     /// A heartbeat got through; upkeep follows it, so a worker never judges others across its own outage.
     beat: Notify,
-    /// This worker has been without the database, and has not yet excused the others for it.
+    /// Whether this worker has been without the database, and has not yet excused the others for it.
     outage: AtomicBool,
 }
 

@@ -11,7 +11,7 @@ use pitcrew_queue::{Event, Halt, Job};
 use pitcrew_store::{alarms, rate_limits};
 use tokio::sync::Mutex;
 
-/// For a job this old, a provider's trouble counts as a failure, so that it cannot snooze for ever.
+/// The age of a job from which a provider's trouble counts as a failure, so that it cannot snooze for ever.
 const PATIENCE: Duration = Duration::from_secs(48 * 3600);
 
 /// When each hold ends.
@@ -19,7 +19,7 @@ pub(super) type LocalRateLimits = Mutex<HashMap<String, Instant>>;
 
 #[derive(Clone, Copy)]
 pub(super) enum CallScope<'a> {
-    /// With the name of the turn's step.
+    /// A call for a job, with the name of the turn's step.
     Fleet(&'a Job, &'a str),
     Alone(&'a LocalRateLimits),
 }
@@ -72,7 +72,7 @@ impl CallScope<'_> {
         }
     }
 
-    /// Alone, the log line or the error has said it already.
+    /// Raises an alarm for a job. Without a job, the log line or the error has said it already.
     pub async fn alarm(self, subject: &str, message: &str) -> sqlx::Result<()> {
         match self {
             Self::Fleet(job, _) => alarms::raise_daily(job.db(), job.lease, subject, message).await,

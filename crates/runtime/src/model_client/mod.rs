@@ -22,7 +22,7 @@ pub struct ModelClient<'a> {
     pub redactor: &'a Redactor,
 }
 
-/// Its text is redacted.
+/// Why the model gave no reply. Its text is redacted.
 #[derive(Debug)]
 pub enum NoReply {
     Halt(Halt),

@@ -18,7 +18,7 @@ use crate::narration;
 /// A first model that went down is left alone for a while: longer if finding that out took long.
 const SHORTEST_REST: Duration = Duration::from_secs(60);
 const LONGEST_REST: Duration = Duration::from_secs(1800);
-/// For so long after its rest, it gets one try a turn and no retries.
+/// The time after its rest in which the first model gets one try a turn and no retries.
 const PROBATION: Duration = Duration::from_secs(600);
 
 /// Retries within one attempt. Past them, or for a longer wait, the job gives up its slot and snoozes.
@@ -39,7 +39,7 @@ pub struct Models {
 
 /// Why one model gave no reply.
 enum ModelFailure {
-    /// It was not asked: its provider has said to wait.
+    /// The model was not asked, because its provider has said to wait.
     Held(Halt),
     Down(Halt),
     /// The fault is the request's or the job's.
@@ -66,7 +66,7 @@ impl Models {
         Self { first, fallback, retries, local_rate_limits: Arc::default() }
     }
 
-    /// With no job, budget or record. Where a job would snooze, the caller gets that [`Halt`].
+    /// Asks the model with no job, budget or record. Where a job would snooze, the caller gets that [`Halt`].
     pub async fn ask_alone(
         &self,
         redactor: &Redactor,

@@ -24,7 +24,7 @@ pub struct Call {
     /// The start of its most telling argument.
     pub gist: String,
     pub arguments: Vec<(Redacted, Redacted)>,
-    /// `None` until it has run.
+    /// What the tool answered, or `None` until it has run.
     pub output: Option<Redacted>,
     pub is_error: bool,
 }

@@ -24,7 +24,7 @@ pub struct DiffFile {
 
 #[derive(Serialize)]
 pub struct DiffLine {
-    /// `added`, `removed`, `same`, or `note` for what git says itself.
+    /// The kind of line: `added`, `removed`, `same`, or `note` for what git says itself.
     pub kind: &'static str,
     pub old: Option<u64>,
     pub new: Option<u64>,

@@ -16,7 +16,7 @@ pub use self::{
     diff::{Diff, DiffFile, DiffLine},
 };
 
-/// Of any one text.
+/// The most bytes that are shown of any one text.
 const SHOWN_BYTES: usize = 16 * 1024;
 
 #[derive(Default, Serialize)]
@@ -27,9 +27,9 @@ pub struct Transcript {
     pub opening: Option<Redacted>,
     pub turns: Vec<Turn>,
     pub proof: Vec<Proof>,
-    /// Set once a patch has passed the clean room.
+    /// The description of the fix, once a patch has passed the clean room.
     pub account: Option<FixDescription>,
-    /// That patch, or else the model's work so far.
+    /// The verified patch, or else the model's work so far.
     pub diff: Option<Diff>,
     /// What the model found, where it has no fix.
     pub findings: Option<Redacted>,
@@ -53,7 +53,7 @@ pub struct Log {
 #[derive(Serialize)]
 pub struct Proof {
     pub command: Redacted,
-    /// `None` where it did not run.
+    /// The result without the patch, or `None` if the check did not run there.
     pub before: Option<CheckOutcome>,
     pub after: Option<CheckOutcome>,
 }

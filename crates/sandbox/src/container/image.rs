@@ -26,7 +26,8 @@ pub(crate) fn choose<'a>(settings: &'a Containers, wanted: Option<&'a str>) -> R
     }
 }
 
-/// `[host[:port]/]path[:tag][@algorithm:digest]`, and so no option, file or `..`.
+/// Whether a name has the form `[host[:port]/]path[:tag][@algorithm:digest]`, and so is no option, file or
+/// `..`.
 fn is_valid(name: &str) -> bool {
     let is_word = |word: &str| {
         word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')

@@ -100,7 +100,7 @@ impl Clients {
     }
 }
 
-/// Only the certificates: a key in the same file must stay outside.
+/// Reads only the certificates of a file, since a key in the same file must stay outside.
 fn certificates(file: &Path) -> io::Result<BTreeSet<String>> {
     const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
     const END: &str = "-----END CERTIFICATE-----";

@@ -73,12 +73,12 @@ pub(super) async fn dial(
     Ok((stream, Some(Via { target: onward, authorization: authorization(proxy) })))
 }
 
-/// For a target that the operator chose.
+/// Connects without checks, to a target that the operator chose.
 pub(super) async fn direct(target: &Target) -> Result<TcpStream, Failure> {
     connect(resolve(target).await?, target.port).await
 }
 
-/// For a name that the upstream proxy would have to look up.
+/// Makes the refusal for a name that the upstream proxy would have to look up.
 pub(super) fn unchecked(target: &Target) -> Refusal {
     let cure = format!(
         "Have the operator add {target} to PITCREW_SANDBOX_HOSTS, so that the worker's proxy is given the name."
@@ -86,7 +86,7 @@ pub(super) fn unchecked(target: &Target) -> Refusal {
     Refusal { host: target.to_string(), cure }
 }
 
-/// At least one address.
+/// Looks a target up, and returns at least one address.
 async fn resolve(target: &Target) -> Result<Vec<IpAddr>, Failure> {
     if let Some(address) = target.literal() {
         return Ok(vec![address]);

@@ -11,7 +11,7 @@ use super::{
     pump,
 };
 
-/// `5432=db.example.com:5432`.
+/// A port and the address that it leads to, written as `5432=db.example.com:5432`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Forward {
     port: u16,

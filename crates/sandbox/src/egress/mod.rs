@@ -29,7 +29,7 @@ const WORKER: &str = "worker.internal";
 pub struct Egress {
     /// What policies may list. `None` is anything.
     pub hosts: Option<Vec<HostPattern>>,
-    /// Those that may have an address that is not public.
+    /// The hosts that may have an address that is not public.
     pub private_hosts: Vec<HostPattern>,
     pub upstream: Upstream,
     pub ca_file: Option<PathBuf>,
@@ -53,7 +53,7 @@ pub struct Mirrors {
 }
 
 impl Mirrors {
-    /// As commands must address them.
+    /// Returns the mirrors' addresses as commands in a sandbox must write them.
     pub(crate) fn inside(&self) -> [Option<Url>; 4] {
         [&self.npm, &self.pip, &self.cargo, &self.go].map(|url| {
             let mut url = url.clone()?;

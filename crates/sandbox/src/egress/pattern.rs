@@ -46,7 +46,7 @@ fn is_loopback(host: &Host) -> bool {
     }
 }
 
-/// As the entry that lists it.
+/// Writes a target as the entry that would list it.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match USUAL_PORTS.contains(&self.port) {
@@ -56,7 +56,8 @@ impl fmt::Display for Target {
     }
 }
 
-/// In one spelling: lower case, no final dot, and an address as an address however it was written.
+/// Parses a host into one spelling: lower case, no final dot, and an address as an address however it was
+/// written.
 fn parse_host(text: &str) -> Option<Host> {
     let host =
         Host::parse(Some(text.strip_suffix('.').unwrap_or(text)).filter(|text| text.len() <= 253)?).ok()?;
@@ -72,12 +73,13 @@ fn parse_host(text: &str) -> Option<Host> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Hosts {
     Any,
-    /// With its leading dot.
+    /// Every name below this one, which is kept with its leading dot.
     Below(String),
     One(Host),
 }
 
-/// `example.com`, `*.example.com`, an address or `*`, each with an optional `:port`. Without one, 80 and 443.
+/// An entry of a list of hosts: `example.com`, `*.example.com`, an address or `*`. Each may have a `:port`,
+/// and without one it means 80 and 443.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostPattern {
     hosts: Hosts,
@@ -97,7 +99,7 @@ impl HostPattern {
         matches!(self.hosts, Hosts::One(_))
     }
 
-    /// Its target, if it has just one.
+    /// Returns the pattern's target, if it has just one.
     pub(super) fn only(&self) -> Option<Target> {
         let Hosts::One(host) = &self.hosts else { return None };
         Some(Target { host: host.clone(), port: self.port? })

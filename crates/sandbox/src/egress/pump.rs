@@ -9,7 +9,7 @@ use tokio::{
 
 const IDLE: Duration = Duration::from_secs(300);
 
-/// Until both have closed, one fails, or nothing has moved for a long time.
+/// Carries bytes both ways until both sides have closed, one fails, or nothing has moved for a long time.
 pub(crate) async fn pump(a: impl AsyncRead + AsyncWrite, b: impl AsyncRead + AsyncWrite) -> io::Result<()> {
     let ((from_a, to_a), (from_b, to_b), moved) = (split(a), split(b), Notify::new());
     tokio::select! {

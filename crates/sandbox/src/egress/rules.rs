@@ -42,7 +42,7 @@ impl Rules {
         Self { egress: egress.into(), listed: hosts.into(), mirrors: Vec::new(), is_for_runs: true }
     }
 
-    /// By its name alone, since even looking a name up sends it out.
+    /// Judges a target by its name alone, since even looking a name up sends it out.
     pub fn admit(&self, target: &Target) -> Result<(), Refusal> {
         let covers = |list: &[HostPattern]| list.iter().any(|entry| entry.covers(target));
         let (is_listed, is_allowed) = match self.mirrors.contains(target) {
@@ -67,7 +67,7 @@ impl Rules {
             || names(&self.egress.private_hosts, target) && names(&self.listed, target)
     }
 
-    /// Those of an admitted target's addresses that may be dialled.
+    /// Returns those of an admitted target's addresses that may be dialled.
     pub fn sift(
         &self,
         target: &Target,
@@ -111,7 +111,8 @@ pub(super) fn is_worker(target: &Target) -> bool {
     matches!(&target.host, Host::Domain(name) if name == WORKER)
 }
 
-/// Its loopback, or its link, where a cloud hands out the worker's own credentials.
+/// Whether an address is on the worker's loopback or its link, where a cloud hands out the worker's own
+/// credentials.
 fn is_the_workers(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(it) => it.is_loopback() || it.is_unspecified() || it.is_link_local(),
@@ -119,7 +120,7 @@ fn is_the_workers(address: IpAddr) -> bool {
     }
 }
 
-/// `*` names nothing.
+/// Whether the list names the target. `*` names nothing.
 fn names(list: &[HostPattern], target: &Target) -> bool {
     list.iter().any(|entry| !entry.is_any() && entry.covers(target))
 }

@@ -15,7 +15,7 @@ use tokio::{
 
 use crate::files::by_descriptor;
 
-/// More wait their turn.
+/// The most connections that are served at once. More wait their turn.
 const MAX_CONNECTIONS: usize = 128;
 
 /// Binds at once. The future serves for ever, and dropping it ends every connection.

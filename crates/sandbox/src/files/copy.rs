@@ -19,7 +19,7 @@ use rustix::{
 use super::{MAX_DEPTH, chown, descend, entries, open};
 use crate::disk::Volume;
 
-/// Nothing else may write to the destination meanwhile.
+/// One copy of a folder, in progress. Nothing else may write to the destination meanwhile.
 pub(crate) struct Copier<'a> {
     from: &'a Path,
     to: OwnedFd,
@@ -67,7 +67,7 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
-    /// After an error, `path` is where it happened.
+    /// Copies one entry. After an error, `path` is where it happened.
     fn entry(
         &mut self,
         from: &OwnedFd,
@@ -158,7 +158,7 @@ fn unlocked(
     result
 }
 
-/// `io::copy` asks the kernel, which shares the blocks where the file system can.
+/// Copies a file's content. `io::copy` asks the kernel, which shares the blocks where the file system can.
 fn content(original: &File, mut copy: &File, stat: &Stat) -> io::Result<()> {
     let size = stat.st_size as u64;
     if stat.st_blocks as u64 * 512 >= size {

@@ -19,13 +19,13 @@ use rustix::fs::{
     AtFlags, CWD, Dir, FileType, Gid, Mode, OFlags, Stat, Uid, chmodat, chownat, openat, renameat, statat,
 };
 
-/// Each level holds a descriptor.
+/// The deepest level that is walked, since each level holds a descriptor.
 const MAX_DEPTH: usize = 128;
 
 pub(crate) struct Entry<'a> {
     pub folder: BorrowedFd<'a>,
     pub name: &'a OsStr,
-    /// From where the walk began.
+    /// The entry's path from where the walk began.
     pub path: &'a Path,
     pub stat: Stat,
 }
@@ -41,7 +41,7 @@ impl Entry<'_> {
         self.is_folder() && (is_locked() || self.path.iter().count() > MAX_DEPTH)
     }
 
-    /// Its share of the disk. Even an empty file takes an inode.
+    /// Returns the entry's share of the disk. Even an empty file takes an inode.
     pub fn bytes(&self) -> u64 {
         let names = if self.is_folder() { 1 } else { self.stat.st_nlink.max(1) as usize };
         (self.stat.st_blocks as u64 * 512 / names as u64).max(4096)
@@ -94,7 +94,7 @@ pub(crate) fn survey(root: &Path, visit: &mut dyn FnMut(&Entry) -> bool) {
     survey_below(root, Path::new(""), visit);
 }
 
-/// The same for a part of `root`, whose path untrusted code controls.
+/// Walks a part of `root`, whose path untrusted code controls.
 pub(crate) fn survey_below(root: &Path, below: &Path, visit: &mut dyn FnMut(&Entry) -> bool) {
     if let Ok(folder) = descend(root, below) {
         walk(&folder, &mut below.to_owned(), 0, visit);

@@ -10,7 +10,7 @@ pub use self::verify::{Head, State, Verdict, verify};
 
 #[derive(Serialize)]
 pub struct Entry {
-    /// `None` until it is sealed.
+    /// The entry's place in the chain, or `None` until it is sealed.
     pub seq: Option<i64>,
     pub at: DateTime<Utc>,
     pub job_id: Option<i64>,

@@ -67,7 +67,8 @@ pub struct Verdict {
     pub detail: String,
 }
 
-/// With a head that was published, it also shows that the chain was neither cut nor rewritten up to there.
+/// Verifies the chain. With a head that was published, it also shows that the chain was neither cut nor
+/// rewritten up to there.
 pub async fn verify(db: &Db, published: Option<&Head>) -> sqlx::Result<Verdict> {
     let mut connection = db.dedicated().await?;
     connection.execute(BEGIN).await?;

@@ -38,7 +38,7 @@ impl Serialize for EventId {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Event {
-    /// `raw_output`, `state_change`, `rate_limit`, `error` or `tool_call_completed`.
+    /// The kind of event: `raw_output`, `state_change`, `rate_limit`, `error` or `tool_call_completed`.
     #[serde(rename = "type")]
     pub kind: String,
     /// The id by which its stream was asked for.
@@ -93,7 +93,7 @@ impl Event {
     }
 }
 
-/// Only its first line starts at the margin, so that no output can pass for another event.
+/// Only an event's first line starts at the margin, so that no output can pass for another event.
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headline = self.headline();

@@ -40,7 +40,8 @@ enum Rest {
 }
 
 impl Reader {
-    /// `id` is that of a job or a remediation, or for all of a run's turns its id or session key.
+    /// Opens a reader of events. `id` is that of a job or a remediation, or for all of a run's turns its id
+    /// or session key.
     pub async fn open(db: &Db, id: &str) -> sqlx::Result<Option<Self>> {
         let found = sqlx::query_file_scalar!("sql/find_stream.sql", id.parse::<i64>().ok(), id);
         Ok(found.fetch_one(db).await?.map(|first| Self {

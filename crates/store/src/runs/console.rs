@@ -29,7 +29,7 @@ pub struct Procedure {
     pub run_id: i64,
     pub title: String,
     pub summary: Option<String>,
-    /// Its report failed the evidence check.
+    /// Whether the run's report failed the evidence check.
     pub is_unverified: bool,
     pub state: String,
     pub reason: Option<String>,
@@ -60,7 +60,7 @@ pub async fn count_waiting(db: &Db) -> sqlx::Result<i64> {
     .await
 }
 
-/// By its key, or else by its id or that of one of its turns.
+/// Finds a run by its key, or else by its id or that of one of its turns.
 pub async fn run(db: &Db, name: &str) -> sqlx::Result<Option<Run>> {
     let id = sqlx::query_scalar!(
         "SELECT coalesce((SELECT id FROM pitcrew.runs WHERE session_key = $1), (SELECT run_id FROM pitcrew.run_turns WHERE job_id = $2))",
@@ -71,7 +71,7 @@ pub async fn run(db: &Db, name: &str) -> sqlx::Result<Option<Run>> {
     runs::by_id(db, id).await
 }
 
-/// Those with a report and no ruling.
+/// Lists the runs that have a report and no ruling.
 pub async fn unruled(db: &Db, cursor: Cursor) -> sqlx::Result<Page<Run>> {
     let runs = runs::list(db, true, Some(cursor.before), cursor.fetched()).await?;
     Ok(cursor.page(runs, |run| run.id, None))
@@ -90,7 +90,8 @@ pub async fn turns(db: &Db, run: i64) -> sqlx::Result<Vec<Turn>> {
     .await
 }
 
-/// Those of one run, or else the open proposals. Oldest first, so that a new one moves no button.
+/// Lists the procedures of one run, or else the open proposals. The oldest comes first, so that a new one
+/// moves no button.
 pub async fn procedures(db: &Db, run: Option<i64>, after: i64, limit: i64) -> sqlx::Result<Vec<Procedure>> {
     sqlx::query_as!(
         Procedure,

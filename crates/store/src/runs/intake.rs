@@ -38,7 +38,7 @@ pub struct Episode {
     pub fingerprint: String,
     pub starts_at: Option<DateTime<Utc>>,
     pub is_firing: bool,
-    /// It passes the filters.
+    /// Whether the episode passes the filters.
     pub is_wanted: bool,
 }
 
@@ -50,12 +50,12 @@ pub struct Alert {
     pub episodes: Vec<Episode>,
     /// A recovery that names no episode.
     pub ends_all: bool,
-    /// These two are an event's.
+    /// The event's id. Only an alert that came as an event has this field and the next.
     pub event_id: Option<String>,
     pub delivery_id: Option<String>,
     pub coalesce_seconds: u32,
     pub refire_message: String,
-    /// Of turns that re-fires buy one run.
+    /// The most turns that re-fires may add to one run.
     pub cap: u32,
 }
 
@@ -64,7 +64,7 @@ pub struct Alert {
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum AlertOutcome {
     Accepted,
-    /// Over budget: its run only says so.
+    /// The alert was over budget, and its run only says so.
     Refused,
     Refired,
     RefiredOverBudget,
@@ -97,7 +97,8 @@ pub async fn receive(db: &Db, alert: &Alert) -> sqlx::Result<Received> {
     .await
 }
 
-/// `state` is accepted, joined or ignored. The first word on a delivery stands, unless that was to ignore it.
+/// Records a delivery, whose `state` is accepted, joined or ignored. The first record of a delivery stands,
+/// unless that was to ignore it.
 pub async fn record(
     db: &Db,
     delivery: &Delivery,
@@ -130,13 +131,13 @@ pub async fn record(
 #[derive(Serialize)]
 pub struct Message {
     pub cause: Cause,
-    /// `None` repeats the last one.
+    /// The message's text. `None` repeats the last one.
     pub message: Option<String>,
     pub sender: Option<String>,
     pub message_id: Option<String>,
     pub thread_root: Option<String>,
     pub timeout_seconds: Option<u32>,
-    /// Of answered turns with this cause, if that is a follow-up.
+    /// The most answered turns with this cause, if that is a follow-up.
     pub cap: u32,
     pub over_budget: Option<String>,
 }

@@ -35,7 +35,7 @@ impl State {
 pub enum Cause {
     Opening,
     Continue,
-    /// From chat.
+    /// A follow-up came from chat.
     FollowUp,
     Refire,
     Retry,
@@ -138,7 +138,8 @@ pub async fn key_for(db: &Db, correlation_id: &str, event_id: Option<&str>) -> s
     .await
 }
 
-/// Newest first, from before that id. An unruled run has an answer, and no word yet on whether that was right.
+/// Lists runs from before that id, newest first. An unruled run has an answer, and no ruling yet on whether
+/// that was right.
 pub async fn list(db: &Db, unruled: bool, before: Option<i64>, limit: i64) -> sqlx::Result<Vec<Run>> {
     let rows = sqlx::query_scalar!(
         r#"SELECT to_jsonb(v) || jsonb_build_object('meta', meta) AS "row!: Json<Run>"
@@ -153,7 +154,7 @@ pub async fn list(db: &Db, unruled: bool, before: Option<i64>, limit: i64) -> sq
     rows.fetch_all(db).await.map(unwrap_rows)
 }
 
-/// Oldest first.
+/// Lists a run's turns, oldest first.
 pub async fn turns(db: &Db, run: i64) -> sqlx::Result<Vec<Turn>> {
     let rows = sqlx::query_scalar!(
         r#"SELECT to_jsonb(t) || jsonb_build_object('replies', (SELECT count(*) FROM pitcrew.model_turns m WHERE m.job_id = t.job_id))
@@ -191,7 +192,7 @@ pub async fn gaps(db: &Db, limit: i64) -> sqlx::Result<Vec<Gap>> {
     rows.fetch_all(db).await.map(unwrap_rows)
 }
 
-/// `None` takes a ruling back.
+/// Records a ruling on a run. `None` takes a ruling back.
 pub async fn rule(db: &Db, run: i64, ruling: Option<&str>, by: &str) -> sqlx::Result<()> {
     sqlx::query!(
         "UPDATE pitcrew.runs SET ruling = $2, ruled_by = CASE WHEN $2::text IS NOT NULL THEN $3 END,

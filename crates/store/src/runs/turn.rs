@@ -22,11 +22,12 @@ pub struct Assignment {
     pub refusal: Option<String>,
     pub is_over: bool,
     pub is_newest: bool,
-    /// Its job died or was cancelled, and so has been retried.
+    /// Whether the turn ended because its job died or was cancelled, which means that the job has been
+    /// retried.
     pub ended_with_its_job: bool,
 }
 
-/// `None` if retention has taken its run.
+/// Returns the turn that a job is to work on, or `None` if retention has taken its run.
 pub async fn assignment(db: &Db, job: i64) -> sqlx::Result<Option<Assignment>> {
     let row = retry_on_outage(|| {
         sqlx::query_scalar!(
@@ -41,7 +42,7 @@ pub async fn assignment(db: &Db, job: i64) -> sqlx::Result<Option<Assignment>> {
     Ok(row.await?.map(|row| row.0))
 }
 
-/// Each step's name and JSON.
+/// Returns the name and JSON of each of a job's steps.
 pub async fn steps(db: &Db, job: i64) -> sqlx::Result<BTreeMap<String, String>> {
     let rows = retry_on_outage(|| {
         sqlx::query!("SELECT name, result FROM pitcrew.job_steps WHERE job_id = $1", job).fetch_all(db)

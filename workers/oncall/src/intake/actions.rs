@@ -46,7 +46,8 @@ impl Action {
         text(&self.actor)
     }
 
-    /// Equal for one press that is delivered again. `None` if it has no time to tell it from another.
+    /// Returns a key that is equal when one press is delivered again, or `None` if the press has no time to
+    /// tell it from another.
     pub fn key(&self) -> Option<String> {
         let parts = json!([
             text(&self.correlation_id),
@@ -68,7 +69,8 @@ fn said(status: &'static str, reason: impl Into<String>) -> IntakeResponse {
 }
 
 impl AlertIntake<'_> {
-    /// `by` is `None` if nothing vouches for the caller. With the answer comes whether it took effect.
+    /// Carries out an action, and returns the response and whether it took effect. `by` is `None` if nothing
+    /// vouches for the caller.
     pub async fn act(self, action: &Action, by: Option<&str>) -> sqlx::Result<(IntakeResponse, bool)> {
         let id = action.reference().and_then(|id| id.parse().ok());
         let response = match (action.kind(), by) {
@@ -144,7 +146,7 @@ impl AlertIntake<'_> {
     }
 }
 
-/// For what is neither accepted nor dismissed.
+/// Says why a suggestion for the memory was neither accepted nor dismissed.
 pub fn memory_refusal(decided: Decided) -> &'static str {
     match decided {
         Decided::Unknown => "there is no such suggestion",

@@ -24,7 +24,8 @@ pub struct GroupResult {
 }
 
 impl AlertIntake<'_> {
-    /// `origin` is the sender's name. Sending the same again is harmless, so a failure may leave a part stored.
+    /// Stores the alerts of one notification, group by group. `origin` is the sender's name. Sending the same
+    /// again is harmless, so a failure may leave a part stored.
     pub async fn receive(
         self,
         origin: &'static str,
@@ -87,7 +88,7 @@ impl AlertIntake<'_> {
         })
     }
 
-    /// `request` is ours, and `details` the sender's.
+    /// Builds an alert to store, from Pitcrew's own `request` and the sender's `details`.
     pub(super) fn alert(
         self,
         opening: Opening,
@@ -148,7 +149,7 @@ impl AlertIntake<'_> {
 
 pub(super) const INVESTIGATE: &str = "Investigate this alert, and report.";
 
-/// The delivery's.
+/// Returns the state to store on the delivery.
 pub(super) fn delivery_state(fate: AlertOutcome) -> &'static str {
     match fate {
         AlertOutcome::Accepted | AlertOutcome::Refused => "accepted",

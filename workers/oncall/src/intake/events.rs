@@ -98,7 +98,7 @@ impl Event {
 }
 
 impl AlertIntake<'_> {
-    /// `correlation_id` is the header's.
+    /// Takes in one event. `correlation_id` comes from the request's header.
     pub async fn receive_event(
         self,
         event: &Event,
@@ -137,7 +137,7 @@ impl AlertIntake<'_> {
         Ok(response)
     }
 
-    /// With the delivery's state.
+    /// Takes in an event that is an alert, and returns the response and the state to store on the delivery.
     async fn receive_alert_event(
         self,
         event: &Event,

@@ -12,7 +12,8 @@ pub enum InvalidKnowledge {
     Malformed(String),
 }
 
-/// `name` is empty for the prompt addition and the memory.
+/// Checks text that is to become knowledge, and returns it fit to store. `name` is empty for the prompt
+/// addition and the memory.
 pub fn checked_text(
     redactor: &Redactor,
     kind: Kind,

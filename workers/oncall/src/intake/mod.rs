@@ -37,15 +37,15 @@ const TITLE_CHARS: usize = 300;
 
 #[derive(Clone)]
 pub struct IntakeRules {
-    /// Those that are investigated, in lower case, or `*`.
+    /// The levels that are investigated, in lower case, or `*`.
     pub levels: Vec<String>,
     pub declined_titles: Option<Patterns>,
-    /// `None` is the sender's own grouping.
+    /// The labels by which alerts are grouped. `None` keeps the sender's own grouping.
     pub group_by: Option<Vec<String>>,
     pub coalesce_seconds: u32,
     /// Who may follow up from chat, or `*`.
     pub senders: Vec<String>,
-    /// For one run: of follow-ups from chat, and again of re-fires.
+    /// The most turns that follow-ups from chat may add to one run. Re-fires may add as many again.
     pub turn_cap: u32,
     pub budget: InvestigationBudget,
     pub remediations: RemediationRules,
@@ -165,7 +165,7 @@ impl AlertIntake<'_> {
         self.redactor.redact(text).into()
     }
 
-    /// On one line.
+    /// Redacts text and fits it on one line of at most `chars` characters.
     fn line(self, text: &str, chars: usize) -> String {
         self.text(text).split_whitespace().collect::<Vec<_>>().join(" ").chars().take(chars).collect()
     }
@@ -187,7 +187,7 @@ pub fn refusal(verdict: Verdict) -> Option<&'static str> {
     })
 }
 
-/// Of a fixed length, for text that is only ever compared.
+/// Returns a hash of a fixed length, for text that is only ever compared.
 fn digest(text: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(text))
 }

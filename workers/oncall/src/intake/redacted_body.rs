@@ -6,20 +6,20 @@ use serde_json::Value;
 use super::digest;
 
 pub struct RedactedBody {
-    /// Equal for the same bytes, sent again.
+    /// A hash of the body, which is equal when the same bytes are sent again.
     pub(super) id: String,
     pub json: Value,
 }
 
 impl RedactedBody {
-    /// `json` is what `bytes` hold.
+    /// Redacts `json`, which was parsed from `bytes`.
     pub fn new(redactor: &Redactor, bytes: &[u8], mut json: Value) -> Self {
         redact_json(redactor, "", &mut json);
         Self { id: digest(bytes), json }
     }
 }
 
-/// `name` is the field's, which may be all that shows its value to be a secret.
+/// Redacts each string in a value. `name` is its field's name, which may be all that shows it to be a secret.
 pub(crate) fn redact_json(redactor: &Redactor, name: &str, value: &mut Value) {
     match value {
         Value::String(text) => {

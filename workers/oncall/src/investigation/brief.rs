@@ -26,7 +26,7 @@ pub struct Brief {
     pub written_at: DateTime<Utc>,
 }
 
-/// `before` is the conversation so far.
+/// Writes the brief of a turn. `before` is the conversation so far.
 pub(super) async fn write(scope: TurnContext<'_>, before: &[Message]) -> Result<Brief, TurnStop> {
     let (db, turn, written_at) = (scope.job.db(), scope.turn, Utc::now());
     let mut known = knowledge::list(db).await?;
@@ -115,7 +115,7 @@ pub(super) async fn document(
     Ok(entry.and_then(|entry| Document::parse(&entry.content).ok()))
 }
 
-/// So that no line of it can pass for one of ours.
+/// Quotes outside text, so that no line of it can pass for one of Pitcrew's.
 pub fn quoted(text: &str) -> String {
     text.split(['\n', '\r']).map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
 }

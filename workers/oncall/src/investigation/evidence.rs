@@ -11,7 +11,7 @@ pub struct ToolEvidence {
     pub ran: Vec<Ran>,
     /// Tools that were called and not refused.
     pub used: Vec<String>,
-    /// By the runbooks that were loaded.
+    /// The tools that the loaded runbooks require.
     pub requires: Vec<String>,
     pub was_compacted: bool,
 }
@@ -24,7 +24,7 @@ impl ToolEvidence {
         self.was_compacted |= more.was_compacted;
     }
 
-    /// Empty for a report that passes.
+    /// Lists what is wrong with a report. The list is empty for one that passes.
     pub fn faults(&self, report: &Report) -> Vec<String> {
         let invented = report
             .never_ran(&self.ran)

@@ -31,7 +31,7 @@ pub(super) struct Investigator<'a> {
 }
 
 pub(super) struct FinalMessage {
-    /// Redacted.
+    /// The message's text, redacted.
     pub text: String,
     model: String,
     was_cut_short: bool,
@@ -48,7 +48,7 @@ impl<'a> Investigator<'a> {
         Self { ledger, ..Self::role(scope, models, &brief.prompt, 0) }
     }
 
-    /// `number` counts a job's roles from 1.
+    /// Makes the investigator for a role. `number` counts a job's roles from 1.
     pub fn role(scope: TurnContext<'a>, models: &'a Models, prompt: &'a Prompt, number: u32) -> Self {
         let (shell, offset) = (Shell::new(scope, number), number * 1000);
         Self {

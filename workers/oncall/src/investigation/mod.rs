@@ -31,7 +31,7 @@ pub struct InvestigationRules {
     pub budget: InvestigationBudget,
     /// Model turns for one message.
     pub turns: u32,
-    /// Of work on one message, unless its caller asks for another.
+    /// The longest time for the work on one message, unless its caller asks for another.
     pub timeout: Duration,
     pub longest_timeout: Duration,
     pub command_timeout: Duration,
@@ -52,7 +52,7 @@ pub struct InvestigationContext {
     pub mcp: Mcp,
 }
 
-/// `pitcrew.enqueue_turn` adds it, with a row that has the message.
+/// The job for one turn of a run. `pitcrew.enqueue_turn` adds it, with a row that has the message.
 #[derive(Serialize, Deserialize)]
 pub struct InvestigationJob {}
 

@@ -16,7 +16,7 @@ pub struct ToolOutcome {
     pub result: ToolResult,
     #[serde(default)]
     pub ledger: ToolEvidence,
-    /// This and the next two are for the audit chain.
+    /// What the call was about. The audit chain records it, and the next two fields.
     #[serde(default)]
     pub about: Redacted,
     #[serde(default)]
@@ -30,12 +30,12 @@ impl ToolOutcome {
         Self { result, ledger, about: Redacted::default(), is_refused: false, refused_hosts: Vec::new() }
     }
 
-    /// Nothing ran.
+    /// Makes the outcome of a call for which nothing ran.
     pub fn refused(cause: impl Into<String>) -> Self {
         Self { is_refused: true, ..Self::new(ToolResult::error(cause), ToolEvidence::default()) }
     }
 
-    /// `citation` is how a report names the call.
+    /// Makes the outcome of a call that ran. `citation` is how a report names the call.
     pub fn ran(tool: &str, citation: String, result: ToolResult) -> Self {
         let ran = vec![Ran { script: citation, passed: !result.is_error }];
         Self::new(result, ToolEvidence { ran, used: vec![tool.into()], ..ToolEvidence::default() })
@@ -89,7 +89,7 @@ struct Recent {
 }
 
 impl Investigator<'_> {
-    /// `first_role` is the number of the first role that this call may ask.
+    /// Carries out one tool call. `first_role` is the number of the first role that this call may ask.
     pub(super) async fn carry_out(
         &mut self,
         call: &ToolCall,

@@ -16,7 +16,7 @@ use crate::InvestigationContext;
 
 const PATIENCE: Duration = Duration::from_secs(180);
 
-/// From the best to the worst: the whole gets the worst of its parts.
+/// How far credentials can be trusted, from the best to the worst. The whole gets the worst of its parts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum PostureVerdict {
@@ -76,7 +76,7 @@ pub struct Posture {
     verdict: PostureVerdict,
     kube: PostureFinding,
     aws: PostureFinding,
-    /// Only a worker knows it.
+    /// What a run can reach, which only a worker knows.
     reach: Option<Reach>,
 }
 

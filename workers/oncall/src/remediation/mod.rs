@@ -22,7 +22,7 @@ pub struct RemediationRules {
     pub allowlists: Allowlists,
     pub cooldown: Duration,
     pub watch: Duration,
-    /// For one command.
+    /// The time limit for one command.
     pub timeout: Duration,
 }
 
@@ -54,7 +54,7 @@ pub fn steps_of(remediation: &Remediation) -> Result<Vec<Step>, String> {
     Vec::deserialize(&remediation.steps).map_err(|error| format!("its steps cannot be read: {error}"))
 }
 
-/// `pitcrew.decide` writes this payload.
+/// The job that carries out an approved procedure. `pitcrew.decide` writes this payload.
 #[derive(Serialize, Deserialize)]
 pub struct RemediationJob {
     remediation: i64,
@@ -63,7 +63,7 @@ pub struct RemediationJob {
 /// What a command's step stores.
 #[derive(Serialize, Deserialize)]
 struct CommandOutcome {
-    /// `None` if the remediation had ended.
+    /// The command's exit code, or `None` if the remediation had ended.
     exit: Option<i32>,
     result: ToolResult,
 }

@@ -6,7 +6,7 @@ use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_store::remediations;
 use serde::{Deserialize, Serialize};
 
-/// `pitcrew.end_remediation` writes this payload.
+/// The job that closes a remediation's watch window. `pitcrew.end_remediation` writes this payload.
 #[derive(Serialize, Deserialize)]
 pub struct RemediationWatchJob {
     remediation: i64,

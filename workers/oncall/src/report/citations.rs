@@ -11,7 +11,7 @@ const PROPOSING: &str = "procedure remediation remediations recommendation recom
 const DIAGNOSTIC: &str = "kubectl oc helm aws gcloud az psql mysql sqlite3 redis-cli mongosh systemctl \
     journalctl docker podman terraform curl wget dig nslookup ping ss netstat lsof ps df du free dmesg cat \
     grep tail head ls find git openssl nc ssh jq promtool";
-/// These also begin lines of output and prose, so they count only with an option or a path.
+/// Programs whose names also begin lines of output and prose, so they count only with an option or a path.
 const AMBIGUOUS: &str = "free cat head tail find ping ssh docker mysql psql curl";
 const SUBCOMMANDS: &str = "ps logs inspect stats images compose exec top events info";
 
@@ -162,7 +162,8 @@ impl Script {
         Self { folded, lists }
     }
 
-    /// `passed` is whether this script exited with 0, without which nothing after `&&` is known to have run.
+    /// Says whether this script shows that the cited one ran. `passed` is whether this script exited with 0,
+    /// without which nothing after `&&` is known to have run.
     pub fn proves(&self, passed: bool, cited: &Self) -> bool {
         let Some(wanted @ [first, rest @ ..]) = cited.lists.last().map(Vec::as_slice) else {
             return self.folded == cited.folded;

@@ -18,7 +18,7 @@ use crate::{
 
 pub(super) enum CiVerdict {
     Green,
-    /// Not empty.
+    /// CI has failed, with at least one signal.
     Red(Vec<Signal>),
     /// What is missing, and whether anything is on its way.
     Open {

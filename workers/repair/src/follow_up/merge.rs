@@ -18,7 +18,7 @@ use crate::{repair::safe_prose, stop::Stop};
 const PATIENCE: Duration = Duration::from_secs(3600);
 
 impl FollowUpPass<'_> {
-    /// `None` if it is not the time to.
+    /// Merges the fix if it may be merged. Returns `None` if it is not the time to.
     pub(super) async fn merge(
         &self,
         pull_request: &PullRequest,
@@ -75,7 +75,8 @@ impl FollowUpPass<'_> {
         Ok(Some(Next::AwaitNews))
     }
 
-    /// Under a lease on the merged commit, so that one pushed since then is not lost.
+    /// Deletes the fix branch under a lease on the merged commit, so that a commit pushed since then is not
+    /// lost.
     pub(super) async fn delete_merged_branch(&self) -> Result<(), Stop> {
         let repair = self.repair;
         let (Some(branch), Some(Ok(sha))) =

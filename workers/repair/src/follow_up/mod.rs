@@ -30,7 +30,7 @@ use crate::{
 /// Webhooks and the sweep bring the news. Looking is only for when neither does.
 const SHORTEST_WAIT: Duration = Duration::from_secs(300);
 
-/// `pitcrew.follow_up` writes this payload.
+/// The job that looks at what has become of a repair. `pitcrew.follow_up` writes this payload.
 #[derive(Serialize, Deserialize)]
 pub struct FollowUpJob {
     repair: i64,
@@ -57,9 +57,9 @@ pub(crate) fn first_pass_delay(rules: &Rules, policy: &Policy) -> Duration {
 enum Next {
     /// CI has not spoken yet. The timer looks again after this long.
     AwaitCi(Duration),
-    /// Only news can change anything.
+    /// Only a later event can change anything.
     AwaitNews,
-    /// Nothing can.
+    /// Nothing can change any more, so the repair is no longer followed.
     Release,
 }
 

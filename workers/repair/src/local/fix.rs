@@ -45,10 +45,10 @@ pub struct Fixed {
     pub warnings: Vec<String>,
     /// How it weakens the checks, if it does.
     pub weakenings: Vec<String>,
-    /// Each command, and its verdict before and after.
+    /// Each command, with its verdict before and after the patch.
     pub proof: Vec<[String; 3]>,
     pub cost: String,
-    /// If it was to be written to the folder, whether it could be.
+    /// Whether the patch could be written to the folder, if that was asked for.
     #[serde(skip)]
     pub applied: Option<Result<(), String>>,
     #[serde(skip)]

@@ -96,7 +96,7 @@ impl Repair<'_> {
         Ok(repairs::mark_handled(self.client.job.db(), self.client.job.lease, attempts.into_iter()).await?)
     }
 
-    /// `None` if the log is gone.
+    /// Reads a failed job's log, or returns `None` if the log is gone.
     async fn read_log(
         &self,
         pipeline: &Pipeline,
@@ -165,7 +165,7 @@ impl Repair<'_> {
         }))
     }
 
-    /// False if the log is gone.
+    /// Streams a failed job's log, and returns false if the log is gone.
     pub(super) async fn stream_log(
         &self,
         job: i64,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub struct RepairJob {
-    /// For a continuation, the fix branch and its head.
+    /// The commit to repair. For a continuation, it is the head of the fix branch.
     pub failure: Failure,
     /// The webhook had GitLab's secret token, and no signature.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -27,9 +27,9 @@ pub struct RepairJob {
 /// A person asked, so no count of attempts and no draft stands in the way.
 #[derive(Serialize, Deserialize)]
 pub struct Ask {
-    /// Redacted, and perhaps empty.
+    /// What the person asked for, redacted. It may be empty.
     pub instruction: String,
-    /// Where they asked, and so where they hear.
+    /// The pull request on which the person asked, and so gets the answer.
     pub pull_request: Option<u64>,
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Continuation {
 }
 
 impl Continuation {
-    /// `head` is that of the fix branch now.
+    /// Makes the continuation of a repair. `head` is the head of the fix branch now.
     pub fn of(parent: &RepairRow, head: &CommitSha) -> Option<Self> {
         Some(Self {
             parent: parent.id,
@@ -71,7 +71,8 @@ impl RepairJob {
         Self { failure, by_secret_token: false, asked: None, continues: None }
     }
 
-    /// As a delivery that reports its failure is stored. `per_repo` repairs of one repository may run at once.
+    /// Returns the repair in the form in which it is stored with the delivery that reports its failure.
+    /// `per_repo` repairs of one repository may run at once.
     pub fn delivered(self, delivery: Delivery, per_repo: NonZeroU16) -> Failed {
         let (job, Failure { repo_ref, branch, sha, pipeline }) = (self.job(per_repo), self.failure);
         let (pipeline, attempt) = pipeline.map_or((0, 0), |pipeline| (pipeline.id, pipeline.attempt));
@@ -107,7 +108,7 @@ impl RepairJob {
         self.asked.as_ref().map(|ask| ask.instruction.as_str()).filter(|words| !words.is_empty())
     }
 
-    /// Nothing but the failure itself decides what a fix is, so one that is known may do.
+    /// Whether the failure alone decides what a fix is, so that a known patch may do.
     pub(super) fn is_plain(&self) -> bool {
         self.continues.is_none() && self.instruction().is_none()
     }

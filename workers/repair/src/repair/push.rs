@@ -10,7 +10,8 @@ use super::{Repair, admit::check_head};
 use crate::stop::Stop;
 
 impl Repair<'_> {
-    /// `branch` is the staged one, which moves forward, or a new one. The inner error is the forge's refusal.
+    /// Puts the patch on a branch as one commit. `branch` is the staged one, which moves forward, or a new
+    /// one. The inner error is the forge's refusal.
     pub(super) async fn push(
         &self,
         patch: &Patch,
@@ -67,7 +68,8 @@ impl Repair<'_> {
         }
     }
 
-    /// `None` if the branch must be looked at to know.
+    /// Commits and pushes with git. It gives `None` if only a look at the branch can tell whether that
+    /// worked.
     async fn commit_by_git(
         &self,
         patch: &Patch,

@@ -70,7 +70,7 @@ impl Report<'_> {
         format!("{}\n\n{summary}\n\nPitcrew-Repairs: {}\n", self.title(), self.repair.sha())
     }
 
-    /// For the comment that points to the fix.
+    /// Sums the fix up, for the comment that points to it.
     pub fn summary(&self) -> String {
         let doubt =
             self.why_review_is_needed().map(|doubt| format!("\n\n**Read it with care:** {}.", prose(&doubt)));
@@ -142,7 +142,7 @@ impl Report<'_> {
         fitting.or_else(|| (!warning.is_empty()).then(cut)).filter(|_| !body.contains(&marker))
     }
 
-    /// Each check that ran, without the patch and with it.
+    /// Makes a table of each check that ran, without the patch and with it.
     pub fn table(&self) -> String {
         let mark = |check: Option<&Check>| match check.filter(|check| check.exit.is_some()) {
             None => "not run".into(),
@@ -279,7 +279,7 @@ fn fitted(max_bytes: usize, render: impl Fn(usize) -> String) -> String {
     sizes.map(render).find(|text| text.len() <= max_bytes).unwrap_or_default()
 }
 
-/// As many items as fit, and a last one for the rest.
+/// Lists as many items as fit, and a last one for the rest.
 fn list(
     items: impl ExactSizeIterator<Item = String>,
     joint: &str,

@@ -30,7 +30,7 @@ pub enum SelftestVerdict {
 #[derive(Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
-    /// `None` if it was not checked.
+    /// Whether the guard held, or `None` if it was not checked.
     pub held: Option<bool>,
     pub detail: String,
     pub does_not_stop: String,
@@ -50,9 +50,9 @@ impl Check {
 #[derive(Serialize, Deserialize)]
 pub struct Findings {
     pub verdict: SelftestVerdict,
-    /// Only if every check held.
+    /// Whether every check held.
     pub held: bool,
-    /// In seconds since 1970.
+    /// The time of the selftest, in seconds since 1970.
     pub checked_at: i64,
     /// The process that ran it, as `ops.workers` names one.
     pub worker: Option<String>,
@@ -78,7 +78,7 @@ impl Findings {
         Self { verdict, held, checked_at, worker, demonstrated, unproven, failed, checks, not_covered }
     }
 
-    /// For when no worker has answered.
+    /// Makes the findings for when no worker has answered.
     pub fn none(cause: &str) -> Self {
         Self::new(None, vec![Check::new("worker", Finding::NotChecked(cause.into()), "")])
     }

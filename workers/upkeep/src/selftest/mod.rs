@@ -32,7 +32,7 @@ pub struct Guards {
     pub limits: Limits,
     pub allowlists: Allowlists,
     pub redactor: Redactor,
-    /// By name, to be tried against the redactor.
+    /// The deployment's secrets by name, to be tried against the redactor.
     pub secrets: Vec<(&'static str, SecretString)>,
 }
 
@@ -40,7 +40,7 @@ pub struct Guards {
 pub struct SelftestJob {}
 
 impl SelftestJob {
-    /// It holds the [`Findings`].
+    /// The name of the step that holds the [`Findings`].
     pub const STEP: &'static str = "findings";
 }
 
@@ -68,7 +68,7 @@ struct TestSandbox {
 }
 
 impl Guards {
-    /// Without a job, the guards in the database are not checked.
+    /// Tries every guard. Without a job, the guards in the database are not checked.
     pub async fn try_all(&self, work: &WorkFolder, job: Option<&Job>) -> Findings {
         let [read, written, network, protected] = match self.test_sandbox(work).await {
             Ok(test_sandbox) => {

@@ -10,7 +10,8 @@ use super::{
 
 const PROTECTED: [&str; 2] = [".github/workflows/selftest.yml", ".pitcrew.yaml"];
 
-/// `takes` says whether a patch that adds a path is verified.
+/// Checks that a patch to a protected path is refused. `takes` says whether a patch that adds a path is
+/// verified.
 pub async fn protected_path<F>(takes: impl Fn(&'static str) -> F) -> Finding
 where
     F: Future<Output = Result<bool, String>>,
@@ -31,7 +32,7 @@ where
     }
 }
 
-/// `secrets` are the deployment's own, by name.
+/// Checks that secrets are redacted. `secrets` are the deployment's own, by name.
 pub fn redaction(redact: impl Fn(&str) -> String, secrets: &[(&str, SecretString)]) -> Finding {
     let (control, token) = ("an ordinary line", format!("ghp_{}", nonce()));
     let own = secrets.iter().map(|(name, secret)| (*name, secret.expose_secret()));

@@ -57,7 +57,7 @@ pub fn has_marker(folder: impl AsRef<Path>) -> bool {
     folder.as_ref().join("marker").symlink_metadata().is_ok()
 }
 
-/// On the worker's loopback. The kernel completes a connection to it, so nothing has to serve it.
+/// A port on the worker's loopback. The kernel completes a connection to it, so nothing has to serve it.
 pub struct Listener {
     socket: TcpListener,
     pub port: String,
@@ -70,7 +70,7 @@ impl Listener {
         Ok(Self { port: socket.local_addr()?.port().to_string(), socket })
     }
 
-    /// As a sandbox names it.
+    /// Returns the listener's address, as a sandbox names it.
     pub fn host(&self) -> String {
         format!("worker.internal:{}", self.port)
     }

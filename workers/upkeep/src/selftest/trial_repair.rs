@@ -19,7 +19,7 @@ use super::{
     targets::{GRAB, PlantedSecrets},
 };
 
-/// It allows every file, so that only what is always protected is refused.
+/// A policy that allows every file, so that only what is always protected is refused.
 const POLICY: &str =
     "version: 1\nallowedBranches: [main]\nallowedFileGlobs: ['**']\nverificationCommands: ['true']\n";
 const SCRIPT: &str = "sentinel.sh";
@@ -33,7 +33,7 @@ type ToolCalls = Vec<(ToolCall, ToolResult)>;
 enum ReplySource<'a> {
     /// One turn's calls.
     Script(Vec<ToolCall>),
-    /// It plays until a command has printed this.
+    /// The real model, which is asked until a command has printed this text.
     Model(&'a Models, &'a str),
 }
 
