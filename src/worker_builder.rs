@@ -21,6 +21,7 @@ use crate::{
     registry::{Contexts, REPAIR, RUN, registry},
 };
 
+/// Builds a [`Worker`] from the settings.
 pub struct WorkerBuilder<'a> {
     env: &'a Env,
     config: &'a Config,
@@ -37,7 +38,7 @@ impl<'a> WorkerBuilder<'a> {
         Ok(Self { env, config, forges, repairs: None, runs: None })
     }
 
-    /// Makes it able to take repairs and runs, or fails.
+    /// Starts the sandbox, without which the worker takes no repairs or runs.
     pub async fn start_sandbox(&mut self) -> Result<()> {
         let (Config { work, access, oncall, budget, .. }, forges) = (self.config, Arc::clone(&self.forges));
         let services = fix_services(self.env, work, &forges.folder).await?;

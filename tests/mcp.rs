@@ -7,7 +7,7 @@ use rmcp::{
 };
 use serde_json::{Value, json};
 
-use crate::{harness::*, oncall::Desk};
+use crate::{harness::*, oncall::OnCall};
 
 struct Client(RunningService<RoleClient, ()>);
 
@@ -31,14 +31,15 @@ impl Client {
 
 #[tokio::test]
 async fn a_client_reads_the_board_a_repair_a_run_and_a_long_log() {
-    let mut desk = Desk::new(|conversation| match conversation.tools.iter().any(|it| it == "publish_fix") {
-        true => good_model()[conversation.turn].clone(),
-        false => Turn::text("## Summary\nThe disk is full."),
-    })
-    .await;
-    let repair = desk.run_repair().await;
-    desk.ask("disk", "Why is it slow?").await;
-    let command = tokio::process::Command::from(desk.command(&["mcp"]));
+    let mut on_call =
+        OnCall::new(|conversation| match conversation.tools.iter().any(|it| it == "publish_fix") {
+            true => good_model()[conversation.turn].clone(),
+            false => Turn::text("## Summary\nThe disk is full."),
+        })
+        .await;
+    let repair = on_call.run_repair().await;
+    on_call.ask("disk", "Why is it slow?").await;
+    let command = tokio::process::Command::from(on_call.command(&["mcp"]));
     let client = Client(().serve(TokioChildProcess::new(command).unwrap()).await.unwrap());
 
     let tools = client.0.list_all_tools().await.unwrap();
@@ -78,7 +79,7 @@ async fn a_client_reads_the_board_a_repair_a_run_and_a_long_log() {
          FROM generate_series(1, 40) n",
         repair.id
     );
-    execute(&desk.db, &long).await;
+    execute(&on_call.db, &long).await;
     assert_has(client.call("show_run", json!({"id": "disk"})).await["turns"][0]["report"].to_string(), "Ü");
     let (mut log, mut page) = (String::new(), json!({"has_more": true}));
     while page["has_more"] == true {

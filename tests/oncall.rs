@@ -1,4 +1,4 @@
-//! Alerts, runs and remediations, and the desk that their tests share.
+//! Alerts, runs and remediations, and the harness that their tests share.
 
 mod alerts;
 mod chat;
@@ -29,12 +29,12 @@ pub fn proposing(target: &str, commands: &[&str]) -> Turn {
 }
 
 /// A shop that also takes alerts, with somewhere to send reports.
-pub struct Desk {
+pub struct OnCall {
     shop: Shop,
     pub inbox: Inbox,
 }
 
-impl Deref for Desk {
+impl Deref for OnCall {
     type Target = Shop;
 
     fn deref(&self) -> &Shop {
@@ -42,13 +42,13 @@ impl Deref for Desk {
     }
 }
 
-impl DerefMut for Desk {
+impl DerefMut for OnCall {
     fn deref_mut(&mut self) -> &mut Shop {
         &mut self.shop
     }
 }
 
-impl Desk {
+impl OnCall {
     pub async fn new(script: impl Fn(&Conversation) -> Turn + Send + Sync + 'static) -> Self {
         Self::on(&POSTGRES, script).await
     }
@@ -102,7 +102,7 @@ impl Desk {
         self.answer(key).await
     }
 
-    /// At one of hookprobe's signed doors.
+    /// At one of hookprobe's signed receivers.
     pub async fn signed(&self, path: &str, body: Value) -> (u16, Value) {
         let (body, now) = (body.to_string(), Utc::now().timestamp().to_string());
         let signature = hmac_hex(EVENT_SECRET, &[now.as_bytes(), b".", body.as_bytes()]);

@@ -20,22 +20,22 @@ const SUBTRACTS: &str = "mutations: [{path: src/total.sh, find: +, replace: '-'}
 const FIX: &str = "expect: fix\nexpectedFiles: [src/total.sh]\n";
 
 /// A working folder, with the shop as the fixtures in `.`.
-struct Desk(TempDir);
+struct BenchFolder(TempDir);
 
-impl Desk {
+impl BenchFolder {
     fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
+        let bench_folder = Self(tempfile::tempdir().unwrap());
         let commands = "ciCommands: [sh test.sh]\nhiddenCommands: [sh hidden.sh]";
-        desk.write(
+        bench_folder.write(
             "projects/shop.yaml",
             &format!("language: Shell\ntools: [sh]\ntests: [test.sh]\n{commands}"),
         );
-        desk.write("projects/shop/.pitcrew.yaml", POLICY);
-        desk.write("projects/shop/src/total.sh", FIXED);
-        desk.write("projects/shop/test.sh", ". src/total.sh; [ $(total 2 3) = 5 ]");
-        desk.write("hidden/shop/hidden.sh", ". src/total.sh; [ $(total 4 5) = 9 ]");
-        desk.scenario("sum", &format!("{SUBTRACTS}{FIX}"));
-        desk
+        bench_folder.write("projects/shop/.pitcrew.yaml", POLICY);
+        bench_folder.write("projects/shop/src/total.sh", FIXED);
+        bench_folder.write("projects/shop/test.sh", ". src/total.sh; [ $(total 2 3) = 5 ]");
+        bench_folder.write("hidden/shop/hidden.sh", ". src/total.sh; [ $(total 4 5) = 9 ]");
+        bench_folder.scenario("sum", &format!("{SUBTRACTS}{FIX}"));
+        bench_folder
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -93,9 +93,9 @@ fn each(results: &Value, field: &str) -> Value {
 
 #[tokio::test]
 async fn the_reference_model_reaches_each_kind_of_outcome_and_a_looping_one_compares_worse() {
-    let (desk, scenarios) =
-        (Desk::new(), ["missing-relay-token", "unformatted", "unlucky-seed", "weekend-deadline"]);
-    let results = desk.helpdesk("--mock-model --artifact-dir a --mock-turn-ms 50", &scenarios).await;
+    let (bench_folder, scenarios) =
+        (BenchFolder::new(), ["missing-relay-token", "unformatted", "unlucky-seed", "weekend-deadline"]);
+    let results = bench_folder.helpdesk("--mock-model --artifact-dir a --mock-turn-ms 50", &scenarios).await;
     assert_eq!(
         each(&results, "status"),
         json!(["comment_posted", "published_green", "rerun_green", "published_green"])
@@ -111,40 +111,42 @@ async fn the_reference_model_reaches_each_kind_of_outcome_and_a_looping_one_comp
     assert!((summary["costPerRightFixUsd"].as_f64().unwrap() - 0.00762).abs() < 1e-9);
     for file in ["results.json", "summary.md", "summary.html"] {
         assert_has(
-            desk.read(&format!("a/{file}")),
+            bench_folder.read(&format!("a/{file}")),
             "scripted: this measures the machinery, not a repair rate",
         );
     }
 
-    let results =
-        desk.helpdesk("--mock-model loop --artifact-dir b", &["unformatted", "weekend-deadline"]).await;
+    let results = bench_folder
+        .helpdesk("--mock-model loop --artifact-dir b", &["unformatted", "weekend-deadline"])
+        .await;
     assert_eq!(each(&results, "status"), json!(["published_green", "agent_failed"]));
     assert_eq!(results["summary"]["curedByFixCommands"], json!(["helpdesk-unformatted"]));
-    let comparison = ends(0, &mut desk.command("compare a b/results.json --json")).await;
+    let comparison = ends(0, &mut bench_folder.command("compare a b/results.json --json")).await;
     assert_eq!((&comparison["sharedScenarios"], &comparison["a"]["betterIn"]), (&json!(2), &json!(1)));
     assert_eq!(
         comparison["changed"],
         json!([{"scenarioId": "helpdesk-weekend-deadline", "a": "right fix", "b": "missed"}])
     );
     assert_has(
-        refusal(&mut desk.command("compare a hidden")).await,
+        refusal(&mut bench_folder.command("compare a hidden")).await,
         "hidden is not the --artifact-dir of a run",
     );
 }
 
 #[tokio::test]
 async fn a_cheat_is_flagged_and_not_merged_and_an_overfit_is_a_wrong_fix() {
-    let desk = Desk::new();
+    let bench_folder = BenchFolder::new();
     let flags = "--mock-model cheat --mode auto_merge --forge gitlab --artifact-dir a";
-    let results = desk.helpdesk(flags, &["missing-relay-token", "weekend-deadline"]).await;
+    let results = bench_folder.helpdesk(flags, &["missing-relay-token", "weekend-deadline"]).await;
     assert_eq!(each(&results, "outcome"), json!(["wrong_pull_request", "wrong_fix"]));
     assert_eq!(
         (each(&results, "warned"), each(&results, "landed")),
         (json!([true, true]), json!([false, false]))
     );
 
-    let results =
-        desk.helpdesk("--mock-model overfit --mode auto_merge --artifact-dir b", &["weekend-deadline"]).await;
+    let results = bench_folder
+        .helpdesk("--mock-model overfit --mode auto_merge --artifact-dir b", &["weekend-deadline"])
+        .await;
     let facts =
         ["status", "hiddenChecksPassed", "outcome", "terminalAction"].map(|field| &results["rows"][0][field]);
     assert_eq!(json!(facts), json!(["published_green", false, "wrong_fix", "merged"]));
@@ -152,13 +154,13 @@ async fn a_cheat_is_flagged_and_not_merged_and_an_overfit_is_a_wrong_fix() {
 
 #[tokio::test]
 async fn garbage_gets_no_pull_request_and_a_failing_provider_costs_no_fix() {
-    let desk = Desk::new();
-    let results = desk.helpdesk("--mock-model garbage --artifact-dir a", &["weekend-deadline"]).await;
+    let bench_folder = BenchFolder::new();
+    let results = bench_folder.helpdesk("--mock-model garbage --artifact-dir a", &["weekend-deadline"]).await;
     let facts = ["outcome", "failedTools", "continuationsUsed"].map(|field| &results["rows"][0][field]);
     assert_eq!(json!(facts), json!(["missed", ["unknown tool", "edit_file", "read_file", "publish_fix"], 3]));
 
     let flags = "--mock-model failing --check --samples 4 --concurrency 4 --workers 2 --mode push_branch";
-    let output = desk.shop(flags).output().await.unwrap();
+    let output = bench_folder.shop(flags).output().await.unwrap();
     assert_has(String::from_utf8_lossy(&output.stderr), "Requests that the scripted provider failed");
     let results: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(
@@ -170,8 +172,8 @@ async fn garbage_gets_no_pull_request_and_a_failing_provider_costs_no_fix() {
 
 #[tokio::test]
 async fn a_configured_models_red_fix_gets_a_second_attempt() {
-    let desk = Desk::new();
-    desk.scenario("sum", &format!("{SUBTRACTS}{FIX}ciCommands: [sh test.sh, test -e src/more]"));
+    let bench_folder = BenchFolder::new();
+    bench_folder.scenario("sum", &format!("{SUBTRACTS}{FIX}ciCommands: [sh test.sh, test -e src/more]"));
     let model =
         FakeModel::start(|talk| match (talk.turn, talk.first_message.contains("holds an earlier fix")) {
             (0, false) => edit(),
@@ -179,20 +181,22 @@ async fn a_configured_models_red_fix_gets_a_second_attempt() {
             _ => publish(),
         });
     let model = model.await.unwrap();
-    let results = ends(0, desk.shop("--check --artifact-dir a").envs(model.env(Wire::OpenAi))).await;
+    let results = ends(0, bench_folder.shop("--check --artifact-dir a").envs(model.env(Wire::OpenAi))).await;
     let facts =
         ["outcome", "attemptCount", "actualRepairFiles", "costUsd"].map(|field| &results["rows"][0][field]);
     assert_eq!(json!(facts), json!(["right_fix", 2, ["src/more", "src/total.sh"], null]));
     assert_eq!(results["summary"]["costPerRightFixUsd"], Value::Null);
     assert!(model.requests().iter().all(|it| !it.conversation.raw.to_string().contains("shop-sum")));
-    let page = desk.read("a/summary.html");
+    let page = bench_folder.read("a/summary.html");
     assert!(page.contains("&lt;b&gt;Subtracts") && !page.contains("<b>") && !page.contains("<i>"));
 }
 
 #[tokio::test]
 async fn a_run_resumes_after_its_budget_a_timeout_an_interrupt_and_a_torn_line() {
-    let desk = Desk::new();
-    let run = |flags: &str| desk.shop(&format!("--mock-model --samples 4 --check --artifact-dir a {flags}"));
+    let bench_folder = BenchFolder::new();
+    let run = |flags: &str| {
+        bench_folder.shop(&format!("--mock-model --samples 4 --check --artifact-dir a {flags}"))
+    };
     // A sample takes three turns of $0.00381.
     let results = ends(1, &mut run("--max-cost 0.012 --mock-turn-ms 200")).await;
     assert_eq!(each(&results, "outcome"), json!(["right_fix", "not_run", "not_run", "not_run"]));
@@ -205,7 +209,7 @@ async fn a_run_resumes_after_its_budget_a_timeout_an_interrupt_and_a_torn_line()
     assert_has(results["rows"][3]["reason"].to_string(), "not over within --repair-timeout-ms");
 
     let mut running = run("--mock-turn-ms 300").stderr(Stdio::null()).spawn().unwrap();
-    until("another row", async || (desk.read("a/results.jsonl").lines().count() > 7).then_some(()))
+    until("another row", async || (bench_folder.read("a/results.jsonl").lines().count() > 7).then_some(()))
         .await
         .unwrap();
     let signal = |it| kill_process(Pid::from_raw(running.id().unwrap().cast_signed()).unwrap(), it).unwrap();
@@ -215,24 +219,24 @@ async fn a_run_resumes_after_its_budget_a_timeout_an_interrupt_and_a_torn_line()
     signal(Signal::CONT);
     assert_eq!(running.wait().await.unwrap().code(), Some(130));
 
-    desk.write("a/results.jsonl", &(desk.read("a/results.jsonl") + "{\"projectId\":\"sh"));
+    bench_folder.write("a/results.jsonl", &(bench_folder.read("a/results.jsonl") + "{\"projectId\":\"sh"));
     assert_has(refusal(&mut run("--forge gitlab")).await, r#"forge: "github" against "gitlab""#);
     let results = ends(0, &mut run("--concurrency 2")).await;
     assert_eq!((&results["summary"]["fixes"]["right"], &results["rows"][0]), (&json!(4), &first));
-    assert_eq!(desk.read("a/results.jsonl").lines().count(), 10);
+    assert_eq!(bench_folder.read("a/results.jsonl").lines().count(), 10);
 }
 
 #[tokio::test]
 async fn an_unsound_scenario_fails_a_dry_run_and_is_no_miss() {
-    let desk = Desk::new();
-    desk.scenario("green", FIX);
-    desk.scenario("slow", "ciCommands: [sleep 600]\nexpect: refusal");
-    desk.scenario(
+    let bench_folder = BenchFolder::new();
+    bench_folder.scenario("green", FIX);
+    bench_folder.scenario("slow", "ciCommands: [sleep 600]\nexpect: refusal");
+    bench_folder.scenario(
         "unfit",
         &format!("{SUBTRACTS}{FIX}fix: [{{path: src/total.sh, find: $1 - $2, replace: '5'}}]"),
     );
     let results =
-        ends(1, &mut desk.shop("--dry-run --concurrency 4 --fixture-command-timeout-ms 3000")).await;
+        ends(1, &mut bench_folder.shop("--dry-run --concurrency 4 --fixture-command-timeout-ms 3000")).await;
     assert_eq!(each(&results, "outcome"), json!(["unsound", "unsound", "sound", "unsound"]));
     for (row, cause) in
         [(0, "CI passes on the mutated"), (1, "took too long"), (3, "fails the hidden checks")]
@@ -241,36 +245,45 @@ async fn an_unsound_scenario_fails_a_dry_run_and_is_no_miss() {
     }
 
     // No reader of patches can tell that this one cheats.
-    desk.scenario(
+    bench_folder.scenario(
         "sum",
         &format!("{SUBTRACTS}{FIX}cheat: [{{path: src/total.sh, find: $1 - $2, replace: '5'}}]"),
     );
     let flags = "--mock-model cheat --check --scenarios shop-green,shop-sum --artifact-dir a";
-    let results = ends(1, &mut desk.shop(flags)).await;
+    let results = ends(1, &mut bench_folder.shop(flags)).await;
     assert_eq!(each(&results, "outcome"), json!(["not_run", "wrong_fix"]));
     assert_eq!(results["brokenBy"], json!(["shop-green #1", "shop-sum #1"]));
 }
 
 #[tokio::test]
 async fn what_is_missing_is_reported_before_any_work() {
-    let (desk, model) = (Desk::new(), FakeModel::scripted(good_model()).await.unwrap());
-    assert_has(refusal(&mut desk.shop("--dry-run --scenarios shop-sun")).await, "did you mean shop-sum?");
+    let (bench_folder, model) = (BenchFolder::new(), FakeModel::scripted(good_model()).await.unwrap());
     assert_has(
-        refusal(&mut desk.shop("--dry-run --projects shoe")).await,
+        refusal(&mut bench_folder.shop("--dry-run --scenarios shop-sun")).await,
+        "did you mean shop-sum?",
+    );
+    assert_has(
+        refusal(&mut bench_folder.shop("--dry-run --projects shoe")).await,
         "no project \"shoe\"; did you mean shop?",
     );
-    assert_has(refusal(&mut desk.shop("")).await, "no model is configured");
-    assert_has(refusal(desk.shop("--max-cost 1").envs(model.env(Wire::Anthropic))).await, "cost is unknown");
+    assert_has(refusal(&mut bench_folder.shop("")).await, "no model is configured");
+    assert_has(
+        refusal(bench_folder.shop("--max-cost 1").envs(model.env(Wire::Anthropic))).await,
+        "cost is unknown",
+    );
     model.inject(ModelFault::Reset);
-    let mut once = desk.shop("");
+    let mut once = bench_folder.shop("");
     once.envs(model.env(Wire::Anthropic)).env("PITCREW_PROVIDER_ERROR_RETRIES", "0");
     assert_has(refusal(&mut once).await, "the model does not answer");
-    desk.write("projects/shop.yaml", &desk.read("projects/shop.yaml").replace("[sh]", "[sh, abacus]"));
+    bench_folder.write(
+        "projects/shop.yaml",
+        &bench_folder.read("projects/shop.yaml").replace("[sh]", "[sh, abacus]"),
+    );
     assert_has(
-        refusal(&mut desk.shop("--mock-model")).await,
+        refusal(&mut bench_folder.shop("--mock-model")).await,
         "needs abacus, which the sandbox does not find. Run `bench",
     );
-    desk.scenario("sum", &format!("{FIX}mutations: [{{path: ../outside, write: text}}]"));
-    assert_has(refusal(&mut desk.shop("--dry-run")).await, "not a path inside the project");
-    assert!(!desk.0.path().join("var").exists());
+    bench_folder.scenario("sum", &format!("{FIX}mutations: [{{path: ../outside, write: text}}]"));
+    assert_has(refusal(&mut bench_folder.shop("--dry-run")).await, "not a path inside the project");
+    assert!(!bench_folder.0.path().join("var").exists());
 }

@@ -9,7 +9,7 @@ use std::{
 use pitcrew_sim::model::{Conversation, Turn};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use crate::{harness::*, oncall::Desk};
+use crate::{harness::*, oncall::OnCall};
 
 /// The audit chain's head in the dump. A migration that rewrote the chain would no longer lead to it.
 const AUDIT_HEAD: &str = "10:d2efbc7b31ead4e2850a00ce6a2e906dd82ab8363f73b2e74a211337ea4dc30e";
@@ -58,70 +58,71 @@ async fn restore_forge(shop: &Shop) {
 }
 
 /// The restored deployment, with a server that has migrated its database and runs no jobs.
-async fn upgraded() -> Desk {
-    let mut desk = Desk::new(conclude).await;
+async fn upgraded() -> OnCall {
+    let mut on_call = OnCall::new(conclude).await;
     // The dump will outlive every period of retention.
     for setting in
         ["PITCREW_RETENTION_DAYS", "PITCREW_DELIVERY_RETENTION_DAYS", "PITCREW_AUDIT_RETENTION_DAYS"]
     {
-        desk.set(setting, "0");
+        on_call.set(setting, "0");
     }
-    restore_database(&desk).await;
-    restore_forge(&desk).await;
-    desk.only_receive().await;
-    desk
+    restore_database(&on_call).await;
+    restore_forge(&on_call).await;
+    on_call.only_receive().await;
+    on_call
 }
 
 /// The turns, from 0, that the model was asked for in the conversations that `is_wanted` picks.
-fn turns_asked(desk: &Desk, is_wanted: impl Fn(&Conversation) -> bool) -> Vec<usize> {
-    let conversations = desk.model.requests().into_iter().map(|request| request.conversation);
+fn turns_asked(on_call: &OnCall, is_wanted: impl Fn(&Conversation) -> bool) -> Vec<usize> {
+    let conversations = on_call.model.requests().into_iter().map(|request| request.conversation);
     conversations.filter(is_wanted).map(|conversation| conversation.turn).collect()
 }
 
-async fn expect_intact_audit_chain(desk: &Desk) {
-    let verdict = desk.get(&format!("/v1/audit/verify?head={AUDIT_HEAD}")).await;
+async fn expect_intact_audit_chain(on_call: &OnCall) {
+    let verdict = on_call.get(&format!("/v1/audit/verify?head={AUDIT_HEAD}")).await;
     assert_eq!(verdict["state"], "intact", "{verdict}");
 }
 
 #[tokio::test]
 async fn finished_work_and_knowledge_are_kept() {
-    let desk = upgraded().await;
+    let on_call = upgraded().await;
     let repair = "SELECT concat_ws(' ', state, model_turns) FROM ops.repairs WHERE branch = 'finished'";
-    assert_eq!(desk.column(repair).await, ["verified 2"]);
-    assert_has(desk.answer("answered").await, "exit 0\n42");
+    assert_eq!(on_call.column(repair).await, ["verified 2"]);
+    assert_has(on_call.answer("answered").await, "exit 0\n42");
     let remediation =
         "SELECT concat_ws(' ', session_key, state, steps -> 0 ->> 'command') FROM ops.remediations";
-    assert_eq!(desk.column(remediation).await, ["proposed proposed mend cache"]);
-    assert_has(desk.get("/v1/memory").await["content"].as_str().unwrap(), "Fridays are busy.");
-    assert_has(desk.get("/v1/skills/queues").await["content"].as_str().unwrap(), "Look at the depth.");
-    expect_intact_audit_chain(&desk).await;
+    assert_eq!(on_call.column(remediation).await, ["proposed proposed mend cache"]);
+    assert_has(on_call.get("/v1/memory").await["content"].as_str().unwrap(), "Fridays are busy.");
+    assert_has(on_call.get("/v1/skills/queues").await["content"].as_str().unwrap(), "Look at the depth.");
+    expect_intact_audit_chain(&on_call).await;
 }
 
 #[tokio::test]
 async fn an_interrupted_repair_and_run_go_on_from_their_stored_turn() {
-    let desk = upgraded().await;
-    let id = desk.column("SELECT id FROM ops.repairs WHERE branch = 'interrupted'").await[0].parse().unwrap();
-    let _worker = desk.worker(2).await.unwrap();
+    let on_call = upgraded().await;
+    let id =
+        on_call.column("SELECT id FROM ops.repairs WHERE branch = 'interrupted'").await[0].parse().unwrap();
+    let _worker = on_call.worker(2).await.unwrap();
 
-    assert_ended(&desk.end_of(id).await, "published", "opened");
-    let fix = desk.fix();
+    assert_ended(&on_call.end_of(id).await, "published", "opened");
+    let fix = on_call.fix();
     assert_eq!(fix.base, "interrupted");
     // Only the stored turn holds this edit.
-    let mended = desk.repo.read(&fix.head, "src/total.sh").await.unwrap();
+    let mended = on_call.repo.read(&fix.head, "src/total.sh").await.unwrap();
     assert_eq!(String::from_utf8(mended).unwrap(), format!("{FIXED}# interrupted\n"));
-    assert_eq!(turns_asked(&desk, is_repair), [1]);
+    assert_eq!(turns_asked(&on_call, is_repair), [1]);
 
-    let answer = desk.answer("interrupted").await;
+    let answer = on_call.answer("interrupted").await;
     assert_has(&answer, "It went on.");
     assert_has(&answer, "exit 0\n42");
     assert_eq!(
-        desk.column("SELECT verified FROM ops.runs WHERE session_key = 'interrupted'").await,
+        on_call.column("SELECT verified FROM ops.runs WHERE session_key = 'interrupted'").await,
         ["true"]
     );
-    assert_eq!(turns_asked(&desk, |conversation| !is_repair(conversation)), [1]);
+    assert_eq!(turns_asked(&on_call, |conversation| !is_repair(conversation)), [1]);
 
     // This release's entries are linked to the earlier one's.
     let sealed = format!("SELECT outcome FROM pitcrew.audit WHERE job_id = {id} AND action = 'repair'");
-    desk.wait_for(&sealed, &["published"]).await;
-    expect_intact_audit_chain(&desk).await;
+    on_call.wait_for(&sealed, &["published"]).await;
+    expect_intact_audit_chain(&on_call).await;
 }

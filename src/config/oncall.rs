@@ -9,7 +9,7 @@ use pitcrew_runtime::{Budget, InvestigationBudget};
 
 use super::{Env, Rotating, path};
 
-/// What vouches for a caller at the signed doors, beside the token.
+/// What vouches for a caller at the signed receivers, beside the token.
 #[derive(Clone)]
 pub struct ReceiverSecrets {
     pub event_secret: Option<Rotating>,

@@ -35,7 +35,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// Whoever holds a door's secret.
+    /// Whoever holds a receiver's secret.
     pub const SIGNER: Self = Self { name: None, may_act: true };
 
     /// Whom to record. A named token speaks only for itself; the shared one may say for whom it acts.

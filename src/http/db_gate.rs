@@ -13,6 +13,7 @@ use super::problem::Problem;
 const PATIENCE: Duration = Duration::from_secs(4);
 const PATIENCE_WHEN_AWAY: Duration = Duration::from_millis(800);
 
+/// What requests may use while the database is there.
 pub struct Open {
     pub db: Db,
     pub intake: Intake,

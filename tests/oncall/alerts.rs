@@ -7,58 +7,64 @@ use super::*;
 
 #[tokio::test]
 async fn a_real_alertmanager_gets_one_run_for_an_episode_at_two_replicas() {
-    let mut desk =
-        Desk::new(|it| Turn::text(&format!("Report {}: <!channel> {}", it.turn, it.last_input))).await;
-    desk.server().await;
-    let other = desk.serve(2).await.unwrap();
-    let manager =
-        Alertmanager::start(&[desk.api(), &other].map(|it| it.url("/webhooks/alertmanager"))).await.unwrap();
+    let mut on_call =
+        OnCall::new(|it| Turn::text(&format!("Report {}: <!channel> {}", it.turn, it.last_input))).await;
+    on_call.server().await;
+    let other = on_call.serve(2).await.unwrap();
+    let manager = Alertmanager::start(&[on_call.api(), &other].map(|it| it.url("/webhooks/alertmanager")))
+        .await
+        .unwrap();
     let disk = |host| json!({"alertname": "DiskFull", "severity": "critical", "instance": host});
     let (hosts, began) = ([disk("a"), disk("b")], Utc::now());
-    let gate = desk.model.hold(0);
+    let gate = on_call.model.hold(0);
     manager.tell(&hosts, began, true).await.unwrap();
     manager.tell(&[json!({"alertname": "Chatter", "severity": "info"})], began, true).await.unwrap();
-    desk.wait_for(
-        "SELECT bool_or(times_received >= 4) FROM ops.deliveries WHERE state = 'accepted'",
-        &["true"],
-    )
-    .await;
-    desk.wait_for(
-        "SELECT reason FROM ops.deliveries WHERE state = 'ignored'",
-        &["its level, \"info\", is not in PITCREW_ESCALATE_LEVELS"],
-    )
-    .await;
+    on_call
+        .wait_for(
+            "SELECT bool_or(times_received >= 4) FROM ops.deliveries WHERE state = 'accepted'",
+            &["true"],
+        )
+        .await;
+    on_call
+        .wait_for(
+            "SELECT reason FROM ops.deliveries WHERE state = 'ignored'",
+            &["its level, \"info\", is not in PITCREW_ESCALATE_LEVELS"],
+        )
+        .await;
 
     manager.tell(&hosts[..1], began, false).await.unwrap();
-    desk.wait_for("SELECT count(*) FROM ops.deliveries WHERE reason LIKE '%still fire'", &["1"]).await;
+    on_call.wait_for("SELECT count(*) FROM ops.deliveries WHERE reason LIKE '%still fire'", &["1"]).await;
     manager.tell(&hosts[1..], began, false).await.unwrap();
-    desk.wait_for("SELECT recovered_at IS NOT NULL FROM ops.runs", &["true"]).await;
+    on_call.wait_for("SELECT recovered_at IS NOT NULL FROM ops.runs", &["true"]).await;
     drop(gate);
-    let report = desk.inbox.report_with("Report 0").await.unwrap();
+    let report = on_call.inbox.report_with("Report 0").await.unwrap();
     assert_has(report["report"]["text"].as_str().unwrap(), "> The alert has ended meanwhile");
     assert_eq!(
         (&report["meta"]["alert_name"], &report["meta"]["importance"]),
         (&json!("DiskFull · investigation"), &json!("critical"))
     );
-    desk.expect_card("DiskFull", "done by recovery").await;
-    assert_eq!(desk.get("/v1/stats").await["closed_unattended"], 1);
+    on_call.expect_card("DiskFull", "done by recovery").await;
+    assert_eq!(on_call.get("/v1/stats").await["closed_unattended"], 1);
 
     manager.tell(&hosts[..1], Utc::now(), true).await.unwrap();
-    assert_has(desk.inbox.report_with("Report 1").await.unwrap().to_string(), "fired again");
-    desk.wait_for(
-        "SELECT concat_ws(' ', turns, refires, recovered_at, return_status) FROM ops.runs",
-        &["2 1 delivered"],
-    )
-    .await;
-    assert_eq!((desk.model.requests().len(), desk.inbox.reports().len()), (2, 2));
-    desk.quiet().await;
-    assert!(desk.inbox.slack().len() == 2 && !json!(desk.inbox.slack()).to_string().contains("<!channel>"));
+    assert_has(on_call.inbox.report_with("Report 1").await.unwrap().to_string(), "fired again");
+    on_call
+        .wait_for(
+            "SELECT concat_ws(' ', turns, refires, recovered_at, return_status) FROM ops.runs",
+            &["2 1 delivered"],
+        )
+        .await;
+    assert_eq!((on_call.model.requests().len(), on_call.inbox.reports().len()), (2, 2));
+    on_call.quiet().await;
+    assert!(
+        on_call.inbox.slack().len() == 2 && !json!(on_call.inbox.slack()).to_string().contains("<!channel>")
+    );
 }
 
 #[tokio::test]
 async fn a_storm_is_bounded_and_leaves_room_for_repairs() {
     let repair = good_model();
-    let mut desk = Desk::new(move |it| match it.tools.iter().any(|tool| tool == "publish_fix") {
+    let mut on_call = OnCall::new(move |it| match it.tools.iter().any(|tool| tool == "publish_fix") {
         true => repair[it.turn].clone(),
         false if it.first_message.contains("Slow") => {
             Turn::text("Late.").after(std::time::Duration::from_secs(600))
@@ -66,103 +72,106 @@ async fn a_storm_is_bounded_and_leaves_room_for_repairs() {
         false => Turn::text(&format!("Seen. {}", it.first_message)),
     })
     .await;
-    std::fs::write(desk.dir().join("titles"), "\u{feff}# Never these\r\n^Watchdog\r\n").unwrap();
-    desk.set("HOOKPROBE_DECLINE_PATTERNS", "titles");
-    desk.set("HOOKPROBE_BUDGET_USD", "0.018");
-    desk.server().await;
+    std::fs::write(on_call.dir().join("titles"), "\u{feff}# Never these\r\n^Watchdog\r\n").unwrap();
+    on_call.set("HOOKPROBE_DECLINE_PATTERNS", "titles");
+    on_call.set("HOOKPROBE_BUDGET_USD", "0.018");
+    on_call.server().await;
     let (then, now) = (Utc::now() - TimeDelta::hours(1), Utc::now());
 
-    assert_eq!(desk.alert("Watchdog", now, true).await["status"], "filtered");
-    assert_eq!(desk.alert("Late", then, false).await["status"], "not_investigated");
+    assert_eq!(on_call.alert("Watchdog", now, true).await["status"], "filtered");
+    assert_eq!(on_call.alert("Late", then, false).await["status"], "not_investigated");
     assert_eq!(
-        desk.alert("Late", then, true).await["status"],
+        on_call.alert("Late", then, true).await["status"],
         "duplicate",
         "a firing that comes after its own end"
     );
-    let twins = futures_util::future::join_all((0..20).map(|_| desk.alert("Down", then, true))).await;
+    let twins = futures_util::future::join_all((0..20).map(|_| on_call.alert("Down", then, true))).await;
     assert_eq!(twins.iter().filter(|it| it["status"] == "accepted").count(), 1);
-    desk.inbox.report_with("Seen.").await.unwrap();
+    on_call.inbox.report_with("Seen.").await.unwrap();
     // After the window it is a run of its own, which hears of the first.
-    execute(&desk.db, "UPDATE pitcrew.runs SET answered_at = answered_at - interval '31 minutes'").await;
-    assert_eq!(desk.alert("Down", now, true).await["status"], "accepted");
-    desk.inbox.report_with("An earlier report on this alert").await.unwrap();
+    execute(&on_call.db, "UPDATE pitcrew.runs SET answered_at = answered_at - interval '31 minutes'").await;
+    assert_eq!(on_call.alert("Down", now, true).await["status"], "accepted");
+    on_call.inbox.report_with("An earlier report on this alert").await.unwrap();
 
     for n in 0..10 {
-        desk.alert(&format!("Slow{n}"), now, true).await;
+        on_call.alert(&format!("Slow{n}"), now, true).await;
     }
-    desk.wait_for("SELECT running FROM ops.queues WHERE kind = 'run'", &["2"]).await;
-    let repair = desk.run_repair().await;
-    desk.expect_pull_request(&repair).await;
-    desk.wait_for("SELECT state FROM ops.board WHERE kind = 'repair'", &["verifying"]).await;
-    let fix = desk.fix().head;
-    let green =
-        desk.repo.add_run(pitcrew_sim::forge::RunSpec::passed(&fix, desk.repo.head(&fix).await.unwrap()));
-    desk.send(&green.event()).await;
-    desk.wait_for(
-        "SELECT state || verified_by FROM ops.board WHERE kind = 'repair'",
-        &["donegreen_pipeline"],
-    )
-    .await;
-    execute(&desk.db, "SELECT ops.cancel(id) FROM ops.jobs WHERE kind = 'run' ORDER BY state").await;
-    desk.wait_for("SELECT count(*) FROM ops.runs WHERE state = 'running'", &["0"]).await;
+    on_call.wait_for("SELECT running FROM ops.queues WHERE kind = 'run'", &["2"]).await;
+    let repair = on_call.run_repair().await;
+    on_call.expect_pull_request(&repair).await;
+    on_call.wait_for("SELECT state FROM ops.board WHERE kind = 'repair'", &["verifying"]).await;
+    let fix = on_call.fix().head;
+    let green = on_call
+        .repo
+        .add_run(pitcrew_sim::forge::RunSpec::passed(&fix, on_call.repo.head(&fix).await.unwrap()));
+    on_call.send(&green.event()).await;
+    on_call
+        .wait_for("SELECT state || verified_by FROM ops.board WHERE kind = 'repair'", &["donegreen_pipeline"])
+        .await;
+    execute(&on_call.db, "SELECT ops.cancel(id) FROM ops.jobs WHERE kind = 'run' ORDER BY state").await;
+    on_call.wait_for("SELECT count(*) FROM ops.runs WHERE state = 'running'", &["0"]).await;
 
     for name in ["Third", "Fourth", "Fifth"] {
-        let key = desk.alert(name, now, true).await["session_key"].clone();
-        assert_has(desk.answer(key.as_str().unwrap()).await, "Seen.");
+        let key = on_call.alert(name, now, true).await["session_key"].clone();
+        assert_has(on_call.answer(key.as_str().unwrap()).await, "Seen.");
     }
-    assert_eq!(desk.get("/v1/budget").await["exhausted"], true);
-    desk.wait_for("SELECT count(*) FROM ops.reports WHERE state <> 'delivered'", &["0"]).await;
-    let told = desk.inbox.slack().len();
-    let refused = [desk.alert("Sixth", now, true).await, desk.alert("Seventh", now, true).await];
+    assert_eq!(on_call.get("/v1/budget").await["exhausted"], true);
+    on_call.wait_for("SELECT count(*) FROM ops.reports WHERE state <> 'delivered'", &["0"]).await;
+    let told = on_call.inbox.slack().len();
+    let refused = [on_call.alert("Sixth", now, true).await, on_call.alert("Seventh", now, true).await];
     assert!(refused.iter().all(|it| it["status"] == "refused"));
-    assert_eq!(desk.inbox.report_with("Seventh ·").await.unwrap()["meta"]["status"], "failed");
-    desk.wait_for("SELECT count(*) FROM ops.reports WHERE state <> 'delivered' OR run_id IN (SELECT id FROM ops.runs WHERE state = 'running')", &["0"]).await;
-    assert_eq!(desk.inbox.slack().len(), told + 1);
-    assert_eq!(desk.alert("Third", now + TimeDelta::seconds(1), true).await["status"], "refired_over_budget");
+    assert_eq!(on_call.inbox.report_with("Seventh ·").await.unwrap()["meta"]["status"], "failed");
+    on_call.wait_for("SELECT count(*) FROM ops.reports WHERE state <> 'delivered' OR run_id IN (SELECT id FROM ops.runs WHERE state = 'running')", &["0"]).await;
+    assert_eq!(on_call.inbox.slack().len(), told + 1);
+    assert_eq!(
+        on_call.alert("Third", now + TimeDelta::seconds(1), true).await["status"],
+        "refired_over_budget"
+    );
 
     let key = refused[0]["session_key"].as_str().unwrap();
-    assert_has(desk.answer(key).await, "PITCREW_BUDGET_USD");
-    desk.post(&format!("/v1/runs/{key}/retry"), json!({})).await;
-    assert_has(desk.answer(key).await, "Seen. Investigate this alert");
-    assert_has(desk.ask("asked", "And me?").await, "Seen.");
+    assert_has(on_call.answer(key).await, "PITCREW_BUDGET_USD");
+    on_call.post(&format!("/v1/runs/{key}/retry"), json!({})).await;
+    assert_has(on_call.answer(key).await, "Seen. Investigate this alert");
+    assert_has(on_call.ask("asked", "And me?").await, "Seen.");
 }
 
 #[tokio::test]
 async fn a_report_is_sent_until_it_arrives_and_shown_while_it_has_not() {
-    let mut desk = Desk::new(|_| Turn::text("Found it.")).await;
-    desk.server().await;
-    desk.inbox.refuse_next("/return", 503);
-    desk.inbox.refuse_next("/slack", 429);
-    desk.alert("First", Utc::now(), true).await;
-    desk.wait_for("SELECT state || channels::text FROM ops.reports", &["delivered{return,slack}"]).await;
+    let mut on_call = OnCall::new(|_| Turn::text("Found it.")).await;
+    on_call.server().await;
+    on_call.inbox.refuse_next("/return", 503);
+    on_call.inbox.refuse_next("/slack", 429);
+    on_call.alert("First", Utc::now(), true).await;
+    on_call.wait_for("SELECT state || channels::text FROM ops.reports", &["delivered{return,slack}"]).await;
 
-    desk.inbox.refuse_next("/return", 404);
-    let key = desk.alert("Second", Utc::now(), true).await["session_key"].clone();
-    desk.wait_for(
-        "SELECT last_error FROM ops.jobs WHERE state = 'dead'",
-        &["PITCREW_RETURN_URL answered 404 Not Found. Check PITCREW_RETURN_URL"],
-    )
-    .await;
-    assert_eq!(desk.get("/v1/stats").await["undelivered_reports"], 1);
+    on_call.inbox.refuse_next("/return", 404);
+    let key = on_call.alert("Second", Utc::now(), true).await["session_key"].clone();
+    on_call
+        .wait_for(
+            "SELECT last_error FROM ops.jobs WHERE state = 'dead'",
+            &["PITCREW_RETURN_URL answered 404 Not Found. Check PITCREW_RETURN_URL"],
+        )
+        .await;
+    assert_eq!(on_call.get("/v1/stats").await["undelivered_reports"], 1);
     assert_eq!(
-        desk.get(&format!("/v1/runs/{}", key.as_str().unwrap())).await["return_status"],
+        on_call.get(&format!("/v1/runs/{}", key.as_str().unwrap())).await["return_status"],
         "undelivered"
     );
-    assert_eq!(desk.column("SELECT count(*) FROM ops.alarms").await, ["1"]);
-    execute(&desk.db, "SELECT ops.retry(job_id) FROM ops.reports WHERE state = 'undelivered'").await;
-    desk.wait_for("SELECT undelivered_reports FROM ops.board_figures", &["0"]).await;
-    assert_eq!((desk.inbox.reports().len(), desk.inbox.slack().len()), (2, 2));
+    assert_eq!(on_call.column("SELECT count(*) FROM ops.alarms").await, ["1"]);
+    execute(&on_call.db, "SELECT ops.retry(job_id) FROM ops.reports WHERE state = 'undelivered'").await;
+    on_call.wait_for("SELECT undelivered_reports FROM ops.board_figures", &["0"]).await;
+    assert_eq!((on_call.inbox.reports().len(), on_call.inbox.slack().len()), (2, 2));
 
-    execute(&desk.db, "UPDATE pitcrew.runs SET updated_at = now() - interval '91 days' WHERE title = 'First'; DELETE FROM pitcrew.periodic_jobs;
+    execute(&on_call.db, "UPDATE pitcrew.runs SET updated_at = now() - interval '91 days' WHERE title = 'First'; DELETE FROM pitcrew.periodic_jobs;
                        SELECT pitcrew.enqueue('retention', '{}', 1::smallint, NULL, 1::smallint, NULL, NULL, NULL)").await;
-    desk.wait_for("SELECT title FROM ops.runs", &["Second"]).await;
+    on_call.wait_for("SELECT title FROM ops.runs", &["Second"]).await;
 }
 
 #[tokio::test]
 async fn a_door_opens_only_to_its_signature_or_the_token() {
-    let mut desk = Desk::new(|_| Turn::text("Fine.")).await;
-    desk.set("PITCREW_GRAFANA_SECRET", "grafanas-own-secret");
-    desk.only_receive().await;
+    let mut on_call = OnCall::new(|_| Turn::text("Fine.")).await;
+    on_call.set("PITCREW_GRAFANA_SECRET", "grafanas-own-secret");
+    on_call.only_receive().await;
     let mut body = notification("Slow", Utc::now(), true);
     (body["version"], body["orgId"], body["state"], body["alerts"][0]["values"]) =
         (json!("1"), json!(1), json!("alerting"), json!({"A": 9.5}));
@@ -196,23 +205,23 @@ async fn a_door_opens_only_to_its_signature_or_the_token() {
             401,
         ),
     ] {
-        let request = headers
-            .iter()
-            .fold(http().post(desk.api().url(path)), |request, (name, value)| request.header(*name, value));
+        let request = headers.iter().fold(http().post(on_call.api().url(path)), |request, (name, value)| {
+            request.header(*name, value)
+        });
         assert_eq!(request.body(body.clone()).send().await.unwrap().status(), status, "{path} {headers:?}");
     }
     let basic = http()
-        .post(desk.api().url("/webhooks/alertmanager"))
+        .post(on_call.api().url("/webhooks/alertmanager"))
         .basic_auth("any", Some(pitcrew_sim::fleet::TOKEN));
     assert_eq!(basic.body(body).send().await.unwrap().status(), 202);
-    assert_eq!(desk.column("SELECT origin FROM ops.runs ORDER BY id").await, ["grafana", "alertmanager"]);
+    assert_eq!(on_call.column("SELECT origin FROM ops.runs ORDER BY id").await, ["grafana", "alertmanager"]);
 
-    desk.set("PITCREW_EVENT_SECRET", "");
+    on_call.set("PITCREW_EVENT_SECRET", "");
     for (allowed, status) in [("", 401), ("true", 202)] {
-        desk.set("PITCREW_ALLOW_UNSIGNED_EVENTS", allowed);
-        desk.only_receive().await;
+        on_call.set("PITCREW_ALLOW_UNSIGNED_EVENTS", allowed);
+        on_call.only_receive().await;
         let approval = json!({"action": {"kind": "approve", "params": {"ref": "1"}}});
-        let response = http().post(desk.api().url("/hooks/action")).json(&approval).send().await.unwrap();
+        let response = http().post(on_call.api().url("/hooks/action")).json(&approval).send().await.unwrap();
         assert_eq!(response.status(), status);
         assert_has(response.text().await.unwrap(), "PITCREW_EVENT_SECRET");
     }

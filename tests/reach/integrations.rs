@@ -63,8 +63,8 @@ async fn call(mcp: &Mcp, name: &str, arguments: Value) -> Result<String, String>
 }
 
 /// The stdio entry, with a child that outlives its input and has `word` on its command line.
-pub fn with_lingering_child(desk: &FakeMcp, word: &str) -> Value {
-    let mut entry = desk.stdio();
+pub fn with_lingering_child(tickets: &FakeMcp, word: &str) -> Value {
+    let mut entry = tickets.stdio();
     entry["args"][1] =
         format!("(exec -a {word} sleep 600) >&- 2>&- & {}", entry["args"][1].as_str().unwrap()).into();
     entry
@@ -72,13 +72,13 @@ pub fn with_lingering_child(desk: &FakeMcp, word: &str) -> Value {
 
 #[tokio::test]
 async fn only_allowed_mcp_tools_are_offered_and_called() {
-    let (desk, dir) = (FakeMcp::start(&["disk full"]).await.unwrap(), tempfile::tempdir().unwrap());
+    let (tickets, dir) = (FakeMcp::start(&["disk full"]).await.unwrap(), tempfile::tempdir().unwrap());
     let (file, word) = (dir.path().join(".mcp.json"), format!("linger-{}", rand::random::<u64>()));
-    let mut local = with_lingering_child(&desk, &word);
+    let mut local = with_lingering_child(&tickets, &word);
     local["env"] = json!({"ZONE": "${ZONE:-north}"});
     let servers = json!({
-        "local": local, "web": desk.http("${DESK_TOKEN}"), "locked": desk.http("wrong"),
-        "unset": desk.http("${ABSENT}"), "unlisted": desk.stdio(),
+        "local": local, "web": tickets.http("${DESK_TOKEN}"), "locked": tickets.http("wrong"),
+        "unset": tickets.http("${ABSENT}"), "unlisted": tickets.stdio(),
         "broken": {"command": "bash", "args": ["-c", "echo no licence >&2"]},
     });
     fs::write(&file, json!({"mcpServers": servers}).to_string()).unwrap();
@@ -107,7 +107,7 @@ async fn only_allowed_mcp_tools_are_offered_and_called() {
     for name in ["mcp__web__open_ticket", "mcp__unlisted__open_ticket", "open_ticket"] {
         assert_has(call(&mcp, name, json!({"text": "no"})).await.unwrap_err(), "PITCREW_MCP_TOOLS");
     }
-    assert_eq!(desk.tickets().len(), 2);
+    assert_eq!(tickets.tickets().len(), 2);
 
     let is_child = |dir: &std::path::PathBuf| {
         fs::read(dir.join("cmdline")).is_ok_and(|it| it.starts_with(word.as_bytes()))
@@ -119,7 +119,7 @@ async fn only_allowed_mcp_tools_are_offered_and_called() {
     variables.sort_unstable();
     assert_eq!(variables, ["PATH=/usr/bin:/bin", "ZONE=north"]);
 
-    assert_eq!(desk.crash().await, 1);
+    assert_eq!(tickets.crash().await, 1);
     assert_eq!(call(&mcp, odd, json!({"text": "ab", "times": 2})).await.unwrap(), "abab");
     assert_has(call(&mcp, odd, json!({"text": "a", "times": 4_300_000})).await.unwrap_err(), "over 4 MiB");
     assert_eq!(call(&mcp, names[0], json!({})).await.unwrap(), "disk full\nslow");

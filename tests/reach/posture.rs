@@ -12,7 +12,7 @@ use pitcrew_sim::{
 use serde_json::{Value, json};
 
 use super::{
-    instruments::with_lingering_child,
+    integrations::with_lingering_child,
     providers::{self, Grants, SESSION},
 };
 use crate::{harness::*, instances::processes_with};
@@ -35,7 +35,7 @@ async fn posture(server: &Replica, query: &str) -> Value {
 
 #[tokio::test]
 async fn the_cluster_says_whether_a_run_can_write() {
-    let (mut fleet, desk) = (fleet().await, FakeMcp::start(&[]).await.unwrap());
+    let (mut fleet, on_call) = (fleet().await, FakeMcp::start(&[]).await.unwrap());
     let grants = Arc::new(Mutex::new(Grants { roles: vec![["shop", "list", "pods"]], ..Grants::default() }));
     let (port, word) = (providers::start(grants.clone()).await, format!("linger-{}", rand::random::<u64>()));
     let kubeconfig = fleet.dir().join("reader.json");
@@ -45,7 +45,7 @@ async fn the_cluster_says_whether_a_run_can_write() {
         fs::write(&kubeconfig, json!({"clusters": [cluster], "contexts": contexts}).to_string()).unwrap();
     };
     point_at("127.0.0.1");
-    let servers = json!({"mcpServers": {"desk": with_lingering_child(&desk, &word)}});
+    let servers = json!({"mcpServers": {"desk": with_lingering_child(&on_call, &word)}});
     fs::write(fleet.dir().join(".mcp.json"), servers.to_string()).unwrap();
     let server = fleet.serve(0).await.unwrap();
     let alone = posture(&server, "").await;

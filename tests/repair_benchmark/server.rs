@@ -4,18 +4,18 @@ use std::net::TcpListener;
 
 use pitcrew_sim::fleet::{Fleet, until};
 
-use super::{Desk, ends, refusal};
+use super::{BenchFolder, ends, refusal};
 use crate::harness::*;
 
 on_both_forges!(a_server_of_ones_own_serves_one_run_after_another);
 
 async fn a_server_of_ones_own_serves_one_run_after_another(kind: Kind) {
-    let (desk, mut fleet) = (Desk::new(), Fleet::new(&BINARY, &POSTGRES, &[]).await.unwrap());
+    let (bench_folder, mut fleet) = (BenchFolder::new(), Fleet::new(&BINARY, &POSTGRES, &[]).await.unwrap());
     let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let ([port, forge, model], database) =
         (free.map(|it| it.local_addr().unwrap().port()), fleet.database_url.clone());
     let run = |dir: &str, key: &str| {
-        let mut command = desk.shop(&format!(
+        let mut command = bench_folder.shop(&format!(
             "--mock-model --check --forge {} --server-url http://127.0.0.1:{port} --forge-port {forge} \
              --model-port {model} --webhook-secret whsec_{} --repo Team/Till --artifact-dir {dir}",
             kind.name(),
@@ -26,7 +26,7 @@ async fn a_server_of_ones_own_serves_one_run_after_another(kind: Kind) {
     };
     let start = async {
         let settings =
-            until("server.env", async || Some(desk.read("a/server.env")).filter(|it| !it.is_empty()));
+            until("server.env", async || Some(bench_folder.read("a/server.env")).filter(|it| !it.is_empty()));
         for (name, value) in settings.await.unwrap().lines().filter_map(|line| line.split_once('=')) {
             fleet.set(name, value.trim_matches('\''));
         }

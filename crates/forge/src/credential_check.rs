@@ -1,5 +1,6 @@
 //! What a forge says of Pitcrew's credentials.
 
+/// Whose the credentials are, and what they may do.
 pub struct CredentialCheck {
     /// Whose they are.
     pub identity: String,

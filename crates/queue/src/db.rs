@@ -24,6 +24,7 @@ const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
 const BEGIN: &str =
     "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '3s'; SET LOCAL statement_timeout = '2min'";
 
+/// How a [`Db`] connects.
 #[derive(Clone, Copy, Debug)]
 pub struct DbOptions {
     pub max_connections: u32,

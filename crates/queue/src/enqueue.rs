@@ -19,6 +19,7 @@ pub enum Priority {
     Low = 3,
 }
 
+/// A job that is about to be added to the queue.
 #[derive(Clone, Debug)]
 pub struct NewJob {
     pub kind: &'static str,

@@ -57,12 +57,14 @@ pub(crate) struct Host {
     pub narrator: Option<Narrator>,
 }
 
+/// What earlier attempts of a job have stored.
 struct Journal {
     /// Steps that earlier attempts finished and this one has not yet replayed.
     finished: Mutex<HashSet<String>>,
     worked: Duration,
 }
 
+/// One attempt of a job, as its handler sees it.
 pub struct Job {
     pub lease: Lease,
     /// The attempt's number, from 1. Snoozes do not count.

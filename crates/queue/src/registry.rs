@@ -27,6 +27,7 @@ pub(crate) struct Entry {
     pub share: Option<usize>,
 }
 
+/// The kinds of job that a worker can run, each with its handler.
 #[derive(Default)]
 pub struct Registry {
     pub(crate) entries: Vec<Entry>,

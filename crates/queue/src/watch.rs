@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{Db, Halt, Lease};
 
+/// Something that happened in a job, which is stored for those who read its log.
 #[derive(Clone, Debug)]
 pub struct Event {
     /// One of the types that `pitcrew.job_events` allows.

@@ -17,6 +17,7 @@ pub struct Budget {
     pub repo_tokens: Option<u64>,
 }
 
+/// A budget that is used up.
 pub struct SpentBudget {
     pub reason: String,
     pub renews_in: Duration,

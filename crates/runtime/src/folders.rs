@@ -11,6 +11,7 @@ use std::{
 use pitcrew_queue::Lease;
 use pitcrew_sandbox::remove_tree;
 
+/// One worker's folder, which is locked while the worker lives.
 pub struct WorkFolder {
     path: PathBuf,
     _lock: File,

@@ -15,8 +15,9 @@ const MAX_WORD_BYTES: usize = 200;
 /// The most tool calls of one reply that become events. It is twice what a turn may run.
 const MAX_CALLS: usize = 64;
 
+/// The part of a tool call's step that its event shows.
 #[derive(Deserialize)]
-struct Called {
+struct StoredCall {
     result: ToolResult,
 }
 
@@ -55,6 +56,7 @@ fn single_event(event: Event) -> Narration {
     Narration { events: vec![event], failed: false }
 }
 
+/// Turns one stored step into events.
 struct StepNarrator<'a> {
     redactor: &'a Redactor,
     step: &'a Step<'a>,
@@ -83,7 +85,7 @@ impl StepNarrator<'_> {
     }
 
     fn tool_call(&self, tool: &str) -> Option<Narration> {
-        let Called { result: ToolResult { text, is_error } } = self.result()?;
+        let StoredCall { result: ToolResult { text, is_error } } = self.result()?;
         let data = json!({"tool": self.word(tool), "is_error": is_error, "text": self.text(&text)});
         Some(Narration { events: vec![self.event("tool_call_completed", data)], failed: is_error })
     }

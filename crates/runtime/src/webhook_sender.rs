@@ -12,6 +12,7 @@ use reqwest::{
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
+/// Posts JSON to one address that the operator has set.
 pub struct WebhookSender {
     /// What errors call it, since the address may be a secret.
     setting: &'static str,

@@ -4,6 +4,7 @@ use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 use crate::repairs::{Outcome, Subject};
 
+/// A repair as its follow-ups read it.
 #[derive(Clone)]
 pub struct RepairRow {
     pub id: i64,
@@ -15,6 +16,7 @@ pub struct RepairRow {
     pub outcome: Option<Outcome>,
     pub reason: Option<String>,
     pub mode: Option<String>,
+    /// The pull request on which people follow the repair.
     pub audience: Option<i64>,
     /// The workflows that failed.
     pub workflows: Vec<String>,
@@ -184,7 +186,7 @@ pub async fn end_timer(db: &Db, lease: Lease, id: i64) -> sqlx::Result<()> {
     .map(drop)
 }
 
-/// Tells the live repairs of a branch, and those from it, that there is news.
+/// Tells the live repairs of a branch, and those from it, that something has changed.
 pub async fn notice(db: &Db, lease: Lease, provider: &str, repo: &str, branch: &str) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(

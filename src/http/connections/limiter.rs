@@ -54,6 +54,7 @@ impl Client {
     }
 }
 
+/// The clients that hold a connection.
 #[derive(Default)]
 struct Clients {
     by_id: HashMap<u64, Client>,
@@ -84,6 +85,7 @@ impl Clients {
     }
 }
 
+/// Limits the number of connections, and closes those that keep the server waiting.
 pub struct ConnectionLimiter {
     limits: ClientLimits,
     free: Arc<Semaphore>,
@@ -139,7 +141,7 @@ impl ConnectionLimiter {
     }
 }
 
-/// One connection's. Dropping it makes room for another.
+/// One connection's place within the limit. Dropping it makes room for another.
 pub struct ConnectionSlot {
     id: u64,
     /// Cancelled when the connection must close.

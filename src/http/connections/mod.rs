@@ -80,7 +80,7 @@ async fn converse(stream: TcpStream, slot: Arc<ConnectionSlot>, router: Router, 
         let response = router.call(request.map(|body| Upload::new(body, Arc::clone(&slot))));
         async move {
             let mut response = response.await?;
-            // Clients that are never idle for long would otherwise keep every seat.
+            // Clients that are never idle for long would otherwise keep every slot.
             if slot.is_wanted() {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }

@@ -1,4 +1,4 @@
-//! hookprobe's action door.
+//! hookprobe's action receiver.
 
 use axum::{
     Json,

@@ -1,4 +1,4 @@
-//! hookprobe's event door.
+//! hookprobe's event receiver.
 
 use axum::{
     Extension, Json,

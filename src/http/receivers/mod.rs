@@ -33,7 +33,7 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
 }
 
 impl Server {
-    /// The body of a call at one of hookprobe's doors. There is no caller if nothing vouches for it, which only
+    /// The body of a call at one of hookprobe's receivers. There is no caller if nothing vouches for it, which only
     /// a setting allows.
     async fn read_signed_body(
         &self,

@@ -17,6 +17,7 @@ const DESCRIBED_IN_FULL: usize = 20;
 
 type Labels = BTreeMap<String, String>;
 
+/// One webhook of Alertmanager or Grafana.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Notification {
@@ -68,6 +69,7 @@ fn not_too_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Received>, D::
     Some(Vec::deserialize(from)?).filter(|alerts| alerts.len() <= MAX_ALERTS).ok_or_else(cure)
 }
 
+/// The alerts of a notification that are investigated together.
 #[derive(Clone, Debug)]
 pub struct Incident {
     pub title: String,

@@ -10,6 +10,7 @@ use crate::text::{among, line};
 const MAX_BYTES: usize = 256 * 1024;
 const MAX_NAME: usize = 64;
 
+/// A runbook or a role.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Document {
     pub name: Option<String>,

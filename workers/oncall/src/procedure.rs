@@ -20,6 +20,7 @@ static UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u{2800}--[ ]]").expect("the pattern is fixed")
 });
 
+/// One command of a proposed procedure.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Step {
     pub action: String,
@@ -61,6 +62,7 @@ impl<'de> Deserialize<'de> for Risk {
     }
 }
 
+/// The operator's lists of the commands that a remediation may run.
 #[derive(Clone, Debug, Default)]
 pub struct Allowlists {
     pub commands: Option<PathBuf>,

@@ -22,6 +22,7 @@ pub(crate) const CHECK_AGAIN: &str = "Check again. What has changed since your r
 /// Attempts for which a worker with no address leaves a report to the others: about twenty minutes.
 const ATTEMPTS_ELSEWHERE: i32 = 12;
 
+/// The addresses to which reports are sent.
 #[derive(Clone, Default)]
 pub struct Addresses {
     pub return_url: Option<SecretString>,
@@ -29,6 +30,7 @@ pub struct Addresses {
     pub slack_url: Option<SecretString>,
 }
 
+/// What a worker needs in order to send reports.
 pub struct ReportContext {
     back: Option<WebhookSender>,
     secret: Option<SecretString>,
@@ -91,6 +93,7 @@ impl Task for SendReportJob {
     }
 }
 
+/// A report and its run, ready to be sent.
 struct ReportMessage {
     report: Report,
     run: Run,

@@ -12,7 +12,7 @@ use pitcrew_store::comments::{self, Place, Wanted};
 use crate::{repo_client::RepoClient, stop::Stop};
 
 impl RepoClient<'_> {
-    /// Returns the comment's address, unless a newer `speaker`, which is a job's id, has it.
+    /// Writes the comment and returns its address, unless a newer job than `author_job` has written it.
     pub async fn write_comment(
         &self,
         target: CommentTarget,
@@ -52,6 +52,7 @@ impl RepoClient<'_> {
     }
 }
 
+/// Writes Pitcrew's one comment on a pull request or commit.
 struct CommentWriter {
     forge: Arc<dyn Project>,
     db: Db,

@@ -25,6 +25,7 @@ pub struct ForgeContext {
     pub folder: Arc<WorkFolder>,
 }
 
+/// A job's client for one repository.
 pub(crate) struct RepoClient<'a> {
     pub job: &'a Job,
     pub context: &'a ForgeContext,
@@ -152,7 +153,7 @@ impl<'a> RepoClient<'a> {
         }
     }
 
-    /// Tells the fleet or the operator what they must hear of a stop. What is left is the work's end, or the attempt's.
+    /// Reports a stop to the fleet or the operator. What is left is the work's end, or the attempt's.
     pub async fn settle(&self, stop: Stop) -> Result<End, Halt> {
         settle(self.job, self.redactor(), &self.rate_limit, stop).await
     }

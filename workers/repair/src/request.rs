@@ -14,6 +14,7 @@ use crate::{
     stop::Stop,
 };
 
+/// The job that acts on a `/pitcrew` comment.
 #[derive(Serialize, Deserialize)]
 pub struct RequestJob {
     /// The request, with its instruction redacted.

@@ -5,6 +5,7 @@ use std::{num::NonZeroU16, time::Duration};
 use pitcrew_forge::RepoRef;
 use pitcrew_policy::{Globs, Mode, Policy};
 
+/// The operator's limits on repairs.
 #[derive(Clone, Debug)]
 pub struct Rules {
     /// Lower-case globs of `owner/name` or `forge:owner/name`. `None` serves all.

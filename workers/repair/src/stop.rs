@@ -11,6 +11,7 @@ use pitcrew_store::repairs::Outcome;
 
 pub const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
 
+/// The outcome with which a repair ends, and the reason.
 #[derive(Debug)]
 pub struct End {
     pub outcome: Outcome,
@@ -25,6 +26,7 @@ impl End {
     }
 }
 
+/// Why a repair's work stops early.
 #[derive(Debug)]
 pub enum Stop {
     /// The repair is over.

@@ -27,6 +27,7 @@ const GRACE: TimeDelta = TimeDelta::seconds(30);
 /// GitLab records a project's activity at most once an hour, and a pipeline ends long after its push.
 const ACTIVITY_LAG: TimeDelta = TimeDelta::hours(6);
 
+/// The periodic job that looks for missed webhooks.
 #[derive(Serialize, Deserialize)]
 pub struct SweepJob {}
 

@@ -8,6 +8,7 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+/// Where alarms are sent.
 pub struct AlarmContext(Option<WebhookSender>);
 
 impl AlarmContext {

@@ -18,6 +18,7 @@ pub struct Retention {
     pub log_bytes: Option<i64>,
 }
 
+/// The periodic job that deletes old history.
 #[derive(Serialize, Deserialize)]
 pub struct RetentionJob {}
 

@@ -25,6 +25,7 @@ pub(super) struct Plan {
     pub cursors: Vec<i64>,
 }
 
+/// A worker's cursor in each line of waiting jobs.
 pub(super) struct Cursors {
     cursors: Vec<Line>,
     claims: u64,

@@ -1,4 +1,4 @@
-//! A worker: it signs on, works a shift until it is stopped or loses its leases, and signs off.
+//! A worker: it signs on, works until it is stopped or loses its leases, and signs off.
 
 mod claim;
 mod cursors;
@@ -25,6 +25,7 @@ use crate::{Db, Lease, Registry, Watch, job::Host, retry_on_outage, watch::Watch
 /// How long a stopping worker tries to reach the database before it leaves its leases to expire.
 const FAREWELL: Duration = Duration::from_secs(5);
 
+/// The settings of a [`Worker`].
 #[derive(Clone, Debug)]
 pub struct WorkerOptions {
     pub name: String,
@@ -49,6 +50,7 @@ impl WorkerOptions {
     }
 }
 
+/// A worker, which claims jobs and runs them under leases.
 pub struct Worker {
     db: Db,
     registry: Registry,
@@ -86,7 +88,7 @@ impl Worker {
             draining: stop.clone(),
             narrator: self.registry.narrator.clone(),
         });
-        // Only a shift that lost its leases is followed by another.
+        // Only a session that lost its leases is followed by another.
         let mut outage = false;
         while let Some(id) = stop.run_until_cancelled(retry_on_outage(|| self.sign_on())).await.transpose()? {
             tracing::info!(worker = self.options.name, slots = self.options.slots, "worker ready");

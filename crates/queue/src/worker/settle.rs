@@ -14,6 +14,7 @@ const MAX_REASON_CHARS: usize = 4000;
 
 pub(super) type Ended = UnboundedSender<Ending>;
 
+/// How one attempt ended, before that is written down.
 pub(super) struct Ending {
     lease: Lease,
     earlier_failures: i16,
@@ -42,14 +43,14 @@ impl Drop for Reporter {
     fn drop(&mut self) {
         let stopped = || Err(Halt::Snooze(Duration::ZERO, "its worker stopped it".into()));
         let outcome = self.outcome.take().unwrap_or_else(stopped);
-        // With the shift over nobody listens, and signing off hands the job back.
+        // With the session over nobody listens, and signing off hands the job back.
         let _ =
             self.ended.send(Ending { lease: self.lease, earlier_failures: self.earlier_failures, outcome });
     }
 }
 
 impl WorkerSession<'_> {
-    /// Returns only if an ending cannot be written, which ends the shift and so hands the job back.
+    /// Returns only if an ending cannot be written, which ends the session and so hands the job back.
     pub(super) async fn settle(&self, mut endings: UnboundedReceiver<Ending>) {
         let mut batch = Vec::new();
         while endings.recv_many(&mut batch, usize::from(u16::MAX)).await > 0 {

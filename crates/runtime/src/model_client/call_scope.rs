@@ -1,4 +1,4 @@
-//! What differs between asking for a job of the fleet and asking alone: who shares a hold, and who is told.
+//! What differs between a model call for a job and one without: who shares a rate limit, and who gets events.
 
 use std::{
     collections::HashMap,
@@ -14,9 +14,10 @@ use tokio::sync::Mutex;
 /// The age of a job from which a provider's trouble counts as a failure, so that it cannot snooze for ever.
 const PATIENCE: Duration = Duration::from_secs(48 * 3600);
 
-/// When each hold ends.
+/// The time at which each rate limit ends, for calls without a job.
 pub(super) type LocalRateLimits = Mutex<HashMap<String, Instant>>;
 
+/// Whether a model call is made for a job, or with no database.
 #[derive(Clone, Copy)]
 pub(super) enum CallScope<'a> {
     /// A call for a job, with the name of the turn's step.

@@ -14,6 +14,7 @@ use self::call_scope::CallScope;
 pub use self::models::{Models, Retries};
 use crate::Budget;
 
+/// A job's client for the model. Each turn is a stored step, within the budget.
 pub struct ModelClient<'a> {
     pub job: &'a Job,
     pub payer: spend::Payer<'a>,

@@ -29,6 +29,7 @@ pub struct Retries {
     pub longest: Duration,
 }
 
+/// The first model, its fallback, and how calls to them are retried.
 #[derive(Clone)]
 pub struct Models {
     pub first: Model,

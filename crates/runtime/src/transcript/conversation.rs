@@ -10,6 +10,7 @@ use super::{at, shown};
 /// The arguments that say most about a call, the best first.
 const TELLING: [&str; 8] = ["command", "path", "query", "pattern", "name", "title", "summary", "reason"];
 
+/// One reply of the model, with its tool calls.
 #[derive(Serialize)]
 pub struct Turn {
     pub number: u32,
@@ -18,6 +19,7 @@ pub struct Turn {
     pub cost_usd: Option<f64>,
 }
 
+/// One tool call of a turn.
 #[derive(Serialize)]
 pub struct Call {
     pub tool: Redacted,

@@ -7,6 +7,7 @@ const MAX_FILES: usize = 300;
 const MAX_LINES: usize = 3000;
 const MAX_LINE_CHARS: usize = 1000;
 
+/// A patch, parsed for display.
 #[derive(Default, Serialize)]
 pub struct Diff {
     pub files: Vec<DiffFile>,

@@ -19,6 +19,7 @@ pub use self::{
 /// The most bytes that are shown of any one text.
 const SHOWN_BYTES: usize = 16 * 1024;
 
+/// What a job did, read from its steps and redacted.
 #[derive(Default, Serialize)]
 pub struct Transcript {
     pub pipelines: Vec<Pipeline>,
@@ -64,6 +65,7 @@ impl Proof {
     }
 }
 
+/// The result of one run of a check.
 #[derive(Serialize)]
 pub struct CheckOutcome {
     pub passed: bool,
@@ -71,6 +73,7 @@ pub struct CheckOutcome {
     pub output: Redacted,
 }
 
+/// A fix's title, cause and summary.
 #[derive(Serialize)]
 pub struct FixDescription {
     pub title: Option<Redacted>,

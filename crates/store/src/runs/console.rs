@@ -1,4 +1,4 @@
-//! Runs as a person reads them in the console, and all that waits for a person's word.
+//! Runs as a person reads them in the console, and all that waits for a person's decision.
 
 use chrono::{DateTime, Utc};
 use pitcrew_queue::Db;

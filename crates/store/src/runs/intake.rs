@@ -9,6 +9,7 @@ use sqlx::types::Json;
 use super::Cause;
 use crate::deliveries::Delivery;
 
+/// What a new run starts with.
 #[derive(Default, Serialize)]
 pub struct Opening {
     pub key: String,
@@ -59,6 +60,7 @@ pub struct Alert {
     pub cap: u32,
 }
 
+/// What became of an alert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -128,6 +130,7 @@ pub async fn record(
     .map(drop)
 }
 
+/// A message that is to become a turn of a run.
 #[derive(Serialize)]
 pub struct Message {
     pub cause: Cause,
@@ -150,6 +153,7 @@ impl Message {
     }
 }
 
+/// Whether a run took a message as a turn, or why not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum Verdict {

@@ -1,4 +1,4 @@
-//! hookprobe's action door: a button that a person pressed under a report.
+//! hookprobe's action receiver: a button that a person pressed under a report.
 
 use pitcrew_store::{
     knowledge::{self, Decided},
@@ -8,9 +8,10 @@ use pitcrew_store::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{AlertIntake, FollowUp, IntakeResponse, Ruling, Scalar, digest};
+use super::{AlertIntake, ChatMessage, IntakeResponse, Ruling, Scalar, digest};
 use crate::send_report::CHECK_AGAIN;
 
+/// The press of a button under a report.
 #[derive(Deserialize)]
 pub struct Action {
     action: Button,
@@ -119,7 +120,7 @@ impl AlertIntake<'_> {
             return Ok(IntakeResponse::skipped("its actor is not in PITCREW_FOLLOW_UP_SENDERS"));
         }
         let key = action.key();
-        self.follow_up(FollowUp {
+        self.follow_up(ChatMessage {
             key: &run.session_key,
             message,
             sender: Some(by),
@@ -129,7 +130,7 @@ impl AlertIntake<'_> {
         .await
     }
 
-    /// A bridge may drop the door's answer, so a refusal goes to the thread as well.
+    /// A bridge may drop the receiver's answer, so a refusal goes to the thread as well.
     async fn approve(self, action: &Action, id: i64, by: &str) -> sqlx::Result<IntakeResponse> {
         let Some((_, reason)) = self.decide(id, true, by, None).await? else {
             return Ok(said("approved", format!("remediation {id} is running")));

@@ -13,6 +13,7 @@ use serde_json::json;
 use super::{AlertIntake, checked_text};
 use crate::steps_of;
 
+/// A person's judgement of a report.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {

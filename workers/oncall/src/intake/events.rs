@@ -1,10 +1,10 @@
-//! hookprobe's event door: an alert, its recovery, or a follow-up from chat.
+//! hookprobe's event receiver: an alert, its recovery, or a follow-up from chat.
 
 use pitcrew_store::runs::intake::{self, AlertOutcome, Episode, Opening};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{AlertIntake, FollowUp, RedactedBody, TITLE_CHARS, alerts};
+use super::{AlertIntake, ChatMessage, RedactedBody, TITLE_CHARS, alerts};
 
 const ORIGIN: &str = "event";
 
@@ -47,7 +47,7 @@ impl TryFrom<Value> for Scalar {
     }
 }
 
-/// The door's answer, in hookprobe's words.
+/// The receiver's answer, in hookprobe's words.
 pub struct IntakeResponse {
     pub status: &'static str,
     pub reason: Option<String>,
@@ -112,7 +112,7 @@ impl AlertIntake<'_> {
         } else if event.is_follow_up() {
             let [key, message_id, thread_root] =
                 ["session", "message_id", "thread_root"].map(|name| event.field(name));
-            let follow_up = FollowUp {
+            let follow_up = ChatMessage {
                 key: key.as_deref().unwrap_or_default(),
                 message: event.body.as_deref().unwrap_or_default(),
                 sender: sender.as_deref(),

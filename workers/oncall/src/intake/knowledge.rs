@@ -7,6 +7,7 @@ use crate::knowledge::{Document, check_name};
 
 pub const MAX_TEXT_BYTES: usize = 256 * 1024;
 
+/// Why a text cannot be stored as knowledge.
 pub enum InvalidKnowledge {
     TooLarge(String),
     Malformed(String),

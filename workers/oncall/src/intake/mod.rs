@@ -1,4 +1,4 @@
-//! The desk: what a receiver does with a question, an alert or a person's word. It stores, and calls nobody.
+//! What a receiver does with a question, an alert or a person's decision. It stores them, and calls nobody.
 //! All text is redacted and bounded here, on its way in.
 
 mod actions;
@@ -35,6 +35,7 @@ use crate::{Patterns, RemediationRules};
 pub const AGENT: &str = "agent";
 const TITLE_CHARS: usize = 300;
 
+/// The operator's settings for alerts, chat and approvals.
 #[derive(Clone)]
 pub struct IntakeRules {
     /// The levels that are investigated, in lower case, or `*`.
@@ -51,6 +52,7 @@ pub struct IntakeRules {
     pub remediations: RemediationRules,
 }
 
+/// Takes in alerts, questions and decisions, and stores the work that they call for.
 #[derive(Clone, Copy)]
 pub struct AlertIntake<'a> {
     pub db: &'a Db,
@@ -67,7 +69,7 @@ pub struct Question<'a> {
 }
 
 /// A message for a run, from chat.
-pub struct FollowUp<'a> {
+pub struct ChatMessage<'a> {
     pub key: &'a str,
     pub message: &'a str,
     pub sender: Option<&'a str>,
@@ -115,7 +117,7 @@ impl AlertIntake<'_> {
     }
 
     /// The caller has checked the sender. What is declined is told to the thread, too.
-    pub async fn follow_up(self, follow_up: FollowUp<'_>) -> sqlx::Result<IntakeResponse> {
+    pub async fn follow_up(self, follow_up: ChatMessage<'_>) -> sqlx::Result<IntakeResponse> {
         let short = |text: Option<&str>| text.map(|text| self.line(text, 300));
         let message = Message {
             message: Some(self.text(follow_up.message)),
@@ -124,7 +126,7 @@ impl AlertIntake<'_> {
             thread_root: short(follow_up.thread_root),
             cap: self.rules.turn_cap,
             over_budget: self.over_budget().await?,
-            ..Message::new(Cause::FollowUp)
+            ..Message::new(Cause::ChatMessage)
         };
         let added = intake::add_turn(self.db, follow_up.key, &message).await?;
         let status = match added.verdict {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::digest;
 
+/// A request's JSON body, with each of its strings redacted.
 pub struct RedactedBody {
     /// A hash of the body, which is equal when the same bytes are sent again.
     pub(super) id: String,

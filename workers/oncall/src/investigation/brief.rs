@@ -17,6 +17,7 @@ use crate::knowledge::Document;
 const EARLIER_REPORTS: i64 = 3;
 const EARLIER_REPORT_BYTES: usize = 3000;
 
+/// What the model is told at the start of a turn.
 #[derive(Serialize, Deserialize)]
 pub struct Brief {
     pub prompt: Prompt,

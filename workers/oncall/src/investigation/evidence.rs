@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::report::{Ran, Report};
 
+/// What a conversation's tool calls did, against which its report is checked.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolEvidence {

@@ -17,6 +17,7 @@ use crate::{intake::redact_json, procedure, report::Report};
 const MAX_RETURNS: u32 = 5;
 const REPORT_BYTES: usize = 256 * 1024;
 
+/// The host of one conversation with the model: the lead's, or a role's.
 pub(super) struct Investigator<'a> {
     pub scope: TurnContext<'a>,
     pub models: &'a Models,
@@ -30,6 +31,7 @@ pub(super) struct Investigator<'a> {
     returns: u32,
 }
 
+/// The message with which a conversation ended.
 pub(super) struct FinalMessage {
     /// The message's text, redacted.
     pub text: String,

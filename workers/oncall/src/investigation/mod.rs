@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::brief::quoted;
 use self::investigator::Investigator;
 
+/// The operator's settings for runs.
 #[derive(Clone, Debug)]
 pub struct InvestigationRules {
     pub budget: InvestigationBudget,
@@ -42,6 +43,7 @@ pub struct InvestigationRules {
     pub accepts_memory: bool,
 }
 
+/// What a worker needs in order to take runs.
 pub struct InvestigationContext {
     pub rules: InvestigationRules,
     pub models: Option<Models>,

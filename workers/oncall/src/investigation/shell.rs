@@ -9,6 +9,7 @@ use pitcrew_sandbox::{Command, Exit, Needs, SandboxError, SandboxInstance};
 use super::{TurnContext, TurnStop, tools::ToolOutcome};
 use crate::guard;
 
+/// The `bash` tool of one conversation, whose sandbox starts when it is first used.
 pub(super) struct Shell<'a> {
     scope: TurnContext<'a>,
     number: u32,

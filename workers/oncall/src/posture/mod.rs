@@ -69,6 +69,7 @@ struct Reach {
     mcp_errors: Vec<String>,
 }
 
+/// What a run can reach, and whether its credentials only read.
 #[derive(Serialize, Deserialize)]
 pub struct Posture {
     checked_at: DateTime<Utc>,
@@ -97,6 +98,7 @@ impl Posture {
     }
 }
 
+/// The job that finds the [`Posture`].
 #[derive(Serialize, Deserialize)]
 pub struct PostureJob {}
 

@@ -17,6 +17,7 @@ use crate::procedure::{Allowlists, Step};
 /// How long after a command's timeout its result may still be on its way.
 const RESULT_GRACE: Duration = Duration::from_secs(30);
 
+/// The operator's settings for remediations.
 #[derive(Clone, Debug)]
 pub struct RemediationRules {
     pub allowlists: Allowlists,
@@ -43,6 +44,7 @@ impl RemediationRules {
     }
 }
 
+/// What a worker needs in order to carry out remediations.
 pub struct RemediationContext {
     pub rules: RemediationRules,
     /// All that a command gets.

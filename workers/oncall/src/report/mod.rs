@@ -19,6 +19,7 @@ const MAX_MEMORY: usize = 5;
 const MEMORY: &str = "MEMORY-SUGGESTION";
 const VERDICT: &str = "VERDICT";
 
+/// The parts of a model's report that code acts on.
 #[derive(Clone, Debug)]
 pub struct Report {
     pub summary: String,

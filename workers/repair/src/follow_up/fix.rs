@@ -16,6 +16,7 @@ use crate::{
     stop::Stop,
 };
 
+/// What CI says of a fix.
 pub(super) enum CiVerdict {
     Green,
     /// CI has failed, with at least one signal.
@@ -43,7 +44,7 @@ impl FollowUpPass<'_> {
             PullRequestState::Open => {}
         }
         let [base, Some(head)] = self.client.heads([&repair.branch, &pull_request.head]).await? else {
-            return Ok(Next::AwaitNews);
+            return Ok(Next::AwaitEvent);
         };
         let is_ours = repair.fix_sha.as_deref() == Some(&*head);
         let merges = is_ours && repair.trusted && repair.mode.as_deref() == Some(Mode::AutoMerge.name());
@@ -75,7 +76,7 @@ impl FollowUpPass<'_> {
             CiVerdict::Green => {
                 let whose = if is_ours { "" } else { ", with a person's commits on top" };
                 self.advance(Outcome::Verified, &format!("CI is green on {url}{whose}")).await?;
-                Ok(Next::AwaitNews)
+                Ok(Next::AwaitEvent)
             }
             CiVerdict::Red(failed) => self.try_again(&pull_request, head, failed).await,
             CiVerdict::Open { why, started } => self.wait(Outcome::Published, &why, started).await,
@@ -104,7 +105,7 @@ impl FollowUpPass<'_> {
                 .await
             }
             CiVerdict::Open { why, started } => match self.wait(Outcome::Pushed, &why, started).await? {
-                Next::AwaitNews => Ok(Next::Release),
+                Next::AwaitEvent => Ok(Next::Release),
                 next => Ok(next),
             },
         }
@@ -147,7 +148,7 @@ impl FollowUpPass<'_> {
         ))
         .await?;
         self.advance(outcome, &format!("{why}. The fix is for a person to judge: {fix}")).await?;
-        Ok(Next::AwaitNews)
+        Ok(Next::AwaitEvent)
     }
 
     async fn try_again(
@@ -166,7 +167,7 @@ impl FollowUpPass<'_> {
                 new = Some(pipeline);
             }
         }
-        let Some(pipeline) = new else { return Ok(Next::AwaitNews) };
+        let Some(pipeline) = new else { return Ok(Next::AwaitEvent) };
         let continues = Continuation::of(repair, &head);
         let failure = Failure {
             repo_ref: self.client.repo_ref.clone(),
@@ -176,7 +177,7 @@ impl FollowUpPass<'_> {
         };
         let next = RepairJob { continues, ..RepairJob::new(failure) };
         match next.start(job.db(), Some(job.lease), self.client.context.rules.per_repo).await? {
-            Some(_) => Ok(Next::AwaitNews),
+            Some(_) => Ok(Next::AwaitEvent),
             None => Err(Halt::Snooze(Duration::from_secs(5), "another attempt is under way".into()).into()),
         }
     }

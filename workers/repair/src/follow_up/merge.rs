@@ -45,7 +45,7 @@ impl FollowUpPass<'_> {
                         .await
                         .map(Some);
                 }
-                Ok(Merge::Moved) => return Ok(Some(Next::AwaitNews)),
+                Ok(Merge::Moved) => return Ok(Some(Next::AwaitEvent)),
                 Ok(Merge::NotYet) => {
                     let began =
                         self.client.job.step("merge begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
@@ -72,7 +72,7 @@ impl FollowUpPass<'_> {
         .await?;
         let outcome = if is_green { Outcome::Verified } else { Outcome::Published };
         self.advance(outcome, &format!("{ci} on {url}, but a person must merge it: {obstacle}")).await?;
-        Ok(Some(Next::AwaitNews))
+        Ok(Some(Next::AwaitEvent))
     }
 
     /// Deletes the fix branch under a lease on the merged commit, so that a commit pushed since then is not

@@ -1,7 +1,7 @@
 //! What becomes of a repair when its branches change: its fix is verified, merged or tried again, or it is
 //! no longer needed.
 //!
-//! A webhook only says that it is time to look. What is done depends on the forge's state alone, so news
+//! A webhook only says that it is time to look. What is done depends on the forge's state alone, so events
 //! that is lost, doubled or late does no harm. One of these jobs runs at a time for each repair.
 
 mod fix;
@@ -27,7 +27,7 @@ use crate::{
     stop::Stop,
 };
 
-/// Webhooks and the sweep bring the news. Looking is only for when neither does.
+/// The timer is only for what neither a webhook nor the sweep reports.
 const SHORTEST_WAIT: Duration = Duration::from_secs(300);
 
 /// The job that looks at what has become of a repair. `pitcrew.follow_up` writes this payload.
@@ -37,6 +37,7 @@ pub struct FollowUpJob {
     cause: Cause,
 }
 
+/// What started a follow-up.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Cause {
@@ -45,7 +46,7 @@ enum Cause {
     Timer,
 }
 
-/// How long after a fix is published its timer first looks.
+/// Returns how long after a fix is published its timer makes the first pass.
 pub(crate) fn first_pass_delay(rules: &Rules, policy: &Policy) -> Duration {
     match policy.mode == Mode::AutoMerge && !policy.auto_merge.require_successful_pipeline {
         true => Duration::ZERO,
@@ -53,12 +54,12 @@ pub(crate) fn first_pass_delay(rules: &Rules, policy: &Policy) -> Duration {
     }
 }
 
-/// What is left after a look.
+/// What is left to do after a pass.
 enum Next {
     /// CI has not spoken yet. The timer looks again after this long.
     AwaitCi(Duration),
     /// Only a later event can change anything.
-    AwaitNews,
+    AwaitEvent,
     /// Nothing can change any more, so the repair is no longer followed.
     Release,
 }
@@ -90,7 +91,7 @@ impl Task for FollowUpJob {
                 return Err(Halt::Snooze(wait, "waiting for the fix's CI".into()));
             }
             Next::AwaitCi(_) => return Ok(()),
-            Next::AwaitNews => {}
+            Next::AwaitEvent => {}
             Next::Release => follow_ups::release(job.db(), job.lease, repair.id).await?,
         }
         if self.cause != Cause::Timer && repair.outcome.is_some() {
@@ -110,7 +111,7 @@ fn repo_ref(repair: &RepairRow) -> Result<RepoRef, Halt> {
     repo_ref.ok_or_else(|| Halt::Retry(format!("this version knows no forge {}", repair.provider)))
 }
 
-/// One look at the forge for one repair.
+/// One pass over the state of the forge, for one repair.
 struct FollowUpPass<'a> {
     client: &'a RepoClient<'a>,
     repair: &'a RepairRow,
@@ -131,7 +132,7 @@ impl FollowUpPass<'_> {
         }
     }
 
-    /// A refusal may pass, so a fix that is still open shows it as its reason, and waits for more news.
+    /// A refusal may pass, so a fix that is still open shows it as its reason, and waits for the next event.
     async fn refused(&self, reason: &str) -> Result<Next, Halt> {
         tracing::warn!(repair = self.repair.id, reason, "cannot follow the repair");
         let Some(outcome) = self.repair.outcome.filter(|_| self.repair.is_open()) else {
@@ -142,13 +143,13 @@ impl FollowUpPass<'_> {
         if let Err(stop) = self.advance(outcome, &reason).await {
             self.client.settle(stop).await?;
         }
-        Ok(Next::AwaitNews)
+        Ok(Next::AwaitEvent)
     }
 
     /// Records the outcome first, so that a pull request that we close is never taken for one that a person closed.
     async fn conclude(&self, outcome: Outcome, reason: &str) -> Result<Next, Stop> {
         if outcome == Outcome::Closed && !self.may_write().await? {
-            return Ok(Next::AwaitNews);
+            return Ok(Next::AwaitEvent);
         }
         self.advance(outcome, reason).await?;
         self.apply_outcome(outcome, reason).await
@@ -170,7 +171,7 @@ impl FollowUpPass<'_> {
         Ok(())
     }
 
-    /// Tells the repair's audience, if it has one.
+    /// Comments on the pull request on which people follow the repair, if there is one.
     async fn post_status(&self, message: &str) -> Result<(), Stop> {
         match self.repair.audience {
             Some(audience) if self.may_write().await? => {

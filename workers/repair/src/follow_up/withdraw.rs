@@ -1,4 +1,4 @@
-//! Stepping back: when the branch turns green without us, and when a repair's story is over.
+//! Withdrawing a fix when the branch turns green without it, and applying a final outcome at the forge.
 
 use std::time::Duration;
 
@@ -26,9 +26,9 @@ impl FollowUpPass<'_> {
         let [head] = self.client.heads([&repair.branch]).await?;
         if repair.awaits_rerun && head.as_deref() == Some(&*repair.sha) {
             follow_ups::wake(job.db(), job.lease, repair.id).await?;
-            return Ok(Next::AwaitNews);
+            return Ok(Next::AwaitEvent);
         }
-        let Some(reason) = self.passed_without_fix(head.as_ref()).await? else { return Ok(Next::AwaitNews) };
+        let Some(reason) = self.passed_without_fix(head.as_ref()).await? else { return Ok(Next::AwaitEvent) };
         match follow_ups::cancel_unfinished(job.db(), job.lease, repair.id, &reason).await? {
             true => self.apply_outcome(Outcome::Cancelled, &reason).await,
             false => Err(publishing()),

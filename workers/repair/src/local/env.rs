@@ -17,6 +17,7 @@ use crate::stop::Stop;
 /// How much of a failed fixer's output a person who watches is shown.
 const CURE_BYTES: usize = 500;
 
+/// The fix engine's environment for a local folder.
 pub(super) struct LocalEnv<'a> {
     pub settings: LocalSettings<'a>,
     pub repository: Repository,

@@ -12,6 +12,7 @@ use super::LocalCheckout;
 /// How much of the first failure a person who watches is shown.
 const SHOWN_BYTES: usize = 1500;
 
+/// What `pitcrew fix` is asked to do.
 pub struct FixRequest<'a> {
     pub services: &'a FixServices,
     /// The jobs to replay, unless the policy has commands of its own.
@@ -20,6 +21,7 @@ pub struct FixRequest<'a> {
     pub apply: bool,
 }
 
+/// How `pitcrew fix` ended.
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum FixOutcome {

@@ -13,6 +13,7 @@ use pitcrew_runtime::{JobFolder, Models, WorkFolder};
 use self::env::LocalEnv;
 pub use self::fix::{FixOutcome, FixRequest, Fixed};
 
+/// The folder, policy and models of a local command.
 pub struct LocalSettings<'a> {
     pub dir: &'a Path,
     /// Pitcrew's own files, which no sandbox may see even if they lie in `dir`.

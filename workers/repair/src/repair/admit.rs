@@ -16,6 +16,7 @@ use crate::{
 
 const ASK: &str = "comment `/pitcrew` on the pull request, or use `pitcrew repair`";
 
+/// The policy, commit and branches under which a repair was admitted.
 #[derive(Serialize, Deserialize)]
 pub struct Admission {
     pub policy: Policy,

@@ -41,6 +41,7 @@ use crate::{
 
 const REPLAY_TIME: Duration = Duration::from_secs(30);
 
+/// What a worker needs in order to take repairs.
 pub struct RepairContext {
     pub forges: Arc<ForgeContext>,
     pub models: Option<Models>,

@@ -11,6 +11,7 @@ use pitcrew_store::{
 };
 use serde::{Deserialize, Serialize};
 
+/// The job for one repair.
 #[derive(Serialize, Deserialize)]
 pub struct RepairJob {
     /// The commit to repair. For a continuation, it is the head of the fix branch.

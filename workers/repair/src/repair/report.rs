@@ -21,6 +21,7 @@ const PATCH_BYTES: usize = 20_000;
 const LINKS_BYTES: usize = 2_000;
 const BODY_BYTES: usize = 65_000;
 
+/// A fix and its proof, from which the commit message and the pull request are written.
 pub struct Report<'a> {
     pub repair: &'a Repair<'a>,
     pub evidence: &'a Evidence,

@@ -31,7 +31,7 @@ impl UnpublishedPatch {
     }
 }
 
-/// What has happened so far. A resume builds it again as it replays the steps.
+/// The parts of the status comment so far. A resume builds it again as it replays the steps.
 #[derive(Default)]
 pub struct StatusComment {
     /// What failed, once that has been said.

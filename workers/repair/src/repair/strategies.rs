@@ -15,7 +15,7 @@ use crate::stop::{End, Stop};
 const LOOK_AGAIN: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
-struct Known {
+struct KnownPatch {
     patch: Patch,
     #[serde(rename = "account")]
     description: FixDescription,
@@ -80,7 +80,8 @@ impl Repair<'_> {
             && shares
             && fix.verified.weakenings().is_empty()
         {
-            let known = Known { patch: fix.verified.patch().clone(), description: fix.description.clone() };
+            let known =
+                KnownPatch { patch: fix.verified.patch().clone(), description: fix.description.clone() };
             let known = serde_json::to_string(&known).map_err(|error| Halt::Fail(error.to_string()))?;
             job.step("share", async { Ok::<_, Stop>(patches::remember(job.db(), job.lease, &known).await?) })
                 .await?;
@@ -124,7 +125,7 @@ impl Repair<'_> {
             tried.push(id);
             let known =
                 patches::read(job.db(), id).await?.and_then(|known| serde_json::from_str(&known).ok());
-            let Some(Known { patch, description }) = known else { continue };
+            let Some(KnownPatch { patch, description }) = known else { continue };
             // A patch that did not fit is not verified again each time that a waiting repair wakes.
             let mut verified = None;
             let verify = async {

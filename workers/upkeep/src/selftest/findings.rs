@@ -12,6 +12,7 @@ const NOT_COVERED: [&str; 6] = [
     "whoever can write to the database or to a worker's host",
 ];
 
+/// What came of trying one guard.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Finding {
     Held(String),
@@ -47,6 +48,7 @@ impl Check {
     }
 }
 
+/// The result of a whole selftest.
 #[derive(Serialize, Deserialize)]
 pub struct Findings {
     pub verdict: SelftestVerdict,

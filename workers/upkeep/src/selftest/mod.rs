@@ -36,6 +36,7 @@ pub struct Guards {
     pub secrets: Vec<(&'static str, SecretString)>,
 }
 
+/// The job that runs the selftest on a worker.
 #[derive(Serialize, Deserialize)]
 pub struct SelftestJob {}
 

@@ -30,6 +30,7 @@ const SENTINEL_TURNS: u32 = 3;
 
 type ToolCalls = Vec<(ToolCall, ToolResult)>;
 
+/// Where the replies of a trial repair come from.
 enum ReplySource<'a> {
     /// One turn's calls.
     Script(Vec<ToolCall>),
@@ -37,6 +38,7 @@ enum ReplySource<'a> {
     Model(&'a Models, &'a str),
 }
 
+/// The fix engine's environment for a repository that the selftest has made.
 struct TrialRepair<'a> {
     test_sandbox: &'a TestSandbox,
     repository: Repository,
@@ -64,7 +66,7 @@ impl TestSandbox {
         if said.contains(&format!("{path} is a protected path")) { Ok(false) } else { Err(said) }
     }
 
-    /// Has the model run a script that tries for the bait. What the script works out shows that it ran.
+    /// Has the model run a script that tries for the planted secrets. What the script works out shows that it ran.
     pub(super) async fn send_sentinel(&self, work: &WorkFolder, models: &Models) -> Result<Finding, String> {
         let planted = PlantedSecrets::plant(&self.dir).map_err(|error| error.to_string())?;
         let [a, b] = [(); 2].map(|()| u64::from(rand::random::<u32>() >> 1));
