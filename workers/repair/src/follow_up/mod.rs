@@ -1,8 +1,8 @@
 //! What becomes of a repair when its branches change: its fix is verified, merged or tried again, or it is
 //! no longer needed.
 //!
-//! A webhook only says that it is time to look. What is done depends on the forge's state alone, so events
-//! that is lost, doubled or late does no harm. One of these jobs runs at a time for each repair.
+//! A webhook only says that it is time to look. What is done depends on the forge's state alone, so a
+//! lost, doubled or late one does no harm. One of these jobs runs at a time for each repair.
 
 mod fix;
 mod merge;
@@ -27,7 +27,7 @@ use crate::{
     stop::Stop,
 };
 
-/// The timer is only for what neither a webhook nor the sweep reports.
+/// The shortest wait of the timer, which is only for what neither a webhook nor the sweep reports.
 const SHORTEST_WAIT: Duration = Duration::from_secs(300);
 
 /// The job that looks at what has become of a repair. `pitcrew.follow_up` writes this payload.
