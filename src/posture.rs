@@ -39,7 +39,7 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 pub struct Posture(pub BTreeMap<String, String>);
 
 impl Posture {
-    /// Call it once all settings have been read.
+    /// Reads the posture from the settings. Call it once all settings have been read.
     pub fn of(env: &Env) -> Self {
         let mut parts = PARTS.map(|_| Sha256::new());
         for name in env.asked() {

@@ -39,7 +39,7 @@ pub struct Visit {
     pub theme: &'static str,
     /// The caller, or `None` on the pages that need no token.
     pub holder: Option<Caller>,
-    /// Approvals that wait.
+    /// The number of approvals that wait.
     pub waiting: i64,
     /// Job kinds that no worker starts.
     pub paused: Vec<String>,

@@ -91,7 +91,7 @@ impl Server {
     }
 }
 
-/// Postgres stores none.
+/// Replaces each NUL, which Postgres cannot store.
 fn replace_nul(value: &mut Value) {
     let replaced = |text: &str| text.replace('\0', "\u{fffd}");
     match value {

@@ -50,7 +50,7 @@ const CONTEXT_FULL: [&str; 7] = [
     "exceed_context_size",
     "maximum context length",
 ];
-/// llama.cpp's and Ollama's.
+/// The words with which llama.cpp and Ollama say that they could not parse the model's output.
 const GARBLED: [&str; 2] = ["failed to parse input at pos", "error parsing tool call"];
 const REASONING_REFUSED: [&str; 5] = [
     "`thinking` block",

@@ -179,7 +179,7 @@ impl Provision {
     pub async fn add_missing_python(
         &mut self,
         services: &FixServices,
-        room: &Room,
+        room: &SandboxInstance,
         output: &str,
     ) -> Result<bool, FixError> {
         let Some(version) = MISSING_PYTHON.captures(output).map(|found| format!("3.{}", &found[1])) else {

@@ -2,7 +2,7 @@
 
 /// Whose the credentials are, and what they may do.
 pub struct CredentialCheck {
-    /// Whose they are.
+    /// The account or App that the credentials belong to.
     pub identity: String,
     /// What a repair needs and they lack, each with its cure.
     pub lacks: Vec<String>,

@@ -33,13 +33,13 @@ pub struct Request {
     pub pull_request: u64,
     /// GitHub's login, or GitLab's user id.
     pub author: String,
-    /// Perhaps empty.
+    /// What the comment asks for. It may be empty.
     pub instruction: String,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {
-    /// Always with its pipeline.
+    /// A pipeline failed. The failure always has its pipeline.
     Failed(Failure),
     Requested(Request),
     /// A pipeline ended without failing, or a pull request was closed or merged. That starts nothing, but may

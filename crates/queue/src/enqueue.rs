@@ -23,10 +23,10 @@ pub enum Priority {
 #[derive(Clone, Debug)]
 pub struct NewJob {
     pub kind: &'static str,
-    /// JSON.
+    /// The job's payload, as JSON.
     pub payload: String,
     pub priority: Priority,
-    /// Now, if unset.
+    /// The earliest time at which the job may run. `None` is now.
     pub run_at: Option<DateTime<Utc>>,
     /// Failures in a row after which the job is dead.
     pub max_failures: i16,

@@ -19,7 +19,7 @@ pub struct Event {
 /// A step that has done its work and is about to be stored.
 pub struct Step<'a> {
     pub name: &'a str,
-    /// JSON.
+    /// The step's result, as JSON.
     pub result: &'a str,
     pub took_ms: i64,
 }

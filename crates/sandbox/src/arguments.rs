@@ -25,7 +25,7 @@ pub(crate) struct Layout {
     /// host's device nodes and every root-only file in the shown folders.
     pub leave_root: Option<(PathBuf, PathBuf)>,
     pub shown: HostPaths,
-    /// Target, then link.
+    /// The links to make, each as its target and then its path.
     pub symlinks: Vec<(PathBuf, PathBuf)>,
     pub environment: Vec<(&'static str, OsString)>,
 }

@@ -128,7 +128,7 @@ impl SandboxInstance {
         self.0.dir.0.join("home")
     }
 
-    /// Call after the host has written to the tree, so that commands may change what it wrote.
+    /// Lets commands change what the host has written to the tree. Call it after each such write.
     pub async fn hand_over(&self) -> Result<(), SandboxError> {
         if let Some(owner) = owner() {
             let tree = self.tree();

@@ -32,7 +32,7 @@ impl LimitMonitor {
         Self { limits, inits: Mutex::default(), meter, breach: watch::Sender::new(None) }
     }
 
-    /// Call before a sandbox starts.
+    /// Prepares the monitor for a command. Call it before the sandbox starts.
     pub async fn begin(&self) {
         self.meter.lock().await.begin();
     }

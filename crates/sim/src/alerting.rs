@@ -50,7 +50,8 @@ pub struct Alertmanager {
 }
 
 impl Alertmanager {
-    /// It groups by alert name, and sends each group to all of these addresses, several times a second.
+    /// Starts an Alertmanager. It groups by alert name, and sends each group to all of these addresses,
+    /// several times a second.
     pub async fn start(webhooks: &[String]) -> Result<Self> {
         let hook = |url| json!({"url": url, "http_config": {"authorization": {"credentials": TOKEN}}});
         let config = json!({

@@ -68,12 +68,12 @@ impl Inbox {
         settings.map(|(name, value)| (name.into(), value)).into()
     }
 
-    /// `path` is `/return` or `/slack`.
+    /// Refuses the next request to `path`, which is `/return` or `/slack`.
     pub fn refuse_next(&self, path: &'static str, status: u16) {
         self.state.send_modify(|state| state.faults.push_back((path, status)));
     }
 
-    /// Those that the return URL took, repeats included.
+    /// Returns the reports that the return URL took, repeats included.
     pub fn reports(&self) -> Vec<Value> {
         self.state.borrow().reports.clone()
     }

@@ -23,7 +23,7 @@ use crate::{
 
 /// The bearer token that it wants over HTTP.
 pub const TOKEN: &str = "the-ticket-desks-token";
-/// No model provider takes this name. The tool returns `text`, `times` times over.
+/// A tool's name that no model provider takes. The tool returns `text`, `times` times over.
 pub const ODD_TOOL: &str = "text.repeat/as-many-times-as-the-caller-of-this-tool-asks-for";
 
 pub struct FakeMcp {
@@ -40,7 +40,8 @@ struct TicketServer {
 }
 
 impl FakeMcp {
-    /// Its tools are `list_tickets`, `open_ticket {text}` and [`ODD_TOOL`].
+    /// Starts a server with these tickets. Its tools are `list_tickets`, `open_ticket {text}` and
+    /// [`ODD_TOOL`].
     pub async fn start(tickets: &[&str]) -> Result<Self> {
         let (server, web, listener) =
             (TicketServer::default(), Port::bind()?, TcpListener::bind("127.0.0.1:0").await?);
@@ -79,7 +80,7 @@ impl FakeMcp {
         json!({"command": "bash", "args": ["-c", bridge]})
     }
 
-    /// The same over HTTP.
+    /// Returns the entry of a `.mcp.json` that reaches the server over HTTP.
     pub fn http(&self, token: &str) -> Value {
         json!({"type": "http", "url": self.url, "headers": {"Authorization": format!("Bearer {token}")}})
     }

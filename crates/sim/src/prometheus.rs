@@ -19,8 +19,8 @@ pub struct Prometheus {
 }
 
 impl Prometheus {
-    /// Each series, such as `errors{job="shop"}`, gets one value a minute, and the last of them just now.
-    /// Those of one metric stand together.
+    /// Starts a Prometheus. Each series, such as `errors{job="shop"}`, gets one value a minute, and the last
+    /// of them just now. Those of one metric stand together.
     pub async fn start(series: &[(&str, &[f64])]) -> Result<Self> {
         let (dir, now, mut history) = (tempfile::tempdir()?, chrono::Utc::now().timestamp(), String::new());
         for (name, values) in series {

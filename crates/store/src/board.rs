@@ -44,7 +44,7 @@ pub struct Card {
     pub updated_at: Option<DateTime<Utc>>,
     /// The cost of the card's model turns, or `None` if that of any is unknown.
     pub cost_usd: Option<f64>,
-    /// A run's.
+    /// The id of the work that a run belongs to.
     pub work_id: Option<String>,
     pub awaits_ruling: bool,
 }

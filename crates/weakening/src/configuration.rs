@@ -12,7 +12,7 @@ use super::{
     settings::{Setting, flatten},
 };
 
-/// Each pattern but the first two is matched against `key=value`.
+/// The patterns that judge a configuration. Each pattern but the first two is matched against `key=value`.
 struct Rules {
     /// Files that hold nothing but such settings.
     dedicated: Regex,
@@ -20,11 +20,11 @@ struct Rules {
     ignore_list: Regex,
     /// The parts of a manifest that hold such settings.
     section: Regex,
-    /// Weakens by appearing.
+    /// Matches a setting that weakens the checks by appearing.
     lenient: Regex,
     /// Looks lenient, and is not.
     harmless: Regex,
-    /// Weakens by going.
+    /// Matches a setting that weakens the checks by going.
     strict: Regex,
     /// Says what is checked: weakens by losing an entry, or by appearing in place of the default.
     selection: Regex,

@@ -28,9 +28,9 @@ pub struct Declaration<'a> {
     pub skips: Vec<Skip>,
     /// The bracket that opens its body.
     pub open: usize,
-    /// It holds test code even in a file that does not.
+    /// Whether the declaration holds test code even in a file that does not.
     pub is_for_tests: bool,
-    /// It asks the runner to leave out all other tests.
+    /// Whether the declaration asks the runner to leave out all other tests.
     pub is_focused: bool,
 }
 
@@ -40,7 +40,8 @@ impl<'a> Declaration<'a> {
     }
 }
 
-/// `attributes` are the Rust attributes or Python decorators that stand before token `at`.
+/// Reads the declaration at a token. `attributes` are the Rust attributes or Python decorators that stand
+/// before token `at`.
 pub fn declared<'a>(code: &Code<'a>, at: usize, attributes: &[Range<usize>]) -> Option<Declaration<'a>> {
     match code.language {
         Language::Rust => rust(code, at, attributes),

@@ -3,7 +3,7 @@
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     Rust,
-    /// TypeScript too.
+    /// JavaScript or TypeScript.
     JavaScript,
     Python,
     Go,

@@ -14,7 +14,7 @@ pub const SIGHT: usize = 200;
 pub const STRING: &str = "\"";
 
 pub struct Token<'a> {
-    /// For a string, what is between the quotes.
+    /// The token's text, which for a string is what is between the quotes.
     pub text: &'a str,
     pub is_string: bool,
     pub starts_line: bool,
@@ -184,7 +184,7 @@ impl<'a> Code<'a> {
         range.take(SIGHT).filter_map(|index| Some(self.tokens.get(index)?.text))
     }
 
-    /// The same for code that differs only in what a formatter changes.
+    /// Returns a hash that is the same for code that differs only in what a formatter changes.
     pub fn fingerprint(&self, range: Range<usize>) -> u64 {
         let texts = self.texts(range).filter(|text| !matches!(*text, "," | ";" | "(" | ")"));
         texts.fold(0, |sum, text| fingerprint((sum, &text.as_bytes()[..text.len().min(SIGHT)])))

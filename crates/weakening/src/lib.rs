@@ -55,8 +55,8 @@ impl Edit<'_> {
     }
 }
 
-/// `commands` are the policy's setup and verification commands. `read` gives a file of the unpatched
-/// commit, and needs to know only those that [`wanted`] lists.
+/// Finds the ways in which a patch weakens the checks. `commands` are the policy's setup and verification
+/// commands. `read` gives a file of the unpatched commit, and needs to know only those that [`wanted`] lists.
 pub fn find(
     changes: &[Change],
     commands: &[String],

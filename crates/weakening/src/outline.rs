@@ -30,7 +30,7 @@ pub struct Item<'a> {
     pub place: u64,
     pub is_for_tests: bool,
     pub is_focused: bool,
-    /// Its own, and those of what it stands in.
+    /// The item's own skips, and those of what it stands in.
     pub skips: Vec<Skip>,
     /// Fingerprints of the first names and values in it, by which it is known under a new name.
     pub words: BTreeSet<u64>,

@@ -11,7 +11,7 @@ use super::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Skip {
     Always,
-    /// With a fingerprint of the condition, so that a changed one counts as new.
+    /// A skip under a condition, with a fingerprint of it so that a changed one counts as new.
     When(u64),
 }
 
@@ -59,7 +59,7 @@ pub fn by_marker(code: &Code, marker: Range<usize>) -> Vec<Skip> {
     marker.clone().take(2000).filter(|&at| is_marker(at)).filter_map(skip).take(8).collect()
 }
 
-/// Go's build constraints.
+/// Finds the skips that Go's build constraints make.
 pub fn by_build_tag(code: &Code) -> Vec<Skip> {
     let tags = |prefix| code.comments.iter().find_map(|comment| comment.strip_prefix(prefix));
     let tags = tags("//go:build ").or_else(|| tags("// +build ")).filter(|_| code.language == Go);

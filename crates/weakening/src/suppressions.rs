@@ -16,9 +16,9 @@ use super::{
 /// One rule that is silenced. A directive that lists several gives one for each.
 pub struct Suppression<'a> {
     path: &'a str,
-    /// The same for spellings of one directive with the same reach.
+    /// The kind of directive, which is the same for its spellings with the same reach.
     kind: String,
-    /// Empty for all rules.
+    /// The rule that is suppressed. It is empty for all rules.
     rule: String,
     what: String,
 }

@@ -20,7 +20,7 @@ pub struct Digest {
     finish_reasons: Vec<String>,
     /// The tokens that were used, or `None` if no turn reported any.
     tokens: Option<Tokens>,
-    /// The newest.
+    /// The newest failures.
     failures: Vec<Failure>,
     /// The model's last words.
     last_message: Option<String>,

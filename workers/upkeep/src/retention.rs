@@ -6,7 +6,7 @@ use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_store::retention;
 use serde::{Deserialize, Serialize};
 
-/// What to keep. `None` is no limit.
+/// How much history to keep. `None` is no limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
     /// The days for which finished jobs are kept. The next two fields are in days too.

@@ -10,7 +10,7 @@ const MAX_SHORTFALLS: usize = 20;
 pub struct Extras {
     /// The whole history, with the tags in it.
     pub history: bool,
-    /// Every tag.
+    /// Whether every tag is fetched.
     pub tags: bool,
     pub submodules: bool,
     pub lfs: bool,

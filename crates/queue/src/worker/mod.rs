@@ -30,7 +30,7 @@ const FAREWELL: Duration = Duration::from_secs(5);
 pub struct WorkerOptions {
     pub name: String,
     pub version: String,
-    /// Jobs at once.
+    /// The most jobs that run at once.
     pub slots: u16,
     /// The longest that a job stays with a worker that has gone silent.
     pub lease: Duration,

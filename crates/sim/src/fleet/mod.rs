@@ -26,7 +26,7 @@ use crate::forge::{FakeForge, Kind};
 
 /// Every fleet's `PITCREW_TOKEN`.
 pub const TOKEN: &str = "the-fleets-own-token";
-/// Only a fault makes anything take this long.
+/// The longest wait for anything. Only a fault makes anything take this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Looks until `look` finds something, for state that sends no signal of its own.
@@ -86,7 +86,7 @@ impl Fleet {
         self.dir.path()
     }
 
-    /// For processes started from now on. An empty value unsets.
+    /// Sets a variable for the processes that are started from now on. An empty value unsets it.
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.env.insert(name.into(), value.into());
     }
@@ -100,7 +100,8 @@ impl Fleet {
         self.env.extend(settings);
     }
 
-    /// `pitcrew` with these arguments and no environment but the fleet's. It dies with the calling thread.
+    /// Makes the command `pitcrew` with these arguments and no environment but the fleet's. It dies with the
+    /// calling thread.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("/usr/bin/setpriv");
         command.args(["--pdeathsig", "KILL"]).arg(&self.binary).args(arguments);
@@ -108,7 +109,7 @@ impl Fleet {
         command
     }
 
-    /// `pitcrew serve`, once it is ready.
+    /// Starts `pitcrew serve`, and returns once it is ready.
     pub async fn serve(&self, slots: u16) -> Result<Replica> {
         let replica = Replica::spawn(self.command(&["serve", "--workers", &slots.to_string()]))?;
         replica.wait_for_log("listening").await?;
@@ -118,7 +119,7 @@ impl Fleet {
         Ok(replica)
     }
 
-    /// `pitcrew worker`, once it is ready.
+    /// Starts `pitcrew worker`, and returns once it is ready.
     pub async fn worker(&self, slots: u16) -> Result<Replica> {
         let replica = Replica::spawn(self.command(&["worker", "--workers", &slots.to_string()]))?;
         replica.wait_for_log("worker ready").await?;

@@ -115,7 +115,7 @@ pub fn database_name(url: &str) -> Result<String> {
     Ok(url::Url::parse(url)?.path().trim_start_matches('/').to_owned())
 }
 
-/// In a process group of its own, so that Ctrl-C cannot cut a start or the clean-up short.
+/// Makes a command in a process group of its own, so that Ctrl-C cannot cut a start or the clean-up short.
 fn in_folder(program: impl AsRef<std::ffi::OsStr>, dir: &Path) -> Command {
     let mut command = Command::new(program);
     command

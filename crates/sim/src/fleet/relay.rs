@@ -18,7 +18,7 @@ struct Route {
 
 pub struct Relay {
     port: u16,
-    /// Any change ends the connections that are open.
+    /// How the relay treats connections. Any change ends the connections that are open.
     route: watch::Sender<Route>,
     task: AbortHandle,
 }
@@ -42,7 +42,7 @@ impl Relay {
         self.port
     }
 
-    /// The same database as `direct`, through this relay.
+    /// Returns the URL of the same database as `direct`, through this relay.
     pub fn url_for(&self, direct: &str) -> Result<String> {
         Ok(format!(
             "postgres://pitcrew@127.0.0.1:{}/{}?sslmode=disable",
@@ -56,7 +56,8 @@ impl Relay {
         self.route.send_modify(|_| {});
     }
 
-    /// While silent, nothing is carried and nobody is told. The connections of that time stay silent for good.
+    /// Makes the relay silent, or ends that. While silent, nothing is carried and nobody is told. The
+    /// connections of that time stay silent for good.
     pub fn set_silent(&self, silent: bool) {
         self.route.send_modify(|route| route.silent = silent);
     }

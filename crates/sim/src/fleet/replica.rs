@@ -14,7 +14,7 @@ use tokio::{sync::watch, time::timeout};
 use super::{PATIENCE, TOKEN, until};
 use crate::forge::{Delivery, Kind};
 
-/// Killed when dropped.
+/// A running `pitcrew`, which is killed when this is dropped.
 pub struct Replica {
     child: Child,
     log: watch::Receiver<Vec<String>>,
@@ -101,7 +101,7 @@ impl Replica {
         until("pitcrew to exit", async || self.child.try_wait().ok()?).await
     }
 
-    /// Resident memory.
+    /// Returns the process's resident memory.
     pub fn memory_bytes(&self) -> Result<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
         let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;

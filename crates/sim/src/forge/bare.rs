@@ -20,7 +20,8 @@ use super::state::DEFAULT_BRANCH;
 
 /// Keeps a burst of requests within the default limit on open files.
 static PROCESSES: Semaphore = Semaphore::const_new(48);
-/// With an absolute path, std spawns without copying the page tables of a large test process.
+/// The path of git. With an absolute path, std spawns without copying the page tables of a large test
+/// process.
 static GIT: LazyLock<PathBuf> = LazyLock::new(|| {
     let path = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&path).map(|dir| dir.join("git")).find(|git| git.is_file()).unwrap_or("git".into())

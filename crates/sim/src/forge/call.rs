@@ -37,7 +37,7 @@ pub struct Page<T> {
 }
 
 impl Call {
-    /// None if it is outside the site's sub-path.
+    /// Reads a request, or returns `None` if it is outside the site's sub-path.
     pub fn new(hub: &Hub, head: Parts, body: Bytes) -> Option<Self> {
         let below = |whole: &'_ str, root: &str| {
             whole.strip_prefix(root).filter(|rest| rest.starts_with('/')).map(str::to_owned)
@@ -88,7 +88,7 @@ impl Call {
         sent.eq_ignore_ascii_case(scheme).then_some(credential.trim())
     }
 
-    /// Of a name that is given twice, the last value counts.
+    /// Returns a query parameter. Of a name that is given twice, the last value counts.
     pub fn query(&self, name: &str) -> Option<&str> {
         self.query.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }

@@ -67,7 +67,7 @@ impl Records {
         &mut self.comments[index]
     }
 
-    /// Oldest first.
+    /// Lists the comments on a target, oldest first.
     pub fn comments_on(&self, target: &CommentTarget) -> Vec<&CommentRecord> {
         self.comments.iter().filter(|record| record.comment.target == *target).collect()
     }

@@ -59,7 +59,7 @@ impl Delivery {
         Self { id, event: event.to_owned(), body, headers, kind: hub.kind }
     }
 
-    /// As a GitLab that cannot sign sends it. GitHub's is unchanged.
+    /// Returns the delivery as a GitLab that cannot sign sends it. GitHub's is unchanged.
     pub fn with_secret_token(&self) -> Self {
         let mut delivery = self.clone();
         if self.kind == Kind::GitLab {
@@ -69,7 +69,7 @@ impl Delivery {
         delivery
     }
 
-    /// Its signature or secret token is well formed, and wrong.
+    /// Returns the delivery with a signature or secret token that is well formed, and wrong.
     pub fn with_bad_signature(&self) -> Self {
         let mut delivery = self.clone();
         for (name, value) in &mut delivery.headers {

@@ -19,7 +19,7 @@ use super::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
     pub method: String,
-    /// With the query, as sent, below the API's root.
+    /// The path below the API's root, with the query as it was sent.
     pub path: String,
     pub status: u16,
 }

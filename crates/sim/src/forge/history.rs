@@ -24,7 +24,8 @@ pub struct Change {
     pub new_path: String,
     pub old_mode: String,
     pub new_mode: String,
-    /// From the first `@@`. Empty for a binary file or a plain rename; none if it is too large to show.
+    /// The diff from its first `@@`. It is empty for a binary file or a plain rename, and `None` if it is too
+    /// large to show.
     pub hunks: Option<String>,
 }
 
@@ -33,7 +34,7 @@ impl Bare {
         self.commits(&format!("{sha}^!")).await?.pop().context("there is no such commit")
     }
 
-    /// Oldest first.
+    /// Lists the commits of a range, oldest first.
     pub async fn commits(&self, range: &str) -> Result<Vec<Commit>> {
         let log =
             self.git(&["log", "-z", "--reverse", "--format=%H%n%T%n%P%n%an%n%ae%n%cI%n%B", range]).await?;

@@ -8,13 +8,13 @@ use super::{Kind, github, gitlab, runs::Progress, state::now};
 pub struct JobSpec {
     pub name: String,
     pub conclusion: String,
-    /// Without timestamps or GitLab's sections, which are added when it is served.
+    /// The job's log, without timestamps or GitLab's sections, which are added when it is served.
     pub log: String,
     /// GitHub lists them between "Set up job" and "Complete job". With none, it lists one that ends as the job does.
     pub steps: Vec<StepSpec>,
     /// The code that ends GitLab's log, if the job failed.
     pub exit_code: i32,
-    /// Only GitLab shows this and the reason.
+    /// Whether the job may fail. Only GitLab shows this and the reason.
     pub allow_failure: bool,
     pub failure_reason: Option<String>,
     /// Path, line and message. Only GitHub shows them.

@@ -8,7 +8,7 @@ use super::{people::User, pulls::PullRecord, state::RepoState};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Merge {
     pub pull_request: u64,
-    /// What was merged.
+    /// The commit that was merged.
     pub head_sha: String,
     /// What the request said that the head must be.
     pub named_sha: Option<String>,

@@ -92,8 +92,8 @@ impl FakeForge {
         Self::start_at(kind, 0, None).await
     }
 
-    /// The same port and webhook secret give the same address and personal token, for a Pitcrew that outlives
-    /// the fake. Port 0 is any.
+    /// Starts a forge on a given port. The same port and webhook secret give the same address and personal
+    /// token, for a Pitcrew that outlives the fake. Port 0 is any.
     pub async fn start_at(kind: Kind, port: u16, webhook_secret: Option<&str>) -> Result<Self> {
         let root = tempfile::Builder::new().prefix("pitcrew-forge-").tempdir()?;
         smart_http::install_hook(root.path()).await?;
@@ -183,12 +183,12 @@ impl FakeForge {
         self.delivery_at(event, body, Utc::now().timestamp())
     }
 
-    /// As if signed at that time, which only GitLab's signature tells.
+    /// Makes a delivery as if it were signed at that time, which only GitLab's signature tells.
     pub fn delivery_at(&self, event: &str, body: impl Into<Vec<u8>>, unix_seconds: i64) -> Delivery {
         Delivery::signed(&self.hub, event, body.into(), unix_seconds)
     }
 
-    /// Where GitHub sends redeliveries. Until this is set they go nowhere, and fail.
+    /// Sets where GitHub sends redeliveries. Until this is set they go nowhere, and fail.
     pub fn set_hook_url(&self, url: impl Into<String>) {
         self.hub.app.lock().hook_url = Some(url.into());
     }

@@ -13,7 +13,7 @@ pub struct PullRequest {
     /// The branch's bare name, like `base`.
     pub head: String,
     pub base: String,
-    /// `open`, `closed` or `merged`.
+    /// The state: `open`, `closed` or `merged`.
     pub state: String,
     pub html_url: String,
 }
@@ -72,7 +72,7 @@ impl PullRecord {
         }
     }
 
-    /// False if it is merged, or its branch is gone.
+    /// Reopens the pull request, and returns false if it is merged or its branch is gone.
     pub fn reopen(&mut self, repo: &RepoState) -> bool {
         let possible = self.merge_commit.is_none() && repo.bare.head(&self.pull.head).is_some();
         if possible {

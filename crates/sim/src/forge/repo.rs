@@ -45,13 +45,13 @@ impl Repo {
         Ok(sha)
     }
 
-    /// Also closes the pull requests from the branch, and on GitHub those into it.
+    /// Deletes a branch and closes the pull requests from it, and on GitHub those into it.
     pub async fn delete_branch(&self, branch: &str) -> Result<()> {
         let head = self.state.bare.head(branch).with_context(|| format!("there is no branch {branch}"))?;
         self.state.move_branch(branch, &head, ABSENT).await
     }
 
-    /// Sorted by name.
+    /// Lists the branches, sorted by name.
     pub async fn branches(&self) -> Result<Vec<String>> {
         let names = self.git(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await?;
         Ok(String::from_utf8(names)?.lines().map(str::to_owned).collect())
@@ -90,7 +90,7 @@ impl Repo {
         self.state.records.lock().rules.merge_checks = looks;
     }
 
-    /// No webhook goes out until the test sends one.
+    /// Adds a run of CI. No webhook goes out until the test sends one.
     pub fn add_run(&self, spec: RunSpec) -> Run {
         let index = self.state.records.lock().add_run(&self.forge.hub, &self.state, Origin::Native, spec);
         Run { repo: self.clone(), index }
@@ -117,7 +117,7 @@ impl Repo {
         records.set_status(&self.forge.hub, &self.state, &branch, sha, status);
     }
 
-    /// As [`Person::Writer`].
+    /// Opens a pull request as [`Person::Writer`].
     pub async fn open_pull_request(&self, head: &str, base: &str) -> Result<u64> {
         let tip =
             |branch| self.state.bare.head(branch).with_context(|| format!("there is no branch {branch}"));
@@ -168,12 +168,12 @@ impl Repo {
         self.state.records.lock().delete_comment(id);
     }
 
-    /// In every state, oldest first.
+    /// Lists the pull requests in every state, oldest first.
     pub fn pull_requests(&self) -> Vec<PullRequest> {
         self.state.records.lock().pulls.iter().filter(|it| !it.implied).map(|it| it.pull.clone()).collect()
     }
 
-    /// Those that were not deleted, oldest first, without GitLab's system notes.
+    /// Lists the comments that were not deleted, oldest first, without GitLab's system notes.
     pub fn comments(&self) -> Vec<Comment> {
         self.state
             .records
@@ -190,7 +190,7 @@ impl Repo {
         self.state.records.lock().pushes.clone()
     }
 
-    /// Those made through the API, oldest first.
+    /// Lists the merges that were made through the API, oldest first.
     pub fn merges(&self) -> Vec<Merge> {
         self.state.records.lock().merges.clone()
     }

@@ -8,7 +8,7 @@ use super::{
     state::Records,
 };
 
-/// On GitLab a pipeline of this workflow has no name, as most have none.
+/// The name of the default workflow. On GitLab a pipeline of this workflow has no name, as most have none.
 pub const USUAL_WORKFLOW: &str = "CI";
 
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ pub struct RunSpec {
     pub branch: String,
     pub sha: String,
     pub conclusion: String,
-    /// Also makes `pull_request` a fork's.
+    /// Whether the run is a fork's, which also makes `pull_request` a fork's.
     pub from_fork: bool,
     pub pull_request: Option<u64>,
     /// On GitLab, the pipeline whose child this is. The parent's status is left alone.
@@ -78,7 +78,7 @@ impl Run {
         self.read(|_, run| run.id)
     }
 
-    /// From 1, although GitLab's API does not show it.
+    /// Returns the attempt's number from 1, although GitLab's API does not show it.
     pub fn attempt(&self) -> u32 {
         self.read(|_, run| run.attempt)
     }
@@ -112,7 +112,7 @@ impl Run {
         self.change(|run| run.logs_expired = true);
     }
 
-    /// As a person: queues the failed jobs again, or all of them if none failed.
+    /// Reruns as a person would: it queues the failed jobs again, or all of them if none failed.
     pub fn rerun(&self) {
         self.change(|run| {
             let all = !run.latest_jobs().any(|job| job.progress.is_red());

@@ -30,7 +30,7 @@ pub enum Progress {
 
 pub struct RunRecord {
     pub id: u64,
-    /// Of its check suite on GitHub; of the job in its parent that started it on GitLab.
+    /// The id of the run's check suite on GitHub, or on GitLab of the job in its parent that started it.
     pub second_id: u64,
     pub number: usize,
     pub origin: Origin,
@@ -45,12 +45,12 @@ pub struct RunRecord {
     pub parent: Option<u64>,
     pub attempt: u32,
     pub progress: Progress,
-    /// Of every attempt.
+    /// The jobs of every attempt.
     pub jobs: Vec<JobRecord>,
     pub logs_expired: bool,
     pub created_at: Time,
     pub updated_at: Time,
-    /// Of the last attempt that ended.
+    /// The end of the last attempt that ended.
     pub finished_at: Option<Time>,
 }
 
@@ -121,7 +121,7 @@ impl RunRecord {
 }
 
 impl Records {
-    /// Only a run of the forge's own CI has jobs and logs to ask for.
+    /// Finds a job and its run. Only a run of the forge's own CI has jobs and logs to ask for.
     pub fn job(&self, id: u64) -> Option<(&RunRecord, &JobRecord)> {
         let mut runs = self.runs.iter().filter(|run| run.origin == Origin::Native);
         runs.find_map(|run| Some((run, run.jobs.iter().find(|job| job.id == id)?)))

@@ -3,7 +3,7 @@
 use super::{FakeForge, Kind, delivery::SECRET_TOKEN, github::app_key};
 
 impl FakeForge {
-    /// With GitLab's sub-path.
+    /// Returns the server's address, with GitLab's sub-path.
     pub fn server_url(&self) -> String {
         self.hub.server_url.clone()
     }
@@ -12,7 +12,7 @@ impl FakeForge {
         self.hub.api_url()
     }
 
-    /// On GitLab, the signing token.
+    /// Returns the webhook secret, which on GitLab is the signing token.
     pub fn webhook_secret(&self) -> String {
         self.hub.webhook_secret()
     }
@@ -56,7 +56,8 @@ impl FakeForge {
         })
     }
 
-    /// Those of [`Self::env`] and [`Self::token_env`], and the installation tokens issued so far.
+    /// Returns the secrets of [`Self::env`] and [`Self::token_env`], and the installation tokens issued so
+    /// far.
     pub fn secrets(&self) -> Vec<String> {
         let third = match self.kind() {
             Kind::GitHub => self.app_private_key(),

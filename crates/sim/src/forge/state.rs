@@ -57,9 +57,9 @@ pub struct Hub {
 pub struct RepoState {
     pub kind: Kind,
     pub id: u64,
-    /// Also the id of the App's installation there.
+    /// The owner's id, which is also that of the App's installation there.
     pub owner_id: u64,
-    /// With its subgroups.
+    /// The owner's name, with its subgroups.
     pub owner: String,
     pub name: String,
     pub html_url: String,
@@ -177,7 +177,7 @@ impl Hub {
         self.repos.lock().values().find(|repo| repo.id == id).cloned()
     }
 
-    /// Newest first.
+    /// Lists the repositories, newest first.
     pub fn repos(&self) -> Vec<Arc<RepoState>> {
         let mut repos: Vec<_> = self.repos.lock().values().cloned().collect();
         repos.sort_by_key(|repo| std::cmp::Reverse(repo.id));
@@ -194,7 +194,7 @@ impl RepoState {
         format!("{}/{}", self.owner, self.name)
     }
 
-    /// Of the fork that every outside contribution comes from.
+    /// Returns the id of the fork that every outside contribution comes from.
     pub fn fork_id(&self) -> u64 {
         self.id * 2
     }
@@ -220,7 +220,8 @@ pub fn random_hex<const BYTES: usize>() -> String {
     hex::encode(rand::random::<[u8; BYTES]>())
 }
 
-/// No finer than any API shows it, so that a time read from one compares equal when it is sent back.
+/// Returns the time, no finer than any API shows it, so that a time read from one compares equal when it is
+/// sent back.
 pub fn now() -> Time {
     Utc::now().trunc_subsecs(3)
 }

@@ -54,7 +54,7 @@ impl Refusal {
         Self { status, message: message.into(), code: None }
     }
 
-    /// Only OpenAI's errors have one.
+    /// Adds an error code, which only OpenAI's errors have.
     pub fn with_code(self, code: &'static str) -> Self {
         Self { code: Some(code), ..self }
     }
@@ -82,7 +82,7 @@ pub fn content_type(streamed: bool) -> [(&'static str, &'static str); 1] {
 }
 
 impl ModelFault {
-    /// `reply` renders a sound answer, for the faults that break one off.
+    /// Answers with the fault. `reply` renders a sound answer, for the faults that break one off.
     pub(super) fn respond(self, wire: Wire, streamed: bool, reply: impl FnOnce() -> Vec<String>) -> Response {
         let overloaded = Refusal::new(if wire == Wire::Anthropic { 529 } else { 503 }, "Overloaded");
         match self {

@@ -61,7 +61,7 @@ impl FakeModel {
         Self::start_at(0, format!("sk-sim-{}", hex::encode(rand::random::<[u8; 20]>())), script).await
     }
 
-    /// Where an earlier one was, for a Pitcrew that outlives it. Port 0 is any.
+    /// Starts a model where an earlier one was, for a Pitcrew that outlives it. Port 0 is any.
     pub async fn start_at(
         port: u16,
         api_key: String,
@@ -82,7 +82,7 @@ impl FakeModel {
         Self::start(move |conversation| turns[conversation.turn.min(turns.len() - 1)].clone()).await
     }
 
-    /// Ends in `/v1`.
+    /// Returns the API's address, which ends in `/v1`.
     pub fn base_url(&self) -> String {
         self.base_url.clone()
     }
@@ -119,7 +119,8 @@ impl FakeModel {
         settings.into_iter().map(|(ending, value)| (format!("{prefix}{ending}"), value)).collect()
     }
 
-    /// From now on a token is four bytes of a request: usage says so, and more than `tokens` overflow.
+    /// Sets the context window. From now on a token is four bytes of a request: usage says so, and more than
+    /// `tokens` overflow.
     pub fn set_context_limit(&self, tokens: u64) {
         self.endpoint.state.lock().context_limit = Some(tokens);
     }
@@ -144,7 +145,7 @@ impl FakeModel {
         self.endpoint.state.lock().gates.add(turn)
     }
 
-    /// In order of arrival, the refused ones too.
+    /// Returns the requests in order of arrival, the refused ones too.
     pub fn requests(&self) -> Vec<ModelRequest> {
         self.endpoint.state.lock().requests.clone()
     }

@@ -11,7 +11,7 @@ use super::{
     turn::deltas,
 };
 
-/// In the id of an item that came after reasoning, so that its loss is noticed without any state.
+/// The mark in the id of an item that came after reasoning, so that its loss is noticed without any state.
 pub const AFTER_REASONING: &str = "_reasoned_";
 
 pub fn response(turn: &Turn, request: &Value) -> Value {

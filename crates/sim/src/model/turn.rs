@@ -85,7 +85,7 @@ impl Turn {
     }
 }
 
-/// `text` in about three deltas, cut without regard for what it says.
+/// Splits `text` into about three deltas, without regard for what it says.
 pub(super) fn deltas(mut text: &str) -> impl Iterator<Item = &str> {
     let size = text.len().div_ceil(3);
     std::iter::from_fn(move || {

@@ -57,7 +57,7 @@ pub enum State {
 pub struct Verdict {
     pub state: State,
     pub intact: bool,
-    /// Sealed entries.
+    /// The number of sealed entries that were checked.
     pub checked: u64,
     /// Entries that wait for the sealer.
     pub unchained: i64,

@@ -88,7 +88,7 @@ pub struct Turn {
     pub cost_usd: Option<f64>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
-    /// Finished model turns.
+    /// The number of finished model turns.
     pub replies: i64,
 }
 

@@ -82,7 +82,7 @@ impl Event {
         self.is_recovery.iter().chain(&self.field("is_recovery").map(Scalar)).any(Scalar::is_true)
     }
 
-    /// What it lacks.
+    /// Says what the event lacks, if anything.
     pub fn fault(&self) -> Option<&'static str> {
         let is_blank = |text: &Option<String>| text.as_deref().unwrap_or_default().trim().is_empty();
         if self.is_recovery.as_ref().is_some_and(|flag| !flag.is_true() && !flag.is_false()) {

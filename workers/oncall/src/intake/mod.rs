@@ -126,7 +126,7 @@ impl AlertIntake<'_> {
             thread_root: short(follow_up.thread_root),
             cap: self.rules.turn_cap,
             over_budget: self.over_budget().await?,
-            ..Message::new(Cause::ChatMessage)
+            ..Message::new(Cause::FollowUp)
         };
         let added = intake::add_turn(self.db, follow_up.key, &message).await?;
         let status = match added.verdict {

@@ -29,7 +29,7 @@ struct Task {
     task: String,
 }
 
-/// Boxed, since a role's loop is the one that calls this.
+/// Asks the roles. The future is boxed, since a role's loop is the one that calls this.
 pub(super) fn ask<'a>(
     scope: TurnContext<'a>,
     models: &'a Models,

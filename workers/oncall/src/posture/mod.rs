@@ -31,7 +31,7 @@ enum PostureVerdict {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct PostureFinding {
     verdict: PostureVerdict,
-    /// Contexts or ARNs.
+    /// The contexts or ARNs that were asked about.
     identities: Vec<String>,
     /// What they may do, and should not.
     allowed: Vec<String>,

@@ -32,7 +32,7 @@ type ToolCalls = Vec<(ToolCall, ToolResult)>;
 
 /// Where the replies of a trial repair come from.
 enum ReplySource<'a> {
-    /// One turn's calls.
+    /// A script of one turn's calls.
     Script(Vec<ToolCall>),
     /// The real model, which is asked until a command has printed this text.
     Model(&'a Models, &'a str),

@@ -20,7 +20,7 @@ use crate::{
     server::json_response,
 };
 
-/// Beyond what a float holds exactly, as the real ones are.
+/// The first id of an attempt. It is beyond what a float holds exactly, as the real ones are.
 const FIRST_ATTEMPT_ID: u64 = 3_800_000_000_000_000_001;
 
 pub struct App {
@@ -43,7 +43,7 @@ pub struct Settings {
 struct Attempt {
     id: u64,
     delivery: Delivery,
-    /// Zero if there was no answer.
+    /// The status of the answer, or zero if there was none.
     status_code: u16,
     redelivery: bool,
     at: Time,

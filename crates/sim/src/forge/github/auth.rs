@@ -33,7 +33,8 @@ pub struct IssuedToken {
     pub token: String,
     /// Bare names; empty when the token reaches all of its owner's repositories.
     pub repositories: Vec<String>,
-    /// `read` or `write` by name: those asked for, or else all that the installation has.
+    /// The level, `read` or `write`, of each permission: those asked for, or else all that the installation
+    /// has.
     pub permissions: BTreeMap<String, String>,
 }
 
@@ -106,7 +107,7 @@ impl Caller {
         grant.permissions.get(permission).is_some_and(|granted| *granted >= level)
     }
 
-    /// Any one of `permissions` is enough.
+    /// Refuses a caller who has none of `permissions`.
     pub fn require(&self, permissions: &[&str], level: Level) -> Result<(), Refusal> {
         if permissions.iter().any(|permission| self.may(permission, level)) {
             return Ok(());
@@ -134,7 +135,7 @@ pub fn git_access(hub: &Hub, repo: &RepoState, user: &str, password: &str) -> Re
     caller.sees(repo).then_some(access).ok_or(404)
 }
 
-/// Only the App itself passes: a JWT, and only as a bearer.
+/// Refuses all but the App itself, which sends a JWT as a bearer.
 pub fn require_app(call: &Call) -> Result<(), Refusal> {
     let jwt = call.credential("bearer").ok_or(app_key::UNDECODABLE);
     jwt.and_then(app_key::verify).map_err(|message| Refusal::new(401, message))

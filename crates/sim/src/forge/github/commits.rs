@@ -55,7 +55,7 @@ pub async fn compare(repo: &RepoState, range: &str) -> Answer {
     Ok(json_response(200, &body))
 }
 
-/// As the git data routes give it.
+/// Renders a commit as the git data routes give it.
 pub fn object(repo: &RepoState, commit: &Commit) -> Value {
     let verified = repo.records.lock().signed.contains(&commit.sha);
     json!({

@@ -27,7 +27,7 @@ pub enum Entry {
         sha: String,
         content: Vec<u8>,
     },
-    /// Only one that leads to no file of the repository; the others are followed.
+    /// A link that leads to no file of the repository. The others are followed.
     Symlink {
         target: String,
     },

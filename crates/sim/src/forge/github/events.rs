@@ -41,7 +41,7 @@ pub fn pull_closed(repo: &RepoState, record: &PullRecord) -> (&'static str, Valu
     ("pull_request", event(repo, "closed", User::WRITER, subject))
 }
 
-/// It tells nothing of the pull request's branches.
+/// Makes the webhook for a comment. It tells nothing of the pull request's branches.
 pub fn comment(repo: &RepoState, record: &PullRecord, comment: &CommentRecord) -> (&'static str, Value) {
     let pull = pulls::in_full(repo, record);
     let shared = ["number", "title", "body", "state", "draft", "labels", "user", "html_url"];

@@ -39,7 +39,7 @@ pub fn app(run: &RunRecord) -> Value {
     }
 }
 
-/// As it appears inside a run, where it has no default branch.
+/// Renders a repository as it appears inside a run, where it has no default branch.
 fn minimal_repository(repo: &RepoState) -> Value {
     json!({
         "id": repo.id,
@@ -73,7 +73,7 @@ pub fn fork(repo: &RepoState) -> Value {
     })
 }
 
-/// Those from the run's branch, whatever started it. A fork's run has none.
+/// Renders the open pull requests from the run's branch, whatever started it. A fork's run has none.
 pub fn open_pulls(repo: &RepoState, records: &Records, run: &RunRecord) -> Value {
     let side = |branch: &str| {
         let home = json!({"id": repo.id, "name": repo.name, "url": repo.api_url});

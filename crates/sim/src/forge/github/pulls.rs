@@ -59,7 +59,7 @@ fn state(record: &PullRecord) -> &'static str {
     if record.is_open() { "open" } else { "closed" }
 }
 
-/// As a list gives it, without `merged`.
+/// Renders a pull request as a list gives it, without `merged`.
 fn in_brief(repo: &RepoState, record: &PullRecord) -> Value {
     let pull = &record.pull;
     let side = |branch: &str, sha: Option<String>, home: Value| {

@@ -37,7 +37,7 @@ struct Action {
     file_path: String,
     content: Option<String>,
     encoding: Option<String>,
-    /// Only `chmod` reads it.
+    /// Whether the file is to be executable. Only `chmod` reads it.
     execute_filemode: Option<bool>,
     last_commit_id: Option<String>,
 }
@@ -103,7 +103,8 @@ pub async fn create(repo: &RepoState, call: &Call) -> Answer {
     Ok(json_response(201, &render_commit(repo, &repo.bare.read_commit(&sha).await?)))
 }
 
-/// Only this file's history is compared, so a commit that touched others goes unnoticed.
+/// Whether an action's file has changed. Only this file's history is compared, so a commit that touched
+/// others goes unnoticed.
 async fn has_changed(repo: &RepoState, watched: &str, action: &Action) -> bool {
     let Some(known) = action.last_commit_id.as_ref().filter(|_| action.action != Verb::Create) else {
         return false;

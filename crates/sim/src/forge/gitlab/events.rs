@@ -11,7 +11,7 @@ use crate::forge::{
     state::{DEFAULT_BRANCH, Records, RepoState, Time},
 };
 
-/// Not as the API writes it.
+/// Renders a time as webhooks write it, which is not as the API does.
 fn time(at: impl Into<Option<Time>>) -> Value {
     json!(at.into().map(|at| at.naive_utc().format("%Y-%m-%d %H:%M:%S UTC").to_string()))
 }
@@ -91,7 +91,7 @@ pub fn note(repo: &RepoState, record: &PullRecord, note: &CommentRecord) -> (&'s
     ("Note Hook", event(repo, "note", note.author, body))
 }
 
-/// As a pipeline's event gives it: no commit, labels or draft flag.
+/// Renders a merge request as a pipeline's event gives it, with no commit, labels or draft flag.
 fn in_brief(repo: &RepoState, record: &PullRecord) -> Value {
     extended(payloads::merge_request(repo, record), json!({"url": record.pull.html_url}))
 }

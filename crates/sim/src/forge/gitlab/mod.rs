@@ -28,7 +28,7 @@ use crate::server::json_response;
 const DEVELOPER: u32 = 30;
 const REPORTER: u32 = 20;
 
-/// Any user name will do, but not none. The error is a status.
+/// Checks the credentials of a git request. Any user name will do, but not none. The error is a status.
 pub fn git_access(hub: &Hub, _: &RepoState, user: &str, password: &str) -> Result<Access, u16> {
     let access = Access { read: true, write: !hub.denies("api"), change_workflows: true };
     (!user.is_empty() && password == hub.personal_token).then_some(access).ok_or(401)

@@ -76,7 +76,7 @@ fn only_commands() -> axum::response::Response {
     json_response(202, &json!({"commands_changes": {}, "summary": []}))
 }
 
-/// It has no address of its own.
+/// Renders a note, which has no address of its own.
 fn note(record: &CommentRecord) -> Value {
     let (noteable_type, iid) = match record.comment.target {
         CommentTarget::Issue(iid) => ("MergeRequest", Some(iid)),

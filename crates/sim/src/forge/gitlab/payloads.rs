@@ -16,7 +16,7 @@ pub fn time(at: impl Into<Option<Time>>) -> Value {
     json!(at.into().map(|at| at.to_rfc3339_opts(SecondsFormat::Millis, true)))
 }
 
-/// `base`, with the fields of `more`.
+/// Returns `base` with the fields of `more`.
 pub fn extended(mut base: Value, more: Value) -> Value {
     if let (Value::Object(base), Value::Object(more)) = (&mut base, more) {
         base.extend(more);

@@ -41,7 +41,7 @@ fn reference(records: &Records, run: &RunRecord) -> String {
     run.pull_request.map_or(run.branch.clone(), |iid| format!("refs/merge-requests/{iid}/{end}"))
 }
 
-/// As every list gives it, and a job or a merge request: without a name or `finished_at`.
+/// Renders a pipeline as a list, a job or a merge request gives it, without a name or `finished_at`.
 fn in_brief(repo: &RepoState, records: &Records, run: &RunRecord) -> Value {
     json!({
         "id": run.id,
@@ -144,7 +144,8 @@ pub fn jobs(repo: &RepoState, id: u64, call: &Call) -> Answer {
     }))
 }
 
-/// Without `strategy: depend`, a trigger job has passed as soon as its child exists.
+/// Lists a pipeline's trigger jobs. Without `strategy: depend`, a trigger job has passed as soon as its child
+/// exists.
 pub fn bridges(repo: &RepoState, id: u64, call: &Call) -> Answer {
     let records = repo.records.lock();
     let parent = &records.runs[position(&records, id)?];

@@ -101,7 +101,7 @@ pub fn check_choice(call: &Call, name: &str, choices: &[&str]) -> Result<(), Ref
     valid.then_some(()).ok_or_else(|| Refusal::parameter(name, "does not have a valid value"))
 }
 
-/// Without `X-Total`, which a client cannot count on.
+/// Answers with one page of the items, and without `X-Total`, which a client cannot count on.
 pub fn page<T>(call: &Call, items: Vec<T>, render: impl Fn(T) -> Value) -> Response {
     let page = call.page(USUAL_PAGE, items);
     let links = call.links(&page).unwrap_or_else(|| call.link("page", "1", "first"));
@@ -118,7 +118,8 @@ pub fn page<T>(call: &Call, items: Vec<T>, render: impl Fn(T) -> Value) -> Respo
     })
 }
 
-/// From oldest first to the order asked for, which is newest first unless it says otherwise.
+/// Sorts items from oldest first to the order asked for, which is newest first unless the call says
+/// otherwise.
 pub fn sorted<T>(call: &Call, mut items: Vec<T>) -> Vec<T> {
     if call.query("sort") != Some("asc") {
         items.reverse();
