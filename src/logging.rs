@@ -27,7 +27,7 @@ impl FromStr for Level {
     }
 }
 
-/// Each event is written whole, so a secret cannot straddle two writes.
+/// A writer that redacts log lines. Each event is written whole, so a secret cannot straddle two writes.
 struct Masked(Redactor);
 
 impl Write for &Masked {
@@ -59,7 +59,7 @@ pub fn start(env: &Env) {
 }
 
 /// Says why the process ends: as a log line if it has been logging, else plainly.
-pub fn last_words(message: &str) {
+pub fn report_fatal_error(message: &str) {
     if tracing::enabled!(tracing::Level::ERROR) && !io::stderr().is_terminal() {
         tracing::error!("{message}");
     } else {

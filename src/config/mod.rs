@@ -18,11 +18,6 @@ use std::{
     time::Duration,
 };
 
-use pitcrew_fix::Limits;
-use pitcrew_forge::gitlab::webhook::SigningKey;
-use pitcrew_workers::{Budget, Retention, Rules};
-use secrecy::SecretString;
-
 pub use self::{
     access::AccessConfig,
     agent::AgentConfig,
@@ -31,10 +26,16 @@ pub use self::{
     env::{Env, FILES as ENV_FILES},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
-    oncall::{Doors, KnowledgeFiles, OncallConfig},
+    oncall::{KnowledgeFiles, OncallConfig, ReceiverSecrets},
     secrets::Rotating,
     telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
 };
+use pitcrew_fix::Limits;
+use pitcrew_forge::gitlab::webhook::SigningKey;
+use pitcrew_repair::Rules;
+use pitcrew_runtime::Budget;
+use pitcrew_upkeep::Retention;
+use secrecy::SecretString;
 
 const MIB: u64 = 1 << 20;
 
@@ -54,7 +55,7 @@ pub struct WorkConfig {
     pub data_dir: PathBuf,
     pub model: ModelConfig,
     pub sandbox: pitcrew_sandbox::Settings,
-    /// `None` if only the worker's own toolchains may be used.
+    /// The settings for fetching toolchains, or `None` if only the worker's own may be used.
     pub toolchains: Option<pitcrew_toolchains::Settings>,
     pub limits: Limits,
 }
@@ -91,7 +92,7 @@ pub struct ReceiverConfig {
     pub clients: ClientLimits,
     pub max_streams: usize,
     pub open_metrics: bool,
-    /// Where people reach this deployment, for links.
+    /// The address at which people reach this deployment, for links.
     pub public_url: Option<String>,
     pub token: Option<SecretString>,
 }
@@ -179,7 +180,7 @@ impl Config {
     }
 }
 
-/// No shell reads a `.env` file, so `~` is expanded here.
+/// Reads a path. No shell reads a `.env` file, so `~` is expanded here.
 pub fn path(env: &Env, text: &str) -> PathBuf {
     let path = match text.strip_prefix("~/").zip(env.system("HOME")) {
         Some((rest, home)) => Path::new(home).join(rest),
@@ -217,7 +218,7 @@ mod tests {
                 "{:?}",
                 (
                     c.work.limits,
-                    (c.oncall.runs, c.oncall.desk.remediations, c.oncall.desk.levels),
+                    (c.oncall.runs, c.oncall.intake.remediations, c.oncall.intake.levels),
                     c.rules,
                     c.budget,
                     c.retention,

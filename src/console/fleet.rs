@@ -10,22 +10,24 @@ use pitcrew_store::{
     lists::{self, Cursor, Delivery, Page},
     ops::{self, DELIVERY_STATES, Gist, JOB_STATES, Job},
 };
-use pitcrew_workers::KINDS;
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, chart::Chart, show};
-use crate::http::{
-    Routes, Shared,
-    api::{
-        deliveries::DeliveryFilter,
-        jobs::{JobFilter, Period},
-        params::Paging,
+use super::{PageResult, Visit, chart::Chart, show};
+use crate::{
+    http::{
+        Routes, Shared,
+        api::{
+            deliveries::DeliveryFilter,
+            jobs::{JobFilter, Period},
+            params::Paging,
+        },
+        input::Params,
     },
-    input::Params,
+    registry::KINDS,
 };
 
 const SAMPLE_PERIOD: Duration = Duration::from_secs(10);
-/// Each with the minutes of one bar, and the number of bars. The first is the default.
+/// The ranges of a chart, each with the minutes of one bar and the number of bars. The first is the default.
 const RANGES: [(&str, i32, i32); 3] = [("hour", 1, 60), ("day", 20, 72), ("week", 120, 84)];
 
 pub fn routes() -> Routes {
@@ -56,7 +58,7 @@ struct FleetPage {
     v: Visit,
     range: &'static str,
     charts: [(&'static str, Chart); 3],
-    /// Each with its throughput.
+    /// The queues, each with a chart of its throughput.
     queues: Vec<(Chart, Queue)>,
     workers: Vec<Worker>,
     dead: Page<Job>,
@@ -65,7 +67,7 @@ struct FleetPage {
 
 /// Queues with their history, workers, and dead jobs. `kind` and `range` choose the charts.
 #[utoipa::path(get, path = "/ui/fleet", tag = "console", responses((status = 200, description = "A page")))]
-async fn fleet_page(server: Shared, v: Visit) -> Shown {
+async fn fleet_page(server: Shared, v: Visit) -> PageResult {
     let (range, minutes, count) =
         RANGES.into_iter().find(|range| range.0 == v.param("range")).unwrap_or(RANGES[0]);
     let read = server.query(async |db| {
@@ -132,7 +134,7 @@ async fn jobs_page(
     v: Visit,
     Params(paging): Params<Paging>,
     Params(filter): Params<JobFilter>,
-) -> Shown {
+) -> PageResult {
     let page = server.jobs(&paging, &filter).await?;
     let gists = server.query(async |db| ops::gists(db, &page.items).await).await?;
     show(&JobsPage { v, page, gists })
@@ -152,7 +154,7 @@ async fn deliveries_page(
     v: Visit,
     Params(paging): Params<Paging>,
     Params(filter): Params<DeliveryFilter>,
-) -> Shown {
+) -> PageResult {
     show(&DeliveriesPage { v, page: server.deliveries(&paging, &filter).await? })
 }
 
@@ -175,7 +177,7 @@ impl SpendPage {
 
 /// Spend by day, repository and model, over `days`.
 #[utoipa::path(get, path = "/ui/spend", tag = "console", responses((status = 200, description = "A page")))]
-async fn spend_page(server: Shared, v: Visit, Params(period): Params<Period>) -> Shown {
+async fn spend_page(server: Shared, v: Visit, Params(period): Params<Period>) -> PageResult {
     let days = period.days()?;
     let Spending { days: daily, repos, models } =
         server.query(async |db| fleet::spending(db, days.into()).await).await?;

@@ -10,7 +10,7 @@ use pitcrew_store::{
 use url::Url;
 use utoipa_axum::routes;
 
-use super::{Shown, Visit, show};
+use super::{PageResult, Visit, show};
 use crate::{
     config::{Config, Env, github_addresses},
     http::{Routes, Shared},
@@ -53,7 +53,7 @@ pub fn routes() -> Routes {
 
 /// What the console knows of this replica's settings.
 pub struct Deployment {
-    /// Those that are set. `None` for a secret, whose value is not kept here.
+    /// The settings that are set. A secret has `None`, since its value is not kept here.
     values: Vec<(&'static str, Option<String>)>,
     pub(super) github_url: String,
     pub(super) gitlab_url: String,
@@ -78,7 +78,7 @@ impl Deployment {
         }
     }
 
-    /// As `.env.example` lists and explains them.
+    /// Returns the settings as `.env.example` lists and explains them.
     fn settings(&self, redactor: &Redactor) -> Vec<Setting> {
         let setting = |line: &'static str| {
             let (name, rest) =
@@ -104,7 +104,7 @@ fn holds_secret(value: &str, redactor: &Redactor) -> bool {
 struct Setting {
     name: &'static str,
     is_set: bool,
-    /// Only if it is set, and no secret.
+    /// The setting's value, if it is set and is no secret.
     value: Option<String>,
     default: &'static str,
     note: &'static str,
@@ -120,7 +120,7 @@ struct SettingsPage {
 
 /// This replica's settings, with secrets as set or unset, and the named tokens.
 #[utoipa::path(get, path = "/ui/settings", tag = "console", responses((status = 200, description = "A page")))]
-async fn settings_page(server: Shared, v: Visit) -> Shown {
+async fn settings_page(server: Shared, v: Visit) -> PageResult {
     let (set, unset) = server.deployment.settings(&server.redactor).into_iter().partition(|it| it.is_set);
     let tokens = server.query(async |db| tokens::list(db).await).await?;
     show(&SettingsPage { v, groups: [("given", set), ("defaults", unset)], tokens })
@@ -134,6 +134,6 @@ struct HelpPage {
 
 /// What each state means.
 #[utoipa::path(get, path = "/ui/help", tag = "console", responses((status = 200, description = "A page")))]
-async fn help_page(v: Visit) -> Shown {
+async fn help_page(v: Visit) -> PageResult {
     show(&HelpPage { v })
 }

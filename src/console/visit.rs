@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, Uri, request::Parts},
 };
 use chrono::{DateTime, Utc};
-use pitcrew_store::{desk, ops};
+use pitcrew_store::{ops, runs::console};
 use url::form_urlencoded;
 
 use super::words::Language;
@@ -35,11 +35,11 @@ pub struct Section {
 
 pub struct Visit {
     pub language: Language,
-    /// `light`, `dark` or `auto`.
+    /// The chosen theme: `light`, `dark` or `auto`.
     pub theme: &'static str,
-    /// `None` on the pages that need no token.
+    /// The caller, or `None` on the pages that need no token.
     pub holder: Option<Caller>,
-    /// Approvals that wait.
+    /// The number of approvals that wait.
     pub waiting: i64,
     /// Job kinds that no worker starts.
     pub paused: Vec<String>,
@@ -52,7 +52,7 @@ impl FromRequestParts<Arc<Server>> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
         let read =
-            server.query(async |db| Ok((desk::count_waiting(db).await?, ops::paused_kinds(db).await?)));
+            server.query(async |db| Ok((console::count_waiting(db).await?, ops::paused_kinds(db).await?)));
         let (waiting, paused) = read.await?;
         Ok(Self {
             holder: parts.extensions.get().cloned(),
@@ -102,7 +102,7 @@ impl Visit {
         form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
     }
 
-    /// Empty if the address has none.
+    /// Returns a query parameter, which is empty if the address has none.
     pub fn param(&self, name: &str) -> String {
         self.pairs().find(|(key, _)| key == name).map(|(_, value)| value.into()).unwrap_or_default()
     }
@@ -115,7 +115,7 @@ impl Visit {
         self.path() == path
     }
 
-    /// This address from its first page, with one parameter changed. An empty value removes it.
+    /// Returns this address from its first page, with one parameter changed. An empty value removes it.
     pub fn link(&self, name: &str, value: impl Display) -> String {
         let kept = self.pairs().filter(|(key, _)| key != name && key != "before");
         let pairs =

@@ -8,7 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header::CONTENT_LENGTH, request::Parts},
 };
 use futures_util::StreamExt;
-use pitcrew_workers::desk::Posted;
+use pitcrew_oncall::intake::RedactedBody;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -76,11 +76,14 @@ impl Server {
         serde_path_to_error::deserialize(value).map_err(|error| self.malformed(in_json_terms(error)))
     }
 
-    /// For what is stored and shown to a model.
-    pub(super) fn parse_redacted<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<(T, Posted), Problem> {
-        let posted = Posted::new(&self.redactor, bytes, self.parse(bytes)?);
-        let read = serde_path_to_error::deserialize(&posted.json);
-        Ok((read.map_err(|error| self.malformed(in_json_terms(error)))?, posted))
+    /// Parses a body and redacts it, for what is stored and shown to a model.
+    pub(super) fn parse_redacted<T: DeserializeOwned>(
+        &self,
+        bytes: &[u8],
+    ) -> Result<(T, RedactedBody), Problem> {
+        let redacted_body = RedactedBody::new(&self.redactor, bytes, self.parse(bytes)?);
+        let read = serde_path_to_error::deserialize(&redacted_body.json);
+        Ok((read.map_err(|error| self.malformed(in_json_terms(error)))?, redacted_body))
     }
 
     pub(super) fn malformed(&self, fault: String) -> Problem {
@@ -88,7 +91,7 @@ impl Server {
     }
 }
 
-/// Postgres stores none.
+/// Replaces each NUL, which Postgres cannot store.
 fn replace_nul(value: &mut Value) {
     let replaced = |text: &str| text.replace('\0', "\u{fffd}");
     match value {

@@ -50,7 +50,7 @@ const CONTEXT_FULL: [&str; 7] = [
     "exceed_context_size",
     "maximum context length",
 ];
-/// llama.cpp's and Ollama's.
+/// The words with which llama.cpp and Ollama say that they could not parse the model's output.
 const GARBLED: [&str; 2] = ["failed to parse input at pos", "error parsing tool call"];
 const REASONING_REFUSED: [&str; 5] = [
     "`thinking` block",
@@ -118,7 +118,8 @@ impl ModelError {
     }
 }
 
-/// Some servers echo the request or the model's output. An echo that may hold reasoning is left off.
+/// Returns the part of a server's message that may be shown. Some servers echo the request or the model's
+/// output, and an echo that may hold reasoning is left off.
 fn quotable(message: &str) -> String {
     let may_leak = ["reasoning", "think", "<|channel|>"].iter().any(|sign| message.contains(sign));
     message.trim().chars().take_while(|c| !(may_leak && matches!(c, '{' | '<'))).take(500).collect()

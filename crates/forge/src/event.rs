@@ -6,7 +6,7 @@ use crate::{CommitSha, Pipeline, Provider, RepoName};
 
 /// A repository, and all that is needed to reach it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Home {
+pub struct RepoRef {
     pub provider: Provider,
     pub repo: RepoName,
     /// The installation of the GitHub App that the webhook was sent for.
@@ -18,7 +18,7 @@ pub struct Home {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     #[serde(flatten)]
-    pub home: Home,
+    pub repo_ref: RepoRef,
     pub branch: String,
     pub sha: CommitSha,
     /// The one that was reported. `None` when a person asked.
@@ -29,21 +29,21 @@ pub struct Failure {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     #[serde(flatten)]
-    pub home: Home,
+    pub repo_ref: RepoRef,
     pub pull_request: u64,
     /// GitHub's login, or GitLab's user id.
     pub author: String,
-    /// Perhaps empty.
+    /// What the comment asks for. It may be empty.
     pub instruction: String,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {
-    /// Always with its pipeline.
+    /// A pipeline failed. The failure always has its pipeline.
     Failed(Failure),
     Requested(Request),
-    /// It starts nothing, but may matter to a repair of this branch or from it: a pipeline ended without
-    /// failing, or a pull request from it was closed or merged.
+    /// A pipeline ended without failing, or a pull request was closed or merged. That starts nothing, but may
+    /// matter to a repair of this branch or from it.
     Changed {
         repo: RepoName,
         branch: String,

@@ -1,7 +1,8 @@
-//! Forges and git behind one interface, with webhook signatures and the policy file.
+//! Forges and git behind one interface, with the checks of webhook signatures.
 //! Nothing here knows of the database, the queue or a model.
 
 mod changes;
+mod credential_check;
 mod diff;
 mod ending;
 mod error;
@@ -12,22 +13,20 @@ pub mod github;
 pub mod gitlab;
 pub mod markdown;
 mod names;
-pub mod policy;
 mod project;
 mod request;
-mod standing;
-mod trigger;
+pub mod trigger;
 mod wire;
 
+pub use credential_check::CredentialCheck;
 pub use error::ForgeError;
-pub use event::{Event, Failure, Home, Request};
+pub use event::{Event, Failure, RepoRef, Request};
 pub use forge::{Forge, MissedDelivery, Provider};
 pub use names::{CommitSha, RepoName, is_branch};
 pub use project::{
     Comment, CommentTarget, FailedJob, LogSource, Merge, NewCommit, NewPullRequest, Pipeline, PipelineState,
     Project, PullRequest, PullRequestState, Signal,
 };
-pub use standing::Standing;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

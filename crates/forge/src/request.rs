@@ -7,7 +7,7 @@ use crate::{
 };
 
 const COMMAND: &str = "/pitcrew";
-/// In every comment of ours. With a personal token, they come under a person's name.
+/// The mark in each of Pitcrew's comments, which with a personal token come under a person's name.
 const OUR_MARK: &str = "<!-- pitcrew";
 const MAX_INSTRUCTION_CHARS: usize = 4000;
 const MAX_AUTHOR_BYTES: usize = 255;
@@ -26,7 +26,7 @@ pub fn read(origin: Origin, comment: Option<NewComment>) -> Result<Event, String
     let is_name =
         |name: &String| (1..=MAX_AUTHOR_BYTES).contains(&name.len()) && !name.contains(char::is_control);
     Ok(Event::Requested(Request {
-        home: origin.home()?,
+        repo_ref: origin.repo_ref()?,
         pull_request: comment.pull_request.ok_or("the comment's pull or merge request has no number")?,
         author: comment.author.filter(is_name).ok_or("the comment names no author")?,
         instruction,

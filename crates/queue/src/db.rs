@@ -24,6 +24,7 @@ const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
 const BEGIN: &str =
     "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '3s'; SET LOCAL statement_timeout = '2min'";
 
+/// How a [`Db`] connects.
 #[derive(Clone, Copy, Debug)]
 pub struct DbOptions {
     pub max_connections: u32,
@@ -37,7 +38,7 @@ impl Default for DbOptions {
     }
 }
 
-/// `&Db` is an [`Executor`]: each statement is its own transaction.
+/// The handle on Postgres. `&Db` is an [`Executor`]: each statement is its own transaction.
 #[derive(Clone, Debug)]
 pub struct Db {
     pool: Arc<Pool>,
@@ -59,7 +60,7 @@ impl Db {
         self.pool.behind_pooler
     }
 
-    /// The same pool, with another deadline for each statement.
+    /// Returns the same pool, with another deadline for each statement.
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout, ..self.clone() }
     }
@@ -83,18 +84,18 @@ impl Db {
         &self,
         query: impl Execute<'q, Postgres> + 'q,
     ) -> Result<Vec<Either<PgQueryResult, PgRow>>, Error> {
-        let mut loan = self.pool.lend().await?;
+        let mut pooled = self.pool.acquire().await?;
         if self.behind_pooler() {
             // sqlx prepares and executes in two exchanges; only a transaction keeps both on one server.
-            loan.connection.execute(BEGIN).await?;
+            pooled.connection.execute(BEGIN).await?;
         }
-        let rows: Result<Vec<_>, _> = loan.connection.fetch_many(query).try_collect().await;
+        let rows: Result<Vec<_>, _> = pooled.connection.fetch_many(query).try_collect().await;
         if rows.as_ref().is_err_and(is_outage) {
             return rows;
         } else if self.behind_pooler() {
-            loan.connection.execute(if rows.is_ok() { "COMMIT" } else { "ROLLBACK" }).await?;
+            pooled.connection.execute(if rows.is_ok() { "COMMIT" } else { "ROLLBACK" }).await?;
         }
-        self.pool.take_back(loan);
+        self.pool.release(pooled);
         rows
     }
 }
@@ -109,7 +110,7 @@ impl<'c> Executor<'c> for &'c Db {
     {
         let answer = within(self.timeout, self.run(query)).inspect_err(|error| {
             if is_outage(error) {
-                self.pool.distrust();
+                self.pool.close_idle();
             }
         });
         stream::once(answer).map_ok(|rows| stream::iter(rows).map(Ok)).try_flatten().boxed()
@@ -200,7 +201,7 @@ pub fn is_lease_lost(error: &Error) -> bool {
 
 /// Repeats a statement, which must be safe to repeat, for as long as the database is away.
 /// Inside a job that is bounded by the lease: a worker that cannot renew stops its jobs.
-pub async fn persist<T, F: Future<Output = Result<T, Error>>>(
+pub async fn retry_on_outage<T, F: Future<Output = Result<T, Error>>>(
     mut statement: impl FnMut() -> F,
 ) -> Result<T, Error> {
     let mut backoff = Backoff::reconnect();

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use crate::{CHANNEL, Db, Task, column};
 
-/// Between two notifications.
+/// The shortest time between two notifications.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(32);
 
@@ -19,13 +19,14 @@ pub enum Priority {
     Low = 3,
 }
 
+/// A job that is about to be added to the queue.
 #[derive(Clone, Debug)]
 pub struct NewJob {
     pub kind: &'static str,
-    /// JSON.
+    /// The job's payload, as JSON.
     pub payload: String,
     pub priority: Priority,
-    /// Now, if unset.
+    /// The earliest time at which the job may run. `None` is now.
     pub run_at: Option<DateTime<Utc>>,
     /// Failures in a row after which the job is dead.
     pub max_failures: i16,

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{Db, Halt, Lease};
 
+/// Something that happened in a job, which is stored for those who read its log.
 #[derive(Clone, Debug)]
 pub struct Event {
     /// One of the types that `pitcrew.job_events` allows.
@@ -18,7 +19,7 @@ pub struct Event {
 /// A step that has done its work and is about to be stored.
 pub struct Step<'a> {
     pub name: &'a str,
-    /// JSON.
+    /// The step's result, as JSON.
     pub result: &'a str,
     pub took_ms: i64,
 }
@@ -37,14 +38,14 @@ pub(crate) type Watcher = Box<dyn Fn(Lease) -> Arc<dyn Watch> + Send + Sync>;
 /// Sees one attempt from within its worker, and must not wait for anything outside the database.
 /// One that is dropped without [`Watch::end`] saw an attempt that was stopped.
 pub trait Watch: Send + Sync {
-    /// Before the handler runs.
+    /// Is called before the handler runs.
     fn begin<'a>(&'a self, db: &'a Db) -> BoxFuture<'a, ()>;
 
     /// A fact about a step that is under way, as several may be.
     fn label(&self, step: &str, key: &'static str, value: &str);
 
     /// Events that were stored apart from a step.
-    fn told(&self, event: &Event);
+    fn emitted(&self, event: &Event);
 
     /// A step that ran here. Without a narration, it did not finish.
     fn step(&self, name: &str, began: SystemTime, narration: Option<&Narration>);

@@ -1,4 +1,4 @@
-//! What the operator gives to investigations, and how a room gets its variables and files.
+//! What the operator gives to investigations, and how an instance gets its variables and files.
 
 use std::{
     fmt, fs, io,
@@ -18,10 +18,10 @@ const MAX_ENTRIES: u32 = 1000;
 
 #[derive(Clone, Default)]
 pub struct Access {
-    /// They may have private addresses.
+    /// The hosts that investigations may reach. They may have private addresses.
     pub hosts: Vec<HostPattern>,
     pub forwards: Vec<Forward>,
-    /// Each name is one that a shell takes.
+    /// The variables that commands get. Each name is one that a shell takes.
     pub environment: Vec<(String, String)>,
     /// Files and folders, by absolute path.
     pub files: Vec<PathBuf>,
@@ -30,7 +30,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// For a model. It holds no variable's value.
+    /// Describes the access for a model, without the value of any variable.
     pub fn describe(&self) -> String {
         fn line(title: &str, items: impl IntoIterator<Item: fmt::Display>) -> String {
             let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
@@ -59,8 +59,8 @@ impl Access {
     }
 
     /// The files are copies, since commands run as a user who may not read the originals.
-    pub(crate) fn furnish(&self, room: &Path, view: &mut View) -> io::Result<()> {
-        let (folder, mut copies) = (open_folder(room, "access")?, Copies::default());
+    pub(crate) fn add_to_view(&self, instance: &Path, view: &mut View) -> io::Result<()> {
+        let (folder, mut copies) = (open_folder(instance, "access")?, Copies::default());
         for (number, path) in self.files.iter().enumerate() {
             let copy = folder.join(number.to_string());
             path.canonicalize().and_then(|real| copies.make(&real, &real, &copy)).map_err(|error| {
@@ -90,7 +90,7 @@ impl fmt::Debug for Access {
     }
 }
 
-/// How much has been copied into one room.
+/// How much has been copied into one instance.
 #[derive(Default)]
 struct Copies {
     bytes: u64,

@@ -10,8 +10,8 @@ use std::{
 use rustix::process::Pid;
 
 use crate::{
+    limit_monitor::{descriptors, processes, status},
     process::Init,
-    watch::{descriptors, processes, status},
 };
 
 /// How long a guess waits for better evidence.
@@ -19,7 +19,8 @@ const GRACE: Duration = Duration::from_secs(3);
 /// The sandbox's first process, and the script that runs the service's command.
 const OWN_PROCESSES: usize = 2;
 
-/// False if it shows no sign of being ready within `limit`. `sign` appears when its command has succeeded.
+/// Waits for a service, and returns false if it shows no sign of being ready within `limit`. `sign` appears
+/// when its command has succeeded.
 pub(crate) async fn wait(init: &Init, sign: PathBuf, limit: Duration) -> bool {
     let mut seen: Option<(Duration, Instant)> = None;
     let watching = async {
@@ -71,7 +72,7 @@ fn patience(init: Pid, sign: &Path) -> Option<Duration> {
     listeners.map(patience).min()
 }
 
-/// The listening sockets of the room's network, as a process's descriptors name them.
+/// The listening sockets of the instance's network, as a process's descriptors name them.
 fn listening(init: Pid) -> HashSet<PathBuf> {
     let mut sockets = HashSet::new();
     // The table, what its fourth column holds for a listener, and the column of the inode.

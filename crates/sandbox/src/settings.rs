@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use crate::{Cache, Egress};
 
-/// Memory, processes and disk are for a room: its command and its services together.
+/// Memory, processes and disk are for an instance: its command and its services together.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     pub time: Duration,
@@ -34,15 +34,15 @@ pub struct Containers {
 
 #[derive(Clone, Default)]
 pub struct Settings {
-    /// `None` for bubblewrap.
+    /// The settings for containers, or `None` for bubblewrap.
     pub containers: Option<Containers>,
-    /// A program that calls [`crate::keep_door`] when its argument is [`crate::DOOR_ARGUMENT`].
+    /// A program that calls [`crate::keep_door`] when its argument is [`crate::PORT_FORWARDER_ARGUMENT`].
     pub program: PathBuf,
     /// The worker's `PATH`, in which toolchains are found.
     pub path: OsString,
     pub home: Option<PathBuf>,
     pub rustup_home: Option<PathBuf>,
-    /// More read-only folders.
+    /// More of the host's folders that commands may read.
     pub extra_paths: Vec<PathBuf>,
     /// Files and folders that stay hidden even inside a folder that is shown.
     pub hidden: Vec<PathBuf>,

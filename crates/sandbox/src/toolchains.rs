@@ -8,12 +8,12 @@ use std::{
 use crate::{
     SandboxError, Settings,
     arguments::Layout,
-    view::{HOME, Shown},
+    view::{HOME, HostPaths},
 };
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
-/// Where `lscpu` and some runtimes count the processors.
+/// The folder in which `lscpu` and some runtimes count the processors.
 const PROCESSORS: &str = "/sys/devices/system/cpu";
 /// The rest of `/etc` holds the host's keys and passwords.
 const ETC: [&str; 14] = [
@@ -123,9 +123,9 @@ fn hidden(settings: &Settings) -> Vec<PathBuf> {
     settings.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-/// These paths, less what must stay hidden in them.
-pub(crate) fn show(mut paths: Vec<PathBuf>, settings: &Settings) -> io::Result<Shown> {
-    let (mut shown, hidden) = (Shown::default(), hidden(settings));
+/// Returns these paths as a sandbox sees them, less what must stay hidden in them.
+pub(crate) fn show(mut paths: Vec<PathBuf>, settings: &Settings) -> io::Result<HostPaths> {
+    let (mut shown, hidden) = (HostPaths::default(), hidden(settings));
     paths.sort();
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
     for mount in &paths {

@@ -1,6 +1,6 @@
 //! What Pitcrew's one comment on a pull request or commit should say, and where it is.
 
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 #[derive(Clone)]
 pub struct Place {
@@ -12,14 +12,15 @@ pub struct Place {
 pub struct Wanted {
     pub body: String,
     pub marker: String,
-    /// `None` until it is known to be posted.
+    /// The comment's id at the forge, or `None` until it is known to be posted.
     pub comment_id: Option<String>,
     pub url: Option<String>,
     /// Nobody can have posted it yet.
     pub is_new: bool,
 }
 
-/// `None` if a newer speaker has the comment. The repairs of one commit speak as the first of them.
+/// Records what the comment should say, or returns `None` if a newer job has written it. The repairs of one
+/// commit count as the first of them.
 pub async fn want(
     db: &Db,
     lease: Lease,
@@ -27,7 +28,7 @@ pub async fn want(
     speaker: i64,
     body: &str,
 ) -> sqlx::Result<Option<Wanted>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Wanted,
             r#"INSERT INTO pitcrew.comments AS c (provider, repo, target, speaker, body)
@@ -51,7 +52,7 @@ pub async fn want(
 }
 
 pub async fn wanted(db: &Db, place: &Place) -> sqlx::Result<Option<Wanted>> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query_as!(
             Wanted,
             r#"SELECT body, marker, comment_id, url, false AS "is_new!" FROM pitcrew.comments
@@ -74,7 +75,7 @@ pub async fn locate(
     id: &str,
     url: &str,
 ) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "UPDATE pitcrew.comments SET comment_id = $7, url = $8
              WHERE (provider, repo, target) = ($3, $4, $5) AND comment_id IS NOT DISTINCT FROM $6

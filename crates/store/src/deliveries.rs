@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pitcrew_queue::{Db, Lease, NewJob, Waker, column, persist};
+use pitcrew_queue::{Db, Lease, NewJob, Waker, column, retry_on_outage};
 
 use crate::batcher::{Batcher, Shared, Write};
 
@@ -10,7 +10,7 @@ pub struct Delivery {
     pub provider: &'static str,
     pub id: String,
     pub event: String,
-    /// Redacted.
+    /// The webhook's body, redacted.
     pub body: Vec<u8>,
 }
 
@@ -38,7 +38,7 @@ pub struct Failed {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// It started a repair, or asked for one.
+    /// The delivery started a repair, or asked for one.
     Accepted,
     /// A repair already answers for it.
     Joined,
@@ -130,7 +130,7 @@ pub async fn answer(
     repair: Option<i64>,
     reason: &str,
 ) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "UPDATE pitcrew.deliveries
              SET repair_id = $5, reason = $6, state = CASE WHEN $5::bigint IS NULL THEN 'ignored' ELSE 'accepted' END

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, Lease, persist};
+use pitcrew_queue::{Db, Lease, retry_on_outage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::types::Json;
@@ -27,7 +27,7 @@ pub enum State {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CommandResult {
     pub command: String,
-    /// `None` while it runs, or if nobody saw it end.
+    /// The exit code, or `None` while the command runs or if nobody saw it end.
     pub exit: Option<i32>,
     pub ms: Option<i64>,
     pub output: Option<String>,
@@ -61,7 +61,7 @@ pub struct Remediation {
 }
 
 pub async fn get(db: &Db, id: i64) -> sqlx::Result<Option<Remediation>> {
-    let row = persist(|| {
+    let row = retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>" FROM ops.remediations m WHERE id = $1"#,
             id
@@ -71,7 +71,8 @@ pub async fn get(db: &Db, id: i64) -> sqlx::Result<Option<Remediation>> {
     Ok(row.await?.map(|row| row.0))
 }
 
-/// Newest first, from before that id. With `open`, only those that await a decision.
+/// Lists remediations from before that id, newest first. With `open`, it lists only those that await a
+/// decision.
 pub async fn list(db: &Db, open: bool, before: Option<i64>, limit: i64) -> sqlx::Result<Vec<Remediation>> {
     let rows = sqlx::query_scalar!(
         r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>"
@@ -83,7 +84,7 @@ pub async fn list(db: &Db, open: bool, before: Option<i64>, limit: i64) -> sqlx:
     rows.fetch_all(db).await.map(unwrap_rows)
 }
 
-/// Oldest first.
+/// Lists a run's remediations, oldest first.
 pub async fn of_run(db: &Db, run: i64) -> sqlx::Result<Vec<Remediation>> {
     let rows = sqlx::query_scalar!(
         r#"SELECT to_jsonb(m) AS "row!: Json<Remediation>" FROM ops.remediations m WHERE run_id = $1 ORDER BY id"#,
@@ -141,7 +142,7 @@ pub enum Begun {
     Over,
 }
 
-/// `patience` is how long a result can take.
+/// Asks for the right to start a command. `patience` is how long a result can take.
 pub async fn begin_command(
     db: &Db,
     lease: Lease,
@@ -149,7 +150,7 @@ pub async fn begin_command(
     number: i32,
     patience: Duration,
 ) -> sqlx::Result<Begun> {
-    let row = persist(|| {
+    let row = retry_on_outage(|| {
         sqlx::query!(
             r#"SELECT verdict = 'go' AS "go!", exit, ms, output, seconds FROM pitcrew.begin_command($1, $2, $3, $4, make_interval(secs => $5))"#,
             lease.job,
@@ -174,13 +175,13 @@ pub async fn begin_command(
 pub struct Ran {
     pub exit: i32,
     pub ms: i64,
-    /// Redacted.
+    /// What the command printed, redacted.
     pub output: String,
 }
 
-/// `lease` is the one that began the command, and may have been lost since.
+/// Records a command's result. `lease` is the one that began the command, and may have been lost since.
 pub async fn finish_command(db: &Db, lease: Lease, id: i64, number: i32, ran: &Ran) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.finish_command($1, $2, $3, $4, $5, $6)",
             id,
@@ -203,7 +204,7 @@ pub async fn end(
     state: State,
     reason: &str,
 ) -> sqlx::Result<()> {
-    persist(|| {
+    retry_on_outage(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.end_remediation($3, $4, $5) WHERE pitcrew.hold_lease($1, $2)",
             job,
@@ -220,7 +221,7 @@ pub async fn end(
 
 /// Decides a watch whose window is over, or returns what is left of the window.
 pub async fn close_watch(db: &Db, Lease { job, token }: Lease, id: i64) -> sqlx::Result<Option<Duration>> {
-    let left = persist(|| {
+    let left = retry_on_outage(|| {
         sqlx::query_scalar!("SELECT pitcrew.close_watch($3) WHERE pitcrew.hold_lease($1, $2)", job, token, id)
             .fetch_one(db)
     });

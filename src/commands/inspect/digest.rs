@@ -18,9 +18,9 @@ pub struct Digest {
     event_counts: BTreeMap<String, usize>,
     tool_order: Vec<String>,
     finish_reasons: Vec<String>,
-    /// `None` if no turn reported any.
+    /// The tokens that were used, or `None` if no turn reported any.
     tokens: Option<Tokens>,
-    /// The newest.
+    /// The newest failures.
     failures: Vec<Failure>,
     /// The model's last words.
     last_message: Option<String>,

@@ -1,13 +1,13 @@
 //! The board and its figures, in Pitcrew's shape and in hookprobe's.
 
 use axum::Json;
+use pitcrew_oncall::steps_of;
 use pitcrew_store::{
     board::{self, Card, Figures, Filter, Kind, State},
     knowledge::{self, Suggestion},
     remediations::{self, Remediation},
     runs, spend,
 };
-use pitcrew_workers::steps_of;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
@@ -87,7 +87,7 @@ async fn work(server: Shared, Params(listing): Params<Listing>) -> Reply {
     ))
 }
 
-/// `group` is not empty.
+/// Makes one item of the board from a group of cards, which is not empty.
 fn item(group: &[&Card], proposals: &[Remediation], lines: &[Suggestion]) -> Value {
     let lead = group.iter().min_by_key(|card| card.state).unwrap_or(&group[0]);
     let has = |run| group.iter().any(|card| card.id == run);
@@ -132,10 +132,10 @@ async fn stats(server: Shared) -> Reply {
 /// What runs have spent of `PITCREW_BUDGET_USD`. `exhausted` is also true when the fleet's daily budget is spent.
 #[utoipa::path(get, path = "/v1/budget", tag = "board", responses((status = 200, description = "The budget")))]
 async fn budget(server: Shared) -> Reply {
-    let budget = server.desk.budget;
+    let budget = server.intake.budget;
     let (spent, reason) = server
         .query(async |db| {
-            tokio::try_join!(spend::of_runs(db, budget.window_hours), server.desk(db).over_budget())
+            tokio::try_join!(spend::of_runs(db, budget.window_hours), server.intake(db).over_budget())
         })
         .await?;
     Ok(Json(json!({

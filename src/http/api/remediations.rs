@@ -23,7 +23,8 @@ pub fn routes() -> Routes {
         .routes(routes!(reject))
 }
 
-/// `status` keeps to hookprobe's six words, and `state` is that of `ops.remediations`.
+/// Writes a remediation as JSON. `status` keeps to hookprobe's six words, and `state` is that of
+/// `ops.remediations`.
 fn in_json(it: &Remediation) -> Value {
     let (status, outcome) = match it.state {
         State::Expired => (State::Proposed, None),
@@ -130,7 +131,7 @@ async fn decide(
 ) -> Result<(), Problem> {
     let (id, by) = (id.parse().unwrap_or(0), caller.acting_as(decision.by.as_deref()));
     match server
-        .query(async |db| server.desk(db).decide(id, approve, &by, decision.note.as_deref()).await)
+        .query(async |db| server.intake(db).decide(id, approve, &by, decision.note.as_deref()).await)
         .await?
     {
         None => Ok(()),

@@ -58,14 +58,14 @@ struct Block {
 }
 
 #[derive(Default)]
-pub struct Answer {
+pub struct PartialReply {
     blocks: BTreeMap<u64, Block>,
     stop: String,
     usage: Option<Usage>,
     complete: bool,
 }
 
-impl Answer {
+impl PartialReply {
     fn start_block(&mut self, index: u64, block: &Value) {
         self.blocks.insert(
             index,
@@ -83,7 +83,7 @@ impl Answer {
         }
     }
 
-    /// Each report is a running total, and may leave out what has not changed.
+    /// Takes in a report of usage. Each is a running total, and may leave out what has not changed.
     fn count(&mut self, report: &Value) {
         if report.is_object() {
             let usage = self.usage.get_or_insert_default();
@@ -99,7 +99,7 @@ impl Answer {
     }
 }
 
-impl Decoder for Answer {
+impl Decoder for PartialReply {
     fn event(&mut self, event: &Value) {
         let index = event["index"].as_u64().unwrap_or(0);
         match text(&event["type"]) {

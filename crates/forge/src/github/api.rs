@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::Shared;
 use crate::{
     ForgeError, RepoName,
-    wire::{Advice, Answer, Call, MAX_PAGES},
+    wire::{Advice, Call, ForgeResponse, MAX_PAGES},
 };
 
 pub(super) const MEDIA_TYPE: &str = "application/vnd.github+json";
@@ -28,8 +28,12 @@ pub(super) struct Api {
 }
 
 impl Shared {
-    /// Any status is an answer.
-    pub(super) async fn send_as(&self, token: &SecretString, call: &Call) -> Result<Answer, ForgeError> {
+    /// Sends a call with this token. No status counts as an error here.
+    pub(super) async fn send_as(
+        &self,
+        token: &SecretString,
+        call: &Call,
+    ) -> Result<ForgeResponse, ForgeError> {
         let request = http::Request::builder()
             .method(&call.method)
             .uri(&call.path)
@@ -44,17 +48,17 @@ impl Shared {
         let response = self.octocrab.execute(request).await.map_err(|error| {
             ForgeError::transport(&format!("GitHub at {}, {}", self.settings.api_url, call.label()), &error)
         })?;
-        Ok(Answer::new(&ADVICE, call, response))
+        Ok(ForgeResponse::new(&ADVICE, call, response))
     }
 }
 
 impl Api {
-    /// `path` is below the repository, and empty or with its slash.
+    /// Begins a call to the repository's API. `path` is below the repository, and empty or with its slash.
     pub fn call(&self, method: Method, path: &str, needs: &'static str) -> Call {
         Call::new(method, format!("/repos/{}{path}", self.repo), needs)
     }
 
-    pub async fn send(&self, call: Call) -> Result<Answer, ForgeError> {
+    pub async fn send(&self, call: Call) -> Result<ForgeResponse, ForgeError> {
         let answer = self.github.send_as(&self.token().await?, &call).await?;
         // A token can be revoked before it expires. A call that got 401 had no effect.
         if answer.status == 401 && self.drop_token().await {
@@ -95,8 +99,9 @@ impl Api {
     }
 }
 
-/// It is read and never called, since the token would go wherever it points.
-pub(super) fn next_link(answer: &Answer) -> Option<&str> {
+/// Returns the link to the next page. It is read and never called, since the token would go wherever it
+/// points.
+pub(super) fn next_link(answer: &ForgeResponse) -> Option<&str> {
     let mut links = answer.header("link")?.split('<').filter_map(|link| link.split_once('>'));
     links.find(|(_, relation)| relation.contains(r#"rel="next""#)).map(|(url, _)| url)
 }

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
-use super::Shift;
-use crate::{Halt, Lease, persist, retry_delay};
+use super::WorkerSession;
+use crate::{Halt, Lease, retry_delay, retry_on_outage};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
@@ -14,6 +14,7 @@ const MAX_REASON_CHARS: usize = 4000;
 
 pub(super) type Ended = UnboundedSender<Ending>;
 
+/// How one attempt ended, before that is written down.
 pub(super) struct Ending {
     lease: Lease,
     earlier_failures: i16,
@@ -42,14 +43,14 @@ impl Drop for Reporter {
     fn drop(&mut self) {
         let stopped = || Err(Halt::Snooze(Duration::ZERO, "its worker stopped it".into()));
         let outcome = self.outcome.take().unwrap_or_else(stopped);
-        // With the shift over nobody listens, and signing off hands the job back.
+        // With the session over nobody listens, and signing off hands the job back.
         let _ =
             self.ended.send(Ending { lease: self.lease, earlier_failures: self.earlier_failures, outcome });
     }
 }
 
-impl Shift<'_> {
-    /// Returns only if an ending cannot be written, which ends the shift and so hands the job back.
+impl WorkerSession<'_> {
+    /// Returns only if an ending cannot be written, which ends the session and so hands the job back.
     pub(super) async fn settle(&self, mut endings: UnboundedReceiver<Ending>) {
         let mut batch = Vec::new();
         while endings.recv_many(&mut batch, usize::from(u16::MAX)).await > 0 {
@@ -77,11 +78,11 @@ impl Shift<'_> {
         for ending in batch {
             match &ending.outcome {
                 Ok(()) => done.entry(ending.lease.token).or_default().push(ending.lease.job),
-                Err(halt) => persist(|| self.write_halt(ending, halt)).await?,
+                Err(halt) => retry_on_outage(|| self.write_halt(ending, halt)).await?,
             }
         }
         let finish = async |(token, jobs): (i64, Vec<i64>)| {
-            persist(|| {
+            retry_on_outage(|| {
                 sqlx::query!("SELECT FROM pitcrew.finish($1, $2, 'done', NULL)", &jobs, token)
                     .execute(self.db())
             })

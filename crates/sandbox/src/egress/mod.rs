@@ -20,16 +20,16 @@ pub(crate) use pump::pump;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-/// The proxy's port on a room's loopback: one that tests are unlikely to want.
+/// The proxy's port on an instance's loopback: one that tests are unlikely to want.
 const PORT: u16 = 31280;
-/// The worker's own loopback, since inside `localhost` is the room's.
+/// The worker's own loopback, since inside `localhost` is the instance's.
 const WORKER: &str = "worker.internal";
 
 #[derive(Clone, Default)]
 pub struct Egress {
     /// What policies may list. `None` is anything.
     pub hosts: Option<Vec<HostPattern>>,
-    /// Those that may have an address that is not public.
+    /// The hosts that may have an address that is not public.
     pub private_hosts: Vec<HostPattern>,
     pub upstream: Upstream,
     pub ca_file: Option<PathBuf>,
@@ -53,7 +53,7 @@ pub struct Mirrors {
 }
 
 impl Mirrors {
-    /// As commands must address them.
+    /// Returns the mirrors' addresses as commands in a sandbox must write them.
     pub(crate) fn inside(&self) -> [Option<Url>; 4] {
         [&self.npm, &self.pip, &self.cargo, &self.go].map(|url| {
             let mut url = url.clone()?;

@@ -19,7 +19,7 @@ use rustix::{
 use super::{MAX_DEPTH, chown, descend, entries, open};
 use crate::disk::Volume;
 
-/// Nothing else may write to the destination meanwhile.
+/// One copy of a folder, in progress. Nothing else may write to the destination meanwhile.
 pub(crate) struct Copier<'a> {
     from: &'a Path,
     to: OwnedFd,
@@ -57,7 +57,7 @@ impl<'a> Copier<'a> {
     }
 
     /// A copy is no command, so no watch would stop it from filling the volume.
-    fn make_room(&mut self, bytes: u64) -> io::Result<()> {
+    fn reserve_space(&mut self, bytes: u64) -> io::Result<()> {
         self.written += bytes;
         if self.written > 16 << 20
             && Volume::of(&super::by_descriptor(&self.to)).without(std::mem::take(&mut self.written)).is_low()
@@ -67,7 +67,7 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
-    /// After an error, `path` is where it happened.
+    /// Copies one entry. After an error, `path` is where it happened.
     fn entry(
         &mut self,
         from: &OwnedFd,
@@ -107,7 +107,7 @@ impl<'a> Copier<'a> {
                         return Ok(());
                     }
                 }
-                self.make_room(stat.st_blocks as u64 * 512)?;
+                self.reserve_space(stat.st_blocks as u64 * 512)?;
                 unlocked(from, name, stat, Mode::RUSR, || {
                     let flags = OFlags::NOFOLLOW | OFlags::CLOEXEC;
                     // It may have become a pipe.
@@ -158,7 +158,7 @@ fn unlocked(
     result
 }
 
-/// `io::copy` asks the kernel, which shares the blocks where the file system can.
+/// Copies a file's content. `io::copy` asks the kernel, which shares the blocks where the file system can.
 fn content(original: &File, mut copy: &File, stat: &Stat) -> io::Result<()> {
     let size = stat.st_size as u64;
     if stat.st_blocks as u64 * 512 >= size {

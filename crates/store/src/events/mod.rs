@@ -4,7 +4,7 @@ mod event;
 
 use std::time::Duration;
 
-use pitcrew_queue::{Db, persist};
+use pitcrew_queue::{Db, retry_on_outage};
 use serde_json::json;
 
 pub use self::event::{Event, EventId};
@@ -40,7 +40,8 @@ enum Rest {
 }
 
 impl Reader {
-    /// `id` is that of a job or a remediation, or for all of a run's turns its id or session key.
+    /// Opens a reader of events. `id` is that of a job or a remediation, or for all of a run's turns its id
+    /// or session key.
     pub async fn open(db: &Db, id: &str) -> sqlx::Result<Option<Self>> {
         let found = sqlx::query_file_scalar!("sql/find_stream.sql", id.parse::<i64>().ok(), id);
         Ok(found.fetch_one(db).await?.map(|first| Self {
@@ -83,7 +84,7 @@ impl Reader {
     pub async fn next(&mut self, follow: bool) -> sqlx::Result<Option<Vec<Event>>> {
         loop {
             let (Page { events, rest }, last) = match follow {
-                true => persist(|| self.read()).await?,
+                true => retry_on_outage(|| self.read()).await?,
                 false => self.read().await?,
             };
             self.last = last;

@@ -9,6 +9,7 @@ use sqlx::types::Json;
 use super::Cause;
 use crate::deliveries::Delivery;
 
+/// What a new run starts with.
 #[derive(Default, Serialize)]
 pub struct Opening {
     pub key: String,
@@ -38,7 +39,7 @@ pub struct Episode {
     pub fingerprint: String,
     pub starts_at: Option<DateTime<Utc>>,
     pub is_firing: bool,
-    /// It passes the filters.
+    /// Whether the episode passes the filters.
     pub is_wanted: bool,
 }
 
@@ -50,21 +51,22 @@ pub struct Alert {
     pub episodes: Vec<Episode>,
     /// A recovery that names no episode.
     pub ends_all: bool,
-    /// These two are an event's.
+    /// The event's id. Only an alert that came as an event has this field and the next.
     pub event_id: Option<String>,
     pub delivery_id: Option<String>,
     pub coalesce_seconds: u32,
     pub refire_message: String,
-    /// Of turns that re-fires buy one run.
+    /// The most turns that re-fires may add to one run.
     pub cap: u32,
 }
 
+/// What became of an alert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Fate {
+pub enum AlertOutcome {
     Accepted,
-    /// Over budget: its run only says so.
+    /// The alert was over budget, and its run only says so.
     Refused,
     Refired,
     RefiredOverBudget,
@@ -79,13 +81,15 @@ pub enum Fate {
 }
 
 pub struct Received {
-    pub fate: Fate,
+    pub fate: AlertOutcome,
     pub session_key: Option<String>,
     pub run_id: Option<i64>,
     pub turn_id: Option<i64>,
 }
 
 pub async fn receive(db: &Db, alert: &Alert) -> sqlx::Result<Received> {
+    // The query names the column's type.
+    use AlertOutcome as Fate;
     sqlx::query_as!(
         Received,
         r#"SELECT verdict AS "fate!: Fate", session_key, run_id, turn_id FROM pitcrew.receive_alert($1)"#,
@@ -95,7 +99,8 @@ pub async fn receive(db: &Db, alert: &Alert) -> sqlx::Result<Received> {
     .await
 }
 
-/// `state` is accepted, joined or ignored. The first word on a delivery stands, unless that was to ignore it.
+/// Records a delivery, whose `state` is accepted, joined or ignored. The first record of a delivery stands,
+/// unless that was to ignore it.
 pub async fn record(
     db: &Db,
     delivery: &Delivery,
@@ -125,16 +130,17 @@ pub async fn record(
     .map(drop)
 }
 
+/// A message that is to become a turn of a run.
 #[derive(Serialize)]
 pub struct Message {
     pub cause: Cause,
-    /// `None` repeats the last one.
+    /// The message's text. `None` repeats the last one.
     pub message: Option<String>,
     pub sender: Option<String>,
     pub message_id: Option<String>,
     pub thread_root: Option<String>,
     pub timeout_seconds: Option<u32>,
-    /// Of answered turns with this cause, if that is a follow-up.
+    /// The most answered turns with this cause, if that is a follow-up.
     pub cap: u32,
     pub over_budget: Option<String>,
 }
@@ -147,6 +153,7 @@ impl Message {
     }
 }
 
+/// Whether a run took a message as a turn, or why not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum Verdict {

@@ -1,0 +1,176 @@
+//! A job's stored steps, made fit to show: the conversation, the diff and the proof. All of it is redacted
+//! here, and a reply's own blocks, which hold the model's reasoning, are never read.
+
+mod conversation;
+mod diff;
+
+use pitcrew_fix::{Check, Checks, Evidence, Fix};
+use pitcrew_forge::git::Patch;
+use pitcrew_logs::{Redacted, Redactor};
+use pitcrew_store::steps::Step;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::{
+    conversation::{Call, Turn},
+    diff::{Diff, DiffFile, DiffLine},
+};
+
+/// The most bytes that are shown of any one text.
+const SHOWN_BYTES: usize = 16 * 1024;
+
+/// What a job did, read from its steps and redacted.
+#[derive(Default, Serialize)]
+pub struct Transcript {
+    pub pipelines: Vec<Pipeline>,
+    pub logs: Vec<Log>,
+    /// What the model was first told.
+    pub opening: Option<Redacted>,
+    pub turns: Vec<Turn>,
+    pub proof: Vec<Proof>,
+    /// The description of the fix, once a patch has passed the clean room.
+    pub account: Option<FixDescription>,
+    /// The verified patch, or else the model's work so far.
+    pub diff: Option<Diff>,
+    /// What the model found, where it has no fix.
+    pub findings: Option<Redacted>,
+    /// Steps that were too large to read.
+    pub left_out: usize,
+}
+
+#[derive(Serialize)]
+pub struct Pipeline {
+    pub name: Redacted,
+    pub url: String,
+}
+
+#[derive(Serialize)]
+pub struct Log {
+    pub title: Redacted,
+    pub excerpt: Redacted,
+}
+
+/// One command, without the patch and with it.
+#[derive(Serialize)]
+pub struct Proof {
+    pub command: Redacted,
+    /// The result without the patch, or `None` if the check did not run there.
+    pub before: Option<CheckOutcome>,
+    pub after: Option<CheckOutcome>,
+}
+
+impl Proof {
+    pub fn sides(&self) -> [Option<&CheckOutcome>; 2] {
+        [self.before.as_ref(), self.after.as_ref()]
+    }
+}
+
+/// The result of one run of a check.
+#[derive(Serialize)]
+pub struct CheckOutcome {
+    pub passed: bool,
+    pub exit: String,
+    pub output: Redacted,
+}
+
+/// A fix's title, cause and summary.
+#[derive(Serialize)]
+pub struct FixDescription {
+    pub title: Option<Redacted>,
+    pub cause: Option<Redacted>,
+    pub summary: Redacted,
+    pub weakenings: Vec<Redacted>,
+}
+
+impl Transcript {
+    /// A step of a shape that it does not know adds nothing.
+    pub fn of(steps: &[Step], redactor: &Redactor) -> Self {
+        let mut transcript = Self::default();
+        let (mut before, mut fix, mut draft) = (Checks::default(), None::<Fix>, None::<Patch>);
+        for step in steps {
+            let Some(result) = &step.result else {
+                transcript.left_out += 1;
+                continue;
+            };
+            let result = serde_json::from_str(result).unwrap_or(Value::Null);
+            match step.name.as_str() {
+                "collect" | "collect again" => transcript.take_evidence(at(&result, ""), redactor),
+                "reproduce" => before = at(&result, "/checks").unwrap_or(before),
+                "reproduce again" => before.update(&at(&result, "").unwrap_or_default()),
+                "known patches" | "lead" => fix = at(&result, "/fix").or(fix),
+                "tool fixers" => {
+                    fix = at(&result, "/fix").or(at(&result, "/partial_fix")).or(fix);
+                    draft = at(&result, "/patch").or(draft);
+                }
+                "fix commands" => fix = at(&result, "").or(fix),
+                "brief" => {
+                    let opening = result[1].as_str().or(result["opening"].as_str());
+                    transcript.opening = opening.map(|text| shown(redactor, text));
+                }
+                name => {
+                    conversation::add(&mut transcript.turns, name, &result, redactor);
+                    fix = at(&result, "/effect/Finished/Fix").or(fix);
+                    draft = at(&result, "/patch").or(draft);
+                    if let Some(findings) = at::<String>(&result, "/effect/Finished/Comment") {
+                        transcript.findings = Some(shown(redactor, &findings));
+                    }
+                }
+            }
+        }
+        let patch = fix.as_ref().map(|fix| fix.verified.patch()).or(draft.as_ref());
+        transcript.diff = patch.filter(|it| !it.diff.is_empty()).map(|it| Diff::of(&it.diff, redactor));
+        let after = fix.as_ref().map_or(&[][..], |fix| &fix.verified.checks().0);
+        transcript.proof = proof(&before, after, redactor);
+        transcript.account = fix.map(|fix| fix_description(&fix, redactor));
+        transcript
+    }
+
+    fn take_evidence(&mut self, evidence: Option<Evidence>, redactor: &Redactor) {
+        let Evidence { pipelines, logs, .. } = evidence.unwrap_or_default();
+        self.pipelines = pipelines.into_iter().map(|it| Pipeline { name: it.name, url: it.url }).collect();
+        self.logs = logs
+            .into_iter()
+            .map(|it| Log { title: it.title, excerpt: shown(redactor, &it.excerpt) })
+            .collect();
+    }
+}
+
+fn at<T: serde::de::DeserializeOwned>(result: &Value, pointer: &str) -> Option<T> {
+    T::deserialize(result.pointer(pointer)?).ok()
+}
+
+fn shown(redactor: &Redactor, text: &str) -> Redacted {
+    redactor.redact(text).cut(SHOWN_BYTES, 0)
+}
+
+fn proof(before: &Checks, after: &[Check], redactor: &Redactor) -> Vec<Proof> {
+    let verdict = |check: Option<&Check>| {
+        let check = check.filter(|check| check.exit.is_some())?;
+        Some(CheckOutcome {
+            passed: check.passed(),
+            exit: check.verdict(),
+            output: shown(redactor, &check.output),
+        })
+    };
+    let is_patched = !after.is_empty();
+    let row = |check: &Check| Proof {
+        command: redactor.redact(check.title()),
+        before: verdict(before.find(check)),
+        after: verdict(Some(check).filter(|_| is_patched)),
+    };
+    if is_patched { after } else { &before.0 }.iter().map(row).collect()
+}
+
+fn fix_description(Fix { description: account, verified, .. }: &Fix, redactor: &Redactor) -> FixDescription {
+    let show = |text: &str| shown(redactor, text);
+    FixDescription {
+        title: account.title.as_deref().map(show),
+        cause: account.cause.as_deref().map(show),
+        summary: show(&account.summary),
+        weakenings: verified
+            .weakenings()
+            .iter()
+            .map(|it| show(&format!("{} {}", it.path, it.what)))
+            .collect(),
+    }
+}

@@ -1,0 +1,73 @@
+//! The registry of every kind of job.
+
+use std::{sync::Arc, time::Duration};
+
+use pitcrew_oncall::{
+    InvestigationContext, InvestigationJob, PostureJob, RemediationContext, RemediationJob,
+    RemediationWatchJob, ReportContext, SendReportJob,
+};
+use pitcrew_queue::{Registry, Task};
+use pitcrew_repair::{FollowUpJob, ForgeContext, RepairContext, RepairJob, RequestJob, SweepJob};
+use pitcrew_runtime::narration;
+use pitcrew_upkeep::{AlarmContext, AlarmJob, Retention, RetentionJob, selftest::SelftestJob};
+
+pub const REPAIR: &str = RepairJob::KIND;
+pub const RUN: &str = InvestigationJob::KIND;
+pub const POSTURE: &str = PostureJob::KIND;
+/// The name of every kind of job.
+pub const KINDS: [&str; 12] = [
+    REPAIR,
+    RUN,
+    POSTURE,
+    RemediationJob::KIND,
+    SendReportJob::KIND,
+    RemediationWatchJob::KIND,
+    FollowUpJob::KIND,
+    RequestJob::KIND,
+    SweepJob::KIND,
+    AlarmJob::KIND,
+    RetentionJob::KIND,
+    SelftestJob::KIND,
+];
+
+/// What each kind of job needs in order to run.
+pub struct Contexts {
+    pub forges: Arc<ForgeContext>,
+    /// What repairs need. Without it, the worker leaves them to others and needs no sandbox.
+    pub repairs: Option<RepairContext>,
+    /// What runs need. Without it, the worker leaves them to others.
+    pub runs: Option<InvestigationContext>,
+    pub remediations: Option<RemediationContext>,
+    pub reports: ReportContext,
+    pub alarms: AlarmContext,
+    pub retention: Retention,
+}
+
+/// Lists the kinds of job that a worker with these contexts can run.
+pub fn registry(contexts: Contexts) -> Registry {
+    let Contexts { forges, repairs, runs, remediations, reports, alarms, retention } = contexts;
+    let redactor = forges.redactor.clone();
+    let mut registry = Registry::default()
+        .narrated_by(move |step| narration::of_step(&redactor, &step))
+        .with::<AlarmJob>(Arc::new(alarms))
+        .with::<SendReportJob>(Arc::new(reports))
+        .with::<RemediationWatchJob>(Arc::new(()))
+        .with_periodic::<RetentionJob>(Arc::new(retention), Duration::from_secs(6 * 3600));
+    if !forges.forges.is_empty() {
+        registry = registry.with::<FollowUpJob>(Arc::clone(&forges)).with::<RequestJob>(Arc::clone(&forges));
+        if let Some(period) = forges.rules.sweep_period {
+            registry = registry.with_periodic::<SweepJob>(forges, period);
+        }
+    }
+    if let Some(context) = runs {
+        let context = Arc::new(context);
+        registry = registry.with::<InvestigationJob>(Arc::clone(&context)).with::<PostureJob>(context);
+    }
+    if let Some(context) = remediations {
+        registry = registry.with::<RemediationJob>(Arc::new(context));
+    }
+    match repairs {
+        Some(context) => registry.with::<RepairJob>(Arc::new(context)),
+        None => registry,
+    }
+}

@@ -1,0 +1,26 @@
+//! On-call work: taking in alerts and questions, investigating them, sending reports, and carrying out
+//! approved remediations.
+
+pub mod alerts;
+pub mod guard;
+pub mod intake;
+mod investigation;
+pub mod knowledge;
+mod patterns;
+mod posture;
+pub mod procedure;
+mod remediation;
+pub mod report;
+mod send_report;
+mod shell;
+pub mod signature;
+pub mod slack;
+mod text;
+
+pub use self::{
+    investigation::{InvestigationContext, InvestigationJob, InvestigationRules},
+    patterns::Patterns,
+    posture::{Posture, PostureJob},
+    remediation::{RemediationContext, RemediationJob, RemediationRules, RemediationWatchJob, steps_of},
+    send_report::{Addresses, ReportContext, SendReportJob},
+};

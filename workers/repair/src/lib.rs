@@ -1,0 +1,21 @@
+//! The jobs that repair failed pipelines: repairs, follow-ups, requests and sweeps. [`local`] runs the same
+//! fix engine on a person's own folder.
+
+mod comment;
+mod follow_up;
+pub mod local;
+mod repair;
+mod repo_client;
+mod request;
+mod rules;
+mod stop;
+mod sweep;
+
+pub use self::{
+    follow_up::FollowUpJob,
+    repair::{Ask, RepairContext, RepairJob, kept_patch},
+    repo_client::ForgeContext,
+    request::RequestJob,
+    rules::Rules,
+    sweep::SweepJob,
+};

@@ -1,0 +1,12 @@
+//! The work that keeps an installation healthy: alarms, retention, sealing the audit chain, and the selftest.
+
+mod alarm;
+mod retention;
+mod sealing;
+pub mod selftest;
+
+pub use self::{
+    alarm::{AlarmContext, AlarmJob},
+    retention::{Retention, RetentionJob},
+    sealing::keep_sealing,
+};
