@@ -70,7 +70,10 @@ pub(crate) fn obstacle(step: &Step, surroundings: &Surroundings<'_>) -> Option<S
     // Tools also call home on the side, and carry on when they cannot.
     let names_tests = FailureSignature::of(&step.output).names_tests();
     let lowercase = output.to_lowercase();
-    let blames_proxy = !names_tests && ["403", "proxy", "tunnel", "failed to download", "fetch failed"].iter().any(|sign| lowercase.contains(sign));
+    let blames_proxy = !names_tests
+        && ["403", "proxy", "tunnel", "failed to download", "fetch failed"]
+            .iter()
+            .any(|sign| lowercase.contains(sign));
     let blamed = step.refusals.iter().filter(|refusal| blames_proxy || output.contains(&refusal.host));
     let cures: Vec<_> = blamed.take(5).map(|refusal| refusal.cure.trim_end_matches('.')).collect();
     if !cures.is_empty() {

@@ -169,9 +169,8 @@ impl Provision {
             if !self.has(tool) {
                 // CMake 4 refuses the many projects that still name an old minimum.
                 let version = (tool == "cmake").then(|| "3".into());
-                has_added |= self
-                    .add_unasked(services, room, &ToolRequest { tool: tool.into(), version })
-                    .await?;
+                has_added |=
+                    self.add_unasked(services, room, &ToolRequest { tool: tool.into(), version }).await?;
             }
         }
         Ok(has_added)
