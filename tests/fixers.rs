@@ -91,6 +91,20 @@ async fn a_step_that_mends_what_it_checks_is_not_taken_for_flaky() {
 }
 
 #[tokio::test]
+async fn a_formatters_cure_and_a_generators_make_one_patch() {
+    let generate = "cp names copy; git diff --exit-code";
+    let jobs = job("style", &["cargo fmt --check"]) + &job("generated", &[generate]);
+    let mut shop = rust_shop(&jobs, &[File::text("names", "a\n"), File::text("copy", "a\n")]).await;
+    let files = [File::text("src/lib.rs", UNTIDY), File::text("names", "b\n")];
+    let jobs = vec![
+        failed("style", "cargo fmt --check", DIFF),
+        failed("generated", generate, "diff --git a/copy b/copy\n-a\n+b"),
+    ];
+    let id = report(&mut shop, "feature", &files, jobs).await;
+    assert_eq!(fixed_paths(&shop, id).await, "copy\nsrc/lib.rs\n");
+}
+
+#[tokio::test]
 async fn a_fix_for_one_of_two_failed_jobs_is_published_and_says_so() {
     let mut shop =
         rust_shop(&(job("style", &["cargo fmt --check"]) + &job("test", &["sh test.sh"])), &[]).await;

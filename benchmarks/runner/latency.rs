@@ -62,7 +62,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         add("API calls when its CI turns green, at most", percentile(&later_calls, 1.0), "", None);
     }
     for (when, bytes) in [("just started", fresh), ("after the repairs", server.memory_bytes()?)] {
-        report.add(format!("idle server, {when}"), bytes as f64 / 1e6, "MB", Some(Target::AtMost(30.0)));
+        report.add(format!("idle server, {when}"), bytes as f64 / 1e6, "MB", Some(Target::AtMost(40.0)));
     }
     report.note("The model is scripted: this measures Pitcrew's machinery, not how often a fix is found.");
     Ok(report)

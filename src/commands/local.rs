@@ -98,7 +98,9 @@ pub async fn pick_jobs(listing: &Listing, wanted: Option<&str>, services: &FixSe
     let unread: String = listing.problems.iter().map(|problem| format!("\n{problem}")).collect();
     match wanted {
         Some(name) if jobs.is_empty() => {
-            bail!("there is no job {name:?}. `pitcrew ci list` shows the jobs{unread}")
+            bail!(
+                "there is no job {name:?} in the definitions that can be read. `pitcrew ci list` shows the jobs{unread}"
+            )
         }
         None if jobs.is_empty() && listing.problems.is_empty() => bail!("{NO_JOBS}"),
         _ => Ok(jobs),

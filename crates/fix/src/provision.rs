@@ -29,6 +29,10 @@ const RUNNER_TOOLS: [&str; 16] = [
     "postgres",
 ];
 
+/// The runner's tools whose newest version will not do. CMake 4 refuses the many projects that name an old
+/// minimum, and a newer pipx refuses a home whose parent folders belong to a user outside the sandbox.
+const USUAL_VERSIONS: [(&str, &str); 2] = [("cmake", "3"), ("pipx", "1.7.1")];
+
 /// Commands that install into a runner's own toolchain, each with the tool and the version that runners have.
 static INSTALLS_INTO_RUNNER: LazyLock<[(Regex, &str, &str); 3]> = LazyLock::new(|| {
     [
@@ -167,8 +171,8 @@ impl Provision {
         let mut has_added = false;
         for tool in String::from_utf8_lossy(&missing.bytes).lines().filter_map(tool_for_command) {
             if !self.has(tool) {
-                // CMake 4 refuses the many projects that still name an old minimum.
-                let version = (tool == "cmake").then(|| "3".into());
+                let version =
+                    USUAL_VERSIONS.iter().find(|(name, _)| *name == tool).map(|(_, it)| (*it).into());
                 has_added |=
                     self.add_unasked(services, room, &ToolRequest { tool: tool.into(), version }).await?;
             }

@@ -49,6 +49,8 @@ impl FixEngine<'_> {
         self.load_suites(&before.legs).await?;
         let (mut result, mut session) = (FixerResult::default(), Session::default());
         let mut failures: Vec<Check> = before.checks.to_cure().cloned().collect();
+        // What a check left behind is a patch of the untouched commit, so the other cures go on top of it.
+        failures.sort_by_key(|failure| !before.leftovers.iter().any(|(check, _)| check.is_same_as(failure)));
         for _ in 0..MAX_ROUNDS {
             let last = session.patch.clone();
             for failure in &failures {

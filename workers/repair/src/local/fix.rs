@@ -139,8 +139,14 @@ impl LocalCheckout<'_> {
             }
         }
         if self.env.settings.models.is_none() {
-            let cure = "Set PITCREW_MODEL_API_KEY, or give the policy fixCommands that cure this";
-            return Err(FixError::Unfixed(format!("no model is configured. {cure}")));
+            let failing: String = before
+                .checks
+                .to_cure()
+                .take(1)
+                .map(|it| format!("no fixer cures `{}`, and ", it.title()))
+                .collect();
+            let cure = "Set ANTHROPIC_API_KEY or PITCREW_MODEL_API_KEY, or give the policy fixCommands that cure this";
+            return Err(FixError::Unfixed(format!("{failing}no model is configured. {cure}")));
         }
         match engine.ask_model(&Evidence::default(), before, false).await?.0 {
             Answer::Fix(fix) => Ok(*fix),
