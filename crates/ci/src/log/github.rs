@@ -15,6 +15,8 @@ pub(super) struct Steps {
     /// A group whose title starts with `Run`. It is a step's header, unless a step printed it.
     group: Option<OpenStep>,
     group_names_shell: bool,
+    /// Whether this log's headers name their shells at all. If not, every such group is taken for a header.
+    names_shells: bool,
 }
 
 impl Steps {
@@ -57,7 +59,8 @@ impl Steps {
     fn end_group(&mut self) {
         let Some(OpenStep { heading, .. }) = &self.group else { return };
         let names_action = !heading.contains(' ') && heading.contains('/');
-        if !self.group_names_shell && !names_action && self.current.is_some() {
+        self.names_shells |= self.group_names_shell;
+        if self.names_shells && !self.group_names_shell && !names_action && self.current.is_some() {
             return self.return_group();
         }
         let step = OpenStep::new(heading.as_bytes());
