@@ -27,11 +27,14 @@ lint:
 	rustfmt --check --edition 2021 --config-path /dev/null benchmarks/demo/*/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	shellcheck .ci/run scripts/* benchmarks/*/install tests/browser/install crates/sandbox/src/keeper.sh crates/sandbox/src/container/keeper.sh
+	@# These are parts of larger programs, which set their variables and options.
+	shellcheck --shell bash --exclude SC2016,SC2154,SC2163,SC2164 crates/toolchains/src/scripts/*.sh $(shell find crates/ci/src -name "*.sh")
 	shellcheck deploy/debian/postinst deploy/debian/prerm
 	scripts/check-deploy systemd apparmor
 	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
 	tests/browser/install $(CARGO_TARGET_DIR)/tmp/browser --lint
 	scripts/lint-fixtures $(CARGO_TARGET_DIR)/tools
+	$(CARGO_TARGET_DIR)/tools/node_modules/.bin/biome lint --error-on-warnings crates/sandbox/src/egress/node-proxy.cjs
 
 # The release archive and the .deb, in target/dist.
 .PHONY: dist

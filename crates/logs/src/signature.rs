@@ -62,7 +62,7 @@ static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
 static WRAPPER: LazyLock<Regex> = LazyLock::new(|| {
     compile(concat!(
         r"(?i)^\W*(?:npm (?:err!|error) (?:code \d|path|command|a complete log|workspace|location|lifecycle)|ELIFECYCLE",
-        r"|error: (?:could not compile|aborting due|test failed, to rerun|process didn't|script |recipe )",
+        r"|(?:error: )?(?:could not compile|aborting due|test failed, to rerun|process didn't|script |recipe )",
         r"|(?:error: )?(?:job|command|task|run) .*failed|found \d+ errors?|traceback \(most|evaluation failed",
         r"|test result:|failures:?$|short test summary|some checks|for more information|info visit|yarn run v)",
         r"|^(?:> |\$ |\+ |Run |##\[|\[command\]|shell: )|^\w[\w.-]*: (?:FAIL code|exit \d|commands|install_)|\b\d+ (?:failed|failing)\b",
@@ -179,6 +179,7 @@ impl FailureSignature {
         let shared_files = files.iter().filter(|name| output.contains(**name)).count();
         let is_alike = match self.names_tests() {
             true => self.lines.is_empty() || other.lines.is_empty() || shared * 3 >= self.lines.len(),
+            false if self.has_cause => shared * 2 > self.lines.len() && shared_files * 2 >= files.len(),
             false => shared * 2 >= self.lines.len() && shared_files * 2 >= files.len(),
         };
         if is_alike { Ok(()) } else { Err(Difference::OtherMessage) }

@@ -39,7 +39,7 @@ impl Rewriter {
         let rule = |fixer: &&Fixer| {
             let Cure::Source { call, edits, .. } = &fixer.cure else { return None };
             // A call begins a command, or follows a program that only runs another.
-            let start = r#"^[ \t@+-]*|[;&|(`}/)=] *|: *"|= *["']|\b(?:npx|bunx|uvx|pnpm|yarn|exec|run|dlx|xargs|then|if|time|-m)(?: +--?[\w=.,-]*(?: +[\w.,]+)??)* +"#;
+            let start = r#"^[ \t@+-]*|[;&|(`}/)=] *|: *"|= *["']|(?:\b(?:npx|bunx|uvx|pnpm|yarn|exec|run|dlx|xargs|then|if|time)| -m)(?: +--?[\w=.,-]*(?: +[\w.,]+)??)* +"#;
             let whole =
                 compile(&format!(r#"(?m)({start})({call}(?: (?:\\["\n]|[^;&|)`"\n])*)?)([;&|)`"\r]|$)"#));
             Some((whole, edits.iter().map(|(pattern, with)| (compile(pattern), *with)).collect()))
