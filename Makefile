@@ -34,7 +34,7 @@ lint:
 	scripts/lint-peers $(CARGO_TARGET_DIR)/peers
 	tests/browser/install $(CARGO_TARGET_DIR)/tmp/browser --lint
 	scripts/lint-fixtures $(CARGO_TARGET_DIR)/tools
-	$(CARGO_TARGET_DIR)/tools/node_modules/.bin/biome lint --error-on-warnings crates/sandbox/src/egress/node-proxy.cjs
+	$(CARGO_TARGET_DIR)/tools/bin/biome lint --error-on-warnings crates/sandbox/src/egress/node-proxy.cjs
 
 # The release archive and the .deb, in target/dist.
 .PHONY: dist
