@@ -181,7 +181,7 @@ impl<'a> FixEngine<'a> {
         Ok(before)
     }
 
-    /// With a fix in hand, runs the untouched commit once more in a new sandbox. A failure that came from an
+    /// With a fix in hand, has the untouched commit fail twice more, in a new sandbox. A failure that came from an
     /// outage or from chance would otherwise seem to be cured by any patch. A tool's own fixer needs no such
     /// control, since it runs only on that tool's own complaint.
     pub async fn confirm(
@@ -226,16 +226,24 @@ impl<'a> FixEngine<'a> {
                     steps = Steps::checks(&mut workspace, is_set_up).await?;
                     continue;
                 };
+                let is_left = left.iter().any(|first| first.is_same_as(&step.check));
+                let earlier = if is_left { TreeState::of(&workspace).await? } else { None };
                 steps.run(&mut workspace, &mut step).await?;
                 is_set_up &= step.check.passed();
                 let again = judge.judge(&step);
                 let Some(at) = left.iter().position(|first| first.is_same_as(&again)) else { continue };
                 let is_alike = evidence.is_some() || fails_alike(&left[at].output, &step.output);
                 left.remove(at);
-                control.0.push(match again.is_to_cure() && again.exited_with_error() && is_alike {
-                    true => Check { role: Role::Failure, ..again },
-                    false => self.unconfirmed(again),
-                });
+                if let Some(earlier) = &earlier {
+                    earlier.restore(&workspace).await?;
+                }
+                let then_passes = step.repeat(&workspace).await?.is_some_and(|(check, _)| check.passed());
+                control.0.push(
+                    match again.is_to_cure() && again.exited_with_error() && is_alike && !then_passes {
+                        true => Check { role: Role::Failure, ..again },
+                        false => self.unconfirmed(again),
+                    },
+                );
             }
             steps.stop().await;
             control.0.extend(left.into_iter().map(|first| self.unconfirmed(first.clone())));
