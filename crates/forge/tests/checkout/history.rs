@@ -1,6 +1,12 @@
 //! Base branches, the merge base, history and tags.
 
-use pitcrew_forge::git::{Extras, Repository};
+use axum::{
+    body::{Body, to_bytes},
+    extract::Request,
+    response::IntoResponse,
+};
+use futures_util::{StreamExt, stream};
+use pitcrew_forge::git::{Extras, Remote, Repository};
 
 use crate::harness::*;
 
@@ -137,6 +143,35 @@ async fn a_history_past_the_limit_is_named_and_leaves_the_commit_usable() {
     );
     let room = site.scratch.open(&repository, "main").await;
     assert_eq!(room.sh("git fsck; git tag; git rev-list --count --all"), "1");
+}
+
+#[tokio::test]
+async fn a_fetch_that_is_stopped_midway_leaves_nothing_in_the_way_of_the_next() {
+    const SENT_BYTES: usize = 400_000;
+    let site = Site::new().await;
+    site.commit("feature", &[File::text("one", "1")]).await;
+    site.commit("heavy", &[File::bytes("blob", noise("heavy", 2 * SENT_BYTES))]).await;
+    let repository = site.stage("feature", 100_000).await;
+    let (forge, client) = (site.forge.server_url(), reqwest::Client::builder().no_proxy().build().unwrap());
+    let stalling = serve(move |request: Request| {
+        let (head, body) = request.into_parts();
+        let onward = client.request(head.method, format!("{forge}{}", head.uri)).headers(head.headers);
+        async move {
+            let answer = onward.body(to_bytes(body, usize::MAX).await.unwrap()).send().await.unwrap();
+            let (headers, bytes) = (answer.headers().clone(), answer.bytes().await.unwrap());
+            if bytes.len() <= SENT_BYTES {
+                return (headers, bytes).into_response();
+            }
+            let start = stream::iter([Ok::<_, std::io::Error>(bytes.slice(..SENT_BYTES))]);
+            (headers, Body::from_stream(start.chain(stream::pending()))).into_response()
+        }
+    });
+    let url = format!("{}/acme/shop.git", stalling.await);
+    let remote = Remote { url, authorization: site.remote.authorization.clone() };
+
+    assert_eq!(repository.fetch_base_branches(&remote, &["heavy"]).await.unwrap(), None);
+    assert_eq!(sh(&repository.objects(), "find . -size +50k"), "");
+    assert_eq!(merge_base(&site, &repository, &["main"]).await, site.repo.head("main").await);
 }
 
 #[tokio::test]
