@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{Job, Problem};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub jobs: Vec<Job>,
     /// One for each definition that could not be read at all.

@@ -1,6 +1,6 @@
 //! Reading a commit's CI definitions, and the other files that a plan asks for.
 
-use pitcrew_ci::{Dialect, Files, Listing, Trigger, TriggerKind};
+use pitcrew_ci::{Files, Listing, Trigger, TriggerKind};
 use pitcrew_forge::git::{Patch, Repository};
 
 use crate::{FixEnv, FixError, Origin};
@@ -50,24 +50,34 @@ impl<'a> TreeFiles<'a> {
 pub struct Definitions<'a> {
     origin: &'a Origin,
     pub(crate) files: TreeFiles<'a>,
+    /// The listings made so far. The failed jobs of one commit mostly share their kind of event.
+    listings: Vec<(TriggerKind, Listing)>,
 }
 
 impl<'a> Definitions<'a> {
     pub async fn open(env: &'a dyn FixEnv) -> Result<Self, FixError> {
         let origin = env.origin().await?;
-        Ok(Self { origin, files: TreeFiles::open(env.repository().await?, None).await? })
+        Ok(Self {
+            origin,
+            files: TreeFiles::open(env.repository().await?, None).await?,
+            listings: Vec::new(),
+        })
     }
 
     /// The jobs that the definitions hold, as an event of this kind would start them.
     pub async fn list(&mut self, kind: &TriggerKind) -> Result<Listing, FixError> {
+        if let Some((_, listing)) = self.listings.iter().find(|(known, _)| known == kind) {
+            return Ok(listing.clone());
+        }
         let trigger = Trigger { kind: kind.clone(), ..self.origin.trigger.clone() };
         let mut all = Listing::default();
-        for dialect in self.origin.dialects.iter().copied::<Dialect>() {
+        for &dialect in &self.origin.dialects {
             let listing = self.files.with(|files| pitcrew_ci::list(dialect, files, &trigger)).await?;
             all.jobs.extend(listing.jobs);
             all.problems.extend(listing.problems);
             all.definition_files.extend(listing.definition_files);
         }
+        self.listings.push((kind.clone(), all.clone()));
         Ok(all)
     }
 }

@@ -46,8 +46,7 @@ impl FixEngine<'_> {
         }
         self.draft = last.or(self.draft.take());
         // The model starts from the commit, and not from a cure that did not work.
-        let left = workspace.checkout.byproducts().await?;
-        workspace.prepare(&left, None).await?;
+        workspace.prepare_again(None).await?;
         self.workspaces[suite] = Some(workspace);
         Ok(None)
     }

@@ -153,6 +153,12 @@ impl<'a> Workspace<'a> {
         self.install_git_dir(None).await
     }
 
+    /// [`Self::prepare`] with the untracked files that are in the tree now as the byproducts.
+    pub async fn prepare_again(&mut self, patch: Option<&Patch>) -> Result<(), FixError> {
+        let byproducts = self.checkout.byproducts().await?;
+        self.prepare(&byproducts, patch).await
+    }
+
     /// The tree as a patch. The inner error is the tree's fault, and so for whoever changed it to cure.
     pub async fn freeze(&self, checkout: &Checkout) -> Result<Result<Patch, String>, FixError> {
         match self.repository.freeze(checkout, self.input.services.limits.patch_bytes).await {
@@ -245,9 +251,7 @@ impl<'a> Workspace<'a> {
         if output.len() <= budget {
             return output.clone();
         }
-        let mut reducer = Reducer::new(budget);
-        reducer.push(output.as_bytes());
-        reducer.finish(redactor)
+        Reducer::reduce(output.as_bytes(), budget, redactor)
     }
 }
 

@@ -33,6 +33,13 @@ impl Reducer {
         Self { budget, log: Lines::new(), thin_at: BATCH_BYTES }
     }
 
+    /// Reduces a log that is in memory already.
+    pub fn reduce(log: &[u8], budget: usize, redactor: &Redactor) -> Redacted {
+        let mut reducer = Self::new(budget);
+        reducer.push(log);
+        reducer.finish(redactor)
+    }
+
     pub fn push(&mut self, mut chunk: &[u8]) {
         while self.log.read_block(&mut chunk) {
             if self.log.memory() >= self.thin_at {

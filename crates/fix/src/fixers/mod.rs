@@ -61,8 +61,7 @@ impl FixEngine<'_> {
                     .mend(&mut workspace, &self.rules(), failure, leftover.map(|(_, patch)| patch))
                     .await?;
                 // The model starts from the commit, and not from a cure that did not work.
-                let left = workspace.checkout.byproducts().await?;
-                workspace.prepare(&left, None).await?;
+                workspace.prepare_again(None).await?;
                 self.workspaces[suite] = Some(workspace);
             }
             result.draft = session.patch.clone().or(session.forbidden.clone());

@@ -185,8 +185,7 @@ impl FixAgent<'_, '_> {
         // A setup that cannot be repeated has still done its work, so its failure stops nothing here.
         let mut checks = Steps::setup(workspace).run_all(workspace).await?;
         checks.extend(Steps::checks(workspace, true).await?.run_all(workspace).await?);
-        let byproducts = workspace.checkout.byproducts().await?;
-        workspace.prepare(&byproducts, Some(patch)).await?;
+        workspace.prepare_again(Some(patch)).await?;
         let with_role = |check| {
             let first = self.before.checks.find(&check);
             with_role_of(check, first)

@@ -57,11 +57,10 @@ impl<'a> LocalCheckout<'a> {
     /// so after a failure it gets another run with the releases of its own day.
     pub async fn replay(&self, services: &FixServices, job: &Job) -> Result<Reproduction, FixError> {
         let today = Box::pin(self.engine(services).replay(job)).await?;
-        let Some(time) =
-            self.time_of_drifting_commit().await?.filter(|_| matches!(today.job_run(), JobRun::Failed(_)))
-        else {
+        if !matches!(today.job_run(), JobRun::Failed(_)) {
             return Ok(today);
-        };
+        }
+        let Some(time) = self.time_of_drifting_commit().await? else { return Ok(today) };
         let day = time.date_naive();
         (self.env.settings.progress)(&format!("again, with the packages of {day}"));
         let time = time.to_rfc3339_opts(SecondsFormat::Secs, true);

@@ -143,10 +143,9 @@ impl Repair<'_> {
         let name = |name: &String| redactor.redact(name).cut(NAME_BYTES, 0);
         let facts = reader.finish();
         let step_logs = facts.failed_steps.iter().take(MAX_STEP_LOGS).map(|step| {
-            let mut reducer = Reducer::new(STEP_EXCERPT_BYTES);
-            reducer.push(&step.output);
+            let excerpt = Reducer::reduce(&step.output, STEP_EXCERPT_BYTES, redactor);
             let signature = FailureSignature::of(&redactor.redact(&step.output));
-            FailedStep { heading: name(&step.heading), excerpt: reducer.finish(redactor), signature }
+            FailedStep { heading: name(&step.heading), excerpt, signature }
         });
         Ok(Some(JobLog {
             name: name(&job.name),

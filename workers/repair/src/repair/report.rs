@@ -243,11 +243,7 @@ pub fn failure_output(before: &Checks, evidence: &Evidence, redactor: &Redactor)
     let of_ci = shown.or(evidence.logs.first()).map(JobLog::error);
     let output =
         [of_ci, failure.map(|check| &check.output)].into_iter().flatten().find(|it| !it.trim().is_empty())?;
-    Some(fitted(OUTPUT_BYTES, |size| {
-        let mut reducer = Reducer::new(size.min(4000));
-        reducer.push(output.as_bytes());
-        block(&reducer.finish(redactor))
-    }))
+    Some(fitted(OUTPUT_BYTES, |size| block(&Reducer::reduce(output.as_bytes(), size.min(4000), redactor))))
 }
 
 pub fn patch_block(patch: &Patch, redactor: &Redactor) -> String {
