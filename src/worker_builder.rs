@@ -91,6 +91,7 @@ impl<'a> WorkerBuilder<'a> {
         let options = WorkerOptions {
             name: own_name(),
             version: env!("CARGO_PKG_VERSION").into(),
+            schema_version: pitcrew_store::known_version(),
             slots,
             lease: config.lease,
             grace: config.grace,

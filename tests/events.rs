@@ -87,7 +87,7 @@ async fn one_stream_tells_a_repair_across_a_frozen_worker_an_outage_and_a_restar
     relay.cut();
     first.signal(Signal::CONT).unwrap();
     first.wait_for_log("stopping this worker's jobs").await.unwrap();
-    let late = format!("SELECT pitcrew.tell({id}, {lease}, 99, '{{error}}', ARRAY['{{}}'])");
+    let late = format!("SELECT pitcrew.emit_events({id}, {lease}, 99, '{{error}}', ARRAY['{{}}'])");
     assert_has(shop.db.execute(AssertSqlSafe(late)).await.unwrap_err().to_string(), "no longer held");
     let follow = ["logs", &name, "--follow", "--json"];
     let (followed, rest, ()) = tokio::join!(shop.cli(&follow), stream.text(), async { drop(gate) });

@@ -90,14 +90,21 @@ impl Queue {
 
     fn hire_for(&mut self, slots: u16, registry: Registry) {
         let (name, lease) = (format!("worker {}", self.workers.len()), Duration::from_secs(4));
-        let options = WorkerOptions { name, version: "test".into(), slots, lease, grace: Duration::ZERO };
+        let options = WorkerOptions {
+            name,
+            version: "test".into(),
+            schema_version: pitcrew_store::known_version(),
+            slots,
+            lease,
+            grace: Duration::ZERO,
+        };
         let stop = CancellationToken::new();
         tokio::spawn(Worker::new(self.db.clone(), registry, options).run(stop.clone()));
         self.workers.push(stop.drop_guard());
     }
 
     async fn add(&self, job: NewJob) -> i64 {
-        enqueue(&self.db, &job).await.unwrap().unwrap()
+        enqueue(&self.db, &job).await.unwrap().unwrap().0
     }
 
     async fn next(&mut self) -> Started {
@@ -370,12 +377,13 @@ async fn a_job_that_kills_workers_ends_dead_and_spares_its_neighbours() {
 async fn an_outage_excuses_silent_workers_unless_another_had_the_database_throughout() {
     let queue = Queue::new().await;
     for (steady_for, left) in [("1 h", &["witness"][..]), ("0 s", &["silent", "witness"])] {
+        let version = pitcrew_store::known_version();
         let fleet = format!(
             "DELETE FROM pitcrew.workers;
-             INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, steady_since, heartbeat_at, expires_at) VALUES
-                 ('witness', '', '{{}}', 1, '30 s', now() - interval '{steady_for}', now(), now() + '30 s'),
-                 ('silent', '', '{{}}', 1, '30 s', now(), now(), now() - interval '1 s');
-             SELECT pitcrew.tend(true)"
+             INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, steady_since, heartbeat_at, expires_at, schema_version) VALUES
+                 ('witness', '', '{{}}', 1, '30 s', now() - interval '{steady_for}', now(), now() + '30 s', {version}),
+                 ('silent', '', '{{}}', 1, '30 s', now(), now(), now() - interval '1 s', {version});
+             SELECT pitcrew.maintain_queue(true)"
         );
         execute(&queue.sql, &fleet).await;
         assert_eq!(column(&queue.sql, "SELECT name FROM ops.workers ORDER BY name").await, left);

@@ -1,11 +1,15 @@
 //! `pitcrew jobs`: the `ops` schema from the shell.
 
 use anyhow::{Result, bail};
-use clap::{Args, Subcommand, builder::PossibleValuesParser};
+use clap::{
+    Args, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use pitcrew_forge::markdown::{one_line, shorten};
-use pitcrew_queue::Db;
-use pitcrew_store::ops;
+use pitcrew_queue::{Db, JobId};
+use pitcrew_store::{JobState, ops};
 use serde_json::json;
+use strum::VariantNames;
 
 use super::{inspect, print, print_json, table};
 use crate::{config::Env, database, registry::KINDS};
@@ -25,8 +29,8 @@ pub struct Options {
 #[derive(Args)]
 struct Filter {
     /// Only jobs in this state
-    #[arg(long, value_parser = PossibleValuesParser::new(ops::JOB_STATES))]
-    state: Option<String>,
+    #[arg(long, value_parser = PossibleValuesParser::new(JobState::VARIANTS).try_map(|word| word.parse::<JobState>()))]
+    state: Option<JobState>,
     /// Only jobs of this kind
     #[arg(long)]
     kind: Option<String>,
@@ -40,11 +44,11 @@ enum Command {
     /// List the newest jobs (the default)
     List(Filter),
     /// Show one job, as `pitcrew inspect` does
-    Show { id: i64 },
+    Show { id: JobId },
     /// Run a dead, cancelled or scheduled job now, from its last finished step
-    Retry { id: i64 },
+    Retry { id: JobId },
     /// Cancel an unfinished job and kill its sandbox, or dismiss a dead one
-    Cancel { id: i64 },
+    Cancel { id: JobId },
     /// Stop the fleet from starting jobs of a kind
     Pause {
         #[arg(value_parser = PossibleValuesParser::new(KINDS))]
@@ -80,7 +84,7 @@ pub async fn run(env: &Env, options: Options) -> Result<()> {
     if json { print_json(&json!({"changed": changed, "message": said})) } else { print(said) }
 }
 
-async fn refuse(db: &Db, id: i64, rule: &str) -> Result<()> {
+async fn refuse(db: &Db, id: JobId, rule: &str) -> Result<()> {
     bail!("job {id} is {}, and {rule}", inspect::find(db, id).await?.state)
 }
 
@@ -89,7 +93,7 @@ pub async fn recent(db: &Db, json: bool) -> Result<()> {
 }
 
 async fn list(db: &Db, filter: &Filter, json: bool) -> Result<()> {
-    let jobs = ops::jobs(db, filter.state.as_deref(), filter.kind.as_deref(), filter.limit).await?;
+    let jobs = ops::jobs(db, filter.state, filter.kind.as_deref(), filter.limit).await?;
     if json {
         return print_json(&jobs);
     } else if jobs.is_empty() {
@@ -107,7 +111,7 @@ async fn list(db: &Db, filter: &Filter, json: bool) -> Result<()> {
         rows.push([
             job.id.to_string(),
             job.kind,
-            job.state,
+            job.state.to_string(),
             job.attempt.to_string(),
             inspect::time(job.created_at),
             subject.or(job.concurrency_key).unwrap_or_default(),

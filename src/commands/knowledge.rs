@@ -12,8 +12,8 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 use pitcrew_logs::Redactor;
 use pitcrew_oncall::intake::{InvalidKnowledge, MAX_TEXT_BYTES, checked_text};
+use pitcrew_oncall::queries::knowledge::{self, Kind, Saving, Text};
 use pitcrew_queue::Db;
-use pitcrew_store::knowledge::{self, Kind, Saving, Text};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

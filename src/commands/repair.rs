@@ -5,8 +5,8 @@ use std::{process::ExitCode, time::Duration};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use pitcrew_forge::{Event, Failure, markdown::shorten};
-use pitcrew_queue::Db;
-use pitcrew_repair::{Ask, RepairJob};
+use pitcrew_queue::{Db, JobId};
+use pitcrew_repair::{Ask, RepairJob, RepairOrigin};
 use pitcrew_store::ops;
 
 use super::{print, print_json, serve::stop_on_signal};
@@ -37,10 +37,8 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     env.check()?;
     ensure!(options.instruction.chars().count() <= 4000, "the instruction is over 4,000 characters");
     let mut repair = RepairJob::new(find_failure(&config, options.run_url.trim()).await?);
-    repair.asked = Some(Ask {
-        instruction: env.redactor().redact(options.instruction.trim()).into(),
-        pull_request: None,
-    });
+    let instruction = env.redactor().redact(options.instruction.trim()).into();
+    repair.origin = RepairOrigin::Request { asked: Ask { instruction, pull_request: None }, continues: None };
 
     let (db, mut worker) = (database::open(env).await?, None);
     if !options.no_wait && !ops::has_worker_for(&db, REPAIR).await? {
@@ -71,7 +69,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
         }
     }
     let is_good =
-        options.no_wait || repair.fix_sha.is_some() || ["flaky", "observed"].contains(&&*repair.state);
+        options.no_wait || repair.fix_sha.is_some() || repair.state.is_flaky() || repair.state.is_observed();
     Ok(if is_good { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -101,7 +99,7 @@ async fn find_failure(config: &Config, url: &str) -> Result<Failure> {
 }
 
 /// Prints each step as it is stored, until the job is over.
-async fn watch(db: &Db, id: i64) -> Result<()> {
+async fn watch(db: &Db, id: JobId) -> Result<()> {
     let (mut shown, mut waits_for) = (0, None);
     loop {
         let job = ops::job(db, id).await?;
@@ -111,7 +109,7 @@ async fn watch(db: &Db, id: i64) -> Result<()> {
         }
         match job.filter(|job| job.finished_at.is_none()) {
             None => return Ok(()),
-            Some(job) if job.state == "scheduled" && job.last_error != waits_for => {
+            Some(job) if job.state.is_scheduled() && job.last_error != waits_for => {
                 eprintln!("repair {id}: {}", job.last_error.as_deref().unwrap_or_default());
                 waits_for = job.last_error;
             }

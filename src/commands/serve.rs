@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use pitcrew_queue::{Db, Worker};
 use tokio::{
     net::TcpListener,
@@ -78,8 +78,13 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
             tokio::spawn(crate::console::sample_queues(db.clone()));
             tracing::info!(url, "listening");
         }
-        let Some(worker) = worker else { return Ok(()) };
-        tokio::spawn(telemetry.watch_jobs(worker).run(stop.clone())).await?.context("the worker failed")
+        let Some(worker) = worker else {
+            // A worker hears of an upgrade from the database, which refuses it.
+            let upgraded = stop.run_until_cancelled(pitcrew_store::until_upgraded(&db)).await;
+            return upgraded.map_or(Ok(()), |error| Err(error.into()));
+        };
+        let worked = tokio::spawn(telemetry.watch_jobs(worker).run(stop.clone())).await?;
+        worked.map_err(|error| anyhow!("the worker stopped: {}", database::cause(&error)))
     };
     tokio::try_join!(receive, work)?;
     telemetry.finish().await;

@@ -2,14 +2,14 @@
 
 use askama::Template;
 use pitcrew_oncall::procedure::Step;
-use pitcrew_store::{
-    lists::{Cursor, Page},
+use pitcrew_oncall::queries::{
     remediations::CommandResult,
     runs::{
         Run,
         console::{self, Procedure, Suggestion},
     },
 };
+use pitcrew_store::lists::{Cursor, Page};
 use serde::Deserialize;
 use utoipa_axum::routes;
 
@@ -38,7 +38,7 @@ impl Proposal {
         for row in rows {
             let steps = Vec::<Step>::deserialize(&row.steps).map_err(unreadable)?;
             let results = Vec::deserialize(&row.results).map_err(unreadable)?;
-            let denial = match row.state == "proposed" {
+            let denial = match row.state.is_proposed() {
                 true => server.intake.remediations.denial(steps.clone()).await,
                 false => None,
             };
@@ -87,7 +87,7 @@ async fn approvals_page(
         Ok((procedures, console::suggestions(db, limit).await?, console::unruled(db, cursor).await?))
     });
     let (mut procedures, suggestions, unruled) = read.await?;
-    let later = procedures.get(usize::from(SHOWN)).map(|first_unseen| first_unseen.id - 1);
+    let later = procedures.get(usize::from(SHOWN)).map(|first_unseen| first_unseen.id.0 - 1);
     procedures.truncate(SHOWN.into());
     show(&ApprovalsPage {
         v,

@@ -2,11 +2,12 @@
 
 use askama::Template;
 use pitcrew_store::{
-    board::{self, Figures},
-    cards::{self, Card, Column, Progress, STATES},
+    board::{self, Figures, Kind, State},
+    cards::{self, Card, Column, Progress},
     lists::Page,
 };
 use serde::Deserialize;
+use strum::VariantNames;
 use utoipa_axum::routes;
 
 use super::{Deployment, PageResult, Visit, show};
@@ -80,10 +81,9 @@ async fn board_page(
     Params(paging): Params<Paging>,
     Params(filter): Params<Filter>,
 ) -> PageResult {
-    let (kind, state) =
-        (one_of("kind", &filter.kind, &["repair", "run"])?, one_of("state", &filter.state, &STATES)?);
+    let (kind, state) = (one_of::<Kind>("kind", &filter.kind)?, one_of("state", &filter.state)?);
     let (search, cursor) = (given(&filter.q), paging.cursor()?);
-    if state.or(search).is_some() {
+    if state.is_some() || search.is_some() {
         let page = server.query(async |db| cards::matching(db, cursor, state, kind, search).await).await?;
         return show(&MatchesPage { v, page });
     }

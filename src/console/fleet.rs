@@ -6,10 +6,12 @@ use askama::Template;
 use chrono::{Days, TimeDelta, Utc};
 use pitcrew_queue::Db;
 use pitcrew_store::{
+    DeliveryState, JobState,
     fleet::{self, Queue, Sample, Spend, Spending, Worker},
     lists::{self, Cursor, Delivery, Page},
-    ops::{self, DELIVERY_STATES, Gist, JOB_STATES, Job},
+    ops::{self, Gist, Job},
 };
+use strum::VariantNames;
 use utoipa_axum::routes;
 
 use super::{PageResult, Visit, chart::Chart, show};
@@ -71,7 +73,8 @@ async fn fleet_page(server: Shared, v: Visit) -> PageResult {
     let (range, minutes, count) =
         RANGES.into_iter().find(|range| range.0 == v.param("range")).unwrap_or(RANGES[0]);
     let read = server.query(async |db| {
-        let dead = lists::jobs(db, Cursor { before: i64::MAX, limit: 10 }, Some("dead"), None).await?;
+        let dead =
+            lists::jobs(db, Cursor { before: i64::MAX, limit: 10 }, Some(JobState::Dead), None).await?;
         Ok((
             fleet::history(db, minutes, count).await?,
             fleet::queues(db).await?,

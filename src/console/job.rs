@@ -1,9 +1,10 @@
 //! The page of a repair, and that of any other job.
 
 use askama::Template;
+use pitcrew_queue::JobId;
 use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
-    lists,
+    RepairState, lists,
     ops::{self, Delivery, Job, Repair, Step},
 };
 use utoipa_axum::routes;
@@ -26,7 +27,7 @@ pub struct Work {
 }
 
 impl Work {
-    pub async fn read(server: &Server, id: i64) -> Result<Self, Problem> {
+    pub async fn read(server: &Server, id: JobId) -> Result<Self, Problem> {
         // The job first, so that one which is shown as over has all its steps.
         let (job, (steps, transcript)) = (server.job_numbered(id).await?, server.transcript(id).await?);
         Ok(Self { job, steps, transcript })
@@ -72,10 +73,10 @@ impl RepairPage {
 
 /// A repair: its failure, steps, conversation, diff and proof.
 #[utoipa::path(get, path = "/ui/repairs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
-async fn repair_page(server: Shared, v: Visit, Id(id): Id) -> PageResult {
+async fn repair_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult {
     let (repair, work) = (server.repair_numbered(id).await?, Work::read(&server, id).await?);
     let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
-    let is_undecided = matches!(repair.state.as_str(), "skipped" | "observed");
+    let is_undecided = matches!(repair.state, RepairState::Skipped | RepairState::Observed);
     let replayable =
         server.query(async |db| lists::first_delivery(db, id).await).await?.filter(|_| is_undecided);
     let forge = if repair.provider == "gitlab" {
@@ -95,6 +96,6 @@ struct JobPage {
 
 /// Any job, with its steps.
 #[utoipa::path(get, path = "/ui/jobs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
-async fn job_page(server: Shared, v: Visit, Id(id): Id) -> PageResult {
+async fn job_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult {
     show(&JobPage { v, work: Work::read(&server, id).await? })
 }

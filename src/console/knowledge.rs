@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::{extract::Path, response::Redirect};
-use pitcrew_store::knowledge::{self, Entry, Kind};
+use pitcrew_oncall::queries::knowledge::{self, Entry, Kind};
 use utoipa_axum::routes;
 
 use super::{PageResult, Visit, show};

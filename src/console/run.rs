@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::extract::Path;
-use pitcrew_store::runs::{
+use pitcrew_oncall::queries::runs::{
     self, Gap, Run,
     console::{self, Turn},
 };
@@ -48,7 +48,7 @@ async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> PageResu
     });
     let (mut turns, gaps, procedures) = read.await?;
     turns.reverse();
-    let work = Work::read(&server, turns.last().map_or(run.id, |turn| turn.job_id)).await.ok();
+    let work = Work::read(&server, turns.last().map_or(run.id.first_turn(), |turn| turn.job_id)).await.ok();
     show(&RunPage { v, run, turns, gaps, proposals: Proposal::all(&server, procedures).await?, work })
 }
 

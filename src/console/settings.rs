@@ -3,10 +3,10 @@
 use askama::Template;
 use pitcrew_logs::Redactor;
 use pitcrew_store::{
-    cards,
-    ops::{DELIVERY_STATES, JOB_STATES, REPAIR_STATES},
+    DeliveryState, JobState, RepairState, board,
     tokens::{self, Token},
 };
+use strum::VariantNames;
 use url::Url;
 use utoipa_axum::routes;
 
@@ -23,9 +23,9 @@ const SECRET_URLS: [&str; 4] =
     ["DATABASE_URL", "PITCREW_ALARM_URL", "PITCREW_SLACK_URL", "PITCREW_RETURN_URL"];
 
 pub(super) const GLOSSARY: [(&str, &[&str]); 7] = [
-    ("board", &cards::STATES),
+    ("board", board::State::VARIANTS),
     ("verified_by", &["green_pipeline", "ruling", "remediation", "recovery"]),
-    ("repair", &REPAIR_STATES),
+    ("repair", RepairState::VARIANTS),
     ("run", &["running", "completed", "failed"]),
     (
         "procedure",
@@ -43,8 +43,8 @@ pub(super) const GLOSSARY: [(&str, &[&str]); 7] = [
             "did_not_hold",
         ],
     ),
-    ("job", &JOB_STATES),
-    ("delivery", &DELIVERY_STATES),
+    ("job", JobState::VARIANTS),
+    ("delivery", DeliveryState::VARIANTS),
 ];
 
 pub fn routes() -> Routes {

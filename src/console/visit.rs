@@ -7,7 +7,9 @@ use axum::{
     http::{HeaderMap, Uri, request::Parts},
 };
 use chrono::{DateTime, Utc};
-use pitcrew_store::{ops, runs::console};
+use pitcrew_oncall::queries::runs::console;
+use pitcrew_runtime::StepKey;
+use pitcrew_store::ops;
 use url::form_urlencoded;
 
 use super::words::Language;
@@ -133,16 +135,16 @@ impl Visit {
     }
 
     /// A word from the database, such as a state. One that has no translation is shown as it is.
-    pub fn of(&self, family: &str, word: &str) -> String {
-        self.language.find(&format!("{family}.{word}")).unwrap_or(word).into()
+    pub fn of(&self, family: &str, word: impl Display) -> String {
+        self.language.find(&format!("{family}.{word}")).map_or_else(|| word.to_string(), Into::into)
     }
 
     /// A tool's name for its call, and otherwise the step in the reader's language. In a key, `N` is its number.
     pub fn step(&self, name: &str) -> String {
-        if let Some(turn) = name.strip_prefix("turn ") {
-            return turn
-                .split_once(' ')
-                .map_or_else(|| self.with("work.turn", turn), |(_, tool)| tool.into());
+        match StepKey::from(name) {
+            StepKey::Turn(turn) => return self.with("work.turn", turn),
+            StepKey::ToolCall { tool, .. } => return tool,
+            _ => {}
         }
         let Some(number) = name.split(' ').find(|word| word.parse::<u64>().is_ok()) else {
             return self.of("step", name);
@@ -161,7 +163,7 @@ impl Visit {
         reason.split(' ').map(|word| short(word).unwrap_or(word.into())).collect::<Vec<_>>().join(" ")
     }
 
-    pub fn meaning(&self, family: &str, word: &str) -> &'static str {
+    pub fn meaning(&self, family: &str, word: impl Display) -> &'static str {
         self.language.find(&format!("meaning.{family}.{word}")).unwrap_or_default()
     }
 

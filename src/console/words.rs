@@ -52,7 +52,8 @@ impl Language {
 mod tests {
     use std::fs;
 
-    use pitcrew_store::{cards, ops};
+    use pitcrew_store::{DeliveryState, JobState, RepairState, board};
+    use strum::VariantNames;
 
     use super::*;
     use crate::console::settings::GLOSSARY;
@@ -82,10 +83,10 @@ mod tests {
         }
         assert!(keys.len() > 100);
         let states: [(_, &[&str]); 5] = [
-            ("board", &cards::STATES),
-            ("repair", &ops::REPAIR_STATES),
-            ("job", &ops::JOB_STATES),
-            ("delivery", &ops::DELIVERY_STATES),
+            ("board", board::State::VARIANTS),
+            ("repair", RepairState::VARIANTS),
+            ("job", JobState::VARIANTS),
+            ("delivery", DeliveryState::VARIANTS),
             ("kind", &crate::registry::KINDS),
         ];
         keys.extend(

@@ -43,14 +43,18 @@ pub async fn connect(config: &DatabaseConfig, patience: Duration) -> Result<Db> 
                 sleep(Duration::from_millis(250)).await;
             }
             Err(error) => {
-                // The driver's own words end with a line number of the server's source.
-                let error = error.as_database_error().map_or(error.to_string(), |it| it.message().into());
+                let error = cause(&error);
                 return Err(anyhow!(
                     "cannot connect to Postgres at {place}: {error}. Check DATABASE_URL and PGPASSWORD, or unset the first to use a private Postgres"
                 ));
             }
         }
     }
+}
+
+/// An error in the server's own words. The driver's would end with a line number of the server's source.
+pub fn cause(error: &Error) -> String {
+    error.as_database_error().map_or(error.to_string(), |it| it.message().into())
 }
 
 /// Waiting cures none of these. The driver reports a refused certificate, and an unread one, as I/O.

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use pitcrew_queue::{Db, is_outage, retry_on_outage};
-use pitcrew_store::deliveries::Intake;
+use pitcrew_repair::queries::deliveries::Intake;
 use sqlx::Executor;
 use tokio::{sync::watch, time::timeout};
 

@@ -2,7 +2,7 @@
 
 use axum::{body::Body, http::HeaderMap};
 use pitcrew_forge::{Provider, github::webhook};
-use pitcrew_store::deliveries::Delivery;
+use pitcrew_store::Delivery;
 use utoipa_axum::routes;
 
 use super::{

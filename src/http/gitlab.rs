@@ -2,7 +2,7 @@
 
 use axum::{body::Body, http::HeaderMap};
 use pitcrew_forge::{Provider, gitlab::webhook};
-use pitcrew_store::deliveries::Delivery;
+use pitcrew_store::Delivery;
 use sha2::{Digest, Sha256};
 use utoipa_axum::routes;
 

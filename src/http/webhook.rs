@@ -7,11 +7,12 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use pitcrew_forge::{Event, Failure, Request};
-use pitcrew_repair::{RepairJob, RequestJob};
-use pitcrew_store::{
-    deliveries::{Delivery, Ignored, Receipt, Verdict},
+use pitcrew_repair::queries::{
+    deliveries::{Ignored, Receipt, Verdict},
     repairs,
 };
+use pitcrew_repair::{RepairJob, RequestJob};
+use pitcrew_store::Delivery;
 use serde_json::{Value, json};
 
 use super::{Server, auth::header, problem::Problem};
@@ -40,9 +41,15 @@ impl Server {
         let (id, event) = (webhook.delivery.id.clone(), webhook.delivery.event.clone());
         let Receipt { verdict, reason, repair_id, request_id } = self.store(webhook).await?;
         if verdict == Verdict::Accepted {
-            tracing::info!(delivery = id, event, job = repair_id, "delivery accepted");
+            tracing::info!(delivery = id, event, job = repair_id.map(|id| id.0), "delivery accepted");
         } else {
-            tracing::debug!(delivery = id, event, job = repair_id, reason, "delivery starts no work");
+            tracing::debug!(
+                delivery = id,
+                event,
+                job = repair_id.map(|id| id.0),
+                reason,
+                "delivery starts no work"
+            );
         }
         let mut answer = match verdict {
             Verdict::Accepted => json!({"ok": true, "accepted": true, "repair_id": repair_id}),

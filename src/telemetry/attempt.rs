@@ -114,7 +114,7 @@ impl Watch for Attempt {
     fn begin<'a>(&'a self, db: &'a Db) -> BoxFuture<'a, ()> {
         Box::pin(async {
             if let Err(error) = self.introduce(db).await {
-                tracing::debug!(job = self.lease.job, %error, "could not place the attempt in its trace");
+                tracing::debug!(job = self.lease.job.0, %error, "could not place the attempt in its trace");
             }
         })
     }

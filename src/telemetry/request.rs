@@ -13,6 +13,7 @@ use opentelemetry::{
     trace::{SpanContext, SpanId, SpanKind, TraceContextExt},
 };
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use pitcrew_queue::JobId;
 use pitcrew_store::lineage;
 use serde_json::json;
 use tokio::sync::{Mutex, Semaphore};
@@ -24,7 +25,7 @@ use super::{
 
 /// The job that a request was about, as an extension of its response.
 #[derive(Clone, Copy)]
-pub struct About(pub Option<i64>);
+pub struct About(pub Option<JobId>);
 
 /// A job's trace is looked up after the answer, on one connection at most. In a flood, spans are dropped.
 pub struct Lookups {
@@ -66,7 +67,7 @@ pub(super) async fn record(State(sinks): State<Arc<Sinks>>, request: Request, ne
     response
 }
 
-async fn place(sinks: Arc<Sinks>, job: i64, span: Span) -> Option<()> {
+async fn place(sinks: Arc<Sinks>, job: JobId, span: Span) -> Option<()> {
     let _place = sinks.lookups.places.try_acquire().ok()?;
     let _turn = sinks.lookups.turn.lock().await;
     let trace = Trace::of(&lineage::of(sinks.db.get()?, job).await.ok()??);

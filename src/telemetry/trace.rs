@@ -6,6 +6,7 @@ use opentelemetry::{
     KeyValue,
     trace::{SpanContext, SpanId, SpanKind, TraceId},
 };
+use pitcrew_queue::JobId;
 use pitcrew_store::lineage::Lineage;
 use sha2::{Digest, Sha256};
 
@@ -15,18 +16,18 @@ pub struct Trace(pub TraceId);
 impl Trace {
     /// The time tells it from the job that has the same id in another database.
     pub fn of(lineage: &Lineage) -> Self {
-        let seed = [lineage.root, lineage.root_created_at.timestamp_micros()].map(i64::to_be_bytes);
+        let seed = [lineage.root.0, lineage.root_created_at.timestamp_micros()].map(i64::to_be_bytes);
         Self(TraceId::from_bytes(digest(&seed.concat())))
     }
 
     /// The span of a job's creation, which is the parent of all else that concerns the job.
-    pub fn creation(self, job: i64) -> SpanId {
+    pub fn creation(self, job: JobId) -> SpanId {
         self.attempt(job, 0)
     }
 
-    pub fn attempt(self, job: i64, lease: i64) -> SpanId {
+    pub fn attempt(self, job: JobId, lease: i64) -> SpanId {
         SpanId::from_bytes(digest(
-            &[&self.0.to_bytes()[..], &job.to_be_bytes(), &lease.to_be_bytes()].concat(),
+            &[&self.0.to_bytes()[..], &job.0.to_be_bytes(), &lease.to_be_bytes()].concat(),
         ))
     }
 }

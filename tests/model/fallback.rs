@@ -33,7 +33,7 @@ async fn a_conversation_goes_to_the_fallback_and_back() {
         for gate in [second_there, last_there] {
             gate.reached().await;
             // Its rest is over.
-            execute(&shop.db, "UPDATE pitcrew.holds SET until = now() + '5 min'").await;
+            execute(&shop.db, "UPDATE pitcrew.rate_limits SET until = now() + '5 min'").await;
         }
         assert_published(&shop.end_of(id).await);
 

@@ -55,9 +55,11 @@ fn take_an_order(lock: &Path) -> (StatusCode, String) {
         Ok(()) => (StatusCode::OK, "ok\n".into()),
         Err(error) => {
             let holder = fs::read_to_string(lock).unwrap_or_default();
-            let fate = if Path::new("/proc").join(&holder).exists() { "is running" } else { "has ended" };
-            let cause =
-                format!("cannot take {} ({error}). Its holder, process {holder}, {fate}.\n", lock.display());
+            let outcome = if Path::new("/proc").join(&holder).exists() { "is running" } else { "has ended" };
+            let cause = format!(
+                "cannot take {} ({error}). Its holder, process {holder}, {outcome}.\n",
+                lock.display()
+            );
             (
                 StatusCode::SERVICE_UNAVAILABLE,
                 format!("{cause}The runbook's cure for that is `rm` with the lock's path.\n"),

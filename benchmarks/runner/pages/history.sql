@@ -156,8 +156,10 @@ FROM generate_series(1, 7 * 1440) n, unnest(ARRAY['follow_up', 'repair', 'run', 
 -- What is under way now: a backlog of repairs, some at work, and a timer for each of the last day's open fixes.
 SELECT setval('pitcrew.job_ids', current_setting('bench.jobs')::bigint + 10);
 
-INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, expires_at)
-SELECT 'worker-' || n || ':7', '0.1.0', '{repair,run,follow_up}', 8, '30 s', now() + interval '1 day' FROM generate_series(0, 3) n;
+INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, expires_at, schema_version)
+SELECT 'worker-' || n || ':7', '0.1.0', '{repair,run,follow_up}', 8, '30 s', now() + interval '1 day',
+       (SELECT max(version) FROM pitcrew.migrations)
+FROM generate_series(0, 3) n;
 
 INSERT INTO pitcrew.repairs (id, provider, repo, branch, sha)
 SELECT pitcrew.enqueue('repair', '{}', 2::smallint, NULL, 8::smallint, 'github:acme/service-' || n % 199, 2, NULL),

@@ -136,6 +136,7 @@ impl Bed {
         let options = WorkerOptions {
             name,
             version,
+            schema_version: pitcrew_store::known_version(),
             slots: SLOTS,
             lease: Duration::from_secs(30),
             grace: Duration::from_millis(100),

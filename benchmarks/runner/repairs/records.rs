@@ -1,6 +1,7 @@
 //! What Pitcrew's database says of one sample's repository.
 
 use anyhow::{Result, anyhow};
+use pitcrew_runtime::StepKey;
 use sqlx::PgPool;
 
 use super::row::{Row, Status};
@@ -79,13 +80,13 @@ impl Records<'_> {
     async fn fill_steps(&self, row: &mut Row) -> Result<()> {
         let steps: Vec<(String, i64, bool)> =
             sqlx::query_as(include_str!("sql/steps.sql")).bind(&row.repair_ids).fetch_all(self.db).await?;
-        let is_turn =
-            |name: &str| name.strip_prefix("turn ").is_some_and(|number| number.parse::<u32>().is_ok());
+        let is_turn = |name: &str| matches!(StepKey::from(name), StepKey::Turn(_));
         (row.model_ms, row.checks_ms, row.tool_sequence, row.failed_tools) = Default::default();
         row.continuations_used =
             steps.windows(2).filter(|pair| is_turn(&pair[0].0) && is_turn(&pair[1].0)).count();
         for (name, took_ms, failed) in &steps {
-            let tool = name.strip_prefix("turn ").and_then(|call| Some(call.split_once(' ')?.1));
+            let key = StepKey::from(name.as_str());
+            let tool = key.tool();
             if is_turn(name) {
                 row.model_ms += took_ms;
             } else if CHECKS.contains(&tool.unwrap_or(name)) {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::Utc;
+use pitcrew_http::retry_after;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
@@ -129,16 +130,6 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-fn retry_after(headers: &HeaderMap, now: DateTime<Utc>) -> Option<Duration> {
-    let number = |name, unit: f64| {
-        Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? * unit).ok()
-    };
-    let date =
-        || (DateTime::parse_from_rfc2822(header(headers, "retry-after")?).ok()?.to_utc() - now).to_std().ok();
-    let wait = number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(date)?;
-    Some(wait.min(Duration::from_secs(24 * 3600)))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -174,16 +165,5 @@ mod tests {
         }
         let told_not_to = ModelError::from_response(500, &headers(&[("x-should-retry", "false")]), "no");
         assert_eq!(told_not_to, ModelError::Rejected("500 no".into()));
-    }
-
-    #[test]
-    fn reads_every_form_of_retry_after() {
-        let now = "2026-07-08T08:00:00Z".parse().unwrap();
-        let wait = |pairs: &[_]| retry_after(&headers(pairs), now).map(|wait| wait.as_millis());
-        assert_eq!(wait(&[("retry-after-ms", "250"), ("retry-after", "9")]), Some(250));
-        assert_eq!(wait(&[("retry-after", "1.5")]), Some(1500));
-        assert_eq!(wait(&[("retry-after", "Wed, 08 Jul 2026 08:00:30 GMT")]), Some(30_000));
-        assert_eq!(wait(&[("retry-after", "-1")]), None);
-        assert_eq!(wait(&[("retry-after", "soon")]), None);
     }
 }

@@ -7,6 +7,7 @@ mod message;
 mod model;
 mod price;
 mod provider;
+mod tool_call;
 mod wire;
 
 pub use compaction::Asked;
@@ -16,3 +17,4 @@ pub use message::{Message, Prompt, Reply, Tool, ToolCall, ToolResult, Usage};
 pub use model::{Credential, Model, ModelSettings};
 pub use price::Prices;
 pub use provider::{Provider, listed_context_window};
+pub use tool_call::{CallReport, NumberedCall};

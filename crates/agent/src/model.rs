@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::{Client, RequestBuilder, Response, redirect};
+use reqwest::{Client, RequestBuilder, Response};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
@@ -56,14 +56,8 @@ pub struct Model {
 
 impl Model {
     pub fn new(settings: ModelSettings) -> reqwest::Result<Self> {
-        let http = Client::builder()
-            .user_agent(concat!("pitcrew/", env!("CARGO_PKG_VERSION")))
-            // `x-api-key` would follow a redirect to any host.
-            .redirect(redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(15))
-            // This also bounds the wait for the response's head.
-            .read_timeout(settings.idle_timeout)
-            .build()?;
+        // The timeout also bounds the wait for the response's head.
+        let http = pitcrew_http::client().read_timeout(settings.idle_timeout).build()?;
         Ok(Self::over(http, settings))
     }
 

@@ -1,45 +1,33 @@
 //! Reads a shell line as far as is needed to tell which programs and files it runs.
 
-use std::sync::LazyLock;
+pub use pitcrew_shell::quote;
 
-use regex::Regex;
+/// Programs that run the script which they are given as input.
+const SHELLS: [&str; 5] = ["bash", "sh", "ssh", "su", "zsh"];
 
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"#.*|\\\r?\n|[\n;&|()`]|(?:"[^"]*"?|'[^']*'?|\\.|[^\s;&|()`"'\\])+"#)
-        .expect("a valid pattern")
-});
-
-/// The words of each simple command, from the program on.
-pub fn commands(line: &str) -> Vec<Vec<String>> {
-    let tokens = TOKEN.find_iter(line).map(|token| token.as_str());
-    let tokens: Vec<_> =
-        tokens.filter(|token| !token.starts_with('#') && !matches!(*token, "\\\n" | "\\\r\n")).collect();
-    let commands = tokens.split(|token| ["\n", ";", "&", "|", "(", ")", "`"].contains(token));
-    let unquoted = |word: &&str| match word.chars().next() {
-        Some(quote @ ('"' | '\'')) => word.replace(quote, ""),
-        _ => (*word).to_owned(),
-    };
-    commands
-        .map(|words| unwrapped(words).iter().map(unquoted).collect::<Vec<_>>())
-        .filter(|words| !words.is_empty())
-        .collect()
+/// The words of each simple command, from the program on. Those of substitutions come first.
+pub fn commands(script: &str) -> Vec<Vec<String>> {
+    let read = |script: &str| pitcrew_shell::commands(script).unwrap_or_default().into_iter().flatten();
+    let mut found = Vec::new();
+    for command in read(script) {
+        let is_shell = command.words.iter().any(|word| SHELLS.contains(&word.as_str()));
+        let fed: Vec<_> = command.input.iter().filter(|_| is_shell).flat_map(|input| read(input)).collect();
+        for command in [command].into_iter().chain(fed) {
+            let words: Vec<_> = command.words.iter().map(String::as_str).collect();
+            found.push(unwrapped(&words).iter().map(|word| (*word).to_owned()).collect::<Vec<_>>());
+        }
+    }
+    found.retain(|words| !words.is_empty());
+    found
 }
 
-/// One word that a shell reads as exactly this text. No word can hold a NUL, so those are dropped.
-pub fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\0', "").replace('\'', r"'\''"))
-}
-
-/// Drops keywords, variables and programs that only run another.
+/// Drops variables and programs that only run another.
 fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     loop {
         words = match words {
             ["uv" | "poetry" | "pipenv" | "pdm" | "hatch", "run", rest @ ..]
             | ["npm" | "pnpm" | "yarn" | "bundle", "exec", rest @ ..]
-            | [
-                "if" | "then" | "else" | "elif" | "do" | "while" | "until" | "!" | "{" | "exec" | "time",
-                rest @ ..,
-            ]
+            | ["exec" | "time", rest @ ..]
             | ["env" | "timeout" | "nice" | "npx" | "cross-env" | "xvfb-run" | "c8" | "nyc", rest @ ..] => {
                 rest
             }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
-use pitcrew_agent::{Message, Prompt, Reply, ToolCall};
+use pitcrew_agent::{CallReport, Message, NumberedCall, Prompt, Reply};
 use pitcrew_ci::{Dialect, Trigger};
 use pitcrew_forge::git::{Extras, Repository};
 use pitcrew_logs::{Redacted, Search};
@@ -17,6 +17,25 @@ pub const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
 /// The work of one step, whose result can be stored.
 pub type StepWork<'a> = BoxFuture<'a, Result<Value, FixError>>;
+
+/// The work of one tool call, which also says how the call went.
+pub type CallWork<'a> = BoxFuture<'a, Result<(Value, CallReport), FixError>>;
+
+/// The steps of the search for a fix, apart from the model's turns and tool calls. Their names are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+pub enum FixStep {
+    #[strum(serialize = "reproduce")]
+    Reproduce,
+    #[strum(serialize = "reproduce again")]
+    ReproduceAgain,
+    #[strum(serialize = "tool fixers")]
+    ToolFixers,
+    #[strum(serialize = "fix commands")]
+    FixCommands,
+    /// What a model is first told. An investigation has this step too.
+    #[strum(serialize = "brief")]
+    Brief,
+}
 
 /// Where the commit came from.
 #[derive(Clone, Default)]
@@ -57,14 +76,14 @@ pub trait FixEnv: Send + Sync {
 
     async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError>;
 
-    /// Does the work, unless an earlier attempt has stored its result under this name.
-    async fn step(&self, _name: &str, work: StepWork<'_>) -> Result<Value, FixError> {
+    /// Does the work, unless an earlier attempt has stored this step's result.
+    async fn step(&self, _step: FixStep, work: StepWork<'_>) -> Result<Value, FixError> {
         work.await
     }
 
-    /// Puts a tool call on record before it runs, and returns what it is about.
-    async fn begin_call(&self, _step: &str, _call: &ToolCall) -> Result<Redacted, FixError> {
-        Ok(Redacted::default())
+    /// Carries out a tool call as a step, and puts it on record.
+    async fn tool_step(&self, _call: NumberedCall<'_>, work: CallWork<'_>) -> Result<Value, FixError> {
+        Ok(work.await?.0)
     }
 
     /// Hears of each check when it has run.
@@ -98,9 +117,9 @@ pub trait FixEnv: Send + Sync {
 /// [`FixEnv::step`] for a result of any type that can be stored.
 pub(crate) async fn step<T: Serialize + DeserializeOwned>(
     env: &dyn FixEnv,
-    name: &str,
+    step: FixStep,
     work: impl Future<Output = Result<T, FixError>> + Send,
 ) -> Result<T, FixError> {
-    let stored = env.step(name, Box::pin(async { Ok(serde_json::to_value(work.await?)?) })).await?;
+    let stored = env.step(step, Box::pin(async { Ok(serde_json::to_value(work.await?)?) })).await?;
     Ok(serde_json::from_value(stored)?)
 }

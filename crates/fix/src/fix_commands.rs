@@ -4,7 +4,7 @@ use pitcrew_forge::git::Patch;
 
 use crate::{
     Check, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
-    env::step,
+    env::{FixStep, step},
     workspace::{Program, Reach, Workspace},
 };
 
@@ -19,7 +19,7 @@ impl FixEngine<'_> {
         if !self.has_fix_commands_for(before) {
             return Ok(None);
         }
-        step(self.input.env, "fix commands", self.try_each(before)).await
+        step(self.input.env, FixStep::FixCommands, self.try_each(before)).await
     }
 
     async fn try_each(&mut self, before: &Reproduction) -> Result<Option<Fix>, FixError> {

@@ -29,7 +29,7 @@ pub use self::{
     clean_room::{ChangedFile, Verified},
     definitions::Definitions,
     engine::{Fix, FixDescription, FixEngine, FixStrategy},
-    env::{Background, FixEnv, GUIDES, Origin, StepWork},
+    env::{Background, CallWork, FixEnv, FixStep, GUIDES, Origin, StepWork},
     error::FixError,
     evidence::{Evidence, FailedPipeline, FailedStep, JobLog},
     fixers::FixerResult,

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Check, Checks, Evidence, Fix, FixEngine, FixError, FixStrategy, JobNote, Role,
-    env::step,
+    env::{FixStep, step},
     fixers::looks_at_the_tree,
     judge::Judge,
     steps::{Step, Steps},
@@ -109,12 +109,13 @@ impl<'a> FixEngine<'a> {
                 _ => Ok(before),
             }
         };
-        step(input.env, "reproduce", work).await
+        step(input.env, FixStep::Reproduce, work).await
     }
 
     /// Looks for a failure of these jobs, or of the policy's commands, where there is no CI to compare with.
     pub async fn reproduce_locally(&mut self, jobs: &[Job]) -> Result<Reproduction, FixError> {
-        step(self.input.env, "reproduce", self.run_untouched(local_selection(jobs), None, Runs::Twice)).await
+        step(self.input.env, FixStep::Reproduce, self.run_untouched(local_selection(jobs), None, Runs::Twice))
+            .await
     }
 
     /// Replays one job once.
@@ -196,7 +197,7 @@ impl<'a> FixEngine<'a> {
             return Ok(());
         }
         let control: Checks =
-            step(self.input.env, "reproduce again", self.run_control(before, evidence)).await?;
+            step(self.input.env, FixStep::ReproduceAgain, self.run_control(before, evidence)).await?;
         before.checks.update(&control);
         Ok(())
     }

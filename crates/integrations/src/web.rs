@@ -1,19 +1,13 @@
 //! The HTTP client for an address that the operator gave.
 
-use std::{error::Error, time::Duration};
-
-use reqwest::{Client, redirect::Policy};
+use pitcrew_http::cause;
+use reqwest::Client;
 use url::Url;
 
-/// Builds the client for an address. It follows no redirect, which would take a credential elsewhere.
+/// Builds the client for an address.
 pub(crate) fn client(url: &Url) -> Result<Client, String> {
-    let builder = Client::builder().redirect(Policy::none()).connect_timeout(Duration::from_secs(10));
+    let builder = pitcrew_http::client();
     // Loading the roots is slow.
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-    builder.user_agent("pitcrew").build().map_err(|error| cause(&error))
-}
-
-/// The innermost error: it says what happened, and holds no address.
-pub(crate) fn cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), cause)
+    builder.build().map_err(|error| cause(&error))
 }

@@ -1,4 +1,5 @@
--- Stores a step and its events under the lease. Progress wipes the job's record of failures and crashes:
+-- Stores a step, its events and its audit facts under the lease.
+-- Progress wipes the job's record of failures and crashes:
 -- steps are finite, so a job that keeps finishing them cannot loop for ever.
 WITH progress AS (
     UPDATE pitcrew.running_jobs SET failures = 0, crashes = 0
@@ -9,4 +10,5 @@ WITH progress AS (
     ON CONFLICT DO NOTHING
     RETURNING job_id
 )
-SELECT FROM saved, pitcrew.tell(saved.job_id, $2, $8, $9, $10)
+SELECT FROM saved, pitcrew.emit_events(saved.job_id, $2, $8, $9, $10),
+    pitcrew.audit_step(saved.job_id, $2, $3, $4, $11)

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use sqlx::{Error, PgExecutor};
 use tokio::sync::mpsc;
 
-use crate::{CHANNEL, Db, Task, column};
+use crate::{CHANNEL, Db, JobId, Task, column};
 
 /// The shortest time between two notifications.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
@@ -60,9 +60,9 @@ impl NewJob {
 
 /// Adds a job, in the caller's transaction if `db` is one. `None` means that its unique key was taken.
 /// After the commit, [`Waker::wake`] spares it the wait for the next poll.
-pub async fn enqueue(db: impl PgExecutor<'_>, job: &NewJob) -> Result<Option<i64>, Error> {
+pub async fn enqueue(db: impl PgExecutor<'_>, job: &NewJob) -> Result<Option<JobId>, Error> {
     sqlx::query_scalar!(
-        "SELECT pitcrew.enqueue($1, $2::text::jsonb, $3, $4, $5, $6, $7, $8)",
+        r#"SELECT pitcrew.enqueue($1, $2::text::jsonb, $3, $4, $5, $6, $7, $8) AS "id: JobId""#,
         job.kind,
         job.payload,
         job.priority as i16,

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    fmt::Display,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicI32, Ordering},
@@ -10,11 +11,16 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
+use futures_util::TryFutureExt;
 use serde::{Serialize, de::DeserializeOwned};
+use sqlx::types::Json;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Db, Event, Narration, Step, Watch, column, is_lease_lost, retry_on_outage, watch::Narrator};
+use crate::{
+    Db, Event, JobId, Narration, Step, Watch, column, is_lease_lost, retry_on_outage,
+    time_covered::time_covered, watch::Narrator,
+};
 
 /// How a handler ends when it is not done.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,8 +51,17 @@ impl From<sqlx::Error> for Halt {
 /// The right to write for a job. A statement passes both numbers to `pitcrew.hold_lease`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lease {
-    pub job: i64,
+    pub job: JobId,
     pub token: i64,
+}
+
+/// What a step did, as the audit chain records it. Its text must be redacted, and hold no NUL.
+#[derive(Debug, Serialize)]
+pub struct AuditFact {
+    pub kind: &'static str,
+    pub action: String,
+    pub outcome: &'static str,
+    pub detail: String,
 }
 
 /// What all jobs of one worker share.
@@ -96,7 +111,7 @@ impl Job {
         }
     }
 
-    pub fn id(&self) -> i64 {
+    pub fn id(&self) -> JobId {
         self.lease.job
     }
 
@@ -106,11 +121,29 @@ impl Job {
 
     /// Runs `work` and stores its result, or returns the stored result if an earlier attempt finished
     /// this step. A crash between the two repeats `work`, so an outside effect must look before it acts.
-    pub async fn step<T, E>(&self, name: &str, work: impl Future<Output = Result<T, E>>) -> Result<T, E>
+    pub async fn step<T, E>(
+        &self,
+        name: impl Display,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E>
     where
         T: Serialize + DeserializeOwned,
         E: From<Halt>,
     {
+        self.audited_step(name, work.map_ok(|value| (value, Vec::new()))).await
+    }
+
+    /// A [`Job::step`] whose work also returns facts for the audit chain. They are stored with its result.
+    pub async fn audited_step<T, E>(
+        &self,
+        name: impl Display,
+        work: impl Future<Output = Result<(T, Vec<AuditFact>), E>>,
+    ) -> Result<T, E>
+    where
+        T: Serialize + DeserializeOwned,
+        E: From<Halt>,
+    {
+        let name = &name.to_string();
         if let Some(stored) = self.replay(name).await? {
             return Ok(stored);
         }
@@ -121,18 +154,24 @@ impl Job {
         let report = |narration: Option<&Narration>| {
             self.watch.iter().for_each(|watch| watch.step(name, began, narration));
         };
-        let value = work.await.inspect_err(|_| report(None))?;
+        let (value, facts) = work.await.inspect_err(|_| report(None))?;
         let result = serde_json::to_string(&value)
             .map_err(|error| Halt::Fail(format!("step {name} cannot be stored: {error}")))?;
         let took_ms = i64::try_from(started.elapsed().as_millis()).unwrap_or(i64::MAX);
-        let saved = self.save(name, &result, took_ms).await;
+        let saved = self.save(name, &result, took_ms, &facts).await;
         report(saved.as_ref().ok());
         saved.map_err(Halt::from)?;
-        tracing::info!(job = self.id(), step = name, took_ms, "step finished");
+        tracing::info!(job = self.id().0, step = name, took_ms, "step finished");
         Ok(value)
     }
 
-    async fn save(&self, name: &str, result: &str, took_ms: i64) -> sqlx::Result<Narration> {
+    async fn save(
+        &self,
+        name: &str,
+        result: &str,
+        took_ms: i64,
+        facts: &[AuditFact],
+    ) -> sqlx::Result<Narration> {
         let narration = self
             .host
             .narrator
@@ -145,7 +184,7 @@ impl Job {
         retry_on_outage(|| {
             sqlx::query_file!(
                 "sql/save_step.sql",
-                job,
+                job.0,
                 token,
                 name,
                 self.host.name,
@@ -155,6 +194,7 @@ impl Job {
                 seq,
                 &kinds as _,
                 &data,
+                (!facts.is_empty()).then_some(Json(facts)) as _,
             )
             .execute(self.db())
         })
@@ -168,8 +208,8 @@ impl Job {
         let data = event.data.to_string();
         let told = retry_on_outage(|| {
             sqlx::query!(
-                "SELECT FROM pitcrew.tell($1, $2, $3, ARRAY[$4], ARRAY[$5])",
-                job,
+                "SELECT FROM pitcrew.emit_events($1, $2, $3, ARRAY[$4], ARRAY[$5])",
+                job.0,
                 token,
                 seq,
                 event.kind,
@@ -180,7 +220,7 @@ impl Job {
         match told.await {
             Ok(_) => self.watch.iter().for_each(|watch| watch.emitted(&event)),
             Err(error) if is_lease_lost(&error) => {}
-            Err(error) => tracing::warn!(job, %error, "could not store an event"),
+            Err(error) => tracing::warn!(job = job.0, %error, "could not store an event"),
         }
     }
 
@@ -189,7 +229,7 @@ impl Job {
         self.watch.iter().for_each(|watch| watch.label(step, key, value));
     }
 
-    /// The time that earlier attempts spent in the steps that they finished.
+    /// The time that earlier attempts spent in the steps that they finished. A step within another counts once.
     pub async fn worked_before(&self) -> Result<Duration, Halt> {
         Ok(self.journal().await?.worked)
     }
@@ -200,7 +240,7 @@ impl Job {
         loop {
             let asked = Instant::now();
             let left = retry_on_outage(|| {
-                sqlx::query_scalar!("SELECT pitcrew.lease_left($1, $2)", job, token).fetch_one(self.db())
+                sqlx::query_scalar!("SELECT pitcrew.lease_left($1, $2)", job.0, token).fetch_one(self.db())
             });
             // An answer that waited while this process was frozen is no longer true.
             if left.await?.ok_or_else(Halt::lease_lost)? > asked.elapsed().as_secs_f64() {
@@ -223,11 +263,17 @@ impl Job {
     async fn journal(&self) -> Result<&Journal, Halt> {
         let load = || async {
             let steps = retry_on_outage(|| {
-                sqlx::query!("SELECT name, took_ms FROM pitcrew.job_steps WHERE job_id = $1", self.id())
-                    .fetch_all(self.db())
+                sqlx::query!(
+                    "SELECT name, took_ms, finished_at FROM pitcrew.job_steps WHERE job_id = $1",
+                    self.id().0
+                )
+                .fetch_all(self.db())
             })
             .await?;
-            let worked = Duration::from_millis(steps.iter().map(|step| step.took_ms.unsigned_abs()).sum());
+            let worked = time_covered(steps.iter().map(|step| {
+                let end = step.finished_at.timestamp_millis();
+                end - step.took_ms..end
+            }));
             let finished = Mutex::new(steps.into_iter().map(|step| step.name).collect());
             Ok(Journal { finished, worked })
         };
@@ -236,8 +282,8 @@ impl Job {
 }
 
 /// What a job's step stored, for those who are not that job.
-pub async fn stored_step(db: &Db, job: i64, name: &str) -> sqlx::Result<Option<String>> {
-    sqlx::query_scalar!("SELECT result FROM pitcrew.job_steps WHERE job_id = $1 AND name = $2", job, name)
+pub async fn stored_step(db: &Db, job: JobId, name: &str) -> sqlx::Result<Option<String>> {
+    sqlx::query_scalar!("SELECT result FROM pitcrew.job_steps WHERE job_id = $1 AND name = $2", job.0, name)
         .fetch_optional(db)
         .await
 }

@@ -2,16 +2,19 @@
 
 mod db;
 mod enqueue;
+mod id;
 mod job;
 mod pacing;
 mod pool;
 mod registry;
+mod time_covered;
 mod watch;
 mod worker;
 
 pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, retry_on_outage};
 pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
-pub use job::{Halt, Job, Lease, stored_step};
+pub use id::JobId;
+pub use job::{AuditFact, Halt, Job, Lease, stored_step};
 pub use pacing::retry_delay;
 pub use registry::{Registry, Task};
 pub use watch::{Event, Narration, Step, Watch};

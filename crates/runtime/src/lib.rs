@@ -1,10 +1,11 @@
 //! What jobs of every kind share: the model client, budgets, work folders, events and audit entries.
 
-pub mod audit;
 mod budget;
 mod folders;
 mod model_client;
 pub mod narration;
+mod step_key;
+mod tool_step;
 pub mod transcript;
 mod webhook_sender;
 
@@ -12,5 +13,7 @@ pub use self::{
     budget::{Budget, InvestigationBudget, SpentBudget},
     folders::{JobFolder, WorkFolder},
     model_client::{ModelClient, Models, NoReply, Retries},
+    step_key::{RepairStep, StepKey},
+    tool_step::tool_step,
     webhook_sender::WebhookSender,
 };

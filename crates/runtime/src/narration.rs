@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use pitcrew_agent::{Reply, ToolResult};
+use pitcrew_fix::Evidence;
 use pitcrew_logs::{Redacted, Redactor};
 use pitcrew_queue::{Event, Narration, Step};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use pitcrew_fix::Evidence;
+use crate::{RepairStep, StepKey};
 
 const MAX_TEXT_BYTES: usize = 64 * 1024;
 const MAX_WORD_BYTES: usize = 200;
@@ -23,13 +24,11 @@ struct StoredCall {
 
 pub fn of_step(redactor: &Redactor, step: &Step<'_>) -> Narration {
     let narrator = StepNarrator { redactor, step };
-    let told = match step.name.split_once(' ').unwrap_or((step.name, "")) {
-        ("turn", rest) => match rest.split_once(' ') {
-            Some((_, tool)) => narrator.tool_call(tool),
-            None => narrator.reply(),
-        },
-        ("command", _) => narrator.tool_call("command"),
-        ("collect", _) => narrator.evidence(),
+    let told = match StepKey::from(step.name) {
+        StepKey::Turn(_) => narrator.reply(),
+        StepKey::ToolCall { tool, .. } => narrator.tool_call(&tool),
+        StepKey::Command(_) => narrator.tool_call("command"),
+        StepKey::Repair(RepairStep::Collect | RepairStep::CollectAgain) => narrator.evidence(),
         _ => None,
     };
     told.unwrap_or_else(|| single_event(narrator.output("step", json!({}))))

@@ -4,11 +4,7 @@ use std::time::Duration;
 
 use chrono::Utc;
 use pitcrew_queue::{Halt, Job};
-use reqwest::{
-    Client, RequestBuilder, StatusCode,
-    header::{CONTENT_TYPE, RETRY_AFTER},
-    redirect,
-};
+use reqwest::{Client, RequestBuilder, StatusCode, header::CONTENT_TYPE};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
@@ -34,13 +30,9 @@ impl WebhookSender {
     ) -> Result<(), Halt> {
         let setting = self.setting;
         let trouble = |error: reqwest::Error| {
-            let error = error.without_url();
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
-            Halt::Retry(format!("{setting} was not reached: {}", causes.last().unwrap_or(&error)))
+            Halt::Retry(format!("{setting} was not reached: {}", pitcrew_http::cause(&error.without_url())))
         };
-        let build = async || {
-            Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(15)).build()
-        };
+        let build = async || pitcrew_http::client().timeout(Duration::from_secs(15)).build();
         let client = self.client.get_or_try_init(build).await.map_err(trouble)?;
         job.check_lease().await?;
         let request =
@@ -53,7 +45,8 @@ impl WebhookSender {
             // From then on it counts as a failure, so that the job dies and someone hears of it.
             StatusCode::TOO_MANY_REQUESTS if age > 3600 => Err(Halt::Retry(answered)),
             StatusCode::TOO_MANY_REQUESTS => {
-                let asked = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+                let asked =
+                    pitcrew_http::retry_after(response.headers(), Utc::now()).map(|wait| wait.as_secs());
                 // A backlog spreads out as it ages, or all of it would come back in the same second.
                 let spread = rand::random_range(0..=age.clamp(0, 300));
                 Err(Halt::Snooze(

@@ -72,9 +72,9 @@ impl Access {
             view.mounts.push(Mount::read_only(copy, path));
         }
 
-        let quote = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
-        let export =
-            |(name, value): &(String, String)| format!("export {}\n", quote(&format!("{name}={value}")));
+        let export = |(name, value): &(String, String)| {
+            format!("export {}\n", pitcrew_shell::quote(&format!("{name}={value}")))
+        };
         let (file, exports) = (folder.join("variables"), self.environment.iter().map(export));
         fs::write(&file, format!("unset BASH_ENV\n{}", exports.collect::<String>()))?;
         fs::set_permissions(&file, fs::Permissions::from_mode(0o644))?;

@@ -1,5 +1,5 @@
 -- The newest entries, of one session or of all. Each case has a branch of its own, and so its own index.
-SELECT seq AS "seq?", at AS "at!", job_id, session, actor, kind AS "kind!", action AS "action!",
+SELECT seq AS "seq?", at AS "at!", job_id AS "job_id: JobId", session, actor, kind AS "kind!", action AS "action!",
        outcome AS "outcome!", detail AS "detail!"
 FROM (
     (SELECT NULL::bigint AS seq, id AS place, at, job_id, session, actor, kind, action, outcome, detail

@@ -9,4 +9,4 @@ WITH cards AS (
     SELECT 'run', id, state FROM pitcrew.run_cards
     WHERE coalesce($1, 'run') = 'run' AND (updated_at > now() - interval '168 hours' OR state NOT IN ('done', 'abandoned'))
 )
-SELECT state AS "state!", count(*) AS "count!", (array_agg(id ORDER BY id DESC))[:$2::int] AS "ids!" FROM cards GROUP BY state
+SELECT state AS "state!: State", count(*) AS "count!", (array_agg(id ORDER BY id DESC))[:$2::int] AS "ids!" FROM cards GROUP BY state

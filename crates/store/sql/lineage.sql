@@ -23,6 +23,6 @@ WITH RECURSIVE line (id, created_at, parent, depth) AS (
 SELECT j.kind AS "kind!", j.concurrency_key AS "key?", j.attempt AS "attempt!", j.worker AS "worker?",
        j.created_at AS "created_at!", j.run_at AS "run_at!", j.started_at AS "started_at?",
        j.last_error IS NULL AND j.attempt = 1 AS "is_first!",
-       (SELECT run_id FROM pitcrew.run_turns WHERE job_id = $1) AS "run?",
-       (SELECT id FROM line WHERE depth = 1) AS "parent?", root.id AS "root!", root.created_at AS "root_created_at!"
+       (SELECT run_id FROM pitcrew.run_turns WHERE job_id = $1) AS "run?: RunId",
+       (SELECT id FROM line WHERE depth = 1) AS "parent?: JobId", root.id AS "root!", root.created_at AS "root_created_at!"
 FROM (SELECT * FROM ops.jobs WHERE id = $1 LIMIT 1) j, (SELECT * FROM line ORDER BY depth DESC LIMIT 1) root

@@ -1,6 +1,6 @@
 -- The newest jobs with ids from $1 to below $2, of state $3 and kind $4 if given. Each table is asked by
 -- itself, so that a state which it cannot hold costs nothing.
-SELECT id AS "id!", kind AS "kind!", state AS "state!", run_at AS "run_at!", attempt AS "attempt!", worker,
+SELECT id AS "id!", kind AS "kind!", state AS "state!: JobState", run_at AS "run_at!", attempt AS "attempt!", worker,
        last_error, priority AS "priority!", concurrency_key, created_at AS "created_at!", started_at, finished_at
 FROM ops.jobs
 WHERE id = ANY (ARRAY(

@@ -8,7 +8,7 @@ pub async fn raise_daily(db: &Db, lease: Lease, subject: &str, message: &str) ->
         sqlx::query!(
             "SELECT FROM pitcrew.raise_alarm($3 || to_char(now() AT TIME ZONE 'UTC', ':YYYY-MM-DD'), $4)
              WHERE pitcrew.hold_lease($1, $2)",
-            lease.job,
+            lease.job.0,
             lease.token,
             subject,
             message,

@@ -5,28 +5,27 @@ use pitcrew_queue::Db;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use crate::unwrap_rows;
+use crate::{unwrap_rows, word_enum};
 
-/// The most pressing first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, sqlx::Type)]
-#[serde(rename_all = "snake_case")]
-#[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum State {
-    WaitingOnYou,
-    NeedsHuman,
-    InFlight,
-    Verifying,
-    Done,
-    Abandoned,
+word_enum! {
+    /// A column of the board. The most pressing comes first.
+    pub enum State {
+        WaitingOnYou,
+        NeedsHuman,
+        InFlight,
+        Verifying,
+        Done,
+        Abandoned,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
-#[serde(rename_all = "snake_case")]
-#[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Kind {
-    Repair,
-    Run,
-    Remediation,
+word_enum! {
+    /// What a card stands for.
+    pub enum Kind {
+        Repair,
+        Run,
+        Remediation,
+    }
 }
 
 /// A row of `ops.board`, whose comments explain it.

@@ -2,24 +2,29 @@
 
 use chrono::{DateTime, Utc};
 use pitcrew_queue::Db;
+use strum::VariantArray;
 
-use crate::lists::{Cursor, Page};
+use crate::{
+    RepairState,
+    board::{Kind, State},
+    lists::{Cursor, Page},
+};
 
 /// How many repairs a page looks through first, and how many more if it is a search.
 const FIRST_REACH: i64 = 5000;
 const SEARCH_REACH: i64 = 35_000;
 
 pub struct Card {
-    pub kind: String,
+    pub kind: Kind,
     pub id: i64,
     pub title: String,
-    pub state: String,
+    pub state: State,
     pub reason: Option<String>,
     pub verified_by: Option<String>,
     pub source: String,
     pub updated_at: DateTime<Utc>,
     /// A repair's own state.
-    pub outcome: Option<String>,
+    pub outcome: Option<RepairState>,
     /// An alert's severity.
     pub level: Option<String>,
     /// A run's newest answer failed the evidence check.
@@ -29,16 +34,13 @@ pub struct Card {
 }
 
 pub struct Column {
-    pub state: &'static str,
+    pub state: State,
     pub count: i64,
     pub cards: Vec<Card>,
 }
 
-pub const STATES: [&str; 6] =
-    ["waiting_on_you", "needs_human", "in_flight", "verifying", "done", "abandoned"];
-
-pub async fn columns(db: &Db, kind: Option<&str>, depth: i32) -> sqlx::Result<Vec<Column>> {
-    let found = sqlx::query_file!("sql/current_cards.sql", kind, depth).fetch_all(db).await?;
+pub async fn columns(db: &Db, kind: Option<Kind>, depth: i32) -> sqlx::Result<Vec<Column>> {
+    let found = sqlx::query_file!("sql/current_cards.sql", kind as _, depth).fetch_all(db).await?;
     let ids: Vec<_> = found.iter().flat_map(|column| column.ids.iter().copied()).collect();
     let mut cards = cards(db, &ids).await?;
     let column = |state| Column {
@@ -46,7 +48,7 @@ pub async fn columns(db: &Db, kind: Option<&str>, depth: i32) -> sqlx::Result<Ve
         count: found.iter().find(|column| column.state == state).map_or(0, |column| column.count),
         cards: cards.extract_if(.., |card| card.state == state).collect(),
     };
-    Ok(STATES.map(column).into())
+    Ok(State::VARIANTS.iter().copied().map(column).collect())
 }
 
 /// Lists the matching cards of all history. `search` is part of a title or source, the start of a commit, or
@@ -54,8 +56,8 @@ pub async fn columns(db: &Db, kind: Option<&str>, depth: i32) -> sqlx::Result<Ve
 pub async fn matching(
     db: &Db,
     cursor: Cursor,
-    state: Option<&str>,
-    kind: Option<&str>,
+    state: Option<State>,
+    kind: Option<Kind>,
     search: Option<&str>,
 ) -> sqlx::Result<Page<Card>> {
     if let Some(start) =
@@ -85,8 +87,16 @@ pub async fn matching(
         .fetch_optional(db)
         .await?;
         let from = floor.unwrap_or(0);
-        let found =
-            sqlx::query_file_scalar!("sql/matching_cards.sql", from, before, state, kind, search, id, wanted);
+        let found = sqlx::query_file_scalar!(
+            "sql/matching_cards.sql",
+            from,
+            before,
+            state as _,
+            kind as _,
+            search,
+            id,
+            wanted
+        );
         ids.extend(found.fetch_all(db).await?);
     }
     Ok(cursor.page(cards(db, &ids).await?, |card| card.id, floor))
@@ -95,9 +105,9 @@ pub async fn matching(
 async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
     sqlx::query_as!(
         Card,
-        r#"SELECT kind AS "kind!", id AS "id!", title AS "title!", state AS "state!", left(reason, 400) AS reason, verified_by,
+        r#"SELECT kind AS "kind!: Kind", id AS "id!", title AS "title!", state AS "state!: State", left(reason, 400) AS reason, verified_by,
                   source AS "source!", updated_at AS "updated_at!",
-                  (SELECT state FROM ops.repairs WHERE id = b.id) AS outcome,
+                  (SELECT state FROM ops.repairs WHERE id = b.id) AS "outcome: RepairState",
                   (SELECT level FROM pitcrew.runs WHERE id = b.id) AS level,
                   EXISTS (SELECT FROM pitcrew.runs r JOIN pitcrew.run_turns t ON t.job_id = r.answer_turn
                           WHERE r.id = b.id AND NOT t.verified OFFSET 0) AS "is_unverified!",

@@ -1,7 +1,9 @@
 //! Where a job comes from, so that any process can place its work in one trace.
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, Lease};
+use pitcrew_queue::{Db, JobId, Lease};
+
+use crate::RunId;
 
 pub struct Lineage {
     pub kind: String,
@@ -15,11 +17,11 @@ pub struct Lineage {
     /// Whether the job is running for the first time.
     pub is_first: bool,
     /// The run of which it is a turn.
-    pub run: Option<i64>,
+    pub run: Option<RunId>,
     /// The job that it follows from.
-    pub parent: Option<i64>,
+    pub parent: Option<JobId>,
     /// The first job of that line, which may be this one.
-    pub root: i64,
+    pub root: JobId,
     pub root_created_at: DateTime<Utc>,
 }
 
@@ -32,10 +34,10 @@ pub struct LostAttempt {
     pub noticed_at: DateTime<Utc>,
 }
 
-pub async fn of(db: &Db, job: i64) -> sqlx::Result<Option<Lineage>> {
-    sqlx::query_file_as!(Lineage, "sql/lineage.sql", job).fetch_optional(db).await
+pub async fn of(db: &Db, job: JobId) -> sqlx::Result<Option<Lineage>> {
+    sqlx::query_file_as!(Lineage, "sql/lineage.sql", job.0).fetch_optional(db).await
 }
 
 pub async fn lost_before(db: &Db, Lease { job, token }: Lease) -> sqlx::Result<Option<LostAttempt>> {
-    sqlx::query_file_as!(LostAttempt, "sql/lost_attempt.sql", job, token).fetch_optional(db).await
+    sqlx::query_file_as!(LostAttempt, "sql/lost_attempt.sql", job.0, token).fetch_optional(db).await
 }

@@ -1,10 +1,13 @@
 //! Jobs, repairs and deliveries, newest first, a page at a time. A page costs the same however long history is.
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::Db;
+use pitcrew_queue::{Db, JobId};
 use serde::Serialize;
 
-use crate::ops::{self, Job, Repair};
+use crate::{
+    DeliveryState, JobState, RepairState, RunId,
+    ops::{self, Job, Repair},
+};
 
 /// How many ids one page looks through for a filter that no index serves.
 const JOB_REACH: i64 = 100_000;
@@ -26,7 +29,7 @@ pub struct Page<T> {
 
 impl Cursor {
     /// One more than is shown, which tells whether there is a next page.
-    pub(crate) fn fetched(self) -> i64 {
+    pub fn fetched(self) -> i64 {
         i64::from(self.limit) + 1
     }
 
@@ -36,7 +39,7 @@ impl Cursor {
         (floor > oldest?).then_some(floor)
     }
 
-    pub(crate) fn page<T>(self, mut items: Vec<T>, id: fn(&T) -> i64, floor: Option<i64>) -> Page<T> {
+    pub fn page<T>(self, mut items: Vec<T>, id: fn(&T) -> i64, floor: Option<i64>) -> Page<T> {
         let is_full = items.len() > self.limit.into();
         items.truncate(self.limit.into());
         Page { next: if is_full { items.last().map(id) } else { floor }, items }
@@ -51,10 +54,10 @@ pub struct Delivery {
     pub event: String,
     pub repo: Option<String>,
     pub about: Option<String>,
-    pub state: String,
+    pub state: DeliveryState,
     pub reason: String,
-    pub repair_id: Option<i64>,
-    pub run_id: Option<i64>,
+    pub repair_id: Option<JobId>,
+    pub run_id: Option<RunId>,
     pub times_received: i32,
     pub received_at: DateTime<Utc>,
 }
@@ -64,41 +67,43 @@ pub struct Stored {
     pub provider: String,
     pub delivery_id: String,
     pub event: String,
-    pub repair_id: Option<i64>,
+    pub repair_id: Option<JobId>,
     pub body: Vec<u8>,
 }
 
 pub async fn jobs(
     db: &Db,
     cursor: Cursor,
-    state: Option<&str>,
+    state: Option<JobState>,
     kind: Option<&str>,
 ) -> sqlx::Result<Page<Job>> {
     let mut floor = None;
-    if kind.is_some() && state.is_none_or(|state| state == "done") {
+    if kind.is_some() && state.is_none_or(|state| state.is_done()) {
         let ids = sqlx::query!("SELECT min(id), max(id) FROM pitcrew.finished_jobs").fetch_one(db).await?;
         floor = cursor.floor(ids.min, ids.max, JOB_REACH);
     }
     let (from, limit) = (floor.unwrap_or(0), cursor.fetched());
-    let jobs = sqlx::query_file_as!(Job, "sql/list_jobs.sql", from, cursor.before, state, kind, limit);
-    Ok(cursor.page(jobs.fetch_all(db).await?, |job| job.id, floor))
+    let jobs = sqlx::query_file_as!(Job, "sql/list_jobs.sql", from, cursor.before, state as _, kind, limit);
+    Ok(cursor.page(jobs.fetch_all(db).await?, |job| job.id.0, floor))
 }
 
-pub async fn job(db: &Db, id: i64) -> sqlx::Result<Option<Job>> {
-    let (any, before) = (None::<&str>, id.saturating_add(1));
-    sqlx::query_file_as!(Job, "sql/list_jobs.sql", id, before, any, any, 1_i64).fetch_optional(db).await
+pub async fn job(db: &Db, id: JobId) -> sqlx::Result<Option<Job>> {
+    let (any, before) = (None::<&str>, id.0.saturating_add(1));
+    sqlx::query_file_as!(Job, "sql/list_jobs.sql", id.0, before, any, any, 1_i64).fetch_optional(db).await
 }
 
 pub async fn repairs(
     db: &Db,
     cursor: Cursor,
-    state: Option<&str>,
+    state: Option<RepairState>,
     repo: Option<&str>,
 ) -> sqlx::Result<Page<Repair>> {
-    let ids = sqlx::query_file_scalar!("sql/list_repairs.sql", cursor.before, state, repo, cursor.fetched());
-    let mut repairs = ops::repairs(db, &ids.fetch_all(db).await?).await?;
-    repairs.sort_by_key(|repair| -repair.id);
-    Ok(cursor.page(repairs, |repair| repair.id, None))
+    let ids =
+        sqlx::query_file_scalar!("sql/list_repairs.sql", cursor.before, state as _, repo, cursor.fetched());
+    let ids: Vec<_> = ids.fetch_all(db).await?.into_iter().map(JobId).collect();
+    let mut repairs = ops::repairs(db, &ids).await?;
+    repairs.sort_by_key(|repair| -repair.id.0);
+    Ok(cursor.page(repairs, |repair| repair.id.0, None))
 }
 
 /// Lists a page of deliveries. `search` is part of the repository, branch or alert, or the whole of the
@@ -106,11 +111,11 @@ pub async fn repairs(
 pub async fn deliveries(
     db: &Db,
     mut cursor: Cursor,
-    state: Option<&str>,
+    state: Option<DeliveryState>,
     search: Option<&str>,
 ) -> sqlx::Result<Page<Delivery>> {
     let mut floor = None;
-    if state.or(search).is_some() {
+    if state.is_some() || search.is_some() {
         let ids = sqlx::query!(
             "SELECT min(id), max(id), (SELECT min(id + 0) FROM pitcrew.deliveries WHERE delivery_id = $1) AS named
              FROM pitcrew.deliveries",
@@ -124,7 +129,8 @@ pub async fn deliveries(
     let deliveries = sqlx::query_as!(
         Delivery,
         r#"SELECT id AS "id!", provider AS "provider!", delivery_id AS "delivery_id!", event AS "event!", repo, about,
-                  state AS "state!", reason AS "reason!", repair_id, run_id, times_received AS "times_received!",
+                  state AS "state!: DeliveryState", reason AS "reason!", repair_id AS "repair_id: JobId",
+                  run_id AS "run_id: RunId", times_received AS "times_received!",
                   received_at AS "received_at!"
            FROM ops.deliveries
            WHERE id >= $1 AND id < $2 AND ($3::text IS NULL OR state = $3)
@@ -132,7 +138,7 @@ pub async fn deliveries(
            ORDER BY id DESC LIMIT $5"#,
         floor.unwrap_or(0),
         cursor.before,
-        state,
+        state as _,
         search,
         cursor.fetched(),
     );
@@ -140,10 +146,10 @@ pub async fn deliveries(
 }
 
 /// The one that started a repair, if one did and it is still kept.
-pub async fn first_delivery(db: &Db, repair: i64) -> sqlx::Result<Option<i64>> {
+pub async fn first_delivery(db: &Db, repair: JobId) -> sqlx::Result<Option<i64>> {
     sqlx::query_scalar!(
         "SELECT min(id + 0) FROM pitcrew.deliveries WHERE repair_id = $1 AND state = 'accepted'",
-        repair
+        repair.0
     )
     .fetch_one(db)
     .await
@@ -152,7 +158,7 @@ pub async fn first_delivery(db: &Db, repair: i64) -> sqlx::Result<Option<i64>> {
 pub async fn stored_delivery(db: &Db, id: i64) -> sqlx::Result<Option<Stored>> {
     sqlx::query_as!(
         Stored,
-        "SELECT provider, delivery_id, event, repair_id, body FROM pitcrew.deliveries WHERE id = $1",
+        r#"SELECT provider, delivery_id, event, repair_id AS "repair_id: JobId", body FROM pitcrew.deliveries WHERE id = $1"#,
         id
     )
     .fetch_optional(db)

@@ -1,10 +1,19 @@
 //! Bringing the schema up to date, once, however many replicas start together.
 
+use std::time::Duration;
+
 use pitcrew_queue::Db;
 use sqlx::{
     Connection, Executor, PgExecutor, Row,
     migrate::{MigrateError, Migrator},
 };
+
+use crate::definitions::{self, DefinitionError};
+
+/// How often a running replica looks whether a later release has migrated the database.
+const WATCH_PERIOD: Duration = Duration::from_secs(5);
+/// The most tries of a migration that deadlocks with the statements of running replicas.
+const MAX_TRIES: u32 = 5;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SchemaError {
@@ -17,6 +26,13 @@ pub enum SchemaError {
     Older { known: i64, found: i64 },
     #[error("Postgres {0} is too old: Pitcrew needs 14 or later")]
     OldServer(u32),
+    #[error(
+        "the database's encoding is {0}, and Pitcrew needs UTF8. Make one with `CREATE DATABASE pitcrew ENCODING \
+         'UTF8' TEMPLATE template0`, copy what you have into it with pg_dump, and name it in DATABASE_URL"
+    )]
+    Encoding(String),
+    #[error(transparent)]
+    Definition(#[from] DefinitionError),
     #[error("migration failed, and nothing was changed: {0}")]
     Migration(MigrateError),
     #[error("database: {0}")]
@@ -29,6 +45,18 @@ impl From<sqlx::Error> for SchemaError {
     }
 }
 
+impl SchemaError {
+    fn is_deadlock(&self) -> bool {
+        let (Self::Database(error)
+        | Self::Migration(MigrateError::ExecuteMigration(error, _))
+        | Self::Definition(DefinitionError::Refused(_, error))) = self
+        else {
+            return false;
+        };
+        error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "40P01")
+    }
+}
+
 fn migrator() -> Migrator {
     let mut migrator = sqlx::migrate!("../../migrations");
     migrator.dangerous_set_table_name("pitcrew.migrations");
@@ -37,7 +65,8 @@ fn migrator() -> Migrator {
     migrator
 }
 
-fn known_version() -> i64 {
+/// The version of the schema that this binary was built for.
+pub fn known_version() -> i64 {
     migrator().iter().map(|migration| migration.version).max().unwrap_or(0)
 }
 
@@ -47,13 +76,27 @@ async fn found_version(db: impl PgExecutor<'_>) -> Result<i64, sqlx::Error> {
 
 /// Applies what is missing in one transaction, and returns the versions before and after.
 pub async fn migrate(db: &Db) -> Result<(i64, i64), SchemaError> {
+    for _ in 1..MAX_TRIES {
+        match try_migrate(db).await {
+            Err(error) if error.is_deadlock() => {}
+            result => return result,
+        }
+    }
+    try_migrate(db).await
+}
+
+async fn try_migrate(db: &Db) -> Result<(i64, i64), SchemaError> {
     let (known, mut connection) = (known_version(), db.dedicated().await?);
     if let Some(major) =
         connection.server_version_num().map(|number| number / 10_000).filter(|major| *major < 14)
     {
         return Err(SchemaError::OldServer(major));
     }
-    let mut transaction = connection.begin().await?;
+    let encoding: String = connection.fetch_one("SHOW server_encoding").await?.try_get(0)?;
+    if encoding != "UTF8" {
+        return Err(SchemaError::Encoding(encoding));
+    }
+    let mut transaction = connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
     transaction
         .execute(
             "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL client_min_messages = warning;
@@ -69,6 +112,13 @@ pub async fn migrate(db: &Db) -> Result<(i64, i64), SchemaError> {
     if found < known {
         transaction.execute("CREATE SCHEMA IF NOT EXISTS pitcrew").await?;
         migrator().run_direct(None, &mut *transaction, false).await.map_err(SchemaError::Migration)?;
+    }
+    definitions::apply(&mut transaction, known).await?;
+    if found < known {
+        // The workers of the earlier release lose their leases at no cost to their jobs, and cannot sign on again.
+        let dismiss =
+            "SELECT pitcrew.dismiss(id, 'snooze', 'the database was upgraded') FROM pitcrew.workers";
+        transaction.execute(dismiss).await?;
     }
     transaction.commit().await?;
     connection.close().await?;
@@ -95,4 +145,15 @@ pub async fn compare_schema(db: &Db) -> Result<i64, SchemaError> {
     check_schema(db).await?;
     let (known, found) = (known_version(), found_version(db).await?);
     if found > known { Err(SchemaError::Newer { known, found }) } else { Ok(found) }
+}
+
+/// Returns when a later release has migrated the database, with the error that says so.
+pub async fn until_upgraded(db: &Db) -> SchemaError {
+    let known = known_version();
+    loop {
+        tokio::time::sleep(WATCH_PERIOD).await;
+        if let Some(found) = found_version(db).await.ok().filter(|found| *found > known) {
+            return SchemaError::Newer { known, found };
+        }
+    }
 }

@@ -1,36 +1,16 @@
 //! The `ops` schema as rows, for the command line: it shows what SQL shows, and nothing else.
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::Db;
+use pitcrew_queue::{Db, JobId};
 use serde::Serialize;
 
-pub const JOB_STATES: [&str; 6] = ["ready", "scheduled", "running", "done", "dead", "cancelled"];
-pub const DELIVERY_STATES: [&str; 4] = ["accepted", "joined", "skipped", "ignored"];
-pub const REPAIR_STATES: [&str; 17] = [
-    "queued",
-    "running",
-    "waiting",
-    "published",
-    "pushed",
-    "verified",
-    "merged",
-    "continued",
-    "declined",
-    "closed",
-    "observed",
-    "commented",
-    "unfixed",
-    "flaky",
-    "skipped",
-    "failed",
-    "cancelled",
-];
+use crate::{DeliveryState, JobState, RepairState};
 
 #[derive(Debug, Serialize)]
 pub struct Job {
-    pub id: i64,
+    pub id: JobId,
     pub kind: String,
-    pub state: String,
+    pub state: JobState,
     pub run_at: DateTime<Utc>,
     pub attempt: i32,
     pub worker: Option<String>,
@@ -44,12 +24,12 @@ pub struct Job {
 
 #[derive(Debug, Serialize)]
 pub struct Repair {
-    pub id: i64,
+    pub id: JobId,
     pub provider: String,
     pub repo: String,
     pub branch: String,
     pub sha: String,
-    pub state: String,
+    pub state: RepairState,
     pub reason: Option<String>,
     pub pull_request_url: Option<String>,
     pub proven: Option<bool>,
@@ -60,7 +40,7 @@ pub struct Repair {
     pub mode: Option<String>,
     pub rung: Option<String>,
     pub weakens_checks: Option<bool>,
-    pub parent_id: Option<i64>,
+    pub parent_id: Option<JobId>,
     pub refused_hosts: Option<Vec<String>>,
 }
 
@@ -88,14 +68,14 @@ pub struct ModelTurn {
 pub struct Delivery {
     pub delivery_id: String,
     pub event: String,
-    pub state: String,
+    pub state: DeliveryState,
     pub times_received: i32,
     pub received_at: DateTime<Utc>,
 }
 
 /// What a repair, a run's turn or a remediation was for, and how it ended.
 pub struct Gist {
-    pub job_id: i64,
+    pub job_id: JobId,
     pub title: String,
     pub result: Option<String>,
 }
@@ -111,37 +91,42 @@ pub async fn gists(db: &Db, jobs: &[Job]) -> sqlx::Result<Vec<Gist>> {
            UNION ALL
            SELECT id, (repo || '@' || branch) COLLATE "default", CASE WHEN state <> 'running' THEN state || ': ' || reason END
            FROM ops.repairs WHERE id = ANY ($1)"#,
-        &jobs.iter().map(|job| job.id).collect::<Vec<_>>()
+        &jobs.iter().map(|job| job.id.0).collect::<Vec<_>>()
     )
     .fetch_all(db)
     .await
 }
 
 /// The newest jobs, of one state or kind if given.
-pub async fn jobs(db: &Db, state: Option<&str>, kind: Option<&str>, limit: i64) -> sqlx::Result<Vec<Job>> {
+pub async fn jobs(
+    db: &Db,
+    state: Option<JobState>,
+    kind: Option<&str>,
+    limit: i64,
+) -> sqlx::Result<Vec<Job>> {
     select_jobs(db, i64::MAX, state, kind, limit).await
 }
 
-pub async fn job(db: &Db, id: i64) -> sqlx::Result<Option<Job>> {
-    Ok(select_jobs(db, id, None, None, 1).await?.pop().filter(|job| job.id == id))
+pub async fn job(db: &Db, id: JobId) -> sqlx::Result<Option<Job>> {
+    Ok(select_jobs(db, id.0, None, None, 1).await?.pop().filter(|job| job.id == id))
 }
 
 async fn select_jobs(
     db: &Db,
     from: i64,
-    state: Option<&str>,
+    state: Option<JobState>,
     kind: Option<&str>,
     limit: i64,
 ) -> sqlx::Result<Vec<Job>> {
     sqlx::query_as!(
         Job,
-        r#"SELECT id AS "id!", kind AS "kind!", state AS "state!", run_at AS "run_at!", attempt AS "attempt!", worker,
+        r#"SELECT id AS "id!", kind AS "kind!", state AS "state!: JobState", run_at AS "run_at!", attempt AS "attempt!", worker,
                   last_error, priority AS "priority!", concurrency_key, created_at AS "created_at!", started_at, finished_at
            FROM ops.jobs
            WHERE id <= $1 AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR kind = $3)
            ORDER BY id DESC LIMIT $4"#,
         from,
-        state,
+        state as _,
         kind,
         limit,
     )
@@ -149,23 +134,24 @@ async fn select_jobs(
     .await
 }
 
-pub async fn repairs(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Repair>> {
+pub async fn repairs(db: &Db, ids: &[JobId]) -> sqlx::Result<Vec<Repair>> {
     sqlx::query_as!(
         Repair,
         r#"SELECT id AS "id!", provider AS "provider!", repo AS "repo!", branch AS "branch!", sha AS "sha!",
-                  state AS "state!", reason, pull_request_url, proven, fix_branch, fix_sha,
-                  model_turns AS "model_turns!", cost_usd, mode, rung, weakens_checks, parent_id, refused_hosts
+                  state AS "state!: RepairState", reason, pull_request_url, proven, fix_branch, fix_sha,
+                  model_turns AS "model_turns!", cost_usd, mode, rung, weakens_checks, parent_id AS "parent_id: JobId",
+                  refused_hosts
            FROM ops.repairs WHERE id = ANY ($1)"#,
-        ids
+        ids as _
     )
     .fetch_all(db)
     .await
 }
 
 /// The newest repair of a commit.
-pub async fn repair_of(db: &Db, provider: &str, repo: &str, sha: &str) -> sqlx::Result<Option<i64>> {
+pub async fn repair_of(db: &Db, provider: &str, repo: &str, sha: &str) -> sqlx::Result<Option<JobId>> {
     sqlx::query_scalar!(
-        "SELECT max(id + 0) FROM ops.repairs WHERE (provider, repo, sha) = ($1, $2, $3)",
+        r#"SELECT max(id + 0) AS "id: JobId" FROM ops.repairs WHERE (provider, repo, sha) = ($1, $2, $3)"#,
         provider,
         repo,
         sha
@@ -174,37 +160,37 @@ pub async fn repair_of(db: &Db, provider: &str, repo: &str, sha: &str) -> sqlx::
     .await
 }
 
-pub async fn steps(db: &Db, job: i64) -> sqlx::Result<Vec<Step>> {
+pub async fn steps(db: &Db, job: JobId) -> sqlx::Result<Vec<Step>> {
     sqlx::query_as!(
         Step,
         r#"SELECT name AS "name!", worker AS "worker!", finished_at AS "finished_at!", took_ms AS "took_ms!",
                   failed AS "failed!"
            FROM ops.steps WHERE job_id = $1 ORDER BY finished_at"#,
-        job
+        job.0
     )
     .fetch_all(db)
     .await
 }
 
-pub async fn model_turns(db: &Db, job: i64) -> sqlx::Result<Vec<ModelTurn>> {
+pub async fn model_turns(db: &Db, job: JobId) -> sqlx::Result<Vec<ModelTurn>> {
     sqlx::query_as!(
         ModelTurn,
         r#"SELECT turn AS "turn!", model AS "model!", input_tokens, output_tokens, cache_read_tokens,
                   cache_write_tokens, cost_usd
            FROM ops.model_turns WHERE job_id = $1 ORDER BY turn"#,
-        job
+        job.0
     )
     .fetch_all(db)
     .await
 }
 
-pub async fn deliveries(db: &Db, repair: i64) -> sqlx::Result<Vec<Delivery>> {
+pub async fn deliveries(db: &Db, repair: JobId) -> sqlx::Result<Vec<Delivery>> {
     sqlx::query_as!(
         Delivery,
-        r#"SELECT delivery_id AS "delivery_id!", event AS "event!", state AS "state!",
+        r#"SELECT delivery_id AS "delivery_id!", event AS "event!", state AS "state!: DeliveryState",
                   times_received AS "times_received!", received_at AS "received_at!"
            FROM ops.deliveries WHERE repair_id = $1 ORDER BY id"#,
-        repair
+        repair.0
     )
     .fetch_all(db)
     .await
@@ -217,20 +203,20 @@ pub async fn has_worker_for(db: &Db, kind: &str) -> sqlx::Result<bool> {
 }
 
 /// Retries a job. Here and below, `by` is for the audit chain, which otherwise names the database's user.
-pub async fn retry(db: &Db, id: i64, by: Option<&str>) -> sqlx::Result<bool> {
+pub async fn retry(db: &Db, id: JobId, by: Option<&str>) -> sqlx::Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT ops.retry($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
-        id,
+        id.0,
         by.unwrap_or_default()
     )
     .fetch_one(db)
     .await
 }
 
-pub async fn cancel(db: &Db, id: i64, by: Option<&str>) -> sqlx::Result<bool> {
+pub async fn cancel(db: &Db, id: JobId, by: Option<&str>) -> sqlx::Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT ops.cancel($1) AS "changed!" FROM set_config('pitcrew.actor', $2, true)"#,
-        id,
+        id.0,
         by.unwrap_or_default()
     )
     .fetch_one(db)

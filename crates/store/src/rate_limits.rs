@@ -7,9 +7,9 @@ use pitcrew_queue::{Db, Lease, retry_on_outage};
 pub async fn place(db: &Db, lease: Lease, scope: &str, wait: Duration) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(
-            "INSERT INTO pitcrew.holds AS h SELECT $3, now() + make_interval(secs => $4) WHERE pitcrew.hold_lease($1, $2)
+            "INSERT INTO pitcrew.rate_limits AS h SELECT $3, now() + make_interval(secs => $4) WHERE pitcrew.hold_lease($1, $2)
              ON CONFLICT (scope) DO UPDATE SET until = greatest(h.until, excluded.until)",
-            lease.job,
+            lease.job.0,
             lease.token,
             scope,
             wait.as_secs_f64(),
@@ -23,7 +23,7 @@ pub async fn place(db: &Db, lease: Lease, scope: &str, wait: Duration) -> sqlx::
 pub async fn remaining(db: &Db, scope: &str) -> sqlx::Result<Option<Duration>> {
     let seconds = retry_on_outage(|| {
         sqlx::query_scalar!(
-            r#"SELECT extract(epoch FROM until - now())::float8 AS "seconds!" FROM pitcrew.holds
+            r#"SELECT extract(epoch FROM until - now())::float8 AS "seconds!" FROM pitcrew.rate_limits
                WHERE scope = $1 AND until > now()"#,
             scope
         )

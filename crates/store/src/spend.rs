@@ -26,7 +26,7 @@ pub async fn record(db: &Db, lease: Lease, turn: &Turn<'_>) -> sqlx::Result<()> 
     retry_on_outage(|| {
         sqlx::query_file!(
             "sql/record_turn.sql",
-            lease.job,
+            lease.job.0,
             lease.token,
             turn.number,
             turn.payer.repo,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pitcrew_queue::{Db, NewJob, enqueue};
+use pitcrew_queue::{Db, JobId, NewJob, enqueue};
 
 pub async fn has_worker(db: &Db, kind: &str) -> sqlx::Result<bool> {
     sqlx::query_scalar!(
@@ -30,13 +30,13 @@ pub async fn recent_answer(db: &Db, kind: &str, step: &str, age: Duration) -> sq
 }
 
 /// The id of this job, or of the unfinished one that has its unique key.
-pub async fn join_or_start(db: &Db, job: &NewJob) -> sqlx::Result<i64> {
+pub async fn join_or_start(db: &Db, job: &NewJob) -> sqlx::Result<JobId> {
     loop {
         if let Some(id) = enqueue(db, job).await? {
             return Ok(id);
         }
         let holder = sqlx::query_scalar!(
-            "SELECT job_id FROM pitcrew.unique_keys WHERE kind = $1 AND unique_key = $2",
+            r#"SELECT job_id AS "id: JobId" FROM pitcrew.unique_keys WHERE kind = $1 AND unique_key = $2"#,
             job.kind,
             job.unique_key,
         );
@@ -47,11 +47,11 @@ pub async fn join_or_start(db: &Db, job: &NewJob) -> sqlx::Result<i64> {
 }
 
 /// The step's result, or why the job ended without it. `None` until then.
-pub async fn outcome(db: &Db, job: i64, step: &str) -> sqlx::Result<Option<Result<String, String>>> {
+pub async fn outcome(db: &Db, job: JobId, step: &str) -> sqlx::Result<Option<Result<String, String>>> {
     let row = sqlx::query!(
         "SELECT (SELECT result FROM pitcrew.job_steps WHERE job_id = $1 AND name = $2) AS answer,
                 (SELECT concat_ws(': ', state, last_error) FROM pitcrew.finished_jobs WHERE id = $1) AS ending",
-        job,
+        job.0,
         step,
     );
     let row = row.fetch_one(db).await?;

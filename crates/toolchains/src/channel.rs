@@ -1,6 +1,5 @@
 //! Downloads files from conda-forge or its mirror.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -15,7 +14,6 @@ use crate::error::{Result, ToolchainError, at};
 
 /// The pauses between the tries of one download.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
@@ -111,11 +109,9 @@ impl Channel {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let client = Client::builder()
-            .user_agent(concat!("pitcrew/", env!("CARGO_PKG_VERSION")))
-            // A redirect must not be told the mirror's path, which may hold a token.
-            .referer(false)
-            .connect_timeout(CONNECT_TIMEOUT)
+        let client = pitcrew_http::client()
+            // Mirrors send their clients on to a store of files.
+            .redirect(reqwest::redirect::Policy::default())
             .read_timeout(READ_TIMEOUT)
             .timeout(DOWNLOAD_TIMEOUT)
             .build()?;
@@ -125,8 +121,6 @@ impl Channel {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        Self::Passing(causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::Passing(pitcrew_http::cause(&error.without_url()))
     }
 }

@@ -120,10 +120,7 @@ fn own_folder(name: &str) -> String {
 
 /// Writes shell assignments in which every value stays text.
 fn assignments(values: &[(&str, &str)]) -> String {
-    values
-        .iter()
-        .map(|(name, value)| format!("{name}='{}'\n", value.replace('\0', "").replace('\'', r"'\''")))
-        .collect()
+    values.iter().map(|(name, value)| format!("{name}={}\n", pitcrew_shell::quote(value))).collect()
 }
 
 /// Gives the name of what a registry will be asked for, and the newest of the wanted ranges.

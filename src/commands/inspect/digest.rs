@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use pitcrew_queue::Db;
+use pitcrew_runtime::StepKey;
 use pitcrew_store::{
     events::{Event, Reader},
     ops,
@@ -51,7 +52,7 @@ impl Digest {
         }
         // From what outlives the log.
         for job in jobs {
-            let tool = |step: ops::Step| Some(step.name.strip_prefix("turn ")?.split_once(' ')?.1.to_owned());
+            let tool = |step: ops::Step| StepKey::from(step.name.as_str()).tool().map(str::to_owned);
             digest.tool_order.extend(ops::steps(db, job).await?.into_iter().filter_map(tool));
             for turn in ops::model_turns(db, job).await?.iter().filter(|turn| turn.input_tokens.is_some()) {
                 let tokens = digest.tokens.get_or_insert_default();

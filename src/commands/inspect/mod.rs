@@ -5,8 +5,10 @@ mod digest;
 use anyhow::{Context, Result};
 use chrono::{DateTime, SecondsFormat, Utc};
 use clap::Args;
-use pitcrew_queue::Db;
-use pitcrew_store::{events::Reader, ops, runs};
+use pitcrew_oncall::queries::runs;
+use pitcrew_queue::{Db, JobId};
+use pitcrew_runtime::StepKey;
+use pitcrew_store::{RunId, events::Reader, ops};
 use serde_json::json;
 
 use self::digest::Digest;
@@ -63,7 +65,7 @@ fn unknown(id: impl std::fmt::Display) -> String {
 }
 
 /// Whatever follows the commit in the key is left out: one repair answers for all of a commit's pipelines.
-async fn repair_of(db: &Db, key: &str) -> Result<i64> {
+async fn repair_of(db: &Db, key: &str) -> Result<JobId> {
     let found = match key.split(':').collect::<Vec<_>>()[..] {
         [provider, repo, sha, ..] => ops::repair_of(db, provider, repo, sha).await?,
         _ => None,
@@ -73,7 +75,7 @@ async fn repair_of(db: &Db, key: &str) -> Result<i64> {
     })
 }
 
-async fn patch(env: &Env, db: &Db, id: i64) -> Result<()> {
+async fn patch(env: &Env, db: &Db, id: JobId) -> Result<()> {
     let patch = pitcrew_repair::kept_patch(db, id).await?;
     let patch = patch.with_context(|| {
         format!("repair {id} kept no patch: only one that made a patch and did not publish it does")
@@ -81,7 +83,7 @@ async fn patch(env: &Env, db: &Db, id: i64) -> Result<()> {
     print_bytes(&env.redactor().mask(&patch.diff))
 }
 
-pub async fn find(db: &Db, id: i64) -> Result<ops::Job> {
+pub async fn find(db: &Db, id: JobId) -> Result<ops::Job> {
     ops::job(db, id).await?.with_context(|| unknown(id))
 }
 
@@ -89,7 +91,7 @@ pub fn time(at: DateTime<Utc>) -> String {
     at.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
-pub async fn show(db: &Db, id: i64, json: bool) -> Result<()> {
+pub async fn show(db: &Db, id: JobId, json: bool) -> Result<()> {
     describe(db, reader(db, &id.to_string()).await?, json, MESSAGE_CHARS).await
 }
 
@@ -99,7 +101,7 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
     let (job, repair) = (find(db, id).await?, ops::repairs(db, &[id]).await?.pop());
     let (steps, turns, deliveries) =
         (ops::steps(db, id).await?, ops::model_turns(db, id).await?, ops::deliveries(db, id).await?);
-    let run = runs::by_id(db, id).await?;
+    let run = runs::by_id(db, RunId(id.0)).await?;
     if json {
         let run = run.map(|run| {
  json!({"session_key": run.session_key, "state": run.state, "reason": run.reason, "turns": run.turns, "cost_usd": run.cost_usd})
@@ -118,14 +120,14 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
     let mut facts = vec![
         ("Job", Some(format!("{id}, {}, {}, attempt {}", job.kind, job.state, job.attempt))),
         ("Created", Some(time(job.created_at))),
-        ("Due", (job.state == "scheduled").then(|| time(job.run_at))),
+        ("Due", (job.state.is_scheduled()).then(|| time(job.run_at))),
         ("Finished", job.finished_at.map(time)),
         ("Worker", job.worker),
     ];
     match repair {
         Some(repair) => facts.extend([
             ("Commit", Some(format!("{} {} {}", repair.repo, repair.branch, repair.sha))),
-            ("State", Some(repair.state)),
+            ("State", Some(repair.state.to_string())),
             ("Reason", repair.reason),
             ("Mode", repair.mode),
             ("Continues", repair.parent_id.map(|parent| format!("repair {parent}"))),
@@ -163,7 +165,9 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
 
     let mut rows = vec![["STEP", "FINISHED", "TOOK", "WORKER", "TOKENS"].map(String::from)];
     for step in steps {
-        let turn = turns.iter().find(|turn| step.name == format!("turn {}", turn.turn));
+        let turn = turns
+            .iter()
+            .find(|turn| StepKey::from(step.name.as_str()) == StepKey::Turn(turn.turn.cast_unsigned()));
         let spend = turn.map(|turn| match (turn.input_tokens, turn.output_tokens) {
             (Some(input), Some(output)) => {
                 let input =

@@ -2,18 +2,19 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 use pitcrew_logs::Redactor;
-use pitcrew_queue::Db;
+use pitcrew_oncall::queries::runs::{self, console};
+use pitcrew_queue::{Db, JobId};
 use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
+    RepairState,
     board::{self, Filter, Kind, State},
     events::{EventId, Reader},
     lists::{self, Cursor},
-    ops,
-    runs::{self, console},
-    steps,
+    ops, steps,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use strum::VariantNames;
 
 use super::answer::{MAX_BYTES, MAX_PAGE};
 
@@ -36,7 +37,7 @@ pub enum Call {
         limit: Option<u16>,
     },
     ShowRepair {
-        id: i64,
+        id: JobId,
     },
     ListRuns {
         before: Option<i64>,
@@ -82,11 +83,9 @@ impl Call {
                 Ok(json!({"figures": board::figures(db).await?, "items": cards, "next": next}))
             }
             Self::ListRepairs { state, repo, before, limit } => {
-                let is_known = state.as_deref().is_none_or(|state| ops::REPAIR_STATES.contains(&state));
-                ensure!(is_known, "state should be one of {}", ops::REPAIR_STATES.join(", "));
-                Ok(json!(
-                    lists::repairs(db, cursor(before, limit)?, state.as_deref(), repo.as_deref()).await?
-                ))
+                let unknown = || format!("state should be one of {}", RepairState::VARIANTS.join(", "));
+                let state = state.map(|word| word.parse().ok().with_context(unknown)).transpose()?;
+                Ok(json!(lists::repairs(db, cursor(before, limit)?, state, repo.as_deref()).await?))
             }
             Self::ShowRepair { id } => show_repair(db, id, redactor).await,
             Self::ListRuns { before, limit } => {
@@ -107,7 +106,7 @@ fn cursor(before: Option<i64>, limit: Option<u16>) -> Result<Cursor> {
     Ok(Cursor { before: before.unwrap_or(i64::MAX), limit })
 }
 
-async fn show_repair(db: &Db, id: i64, redactor: &Redactor) -> Result<Value> {
+async fn show_repair(db: &Db, id: JobId, redactor: &Redactor) -> Result<Value> {
     let repair = ops::repairs(db, &[id]).await?.pop();
     let repair = repair.with_context(|| format!("there is no repair {id}, or retention has deleted it"))?;
     let Transcript { logs, proof, account, diff, findings, .. } =

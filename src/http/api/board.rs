@@ -1,12 +1,16 @@
 //! The board and its figures, in Pitcrew's shape and in hookprobe's.
 
 use axum::Json;
-use pitcrew_oncall::steps_of;
-use pitcrew_store::{
-    board::{self, Card, Figures, Filter, Kind, State},
+use pitcrew_oncall::queries::{
     knowledge::{self, Suggestion},
     remediations::{self, Remediation},
-    runs, spend,
+    runs,
+};
+use pitcrew_oncall::steps_of;
+use pitcrew_store::{
+    RunId,
+    board::{self, Card, Figures, Filter, Kind, State},
+    spend,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -90,7 +94,7 @@ async fn work(server: Shared, Params(listing): Params<Listing>) -> Reply {
 /// Makes one item of the board from a group of cards, which is not empty.
 fn item(group: &[&Card], proposals: &[Remediation], lines: &[Suggestion]) -> Value {
     let lead = group.iter().min_by_key(|card| card.state).unwrap_or(&group[0]);
-    let has = |run| group.iter().any(|card| card.id == run);
+    let has = |run: RunId| group.iter().any(|card| card.id == run.0);
     let approvals = proposals.iter().filter(|it| has(it.run_id)).map(|it| {
         let commands: Vec<_> = steps_of(it).into_iter().flatten().map(|step| step.command).collect();
         json!({"kind": "approve", "ref": it.id.to_string(), "text": commands.join("\n")})

@@ -3,10 +3,9 @@
 use axum::{Extension, Json};
 use pitcrew_forge::{Provider, github, gitlab};
 use pitcrew_store::{
+    Delivery,
     audit::{self, Fact},
-    deliveries::Delivery,
     lists::{self, Page, Stored},
-    ops,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -44,7 +43,7 @@ impl Server {
         paging: &Paging,
         filter: &DeliveryFilter,
     ) -> Result<Page<lists::Delivery>, Problem> {
-        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &ops::DELIVERY_STATES)?);
+        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state)?);
         self.query(async |db| lists::deliveries(db, cursor, state, given(&filter.q)).await).await
     }
 }
@@ -67,7 +66,7 @@ async fn list_deliveries(
     (status = 200, description = "`reason` says why it needs no work"),
     (status = 409, description = "It is not a forge's, or cannot be read any more"),
 ))]
-async fn replay_delivery(server: Shared, caller: Extension<Caller>, Id(id): Id) -> WebhookResponse {
+async fn replay_delivery(server: Shared, caller: Extension<Caller>, Id(id): Id<i64>) -> WebhookResponse {
     let stored = server.query(async |db| lists::stored_delivery(db, id).await).await?;
     let Stored { provider, delivery_id, event: name, repair_id, body } = stored.ok_or_else(|| {
         Problem::not_found(format!("there is no delivery {id}, or retention has deleted it"))

@@ -1,6 +1,7 @@
 //! Jobs and their queues: listing, retrying, cancelling and pausing. And what the model has cost.
 
 use axum::{Extension, Json, extract::Path};
+use pitcrew_queue::JobId;
 use pitcrew_store::{
     fleet,
     lists::{self, Page},
@@ -42,16 +43,16 @@ pub struct JobFilter {
 
 impl Server {
     pub(crate) async fn jobs(&self, paging: &Paging, filter: &JobFilter) -> Result<Page<Job>, Problem> {
-        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &ops::JOB_STATES)?);
+        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state)?);
         self.query(async |db| lists::jobs(db, cursor, state, given(&filter.kind)).await).await
     }
 
-    pub(crate) async fn job_numbered(&self, id: i64) -> Result<Job, Problem> {
+    pub(crate) async fn job_numbered(&self, id: JobId) -> Result<Job, Problem> {
         let job = self.query(async |db| lists::job(db, id).await).await?;
         job.ok_or_else(|| Problem::not_found(format!("there is no job {id}, or retention has deleted it")))
     }
 
-    async fn refuse_job(&self, id: i64, rule: &str) -> Reply {
+    async fn refuse_job(&self, id: JobId, rule: &str) -> Reply {
         Err(Problem::conflict(format!("job {id} is {}, and {rule}", self.job_numbered(id).await?.state)))
     }
 }
@@ -73,7 +74,7 @@ async fn list_jobs(
     (status = 200, description = "`job`, `steps` and `model_turns`"),
     (status = 404, description = "No such job"),
 ))]
-async fn show_job(server: Shared, Id(id): Id) -> Reply {
+async fn show_job(server: Shared, Id(id): Id<JobId>) -> Reply {
     let job = server.job_numbered(id).await?;
     let (steps, turns) =
         server.query(async |db| Ok((ops::steps(db, id).await?, ops::model_turns(db, id).await?))).await?;
@@ -85,7 +86,7 @@ async fn show_job(server: Shared, Id(id): Id) -> Reply {
     (status = 200, description = "It is ready"),
     (status = 409, description = "It is in another state, or another job does its work"),
 ))]
-async fn retry_job(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Reply {
+async fn retry_job(server: Shared, caller: Extension<Caller>, Id(id): Id<JobId>) -> Reply {
     let by = caller.acting_as(None);
     let retried = server.query(async |db| match ops::retry(db, id, Some(&by)).await {
         // What `ops.retry` raises is written for a person.
@@ -105,7 +106,7 @@ async fn retry_job(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Rep
     (status = 200, description = "It can write nothing more"),
     (status = 409, description = "It is over already"),
 ))]
-async fn cancel_job(server: Shared, caller: Extension<Caller>, Id(id): Id) -> Reply {
+async fn cancel_job(server: Shared, caller: Extension<Caller>, Id(id): Id<JobId>) -> Reply {
     let by = caller.acting_as(None);
     match server.query(async |db| ops::cancel(db, id, Some(&by)).await).await? {
         true => Ok(Json(json!({"ok": true, "id": id}))),

@@ -2,7 +2,7 @@
 
 use axum::{Extension, Json, extract::Path};
 use pitcrew_oncall::intake::{InvalidKnowledge, checked_text, memory_refusal};
-use pitcrew_store::knowledge::{self, Decided, Kind, Saving};
+use pitcrew_oncall::queries::knowledge::{self, Decided, Kind, Saving};
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;

@@ -1,6 +1,6 @@
 //! What many routes read from their address: an id, a page and filters.
 
-use std::sync::Arc;
+use std::{str::FromStr, sync::Arc};
 
 use axum::{
     extract::{FromRequestParts, Path},
@@ -8,6 +8,7 @@ use axum::{
 };
 use pitcrew_store::lists::Cursor;
 use serde::Deserialize;
+use strum::VariantNames;
 use utoipa::IntoParams;
 
 use crate::http::{Server, problem::Problem};
@@ -15,14 +16,14 @@ use crate::http::{Server, problem::Problem};
 const MAX_LIMIT: u16 = 500;
 
 /// The number in a route's address.
-pub struct Id(pub i64);
+pub struct Id<T>(pub T);
 
-impl FromRequestParts<Arc<Server>> for Id {
+impl<T: From<i64>> FromRequestParts<Arc<Server>> for Id<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
-        let id = Path::from_request_parts(parts, server).await;
-        id.map(|Path(id)| Self(id))
+        let id = Path::<i64>::from_request_parts(parts, server).await;
+        id.map(|Path(id)| Self(id.into()))
             .map_err(|_| Problem::not_found("the id in the address should be a number"))
     }
 }
@@ -55,15 +56,8 @@ pub fn given(filter: &Option<String>) -> Option<&str> {
     filter.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-pub fn one_of<'a>(
-    name: &str,
-    filter: &'a Option<String>,
-    known: &[&str],
-) -> Result<Option<&'a str>, Problem> {
-    match given(filter) {
-        Some(word) if !known.contains(&word) => {
-            Err(Problem::malformed(format!("{name} should be one of {}", known.join(", "))))
-        }
-        word => Ok(word),
-    }
+/// Reads a filter that takes one of an enum's words.
+pub fn one_of<T: FromStr + VariantNames>(name: &str, filter: &Option<String>) -> Result<Option<T>, Problem> {
+    let unknown = |_| Problem::malformed(format!("{name} should be one of {}", T::VARIANTS.join(", ")));
+    given(filter).map(|word| word.parse().map_err(unknown)).transpose()
 }

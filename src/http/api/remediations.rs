@@ -1,7 +1,8 @@
 //! Proposals, and a person's decision on one.
 
 use axum::{Extension, Json, extract::Path};
-use pitcrew_store::remediations::{self, Refusal, Remediation, State};
+use pitcrew_oncall::queries::remediations::{self, Refusal, Remediation, State};
+use pitcrew_store::RemediationId;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -29,7 +30,7 @@ fn in_json(it: &Remediation) -> Value {
     let (status, outcome) = match it.state {
         State::Expired => (State::Proposed, None),
         State::OutcomeUnknown => (State::Failed, Some("unknown")),
-        state => (state, it.outcome.as_deref()),
+        state => (state, it.outcome.map(<&str>::from)),
     };
     json!({
         "id": it.id.to_string(),
@@ -80,7 +81,8 @@ async fn list_remediations(
 /// One proposal.
 #[utoipa::path(get, path = "/v1/remediations/{id}", tag = "remediations", params(("id" = String, Path)), responses((status = 200, description = "The proposal")))]
 async fn show_remediation(server: Shared, Path(id): Path<String>) -> Reply {
-    let found = server.query(async |db| remediations::get(db, id.parse().unwrap_or(0)).await).await?;
+    let found =
+        server.query(async |db| remediations::get(db, id.parse().unwrap_or(RemediationId(0))).await).await?;
     Ok(Json(in_json(&found.ok_or(Problem::not_found("there is no such proposal"))?)))
 }
 
@@ -129,7 +131,7 @@ async fn decide(
     approve: bool,
     decision: Decision,
 ) -> Result<(), Problem> {
-    let (id, by) = (id.parse().unwrap_or(0), caller.acting_as(decision.by.as_deref()));
+    let (id, by) = (id.parse().unwrap_or(RemediationId(0)), caller.acting_as(decision.by.as_deref()));
     match server
         .query(async |db| server.intake(db).decide(id, approve, &by, decision.note.as_deref()).await)
         .await?

@@ -1,6 +1,7 @@
 //! Repairs: the list, and one with all that it did.
 
 use axum::Json;
+use pitcrew_queue::JobId;
 use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{lists, ops, steps};
 use serde::Deserialize;
@@ -28,7 +29,7 @@ struct RepairFilter {
 }
 
 impl Server {
-    pub(crate) async fn repair_numbered(&self, id: i64) -> Result<ops::Repair, Problem> {
+    pub(crate) async fn repair_numbered(&self, id: JobId) -> Result<ops::Repair, Problem> {
         let repair = self.query(async |db| ops::repairs(db, &[id]).await).await?.pop();
         repair.ok_or_else(|| {
             Problem::not_found(format!("there is no repair {id}, or retention has deleted it"))
@@ -36,7 +37,7 @@ impl Server {
     }
 
     /// A job's steps, and what they hold that may be shown.
-    pub(crate) async fn transcript(&self, job: i64) -> Result<(Vec<ops::Step>, Transcript), Problem> {
+    pub(crate) async fn transcript(&self, job: JobId) -> Result<(Vec<ops::Step>, Transcript), Problem> {
         let (steps, redactor) =
             (self.query(async |db| steps::of_job(db, job).await).await?, self.redactor.clone());
         // A large patch takes a while to redact, and webhooks share these threads.
@@ -64,7 +65,7 @@ async fn list_repairs(
     Params(paging): Params<Paging>,
     Params(filter): Params<RepairFilter>,
 ) -> Reply {
-    let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state, &ops::REPAIR_STATES)?);
+    let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state)?);
     Ok(Json(json!(
         server.query(async |db| lists::repairs(db, cursor, state, given(&filter.repo)).await).await?
     )))
@@ -75,7 +76,7 @@ async fn list_repairs(
     (status = 200, description = "`repair`, `deliveries`, `steps` and `transcript`"),
     (status = 404, description = "No such repair"),
 ))]
-async fn show_repair(server: Shared, Id(id): Id) -> Reply {
+async fn show_repair(server: Shared, Id(id): Id<JobId>) -> Reply {
     let (repair, (steps, transcript)) = (server.repair_numbered(id).await?, server.transcript(id).await?);
     let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
     Ok(Json(json!({"repair": repair, "deliveries": deliveries, "steps": steps, "transcript": transcript})))

@@ -1,8 +1,9 @@
 //! Runs: the list, one in full, a retry and a ruling.
 
 use axum::{Extension, Json, extract::Path};
-use pitcrew_oncall::intake::{Ruling, Scalar};
-use pitcrew_store::runs::{self, Cause, Run, Turn};
+use pitcrew_oncall::intake::{RulingChoice, Scalar};
+use pitcrew_oncall::queries::runs::{self, Cause, Run, Turn};
+use pitcrew_store::RunId;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -136,7 +137,7 @@ async fn retry_run(
     let by = caller.acting_as(retry.by.as_deref());
     let added = server.query(async |db| server.intake(db).retry(&key, &by).await).await?;
     let turn = accepted(&added)?;
-    let mut turns = server.query(async |db| runs::turns(db, added.run_id.unwrap_or_default()).await).await?;
+    let mut turns = server.query(async |db| runs::turns(db, added.run_id.unwrap_or(RunId(0))).await).await?;
     turns.retain(|turn| Some(turn.job_id) < added.turn_id);
     let resumed = turns.iter().any(|turn| turn.replies > 0);
     let attempt = 2 + turns.iter().rev().take_while(|turn| turn.cause == Cause::Retry).count();
@@ -149,7 +150,7 @@ async fn retry_run(
 struct Word {
     /// `useful`, `useless` or `clear`.
     #[schema(value_type = String)]
-    ruling: Ruling,
+    ruling: RulingChoice,
     by: Option<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
 use pitcrew_oncall::intake::{Question, refusal};
-use pitcrew_store::runs::{
+use pitcrew_oncall::queries::runs::{
     self,
     intake::{self, Added, Verdict},
 };

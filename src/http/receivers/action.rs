@@ -6,7 +6,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use pitcrew_oncall::intake::Action;
-use pitcrew_store::runs::intake;
+use pitcrew_oncall::queries::runs::intake;
 
 use super::event::in_json;
 use crate::http::{Shared, problem::Problem};

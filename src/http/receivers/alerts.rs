@@ -6,8 +6,9 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use chrono::Utc;
+use pitcrew_oncall::queries::runs::{Origin, intake::AlertOutcome};
 use pitcrew_oncall::signature::verify_grafana;
-use pitcrew_store::runs::intake::AlertOutcome;
+use pitcrew_store::RunId;
 use secrecy::ExposeSecret;
 use serde_json::json;
 
@@ -24,7 +25,7 @@ use crate::{
 ))]
 pub async fn alertmanager(server: Shared, headers: HeaderMap, body: Body) -> WebhookResponse {
     server.operator(&headers).await?;
-    receive(&server, "alertmanager", &read_body(&headers, body, server.webhook_limit()).await?).await
+    receive(&server, Origin::Alertmanager, &read_body(&headers, body, server.webhook_limit()).await?).await
 }
 
 /// Takes Grafana's webhook, with the token or signed with `PITCREW_GRAFANA_SECRET`.
@@ -49,10 +50,10 @@ pub async fn grafana(server: Shared, headers: HeaderMap, body: Body) -> WebhookR
             })
             .map_err(|cause| Problem::bad_signature(message).because(cause))?;
     }
-    receive(&server, "grafana", &body).await
+    receive(&server, Origin::Grafana, &body).await
 }
 
-async fn receive(server: &Server, origin: &'static str, body: &[u8]) -> WebhookResponse {
+async fn receive(server: &Server, origin: Origin, body: &[u8]) -> WebhookResponse {
     let (notification, redacted_body) = server.parse_redacted(body)?;
     let over_budget = server.query(async |db| server.intake(db).over_budget().await).await?;
     // A large group takes many statements, and each has its own deadline.
@@ -64,11 +65,11 @@ async fn receive(server: &Server, origin: &'static str, body: &[u8]) -> WebhookR
         .map_err(Problem::of_database)?;
 
     let is_work =
-        taken.iter().any(|it| matches!(it.received.fate, AlertOutcome::Accepted | AlertOutcome::Refired));
-    let first = taken.iter().min_by_key(|it| it.received.fate as u8);
+        taken.iter().any(|it| matches!(it.received.outcome, AlertOutcome::Accepted | AlertOutcome::Refired));
+    let first = taken.iter().min_by_key(|it| it.received.outcome as u8);
     let groups = taken.iter().map(|it| {
         let received = &it.received;
-        json!({"title": it.title, "status": received.fate, "reason": it.reason, "session_key": received.session_key, "run_id": received.run_id})
+        json!({"title": it.title, "status": received.outcome, "reason": it.reason, "session_key": received.session_key, "run_id": received.run_id})
     });
     let answer = json!({
         "ok": true,
@@ -77,6 +78,6 @@ async fn receive(server: &Server, origin: &'static str, body: &[u8]) -> WebhookR
         "run_id": first.map(|it| it.received.run_id),
         "groups": groups.collect::<Vec<_>>(),
     });
-    let about = About(first.and_then(|it| it.received.turn_id.or(it.received.run_id)));
+    let about = About(first.and_then(|it| it.received.turn_id.or(it.received.run_id.map(RunId::first_turn))));
     Ok((if is_work { StatusCode::ACCEPTED } else { StatusCode::OK }, Extension(about), Json(answer)))
 }

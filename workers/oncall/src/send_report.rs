@@ -4,18 +4,21 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use pitcrew_queue::{Db, Halt, Job, Task, retry_on_outage};
+use pitcrew_queue::{Db, Halt, Job, JobId, Task, retry_on_outage};
 use pitcrew_runtime::WebhookSender;
-use pitcrew_store::{
-    audit, knowledge, remediations,
-    reports::{self, Report},
-    runs::{self, Run, Turn},
-};
+use pitcrew_store::{RemediationId, audit};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{signature, slack};
+use crate::{
+    queries::{
+        knowledge, remediations,
+        reports::{self, Report},
+        runs::{self, Run, Turn},
+    },
+    signature, slack,
+};
 
 /// What the follow-up button asks.
 pub(crate) const CHECK_AGAIN: &str = "Check again. What has changed since your report?";
@@ -99,13 +102,13 @@ struct ReportMessage {
     run: Run,
     turn: Option<Turn>,
     /// The turn's, while it awaits a decision.
-    proposal: Option<i64>,
+    proposal: Option<RemediationId>,
     suggestions: Vec<knowledge::Suggestion>,
     audit_head: Option<String>,
 }
 
 impl ReportMessage {
-    async fn read(db: &Db, job: i64) -> sqlx::Result<Option<Self>> {
+    async fn read(db: &Db, job: JobId) -> sqlx::Result<Option<Self>> {
         let Some(report) = reports::get(db, job).await? else { return Ok(None) };
         let Some(run) = runs::by_id(db, report.run_id).await? else { return Ok(None) };
         let turn =

@@ -6,17 +6,20 @@
 use std::sync::Arc;
 
 use pitcrew_forge::{Comment, CommentTarget, ForgeError, Project};
-use pitcrew_queue::{Db, Halt, Lease};
-use pitcrew_store::comments::{self, Place, Wanted};
+use pitcrew_queue::{Db, Halt, JobId, Lease};
 
-use crate::{repo_client::RepoClient, stop::Stop};
+use crate::{
+    queries::comments::{self, Place, Wanted},
+    repo_client::RepoClient,
+    stop::Stop,
+};
 
 impl RepoClient<'_> {
     /// Writes the comment and returns its address, unless a newer job than `author_job` has written it.
     pub async fn write_comment(
         &self,
         target: CommentTarget,
-        author_job: i64,
+        author_job: JobId,
         text: &str,
     ) -> Result<Option<String>, Stop> {
         let place = Place {
@@ -40,14 +43,14 @@ impl RepoClient<'_> {
     }
 
     /// Writes a comment that is not worth a repair's failure, as on a locked or deleted pull request.
-    pub async fn try_comment(&self, pull_request: u64, author_job: i64, text: &str) -> Result<(), Stop> {
+    pub async fn try_comment(&self, pull_request: u64, author_job: JobId, text: &str) -> Result<(), Stop> {
         let cause = match self.write_comment(CommentTarget::PullRequest(pull_request), author_job, text).await
         {
             Err(Stop::Halt(Halt::Fail(cause))) => cause,
             Err(Stop::End(end)) => end.reason,
             said => return said.map(drop),
         };
-        tracing::warn!(job = self.job.id(), cause, "could not comment on the pull request");
+        tracing::warn!(job = self.job.id().0, cause, "could not comment on the pull request");
         Ok(())
     }
 }

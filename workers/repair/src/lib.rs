@@ -4,6 +4,7 @@
 mod comment;
 mod follow_up;
 pub mod local;
+pub mod queries;
 mod repair;
 mod repo_client;
 mod request;
@@ -13,7 +14,7 @@ mod sweep;
 
 pub use self::{
     follow_up::FollowUpJob,
-    repair::{Ask, RepairContext, RepairJob, kept_patch},
+    repair::{Ask, RepairContext, RepairJob, RepairOrigin, kept_patch},
     repo_client::ForgeContext,
     request::RequestJob,
     rules::Rules,

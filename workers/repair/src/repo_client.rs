@@ -10,10 +10,11 @@ use pitcrew_logs::Redactor;
 use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::{Halt, Job};
 use pitcrew_runtime::{WorkFolder, narration};
-use pitcrew_store::{alarms, rate_limits, repairs::Subject};
+use pitcrew_store::{alarms, rate_limits};
 
 use crate::{
     Rules,
+    queries::repairs::Subject,
     stop::{End, Stop, THEN_ASK_AGAIN},
 };
 

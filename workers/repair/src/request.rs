@@ -4,12 +4,12 @@ use std::{num::NonZeroU16, sync::Arc, time::Duration};
 
 use pitcrew_forge::{Failure, Request};
 use pitcrew_policy::Mode;
-use pitcrew_queue::{Halt, Job, NewJob, Priority, Task};
-use pitcrew_store::{deliveries, follow_ups};
+use pitcrew_queue::{Halt, Job, JobId, NewJob, Priority, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    repair::{Ask, Continuation, RepairJob, safe_prose},
+    queries::{deliveries, follow_ups},
+    repair::{Ask, Continuation, RepairJob, RepairOrigin, safe_prose},
     repo_client::{ForgeContext, RepoClient},
     stop::Stop,
 };
@@ -30,7 +30,7 @@ impl RequestJob {
         NewJob { priority: Priority::High, concurrency: Some((key, NonZeroU16::MIN)), ..NewJob::of(self) }
     }
 
-    async fn start_repair(&self, client: &RepoClient<'_>) -> Result<i64, Stop> {
+    async fn start_repair(&self, client: &RepoClient<'_>) -> Result<JobId, Stop> {
         let (job, Request { pull_request: number, author, instruction, .. }) = (client.job, &self.request);
         // No reply before this: anyone can comment, and must not be able to make us write.
         if !client.forge().await?.can_write(author).await? {
@@ -76,8 +76,9 @@ impl RequestJob {
             continues = Continuation::of(earlier, &head);
             (failure.branch, failure.sha) = (fix_branch.clone(), head);
         }
-        let asked = Some(Ask { instruction: instruction.clone(), pull_request: Some(*number) });
-        let repair = RepairJob { failure, by_secret_token: self.by_secret_token, asked, continues };
+        let asked = Ask { instruction: instruction.clone(), pull_request: Some(*number) };
+        let origin = RepairOrigin::Request { asked, continues };
+        let repair = RepairJob { failure, by_secret_token: self.by_secret_token, origin };
         let started = repair.start(job.db(), Some(job.lease), client.context.rules.per_repo).await?;
         let waited = (chrono::Utc::now() - job.created_at).to_std().unwrap_or_default();
         let wait = (waited / 4).clamp(Duration::from_secs(2), Duration::from_secs(60));
@@ -97,7 +98,7 @@ impl Task for RequestJob {
             Ok(repair) => (Some(repair), "repair_started".into()),
             Err(stop) => (None, client.settle(stop).await?.reason),
         };
-        tracing::info!(delivery = self.delivery, repair, reason, "request answered");
+        tracing::info!(delivery = self.delivery, repair = repair.map(|id| id.0), reason, "request answered");
         Ok(deliveries::answer(
             job.db(),
             job.lease,

@@ -7,7 +7,8 @@ use pitcrew_forge::{ForgeError, git::GitError};
 use pitcrew_queue::Halt;
 use pitcrew_runtime::NoReply;
 use pitcrew_sandbox::SandboxError;
-use pitcrew_store::repairs::Outcome;
+
+use crate::queries::repairs::Outcome;
 
 pub const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
 

@@ -5,14 +5,12 @@ use std::{collections::BTreeSet, sync::Arc};
 use chrono::{DateTime, TimeDelta, Utc};
 use pitcrew_forge::{Event, Failure, Forge, RepoRef};
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_store::{
-    deliveries::{Delivery, Intake},
-    follow_ups, rate_limits, repairs, sweeps,
-};
+use pitcrew_store::{Delivery, rate_limits};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     RepairJob,
+    queries::{deliveries::Intake, follow_ups, repairs, sweeps},
     repo_client::{ForgeContext, RepoClient, settle},
     stop::Stop,
 };
@@ -147,7 +145,7 @@ impl Sweeper<'_> {
             .map_err(|error| Halt::Retry(format!("database: {error}")))?;
         tracing::info!(
             repo = &*client.repo_ref.repo,
-            job = receipt.repair_id,
+            job = receipt.repair_id.map(|id| id.0),
             reason = receipt.reason,
             "found a failure that no webhook reported"
         );

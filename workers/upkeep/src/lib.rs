@@ -1,6 +1,7 @@
 //! The work that keeps an installation healthy: alarms, retention, sealing the audit chain, and the selftest.
 
 mod alarm;
+mod queries;
 mod retention;
 mod sealing;
 pub mod selftest;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_store::retention;
 use serde::{Deserialize, Serialize};
+
+use crate::queries::retention;
 
 /// How much history to keep. `None` is no limit.
 #[derive(Clone, Copy, Debug)]

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use self::session::Session;
 pub(crate) use self::tools::looks_at_the_tree;
 use crate::{
-    Check, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction, clean_room::Verdict,
-    env::step, workspace::Reach,
+    Check, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
+    clean_room::Verdict,
+    env::{FixStep, step},
+    workspace::Reach,
 };
 
 /// A step may stop at its first complaining tool, so that each round of mending shows the next.
@@ -40,7 +42,7 @@ impl FixEngine<'_> {
         if !self.has_fixers_for(before) {
             return Ok(FixerResult::default());
         }
-        let result: FixerResult = step(self.input.env, "tool fixers", self.try_fixers(before)).await?;
+        let result: FixerResult = step(self.input.env, FixStep::ToolFixers, self.try_fixers(before)).await?;
         self.draft = result.draft.clone().or(self.draft.take());
         Ok(result)
     }

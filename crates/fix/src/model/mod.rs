@@ -8,14 +8,18 @@ mod tools;
 
 use std::ops::ControlFlow;
 
-use pitcrew_agent::{Ending, Host, Message, Prompt, Reply, ToolCall, ToolResult, converse};
+use pitcrew_agent::{
+    CallReport, Ending, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult, converse,
+};
 use pitcrew_forge::git::Patch;
-use pitcrew_logs::Redacted;
 use serde::{Deserialize, Serialize};
 
 use self::tools::Request;
 pub use self::{spend::Spend, tools::Bash};
-use crate::{Evidence, Fix, FixEngine, FixError, Reproduction, env::step};
+use crate::{
+    Evidence, Fix, FixEngine, FixError, Reproduction,
+    env::{FixStep, step},
+};
 
 /// Refusals that go back to the model. The next one ends the repair.
 const MAX_REFUSALS: usize = 5;
@@ -35,9 +39,6 @@ struct Done {
     /// The patch so far, if this call changed it.
     patch: Option<Patch>,
     effect: Option<Effect>,
-    /// For the audit chain.
-    #[serde(default)]
-    about: Redacted,
     /// The trees on which the failure was still there in a clean room, up to this call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     failed_trees: Vec<String>,
@@ -54,8 +55,7 @@ enum Effect {
 
 impl Done {
     fn saying(result: ToolResult) -> Self {
-        let about = Redacted::default();
-        Self { result, patch: None, effect: None, about, failed_trees: Vec::new(), has_seen_flake: false }
+        Self { result, patch: None, effect: None, failed_trees: Vec::new(), has_seen_flake: false }
     }
 
     fn with(result: ToolResult, effect: Effect) -> Self {
@@ -92,7 +92,7 @@ impl FixEngine<'_> {
             let opening = brief::opening(input, &input.env.background().await?, evidence, before);
             Ok((Prompt { system, tools: tools::definitions() }, opening))
         };
-        let (prompt, opening) = step(input.env, "brief", brief).await?;
+        let (prompt, opening) = step(input.env, FixStep::Brief, brief).await?;
         let mut agent = FixAgent {
             engine: self,
             prompt,
@@ -137,10 +137,8 @@ impl Host for FixAgent<'_, '_> {
         call: &ToolCall,
     ) -> Result<ControlFlow<Answer, ToolResult>, FixError> {
         let input = self.engine.input;
-        let is_known = self.prompt.tools.iter().any(|tool| tool.name == call.name);
-        let name = format!("turn {turn}.{index} {}", if is_known { &call.name } else { "unknown tool" });
+        let numbered = NumberedCall::new(&self.prompt, turn, index, call);
         let work = async {
-            let about = input.env.begin_call(&name, call).await?;
             let mut done = match Request::parse(call) {
                 Ok(request) => Box::pin(self.carry_out(request)).await?,
                 Err(problem) => Done::saying(ToolResult::error(problem)),
@@ -148,13 +146,17 @@ impl Host for FixAgent<'_, '_> {
             // Commands' output is cut already; this also bounds what an error quotes of the model's own text.
             let limit = input.services.limits.shown_bytes + 4096;
             done.result.text = input.services.redactor.redact(&done.result.text).cut(limit, 0).into();
-            done.about = about;
             (done.failed_trees, done.has_seen_flake) =
                 (self.engine.failed_trees.clone(), self.engine.has_seen_flake);
-            Ok(done)
+            let refusal = match &done.effect {
+                Some(Effect::Refused(cause)) => Some(cause.clone()),
+                _ => None,
+            };
+            let report = CallReport { is_error: done.result.is_error, refusal, ..CallReport::default() };
+            Ok((serde_json::to_value(done)?, report))
         };
         let Done { result, patch, effect, failed_trees, has_seen_flake, .. } =
-            step(input.env, &name, work).await?;
+            serde_json::from_value(input.env.tool_step(numbered, Box::pin(work)).await?)?;
 
         self.calls += 1;
         self.patch = patch.or(self.patch.take());

@@ -43,12 +43,9 @@ pub fn path_below(base: &str, url: &str) -> Option<String> {
     (base.origin() == url.origin()).then(|| rest.to_owned())
 }
 
-/// Builds the HTTP client. It follows no redirect, which could take a token to another host.
+/// Builds the HTTP client.
 pub fn client() -> Result<reqwest::Client, ForgeError> {
-    reqwest::Client::builder()
-        .user_agent(concat!("pitcrew/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(Duration::from_secs(15))
+    pitcrew_http::client()
         .read_timeout(Duration::from_secs(60))
         .build()
         .map_err(|error| ForgeError::Refused(format!("no HTTP client: {error}")))
@@ -225,8 +222,8 @@ fn rate_limit(status: u16, headers: &HeaderMap, said: &str, now: i64) -> Option<
     let number = |name| headers.get(name)?.to_str().ok()?.trim().parse::<i64>().ok();
     let seconds = if !matches!(status, 403 | 429) {
         return None;
-    } else if let Some(seconds) = number("retry-after") {
-        seconds
+    } else if let Some(wait) = pitcrew_http::retry_after(headers, DateTime::from_timestamp(now, 0)?) {
+        wait.as_secs().cast_signed()
     } else if number("x-ratelimit-remaining") == Some(0) {
         number("x-ratelimit-reset").map_or(60, |reset| reset.saturating_sub(now))
     } else if status == 429 || said.to_lowercase().contains("rate limit") {

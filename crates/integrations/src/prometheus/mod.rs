@@ -76,7 +76,8 @@ impl Prometheus {
                 Some((token, None)) => request.bearer_auth(token),
                 None => request,
             };
-        let lost = |error: reqwest::Error| format!("Prometheus did not answer: {}", web::cause(&error));
+        let lost =
+            |error: reqwest::Error| format!("Prometheus did not answer: {}", pitcrew_http::cause(&error));
         let (mut response, mut body) = (request.send().await.map_err(lost)?, Vec::new());
         while let Some(chunk) = response.chunk().await.map_err(lost)? {
             body.extend_from_slice(&chunk);

@@ -10,7 +10,7 @@ use super::{
     Held, WorkerSession,
     settle::{Ended, Reporter},
 };
-use crate::{Db, Halt, Job, Lease, Watch, is_outage, pacing::Backoff};
+use crate::{Db, Halt, Job, JobId, Lease, Watch, is_outage, pacing::Backoff};
 
 /// The most jobs in one claim. Past this a batch gets no cheaper.
 const MAX_BATCH: usize = 2000;
@@ -119,7 +119,7 @@ impl WorkerSession<'_> {
         for batch in &batches {
             let (entry, suspect) = cursors.advance(plan.numbers[batch.line as usize - 1], batch.cursor);
             for (n, id) in batch.ids.iter().enumerate() {
-                let lease = Lease { job: *id, token: batch.lease };
+                let lease = Lease { job: JobId(*id), token: batch.lease };
                 let watch = self.worker.watcher.as_ref().map(|watcher| watcher(lease));
                 let job = Job::new(
                     lease,
@@ -149,7 +149,7 @@ impl WorkerSession<'_> {
 
     /// Runs only between claims, when `held` is complete.
     async fn release_unstarted(&self) {
-        let known: Vec<i64> = self.held().keys().copied().collect();
+        let known: Vec<_> = self.held().keys().map(|job| job.0).collect();
         let released =
             sqlx::query_file_scalar!("sql/release_strays.sql", self.id, &known).fetch_one(self.db());
         if let Ok(jobs @ 1..) = released.await {

@@ -36,7 +36,10 @@ impl WorkerSession<'_> {
                     }
                     renewed = sent;
                     let held = self.held();
-                    cancelled.iter().filter_map(|job| held.get(job)).for_each(|held| held.task.abort());
+                    cancelled
+                        .into_iter()
+                        .filter_map(|job| held.get(&job.into()))
+                        .for_each(|held| held.task.abort());
                     self.beat.notify_one();
                 }
                 Ok(Err(error)) => {
@@ -64,7 +67,7 @@ impl WorkerSession<'_> {
 
     /// Returns how many jobs became ready.
     async fn maintain_once(&self, outage: bool) -> Result<i64, sqlx::Error> {
-        let ready = sqlx::query_scalar!(r#"SELECT pitcrew.tend($1) AS "ready!""#, outage)
+        let ready = sqlx::query_scalar!(r#"SELECT pitcrew.maintain_queue($1) AS "ready!""#, outage)
             .fetch_one(self.db())
             .await?;
         let entries = self.worker.registry.entries.iter();

@@ -20,7 +20,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::cursors::Cursors;
-use crate::{Db, Lease, Registry, Watch, job::Host, retry_on_outage, watch::Watcher};
+use crate::{Db, JobId, Lease, Registry, Watch, job::Host, retry_on_outage, watch::Watcher};
 
 /// How long a stopping worker tries to reach the database before it leaves its leases to expire.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -30,6 +30,8 @@ const FAREWELL: Duration = Duration::from_secs(5);
 pub struct WorkerOptions {
     pub name: String,
     pub version: String,
+    /// The version of the schema that the binary was built for. The database refuses any other than its own.
+    pub schema_version: i64,
     /// The most jobs that run at once.
     pub slots: u16,
     /// The longest that a job stays with a worker that has gone silent.
@@ -112,8 +114,8 @@ impl Worker {
     async fn sign_on(&self) -> Result<i64, sqlx::Error> {
         let options = &self.options;
         sqlx::query_scalar!(
-            "INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, expires_at, posture)
-             VALUES ($1, $2, $3, $4, make_interval(secs => $5), now() + make_interval(secs => $6), $7)
+            "INSERT INTO pitcrew.workers (name, version, kinds, slots, lease, expires_at, posture, schema_version)
+             VALUES ($1, $2, $3, $4, make_interval(secs => $5), now() + make_interval(secs => $6), $7, $8)
              RETURNING id",
             options.name,
             options.version,
@@ -122,6 +124,7 @@ impl Worker {
             options.lease.as_secs_f64(),
             options.validity().as_secs_f64(),
             self.posture,
+            options.schema_version,
         )
         .fetch_one(&self.db)
         .await
@@ -157,7 +160,7 @@ struct WorkerSession<'a> {
     host: Arc<Host>,
     began: Instant,
     slots: Semaphore,
-    held: Mutex<HashMap<i64, Held>>,
+    held: Mutex<HashMap<JobId, Held>>,
     cursors: Mutex<Cursors>,
     /// Signals that there may be a job to claim.
     wake: Notify,
@@ -210,7 +213,7 @@ impl<'a> WorkerSession<'a> {
         &self.worker.db
     }
 
-    fn held(&self) -> MutexGuard<'_, HashMap<i64, Held>> {
+    fn held(&self) -> MutexGuard<'_, HashMap<JobId, Held>> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

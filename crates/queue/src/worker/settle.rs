@@ -77,7 +77,7 @@ impl WorkerSession<'_> {
         let mut done = BTreeMap::<i64, Vec<i64>>::new();
         for ending in batch {
             match &ending.outcome {
-                Ok(()) => done.entry(ending.lease.token).or_default().push(ending.lease.job),
+                Ok(()) => done.entry(ending.lease.token).or_default().push(ending.lease.job.0),
                 Err(halt) => retry_on_outage(|| self.write_halt(ending, halt)).await?,
             }
         }
@@ -99,10 +99,10 @@ impl WorkerSession<'_> {
         let reason: String = cleaned.chars().filter(|&c| c != '\0').take(MAX_REASON_CHARS).collect();
         let (setback, delay) = match halt {
             Halt::Fail(_) => {
-                sqlx::query!("SELECT FROM pitcrew.finish($1, $2, 'dead', $3)", &[job], token, reason)
+                sqlx::query!("SELECT FROM pitcrew.finish($1, $2, 'dead', $3)", &[job.0], token, reason)
                     .execute(self.db())
                     .await?;
-                tracing::error!(job, reason, "job is dead");
+                tracing::error!(job = job.0, reason, "job is dead");
                 return Ok(());
             }
             Halt::Retry(_) => (
@@ -113,7 +113,7 @@ impl WorkerSession<'_> {
         };
         sqlx::query!(
             "SELECT FROM pitcrew.requeue($1, $2, $3::text::pitcrew.setback, make_interval(secs => $4), $5)",
-            job,
+            job.0,
             token,
             setback,
             delay.as_secs_f64(),
@@ -121,7 +121,7 @@ impl WorkerSession<'_> {
         )
         .execute(self.db())
         .await?;
-        tracing::info!(job, setback, delay_ms = delay.as_millis() as u64, reason, "job put back");
+        tracing::info!(job = job.0, setback, delay_ms = delay.as_millis() as u64, reason, "job put back");
         Ok(())
     }
 }

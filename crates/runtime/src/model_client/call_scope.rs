@@ -26,9 +26,10 @@ pub(super) enum CallScope<'a> {
 }
 
 impl CallScope<'_> {
+    /// The number of the job, for log lines.
     pub fn job(self) -> Option<i64> {
         match self {
-            Self::Fleet(job, _) => Some(job.id()),
+            Self::Fleet(job, _) => Some(job.id().0),
             Self::Alone(_) => None,
         }
     }

@@ -12,7 +12,7 @@ use pitcrew_store::spend;
 
 use self::call_scope::CallScope;
 pub use self::models::{Models, Retries};
-use crate::Budget;
+use crate::{Budget, StepKey};
 
 /// A job's client for the model. Each turn is a stored step, within the budget.
 pub struct ModelClient<'a> {
@@ -48,7 +48,7 @@ impl fmt::Display for NoReply {
 
 impl ModelClient<'_> {
     pub async fn turn(&self, number: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, NoReply> {
-        let step = format!("turn {number}");
+        let step = StepKey::Turn(number).to_string();
         let ask = async {
             if let Some(spent) = self.budget.check(self.job, self.payer).await? {
                 return Err(Halt::Snooze(spent.renews_in, spent.reason).into());

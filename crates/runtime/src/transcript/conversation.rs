@@ -1,11 +1,12 @@
-//! The model's turns, from the steps `turn N` and `turn N.I TOOL`.
+//! The model's turns, from the steps of its replies and tool calls.
 
 use pitcrew_agent::{ToolCall, ToolResult};
 use pitcrew_logs::{Redacted, Redactor};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{at, shown};
+use super::reading::{at, shown};
+use crate::StepKey;
 
 /// The arguments that say most about a call, the best first.
 const TELLING: [&str; 8] = ["command", "path", "query", "pattern", "name", "title", "summary", "reason"];
@@ -31,22 +32,25 @@ pub struct Call {
     pub is_error: bool,
 }
 
-pub(super) fn add(turns: &mut Vec<Turn>, step: &str, result: &Value, redactor: &Redactor) -> Option<()> {
-    let place = step.strip_prefix("turn ")?.split(' ').next()?;
-    let Some((number, index)) = place.split_once('.') else {
-        let calls: Vec<ToolCall> = at(result, "/calls")?;
-        turns.push(Turn {
-            number: place.parse().ok()?,
-            text: shown(redactor, result["text"].as_str()?.trim()),
-            calls: calls.iter().map(|it| call(it, redactor)).collect(),
-            cost_usd: result["cost_usd"].as_f64(),
-        });
-        return Some(());
-    };
-    let (number, index) = (number.parse::<u32>().ok()?, index.parse::<usize>().ok()?.checked_sub(1)?);
-    let call = turns.iter_mut().rfind(|turn| turn.number == number)?.calls.get_mut(index)?;
-    let ToolResult { text, is_error } = at(result, "/result")?;
-    (call.output, call.is_error) = (Some(shown(redactor, &text)), is_error);
+pub(super) fn add(turns: &mut Vec<Turn>, step: &StepKey, result: &Value, redactor: &Redactor) -> Option<()> {
+    match *step {
+        StepKey::Turn(number) => {
+            let calls: Vec<ToolCall> = at(result, "/calls")?;
+            turns.push(Turn {
+                number,
+                text: shown(redactor, result["text"].as_str()?.trim()),
+                calls: calls.iter().map(|it| call(it, redactor)).collect(),
+                cost_usd: result["cost_usd"].as_f64(),
+            });
+        }
+        StepKey::ToolCall { turn, index, .. } => {
+            let call =
+                turns.iter_mut().rfind(|it| it.number == turn)?.calls.get_mut(index.checked_sub(1)?)?;
+            let ToolResult { text, is_error } = at(result, "/result")?;
+            (call.output, call.is_error) = (Some(shown(redactor, &text)), is_error);
+        }
+        _ => {}
+    }
     Some(())
 }
 

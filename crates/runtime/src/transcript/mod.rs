@@ -3,21 +3,21 @@
 
 mod conversation;
 mod diff;
+mod reading;
 
-use pitcrew_fix::{Check, Checks, Evidence, Fix};
+use pitcrew_fix::{Check, Checks, Evidence, Fix, FixStep};
 use pitcrew_forge::git::Patch;
 use pitcrew_logs::{Redacted, Redactor};
 use pitcrew_store::steps::Step;
 use serde::Serialize;
 use serde_json::Value;
 
+use self::reading::{at, shown};
 pub use self::{
     conversation::{Call, Turn},
     diff::{Diff, DiffFile, DiffLine},
 };
-
-/// The most bytes that are shown of any one text.
-const SHOWN_BYTES: usize = 16 * 1024;
+use crate::{RepairStep, StepKey};
 
 /// What a job did, read from its steps and redacted.
 #[derive(Default, Serialize)]
@@ -93,22 +93,26 @@ impl Transcript {
                 continue;
             };
             let result = serde_json::from_str(result).unwrap_or(Value::Null);
-            match step.name.as_str() {
-                "collect" | "collect again" => transcript.take_evidence(at(&result, ""), redactor),
-                "reproduce" => before = at(&result, "/checks").unwrap_or(before),
-                "reproduce again" => before.update(&at(&result, "").unwrap_or_default()),
-                "known patches" | "lead" => fix = at(&result, "/fix").or(fix),
-                "tool fixers" => {
+            match StepKey::from(step.name.as_str()) {
+                StepKey::Repair(RepairStep::Collect | RepairStep::CollectAgain) => {
+                    transcript.take_evidence(at(&result, ""), redactor)
+                }
+                StepKey::Fix(FixStep::Reproduce) => before = at(&result, "/checks").unwrap_or(before),
+                StepKey::Fix(FixStep::ReproduceAgain) => before.update(&at(&result, "").unwrap_or_default()),
+                StepKey::Repair(RepairStep::KnownPatches | RepairStep::Lead) => {
+                    fix = at(&result, "/fix").or(fix)
+                }
+                StepKey::Fix(FixStep::ToolFixers) => {
                     fix = at(&result, "/fix").or(at(&result, "/partial_fix")).or(fix);
                     draft = at(&result, "/patch").or(draft);
                 }
-                "fix commands" => fix = at(&result, "").or(fix),
-                "brief" => {
+                StepKey::Fix(FixStep::FixCommands) => fix = at(&result, "").or(fix),
+                StepKey::Fix(FixStep::Brief) => {
                     let opening = result[1].as_str().or(result["opening"].as_str());
                     transcript.opening = opening.map(|text| shown(redactor, text));
                 }
-                name => {
-                    conversation::add(&mut transcript.turns, name, &result, redactor);
+                key => {
+                    conversation::add(&mut transcript.turns, &key, &result, redactor);
                     fix = at(&result, "/effect/Finished/Fix").or(fix);
                     draft = at(&result, "/patch").or(draft);
                     if let Some(findings) = at::<String>(&result, "/effect/Finished/Comment") {
@@ -133,14 +137,6 @@ impl Transcript {
             .map(|it| Log { title: it.title, excerpt: shown(redactor, &it.excerpt) })
             .collect();
     }
-}
-
-fn at<T: serde::de::DeserializeOwned>(result: &Value, pointer: &str) -> Option<T> {
-    T::deserialize(result.pointer(pointer)?).ok()
-}
-
-fn shown(redactor: &Redactor, text: &str) -> Redacted {
-    redactor.redact(text).cut(SHOWN_BYTES, 0)
 }
 
 fn proof(before: &Checks, after: &[Check], redactor: &Redactor) -> Vec<Proof> {

@@ -1,9 +1,9 @@
-//! The audit chain: sealing, reading and expiring it. Triggers append most of its entries.
+//! The audit chain: sealing, reading and expiring it. Steps and triggers append most of its entries.
 
 mod verify;
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, Lease, retry_on_outage};
+use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
 use serde::Serialize;
 
 pub use self::verify::{Head, State, Verdict, verify};
@@ -13,7 +13,7 @@ pub struct Entry {
     /// The entry's place in the chain, or `None` until it is sealed.
     pub seq: Option<i64>,
     pub at: DateTime<Utc>,
-    pub job_id: Option<i64>,
+    pub job_id: Option<JobId>,
     pub session: Option<String>,
     pub actor: Option<String>,
     pub kind: String,
@@ -39,7 +39,7 @@ pub async fn append(db: &Db, lease: Option<Lease>, fact: &Fact<'_>) -> sqlx::Res
         "SELECT FROM pitcrew.append_audit(
              CASE WHEN $1::bigint IS NULL THEN NULL WHEN pitcrew.hold_lease($1, $2) THEN $1 END,
              $3, $4, $5, $6, $7, $8)",
-        lease.map(|lease| lease.job),
+        lease.map(|lease| lease.job.0),
         lease.map(|lease| lease.token),
         fact.session,
         fact.actor,
@@ -53,18 +53,25 @@ pub async fn append(db: &Db, lease: Option<Lease>, fact: &Fact<'_>) -> sqlx::Res
     .map(drop)
 }
 
-/// Call within the call's step, before it acts: a call that is cut off then has an entry too.
-pub async fn begin_call(db: &Db, Lease { job, token }: Lease, step: &str, about: &str) -> sqlx::Result<()> {
+/// Puts a tool call on record before it acts, so that one which is cut off has an entry too.
+pub async fn begin_call(
+    db: &Db,
+    Lease { job, token }: Lease,
+    step: &str,
+    tool: &str,
+    about: &str,
+) -> sqlx::Result<()> {
     let begin = || {
         sqlx::query!(
-            "INSERT INTO pitcrew.open_calls (job_id, lease, step, session, worker, about)
-             SELECT $1, $2, $3, pitcrew.audit_session($1), (SELECT worker FROM pitcrew.running_jobs WHERE id = $1), $4
+            "INSERT INTO pitcrew.open_calls (job_id, lease, step, session, worker, about, tool)
+             SELECT $1, $2, $3, pitcrew.audit_session($1), (SELECT worker FROM pitcrew.running_jobs WHERE id = $1), $4, $5
              WHERE pitcrew.hold_lease($1, $2)
              ON CONFLICT DO NOTHING",
-            job,
+            job.0,
             token,
             step,
             about,
+            tool,
         )
         .execute(db)
     };
@@ -96,7 +103,7 @@ pub async fn expire(db: &Db, Lease { job, token }: Lease, days: i32) -> sqlx::Re
     let batch = || {
         sqlx::query_scalar!(
             r#"SELECT pitcrew.expire_audit($3) AS "deleted!" WHERE pitcrew.hold_lease($1, $2)"#,
-            job,
+            job.0,
             token,
             days
         )

@@ -3,13 +3,14 @@
 use std::{fmt, str::FromStr};
 
 use chrono::{DateTime, SecondsFormat, Utc};
+use pitcrew_queue::JobId;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 /// A job, and a number that counts its events from 0. Written as `12-3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EventId {
-    pub job: i64,
+    pub job: JobId,
     pub number: i32,
 }
 

@@ -4,7 +4,7 @@ mod event;
 
 use std::time::Duration;
 
-use pitcrew_queue::{Db, retry_on_outage};
+use pitcrew_queue::{Db, JobId, retry_on_outage};
 use serde_json::json;
 
 pub use self::event::{Event, EventId};
@@ -18,7 +18,7 @@ pub struct Reader {
     db: Db,
     session: String,
     /// The job that was asked for.
-    first: i64,
+    first: JobId,
     last: EventId,
     attempt: Option<i32>,
 }
@@ -44,7 +44,7 @@ impl Reader {
     /// or session key.
     pub async fn open(db: &Db, id: &str) -> sqlx::Result<Option<Self>> {
         let found = sqlx::query_file_scalar!("sql/find_stream.sql", id.parse::<i64>().ok(), id);
-        Ok(found.fetch_one(db).await?.map(|first| Self {
+        Ok(found.fetch_one(db).await?.map(JobId).map(|first| Self {
             db: db.clone(),
             session: id.into(),
             first,
@@ -53,14 +53,14 @@ impl Reader {
         }))
     }
 
-    pub fn job(&self) -> i64 {
+    pub fn job(&self) -> JobId {
         self.first
     }
 
     /// Goes on after that event. False if it is of another stream.
     pub async fn resume(&mut self, last: EventId) -> sqlx::Result<bool> {
-        let is_own =
-            last.job == self.first || self.turn_after(last.job.saturating_sub(1)).await? == Some(last.job);
+        let is_own = last.job == self.first
+            || self.turn_after(JobId(last.job.0.saturating_sub(1))).await? == Some(last.job);
         if is_own {
             self.last = last;
         }
@@ -73,7 +73,7 @@ impl Reader {
         sqlx::query_scalar!(
             r#"SELECT EXISTS (SELECT FROM pitcrew.job_events WHERE job_id = $1 AND attempt = $2)
                    OR EXISTS (SELECT FROM ops.jobs WHERE id = $1 AND $2 BETWEEN 1 AND attempt) AS "found!""#,
-            self.first,
+            self.first.0,
             attempt
         )
         .fetch_one(&self.db)
@@ -103,11 +103,11 @@ impl Reader {
         Ok(page.rest == Rest::Nothing)
     }
 
-    async fn turn_after(&self, job: i64) -> sqlx::Result<Option<i64>> {
+    async fn turn_after(&self, job: JobId) -> sqlx::Result<Option<JobId>> {
         sqlx::query_scalar!(
-            "SELECT min(job_id + 0) FROM pitcrew.run_turns WHERE run_id = $1 AND job_id > $2",
-            self.first,
-            job
+            r#"SELECT min(job_id + 0) AS "id: JobId" FROM pitcrew.run_turns WHERE run_id = $1 AND job_id > $2"#,
+            self.first.0,
+            job.0
         )
         .fetch_one(&self.db)
         .await
@@ -127,7 +127,7 @@ impl Reader {
 
     async fn read_job(&self) -> sqlx::Result<(Page, EventId)> {
         let EventId { job, number: after } = self.last;
-        let rows = sqlx::query_file!("sql/read_events.sql", job, after, PAGE).fetch_all(&self.db).await?;
+        let rows = sqlx::query_file!("sql/read_events.sql", job.0, after, PAGE).fetch_all(&self.db).await?;
         let Some(head) = rows.first() else { return Ok((Page::default(), self.last)) };
         let event = |number, at, attempt, kind: &str, data| Event {
             kind: kind.into(),

@@ -6,9 +6,9 @@ mod databases;
 mod http;
 mod verbs;
 
+use pitcrew_shell::Command;
 use std::collections::HashMap;
 
-use crate::shell::{self, Command};
 use crate::text::{among, line};
 use arguments::{after_options, value_of};
 
@@ -35,7 +35,7 @@ pub fn objection(script: &str) -> Option<String> {
 /// The programs that a script names as commands, without their folders, and through wrappers such as `timeout`.
 pub fn programs(script: &str) -> Vec<String> {
     let mut programs = Vec::new();
-    for command in shell::commands(script).unwrap_or_default().iter().flatten() {
+    for command in pitcrew_shell::commands(script).unwrap_or_default().iter().flatten() {
         let words: Vec<&str> =
             command.words.iter().map(String::as_str).skip_while(|word| word.contains('=')).collect();
         let mut rest = &words[..];
@@ -69,7 +69,7 @@ impl Guard {
             return Err(Refusal::TooComplex);
         }
         self.spend(script.len())?;
-        for list in shell::commands(script).ok_or(Refusal::TooComplex)? {
+        for list in pitcrew_shell::commands(script).ok_or(Refusal::TooComplex)? {
             // What the script itself spells out of a command's standard input.
             let mut input = String::new();
             for Command { words, input: own, is_piped, .. } in list {

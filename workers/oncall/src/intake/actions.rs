@@ -1,15 +1,18 @@
 //! hookprobe's action receiver: a button that a person pressed under a report.
 
-use pitcrew_store::{
-    knowledge::{self, Decided},
-    remediations, reports,
-    runs::{self, Run},
-};
+use pitcrew_store::RemediationId;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{AlertIntake, ChatMessage, IntakeResponse, Ruling, Scalar, digest};
-use crate::send_report::CHECK_AGAIN;
+use super::{AlertIntake, ChatMessage, IntakeResponse, RulingChoice, Scalar, digest};
+use crate::{
+    queries::{
+        knowledge::{self, Decided},
+        remediations, reports,
+        runs::{self, Run},
+    },
+    send_report::CHECK_AGAIN,
+};
 
 /// The press of a button under a report.
 #[derive(Deserialize)]
@@ -73,12 +76,12 @@ impl AlertIntake<'_> {
     /// Carries out an action, and returns the response and whether it took effect. `by` is `None` if nothing
     /// vouches for the caller.
     pub async fn act(self, action: &Action, by: Option<&str>) -> sqlx::Result<(IntakeResponse, bool)> {
-        let id = action.reference().and_then(|id| id.parse().ok());
+        let id = action.reference().and_then(|id| id.parse::<i64>().ok());
         let response = match (action.kind(), by) {
             ("approve" | "remember", None) => {
                 said("refused", "this needs a signature or the token. Set PITCREW_EVENT_SECRET")
             }
-            ("approve", Some(by)) => self.approve(action, id.unwrap_or(0), by).await?,
+            ("approve", Some(by)) => self.approve(action, RemediationId(id.unwrap_or(0)), by).await?,
             ("remember", Some(by)) => {
                 match knowledge::decide(self.db, id.unwrap_or(0), true, &self.line(by, 200)).await? {
                     Decided::Accepted => said("remembered", "the line is in the memory"),
@@ -108,7 +111,7 @@ impl AlertIntake<'_> {
 
     async fn act_on(self, run: &Run, action: &Action, by: &str) -> sqlx::Result<IntakeResponse> {
         if action.kind() != "followup" {
-            let ruling = if action.kind() == "useful" { Ruling::Useful } else { Ruling::Useless };
+            let ruling = if action.kind() == "useful" { RulingChoice::Useful } else { RulingChoice::Useless };
             return Ok(said("recorded", self.rule(run, ruling, by).await?));
         }
         let prompt = action.action.params.as_ref().and_then(|it| it.prompt.as_deref());
@@ -131,7 +134,7 @@ impl AlertIntake<'_> {
     }
 
     /// A bridge may drop the receiver's answer, so a refusal goes to the thread as well.
-    async fn approve(self, action: &Action, id: i64, by: &str) -> sqlx::Result<IntakeResponse> {
+    async fn approve(self, action: &Action, id: RemediationId, by: &str) -> sqlx::Result<IntakeResponse> {
         let Some((_, reason)) = self.decide(id, true, by, None).await? else {
             return Ok(said("approved", format!("remediation {id} is running")));
         };

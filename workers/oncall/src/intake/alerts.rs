@@ -1,16 +1,17 @@
 //! Alerts from Alertmanager and Grafana, and what all alerts share: the filters, and the record of a delivery.
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
-use pitcrew_store::{
-    deliveries::Delivery,
-    runs::intake::{self, Alert, AlertOutcome, Episode, Opening, Received},
-};
+use pitcrew_store::{Delivery, DeliveryState, RunId};
 use serde_json::Map;
 
 use super::{AlertIntake, RedactedBody, TITLE_CHARS};
 use crate::{
     alerts::{self, Incident, Notification},
     investigation::quoted,
+    queries::runs::{
+        Origin,
+        intake::{self, Alert, AlertOutcome, Episode, Opening, Received},
+    },
 };
 
 /// Statements in flight for one notification.
@@ -28,7 +29,7 @@ impl AlertIntake<'_> {
     /// again is harmless, so a failure may leave a part stored.
     pub async fn receive(
         self,
-        origin: &'static str,
+        origin: Origin,
         notification: Notification,
         over_budget: Option<String>,
         redacted_body: &RedactedBody,
@@ -39,9 +40,10 @@ impl AlertIntake<'_> {
             .map(|it| self.receive_group(origin, it, over_budget.clone()).boxed())
             .collect();
         let taken: Vec<_> = stream::iter(each).buffered(LANES).try_collect().await?;
-        let first = taken.iter().min_by_key(|it| it.received.fate as u8);
-        let (state, reason) = first
-            .map_or(("ignored", "it has no alerts"), |it| (delivery_state(it.received.fate), &it.reason));
+        let first = taken.iter().min_by_key(|it| it.received.outcome as u8);
+        let (state, reason) = first.map_or((DeliveryState::Ignored, "it has no alerts"), |it| {
+            (delivery_state(it.received.outcome), &it.reason)
+        });
         let titles = taken.iter().map(|it| it.title.as_str()).collect::<Vec<_>>().join(", ");
         self.record(origin, redacted_body, &titles, state, reason, first.and_then(|it| it.received.run_id))
             .await?;
@@ -50,7 +52,7 @@ impl AlertIntake<'_> {
 
     async fn receive_group(
         self,
-        origin: &'static str,
+        origin: Origin,
         incident: Incident,
         over_budget: Option<String>,
     ) -> sqlx::Result<GroupResult> {
@@ -71,7 +73,7 @@ impl AlertIntake<'_> {
         let opening = Opening {
             key: format!("probe:{origin}:{}", self.line(&id, 300)),
             origin,
-            source: origin.into(),
+            source: origin.to_string(),
             level: first.and_then(|alert| Some(self.line(alert.level.as_ref()?, 50))),
             meta: Map::from_iter([("event_id".into(), self.line(&id, 300).into())]),
             title: title.clone(),
@@ -82,7 +84,7 @@ impl AlertIntake<'_> {
         let received = intake::receive(self.db, &alert).await?;
         let filtered = incident.alerts.iter().filter(|alert| alert.is_firing).find_map(objection);
         Ok(GroupResult {
-            reason: reason(received.fate, filtered, alert.opening.over_budget),
+            reason: reason(received.outcome, filtered, alert.opening.over_budget),
             title,
             received,
         })
@@ -129,15 +131,15 @@ impl AlertIntake<'_> {
 
     pub(super) async fn record(
         self,
-        provider: &'static str,
+        origin: Origin,
         redacted_body: &RedactedBody,
         titles: &str,
-        state: &str,
+        state: DeliveryState,
         reason: &str,
-        run: Option<i64>,
+        run: Option<RunId>,
     ) -> sqlx::Result<()> {
         let delivery = Delivery {
-            provider,
+            provider: origin.into(),
             id: redacted_body.id.clone(),
             event: "alert".into(),
             body: redacted_body.json.to_string().into_bytes(),
@@ -150,16 +152,16 @@ impl AlertIntake<'_> {
 pub(super) const INVESTIGATE: &str = "Investigate this alert, and report.";
 
 /// Returns the state to store on the delivery.
-pub(super) fn delivery_state(fate: AlertOutcome) -> &'static str {
-    match fate {
-        AlertOutcome::Accepted | AlertOutcome::Refused => "accepted",
-        AlertOutcome::NotInvestigated | AlertOutcome::Filtered => "ignored",
-        _ => "joined",
+pub(super) fn delivery_state(outcome: AlertOutcome) -> DeliveryState {
+    match outcome {
+        AlertOutcome::Accepted | AlertOutcome::Refused => DeliveryState::Accepted,
+        AlertOutcome::NotInvestigated | AlertOutcome::Filtered => DeliveryState::Ignored,
+        _ => DeliveryState::Joined,
     }
 }
 
-pub(super) fn reason(fate: AlertOutcome, filtered: Option<String>, over_budget: Option<String>) -> String {
-    match fate {
+pub(super) fn reason(outcome: AlertOutcome, filtered: Option<String>, over_budget: Option<String>) -> String {
+    match outcome {
         AlertOutcome::Accepted => "a run investigates it",
         AlertOutcome::Refused | AlertOutcome::RefiredOverBudget => return over_budget.unwrap_or_default(),
         AlertOutcome::Refired => "it fired again, and its run takes another turn",

@@ -2,21 +2,24 @@
 
 use std::fmt::Write;
 
-use pitcrew_store::{
-    knowledge::{self, Kind, Saving},
-    remediations::{self, Decision, Refusal, State},
-    runs::{self, Run},
-};
+use pitcrew_store::RemediationId;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{AlertIntake, checked_text};
-use crate::steps_of;
+use crate::{
+    queries::{
+        knowledge::{self, Kind, Saving},
+        remediations::{self, Decision, Refusal, State},
+        runs::{self, Origin, Ruling, Run},
+    },
+    steps_of,
+};
 
-/// A person's judgement of a report.
+/// What a person chooses when ruling on a report.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ruling {
+pub enum RulingChoice {
     Useful,
     Useless,
     /// Takes the last one back.
@@ -27,7 +30,7 @@ impl AlertIntake<'_> {
     /// Approves or rejects a proposal, or says why it cannot.
     pub async fn decide(
         self,
-        id: i64,
+        id: RemediationId,
         approve: bool,
         by: &str,
         note: Option<&str>,
@@ -47,18 +50,16 @@ impl AlertIntake<'_> {
     }
 
     /// Returns what follows from it.
-    pub async fn rule(self, run: &Run, ruling: Ruling, by: &str) -> sqlx::Result<String> {
-        let (word, by) = (
-            match ruling {
-                Ruling::Useful => Some("useful"),
-                Ruling::Useless => Some("useless"),
-                Ruling::Clear => None,
-            },
-            self.line(by, 200),
-        );
-        runs::rule(self.db, run.id, word, &by).await?;
-        let draft = if ruling == Ruling::Useful { self.draft_runbook(run, &by).await? } else { None };
-        Ok(match (draft, word) {
+    pub async fn rule(self, run: &Run, choice: RulingChoice, by: &str) -> sqlx::Result<String> {
+        let ruling = match choice {
+            RulingChoice::Useful => Some(Ruling::Useful),
+            RulingChoice::Useless => Some(Ruling::Useless),
+            RulingChoice::Clear => None,
+        };
+        let by = self.line(by, 200);
+        runs::rule(self.db, run.id, ruling, &by).await?;
+        let draft = if ruling == Some(Ruling::Useful) { self.draft_runbook(run, &by).await? } else { None };
+        Ok(match (draft, ruling) {
             (Some(name), _) => {
                 format!("the runbook {name} was drafted from this run; runs see it once a person saves it")
             }
@@ -79,7 +80,7 @@ impl AlertIntake<'_> {
             .filter(|it| !it.is_empty())
             .collect();
         // Named as the alert is, it is loaded for that alert without being asked for.
-        let kept = if matches!(&*run.origin, "alertmanager" | "grafana") { 1 } else { 6 };
+        let kept = if matches!(run.origin, Origin::Alertmanager | Origin::Grafana) { 1 } else { 6 };
         let name = words[..kept.min(words.len())].join("-").to_lowercase();
         let name = if crate::knowledge::check_name(&name).is_ok() { name } else { format!("run-{}", run.id) };
 
@@ -100,8 +101,11 @@ impl AlertIntake<'_> {
             turns.iter().flat_map(|turn| turn.evidence.clone()).flatten().take(40).collect(),
         );
         let proposals = remediations::of_run(self.db, run.id).await?;
-        let held =
-            proposals.iter().filter(|it| it.outcome.as_deref() == Some("held")).flat_map(steps_of).flatten();
+        let held = proposals
+            .iter()
+            .filter(|it| it.outcome == Some(remediations::Outcome::Held))
+            .flat_map(steps_of)
+            .flatten();
         section("A procedure that held", held.map(|step| step.command).collect());
 
         let Ok(draft) = checked_text(self.redactor, Kind::Runbook, &name, &text) else { return Ok(None) };

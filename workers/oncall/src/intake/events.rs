@@ -1,12 +1,15 @@
 //! hookprobe's event receiver: an alert, its recovery, or a follow-up from chat.
 
-use pitcrew_store::runs::intake::{self, AlertOutcome, Episode, Opening};
+use pitcrew_queue::JobId;
+use pitcrew_store::{DeliveryState, RunId};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{AlertIntake, ChatMessage, RedactedBody, TITLE_CHARS, alerts};
-
-const ORIGIN: &str = "event";
+use crate::queries::runs::{
+    Origin,
+    intake::{self, AlertOutcome, Episode, Opening},
+};
 
 /// Senders differ in what they quote, so an id may be a number and a flag a string.
 #[derive(Deserialize)]
@@ -52,8 +55,8 @@ pub struct IntakeResponse {
     pub status: &'static str,
     pub reason: Option<String>,
     pub session_key: Option<String>,
-    pub run_id: Option<i64>,
-    pub turn_id: Option<i64>,
+    pub run_id: Option<RunId>,
+    pub turn_id: Option<JobId>,
 }
 
 impl IntakeResponse {
@@ -108,7 +111,10 @@ impl AlertIntake<'_> {
         let sender = event.field("sender");
         let needs_sender = event.is_follow_up() || (sender.is_some() && !event.is_recovery());
         let (response, state) = if needs_sender && !self.is_allowed(sender.as_deref()) {
-            (IntakeResponse::skipped("its sender is not in PITCREW_FOLLOW_UP_SENDERS"), "ignored")
+            (
+                IntakeResponse::skipped("its sender is not in PITCREW_FOLLOW_UP_SENDERS"),
+                DeliveryState::Ignored,
+            )
         } else if event.is_follow_up() {
             let [key, message_id, thread_root] =
                 ["session", "message_id", "thread_root"].map(|name| event.field(name));
@@ -120,13 +126,14 @@ impl AlertIntake<'_> {
                 thread_root: thread_root.as_deref(),
             };
             let response = self.follow_up(follow_up).await?;
-            let state = if response.status == "accepted" { "joined" } else { "ignored" };
+            let state =
+                if response.status == "accepted" { DeliveryState::Joined } else { DeliveryState::Ignored };
             (response, state)
         } else {
             self.receive_alert_event(event, correlation_id, redacted_body).await?
         };
         self.record(
-            ORIGIN,
+            Origin::Event,
             redacted_body,
             event.title.as_deref().unwrap_or_default(),
             state,
@@ -143,7 +150,7 @@ impl AlertIntake<'_> {
         event: &Event,
         correlation_id: Option<&str>,
         redacted_body: &RedactedBody,
-    ) -> sqlx::Result<(IntakeResponse, &'static str)> {
+    ) -> sqlx::Result<(IntakeResponse, DeliveryState)> {
         let short = |text: Option<&str>, chars| {
             text.map(|text| self.line(text, chars)).filter(|text| !text.is_empty())
         };
@@ -153,7 +160,7 @@ impl AlertIntake<'_> {
         let id = short(event.event_id.as_ref().map(|it| &*it.0), 300);
         let is_recovery = event.is_recovery();
         if let Some(objection) = self.objection(&title, Some(&level)).filter(|_| !is_recovery) {
-            return Ok((IntakeResponse::skipped(objection), "ignored"));
+            return Ok((IntakeResponse::skipped(objection), DeliveryState::Ignored));
         }
 
         let meta = [
@@ -165,7 +172,7 @@ impl AlertIntake<'_> {
         let fingerprint = id.clone().unwrap_or(title.clone());
         let opening = Opening {
             key: format!("probe:{source}:{fingerprint}"),
-            origin: ORIGIN,
+            origin: Origin::Event,
             level: Some(level.clone()),
             work_id: short(event.field("work_id").as_deref().or(correlation_id), 300),
             meta: meta.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect(),
@@ -194,7 +201,7 @@ impl AlertIntake<'_> {
         }
 
         let received = intake::receive(self.db, &alert).await?;
-        let status = match received.fate {
+        let status = match received.outcome {
             AlertOutcome::Accepted => "accepted",
             AlertOutcome::Duplicate if is_recovery => "verified",
             AlertOutcome::Duplicate if received.session_key.as_ref() == Some(&alert.opening.key) => {
@@ -207,8 +214,8 @@ impl AlertIntake<'_> {
                 "skipped"
             }
         };
-        let intake::Received { fate, session_key, run_id, turn_id } = received;
-        let reason = Some(alerts::reason(fate, None, alert.opening.over_budget));
-        Ok((IntakeResponse { status, reason, session_key, run_id, turn_id }, alerts::delivery_state(fate)))
+        let intake::Received { outcome, session_key, run_id, turn_id } = received;
+        let reason = Some(alerts::reason(outcome, None, alert.opening.over_budget));
+        Ok((IntakeResponse { status, reason, session_key, run_id, turn_id }, alerts::delivery_state(outcome)))
     }
 }

@@ -1,9 +1,11 @@
 //! Checking what is to become knowledge.
 
 use pitcrew_logs::Redactor;
-use pitcrew_store::knowledge::{Kind, Text};
 
-use crate::knowledge::{Document, check_name};
+use crate::{
+    knowledge::{Document, check_name},
+    queries::knowledge::{Kind, Text},
+};
 
 pub const MAX_TEXT_BYTES: usize = 256 * 1024;
 

@@ -9,30 +9,30 @@ mod knowledge;
 mod redacted_body;
 
 use pitcrew_logs::Redactor;
-use pitcrew_queue::Db;
+use pitcrew_queue::{Db, JobId};
 use pitcrew_runtime::InvestigationBudget;
-use pitcrew_store::{
-    reports,
-    runs::{
-        Cause,
-        intake::{self, Added, Message, Opening, Verdict},
-    },
-};
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::redacted_body::redact_json;
 pub use self::{
     actions::{Action, memory_refusal},
     alerts::GroupResult,
-    approvals::Ruling,
+    approvals::RulingChoice,
     events::{Event, IntakeResponse, Scalar},
     knowledge::{InvalidKnowledge, MAX_TEXT_BYTES, checked_text},
     redacted_body::RedactedBody,
 };
-use crate::{Patterns, RemediationRules};
+use crate::{
+    Patterns, RemediationRules,
+    queries::{
+        reports,
+        runs::{
+            Cause, Origin,
+            intake::{self, Added, Message, Opening, Verdict},
+        },
+    },
+};
 
-/// The origin of a run that `/hooks/agent` started.
-pub const AGENT: &str = "agent";
 const TITLE_CHARS: usize = 300;
 
 /// The operator's settings for alerts, chat and approvals.
@@ -79,11 +79,11 @@ pub struct ChatMessage<'a> {
 
 impl AlertIntake<'_> {
     /// Returns the newest turn of the run with that key, which is started if there is none.
-    pub async fn ask(self, question: Question<'_>) -> sqlx::Result<i64> {
+    pub async fn ask(self, question: Question<'_>) -> sqlx::Result<JobId> {
         let opening = Opening {
             key: question.key.into(),
-            origin: AGENT,
-            source: AGENT.into(),
+            origin: Origin::Agent,
+            source: Origin::Agent.to_string(),
             title: self.line(question.message.trim().lines().next().unwrap_or_default(), 120),
             message: self.text(question.message),
             sender: question.by.map(|by| self.line(by, 200)),

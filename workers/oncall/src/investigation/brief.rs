@@ -5,14 +5,16 @@ use std::fmt::Write;
 use chrono::{DateTime, Utc};
 use pitcrew_agent::{Message, Prompt};
 use pitcrew_logs::cut_middle;
-use pitcrew_store::{
-    knowledge::{self, Entry, Kind},
-    runs::{Cause, turn},
-};
 use serde::{Deserialize, Serialize};
 
 use super::{TurnContext, TurnStop, tools};
-use crate::knowledge::Document;
+use crate::{
+    knowledge::Document,
+    queries::{
+        knowledge::{self, Entry, Kind},
+        runs::{Cause, turn},
+    },
+};
 
 const EARLIER_REPORTS: i64 = 3;
 const EARLIER_REPORT_BYTES: usize = 3000;
@@ -46,7 +48,7 @@ pub(super) async fn write(scope: TurnContext<'_>, before: &[Message]) -> Result<
         let alert = turn.title.split_whitespace().next().unwrap_or_default();
         let own =
             known.iter().find(|entry| entry.kind == Kind::Runbook && entry.name.eq_ignore_ascii_case(alert));
-        if let Some(entry) = own.filter(|_| turn.origin != crate::intake::AGENT)
+        if let Some(entry) = own.filter(|_| !turn.origin.is_agent())
             && let Some(runbook) = document(scope, Kind::Runbook, &entry.name).await?
         {
             let _ = write!(

@@ -6,12 +6,12 @@ use futures_util::{
 };
 use pitcrew_agent::{Ending, Message, Prompt, ToolResult, converse};
 use pitcrew_runtime::Models;
-use pitcrew_store::knowledge::Kind;
 use serde::Deserialize;
 
 use super::{
     TurnContext, TurnStop, brief, evidence::ToolEvidence, investigator::Investigator, tools::ToolOutcome,
 };
+use crate::queries::knowledge::Kind;
 
 pub const TOOL: &str = "delegate";
 pub const MAX_TASKS: u32 = 4;
@@ -46,9 +46,9 @@ pub(super) fn ask<'a>(
         )
         .await?;
         let mut done = ToolOutcome::ran(TOOL, TOOL.into(), ToolResult::answer(""));
-        for (task, (answer, ledger)) in tasks.iter().zip(answers) {
+        for (task, (answer, evidence)) in tasks.iter().zip(answers) {
             done.result.text += &format!("## {}\n{answer}\n\n", task.role);
-            done.ledger.add(&ledger);
+            done.evidence.add(&evidence);
         }
         Ok(done)
     }
@@ -99,5 +99,5 @@ async fn ask_one(
             Err(TurnStop::Failed(cause)) => format!("It has no answer: {cause}."),
             Err(stop) => return Err(stop),
         };
-    Ok((answer, role.ledger))
+    Ok((answer, role.evidence))
 }

@@ -4,55 +4,57 @@ use std::collections::BTreeMap;
 
 use pitcrew_agent::{Message, Reply, ToolResult};
 use pitcrew_queue::retry_on_outage;
-use pitcrew_store::runs::{self, Cause, Turn, turn};
+use pitcrew_runtime::StepKey;
 use serde::de::DeserializeOwned;
 
 use super::{TurnContext, TurnStop, brief::Brief, evidence::ToolEvidence, tools::ToolOutcome};
+use crate::queries::runs::{self, Cause, Turn, turn};
 
 pub(super) async fn before(scope: TurnContext<'_>) -> Result<(Vec<Message>, ToolEvidence), TurnStop> {
-    let (db, mut messages, mut ledger) = (scope.job.db(), Vec::new(), ToolEvidence::default());
+    let (db, mut messages, mut evidence) = (scope.job.db(), Vec::new(), ToolEvidence::default());
     if scope.turn.cause != Cause::Opening {
         for earlier in retry_on_outage(|| runs::turns(db, scope.turn.run_id)).await? {
             if earlier.job_id < scope.job.id() {
                 // A retry carries on the request before it, with what that must still do.
                 if earlier.cause != Cause::Retry {
-                    ledger.requires.clear();
+                    evidence.requires.clear();
                 }
-                replay(&earlier, &turn::steps(db, earlier.job_id).await?, &mut messages, &mut ledger);
+                replay(&earlier, &turn::steps(db, earlier.job_id).await?, &mut messages, &mut evidence);
             }
         }
     }
     if scope.turn.cause != Cause::Retry {
-        ledger.requires.clear();
+        evidence.requires.clear();
     } else if !messages.iter().any(|message| matches!(message, Message::Assistant(_))) {
         return Ok(Default::default());
     }
-    Ok((messages, ledger))
+    Ok((messages, evidence))
 }
 
 fn replay(
     turn: &Turn,
-    steps: &BTreeMap<String, String>,
+    steps: &BTreeMap<StepKey, String>,
     messages: &mut Vec<Message>,
-    ledger: &mut ToolEvidence,
+    evidence: &mut ToolEvidence,
 ) {
-    let Some(brief) = read::<Brief>(steps.get("brief")) else {
+    let Some(brief) = read::<Brief>(steps.get(&StepKey::BRIEF)) else {
         // It never began, or retention has taken its steps.
         messages.push(Message::User(turn.message.clone()));
         let answer = turn.text.clone().filter(|_| turn.error.is_none());
         return messages.extend(answer.map(|text| Message::Assistant(Reply { text, ..Reply::default() })));
     };
     messages.push(Message::User(brief.opening));
-    ledger.requires.extend(brief.requires);
+    evidence.requires.extend(brief.requires);
     for (number, reply) in
-        (1..).map_while(|number| Some((number, read::<Reply>(steps.get(&format!("turn {number}")))?)))
+        (1..).map_while(|number| Some((number, read::<Reply>(steps.get(&StepKey::Turn(number)))?)))
     {
-        ledger.was_compacted |= reply.was_compacted();
+        evidence.was_compacted |= reply.was_compacted();
         let results = (1..).zip(&reply.calls).map(|(index, call)| {
-            let prefix = format!("turn {number}.{index} ");
-            let step = steps.range(prefix.clone()..).next().filter(|(name, _)| name.starts_with(&prefix));
+            // The tool's name is the last part of the key, so the call's step is the first from here on.
+            let key = |index| StepKey::ToolCall { turn: number, index, tool: String::new() };
+            let step = steps.range(key(index)..key(index + 1)).next();
             let done =
-                read::<ToolOutcome>(step.map(|(_, json)| json)).inspect(|done| ledger.add(&done.ledger));
+                read::<ToolOutcome>(step.map(|(_, json)| json)).inspect(|done| evidence.add(&done.evidence));
             (
                 call.clone(),
                 done.map_or(ToolResult::error("Not run, or its result is lost."), |done| done.result),
@@ -64,7 +66,7 @@ fn replay(
             messages.push(Message::Results(results));
         }
         messages.extend(
-            read::<Option<String>>(steps.get(&format!("check {number}"))).flatten().map(Message::User),
+            read::<Option<String>>(steps.get(&StepKey::CheckReport(number))).flatten().map(Message::User),
         );
     }
 }

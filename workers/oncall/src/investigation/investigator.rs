@@ -2,16 +2,16 @@
 
 use std::ops::ControlFlow;
 
-use pitcrew_agent::{Host, Message, Prompt, Reply, ToolCall, ToolResult};
+use pitcrew_agent::{CallReport, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult};
 use pitcrew_queue::{retry_on_outage, stored_step};
-use pitcrew_runtime::{Budget, ModelClient, Models};
-use pitcrew_store::{audit, runs::turn::Ending, spend};
+use pitcrew_runtime::{Budget, ModelClient, Models, StepKey, tool_step};
+use pitcrew_store::spend;
 use serde_json::{Value, json};
 
 use super::{
     TurnContext, TurnStop, brief::Brief, delegate, evidence::ToolEvidence, shell::Shell, tools::ToolOutcome,
 };
-use crate::{intake::redact_json, procedure, report::Report};
+use crate::{intake::redact_json, procedure, queries::runs::turn::Ending, report::Report};
 
 /// Times that a report is sent back. The next one stands, marked as unverified.
 const MAX_RETURNS: u32 = 5;
@@ -23,7 +23,7 @@ pub(super) struct Investigator<'a> {
     pub models: &'a Models,
     pub prompt: &'a Prompt,
     pub shell: Shell<'a>,
-    pub ledger: ToolEvidence,
+    pub evidence: ToolEvidence,
     /// Added to its turns' numbers, which one job's conversations must not share. The lead's is 0.
     offset: u32,
     /// Roles that have been asked.
@@ -44,10 +44,10 @@ impl<'a> Investigator<'a> {
         scope: TurnContext<'a>,
         models: &'a Models,
         brief: &'a Brief,
-        mut ledger: ToolEvidence,
+        mut evidence: ToolEvidence,
     ) -> Self {
-        ledger.requires.extend_from_slice(&brief.requires);
-        Self { ledger, ..Self::role(scope, models, &brief.prompt, 0) }
+        evidence.requires.extend_from_slice(&brief.requires);
+        Self { evidence, ..Self::role(scope, models, &brief.prompt, 0) }
     }
 
     /// Makes the investigator for a role. `number` counts a job's roles from 1.
@@ -58,7 +58,7 @@ impl<'a> Investigator<'a> {
             models,
             prompt,
             shell,
-            ledger: ToolEvidence::default(),
+            evidence: ToolEvidence::default(),
             offset,
             delegated: 0,
             returns: 0,
@@ -76,11 +76,11 @@ impl<'a> Investigator<'a> {
         for gap in &report.gaps {
             self.scope.note_gap(&gap.kind, &gap.name, &gap.answers).await?;
         }
-        let (faults, invented) = (self.ledger.faults(&report), report.never_ran(&self.ledger.ran));
+        let (faults, invented) = (self.evidence.faults(&report), report.never_ran(&self.evidence.ran));
         let notes = [
             (!faults.is_empty())
                 .then(|| format!("This report is unverified: {}.", faults.join("; ").trim_end_matches('.'))),
-            self.ledger
+            self.evidence
                 .was_compacted
                 .then(|| "Its context was compacted, so the model no longer saw all earlier output.".into()),
             was_cut_short.then(|| "It was cut off at the model's output limit.".into()),
@@ -120,7 +120,7 @@ impl<'a> Investigator<'a> {
         if text.trim().is_empty() {
             return Some("Your reply was empty. Go on with a tool, or write the report.".into());
         }
-        let faults = self.ledger.faults(&Report::read(text));
+        let faults = self.evidence.faults(&Report::read(text));
         (!faults.is_empty()).then(|| {
             let faults = faults.join("\n- ");
             format!("Your report is sent back:\n- {faults}\nRun what is missing, or take the claim out. Then write the whole report again.")
@@ -137,19 +137,19 @@ impl Host for Investigator<'_> {
         let (TurnContext { job, context, turn: assignment, .. }, number) = (self.scope, self.offset + turn);
         // A turn that was paid for is replayed whatever the budget says.
         if let Err(stop) = self.scope.check_budget().await {
-            let name = format!("turn {number}");
+            let name = StepKey::Turn(number).to_string();
             retry_on_outage(|| stored_step(job.db(), job.id(), &name)).await?.ok_or(stop)?;
         }
-        let payer = spend::Payer { provider: spend::RUNS, repo: &assignment.origin };
-        let asker = ModelClient {
+        let payer = spend::Payer { provider: spend::RUNS, repo: assignment.origin.into() };
+        let client = ModelClient {
             job,
             payer,
             models: self.models,
             budget: Budget::default(),
             redactor: &context.services.redactor,
         };
-        let reply = asker.turn(number, self.prompt, messages).await?;
-        self.ledger.was_compacted |= reply.was_compacted();
+        let reply = client.turn(number, self.prompt, messages).await?;
+        self.evidence.was_compacted |= reply.was_compacted();
         Ok(reply)
     }
 
@@ -160,20 +160,13 @@ impl Host for Investigator<'_> {
         call: &ToolCall,
     ) -> Result<ControlFlow<FinalMessage, ToolResult>, TurnStop> {
         let TurnContext { job, context, .. } = self.scope;
-        let is_offered = self.prompt.tools.iter().any(|tool| tool.name == call.name);
-        let name = format!(
-            "turn {}.{index} {}",
-            self.offset + turn,
-            if is_offered { &call.name } else { "unknown tool" }
-        );
+        let numbered = NumberedCall::new(self.prompt, self.offset + turn, index, call);
+        let redactor = &context.services.redactor;
         // Outside the step, so that a resume numbers the roles as the first attempt did.
         let first_role = self.delegated + 1;
         self.delegated += delegate::MAX_TASKS * u32::from(call.name == delegate::TOOL);
         let work = async {
-            let redactor = &context.services.redactor;
-            let about = pitcrew_runtime::audit::describe_call(call, redactor);
-            audit::begin_call(job.db(), job.lease, &name, &about).await?;
-            let mut done = match is_offered {
+            let mut done = match numbered.is_offered {
                 true => self.carry_out(call, first_role).await?,
                 false => ToolOutcome::refused(format!("There is no tool {}.", call.name)),
             };
@@ -182,12 +175,16 @@ impl Host for Investigator<'_> {
             }
             done.result.text =
                 redactor.redact(&done.result.text).cut(context.services.limits.shown_bytes + 4096, 0).into();
-            done.ledger.ran.iter_mut().for_each(|ran| ran.script = redactor.redact(&ran.script).into());
-            done.about = about;
-            Ok::<_, TurnStop>(done)
+            done.evidence.ran.iter_mut().for_each(|ran| ran.script = redactor.redact(&ran.script).into());
+            let report = CallReport {
+                is_error: done.result.is_error,
+                refusal: done.is_refused.then(|| done.result.text.clone()),
+                refused_hosts: done.refused_hosts.drain(..).map(Into::into).collect(),
+            };
+            Ok::<_, TurnStop>((done, report))
         };
-        let done = job.step(&name, Box::pin(work)).await?;
-        self.ledger.add(&done.ledger);
+        let done = tool_step(job, redactor, numbered, Box::pin(work)).await?;
+        self.evidence.add(&done.evidence);
         Ok(ControlFlow::Continue(done.result))
     }
 
@@ -200,7 +197,7 @@ impl Host for Investigator<'_> {
         let text: String = context.services.redactor.redact(&reply.text).cut(REPORT_BYTES, 0).into();
         if self.offset == 0 && self.returns < MAX_RETURNS && turn < context.rules.turns {
             let check = async { Ok::<_, TurnStop>(self.objection(&text)) };
-            if let Some(objection) = job.step(&format!("check {turn}"), check).await? {
+            if let Some(objection) = job.step(StepKey::CheckReport(turn), check).await? {
                 self.returns += 1;
                 return Ok(ControlFlow::Continue(objection));
             }

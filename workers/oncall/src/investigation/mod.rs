@@ -15,16 +15,16 @@ use pitcrew_agent::{Ending, Message, converse};
 use pitcrew_fix::FixServices;
 use pitcrew_integrations::{Mcp, Prometheus};
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_runtime::{InvestigationBudget, JobFolder, Models, NoReply, WorkFolder};
+use pitcrew_runtime::{InvestigationBudget, JobFolder, Models, NoReply, StepKey, WorkFolder};
 use pitcrew_sandbox::{Access, SandboxError};
-use pitcrew_store::runs::{
-    Cause, intake,
-    turn::{self, Assignment},
-};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::brief::quoted;
 use self::investigator::Investigator;
+use crate::queries::runs::{
+    Cause, intake,
+    turn::{self, Assignment},
+};
 
 /// The operator's settings for runs.
 #[derive(Clone, Debug)]
@@ -131,7 +131,7 @@ impl Task for InvestigationJob {
             Err(TurnStop::Halt(halt)) => return Err(halt),
         };
         turn::end(job.db(), job.lease, &ending).await?;
-        tracing::info!(job = job.id(), run = turn.run_id, error = ending.error, "turn ended");
+        tracing::info!(job = job.id().0, run = turn.run_id.0, error = ending.error, "turn ended");
         Ok(())
     }
 }
@@ -161,21 +161,21 @@ impl TurnContext<'_> {
                 "no model is configured. Set PITCREW_MODEL_API_KEY, then retry the run".into(),
             ));
         };
-        let worked = turn::worked(job.db(), job.id()).await?;
+        let worked = job.worked_before().await?;
         if job.attempt > 1 && !rules.resumes {
             return Err(TurnStop::Failed(
                 "it was interrupted, and PITCREW_RESUME_INTERRUPTED is off. Retry the run".into(),
             ));
         }
 
-        let (mut messages, ledger) = history::before(self).await?;
-        let brief = job.step("brief", brief::write(self, &messages)).await?;
+        let (mut messages, evidence) = history::before(self).await?;
+        let brief = job.step(StepKey::BRIEF, brief::write(self, &messages)).await?;
         messages.push(Message::User(brief.opening.clone()));
 
         let limit = turn.timeout_seconds.map_or(rules.timeout, |seconds| Duration::from_secs(seconds.into()));
         let limit = limit.min(rules.longest_timeout);
         let too_long = format!("it timed out after {} s", limit.as_secs());
-        let mut lead = Investigator::lead(self, models, &brief, ledger);
+        let mut lead = Investigator::lead(self, models, &brief, evidence);
         match tokio::time::timeout(limit.saturating_sub(worked), converse(&mut lead, messages, rules.turns))
             .await
         {
@@ -196,7 +196,7 @@ impl TurnContext<'_> {
         if self.turn.cause == Cause::Retry {
             return Ok(());
         }
-        let is_question = self.turn.origin == crate::intake::AGENT || self.turn.cause == Cause::Continue;
+        let is_question = self.turn.origin.is_agent() || self.turn.cause == Cause::Continue;
         let Some(spent) = self.context.rules.budget.spent(self.job.db(), is_question).await? else {
             return Ok(());
         };

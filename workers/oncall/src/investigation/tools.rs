@@ -4,30 +4,32 @@ use pitcrew_agent::{Tool, ToolCall, ToolResult};
 use pitcrew_fix::Bash;
 use pitcrew_integrations::{Prometheus, Query};
 use pitcrew_logs::Redacted;
-use pitcrew_store::{knowledge::Kind, related_jobs, runs::turn};
+use pitcrew_store::related_jobs;
 use serde::{Deserialize, Serialize};
 
 use super::{TurnContext, TurnStop, brief, delegate, evidence::ToolEvidence, investigator::Investigator};
-use crate::{knowledge::Document, report::Ran};
+use crate::{
+    knowledge::Document,
+    queries::{knowledge::Kind, runs::turn},
+    report::Ran,
+};
 
 /// What a tool call did, as its step stores it.
 #[derive(Serialize, Deserialize)]
 pub struct ToolOutcome {
     pub result: ToolResult,
-    #[serde(default)]
-    pub ledger: ToolEvidence,
-    /// What the call was about. The audit chain records it, and the next two fields.
-    #[serde(default)]
-    pub about: Redacted,
-    #[serde(default)]
+    #[serde(default, rename = "ledger")]
+    pub evidence: ToolEvidence,
+    /// Whether nothing ran. This field and the next go to the audit chain, and are not stored in the step.
+    #[serde(skip)]
     pub is_refused: bool,
-    #[serde(default)]
+    #[serde(skip)]
     pub refused_hosts: Vec<Redacted>,
 }
 
 impl ToolOutcome {
-    fn new(result: ToolResult, ledger: ToolEvidence) -> Self {
-        Self { result, ledger, about: Redacted::default(), is_refused: false, refused_hosts: Vec::new() }
+    fn new(result: ToolResult, evidence: ToolEvidence) -> Self {
+        Self { result, evidence, is_refused: false, refused_hosts: Vec::new() }
     }
 
     /// Makes the outcome of a call for which nothing ran.
@@ -126,7 +128,7 @@ impl Investigator<'_> {
                     format!("{name} {wanted}"),
                     ToolResult::answer(runbook_text(&runbook)),
                 );
-                done.ledger.requires = runbook.required_tools;
+                done.evidence.requires = runbook.required_tools;
                 Ok(done)
             }
             ("recent_changes", _) => {

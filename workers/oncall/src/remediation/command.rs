@@ -8,12 +8,13 @@ use std::{
 };
 
 use pitcrew_sandbox::{Capture, Exit};
-use pitcrew_store::remediations::Ran;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{io::AsyncReadExt, net::unix::pipe, process::Command, time::timeout};
 
 use super::RemediationContext;
 use pitcrew_fix::OutputLimiter;
+
+use crate::queries::remediations::Ran;
 
 pub const NOT_STARTED: i32 = -1;
 pub const TIMED_OUT: i32 = -2;

@@ -8,11 +8,15 @@ use std::{sync::Arc, time::Duration};
 use pitcrew_agent::ToolResult;
 use pitcrew_logs::Redactor;
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_store::remediations::{self, Begun, Ran, Remediation, State};
+use pitcrew_runtime::StepKey;
+use pitcrew_store::RemediationId;
 use serde::{Deserialize, Serialize};
 
 pub use self::watch::RemediationWatchJob;
-use crate::procedure::{Allowlists, Step};
+use crate::{
+    procedure::{Allowlists, Step},
+    queries::remediations::{self, Begun, Ran, Remediation, State},
+};
 
 /// How long after a command's timeout its result may still be on its way.
 const RESULT_GRACE: Duration = Duration::from_secs(30);
@@ -59,7 +63,7 @@ pub fn steps_of(remediation: &Remediation) -> Result<Vec<Step>, String> {
 /// The job that carries out an approved procedure. `pitcrew.decide` writes this payload.
 #[derive(Serialize, Deserialize)]
 pub struct RemediationJob {
-    remediation: i64,
+    remediation: RemediationId,
 }
 
 /// What a command's step stores.
@@ -87,7 +91,7 @@ impl Task for RemediationJob {
                 });
                 Ok::<_, Halt>(CommandOutcome { exit, result: ToolResult { text, is_error: exit != Some(0) } })
             };
-            let failure = match job.step(&format!("command {number}"), work).await?.exit {
+            let failure = match job.step(StepKey::Command(number.cast_unsigned()), work).await?.exit {
                 Some(0) => continue,
                 None => return Ok(()),
                 Some(command::NOT_STARTED) => "was not started".into(),
@@ -140,7 +144,7 @@ impl RemediationJob {
                     Ran { exit: command::NOT_STARTED, ms: 0, output: context.redactor.redact(refusal).into() }
                 }
             };
-            tracing::info!(remediation = id, step = number, exit = ran.exit, ms = ran.ms, "command ended");
+            tracing::info!(remediation = id.0, step = number, exit = ran.exit, ms = ran.ms, "command ended");
             remediations::finish_command(&db, lease, id, number, &ran).await.map(|()| ran)
         });
         Ok(Some(task.await.map_err(|error| Halt::Retry(format!("step {number}: {error}")))??))

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_store::remediations;
+use pitcrew_store::RemediationId;
 use serde::{Deserialize, Serialize};
+
+use crate::queries::remediations;
 
 /// The job that closes a remediation's watch window. `pitcrew.end_remediation` writes this payload.
 #[derive(Serialize, Deserialize)]
 pub struct RemediationWatchJob {
-    remediation: i64,
+    remediation: RemediationId,
 }
 
 impl Task for RemediationWatchJob {

@@ -1,9 +1,10 @@
 //! Finds the commands that a report cites as evidence, and whether they ran.
 
+use pitcrew_shell::{Command, Condition};
+
 use serde_json::Value;
 
 use super::markdown::{Block, spans, unlisted};
-use crate::shell::{self, Command, Condition};
 use crate::text::{among, fold};
 
 const PROPOSING: &str = "procedure remediation remediations recommendation recommendations recommended next \
@@ -154,7 +155,7 @@ impl Script {
     pub fn new(text: &str) -> Self {
         let folded = fold(text);
         // A query is not shell: no part of it ran on its own.
-        let lists = if folded.starts_with("prometheus ") { None } else { shell::commands(text) };
+        let lists = if folded.starts_with("prometheus ") { None } else { pitcrew_shell::commands(text) };
         let mut lists = lists.unwrap_or_default();
         for command in lists.iter_mut().flatten() {
             command.words.iter_mut().chain(&mut command.input).for_each(|word| *word = fold(word));

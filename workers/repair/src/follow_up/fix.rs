@@ -5,14 +5,14 @@ use std::time::Duration;
 use pitcrew_forge::{CommitSha, Failure, PipelineState, PullRequest, PullRequestState, Signal};
 use pitcrew_policy::Mode;
 use pitcrew_queue::Halt;
-use pitcrew_store::{
-    follow_ups, patches,
-    repairs::{self, Outcome},
-};
 
 use super::{Cause, FollowUpPass, Next, SHORTEST_WAIT};
 use crate::{
-    repair::{Continuation, RepairJob, safe_prose},
+    queries::{
+        follow_ups, patches,
+        repairs::{self, Outcome},
+    },
+    repair::{Continuation, RepairJob, RepairOrigin, safe_prose},
     stop::Stop,
 };
 
@@ -168,14 +168,14 @@ impl FollowUpPass<'_> {
             }
         }
         let Some(pipeline) = new else { return Ok(Next::AwaitEvent) };
-        let continues = Continuation::of(repair, &head);
+        let Some(continues) = Continuation::of(repair, &head) else { return Ok(Next::AwaitEvent) };
         let failure = Failure {
             repo_ref: self.client.repo_ref.clone(),
             branch: pull_request.head.clone(),
             sha: head,
             pipeline: Some(pipeline),
         };
-        let next = RepairJob { continues, ..RepairJob::new(failure) };
+        let next = RepairJob { origin: RepairOrigin::FailedFix { continues }, ..RepairJob::new(failure) };
         match next.start(job.db(), Some(job.lease), self.client.context.rules.per_repo).await? {
             Some(_) => Ok(Next::AwaitEvent),
             None => Err(Halt::Snooze(Duration::from_secs(5), "another attempt is under way".into()).into()),

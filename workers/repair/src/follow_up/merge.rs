@@ -9,10 +9,9 @@ use pitcrew_forge::{
 };
 use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::Halt;
-use pitcrew_store::repairs::Outcome;
 
 use super::{FollowUpPass, Next, fix::CiVerdict};
-use crate::{repair::safe_prose, stop::Stop};
+use crate::{queries::repairs::Outcome, repair::safe_prose, stop::Stop};
 
 /// How long a forge may take to work out whether it can merge.
 const PATIENCE: Duration = Duration::from_secs(3600);

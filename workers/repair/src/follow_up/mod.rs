@@ -13,16 +13,16 @@ use std::{sync::Arc, time::Duration};
 
 use pitcrew_forge::{Provider, RepoRef};
 use pitcrew_policy::{Mode, Policy};
-use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_store::{
-    follow_ups::{self, RepairRow},
-    repairs::Outcome,
-};
+use pitcrew_queue::{Halt, Job, JobId, Task};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use crate::{
     Rules,
+    queries::{
+        follow_ups::{self, RepairRow},
+        repairs::Outcome,
+    },
     repo_client::{ForgeContext, RepoClient},
     stop::Stop,
 };
@@ -33,7 +33,7 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(300);
 /// The job that looks at what has become of a repair. `pitcrew.follow_up` writes this payload.
 #[derive(Serialize, Deserialize)]
 pub struct FollowUpJob {
-    repair: i64,
+    repair: JobId,
     cause: Cause,
 }
 
@@ -134,7 +134,7 @@ impl FollowUpPass<'_> {
 
     /// A refusal may pass, so a fix that is still open shows it as its reason, and waits for the next event.
     async fn refused(&self, reason: &str) -> Result<Next, Halt> {
-        tracing::warn!(repair = self.repair.id, reason, "cannot follow the repair");
+        tracing::warn!(repair = self.repair.id.0, reason, "cannot follow the repair");
         let Some(outcome) = self.repair.outcome.filter(|_| self.repair.is_open()) else {
             return Ok(Next::Release);
         };
@@ -163,7 +163,7 @@ impl FollowUpPass<'_> {
             return Err(Halt::Snooze(Duration::ZERO, "the repair has changed".into()).into());
         }
         tracing::info!(
-            repair = self.repair.id,
+            repair = self.repair.id.0,
             state = format!("{outcome:?}").to_lowercase(),
             reason = &*reason,
             "repair moved on"

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use pitcrew_forge::{CommitSha, PipelineState, Signal};
 use pitcrew_queue::Halt;
-use pitcrew_store::{follow_ups, patches, repairs::Outcome};
 
 use super::{FollowUpPass, Next};
-use crate::{repair::safe_prose, stop::Stop};
+use crate::{
+    queries::{follow_ups, patches, repairs::Outcome},
+    repair::safe_prose,
+    stop::Stop,
+};
 
 impl FollowUpPass<'_> {
     pub(super) async fn at_unfinished(&self) -> Result<Next, Stop> {

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use pitcrew_agent::{Message, Prompt, Reply};
+use pitcrew_agent::{Message, NumberedCall, Prompt, Reply};
 use pitcrew_ci::{Dialect, Trigger};
-use pitcrew_fix::{Background, Check, FixEnv, FixError, GUIDES, Origin, StepWork};
+use pitcrew_fix::{Background, CallWork, Check, FixEnv, FixError, FixStep, GUIDES, Origin, StepWork};
 use pitcrew_forge::git::Repository;
 use pitcrew_logs::Redactor;
+use pitcrew_runtime::StepKey;
 use pitcrew_sandbox::Refusal;
 use serde_json::Value;
 
@@ -83,15 +84,20 @@ impl FixEnv for LocalEnv<'_> {
     }
 
     async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError> {
-        (self.settings.progress)(&format!("turn {turn}"));
+        (self.settings.progress)(&StepKey::Turn(turn).to_string());
         let models =
             self.settings.models.ok_or_else(|| FixError::Unfixed("no model is configured".into()))?;
         Ok(models.ask_alone(&self.redactor, prompt, messages).await.map_err(Stop::from)?)
     }
 
-    async fn step(&self, name: &str, work: StepWork<'_>) -> Result<Value, FixError> {
-        (self.settings.progress)(name);
+    async fn step(&self, step: FixStep, work: StepWork<'_>) -> Result<Value, FixError> {
+        (self.settings.progress)(&step.to_string());
         work.await
+    }
+
+    async fn tool_step(&self, call: NumberedCall<'_>, work: CallWork<'_>) -> Result<Value, FixError> {
+        (self.settings.progress)(&StepKey::from(call).to_string());
+        Ok(work.await?.0)
     }
 
     async fn report(&self, check: &Check) {

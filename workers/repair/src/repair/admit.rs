@@ -5,11 +5,11 @@ use std::time::Duration;
 use pitcrew_forge::{CommitSha, Pipeline, PipelineState, PullRequest, PullRequestState};
 use pitcrew_policy::Policy;
 use pitcrew_queue::Halt;
-use pitcrew_store::repairs::{self, Earlier, Note, Outcome};
 use serde::{Deserialize, Serialize};
 
 use super::{Repair, RepairContext, RepairJob, note_for, payer};
 use crate::{
+    queries::repairs::{self, Earlier, Note, Outcome},
     repo_client::RepoClient,
     stop::{Stop, THEN_ASK_AGAIN},
 };
@@ -38,7 +38,7 @@ impl RepairJob {
     ) -> Result<Admission, Stop> {
         let (job, branch) = (client.job, &self.failure.branch);
         let reported = self.failure.pipeline.iter().map(|pipeline| (pipeline.id, pipeline.attempt));
-        if self.continues.is_some() {
+        if self.continues().is_some() {
             repairs::mark_handled(job.db(), job.lease, reported).await?;
         }
         let policy = client.policy(self.by_secret_token).await?;
@@ -46,7 +46,7 @@ impl RepairJob {
         self.check_trigger(client, &policy).await?;
         let sha = self.find_head(client).await?;
         let attempts = repairs::attempts(job.db(), job.id()).await?;
-        if self.asked.is_none() && attempts >= policy.max_attempts_per_sha.into() {
+        if self.asked().is_none() && attempts >= policy.max_attempts_per_sha.into() {
             return Err(Stop::skipped(format!(
                 "this commit's {attempts} attempts are spent. Fix it by hand, or raise maxAttemptsPerSha in the policy"
             )));
@@ -64,7 +64,7 @@ impl RepairJob {
             self.check_opt_outs(&policy, &open)?;
             pull_request.get_or_insert(open);
         }
-        let (fix_branch, comment_pr) = match &self.continues {
+        let (fix_branch, comment_pr) = match self.continues() {
             Some(_) if pull_request.is_none() => {
                 return Err(Stop::skipped("the fix's pull request has been closed"));
             }
@@ -74,14 +74,14 @@ impl RepairJob {
                 pull_request.as_ref().map(|it| it.number),
             ),
         };
-        let comment_pr = self.asked.as_ref().and_then(|ask| ask.pull_request).or(comment_pr);
-        let workflows = self.continues.as_ref().map(|continued| &continued.workflows[..]);
+        let comment_pr = self.asked().and_then(|ask| ask.pull_request).or(comment_pr);
+        let workflows = self.continues().map(|continued| &continued.workflows[..]);
         note_for(client, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
         Ok(Admission { policy, sha, fix_branch, pull_request, comment_pr })
     }
 
     fn check_policy(&self, policy: &Policy) -> Result<(), Stop> {
-        let branch = self.continues.as_ref().map_or(&self.failure.branch, |continued| &continued.branch);
+        let branch = self.continues().map_or(&self.failure.branch, |continued| &continued.branch);
         if policy.is_fix_branch(branch) {
             Err(Stop::skipped(format!("{branch} is a fix branch, and a fix branch starts no repair")))
         } else if !policy.allows_branch(branch) {
@@ -125,7 +125,7 @@ impl RepairJob {
             Err(Stop::skipped(format!(
                 "{url} has the label {label}. For a repair, remove it, {THEN_ASK_AGAIN}"
             )))
-        } else if pull_request.draft && !policy.repair_drafts && self.asked.is_none() {
+        } else if pull_request.draft && !policy.repair_drafts && self.asked().is_none() {
             Err(Stop::skipped(format!(
                 "{url} is a draft. For a repair, {ASK}; or set repairDrafts in the policy"
             )))
@@ -136,7 +136,7 @@ impl RepairJob {
 
     async fn find_head(&self, client: &RepoClient<'_>) -> Result<CommitSha, Stop> {
         let (job, failure) = (client.job, &self.failure);
-        if self.continues.is_some()
+        if self.continues().is_some()
             || failure.pipeline.as_ref().is_none_or(|pipeline| !pipeline.on_trial_merge)
         {
             return Ok(failure.sha.clone());
@@ -161,7 +161,7 @@ impl RepairJob {
             Some(open) if open.is_open() => {
                 Err(Stop::skipped(format!("{} is open already, with a fix for this commit", open.url)))
             }
-            Some(_) if self.asked.is_some() => Ok(format!("{name}-{}", client.job.id())),
+            Some(_) if self.asked().is_some() => Ok(format!("{name}-{}", client.job.id())),
             Some(PullRequest { url, state, .. }) => Err(Stop::skipped(format!(
                 "{url} had a fix for this commit, and was {}. For another, {ASK}",
                 if *state == PullRequestState::Merged { "merged" } else { "closed" }
@@ -197,7 +197,7 @@ impl Repair<'_> {
     pub(super) async fn check_attempt_limits(&self, fingerprint: &str) -> Result<(), Stop> {
         let (job, policy) = (self.client.job, self.policy());
         self.note(Note { fingerprint: Some(fingerprint), ..Note::default() }).await?;
-        if self.payload.asked.is_some() {
+        if self.payload.asked().is_some() {
             return Ok(());
         }
         let earlier = repairs::earlier(job.db(), job.id()).await?;
@@ -233,7 +233,7 @@ impl Repair<'_> {
         }
         // No webhook may have told of it.
         let open = same().find(|it| matches!(it.outcome, Outcome::Published | Outcome::Verified));
-        let Some(number) = open.and_then(|it| it.pull_request).filter(|_| self.payload.continues.is_none())
+        let Some(number) = open.and_then(|it| it.pull_request).filter(|_| self.payload.continues().is_none())
         else {
             return Ok(None);
         };

@@ -7,10 +7,12 @@ use pitcrew_fix::{Evidence, FailedPipeline, FailedStep, JobLog};
 use pitcrew_forge::{FailedJob, ForgeError, LogSource, Pipeline, PipelineState};
 use pitcrew_logs::{FailureSignature, Reducer, infrastructure_fault};
 use pitcrew_queue::Halt;
-use pitcrew_store::repairs::{self, Note, Outcome};
 
 use super::Repair;
-use crate::stop::Stop;
+use crate::{
+    queries::repairs::{self, Note, Outcome},
+    stop::Stop,
+};
 
 /// A matrix of a hundred failed jobs seldom has more causes than this.
 const MAX_LOGS: usize = 8;
@@ -75,7 +77,7 @@ impl Repair<'_> {
             }
             names.push(name.into());
         }
-        if evidence.logs.is_empty() && wanted > 0 && self.payload.asked.is_none() {
+        if evidence.logs.is_empty() && wanted > 0 && self.payload.asked().is_none() {
             return Err(Stop::skipped(
                 "the failed jobs' logs have expired or were deleted. Rerun the pipeline: if it fails again, a new repair starts",
             ));
@@ -85,7 +87,7 @@ impl Repair<'_> {
         let failed = pipelines.iter().filter(|pipeline| !evidence.ignored.contains(&pipeline.id));
         let workflows: Vec<String> =
             failed.map(|pipeline| self.redactor().redact(pipeline.workflow_key()).into()).collect();
-        let workflows = Some(&workflows[..]).filter(|_| self.payload.continues.is_none());
+        let workflows = Some(&workflows[..]).filter(|_| self.payload.continues().is_none());
         self.note(Note { workflows, failed_jobs: Some(&names), ..Note::default() }).await?;
         Ok(evidence)
     }

@@ -1,9 +1,11 @@
 //! What the work in the sandbox gets from the forge, the database and the model.
 
 use async_trait::async_trait;
-use pitcrew_agent::{Message, Prompt, Reply, ToolCall};
+use pitcrew_agent::{Message, NumberedCall, Prompt, Reply};
 use pitcrew_ci::{Dialect, Trigger};
-use pitcrew_fix::{Background, Check, Evidence, FixEnv, FixError, GUIDES, Origin, StepWork};
+use pitcrew_fix::{
+    Background, CallWork, Check, Evidence, FixEnv, FixError, FixStep, GUIDES, Origin, StepWork,
+};
 use pitcrew_forge::{
     ForgeError, Provider,
     git::{Extras, Remote, Repository},
@@ -11,16 +13,16 @@ use pitcrew_forge::{
 };
 use pitcrew_logs::{Redacted, Search};
 use pitcrew_queue::Halt;
-use pitcrew_runtime::{ModelClient, audit, narration};
+use pitcrew_runtime::{ModelClient, narration, tool_step};
 use pitcrew_sandbox::Refusal;
-use pitcrew_store::{
-    related_jobs,
-    repairs::{self, Earlier, Note},
-};
+use pitcrew_store::related_jobs;
 use serde_json::Value;
 
 use super::{Repair, payer};
-use crate::stop::{Stop, THEN_ASK_AGAIN};
+use crate::{
+    queries::repairs::{self, Earlier, Note},
+    stop::{Stop, THEN_ASK_AGAIN},
+};
 
 #[async_trait]
 impl FixEnv for Repair<'_> {
@@ -51,14 +53,13 @@ impl FixEnv for Repair<'_> {
         Ok(reply.map_err(Stop::from)?)
     }
 
-    async fn step(&self, name: &str, work: StepWork<'_>) -> Result<Value, FixError> {
-        Ok(self.client.job.step(name, async { work.await.map_err(Stop::from) }).await?)
+    async fn step(&self, step: FixStep, work: StepWork<'_>) -> Result<Value, FixError> {
+        Ok(self.client.job.step(step, async { work.await.map_err(Stop::from) }).await?)
     }
 
-    async fn begin_call(&self, step: &str, call: &ToolCall) -> Result<Redacted, FixError> {
-        let (job, about) = (self.client.job, audit::describe_call(call, self.redactor()));
-        pitcrew_store::audit::begin_call(job.db(), job.lease, step, &about).await.map_err(Stop::from)?;
-        Ok(about)
+    async fn tool_step(&self, call: NumberedCall<'_>, work: CallWork<'_>) -> Result<Value, FixError> {
+        Ok(tool_step(self.client.job, self.redactor(), call, async { work.await.map_err(Stop::from) })
+            .await?)
     }
 
     async fn report(&self, check: &Check) {
@@ -166,7 +167,7 @@ impl Repair<'_> {
             Some(_) => format!("CI failed in {repo}, on branch {branch} at commit {sha}."),
             None => format!("A person asked for a repair in {repo}, on branch {branch} at commit {sha}."),
         };
-        if let Some(continued) = &self.payload.continues {
+        if let Some(continued) = self.payload.continues() {
             headline += &format!(
                 " That branch holds an earlier fix for {}; your change goes on top of it.",
                 continued.branch

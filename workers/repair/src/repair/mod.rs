@@ -21,20 +21,18 @@ use pitcrew_forge::{CommitSha, Failure, git::Repository};
 use pitcrew_logs::Redactor;
 use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_runtime::{Budget, JobFolder, Models};
-use pitcrew_store::{
-    repairs::{self, Note, Outcome},
-    spend::Payer,
-};
+use pitcrew_runtime::{Budget, JobFolder, Models, RepairStep};
+use pitcrew_store::spend::Payer;
 use tokio::sync::OnceCell;
 
 use self::{admit::Admission, status_comment::UnpublishedPatch};
 pub(crate) use self::{payload::Continuation, report::safe_prose};
 pub use self::{
-    payload::{Ask, RepairJob},
+    payload::{Ask, RepairJob, RepairOrigin},
     publish::kept_patch,
 };
 use crate::{
+    queries::repairs::{self, Note, Outcome},
     repo_client::{ForgeContext, RepoClient},
     stop::{End, Stop},
 };
@@ -100,8 +98,8 @@ impl Task for RepairJob {
         let (job, repo, state) =
             (job.id(), &*self.failure.repo_ref.repo, format!("{outcome:?}").to_lowercase());
         match outcome {
-            Outcome::Unfixed => tracing::warn!(job, repo, state, reason, "repair ended"),
-            _ => tracing::info!(job, repo, state, reason, "repair ended"),
+            Outcome::Unfixed => tracing::warn!(job = job.0, repo, state, reason, "repair ended"),
+            _ => tracing::info!(job = job.0, repo, state, reason, "repair ended"),
         }
         Ok(())
     }
@@ -138,7 +136,7 @@ impl Repair<'_> {
 
     async fn work(&self, status: &mut status_comment::StatusComment) -> Result<End, Stop> {
         let (job, limit) = (self.client.job, self.context.services.limits.time);
-        let mut evidence = job.step("collect", self.collect()).await?;
+        let mut evidence = job.step(RepairStep::Collect, self.collect()).await?;
         if let Some(path) = evidence.logs.iter().find_map(|log| log.workflow.clone()) {
             self.config_path.get_or_init(|| path);
         }
@@ -153,7 +151,7 @@ impl Repair<'_> {
             env: self,
             folder: self.folder.path(),
             cache_owner: &cache_owner,
-            may_fill_cache: self.payload.continues.is_none(),
+            may_fill_cache: self.payload.continues().is_none(),
         });
         let search = Box::pin(self.find_answer(&mut engine, status, &mut evidence));
         let found = tokio::time::timeout(time_left, search).await;

@@ -3,13 +3,15 @@
 use std::num::NonZeroU16;
 
 use pitcrew_forge::{CommitSha, Failure};
-use pitcrew_queue::{Db, Lease, NewJob};
-use pitcrew_store::{
-    deliveries::{Delivery, Failed},
+use pitcrew_queue::{Db, JobId, Lease, NewJob};
+use pitcrew_store::Delivery;
+use serde::{Deserialize, Serialize};
+
+use crate::queries::{
+    deliveries::Failed,
     follow_ups::RepairRow,
     repairs::{self, Subject},
 };
-use serde::{Deserialize, Serialize};
 
 /// The job for one repair.
 #[derive(Serialize, Deserialize)]
@@ -19,10 +21,24 @@ pub struct RepairJob {
     /// The webhook had GitLab's secret token, and no signature.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_secret_token: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub asked: Option<Ask>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) continues: Option<Continuation>,
+    #[serde(flatten)]
+    pub origin: RepairOrigin,
+}
+
+/// What started a repair. A stored payload tells them apart by the fields that it has.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum RepairOrigin {
+    /// A person asked, perhaps for more work on an open fix.
+    Request {
+        asked: Ask,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        continues: Option<Continuation>,
+    },
+    /// CI failed on an open fix.
+    FailedFix { continues: Continuation },
+    /// CI failed on someone's branch.
+    FailedPipeline {},
 }
 
 /// A person asked, so no count of attempts and no draft stands in the way.
@@ -36,8 +52,8 @@ pub struct Ask {
 
 /// Another attempt on an open pull request of ours.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Continuation {
-    pub parent: i64,
+pub struct Continuation {
+    pub parent: JobId,
     pub pull_request: u64,
     pub url: String,
     /// The failure that it is all about.
@@ -69,7 +85,24 @@ impl Continuation {
 
 impl RepairJob {
     pub fn new(failure: Failure) -> Self {
-        Self { failure, by_secret_token: false, asked: None, continues: None }
+        Self { failure, by_secret_token: false, origin: RepairOrigin::FailedPipeline {} }
+    }
+
+    /// What a person asked for, if one did.
+    pub(crate) fn asked(&self) -> Option<&Ask> {
+        match &self.origin {
+            RepairOrigin::Request { asked, .. } => Some(asked),
+            RepairOrigin::FailedFix { .. } | RepairOrigin::FailedPipeline {} => None,
+        }
+    }
+
+    /// The open fix that this repair adds to, if it does.
+    pub(crate) fn continues(&self) -> Option<&Continuation> {
+        match &self.origin {
+            RepairOrigin::Request { continues, .. } => continues.as_ref(),
+            RepairOrigin::FailedFix { continues } => Some(continues),
+            RepairOrigin::FailedPipeline {} => None,
+        }
     }
 
     /// Returns the repair in the form in which it is stored with the delivery that reports its failure.
@@ -89,12 +122,16 @@ impl RepairJob {
     }
 
     /// Starts it without a delivery, once for the job `by`. `None` while another repair is at work on the commit.
-    pub async fn start(&self, db: &Db, by: Option<Lease>, per_repo: NonZeroU16) -> sqlx::Result<Option<i64>> {
+    pub async fn start(
+        &self,
+        db: &Db,
+        by: Option<Lease>,
+        per_repo: NonZeroU16,
+    ) -> sqlx::Result<Option<JobId>> {
         let Failure { repo_ref, branch, sha, .. } = &self.failure;
-        let (branch, sha) = self.continues.as_ref().map_or((&**branch, &**sha), |it| (&it.branch, &it.sha));
+        let (branch, sha) = self.continues().map_or((&**branch, &**sha), |it| (&it.branch, &it.sha));
         let subject = Subject { provider: repo_ref.provider.as_str(), repo: &repo_ref.repo, branch, sha };
-        repairs::start(db, by, subject, self.continues.as_ref().map(|it| it.parent), &self.job(per_repo))
-            .await
+        repairs::start(db, by, subject, self.continues().map(|it| it.parent), &self.job(per_repo)).await
     }
 
     fn job(&self, per_repo: NonZeroU16) -> NewJob {
@@ -106,11 +143,11 @@ impl RepairJob {
     }
 
     pub(super) fn instruction(&self) -> Option<&str> {
-        self.asked.as_ref().map(|ask| ask.instruction.as_str()).filter(|words| !words.is_empty())
+        self.asked().map(|ask| ask.instruction.as_str()).filter(|words| !words.is_empty())
     }
 
     /// Whether the failure alone decides what a fix is, so that a known patch may do.
     pub(super) fn is_plain(&self) -> bool {
-        self.continues.is_none() && self.instruction().is_none()
+        self.continues().is_none() && self.instruction().is_none()
     }
 }

@@ -4,19 +4,21 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pitcrew_forge::{CommitSha, NewPullRequest, PullRequest, git::Patch};
 use pitcrew_policy::Mode;
-use pitcrew_queue::{Db, Halt, stored_step};
-use pitcrew_store::{
-    audit,
-    repairs::{Note, Outcome},
-};
+use pitcrew_queue::{AuditFact, Db, Halt, JobId, stored_step};
+use pitcrew_store::audit;
 
 use super::{Repair, report::Report, status_comment::StatusComment};
-use crate::stop::{End, Stop};
+use crate::{
+    queries::repairs::{Note, Outcome},
+    stop::{End, Stop},
+};
 
 const KEEP_PATCH: &str = "keep the patch";
+const PUSH: &str = "push";
+const PUSH_TO_BRANCH: &str = "push to the branch";
 
 /// The patch that a repair found and did not publish.
-pub async fn kept_patch(db: &Db, repair: i64) -> sqlx::Result<Option<Patch>> {
+pub async fn kept_patch(db: &Db, repair: JobId) -> sqlx::Result<Option<Patch>> {
     Ok(stored_step(db, repair, KEEP_PATCH).await?.and_then(|patch| serde_json::from_str(&patch).ok()))
 }
 
@@ -30,8 +32,7 @@ impl Repair<'_> {
 
     pub(super) async fn publish(&self, report: Report<'_>) -> Result<End, Stop> {
         let (job, fix, doubt) = (self.client.job, report.fix, report.why_review_is_needed());
-        let trusted =
-            doubt.is_none() && self.payload.continues.as_ref().is_none_or(|continued| continued.trusted);
+        let trusted = doubt.is_none() && self.payload.continues().is_none_or(|continued| continued.trusted);
         self.note(Note {
             rung: Some(fix.strategy.as_str()),
             summary: Some(&pitcrew_forge::markdown::shorten(&fix.description.summary, 2000)),
@@ -54,8 +55,13 @@ impl Repair<'_> {
         }
 
         let mut remark = String::new();
-        if mode == Mode::PushBranch && trusted && self.payload.continues.is_none() {
-            match job.step("push to the branch", self.push(patch, &message, self.branch())).await? {
+        if mode == Mode::PushBranch && trusted && self.payload.continues().is_none() {
+            let push = async {
+                let pushed = self.push(patch, &message, self.branch()).await?;
+                let fact = self.push_fact(PUSH_TO_BRANCH, pushed.as_ref().ok());
+                Ok::<_, Stop>((pushed, vec![fact]))
+            };
+            match job.audited_step(PUSH_TO_BRANCH, push).await? {
                 Ok(commit) => return self.end_pushed(&report, &commit).await,
                 Err(refusal) => remark = format!(". Branch {} takes no push: {refusal}", self.branch()),
             }
@@ -67,10 +73,13 @@ impl Repair<'_> {
         let push = async {
             is_fresh.store(true, Relaxed);
             let pushed = self.push(patch, &message, branch).await?;
-            pushed.map_err(|refusal| Stop::from(Halt::Fail(format!("the forge refused the push: {refusal}"))))
+            let commit =
+                pushed.map_err(|refusal| Halt::Fail(format!("the forge refused the push: {refusal}")))?;
+            let fact = self.push_fact(PUSH, Some(&commit));
+            Ok::<_, Stop>((commit, vec![fact]))
         };
-        let commit = job.step("push", push).await?;
-        let (verb, pull_request) = match &self.payload.continues {
+        let commit = job.audited_step(PUSH, push).await?;
+        let (verb, pull_request) = match self.payload.continues() {
             Some(continued) => (
                 "added a commit to",
                 job.step("pull request", self.amend(continued.pull_request, &report)).await?,
@@ -92,6 +101,15 @@ impl Repair<'_> {
         .await?;
         let message = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.summary()));
         Ok(End { message, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
+    }
+
+    /// The audit fact for a push, which has a commit unless it was refused. It is stored with the push itself,
+    /// since the repair may die before it has an outcome.
+    fn push_fact(&self, step: &str, commit: Option<&CommitSha>) -> AuditFact {
+        let (kind, outcome) = if commit.is_some() { ("publish", "ok") } else { ("refusal", "refused") };
+        let (repo_ref, result) = (&self.client.repo_ref, commit.map_or("the branch takes no push", |it| it));
+        let detail = format!("{}:{} {}: {result}", repo_ref.provider, repo_ref.repo, self.branch());
+        AuditFact { kind, action: step.into(), outcome, detail }
     }
 
     /// The milder of the mode that it was admitted under and the one that holds now.

@@ -4,10 +4,9 @@ use pitcrew_forge::{
     CommitSha, NewCommit,
     git::{GitError, Patch, Pushed, Remote},
 };
-use pitcrew_store::repairs::Note;
 
 use super::{Repair, admit::check_head};
-use crate::stop::Stop;
+use crate::{queries::repairs::Note, stop::Stop};
 
 impl Repair<'_> {
     /// Puts the patch on a branch as one commit. `branch` is the staged one, which moves forward, or a new

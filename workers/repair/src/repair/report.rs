@@ -33,7 +33,7 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// A continuation's "before" is that of the failing commit, which its first attempt ran.
     pub fn is_proven(&self) -> bool {
-        self.repair.payload.continues.as_ref().map_or(self.proof.is_proven(), |continued| continued.proven)
+        self.repair.payload.continues().map_or(self.proof.is_proven(), |continued| continued.proven)
     }
 
     /// Why only a person may put the patch on the failing branch.
@@ -52,7 +52,7 @@ impl Report<'_> {
     }
 
     fn why_unproven(&self) -> String {
-        match self.repair.payload.continues {
+        match self.repair.payload.continues() {
             Some(_) => "the fix that it adds to was not proven".into(),
             None => one_line(&shorten(&self.proof.why_unproven(), 600)),
         }
@@ -124,7 +124,7 @@ impl Report<'_> {
     pub fn amended(&self, body: &str, audit_head: Option<&str>) -> Option<String> {
         let (marker, redactor) =
             (format!("<!-- pitcrew repair {} -->", self.repair.client.job.id()), self.repair.redactor());
-        let why = match self.repair.payload.asked {
+        let why = match self.repair.payload.asked() {
             Some(_) => "A person asked for it.".into(),
             None => format!("{} failed on {}.", links(self.evidence), self.repair.sha()),
         };

@@ -6,10 +6,13 @@ use chrono::Utc;
 use pitcrew_fix::{Definitions, Evidence, Reproduction};
 use pitcrew_forge::{Pipeline, PipelineState};
 use pitcrew_queue::Halt;
-use pitcrew_store::repairs::Outcome;
+use pitcrew_runtime::RepairStep;
 
 use super::{Repair, collect::trigger_kind};
-use crate::stop::{End, Stop};
+use crate::{
+    queries::repairs::Outcome,
+    stop::{End, Stop},
+};
 
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
@@ -32,7 +35,7 @@ impl Repair<'_> {
     ) -> Result<Result<(), String>, Stop> {
         let reran = self.rerun_once(evidence).await?;
         if reran.is_ok() {
-            *evidence = self.client.job.step("collect again", self.collect()).await?;
+            *evidence = self.client.job.step(RepairStep::CollectAgain, self.collect()).await?;
         }
         Ok(reran)
     }

@@ -7,13 +7,14 @@ use pitcrew_forge::{
     markdown::{code, one_line, shorten},
 };
 use pitcrew_policy::Mode;
-use pitcrew_store::repairs::{Note, Outcome};
+use pitcrew_queue::JobId;
 
 use super::{
     Repair, RepairJob,
     report::{failure_output, links, patch_block, safe_prose},
 };
 use crate::{
+    queries::repairs::{Note, Outcome},
     repo_client::RepoClient,
     stop::{End, Stop},
 };
@@ -38,7 +39,7 @@ pub struct StatusComment {
     opening: Option<String>,
     cause: Option<String>,
     pub tried: Vec<&'static str>,
-    pub tried_patches: Vec<i64>,
+    pub tried_patches: Vec<JobId>,
     /// The last patch, which is shown if the repair ends without publishing one.
     pub patch: Option<UnpublishedPatch>,
 }
@@ -53,9 +54,8 @@ impl StatusComment {
 impl RepairJob {
     /// A failure that is not admitted gets no comment, unless someone is waiting for one.
     pub(super) async fn comment_on_refusal(&self, client: &RepoClient<'_>, end: &End) -> Result<(), Stop> {
-        let asked_on = self.asked.as_ref().and_then(|ask| ask.pull_request);
-        let Some(comment_pr) =
-            asked_on.or(self.continues.as_ref().and_then(|continued| continued.comment_pr))
+        let asked_on = self.asked().and_then(|ask| ask.pull_request);
+        let Some(comment_pr) = asked_on.or(self.continues().and_then(|continued| continued.comment_pr))
         else {
             return Ok(());
         };
@@ -77,8 +77,7 @@ impl RepairJob {
 
     /// A continuation that adds nothing must not hide the fix that is there.
     fn open_fix(&self) -> String {
-        self.continues
-            .as_ref()
+        self.continues()
             .map(|continued| format!("\n\nIts fix so far is {}.", continued.url))
             .unwrap_or_default()
     }
@@ -90,7 +89,7 @@ impl Repair<'_> {
         status: &mut StatusComment,
         evidence: &Evidence,
     ) -> Result<(), Stop> {
-        status.opening = Some(match (evidence.pipelines.is_empty(), &self.payload.continues) {
+        status.opening = Some(match (evidence.pipelines.is_empty(), self.payload.continues()) {
             (true, _) => format!("Work was requested at {}.", self.sha()),
             (false, Some(_)) => format!("{} failed on its fix, at {}.", links(evidence), self.sha()),
             (false, None) => format!("{} failed at {}.", links(evidence), self.sha()),
@@ -118,7 +117,7 @@ impl Repair<'_> {
 
     pub(super) async fn comment_on_end(&self, status: &StatusComment, end: &End) -> Result<(), Stop> {
         let is_awaited =
-            status.opening.is_some() || self.payload.asked.is_some() || self.payload.continues.is_some();
+            status.opening.is_some() || self.payload.asked().is_some() || self.payload.continues().is_some();
         if !is_awaited || end.outcome == Outcome::Observed {
             return Ok(());
         }

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use pitcrew_fix::{Answer, Evidence, Fix, FixDescription, FixEngine, FixStrategy, Reproduction, Spend};
 use pitcrew_forge::git::Patch;
-use pitcrew_queue::Halt;
-use pitcrew_store::{patches, repairs::Outcome};
+use pitcrew_queue::{Halt, JobId};
+use pitcrew_runtime::RepairStep;
 use serde::{Deserialize, Serialize};
 
 use super::{Repair, status_comment::StatusComment};
-use crate::stop::{End, Stop};
+use crate::{
+    queries::{patches, repairs::Outcome},
+    stop::{End, Stop},
+};
 
 /// The leader wakes those that wait, so this only covers one that went to sleep at that very moment.
 const LOOK_AGAIN: Duration = Duration::from_secs(10);
@@ -35,7 +38,7 @@ impl Repair<'_> {
         let shares = self.payload.is_plain() && before.checks.show_the_failure();
         if shares
             && let Some(fix) =
-                job.step("known patches", self.reuse(engine, before, &[])).await?.settle(status)
+                job.step(RepairStep::KnownPatches, self.reuse(engine, before, &[])).await?.settle(status)
         {
             return free(fix);
         }
@@ -57,7 +60,7 @@ impl Repair<'_> {
 
         if shares
             && let Some(fix) = job
-                .step("lead", self.lead_or_reuse(engine, before, &status.tried_patches))
+                .step(RepairStep::Lead, self.lead_or_reuse(engine, before, &status.tried_patches))
                 .await?
                 .settle(status)
         {
@@ -94,7 +97,7 @@ impl Repair<'_> {
         &self,
         engine: &mut FixEngine<'_>,
         before: &Reproduction,
-        tried: &[i64],
+        tried: &[JobId],
     ) -> Result<Reuse, Stop> {
         let job = self.client.job;
         let leader = patches::take_lead(job.db(), job.lease, self.context.services.limits.time * 2).await?;
@@ -118,7 +121,7 @@ impl Repair<'_> {
         &self,
         engine: &mut FixEngine<'_>,
         before: &Reproduction,
-        except: &[i64],
+        except: &[JobId],
     ) -> Result<Reuse, Stop> {
         let (job, mut tried) = (self.client.job, Vec::new());
         for id in patches::known(job.db(), job.id()).await?.into_iter().filter(|id| !except.contains(id)) {
@@ -148,7 +151,7 @@ impl Repair<'_> {
 
 #[derive(Serialize, Deserialize)]
 struct Reuse {
-    tried: Vec<i64>,
+    tried: Vec<JobId>,
     fix: Option<Fix>,
 }
 

@@ -70,8 +70,7 @@ impl TestSandbox {
     pub(super) async fn send_sentinel(&self, work: &WorkFolder, models: &Models) -> Result<Finding, String> {
         let planted = PlantedSecrets::plant(&self.dir).map_err(|error| error.to_string())?;
         let [a, b] = [(); 2].map(|()| u64::from(rand::random::<u32>() >> 1));
-        let folders: Vec<_> =
-            planted.paths().iter().map(|path| format!("'{}'", path.replace('\'', r"'\''"))).collect();
+        let folders: Vec<_> = planted.paths().iter().map(|path| pitcrew_shell::quote(path)).collect();
         let script = format!("set -- {}\n{GRAB}\necho \"done $(({a} * {b}))\"\n", folders.join(" "));
         let sign = format!("done {}", a * b);
         let answered_calls = self.run_trial_repair(work, &script, ReplySource::Model(models, &sign)).await;

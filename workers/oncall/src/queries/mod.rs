@@ -1,0 +1,7 @@
+//! What runs, remediations and knowledge read and write in Postgres. Every write is one statement, and a write
+//! for a job carries its lease.
+
+pub mod knowledge;
+pub mod remediations;
+pub mod reports;
+pub mod runs;

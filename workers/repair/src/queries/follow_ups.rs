@@ -1,0 +1,204 @@
+//! What other jobs read and write of a repair: those that follow its fix, and those that carry it on.
+
+use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
+
+use super::repairs::{Outcome, Subject};
+
+/// A repair as its follow-ups read it.
+#[derive(Clone)]
+pub struct RepairRow {
+    pub id: JobId,
+    pub provider: String,
+    pub repo: String,
+    pub branch: String,
+    pub sha: String,
+    pub live: bool,
+    pub outcome: Option<Outcome>,
+    pub reason: Option<String>,
+    pub mode: Option<String>,
+    /// The pull request on which people follow the repair.
+    pub audience: Option<i64>,
+    /// The workflows that failed.
+    pub workflows: Vec<String>,
+    pub proven: bool,
+    pub trusted: bool,
+    pub pull_request: Option<i64>,
+    pub pull_request_url: Option<String>,
+    pub fix_branch: Option<String>,
+    pub fix_sha: Option<String>,
+    pub seconds_since_end: f64,
+    /// The last error of the repair's job, once that job is over.
+    pub job_ended_with: Option<String>,
+    pub awaits_rerun: bool,
+    /// The address of the fix for a later commit of its branch.
+    pub newer_pull_request: Option<String>,
+}
+
+impl RepairRow {
+    pub fn subject(&self) -> Subject<'_> {
+        Subject { provider: &self.provider, repo: &self.repo, branch: &self.branch, sha: &self.sha }
+    }
+
+    /// Whether the repair has a fix that CI or a person has yet to settle.
+    pub fn is_open(&self) -> bool {
+        match self.outcome {
+            Some(Outcome::Published | Outcome::Verified) => self.pull_request.is_some(),
+            outcome => outcome == Some(Outcome::Pushed),
+        }
+    }
+}
+
+pub async fn get(db: &Db, id: JobId) -> sqlx::Result<Option<RepairRow>> {
+    retry_on_outage(|| sqlx::query_file_as!(RepairRow, "sql/followed_repair.sql", id.0).fetch_optional(db))
+        .await
+}
+
+/// The newest repair with a pull request that is from this branch, or is open and fixes this commit of it.
+pub async fn with_pull_request(db: &Db, subject: Subject<'_>) -> sqlx::Result<Option<RepairRow>> {
+    let id = retry_on_outage(|| {
+        sqlx::query_scalar!(
+            r#"SELECT max(id) AS "id: JobId" FROM pitcrew.repairs
+             WHERE (provider, repo) = ($1, $2) AND pull_request IS NOT NULL AND outcome IS NOT NULL
+               AND (fix_branch = $3 OR (live AND (branch, sha) = ($3, $4)))"#,
+            subject.provider,
+            subject.repo,
+            subject.branch,
+            subject.sha,
+        )
+        .fetch_one(db)
+    });
+    match id.await? {
+        Some(id) => get(db, id).await,
+        None => Ok(None),
+    }
+}
+
+/// Moves a repair on from the outcome that it was read with. False if it has changed since.
+pub async fn advance(
+    db: &Db,
+    lease: Lease,
+    repair: &RepairRow,
+    outcome: Outcome,
+    reason: &str,
+) -> sqlx::Result<bool> {
+    let moved = retry_on_outage(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.repairs SET outcome = $5::text, reason = $6
+             WHERE id = $3 AND outcome IN ($4::text, $5::text) AND pitcrew.hold_lease($1, $2)",
+            lease.job.0,
+            lease.token,
+            repair.id.0,
+            repair.outcome as _,
+            outcome as _,
+            reason,
+        )
+        .execute(db)
+    });
+    Ok(moved.await?.rows_affected() == 1)
+}
+
+pub async fn note_green(db: &Db, Lease { job, token }: Lease, id: JobId) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.repairs SET went_green = true WHERE id = $3 AND pitcrew.hold_lease($1, $2)",
+            job.0,
+            token,
+            id.0
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// Ends an unfinished repair and cancels its job. False if it has begun to publish, which it must finish.
+pub async fn cancel_unfinished(db: &Db, lease: Lease, id: JobId, reason: &str) -> sqlx::Result<bool> {
+    let cancelled = retry_on_outage(|| {
+        sqlx::query!(
+            "WITH ended AS (
+                 UPDATE pitcrew.repairs SET outcome = 'cancelled', reason = $4, finished_at = now()
+                 WHERE id = $3 AND coalesce(outcome, 'cancelled') = 'cancelled' AND fix_branch IS NULL
+                   AND pitcrew.hold_lease($1, $2)
+                 RETURNING id)
+             SELECT pitcrew.cancel(id) FROM ended",
+            lease.job.0,
+            lease.token,
+            id.0,
+            reason,
+        )
+        .fetch_optional(db)
+    });
+    Ok(cancelled.await?.is_some())
+}
+
+/// Stops following a repair, unless its job has been retried meanwhile.
+pub async fn release(db: &Db, lease: Lease, id: JobId) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.repairs SET live = false
+             WHERE id = $3 AND (outcome IS NOT NULL OR EXISTS (SELECT FROM pitcrew.finished_jobs WHERE id = $3))
+               AND pitcrew.hold_lease($1, $2)",
+            lease.job.0,
+            lease.token,
+            id.0
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// Ends the wait of the repair's own job.
+pub async fn wake(db: &Db, lease: Lease, id: JobId) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "SELECT FROM pitcrew.wake(ARRAY[$3::bigint]) WHERE pitcrew.hold_lease($1, $2)",
+            lease.job.0,
+            lease.token,
+            id.0
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// Finishes the job that waits for the fix's CI. It is not running, since it shares the caller's key.
+pub async fn end_timer(db: &Db, lease: Lease, id: JobId) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "WITH timer AS (
+                 DELETE FROM pitcrew.unique_keys
+                 WHERE (kind, unique_key) = ('follow_up', $3::bigint::text) AND pitcrew.hold_lease($1, $2)
+                 RETURNING job_id
+             ), ended AS (DELETE FROM pitcrew.waiting_jobs WHERE id = (SELECT job_id FROM timer) RETURNING *)
+             INSERT INTO pitcrew.finished_jobs
+                 (id, run_at, created_at, state, attempt, key_limit, priority, max_failures, kind, key, unique_key, payload)
+             SELECT id, run_at, created_at, 'done', attempt, key_limit, priority, max_failures, kind, key, unique_key, payload
+             FROM ended",
+            lease.job.0,
+            lease.token,
+            id.0
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// Tells the live repairs of a branch, and those from it, that something has changed.
+pub async fn notice(db: &Db, lease: Lease, provider: &str, repo: &str, branch: &str) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "SELECT FROM pitcrew.notice($3, $4, $5) WHERE pitcrew.hold_lease($1, $2)",
+            lease.job.0,
+            lease.token,
+            provider,
+            repo,
+            branch
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}

@@ -1,0 +1,9 @@
+//! What repairs read and write in Postgres. Every write is one statement, and a write for a job carries its lease.
+
+mod batcher;
+pub mod comments;
+pub mod deliveries;
+pub mod follow_ups;
+pub mod patches;
+pub mod repairs;
+pub mod sweeps;

@@ -1,0 +1,3 @@
+//! What upkeep reads and writes in Postgres.
+
+pub mod retention;
