@@ -3,7 +3,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, builder::PossibleValuesParser};
+use clap::{CommandFactory, Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::{
     commands::{
@@ -139,6 +139,7 @@ impl Command {
             Self::Repair(options) => return repair::run(env, options).await,
             Self::GithubApp(command) => return github_app::run(env, command).await,
             Self::Token(options) => token::run(env, options).await?,
+            Self::Inspect(options) if !options.has_subject() => jobs::recent(env, options.json).await?,
             Self::Inspect(options) => inspect::run(env, options).await?,
             Self::Logs(options) => logs::run(env, options).await?,
             Self::Doctor(options) => return doctor::run(env, options).await,
@@ -147,8 +148,8 @@ impl Command {
             Self::Mcp => mcp::run(env).await?,
             Self::Knowledge(command) => knowledge::run(env, command).await?,
             Self::Db(command) => db::run(env, command).await?,
-            Self::Completions { shell } => completions::print(shell)?,
-            Self::Man { dir } => completions::write_man_pages(&dir)?,
+            Self::Completions { shell } => completions::print(Cli::command(), shell)?,
+            Self::Man { dir } => completions::write_man_pages(Cli::command(), &dir)?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -138,7 +138,7 @@ async fn one_stream_tells_a_repair_across_a_frozen_worker_an_outage_and_a_restar
     assert_eq!(summary["finish_reasons"], json!(["tool_use", "tool_use", "tool_use"]));
     assert_eq!((&summary["tokens"]["output"], &summary["last_message"]), (&json!(150), &json!("I found…")));
     assert_eq!(summary["failures"][0]["step"], "turn 1.1 bash");
-    assert_has(shop.cli(&["inspect", &name, "--state", "old.json"]).await.1, "3 tool_call_completed");
+    assert_has(shop.cli(&["inspect", &name]).await.1, "3 tool_call_completed");
     assert_has(shop.cli(&["inspect"]).await.1, "acme/shop@feature");
     assert_eq!(shop.column("SELECT name FROM ops.steps WHERE failed").await, ["turn 1.1 bash"]);
 }

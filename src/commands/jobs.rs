@@ -88,8 +88,9 @@ async fn refuse(db: &Db, id: JobId, rule: &str) -> Result<()> {
     bail!("job {id} is {}, and {rule}", inspect::find(db, id).await?.state)
 }
 
-pub async fn recent(db: &Db, json: bool) -> Result<()> {
-    list(db, &Filter { state: None, kind: None, limit: 20 }, json).await
+/// Lists the newest jobs, for a `pitcrew inspect` that names none.
+pub async fn recent(env: &Env, json: bool) -> Result<()> {
+    list(&database::open(env).await?, &Filter { state: None, kind: None, limit: 20 }, json).await
 }
 
 async fn list(db: &Db, filter: &Filter, json: bool) -> Result<()> {

@@ -27,7 +27,7 @@ const MAX_FILES: usize = 1000;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Store a folder's runbooks (NAME/SKILL.md), and of hookprobe's workdir the roles, memory and prompt too
+    /// Store a folder's runbooks (NAME/SKILL.md), roles (agents/NAME.md), memory (CLAUDE.md) and prompt (system-prompt.md)
     Import { folder: PathBuf },
 }
 

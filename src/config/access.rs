@@ -1,6 +1,5 @@
 //! What runs and remediations are given. Nothing of Pitcrew's own is, and nothing is given to both.
 
-mod secrets;
 #[cfg(test)]
 mod tests;
 
@@ -9,11 +8,10 @@ use std::path::{Path, PathBuf};
 use pitcrew_integrations::{Mcp, McpFile, Prometheus, Variable};
 use pitcrew_sandbox::{Access, Forward, HostPattern};
 
-pub(super) use self::secrets::secrets;
 use super::{Env, data_dir, env::FILES, path, secrets::is_secret};
 
-const RUN_ENV: &str = "PITCREW_RUN_ENV";
-const REMEDIATION_ENV: &str = "PITCREW_REMEDIATION_ENV";
+pub(super) const RUN_ENV: &str = "PITCREW_RUN_ENV";
+pub(super) const REMEDIATION_ENV: &str = "PITCREW_REMEDIATION_ENV";
 const OWN: &str = "kept for Pitcrew's own secrets";
 
 #[derive(Clone)]
@@ -64,9 +62,9 @@ impl AccessConfig {
 }
 
 /// A variable to give, and the worker's variable that holds its value.
-struct Grant {
-    name: String,
-    source: String,
+pub(super) struct Grant {
+    pub name: String,
+    pub source: String,
 }
 
 impl Grant {
@@ -113,7 +111,7 @@ fn check_ports(env: &Env, run: &Access) {
     }
 }
 
-fn grants(env: &Env, setting: &'static str) -> Vec<Grant> {
+pub(super) fn grants(env: &Env, setting: &'static str) -> Vec<Grant> {
     let is_name = |text: &str| {
         text.starts_with(|c: char| !c.is_ascii_digit())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -183,7 +181,7 @@ fn files(env: &Env, for_remediations: &[(String, String)]) -> Vec<PathBuf> {
 }
 
 /// Reads the file of MCP servers, or returns `None` if it is faulty.
-fn mcp_file(env: &Env) -> Option<McpFile> {
+pub(super) fn mcp_file(env: &Env) -> Option<McpFile> {
     if env.get("PITCREW_MCP_CONFIG").is_none() {
         return Some(McpFile::default());
     }

@@ -1,7 +1,7 @@
 //! Reading a `.env` file as people save it.
 //!
-//! The rules are those of Node's dotenv, which Hootline's users' files were written for. The Rust
-//! crates expand `$`, which would silently change a secret.
+//! The rules are those of Node's dotenv. The Rust crates expand `$`, which would silently change a secret, and
+//! quote a faulty line, which may hold one.
 
 /// The line, and what is wrong there. It never quotes a value.
 #[derive(Debug, PartialEq, Eq)]

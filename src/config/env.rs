@@ -6,7 +6,7 @@ use std::{
     fs::File,
     io::{ErrorKind, Read},
     ops::RangeInclusive,
-    path::PathBuf,
+    path::{Path, PathBuf},
     str::FromStr,
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
 };
@@ -20,91 +20,31 @@ use super::{
     dotenv::{self, Fault},
     secrets::{self, is_secret},
 };
+use crate::compat::variables;
 
-/// Later ones win, and the process's environment wins over both.
+/// The files that settings are read from. The later one wins, and the process's environment wins over both.
 pub const FILES: [&str; 2] = [".env", ".env.local"];
-const MAX_FILE_BYTES: u64 = 1 << 20;
+pub(super) const MIB: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = MIB;
 
-/// The settings that Pitcrew's predecessors had, under their prefixes.
-const INHERITED: [(&str, &[&str]); 2] = [
-    (
-        "HOOTLINE_",
-        &[
-            "MODEL",
-            "MODEL_PROVIDER",
-            "MODEL_PROVIDER_NAME",
-            "MODEL_API_KEY",
-            "MODEL_BASE_URL",
-            "MODEL_CONTEXT_WINDOW_TOKENS",
-            "PROVIDER_ERROR_RETRIES",
-            "PROVIDER_ERROR_RETRY_BASE_MS",
-            "PROVIDER_ERROR_RETRY_MAX_MS",
-            "LOG_LEVEL",
-            "REPO_CONFIG_PATH",
-            "TELEMETRY_MODE",
-            "TELEMETRY_DETAIL",
-            "TELEMETRY_PATH",
-            "TELEMETRY_MAX_TEXT_CHARS",
-        ],
-    ),
-    (
-        "HOOKPROBE_",
-        &[
-            "AGENTS_CONFIG",
-            "AGENT_NAME",
-            "AGENT_ROLE",
-            "ALARM_URL",
-            "BASH_TIMEOUT_MS",
-            "BUDGET_USD",
-            "BUDGET_WINDOW_HOURS",
-            "COALESCE_WINDOW_SECONDS",
-            "DECLINE_PATTERNS",
-            "DEFAULT_TIMEOUT_SECONDS",
-            "ESCALATE_LEVELS",
-            "EVENT_SECRET",
-            "FOLLOW_UP_SENDERS",
-            "MAX_CONCURRENT",
-            "MAX_TIMEOUT_SECONDS",
-            "MAX_TURNS",
-            "MCP_CONFIG",
-            "MCP_TOOLS",
-            "MEMORY_AUTO_APPLY",
-            "PUBLIC_URL",
-            "REMEDIATION_ALLOWLIST",
-            "REMEDIATION_COOLDOWN_SECONDS",
-            "REMEDIATION_HIGH_RISK_ALLOWLIST",
-            "REMEDIATION_VERIFY_SECONDS",
-            "RESUME_INTERRUPTED",
-            "RETENTION_DAYS",
-            "RETURN_SECRET",
-            "RETURN_URL",
-            "SYSTEM_PROMPT_APPEND",
-            "TOKEN",
-            "VERDICTS",
-            "WORKDIR",
-        ],
-    ),
-];
-/// The settings that hookprobe had under another name.
-const RENAMED: [(&str, &str); 3] =
-    [("PITCREW_RUN_MODEL", "HOOKPROBE_MODEL"), ("HOST", "HOOKPROBE_HOST"), ("PORT", "HOOKPROBE_PORT")];
-
+/// What reading the settings has shown so far.
 #[derive(Default)]
 struct Notes {
     asked: BTreeSet<&'static str>,
     faults: Vec<String>,
 }
 
+/// The variables of the process and of its [`FILES`].
 pub struct Env {
-    values: BTreeMap<String, String>,
+    pub(super) values: BTreeMap<String, String>,
     /// Why a setting's `_FILE` gave no value. A fault only once it is asked for: it may be another program's.
     unread: BTreeMap<String, String>,
     notes: Mutex<Notes>,
-    redactor: OnceLock<Redactor>,
+    pub(super) redactor: OnceLock<Redactor>,
 }
 
 impl Env {
-    /// An empty value counts as unset. A secret `NAME` is read from the file that `NAME_FILE` names.
+    /// Makes an environment of these variables. An empty value counts as unset. A secret `NAME` is read from the file that `NAME_FILE` names.
     pub fn new(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut values: BTreeMap<_, _> =
             pairs.into_iter().map(|(name, value)| (name, value.trim().to_owned())).collect();
@@ -125,12 +65,13 @@ impl Env {
         env
     }
 
+    /// Lists the secrets that are given as files, each with its file.
     fn filed(&self) -> Vec<(String, PathBuf)> {
         let filed = self
             .values
             .iter()
             .filter_map(|(variable, file)| Some((secrets::filed_by(variable, &self.values)?, file)));
-        filed.map(|(name, file)| (name.into(), super::path(self, file))).collect()
+        filed.map(|(name, file)| (name.into(), path(self, file))).collect()
     }
 
     /// The files that secrets come from, which no sandbox may see.
@@ -145,7 +86,7 @@ impl Env {
         self.filed().into_iter().map(|(_, file)| file).chain(client_key).chain(named).collect()
     }
 
-    /// What the files hold stays in here: no child process inherits it.
+    /// Reads the files and the process's environment. What the files hold stays in here: no child process inherits it.
     pub fn load() -> Result<Self> {
         let mut pairs = Vec::new();
         for name in FILES {
@@ -183,14 +124,7 @@ impl Env {
     /// The name under which a setting is really set, and its value.
     fn find(&self, name: &'static str) -> Option<(&String, &String)> {
         self.notes().asked.insert(name);
-        self.entry(name).or_else(|| {
-            if let Some((_, old)) = RENAMED.iter().find(|(new, _)| *new == name) {
-                return self.entry(old);
-            }
-            let short = name.strip_prefix("PITCREW_")?;
-            let mut heirs = INHERITED.iter().filter(|(_, names)| names.contains(&short));
-            heirs.find_map(|(prefix, _)| self.entry(&format!("{prefix}{short}")))
-        })
+        self.entry(name).or_else(|| self.entry(&variables::other_name(name)?))
     }
 
     pub fn get(&self, name: &'static str) -> Option<&str> {
@@ -202,6 +136,7 @@ impl Env {
         self.entry(name).map(|(_, value)| value.as_str())
     }
 
+    /// Notes a fault for [`Env::check`] to report.
     pub fn complain(&self, fault: impl Into<String>) {
         let (fault, mut notes) = (fault.into(), self.notes());
         // A setting may be read twice.
@@ -242,7 +177,7 @@ impl Env {
         })
     }
 
-    /// The first choice is the default.
+    /// Reads a setting that is one of a few words. The first is the default.
     pub fn choice<T: Copy>(&self, name: &'static str, choices: &[(&str, T)]) -> T {
         let chosen = self.read(name, |text| {
             let found = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
@@ -261,7 +196,7 @@ impl Env {
         })
     }
 
-    /// An HTTP address that is posted to, and may be a secret.
+    /// Reads an HTTP address that is posted to, and may be a secret.
     pub fn hook_url(&self, name: &'static str) -> Option<SecretString> {
         self.read(name, |text| {
             let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -269,7 +204,7 @@ impl Env {
         })
     }
 
-    /// An HTTP address with no credentials in it, less its trailing slash.
+    /// Reads an HTTP address with no credentials in it, less its trailing slash.
     pub fn base_url(&self, name: &'static str) -> Option<String> {
         self.read(name, |text| {
             let is_plain = |url: &Url| {
@@ -323,9 +258,25 @@ impl Env {
         });
         unknown.chain(short).collect()
     }
+}
 
-    /// Hides every secret that is set, whether or not this process uses it.
-    pub fn redactor(&self) -> Redactor {
-        self.redactor.get_or_init(|| secrets::redactor(&self.values, super::access::secrets(self))).clone()
-    }
+/// Reads a path. No shell reads a `.env` file, so `~` is expanded here.
+pub fn path(env: &Env, text: &str) -> PathBuf {
+    let path = match text.strip_prefix("~/").zip(env.system("HOME")) {
+        Some((rest, home)) => Path::new(home).join(rest),
+        None => text.into(),
+    };
+    std::path::absolute(&path).unwrap_or(path)
+}
+
+/// Returns the folder in which Pitcrew keeps its files.
+pub(super) fn data_dir(env: &Env) -> PathBuf {
+    let in_home = env.system("HOME").map(|home| Path::new(home).join(".local/share"));
+    let own = env
+        .system("XDG_DATA_HOME")
+        .map(PathBuf::from)
+        .or(in_home)
+        .filter(|_| !rustix::process::geteuid().is_root());
+    let given = env.get("PITCREW_DATA_DIR").map(|dir| path(env, dir));
+    given.unwrap_or_else(|| own.unwrap_or("/var/lib".into()).join("pitcrew"))
 }

@@ -9,25 +9,25 @@ mod env;
 mod forges;
 mod model;
 mod oncall;
+mod redactor;
+mod rotating;
 mod sandbox;
 mod secrets;
 mod telemetry;
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
+use self::env::{MIB, data_dir};
 pub use self::{
     access::AccessConfig,
     agent::AgentConfig,
     clients::ClientLimits,
     database::DatabaseConfig,
-    env::{Env, FILES as ENV_FILES},
+    env::{Env, FILES as ENV_FILES, path},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
     oncall::{KnowledgeFiles, OncallConfig, ReceiverSecrets},
-    secrets::Rotating,
+    rotating::Rotating,
     telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
 };
 use pitcrew_fix::Limits;
@@ -37,20 +37,7 @@ use pitcrew_runtime::Budget;
 use pitcrew_upkeep::Retention;
 use secrecy::SecretString;
 
-const MIB: u64 = 1 << 20;
-
-fn data_dir(env: &Env) -> PathBuf {
-    let in_home = env.system("HOME").map(|home| Path::new(home).join(".local/share"));
-    let own = env
-        .system("XDG_DATA_HOME")
-        .map(PathBuf::from)
-        .or(in_home)
-        .filter(|_| !rustix::process::geteuid().is_root());
-    let given = env.get("PITCREW_DATA_DIR").map(|dir| path(env, dir));
-    given.unwrap_or_else(|| own.unwrap_or("/var/lib".into()).join("pitcrew"))
-}
-
-/// All that it takes to make a fix, with or without a fleet.
+/// The settings that it takes to make a fix, with or without a fleet.
 pub struct WorkConfig {
     pub data_dir: PathBuf,
     pub model: ModelConfig,
@@ -80,6 +67,7 @@ impl WorkConfig {
     }
 }
 
+/// The settings of the HTTP server.
 #[derive(Clone)]
 pub struct ReceiverConfig {
     pub host: String,
@@ -97,6 +85,7 @@ pub struct ReceiverConfig {
     pub token: Option<SecretString>,
 }
 
+/// All the settings of a server or a worker.
 pub struct Config {
     pub database: DatabaseConfig,
     pub receiver: ReceiverConfig,
@@ -116,7 +105,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// Call [`Env::check`] before using it: a faulty setting is read as its default.
+    /// Reads the settings. Call [`Env::check`] before using them: a faulty setting is read as its default.
     pub fn read(env: &Env) -> Self {
         let days =
             |name, default| Some(env.number(name, 0..=36_500).unwrap_or(default)).filter(|days| *days > 0);
@@ -180,15 +169,6 @@ impl Config {
     }
 }
 
-/// Reads a path. No shell reads a `.env` file, so `~` is expanded here.
-pub fn path(env: &Env, text: &str) -> PathBuf {
-    let path = match text.strip_prefix("~/").zip(env.system("HOME")) {
-        Some((rest, home)) => Path::new(home).join(rest),
-        None => text.into(),
-    };
-    std::path::absolute(&path).unwrap_or(path)
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -240,7 +220,7 @@ mod tests {
     fn every_fault_is_reported_at_once_and_no_secret_with_it() {
         let env = env(&[
             ("PORT", "eighty"),
-            ("HOOTLINE_MODEL_PROVIDER", "claude"),
+            ("PITCREW_MODEL_PROVIDER", "claude"),
             ("DATABASE_URL", "mysql://app:hunter22@db"),
             ("GITHUB_APP_ID", "1"),
             ("GITHUB_APP_PRIVATE_KEY", "hunter22"),
@@ -251,7 +231,7 @@ mod tests {
         let faults = env.check().unwrap_err().to_string();
         assert_eq!(faults.lines().count(), 4, "{faults}");
         assert!(faults.contains("PORT is \"eighty\": it should be a number from 0 to 65535"));
-        assert!(faults.contains("HOOTLINE_MODEL_PROVIDER") && !faults.contains("hunter22"));
+        assert!(faults.contains("PITCREW_MODEL_PROVIDER") && !faults.contains("hunter22"));
         assert_eq!(env.warnings(), ["PITCREW_WORKER is no setting; did you mean PITCREW_WORKERS?"]);
     }
 
@@ -263,16 +243,6 @@ mod tests {
             assert!(env.check().unwrap_err().to_string().contains("such as acme/shop"), "{repos}");
             assert!(env.warnings()[0].contains("PITCREW_MODES"));
         }
-    }
-
-    #[test]
-    fn hootlines_names_are_fallbacks() {
-        let name = |pairs: &[_]| ModelConfig::read(&env(pairs)).settings.map(|settings| settings.name);
-        let key = ("ANTHROPIC_API_KEY", "key");
-        assert_eq!(name(&[]), None);
-        assert_eq!(name(&[key, ("HOOTLINE_MODEL", "anthropic/claude-opus-4.6")]).unwrap(), "claude-opus-4-6");
-        assert_eq!(name(&[key, ("HOOTLINE_MODEL", "old"), ("PITCREW_MODEL", "new")]).unwrap(), "new");
-        assert_eq!(name(&[key, ("HOOKPROBE_MODEL", "for-runs")]).unwrap(), "claude-sonnet-4-6");
     }
 
     #[test]

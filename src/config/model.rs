@@ -1,4 +1,4 @@
-//! The settings of the model and its fallback, with Hootline's defaults for each provider.
+//! The settings of the model and its fallback.
 
 mod providers;
 #[cfg(test)]

@@ -1,17 +1,15 @@
-//! Which settings are secret, how one is read from a file, and how two are valid during a rotation.
+//! Which settings are secret, and how one is read from a file.
 
-use std::{collections::BTreeMap, convert::Infallible, fmt::Display, fs::File, io::Read, path::Path};
+use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
 
 use pitcrew_logs::Redactor;
-use secrecy::SecretString;
 use url::Url;
 
-use super::Env;
+use crate::compat::variables;
 
-const OWNERS: [&str; 9] = [
+/// The prefixes of the variables that hold Pitcrew's own secrets.
+const OWNERS: [&str; 7] = [
     "PITCREW_",
-    "HOOTLINE_",
-    "HOOKPROBE_",
     "GITHUB_",
     "GITLAB_",
     "ANTHROPIC_",
@@ -25,7 +23,7 @@ const MAX_FILE_BYTES: u64 = 64 * 1024;
 
 pub(super) fn is_secret(name: &str) -> bool {
     let name = name.strip_suffix(PREVIOUS).unwrap_or(name);
-    let owned = OWNERS.iter().any(|owner| name.starts_with(owner));
+    let owned = OWNERS.iter().chain(&variables::PREFIXES).any(|owner| name.starts_with(owner));
     name == "PGPASSWORD" || (owned && ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
@@ -40,7 +38,7 @@ pub(super) fn filed_by<'a>(variable: &'a str, values: &BTreeMap<String, String>)
     (is_secret(name) || name == "DATABASE_URL" || sources.any(|source| source == name)).then_some(name)
 }
 
-/// A fault does not repeat the path, which may be the secret itself in the wrong variable.
+/// Reads a secret from its file. A fault does not repeat the path, which may be the secret itself in the wrong variable.
 pub(super) fn read_file(name: &str, path: &Path) -> Result<Option<String>, String> {
     let fault = |fault: &str| format!("{name}_FILE names a file that {fault}");
     let mut bytes = Vec::new();
@@ -77,57 +75,9 @@ pub(super) fn redactor(values: &BTreeMap<String, String>, given: Vec<String>) ->
     Redactor::new(secrets.iter().chain(&given).map(String::as_str))
 }
 
-/// A secret that senders sign with, and the one before it while they change over.
-#[derive(Clone)]
-pub struct Rotating<T = SecretString> {
-    current: T,
-    previous: Option<T>,
-    previous_name: &'static str,
-}
-
-impl Rotating {
-    /// Reads a secret and its predecessor, or returns `None` if `name` is unset. `previous_name` is `name`
-    /// and `_PREVIOUS`.
-    pub fn read(env: &Env, name: &'static str, previous_name: &'static str) -> Option<Self> {
-        Self::read_as(env, name, previous_name, |text| Ok::<_, Infallible>(text.into()))
-    }
-}
-
-impl<T> Rotating<T> {
-    /// Reads and parses a secret and its predecessor. The function `read` fails with what the value should
-    /// be.
-    pub fn read_as<E: Display>(
-        env: &Env,
-        name: &'static str,
-        previous_name: &'static str,
-        read: impl Fn(&str) -> Result<T, E>,
-    ) -> Option<Self> {
-        let (current, previous) = (env.read(name, &read), env.read(previous_name, &read));
-        if previous.is_some() && env.get(name).is_none() {
-            env.complain(format!("{previous_name} is set without {name}: put the new secret there"));
-        }
-        Some(Self { current: current?, previous, previous_name })
-    }
-
-    /// Passes if `check` does with either secret. Otherwise it fails as it did with the current one.
-    pub fn verify<E>(&self, check: impl Fn(&T) -> Result<(), E>) -> Result<(), E> {
-        check(&self.current).or_else(|fault| {
-            self.previous.as_ref().filter(|previous| check(previous).is_ok()).ok_or(fault)?;
-            // When these lines stop, the rotation can end.
-            tracing::warn!("a sender still uses {}", self.previous_name);
-            Ok(())
-        })
-    }
-
-    pub fn accepts(&self, matches: impl Fn(&T) -> bool) -> bool {
-        self.verify(|secret| matches(secret).then_some(()).ok_or(())).is_ok()
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::config::Config;
+    use crate::config::{Config, Env};
 
     /// Each variable names a file with these bytes, and `plain` are set as they are.
     fn env(files: &[(&str, &[u8])], plain: &[(&str, &str)]) -> Env {
@@ -143,10 +93,10 @@ mod tests {
     }
 
     #[test]
-    fn a_file_stands_for_its_variable_under_every_name() {
+    fn a_file_stands_for_its_variable() {
         let env = env(
             &[
-                ("HOOKPROBE_TOKEN_FILE", b"\xef\xbb\xbfold-name-value\r\n\r\n"),
+                ("PITCREW_TOKEN_FILE", b"\xef\xbb\xbftoken-value\r\n\r\n"),
                 ("READER_FILE", b"given-value"),
                 ("PITCREW_MODEL_API_KEY_FILE", b"model-value"),
                 ("DATABASE_URL_FILE", b"postgres://app:url-value@db/app\n"),
@@ -156,9 +106,9 @@ mod tests {
         );
         assert!(Config::read(&env).database.server.is_some());
         env.check().unwrap();
-        assert_eq!((env.get("PITCREW_TOKEN"), env.warnings()), (Some("old-name-value"), Vec::new()));
+        assert_eq!((env.get("PITCREW_TOKEN"), env.warnings()), (Some("token-value"), Vec::new()));
         let redacted =
-            String::from(env.redactor().redact("old-name-value, model-value, url-value, given-value"));
+            String::from(env.redactor().redact("token-value, model-value, url-value, given-value"));
         assert!(!redacted.contains("value"), "{redacted}");
     }
 
@@ -180,7 +130,7 @@ mod tests {
                 ("PITCREW_TOKEN_FILE", b"one"),
                 ("GITLAB_SECRET_TOKEN_PREVIOUS_FILE", b"alone"),
             ],
-            &[("PITCREW_TOKEN", "other"), ("HOOTLINE_MODEL_API_KEY_FILE", "hunter22")],
+            &[("PITCREW_TOKEN", "other"), ("PITCREW_MODEL_API_KEY_FILE", "hunter22")],
         );
         Config::read(&env);
         let faults = env.check().unwrap_err().to_string();
@@ -189,7 +139,7 @@ mod tests {
             "GITLAB_TOKEN_FILE names a file that is not text",
             "GITHUB_TOKEN_FILE names a file that is over the limit",
             "PITCREW_TOKEN and PITCREW_TOKEN_FILE are both set",
-            "HOOTLINE_MODEL_API_KEY_FILE names a file that cannot be read",
+            "PITCREW_MODEL_API_KEY_FILE names a file that cannot be read",
             "GITLAB_SECRET_TOKEN_PREVIOUS is set without GITLAB_SECRET_TOKEN",
         ] {
             assert!(faults.contains(fault) && !faults.contains("hunter22"), "{fault} in {faults}");

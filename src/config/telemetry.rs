@@ -1,4 +1,4 @@
-//! The settings of traces, by their standard names, and of the telemetry file, by Hootline's.
+//! The settings of traces, by their standard names, and of the telemetry file.
 
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
@@ -6,6 +6,7 @@ use opentelemetry_otlp::Protocol;
 use percent_encoding::percent_decode_str;
 
 use super::Env;
+use crate::compat::variables;
 
 pub struct TelemetryConfig {
     pub otlp: Option<OtlpConfig>,
@@ -44,7 +45,7 @@ impl TelemetryConfig {
         let chars = env.number("PITCREW_TELEMETRY_MAX_TEXT_CHARS", 0..=1_000_000).unwrap_or(12_000);
         let details = [("full", Some(chars)), ("summary", Some(chars.min(200))), ("metadata", None)];
         let file = FileConfig {
-            path: super::path(env, path.unwrap_or("var/hootline-telemetry.jsonl")),
+            path: super::path(env, path.unwrap_or(variables::TELEMETRY_PATH)),
             text_chars: env.choice("PITCREW_TELEMETRY_DETAIL", &details),
             max_bytes: env.number("PITCREW_TELEMETRY_MAX_BYTES", 4096..=1 << 40).unwrap_or(64 << 20),
         };

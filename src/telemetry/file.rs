@@ -1,4 +1,4 @@
-//! The telemetry file: JSON lines in Hootline's envelope, written by a thread of their own.
+//! The telemetry file: JSON lines, written by a thread of their own.
 
 use std::{
     fs::{self, OpenOptions, Permissions},
@@ -18,14 +18,14 @@ const BACKLOG: usize = 1024;
 /// The texts that are no content, and so stay at the detail `metadata`.
 const METADATA: [&str; 8] = ["state", "source", "step", "tool", "model", "finish_reason", "verdict", "route"];
 
-enum Order {
+enum Message {
     Write(String),
     /// Answered by being dropped.
     Flush(SyncSender<()>),
 }
 
 pub struct File {
-    orders: SyncSender<Order>,
+    messages: SyncSender<Message>,
     text_chars: Option<usize>,
 }
 
@@ -37,13 +37,13 @@ impl File {
                 config.path.display()
             )
         })?;
-        let ((orders, backlog), text_chars) = (mpsc::sync_channel(BACKLOG), config.text_chars);
+        let ((messages, backlog), text_chars) = (mpsc::sync_channel(BACKLOG), config.text_chars);
         std::thread::spawn(move || {
             let mut failing = false;
-            for order in backlog {
-                match order {
-                    Order::Flush(done) => drop(done),
-                    Order::Write(line) => {
+            for message in backlog {
+                match message {
+                    Message::Flush(done) => drop(done),
+                    Message::Write(line) => {
                         let error = append(&config, &line).err();
                         if let (false, Some(error)) =
                             (std::mem::replace(&mut failing, error.is_some()), error)
@@ -54,7 +54,7 @@ impl File {
                 }
             }
         });
-        Ok(Self { orders, text_chars })
+        Ok(Self { messages, text_chars })
     }
 
     /// Writes one record. The caller has redacted `payload`.
@@ -76,12 +76,12 @@ impl File {
             "identity": identity,
             "payload": payload,
         });
-        let _ = self.orders.try_send(Order::Write(format!("{line}\n")));
+        let _ = self.messages.try_send(Message::Write(format!("{line}\n")));
     }
 
     pub fn flush(&self) {
         let (done, flushed) = mpsc::sync_channel(0);
-        if self.orders.try_send(Order::Flush(done)).is_ok() {
+        if self.messages.try_send(Message::Flush(done)).is_ok() {
             let _ = flushed.recv_timeout(Duration::from_secs(2));
         }
     }
@@ -104,7 +104,7 @@ fn append(FileConfig { path, max_bytes, .. }: &FileConfig, line: &str) -> io::Re
     }
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
-    // Hootline may have left it open to others.
+    // Another program may have made the file, and left it open to others.
     let found = file.metadata()?;
     if found.is_file() && found.permissions().mode() & 0o077 != 0 {
         file.set_permissions(Permissions::from_mode(0o600))?;

@@ -4,6 +4,7 @@ mod attempt;
 mod file;
 mod otlp;
 mod request;
+mod sinks;
 mod trace;
 
 use std::sync::{Arc, OnceLock};
@@ -14,19 +15,11 @@ use pitcrew_logs::Redactor;
 use pitcrew_queue::{Db, Worker};
 
 pub use self::request::About;
-use self::{attempt::Attempt, file::File, otlp::Otlp, request::Lookups};
+use self::{attempt::Attempt, file::File, otlp::Otlp, sinks::{Lookups, Sinks}};
 use crate::config::TelemetryConfig;
 
-/// Holds nothing if telemetry is off.
+/// The process's telemetry, which holds nothing if it is off.
 pub struct Telemetry(Option<Arc<Sinks>>);
-
-struct Sinks {
-    otlp: Option<Otlp>,
-    file: Option<File>,
-    redactor: Redactor,
-    db: OnceLock<Db>,
-    lookups: Lookups,
-}
 
 impl Telemetry {
     pub fn start(config: &TelemetryConfig, redactor: Redactor) -> Result<Self> {

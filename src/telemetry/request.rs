@@ -16,7 +16,6 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use pitcrew_queue::JobId;
 use pitcrew_store::lineage;
 use serde_json::json;
-use tokio::sync::{Mutex, Semaphore};
 
 use super::{
     Sinks,
@@ -26,18 +25,6 @@ use super::{
 /// The job that a request was about, as an extension of its response.
 #[derive(Clone, Copy)]
 pub struct About(pub Option<JobId>);
-
-/// A job's trace is looked up after the answer, on one connection at most. In a flood, spans are dropped.
-pub struct Lookups {
-    places: Semaphore,
-    turn: Mutex<()>,
-}
-
-impl Default for Lookups {
-    fn default() -> Self {
-        Self { places: Semaphore::new(256), turn: Mutex::new(()) }
-    }
-}
 
 pub(super) async fn record(State(sinks): State<Arc<Sinks>>, request: Request, next: Next) -> Response {
     let (began, method) = (SystemTime::now(), request.method().to_string());

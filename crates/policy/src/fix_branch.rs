@@ -10,7 +10,7 @@ const MAX_PREFIX_BYTES: usize = 200;
 const SHA_CHARS: usize = 12;
 
 impl Policy {
-    /// Returns `<fixBranchPrefix>/<branch, flattened>/<start of sha>`, as Hootline names the branch.
+    /// Returns `<fixBranchPrefix>/<branch, flattened>/<start of sha>`.
     pub fn fix_branch(&self, branch: &str, sha: &str) -> String {
         let prefix = &self.fix_branch_prefix;
         let sha: String = sha.chars().take(SHA_CHARS).collect();
@@ -31,7 +31,7 @@ impl Policy {
     }
 }
 
-/// The result is ASCII.
+/// Makes one ASCII part of a ref from a branch's name.
 fn flatten(branch: &str) -> String {
     let mut name = String::new();
     let mut in_foreign_run = false;

@@ -1,4 +1,4 @@
-//! Hootline's globs, for branches and paths.
+//! The policy's globs, for branches and paths.
 //!
 //! They are not gitignore's or globset's: `**` crosses `/` even inside a name, `?` is a character
 //! rather than a byte, and nothing but `*` and `?` is special.

@@ -1,20 +1,20 @@
 //! `pitcrew doctor`: what is wrong with this machine and its settings, and the cure for each thing.
 
 mod baseline;
+mod check;
 mod machine;
 mod namespaces;
 mod services;
 
-use std::{fmt::Display, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
 use pitcrew_runtime::WorkFolder;
 use pitcrew_upkeep::selftest::Finding;
-use serde::Serialize;
 use serde_json::json;
 
-use self::baseline::{Baseline, Drift, Status};
+use self::{baseline::{Baseline, Drift, Status}, check::{Check, Level, has_failed}};
 use super::{print, print_json, table};
 use crate::{
     config::{Config, Env},
@@ -40,45 +40,6 @@ pub struct Options {
     /// Print JSON
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Ok,
-    /// Pitcrew works, but not for everything; or this could not be found out.
-    Warning,
-    Failed,
-}
-
-#[derive(Serialize)]
-struct Check {
-    name: &'static str,
-    status: Level,
-    /// What was found, with the cure unless all is well.
-    detail: String,
-}
-
-impl Check {
-    fn ok(name: &'static str, detail: impl Display) -> Self {
-        Self { name, status: Level::Ok, detail: detail.to_string() }
-    }
-
-    fn warning(name: &'static str, detail: impl Display) -> Self {
-        Self { status: Level::Warning, ..Self::ok(name, detail) }
-    }
-
-    fn failed(name: &'static str, detail: impl Display) -> Self {
-        Self { status: Level::Failed, ..Self::ok(name, detail) }
-    }
-
-    fn of(name: &'static str, result: Result<String>) -> Self {
-        result.map_or_else(|error| Self::failed(name, format!("{error:#}")), |detail| Self::ok(name, detail))
-    }
-}
-
-fn has_failed(checks: &[Check]) -> bool {
-    checks.iter().any(|check| check.status == Level::Failed)
 }
 
 pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {

@@ -12,7 +12,7 @@ use pitcrew_store::{RunId, events::Reader, ops};
 use serde_json::json;
 
 use self::digest::Digest;
-use super::{jobs, print, print_bytes, print_json, table};
+use super::{print, print_bytes, print_json, table};
 use crate::{config::Env, database};
 
 const MESSAGE_CHARS: usize = 1600;
@@ -27,27 +27,26 @@ pub struct Options {
     attempt_key: Option<String>,
     /// Print JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Cut each failure and the last message at so many characters
     #[arg(long, default_value_t = MESSAGE_CHARS)]
     message_chars: usize,
     /// Print the patch that a repair made and did not publish
     #[arg(long, conflicts_with = "json", requires = "subject")]
     patch: bool,
-    /// Hootline's files. What they held is in the database.
-    #[arg(long = "state", aliases = ["workflow-data", "telemetry"], hide = true)]
-    files: Vec<String>,
+}
+
+impl Options {
+    pub fn has_subject(&self) -> bool {
+        self.id.is_some() || self.attempt_key.is_some()
+    }
 }
 
 pub async fn run(env: &Env, options: Options) -> Result<()> {
-    if !options.files.is_empty() {
-        eprintln!("--state, --workflow-data and --telemetry are ignored: Pitcrew reads its database");
-    }
     let db = database::open(env).await?;
-    let id = match (options.id, options.attempt_key) {
-        (Some(id), _) => id,
-        (None, Some(key)) => repair_of(&db, &key).await?.to_string(),
-        (None, None) => return jobs::recent(&db, options.json).await,
+    let id = match options.attempt_key {
+        Some(key) => repair_of(&db, &key).await?.to_string(),
+        None => options.id.unwrap_or_default(),
     };
     let reader = reader(&db, &id).await?;
     match options.patch {
@@ -64,7 +63,8 @@ fn unknown(id: impl std::fmt::Display) -> String {
     format!("there is no job or repair {id:.200}. `pitcrew jobs` lists them")
 }
 
-/// Whatever follows the commit in the key is left out: one repair answers for all of a commit's pipelines.
+/// Finds the repair that a key names. Whatever follows the commit in the key is left out, since one repair answers
+/// for all of a commit's pipelines.
 async fn repair_of(db: &Db, key: &str) -> Result<JobId> {
     let found = match key.split(':').collect::<Vec<_>>()[..] {
         [provider, repo, sha, ..] => ops::repair_of(db, provider, repo, sha).await?,

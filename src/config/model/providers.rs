@@ -4,7 +4,7 @@ use pitcrew_agent::{Credential, Provider};
 
 use crate::config::Env;
 
-/// The model and the address.
+/// Returns a provider's default model and address.
 pub fn defaults(provider: Provider) -> (&'static str, Option<&'static str>) {
     match provider {
         Provider::Anthropic => ("claude-sonnet-4-6", Some("https://api.anthropic.com/v1")),
@@ -16,7 +16,7 @@ pub fn defaults(provider: Provider) -> (&'static str, Option<&'static str>) {
 
 pub fn address(provider: Provider, given: Option<&str>) -> Option<String> {
     let url = given.or(defaults(provider).1)?;
-    // Hootline names the gateway by its host alone.
+    // The gateway may be named by its host alone.
     let is_bare_gateway = provider == Provider::Gateway && url.matches('/').count() == 2;
     Some(format!("{url}{}", if is_bare_gateway { "/v1" } else { "" }))
 }

@@ -17,17 +17,17 @@ fn summary(model: Option<ModelSettings>) -> String {
 }
 
 #[test]
-fn each_provider_has_hootlines_defaults() {
+fn each_provider_has_its_defaults() {
     for (settings, expected) in [
         ("", "anthropic claude-sonnet-4-6 https://api.anthropic.com/v1 a 1000000"),
-        ("HOOTLINE_MODEL_PROVIDER=openai", "openai gpt-5.1 https://api.openai.com/v1 o 272000"),
+        ("PITCREW_MODEL_PROVIDER=openai", "openai gpt-5.1 https://api.openai.com/v1 o 272000"),
         (
-            "HOOTLINE_MODEL_PROVIDER=gateway HOOTLINE_MODEL_API_KEY=old HOOTLINE_MODEL_BASE_URL=https://example.com",
+            "PITCREW_MODEL_PROVIDER=gateway PITCREW_MODEL_API_KEY=old PITCREW_MODEL_BASE_URL=https://example.com",
             "gateway anthropic/claude-sonnet-4.6 https://example.com/v1 g 1000000",
         ),
         (
-            "HOOTLINE_MODEL_PROVIDER=openai-compatible HOOTLINE_MODEL_BASE_URL=https://example.com/v1 \
-             HOOTLINE_MODEL_PROVIDER_NAME=lab HOOTLINE_MODEL_CONTEXT_WINDOW_TOKENS=8192",
+            "PITCREW_MODEL_PROVIDER=openai-compatible PITCREW_MODEL_BASE_URL=https://example.com/v1 \
+             PITCREW_MODEL_PROVIDER_NAME=lab PITCREW_MODEL_CONTEXT_WINDOW_TOKENS=8192",
             "lab gpt-oss-120b https://example.com/v1 none 8192",
         ),
     ] {

@@ -14,7 +14,7 @@ fn allowing_everything(more: &str) -> Policy {
 }
 
 #[test]
-fn globs_follow_hootline() {
+fn globs_are_anchored_and_only_stars_and_question_marks_are_special() {
     for (pattern, hit, miss) in [
         ("main", "main", "Main"),
         ("main", "main", "main\n"),
@@ -68,7 +68,7 @@ fn a_path_protected_later_is_literal() {
 }
 
 #[test]
-fn fix_branches_follow_hootline() {
+fn a_fix_branch_has_the_prefix_the_flattened_branch_and_the_commit() {
     let policy = policy("");
     for (branch, name) in
         [("main", "main"), ("release/1.2_x", "release-1.2_x"), ("a+#b", "a-b"), ("-.a..b.lock-.lock", "a.b")]

@@ -1,10 +1,11 @@
-//! Telling which of the values given to runs, remediations, MCP servers and the trace collector the redactor must hide.
+//! Building the redactor, which hides Pitcrew's own secrets and those among the values that are given to runs,
+//! remediations, MCP servers and the trace collector.
 
 use percent_encoding::percent_decode_str;
+use pitcrew_logs::Redactor;
 use url::Url;
 
-use super::{Env, REMEDIATION_ENV, RUN_ENV, grants, mcp_file};
-use crate::config::telemetry::pairs;
+use super::{Env, access::{REMEDIATION_ENV, RUN_ENV, grants, mcp_file}, secrets, telemetry::pairs};
 
 const ENDINGS: [&str; 10] = [
     "TOKEN",
@@ -22,7 +23,14 @@ const WORDS: [&str; 4] = ["PASS", "PWD", "PAT", "AUTH"];
 /// A name that ends in one of these says where a secret is, or what kind.
 const ABOUT: [&str; 9] = ["FILE", "PATH", "DIR", "URL", "NAME", "USER", "USERNAME", "TYPE", "METHOD"];
 
-pub fn secrets(env: &Env) -> Vec<String> {
+impl Env {
+    /// Returns a redactor that hides every secret that is set, whether or not this process uses it.
+    pub fn redactor(&self) -> Redactor {
+        self.redactor.get_or_init(|| secrets::redactor(&self.values, given_secrets(self))).clone()
+    }
+}
+
+fn given_secrets(env: &Env) -> Vec<String> {
     let mut named = mcp_file(env).unwrap_or_default().values;
     for grant in [RUN_ENV, REMEDIATION_ENV].into_iter().flat_map(|setting| grants(env, setting)) {
         if let Some(value) = env.system(&grant.source) {
