@@ -2,6 +2,7 @@
 
 pub mod cli;
 mod commands;
+mod compat;
 pub mod config;
 mod console;
 mod database;
@@ -9,6 +10,7 @@ mod http;
 mod logging;
 mod posture;
 mod registry;
+mod router;
 mod telemetry;
 mod token;
 mod worker_builder;

@@ -16,6 +16,7 @@ use pitcrew_upkeep::{
 };
 
 use crate::{
+    compat::hookprobe,
     config::{Config, Env, WorkConfig},
     posture::Posture,
     registry::{Contexts, REPAIR, RUN, registry},
@@ -79,7 +80,11 @@ impl<'a> WorkerBuilder<'a> {
             repairs,
             runs,
             remediations,
-            reports: ReportContext::new(oncall.addresses.clone(), config.receiver.public_url.clone()),
+            reports: ReportContext::new(
+                oncall.addresses.clone(),
+                config.receiver.public_url.clone(),
+                hookprobe::report::body,
+            ),
             alarms: AlarmContext::new(config.alarm_url.clone()),
             retention: config.retention,
         });

@@ -212,6 +212,7 @@ async fn an_operator_finds_out_why_and_steers_through_the_api() {
             .unwrap(),
         "publish_fix",
     );
+    crate::openapi::assert_answers_fit_their_schemas(&server, &id.to_string()).await;
     assert_eq!(get("/v1/spend?days=2").await.1["repos"][0]["turns"], 3);
 
     let green = shop.repo.add_run(RunSpec::passed("main", shop.repo.head("main").await.unwrap())).event();

@@ -5,7 +5,12 @@ use percent_encoding::percent_decode_str;
 use pitcrew_logs::Redactor;
 use url::Url;
 
-use super::{Env, access::{REMEDIATION_ENV, RUN_ENV, grants, mcp_file}, secrets, telemetry::pairs};
+use super::{
+    Env,
+    access::{REMEDIATION_ENV, RUN_ENV, grants, mcp_file},
+    secrets,
+    telemetry::pairs,
+};
 
 const ENDINGS: [&str; 10] = [
     "TOKEN",

@@ -8,15 +8,8 @@ use url::Url;
 use crate::compat::variables;
 
 /// The prefixes of the variables that hold Pitcrew's own secrets.
-const OWNERS: [&str; 7] = [
-    "PITCREW_",
-    "GITHUB_",
-    "GITLAB_",
-    "ANTHROPIC_",
-    "OPENAI_",
-    "AI_GATEWAY_",
-    "VERCEL_",
-];
+const OWNERS: [&str; 7] =
+    ["PITCREW_", "GITHUB_", "GITLAB_", "ANTHROPIC_", "OPENAI_", "AI_GATEWAY_", "VERCEL_"];
 const ENDINGS: [&str; 5] = ["_TOKEN", "_SECRET", "_KEY", "_ALARM_URL", "_SLACK_URL"];
 const PREVIOUS: &str = "_PREVIOUS";
 const MAX_FILE_BYTES: u64 = 64 * 1024;

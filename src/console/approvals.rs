@@ -13,8 +13,17 @@ use pitcrew_store::lists::{Cursor, Page};
 use serde::Deserialize;
 use utoipa_axum::routes;
 
-use super::{PageResult, Visit, prose::prose, show};
-use crate::http::{Routes, Server, Shared, api::params::Paging, input::Params, problem::Problem};
+use super::{
+    page::{HtmlPage, PageResult, show},
+    prose::prose,
+    visit::Visit,
+};
+use crate::http::{
+    Routes, Server, Shared,
+    input::Params,
+    paging::{Paging, SHORT_PAGE},
+    problem::Problem,
+};
 
 /// The most items that are shown in each of the page's three lists.
 const SHOWN: u16 = 20;
@@ -74,14 +83,14 @@ struct ApprovalsPage {
 }
 
 /// What waits for approval, or for a ruling.
-#[utoipa::path(get, path = "/ui/approvals", tag = "console", responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/approvals", tag = "console", responses(HtmlPage))]
 async fn approvals_page(
     server: Shared,
     v: Visit,
-    Params(paging): Params<Paging>,
+    paging: Paging,
     Params(Later { after }): Params<Later>,
 ) -> PageResult {
-    let (cursor, limit) = (Cursor { limit: SHOWN, ..paging.cursor()? }, i64::from(SHOWN));
+    let (cursor, limit) = (Cursor { limit: SHOWN, ..paging.cursor(SHORT_PAGE) }, i64::from(SHOWN));
     let read = server.query(async |db| {
         let procedures = console::procedures(db, None, after.unwrap_or(0), limit + 1).await?;
         Ok((procedures, console::suggestions(db, limit).await?, console::unruled(db, cursor).await?))

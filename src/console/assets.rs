@@ -21,7 +21,9 @@ pub fn routes() -> Routes {
 }
 
 /// A style sheet, script or icon of the console.
-#[utoipa::path(get, path = "/ui/assets/{name}", tag = "console", params(("name" = String, Path)), responses((status = 200, description = "The file")))]
+#[utoipa::path(get, path = "/ui/assets/{name}", tag = "console", params(("name" = String, Path)), responses(
+    (status = 200, description = "The file", content((String = "text/css"), (String = "text/javascript"), (String = "image/svg+xml"))),
+))]
 async fn console_asset(Path(name): Path<String>, headers: HeaderMap) -> Result<Response, Problem> {
     let (kind, body) = match name.as_str() {
         "console.css" => ("text/css; charset=utf-8", STYLES),

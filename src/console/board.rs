@@ -10,11 +10,16 @@ use serde::Deserialize;
 use strum::VariantNames;
 use utoipa_axum::routes;
 
-use super::{Deployment, PageResult, Visit, show};
+use super::{
+    page::{HtmlPage, PageResult, show},
+    visit::Visit,
+};
 use crate::http::{
     Routes, Shared,
-    api::params::{Paging, given, one_of},
+    api::params::{given, one_of},
+    deployment::Deployment,
     input::Params,
+    paging::{Paging, SHORT_PAGE},
 };
 
 const CARDS_IN_A_COLUMN: i32 = 6;
@@ -59,12 +64,12 @@ struct SetUpStep {
     example: String,
 }
 
-fn set_up(v: Visit, deployment: &Deployment, progress: &Progress) -> SetUpPage {
-    let url = deployment.public_url.as_deref().unwrap_or("https://pitcrew.example.com");
+fn set_up(v: Visit, deployment: &Deployment, public_url: Option<&str>, progress: &Progress) -> SetUpPage {
+    let url = public_url.unwrap_or("https://pitcrew.example.com");
     let receivers = ["github", "gitlab", "alertmanager", "grafana"].map(|it| format!("{url}/webhooks/{it}"));
     let steps = [
         ("forge", deployment.has_forge, "pitcrew github-app setup".into()),
-        ("model", deployment.has_model, "ANTHROPIC_API_KEY=…".into()),
+        ("model", deployment.run_model.is_some(), "ANTHROPIC_API_KEY=…".into()),
         ("worker", progress.has_worker, "pitcrew worker".into()),
         ("webhook", progress.has_delivery, receivers.join("\n")),
         ("policy", progress.has_work, "pitcrew init".into()),
@@ -74,22 +79,17 @@ fn set_up(v: Visit, deployment: &Deployment, progress: &Progress) -> SetUpPage {
 }
 
 /// The board. With `q` or `state`, a list of all that match.
-#[utoipa::path(get, path = "/ui", tag = "console", responses((status = 200, description = "A page")))]
-async fn board_page(
-    server: Shared,
-    v: Visit,
-    Params(paging): Params<Paging>,
-    Params(filter): Params<Filter>,
-) -> PageResult {
+#[utoipa::path(get, path = "/ui", tag = "console", responses(HtmlPage))]
+async fn board_page(server: Shared, v: Visit, paging: Paging, Params(filter): Params<Filter>) -> PageResult {
     let (kind, state) = (one_of::<Kind>("kind", &filter.kind)?, one_of("state", &filter.state)?);
-    let (search, cursor) = (given(&filter.q), paging.cursor()?);
+    let (search, cursor) = (given(&filter.q), paging.cursor(SHORT_PAGE));
     if state.is_some() || search.is_some() {
         let page = server.query(async |db| cards::matching(db, cursor, state, kind, search).await).await?;
         return show(&MatchesPage { v, page });
     }
     let progress = server.query(async |db| cards::progress(db).await).await?;
     if !progress.has_work {
-        return show(&set_up(v, &server.deployment, &progress));
+        return show(&set_up(v, &server.deployment, server.config.public_url.as_deref(), &progress));
     }
     let read = server
         .query(async |db| tokio::try_join!(cards::columns(db, kind, CARDS_IN_A_COLUMN), board::figures(db)));

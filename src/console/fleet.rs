@@ -14,16 +14,17 @@ use pitcrew_store::{
 use strum::VariantNames;
 use utoipa_axum::routes;
 
-use super::{PageResult, Visit, chart::Chart, show};
+use super::{
+    chart::Chart,
+    page::{HtmlPage, PageResult, show},
+    visit::Visit,
+};
 use crate::{
     http::{
         Routes, Shared,
-        api::{
-            deliveries::DeliveryFilter,
-            jobs::{JobFilter, Period},
-            params::Paging,
-        },
+        api::{deliveries::DeliveryFilter, jobs::JobFilter, spend::Period},
         input::Params,
+        paging::Paging,
     },
     registry::KINDS,
 };
@@ -68,7 +69,7 @@ struct FleetPage {
 }
 
 /// Queues with their history, workers, and dead jobs. `kind` and `range` choose the charts.
-#[utoipa::path(get, path = "/ui/fleet", tag = "console", responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/fleet", tag = "console", responses(HtmlPage))]
 async fn fleet_page(server: Shared, v: Visit) -> PageResult {
     let (range, minutes, count) =
         RANGES.into_iter().find(|range| range.0 == v.param("range")).unwrap_or(RANGES[0]);
@@ -131,11 +132,11 @@ struct JobsPage {
 }
 
 /// Jobs, with the filters of `/v1/jobs`.
-#[utoipa::path(get, path = "/ui/jobs", tag = "console", responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/jobs", tag = "console", responses(HtmlPage))]
 async fn jobs_page(
     server: Shared,
     v: Visit,
-    Params(paging): Params<Paging>,
+    paging: Paging,
     Params(filter): Params<JobFilter>,
 ) -> PageResult {
     let page = server.jobs(&paging, &filter).await?;
@@ -151,11 +152,11 @@ struct DeliveriesPage {
 }
 
 /// Deliveries, with the filters of `/v1/deliveries`.
-#[utoipa::path(get, path = "/ui/deliveries", tag = "console", responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/deliveries", tag = "console", responses(HtmlPage))]
 async fn deliveries_page(
     server: Shared,
     v: Visit,
-    Params(paging): Params<Paging>,
+    paging: Paging,
     Params(filter): Params<DeliveryFilter>,
 ) -> PageResult {
     show(&DeliveriesPage { v, page: server.deliveries(&paging, &filter).await? })
@@ -179,7 +180,7 @@ impl SpendPage {
 }
 
 /// Spend by day, repository and model, over `days`.
-#[utoipa::path(get, path = "/ui/spend", tag = "console", responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/spend", tag = "console", responses(HtmlPage))]
 async fn spend_page(server: Shared, v: Visit, Params(period): Params<Period>) -> PageResult {
     let days = period.days()?;
     let Spending { days: daily, repos, models } =

@@ -9,7 +9,11 @@ use pitcrew_store::{
 };
 use utoipa_axum::routes;
 
-use super::{PageResult, Visit, prose::prose, show};
+use super::{
+    page::{HtmlPage, PageResult, show},
+    prose::prose,
+    visit::Visit,
+};
 use crate::http::{Routes, Server, Shared, api::params::Id, problem::Problem};
 
 /// The most attempts whose logs are linked to.
@@ -34,7 +38,7 @@ impl Work {
     }
 
     /// The steps, in stretches of one worker. Each stretch after the first is a resume.
-    pub fn stints(&self) -> Vec<&[Step]> {
+    pub fn steps_by_worker(&self) -> Vec<&[Step]> {
         self.steps.chunk_by(|step, next| step.worker == next.worker).collect()
     }
 
@@ -72,7 +76,7 @@ impl RepairPage {
 }
 
 /// A repair: its failure, steps, conversation, diff and proof.
-#[utoipa::path(get, path = "/ui/repairs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/repairs/{id}", tag = "console", params(("id" = i64, Path)), responses(HtmlPage))]
 async fn repair_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult {
     let (repair, work) = (server.repair_numbered(id).await?, Work::read(&server, id).await?);
     let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
@@ -95,7 +99,7 @@ struct JobPage {
 }
 
 /// Any job, with its steps.
-#[utoipa::path(get, path = "/ui/jobs/{id}", tag = "console", params(("id" = i64, Path)), responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/jobs/{id}", tag = "console", params(("id" = i64, Path)), responses(HtmlPage))]
 async fn job_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult {
     show(&JobPage { v, work: Work::read(&server, id).await? })
 }

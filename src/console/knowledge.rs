@@ -5,32 +5,36 @@ use axum::{extract::Path, response::Redirect};
 use pitcrew_oncall::queries::knowledge::{self, Entry, Kind};
 use utoipa_axum::routes;
 
-use super::{PageResult, Visit, show};
+use super::{
+    page::{HtmlPage, PageResult, show},
+    visit::Visit,
+};
 use crate::http::{Routes, Shared, problem::Problem};
 
+/// The page of one kind of knowledge.
 #[derive(Clone, Copy)]
-struct Shelf {
+struct KnowledgeTab {
     kind: &'static str,
     stored_as: Kind,
-    /// Where it is saved.
+    /// The route by which it is saved.
     api: &'static str,
     has_names: bool,
 }
 
-const SHELVES: [Shelf; 4] = [
-    Shelf { kind: "runbook", stored_as: Kind::Runbook, api: "/v1/skills", has_names: true },
-    Shelf { kind: "memory", stored_as: Kind::Memory, api: "/v1/memory", has_names: false },
-    Shelf { kind: "role", stored_as: Kind::Role, api: "/v1/agents", has_names: true },
-    Shelf { kind: "prompt", stored_as: Kind::Prompt, api: "/v1/system-prompt", has_names: false },
+const TABS: [KnowledgeTab; 4] = [
+    KnowledgeTab { kind: "runbook", stored_as: Kind::Runbook, api: "/v1/skills", has_names: true },
+    KnowledgeTab { kind: "memory", stored_as: Kind::Memory, api: "/v1/memory", has_names: false },
+    KnowledgeTab { kind: "role", stored_as: Kind::Role, api: "/v1/agents", has_names: true },
+    KnowledgeTab { kind: "prompt", stored_as: Kind::Prompt, api: "/v1/system-prompt", has_names: false },
 ];
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(knowledge_page)).routes(routes!(first_shelf))
+    Routes::new().routes(routes!(knowledge_page)).routes(routes!(first_tab))
 }
 
 /// Leads to the runbooks.
 #[utoipa::path(get, path = "/ui/knowledge", tag = "console", responses((status = 303, description = "A redirect")))]
-async fn first_shelf() -> Redirect {
+async fn first_tab() -> Redirect {
     Redirect::to("/ui/knowledge/runbook")
 }
 
@@ -38,22 +42,21 @@ async fn first_shelf() -> Redirect {
 #[template(path = "knowledge.html")]
 struct KnowledgePage {
     v: Visit,
-    shelf: Shelf,
+    tab: KnowledgeTab,
     documents: Vec<Entry>,
     opened: Option<Entry>,
 }
 
 /// The editor of one kind of knowledge: runbook, memory, role or prompt. `name` opens a runbook or role.
-#[utoipa::path(get, path = "/ui/knowledge/{kind}", tag = "console", params(("kind" = String, Path)), responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/knowledge/{kind}", tag = "console", params(("kind" = String, Path)), responses(HtmlPage))]
 async fn knowledge_page(server: Shared, v: Visit, Path(kind): Path<String>) -> PageResult {
-    let shelf = SHELVES.into_iter().find(|shelf| shelf.kind == kind);
-    let shelf = shelf
-        .ok_or_else(|| Problem::not_found("the kinds of knowledge are runbook, memory, role and prompt"))?;
-    let name = if shelf.has_names { v.param("name") } else { String::new() };
-    let read = server.query(async |db| {
-        Ok((knowledge::list(db).await?, knowledge::get(db, shelf.stored_as, &name).await?))
-    });
+    let tab = TABS.into_iter().find(|tab| tab.kind == kind);
+    let tab =
+        tab.ok_or_else(|| Problem::not_found("the kinds of knowledge are runbook, memory, role and prompt"))?;
+    let name = if tab.has_names { v.param("name") } else { String::new() };
+    let read = server
+        .query(async |db| Ok((knowledge::list(db).await?, knowledge::get(db, tab.stored_as, &name).await?)));
     let (mut documents, opened) = read.await?;
-    documents.retain(|document| document.kind == shelf.stored_as);
-    show(&KnowledgePage { v, shelf, documents, opened })
+    documents.retain(|document| document.kind == tab.stored_as);
+    show(&KnowledgePage { v, tab, documents, opened })
 }

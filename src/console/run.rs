@@ -8,7 +8,13 @@ use pitcrew_oncall::queries::runs::{
 };
 use utoipa_axum::routes;
 
-use super::{PageResult, Visit, approvals::Proposal, job::Work, prose::prose, show};
+use super::{
+    approvals::Proposal,
+    job::Work,
+    page::{HtmlPage, PageResult, show},
+    prose::prose,
+    visit::Visit,
+};
 use crate::http::{Routes, Shared, problem::Problem};
 
 pub fn routes() -> Routes {
@@ -35,7 +41,7 @@ impl RunPage {
 }
 
 /// A run, by its session key or its id: the reports, their evidence and gaps, and its procedures.
-#[utoipa::path(get, path = "/ui/runs/{key}", tag = "console", params(("key" = String, Path)), responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/runs/{key}", tag = "console", params(("key" = String, Path)), responses(HtmlPage))]
 async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> PageResult {
     let run = server.query(async |db| console::run(db, &key).await).await?;
     let run = run.ok_or_else(|| Problem::not_found("there is no such run, or retention has deleted it"))?;
@@ -59,7 +65,7 @@ struct AskPage {
 }
 
 /// A box for a question.
-#[utoipa::path(get, path = "/ui/ask", tag = "console", responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/ask", tag = "console", responses(HtmlPage))]
 async fn ask_page(v: Visit) -> PageResult {
     show(&AskPage { v })
 }

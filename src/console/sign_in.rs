@@ -9,7 +9,10 @@ use axum::{
 use url::form_urlencoded;
 use utoipa_axum::routes;
 
-use super::{PageResult, Visit, show};
+use super::{
+    page::{HtmlPage, PageResult, show},
+    visit::Visit,
+};
 use crate::http::{
     Routes, Shared,
     input::{Limit, read_body},
@@ -43,7 +46,7 @@ struct SignInPage {
 }
 
 /// The console's sign-in page.
-#[utoipa::path(get, path = "/ui/sign-in", tag = "console", responses((status = 200, description = "A page")))]
+#[utoipa::path(get, path = "/ui/sign-in", tag = "console", responses(HtmlPage))]
 async fn sign_in_page(headers: HeaderMap, uri: Uri) -> PageResult {
     show(&SignInPage { v: Visit::anonymous(&headers, &uri) })
 }

@@ -29,18 +29,22 @@ const SECTIONS: [(&str, &str, &[&str]); 6] = [
     ("help", "/ui/help", &[]),
 ];
 
+/// One link of the navigation.
 pub struct Section {
     pub name: &'static str,
     pub address: &'static str,
     pub is_current: bool,
 }
 
+/// One look at a page: who looks, at which address, and in which language.
 pub struct Visit {
     pub language: Language,
     /// The chosen theme: `light`, `dark` or `auto`.
     pub theme: &'static str,
     /// The caller, or `None` on the pages that need no token.
     pub holder: Option<Caller>,
+    /// Whether the page links to the console's sections.
+    pub has_navigation: bool,
     /// The number of approvals that wait.
     pub waiting: i64,
     /// Job kinds that no worker starts.
@@ -58,6 +62,7 @@ impl FromRequestParts<Arc<Server>> for Visit {
         let (waiting, paused) = read.await?;
         Ok(Self {
             holder: parts.extensions.get().cloned(),
+            has_navigation: true,
             waiting,
             paused,
             ..Self::anonymous(&parts.headers, &parts.uri)
@@ -74,6 +79,7 @@ impl Visit {
             language,
             theme,
             holder: None,
+            has_navigation: false,
             waiting: 0,
             paused: Vec::new(),
             uri: uri.clone(),
@@ -126,10 +132,12 @@ impl Visit {
         format!("{}{}{query}", self.path(), if query.is_empty() { "" } else { "?" })
     }
 
+    /// Returns the text of a key in the reader's language.
     pub fn t(&self, key: &'static str) -> &'static str {
         self.language.find(key).unwrap_or(key)
     }
 
+    /// Returns the text of a key, with a value in its place.
     pub fn with(&self, key: &'static str, value: impl Display) -> String {
         self.t(key).replacen("{}", &value.to_string(), 1)
     }
@@ -167,7 +175,7 @@ impl Visit {
         self.language.find(&format!("meaning.{family}.{word}")).unwrap_or_default()
     }
 
-    /// Coarse, so that a page which has not changed stays the same text for a while.
+    /// Says how long ago a time is. It is coarse, so that a page which has not changed stays the same text for a while.
     pub fn when(&self, at: &DateTime<Utc>) -> String {
         let seconds = (self.now - at).num_seconds();
         let span = match seconds.abs() {

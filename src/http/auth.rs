@@ -1,5 +1,5 @@
 //! Who is calling, and whether they may. Every route but the health checks, the signed webhooks and the
-//! sign-in page stands behind [`guard`].
+//! sign-in page is [`guarded`].
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use axum::{
         HeaderMap, StatusCode,
         header::{AUTHORIZATION, COOKIE, HOST, ORIGIN},
     },
-    middleware::Next,
+    middleware::{Next, from_fn_with_state},
     response::Response,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -19,13 +19,18 @@ use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::{Server, problem::Problem};
+use super::{
+    Routes, Server,
+    openapi::{TOKEN_SCHEMES, secured_by},
+    problem::Problem,
+};
 
 /// Begins every named token, so that any other is refused without asking the database.
 pub const NAMED_PREFIX: &str = "pitcrew_named_";
 const SIGN_IN_COOKIE: &str = "pitcrew_session";
 const SIGN_IN_SECONDS: u32 = 14 * 86_400;
 
+/// The holder of a valid token or secret. A guarded route has it as an extension of its request and its response.
 #[derive(Clone)]
 pub struct Caller {
     /// The token's name, or `None` for the deployment's own token, which names nobody.
@@ -38,7 +43,7 @@ impl Caller {
     /// Whoever holds a receiver's secret.
     pub const SIGNER: Self = Self { name: None, may_act: true };
 
-    /// Whom to record. A named token speaks only for itself; the shared one may say for whom it acts.
+    /// Returns the name to record. A named token speaks only for itself; the shared one may say for whom it acts.
     pub fn acting_as(&self, claimed: Option<&str>) -> String {
         let claimed = claimed.map(str::trim).filter(|name| !name.is_empty());
         self.name.as_deref().or(claimed).unwrap_or("operator").chars().take(200).collect()
@@ -51,7 +56,12 @@ impl From<Holder> for Caller {
     }
 }
 
-pub async fn guard(
+/// Makes these routes want a token, and an operator's for anything but reading.
+pub fn guarded(routes: Routes, server: &Arc<Server>) -> Routes {
+    secured_by(routes, &TOKEN_SCHEMES).layer(from_fn_with_state(Arc::clone(server), guard))
+}
+
+async fn guard(
     State(server): State<Arc<Server>>,
     mut request: Request,
     next: Next,
@@ -64,13 +74,15 @@ pub async fn guard(
     if request.uri().to_string().contains("%00") {
         return Err(Problem::malformed("the address holds a NUL character"));
     }
-    request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
+    request.extensions_mut().insert(caller.clone());
+    let mut response = next.run(request).await;
+    response.extensions_mut().insert(caller);
+    Ok(response)
 }
 
 impl Server {
     /// Identifies the caller of a request that changes something.
-    pub(super) async fn operator(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+    pub(crate) async fn operator(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let caller = self.identify(headers).await?;
         // A browser adds a cookie or a remembered password by itself, and never a bearer.
         if !matches!(credential(headers), Some(Credential::Bearer(_))) {
@@ -84,6 +96,7 @@ impl Server {
         }
     }
 
+    /// Identifies the caller by the request's token or cookie.
     pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let signed_in = async |cookie| {
             let hashes = self.hashes(cookie)?;
@@ -122,7 +135,7 @@ impl Server {
         Ok(self.query(async |db| tokens::holder(db, &digest).await).await?.map(Caller::from))
     }
 
-    /// The `Set-Cookie` that stands for a token from now on. `None` if the token is wrong.
+    /// Returns the `Set-Cookie` that stands for a token from now on, or `None` if the token is wrong.
     pub(crate) async fn sign_in(&self, headers: &HeaderMap, token: &str) -> Result<Option<String>, Problem> {
         self.refuse_other_sites(headers)?;
         let Some(Caller { name, .. }) = self.holder_of(token).await? else { return Ok(None) };
@@ -149,7 +162,8 @@ impl Server {
         Ok(CookieHashes { named: Sha256::digest(cookie).to_vec(), own })
     }
 
-    /// A browser says where a request comes from, and no page can change that. What says nothing is no browser.
+    /// Refuses a request from another site's page. A browser says where a request comes from,
+    /// and no page can change that. What says nothing is no browser.
     fn refuse_other_sites(&self, headers: &HeaderMap) -> Result<(), Problem> {
         let is_ours = |origin: &str| {
             let public = self.config.public_url.as_deref().and_then(|url| url::Url::parse(url).ok());
@@ -168,7 +182,7 @@ impl Server {
     }
 }
 
-/// Lax, so that a link from a chat message opens signed in.
+/// Writes the sign-in's `Set-Cookie`. It is `Lax`, so that a link from a chat message opens signed in.
 fn set_cookie(headers: &HeaderMap, value: &str, seconds: u32) -> String {
     let is_https = [ORIGIN.as_str(), "x-forwarded-proto"]
         .iter()
@@ -181,7 +195,8 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// Read as bytes, since another program on this host may have set a cookie that is not ASCII.
+/// Returns a cookie's value. The header is read as bytes, since another program on this host may have set a
+/// cookie that is not ASCII.
 pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let mut pairs =
         headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));

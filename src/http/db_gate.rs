@@ -19,7 +19,7 @@ pub struct Open {
     pub intake: Intake,
 }
 
-/// Holds nothing before the database is first ready, and while it is away.
+/// Lets requests through to the database. It is closed until that is first ready, and while it is away.
 #[derive(Clone, Default)]
 pub struct DbGate(watch::Sender<Option<Arc<Open>>>);
 
@@ -29,7 +29,8 @@ impl DbGate {
         self.0.send_replace(Some(Arc::new(Open { intake: Intake::new(&db), db })));
     }
 
-    pub(super) async fn with<T>(
+    /// Does some work with the database, or fails with a 503 if that is away.
+    pub(crate) async fn with<T>(
         &self,
         work: impl AsyncFnOnce(&Open) -> Result<T, Arc<sqlx::Error>>,
     ) -> Result<T, Problem> {

@@ -31,6 +31,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Server>> for Input<T> {
     }
 }
 
+/// The parameters of a request's query.
 pub struct Params<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequestParts<Arc<Server>> for Params<T> {
@@ -42,7 +43,7 @@ impl<T: DeserializeOwned> FromRequestParts<Arc<Server>> for Params<T> {
     }
 }
 
-/// Serde names Rust's types, which a caller never sees.
+/// Rewords an error of serde's, which names Rust's types, in the terms of JSON.
 fn in_json_terms(error: impl ToString) -> String {
     let error = error.to_string();
     let Some((fault, wanted)) = error.rsplit_once(", expected ") else { return error };
@@ -65,7 +66,7 @@ impl Server {
         Limit(self.config.max_body_bytes, "PITCREW_MAX_WEBHOOK_BYTES")
     }
 
-    pub(super) fn parse<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Problem> {
+    pub(crate) fn parse<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Problem> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
         let mut value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
             .map_err(|error| self.malformed(format!("the body is not JSON: {error}")))?;
@@ -77,7 +78,7 @@ impl Server {
     }
 
     /// Parses a body and redacts it, for what is stored and shown to a model.
-    pub(super) fn parse_redacted<T: DeserializeOwned>(
+    pub(crate) fn parse_redacted<T: DeserializeOwned>(
         &self,
         bytes: &[u8],
     ) -> Result<(T, RedactedBody), Problem> {
@@ -86,7 +87,8 @@ impl Server {
         Ok((read.map_err(|error| self.malformed(in_json_terms(error)))?, redacted_body))
     }
 
-    pub(super) fn malformed(&self, fault: String) -> Problem {
+    /// Makes the error for a fault whose words may quote the request.
+    pub(crate) fn malformed(&self, fault: String) -> Problem {
         Problem::malformed(self.redactor.redact(fault).cut(500, 0))
     }
 }

@@ -1,39 +1,38 @@
 //! `/openapi.json`: what the handlers say of themselves, and what they share: credentials and errors.
 
-use std::sync::Arc;
-
-use axum::Json;
 use serde_json::{Value, json};
-use utoipa_axum::routes;
+use utoipa::{PartialSchema, openapi::security::SecurityRequirement};
 
-use super::{Routes, Server, Shared};
+use super::{Routes, problem::ProblemBody};
 
-pub fn routes() -> Routes {
-    Routes::new().routes(routes!(openapi))
+/// The schemes by which a token may be sent.
+pub const TOKEN_SCHEMES: [&str; 3] = ["token", "basic", "cookie"];
+
+/// Describes these routes as wanting one of these schemes. It does not enforce that.
+pub fn secured_by(mut routes: Routes, schemes: &[&str]) -> Routes {
+    let requirement = |scheme: &&str| SecurityRequirement::new(*scheme, [""; 0]);
+    for item in routes.get_openapi_mut().paths.paths.values_mut() {
+        for operation in
+            [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten()
+        {
+            operation.security = Some(schemes.iter().map(requirement).collect());
+        }
+    }
+    routes
 }
 
-/// Describes every route.
-#[utoipa::path(get, path = "/openapi.json", tag = "health", responses((status = 200, description = "This document")))]
-async fn openapi(server: Shared) -> Json<Value> {
-    Json(document(&server))
-}
-
-/// Made anew for each request, so that a server holds none of it in between.
-fn document(server: &Arc<Server>) -> Value {
-    let mut document = json!(server.routes().into_openapi());
+/// Writes the OpenAPI document of these routes.
+pub fn document(routes: Routes) -> Value {
+    let mut document = json!(routes.into_openapi());
     document["info"] = json!({
         "title": "Pitcrew",
         "version": env!("CARGO_PKG_VERSION"),
         "description": "Webhook receivers, the API and the console. A viewer's token may only GET.",
     });
     document["components"]["securitySchemes"] = schemes();
-    document["components"]["schemas"]["Problem"] = problem();
-    for (path, item) in fields(&mut document["paths"]) {
-        let mut ways = ways_in(path);
-        if path == "/metrics" && server.metrics.is_open {
-            ways.clear();
-        }
-        fields(item).for_each(|(_, operation)| complete(operation, &ways));
+    document["components"]["schemas"]["Problem"] = json!(ProblemBody::schema());
+    for (_, item) in fields(&mut document["paths"]) {
+        fields(item).for_each(|(_, operation)| add_errors(operation));
     }
     document
 }
@@ -42,33 +41,19 @@ fn fields(object: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
     object.as_object_mut().into_iter().flatten()
 }
 
-/// The schemes of which a route wants one.
-fn ways_in(path: &str) -> Vec<&'static str> {
-    match path {
-        "/healthz" | "/readyz" | "/eve/v1/health" => vec![],
-        "/ui/sign-in" | "/ui/sign-out" | "/ui/assets/{name}" => vec![],
-        "/webhooks/github" | "/eve/v1/ci/github" => vec!["github_signature"],
-        "/webhooks/gitlab" | "/eve/v1/ci/gitlab" => vec!["gitlab_signature", "gitlab_token"],
-        "/hooks/event" | "/hooks/action" => vec!["token", "basic", "hook_signature"],
-        "/webhooks/grafana" => vec!["token", "basic", "grafana_signature"],
-        _ => vec!["token", "basic", "cookie"],
+/// Adds the errors that every operation shares, and gives each error its schema.
+fn add_errors(operation: &mut Value) {
+    if operation["security"].is_null() {
+        operation["security"] = json!([]);
+    } else {
+        operation["responses"]["401"] =
+            json!({"description": "The token or the signature is missing or wrong"});
     }
-}
-
-fn complete(operation: &mut Value, ways: &[&str]) {
-    operation["security"] = ways.iter().map(|&scheme| json!({scheme: []})).collect();
-    let media = if operation["tags"][0] == "console" { "*/*" } else { "application/json" };
-    let responses = &mut operation["responses"];
-    if !ways.is_empty() {
-        responses["401"] = json!({"description": "The token or the signature is missing or wrong"});
-    }
-    responses["default"] = json!({"description": "Any other error"});
-    for (status, response) in fields(responses).filter(|(_, it)| it.get("content").is_none()) {
-        response["content"] = match status.as_bytes() {
-            b"204" | [b'3', ..] => continue,
-            [b'2', ..] => json!({media: {}}),
-            _ => json!({"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}),
-        };
+    operation["responses"]["default"] = json!({"description": "Any other error"});
+    for (_, error) in
+        fields(&mut operation["responses"]).filter(|(status, _)| !status.starts_with(['2', '3']))
+    {
+        error["content"] = json!({"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}});
     }
 }
 
@@ -84,47 +69,4 @@ fn schemes() -> Value {
         "grafana_signature": header("X-Grafana-Alerting-Signature", "Grafana's, made with PITCREW_GRAFANA_SECRET"),
         "hook_signature": header("X-Hook-Signature", "Of X-Hook-Timestamp and the body, made with PITCREW_EVENT_SECRET"),
     })
-}
-
-fn problem() -> Value {
-    let text = |what| json!({"type": "string", "description": what});
-    json!({
-        "type": "object",
-        "required": ["ok", "error", "message", "detail", "error_id"],
-        "properties": {
-            "ok": {"type": "boolean", "const": false},
-            "error": text("A code for programs, such as not_found"),
-            "message": text("The cause and the cure"),
-            "detail": text("The same as message"),
-            "error_id": text("Also in the header X-Error-Id, and in the server's log"),
-        },
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-    use crate::{
-        config::{Config, Env},
-        http::DbGate,
-    };
-
-    #[test]
-    fn no_path_is_served_and_undescribed() {
-        let env = Env::new([("PITCREW_TOKEN".into(), "the-token-of-this-test".into())]);
-        let server =
-            || Server::new(&env, &Config::read(&env), DbGate::default(), Default::default()).unwrap();
-        let document = document(&Arc::new(server()));
-        let described: BTreeSet<_> =
-            document["paths"].as_object().unwrap().keys().map(String::as_str).collect();
-
-        // A router lists its paths nowhere else.
-        let router = format!("{:?}", server().router());
-        let (router, _) = router.split_once("fallback_router").unwrap();
-        let mut served: BTreeSet<_> = router.split('"').filter(|text| text.starts_with('/')).collect();
-        assert!(served.remove("/ui/{*rest}"), "the console's own 404 is a fallback, and no route");
-        assert_eq!(served, described);
-    }
 }

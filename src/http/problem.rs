@@ -1,19 +1,36 @@
 //! An HTTP error. Its id is in the answer and in the log, so that one leads to the other.
 
 use axum::{
-    Json,
+    Extension, Json,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
 use pitcrew_queue::is_outage;
-use serde_json::json;
+use serde::Serialize;
+use utoipa::ToSchema;
 
+/// Why a request was not carried out.
 pub struct Problem {
     status: StatusCode,
     code: &'static str,
     message: String,
     /// The cause, which only the log shows.
     cause: Option<String>,
+}
+
+/// An error as a caller gets it. A layer finds it among the response's extensions.
+#[derive(Clone, Serialize, ToSchema)]
+pub struct ProblemBody {
+    /// Always false.
+    ok: bool,
+    /// A code for programs, such as `not_found`.
+    pub error: &'static str,
+    /// The cause and the cure.
+    pub message: String,
+    /// The same as `message`.
+    detail: String,
+    /// The id that is also in the header `X-Error-Id`, and in the server's log.
+    pub error_id: String,
 }
 
 impl Problem {
@@ -78,8 +95,8 @@ impl IntoResponse for Problem {
         } else {
             tracing::warn!(error_id = id, status = status.as_u16(), code, detail = cause, "{message}");
         }
-        // `detail` is where hookprobe's callers look.
-        let body = json!({"ok": false, "error": code, "message": message, "detail": message, "error_id": id});
-        (status, [("x-error-id", id)], Json(body)).into_response()
+        let body =
+            ProblemBody { ok: false, error: code, detail: message.clone(), message, error_id: id.clone() };
+        (status, [("x-error-id", id)], Extension(body.clone()), Json(body)).into_response()
     }
 }

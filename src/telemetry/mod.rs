@@ -15,7 +15,12 @@ use pitcrew_logs::Redactor;
 use pitcrew_queue::{Db, Worker};
 
 pub use self::request::About;
-use self::{attempt::Attempt, file::File, otlp::Otlp, sinks::{Lookups, Sinks}};
+use self::{
+    attempt::Attempt,
+    file::File,
+    otlp::Otlp,
+    sinks::{Lookups, Sinks},
+};
 use crate::config::TelemetryConfig;
 
 /// The process's telemetry, which holds nothing if it is off.

@@ -3,7 +3,7 @@
 use super::*;
 
 #[tokio::test]
-async fn the_event_door_answers_as_hookprobes_did() {
+async fn the_event_receiver_answers_as_hookprobes_did() {
     let mut on_call = OnCall::new(|it| Turn::text(&format!("Answer {}: {}", it.turn, it.last_input))).await;
     on_call.set("HOOKPROBE_FOLLOW_UP_SENDERS", "duty, lead");
     on_call.set("PITCREW_MAX_FOLLOW_UPS", "2");
@@ -89,6 +89,8 @@ async fn the_event_door_answers_as_hookprobes_did() {
         json!([item["work_id"], item["state"], item["verified_by"], item["sessions"]]),
         json!(["w", "done", "ruling", [key]])
     );
+
+    crate::openapi::assert_answers_fit_their_schemas(on_call.api(), key).await;
 
     // With no id, only a recovery tells one firing from the next.
     let nameless = async |more| on_call.event("", "Nameless", more).await["status"].clone();

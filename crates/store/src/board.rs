@@ -4,11 +4,14 @@ use chrono::{DateTime, Utc};
 use pitcrew_queue::Db;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
+use utoipa::ToSchema;
 
 use crate::{unwrap_rows, word_enum};
 
 word_enum! {
     /// A column of the board. The most pressing comes first.
+    #[derive(ToSchema)]
+    #[schema(as = BoardState)]
     pub enum State {
         WaitingOnYou,
         NeedsHuman,
@@ -21,6 +24,8 @@ word_enum! {
 
 word_enum! {
     /// What a card stands for.
+    #[derive(ToSchema)]
+    #[schema(as = CardKind)]
     pub enum Kind {
         Repair,
         Run,
@@ -29,7 +34,7 @@ word_enum! {
 }
 
 /// A row of `ops.board`, whose comments explain it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Card {
     pub kind: Kind,
     pub id: i64,
@@ -83,7 +88,7 @@ pub async fn cards(db: &Db, filter: &Filter<'_>, limit: i64) -> sqlx::Result<Vec
 }
 
 /// The row of `ops.board_figures`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Figures {
     pub waiting_on_you: i64,
     pub needs_human: i64,

@@ -3,8 +3,10 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use pitcrew_queue::Db;
 use serde::Serialize;
+use utoipa::ToSchema;
 
-#[derive(Default, Serialize)]
+/// A row of `ops.queues`.
+#[derive(Default, Serialize, ToSchema)]
 pub struct Queue {
     pub kind: String,
     pub ready: i64,
@@ -23,7 +25,8 @@ impl Queue {
     }
 }
 
-#[derive(Serialize)]
+/// A row of `ops.workers`.
+#[derive(Serialize, ToSchema)]
 pub struct Worker {
     pub id: i64,
     pub name: String,
@@ -47,7 +50,7 @@ pub struct Sample {
 }
 
 /// A sum for one day, one repository or one model: only that one is set.
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Spend {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub day: Option<NaiveDate>,
@@ -62,7 +65,8 @@ pub struct Spend {
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Default, Serialize)]
+/// The model's use over some days, summed in three ways.
+#[derive(Default, Serialize, ToSchema)]
 pub struct Spending {
     pub days: Vec<Spend>,
     pub repos: Vec<Spend>,

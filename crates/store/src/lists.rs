@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, JobId};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::{
     DeliveryState, JobState, RepairState, RunId,
@@ -13,6 +14,7 @@ use crate::{
 const JOB_REACH: i64 = 100_000;
 const DELIVERY_REACH: i64 = 10_000;
 
+/// Which page of a list is wanted.
 #[derive(Clone, Copy)]
 pub struct Cursor {
     /// The page holds only ids below this one.
@@ -20,7 +22,8 @@ pub struct Cursor {
     pub limit: u16,
 }
 
-#[derive(Serialize)]
+/// One page of a list, newest first.
+#[derive(Serialize, ToSchema)]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// The next page's `before`. A filtered page may be short, or empty, and still have one.
@@ -28,7 +31,7 @@ pub struct Page<T> {
 }
 
 impl Cursor {
-    /// One more than is shown, which tells whether there is a next page.
+    /// Returns the number of rows to fetch: one more than is shown, which tells whether there is a next page.
     pub fn fetched(self) -> i64 {
         i64::from(self.limit) + 1
     }
@@ -39,6 +42,7 @@ impl Cursor {
         (floor > oldest?).then_some(floor)
     }
 
+    /// Makes a page of the fetched rows. `floor` is the id at which the search stopped, if it stopped early.
     pub fn page<T>(self, mut items: Vec<T>, id: fn(&T) -> i64, floor: Option<i64>) -> Page<T> {
         let is_full = items.len() > self.limit.into();
         items.truncate(self.limit.into());
@@ -46,7 +50,8 @@ impl Cursor {
     }
 }
 
-#[derive(Serialize)]
+/// A row of `ops.deliveries`.
+#[derive(Serialize, ToSchema)]
 pub struct Delivery {
     pub id: i64,
     pub provider: String,
@@ -54,9 +59,12 @@ pub struct Delivery {
     pub event: String,
     pub repo: Option<String>,
     pub about: Option<String>,
+    #[schema(value_type = String)]
     pub state: DeliveryState,
     pub reason: String,
+    #[schema(value_type = Option<i64>)]
     pub repair_id: Option<JobId>,
+    #[schema(value_type = Option<i64>)]
     pub run_id: Option<RunId>,
     pub times_received: i32,
     pub received_at: DateTime<Utc>,

@@ -3,13 +3,17 @@
 use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, JobId};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::{DeliveryState, JobState, RepairState};
 
-#[derive(Debug, Serialize)]
+/// A row of `ops.jobs`, whose comments explain it.
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Job {
+    #[schema(value_type = i64)]
     pub id: JobId,
     pub kind: String,
+    #[schema(value_type = String)]
     pub state: JobState,
     pub run_at: DateTime<Utc>,
     pub attempt: i32,
@@ -22,13 +26,16 @@ pub struct Job {
     pub finished_at: Option<DateTime<Utc>>,
 }
 
-#[derive(Debug, Serialize)]
+/// A row of `ops.repairs`.
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Repair {
+    #[schema(value_type = i64)]
     pub id: JobId,
     pub provider: String,
     pub repo: String,
     pub branch: String,
     pub sha: String,
+    #[schema(value_type = String)]
     pub state: RepairState,
     pub reason: Option<String>,
     pub pull_request_url: Option<String>,
@@ -40,11 +47,14 @@ pub struct Repair {
     pub mode: Option<String>,
     pub rung: Option<String>,
     pub weakens_checks: Option<bool>,
+    #[schema(value_type = Option<i64>)]
     pub parent_id: Option<JobId>,
     pub refused_hosts: Option<Vec<String>>,
 }
 
-#[derive(Debug, Serialize)]
+/// A row of `ops.steps`.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = JobStep)]
 pub struct Step {
     pub name: String,
     pub worker: String,
@@ -53,7 +63,8 @@ pub struct Step {
     pub failed: bool,
 }
 
-#[derive(Debug, Serialize)]
+/// A row of `ops.model_turns`.
+#[derive(Debug, Serialize, ToSchema)]
 pub struct ModelTurn {
     pub turn: i32,
     pub model: String,
@@ -64,10 +75,13 @@ pub struct ModelTurn {
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+/// A delivery that a repair answers for.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = RepairDelivery)]
 pub struct Delivery {
     pub delivery_id: String,
     pub event: String,
+    #[schema(value_type = String)]
     pub state: DeliveryState,
     pub times_received: i32,
     pub received_at: DateTime<Utc>,

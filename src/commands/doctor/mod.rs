@@ -14,7 +14,10 @@ use pitcrew_runtime::WorkFolder;
 use pitcrew_upkeep::selftest::Finding;
 use serde_json::json;
 
-use self::{baseline::{Baseline, Drift, Status}, check::{Check, Level, has_failed}};
+use self::{
+    baseline::{Baseline, Drift, Status},
+    check::{Check, Level, has_failed},
+};
 use super::{print, print_json, table};
 use crate::{
     config::{Config, Env},

@@ -1,6 +1,6 @@
 //! Stored webhooks: why each was taken or skipped, and taking one again.
 
-use axum::{Extension, Json};
+use axum::Extension;
 use pitcrew_forge::{Provider, github, gitlab};
 use pitcrew_store::{
     Delivery,
@@ -8,18 +8,15 @@ use pitcrew_store::{
     lists::{self, Page, Stored},
 };
 use serde::Deserialize;
-use serde_json::json;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{
-    Reply,
-    params::{Id, Paging, given, one_of},
-};
+use super::params::{Id, given, one_of};
 use crate::http::{
     Routes, Server, Shared,
     auth::Caller,
     input::Params,
+    paging::{PageQuery, PagedReply, Paging, SHORT_PAGE},
     problem::Problem,
     webhook::{Dialect, Webhook, WebhookResponse},
 };
@@ -43,21 +40,22 @@ impl Server {
         paging: &Paging,
         filter: &DeliveryFilter,
     ) -> Result<Page<lists::Delivery>, Problem> {
-        let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state)?);
+        let (cursor, state) = (paging.cursor(SHORT_PAGE), one_of("state", &filter.state)?);
         self.query(async |db| lists::deliveries(db, cursor, state, given(&filter.q)).await).await
     }
 }
 
 /// Lists deliveries, newest first.
-#[utoipa::path(get, path = "/v1/deliveries", tag = "fleet", params(Paging, DeliveryFilter), responses(
-    (status = 200, description = "`items`, and `next` for as long as there may be more"),
+#[utoipa::path(get, path = "/v1/deliveries", tag = "fleet", params(PageQuery, DeliveryFilter), responses(
+    (status = 200, description = "A page, of 50 deliveries by default", body = Page<lists::Delivery>),
 ))]
 async fn list_deliveries(
     server: Shared,
-    Params(paging): Params<Paging>,
+    paging: Paging,
     Params(filter): Params<DeliveryFilter>,
-) -> Reply {
-    Ok(Json(json!(server.deliveries(&paging, &filter).await?)))
+) -> PagedReply<Page<lists::Delivery>> {
+    let page = server.deliveries(&paging, &filter).await?;
+    Ok(paging.answer(page.next, page))
 }
 
 /// Takes a forge's stored delivery again, under today's settings and policy.

@@ -11,11 +11,12 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
+use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, stream};
 use pitcrew_store::events::{Event, EventId, Reader};
-use serde::Deserialize;
-use tokio::{sync::Semaphore, time::timeout};
-use tokio_util::sync::CancellationToken;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -25,24 +26,36 @@ use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(job_events)).routes(routes!(session_stream)).routes(routes!(job_log))
+    Routes::new().routes(routes!(job_events)).routes(routes!(job_log))
 }
 
-/// The streams that are open.
-pub struct Streams {
-    places: Arc<Semaphore>,
-    stop: CancellationToken,
+/// One event of a job.
+#[derive(Serialize, ToSchema)]
+pub struct JobEvent<'a> {
+    /// `raw_output`, `state_change`, `rate_limit`, `error` or `tool_call_completed`.
+    r#type: &'a str,
+    /// The id by which the stream was asked for.
+    session: &'a str,
+    /// The event's own fields, which depend on its type.
+    #[schema(value_type = Object)]
+    data: &'a Value,
+    /// The job and the event's number, such as `12-3`.
+    id: String,
+    at: DateTime<Utc>,
+    /// The job's attempt, which is 0 before the first.
+    attempt: i32,
 }
 
-impl Streams {
-    pub fn new(most: usize, stop: CancellationToken) -> Self {
-        Self { places: Arc::new(Semaphore::new(most)), stop }
+impl<'a> From<&'a Event> for JobEvent<'a> {
+    fn from(Event { kind, session, data, id, at, attempt }: &'a Event) -> Self {
+        Self { r#type: kind, session, data, id: id.to_string(), at: *at, attempt: *attempt }
     }
 }
 
+/// The form in which events are streamed.
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-enum Format {
+pub enum Format {
     Sse,
     #[serde(alias = "ndjson", alias = "json")]
     Jsonl,
@@ -61,8 +74,8 @@ impl Format {
     fn write(self, event: &Event) -> String {
         match self {
             // With no name: a browser takes an event named `error` for a broken connection.
-            Self::Sse => format!("id: {}\ndata: {}\n\n", event.id, serde_json::json!(event)),
-            Self::Jsonl => format!("{}\n", serde_json::json!(event)),
+            Self::Sse => format!("id: {}\ndata: {}\n\n", event.id, json!(JobEvent::from(event))),
+            Self::Jsonl => format!("{}\n", json!(JobEvent::from(event))),
             Self::Text => event.to_string(),
         }
     }
@@ -70,8 +83,8 @@ impl Format {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct StreamQuery {
-    /// Wins over the header `Accept`.
+pub struct StreamQuery {
+    /// The format, which wins over the header `Accept`.
     #[param(inline)]
     format: Option<Format>,
     /// The id of the last event that was read. The header `Last-Event-ID` wins over it.
@@ -84,7 +97,7 @@ struct StreamQuery {
 #[utoipa::path(get, path = "/v1/jobs/{id}/events", tag = "events",
     params(("id" = String, Path, description = "A job, a repair, a run or a session key"), StreamQuery),
     responses(
-        (status = 200, description = "Events, each `{type, session, data, id, at, attempt}`", content_type = "text/event-stream"),
+        (status = 200, description = "Events, one after another", content((JobEvent = "text/event-stream"), (JobEvent = "application/x-ndjson"))),
         (status = 204, description = "The job has ended, and has no event after that one"),
         (status = 404, description = "There is no such job"),
         (status = 503, description = "Too many streams are open, or the database is away"),
@@ -98,23 +111,10 @@ async fn job_events(
     server.events(&id, query, &headers, Format::Sse).await
 }
 
-/// The same as `/v1/jobs/{id}/events`, at Hootline's address, and as JSON lines by default.
-#[utoipa::path(get, path = "/eve/v1/session/{id}/stream", tag = "events",
-    params(("id" = String, Path, description = "A job, a repair, a run or a session key"), StreamQuery),
-    responses((status = 200, description = "An event on each line", content_type = "application/x-ndjson")))]
-async fn session_stream(
-    server: Shared,
-    Path(id): Path<String>,
-    Params(query): Params<StreamQuery>,
-    headers: HeaderMap,
-) -> Result<Response, Problem> {
-    server.events(&id, query, &headers, Format::Jsonl).await
-}
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct LogQuery {
-    /// From 1. Unset: all.
+    /// The attempt, from 1. Without it, the log has all.
     attempt: Option<u16>,
     /// With 1, a browser saves it as a file.
     download: Option<u8>,
@@ -124,7 +124,7 @@ struct LogQuery {
 #[utoipa::path(get, path = "/v1/jobs/{id}/log", tag = "events",
     params(("id" = String, Path, description = "A job, a repair, a run or a session key"), LogQuery),
     responses(
-        (status = 200, description = "The log", content_type = "text/plain"),
+        (status = 200, description = "The log", content_type = "text/plain", body = String),
         (status = 404, description = "There is no such job or attempt"),
     ))]
 async fn job_log(
@@ -156,7 +156,8 @@ impl Server {
         })
     }
 
-    async fn events(
+    /// Answers a request for a job's events, in the `usual` format unless it asks for another.
+    pub(crate) async fn events(
         &self,
         id: &str,
         query: StreamQuery,
@@ -189,11 +190,11 @@ impl Server {
     /// Streams events, and reads on only as the client does. A stream that is cut short ends in a broken
     /// body, so the client can tell.
     fn stream(&self, reader: Reader, format: Format, follow: bool) -> Result<Response, Problem> {
-        let place = Arc::clone(&self.streams.places).try_acquire_owned().map_err(|_| {
+        let place = Arc::clone(&self.stream_permits).try_acquire_owned().map_err(|_| {
             let message = "too many streams are open (PITCREW_MAX_STREAMS); close one, or ask again later";
             Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too_many_streams", message)
         })?;
-        let (redactor, stop) = (self.redactor.clone(), self.streams.stop.clone());
+        let (redactor, stop) = (self.redactor.clone(), self.stop.clone());
         let chunks = stream::try_unfold((reader, place), move |(mut reader, place)| {
             let (redactor, stop) = (redactor.clone(), stop.clone());
             async move {

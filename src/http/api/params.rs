@@ -1,4 +1,4 @@
-//! What many routes read from their address: an id, a page and filters.
+//! What many routes read from their address: an id and filters.
 
 use std::{str::FromStr, sync::Arc};
 
@@ -6,14 +6,9 @@ use axum::{
     extract::{FromRequestParts, Path},
     http::request::Parts,
 };
-use pitcrew_store::lists::Cursor;
-use serde::Deserialize;
 use strum::VariantNames;
-use utoipa::IntoParams;
 
 use crate::http::{Server, problem::Problem};
-
-const MAX_LIMIT: u16 = 500;
 
 /// The number in a route's address.
 pub struct Id<T>(pub T);
@@ -28,30 +23,7 @@ impl<T: From<i64>> FromRequestParts<Arc<Server>> for Id<T> {
     }
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    /// The `next` of the page before.
-    before: Option<i64>,
-    /// 50 unless given, and 500 at most.
-    limit: Option<u16>,
-}
-
-impl Paging {
-    pub fn cursor(&self) -> Result<Cursor, Problem> {
-        match self.limit.unwrap_or(50) {
-            limit @ 1..=MAX_LIMIT => Ok(Cursor { before: self.before.unwrap_or(i64::MAX), limit }),
-            _ => Err(Problem::malformed(format!("limit should be from 1 to {MAX_LIMIT}"))),
-        }
-    }
-}
-
-/// How many rows a list has, given what was asked for.
-pub fn page_size(asked: Option<u32>) -> i64 {
-    asked.unwrap_or(100).clamp(1, MAX_LIMIT.into()).into()
-}
-
-/// A form sends a filter that is not chosen as an empty one.
+/// Returns a filter's text, unless it is blank, as a form sends one that is not chosen.
 pub fn given(filter: &Option<String>) -> Option<&str> {
     filter.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }

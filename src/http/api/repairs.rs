@@ -3,17 +3,25 @@
 use axum::Json;
 use pitcrew_queue::JobId;
 use pitcrew_runtime::transcript::Transcript;
-use pitcrew_store::{lists, ops, steps};
-use serde::Deserialize;
-use serde_json::json;
-use utoipa::IntoParams;
+use pitcrew_store::{
+    lists::{self, Page},
+    ops::{self, Repair},
+    steps,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
-    Reply,
-    params::{Id, Paging, given, one_of},
+    params::{Id, given, one_of},
+    transcript::RepairTranscript,
 };
-use crate::http::{Routes, Server, Shared, input::Params, problem::Problem};
+use crate::http::{
+    Reply, Routes, Server, Shared,
+    input::Params,
+    paging::{PageQuery, PagedReply, Paging, SHORT_PAGE},
+    problem::Problem,
+};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_repairs)).routes(routes!(show_repair))
@@ -29,14 +37,14 @@ struct RepairFilter {
 }
 
 impl Server {
-    pub(crate) async fn repair_numbered(&self, id: JobId) -> Result<ops::Repair, Problem> {
+    pub(crate) async fn repair_numbered(&self, id: JobId) -> Result<Repair, Problem> {
         let repair = self.query(async |db| ops::repairs(db, &[id]).await).await?.pop();
         repair.ok_or_else(|| {
             Problem::not_found(format!("there is no repair {id}, or retention has deleted it"))
         })
     }
 
-    /// A job's steps, and what they hold that may be shown.
+    /// Reads a job's steps, and what they hold that may be shown.
     pub(crate) async fn transcript(&self, job: JobId) -> Result<(Vec<ops::Step>, Transcript), Problem> {
         let (steps, redactor) =
             (self.query(async |db| steps::of_job(db, job).await).await?, self.redactor.clone());
@@ -57,27 +65,34 @@ impl Server {
 }
 
 /// Lists repairs, newest first.
-#[utoipa::path(get, path = "/v1/repairs", tag = "repairs", params(Paging, RepairFilter), responses(
-    (status = 200, description = "`items`, and `next` if there are more"),
+#[utoipa::path(get, path = "/v1/repairs", tag = "repairs", params(PageQuery, RepairFilter), responses(
+    (status = 200, description = "A page, of 50 repairs by default", body = Page<Repair>),
 ))]
 async fn list_repairs(
     server: Shared,
-    Params(paging): Params<Paging>,
+    paging: Paging,
     Params(filter): Params<RepairFilter>,
-) -> Reply {
-    let (cursor, state) = (paging.cursor()?, one_of("state", &filter.state)?);
-    Ok(Json(json!(
-        server.query(async |db| lists::repairs(db, cursor, state, given(&filter.repo)).await).await?
-    )))
+) -> PagedReply<Page<Repair>> {
+    let (cursor, state) = (paging.cursor(SHORT_PAGE), one_of("state", &filter.state)?);
+    let page = server.query(async |db| lists::repairs(db, cursor, state, given(&filter.repo)).await).await?;
+    Ok(paging.answer(page.next, page))
+}
+
+#[derive(Serialize, ToSchema)]
+struct RepairDetail {
+    repair: Repair,
+    deliveries: Vec<ops::Delivery>,
+    steps: Vec<ops::Step>,
+    transcript: RepairTranscript,
 }
 
 /// Shows a repair: its failure, conversation, diff and proof, redacted.
 #[utoipa::path(get, path = "/v1/repairs/{id}", tag = "repairs", params(("id" = i64, Path)), responses(
-    (status = 200, description = "`repair`, `deliveries`, `steps` and `transcript`"),
+    (status = 200, description = "The repair", body = RepairDetail),
     (status = 404, description = "No such repair"),
 ))]
-async fn show_repair(server: Shared, Id(id): Id<JobId>) -> Reply {
+async fn show_repair(server: Shared, Id(id): Id<JobId>) -> Reply<RepairDetail> {
     let (repair, (steps, transcript)) = (server.repair_numbered(id).await?, server.transcript(id).await?);
     let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
-    Ok(Json(json!({"repair": repair, "deliveries": deliveries, "steps": steps, "transcript": transcript})))
+    Ok(Json(RepairDetail { repair, deliveries, steps, transcript: transcript.into() }))
 }

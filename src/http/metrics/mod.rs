@@ -1,7 +1,6 @@
 //! `/metrics`, for Prometheus: this replica's requests, and the whole fleet as the database has it.
 
 mod fleet;
-mod requests;
 
 use axum::{
     http::{HeaderMap, StatusCode, header::CONTENT_TYPE},
@@ -14,53 +13,36 @@ use prometheus_client::{
 };
 use utoipa_axum::routes;
 
-pub(super) use self::requests::count;
-use self::{fleet::Fleet, requests::Requests};
-use super::{Routes, Shared, problem::Problem};
-use crate::config::Config;
+use self::fleet::Fleet;
+use super::{
+    Routes, Server, Shared,
+    openapi::{TOKEN_SCHEMES, secured_by},
+    problem::Problem,
+};
 
 const FORMAT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub struct Metrics {
-    pub(super) is_open: bool,
-    daily_budget_usd: Option<f64>,
-    requests: Requests,
-}
-
-impl Metrics {
-    pub fn new(config: &Config) -> Self {
-        Self {
-            is_open: config.receiver.open_metrics,
-            daily_budget_usd: config.budget.fleet_usd,
-            requests: Requests::default(),
-        }
-    }
-
-    fn register(&self, registry: &mut Registry) {
-        registry.register(
-            "build",
-            "This replica's version",
-            Info::new([("version", env!("CARGO_PKG_VERSION"))]),
-        );
-        if let Some(usd) = self.daily_budget_usd {
-            registry.register("daily_budget_usd", "PITCREW_DAILY_BUDGET_USD", ConstGauge::new(usd));
-        }
-        self.requests.register(registry);
-    }
-}
-
 /// Returns the route of the metrics. It is not behind the guard, which with the database away would refuse a
 /// named token, and so hide the outage.
-pub fn routes() -> Routes {
-    Routes::new().routes(routes!(metrics))
+pub fn routes(server: &Server) -> Routes {
+    let routes = Routes::new().routes(routes!(metrics));
+    if server.config.open_metrics { routes } else { secured_by(routes, &TOKEN_SCHEMES) }
+}
+
+fn register_replica(server: &Server, registry: &mut Registry) {
+    registry.register("build", "This replica's version", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+    if let Some(usd) = server.deployment.budget.fleet_usd {
+        registry.register("daily_budget_usd", "PITCREW_DAILY_BUDGET_USD", ConstGauge::new(usd));
+    }
+    server.requests.register(registry);
 }
 
 /// Gives metrics in Prometheus's text format. With the database away, `pitcrew_database_up` is 0.
 #[utoipa::path(get, path = "/metrics", tag = "health", responses(
-    (status = 200, description = "The metrics", content_type = "text/plain"),
+    (status = 200, description = "The metrics", content_type = "text/plain", body = String),
 ))]
 async fn metrics(server: Shared, headers: HeaderMap) -> Result<Response, Problem> {
-    let refusal = match server.metrics.is_open {
+    let refusal = match server.config.open_metrics {
         true => None,
         false => server.identify(&headers).await.err().map(IntoResponse::into_response),
     };
@@ -70,7 +52,7 @@ async fn metrics(server: Shared, headers: HeaderMap) -> Result<Response, Problem
         Some(refusal) if refusal.status() == StatusCode::SERVICE_UNAVAILABLE => None,
         Some(refusal) => return Ok(refusal),
         None => {
-            server.metrics.register(&mut registry);
+            register_replica(&server, &mut registry);
             match server.query(async |db| Fleet::read(db).await).await.map_err(IntoResponse::into_response) {
                 Err(fault) if fault.status() != StatusCode::SERVICE_UNAVAILABLE => return Ok(fault),
                 fleet => fleet.ok(),

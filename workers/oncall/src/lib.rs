@@ -22,5 +22,5 @@ pub use self::{
     patterns::Patterns,
     posture::{Posture, PostureJob},
     remediation::{RemediationContext, RemediationJob, RemediationRules, RemediationWatchJob, steps_of},
-    send_report::{Addresses, ReportContext, SendReportJob},
+    send_report::{Addresses, CHECK_AGAIN, ReportContext, ReportMessage, SendReportJob},
 };

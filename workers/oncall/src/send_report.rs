@@ -9,7 +9,7 @@ use pitcrew_runtime::WebhookSender;
 use pitcrew_store::{RemediationId, audit};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     queries::{
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// What the follow-up button asks.
-pub(crate) const CHECK_AGAIN: &str = "Check again. What has changed since your report?";
+pub const CHECK_AGAIN: &str = "Check again. What has changed since your report?";
 /// Attempts for which a worker with no address leaves a report to the others: about twenty minutes.
 const ATTEMPTS_ELSEWHERE: i32 = 12;
 
@@ -33,21 +33,26 @@ pub struct Addresses {
     pub slack_url: Option<SecretString>,
 }
 
+/// A function that writes the body for the return URL, from a report and the time in seconds since 1970.
+pub type ReturnBody = fn(&ReportMessage, i64) -> Value;
+
 /// What a worker needs in order to send reports.
 pub struct ReportContext {
-    back: Option<WebhookSender>,
+    return_url: Option<WebhookSender>,
     secret: Option<SecretString>,
     slack: Option<WebhookSender>,
     public_url: Option<String>,
+    return_body: ReturnBody,
 }
 
 impl ReportContext {
-    pub fn new(addresses: Addresses, public_url: Option<String>) -> Self {
+    pub fn new(addresses: Addresses, public_url: Option<String>, return_body: ReturnBody) -> Self {
         Self {
-            back: addresses.return_url.map(|url| WebhookSender::new("PITCREW_RETURN_URL", url)),
+            return_url: addresses.return_url.map(|url| WebhookSender::new("PITCREW_RETURN_URL", url)),
             secret: addresses.return_secret,
             slack: addresses.slack_url.map(|url| WebhookSender::new("PITCREW_SLACK_URL", url)),
             public_url,
+            return_body,
         }
     }
 }
@@ -62,7 +67,7 @@ impl Task for SendReportJob {
 
     async fn run(self, job: Job, context: Arc<ReportContext>) -> Result<(), Halt> {
         let (mut channels, mut troubles) = (Vec::new(), Vec::new());
-        if context.back.is_none() && context.slack.is_none() {
+        if context.return_url.is_none() && context.slack.is_none() {
             if job.attempt <= ATTEMPTS_ELSEWHERE && reports::had_an_address_lately(job.db()).await? {
                 troubles.push(Halt::Retry(
                     "this worker has no PITCREW_RETURN_URL or PITCREW_SLACK_URL, though others had".into(),
@@ -70,7 +75,7 @@ impl Task for SendReportJob {
             }
         } else if let Some(message) = retry_on_outage(|| ReportMessage::read(job.db(), job.id())).await? {
             // Each is a step of its own, so that one that is down neither holds up nor repeats the other.
-            if let Some(webhook) = &context.back {
+            if let Some(webhook) = &context.return_url {
                 channels.push("return");
                 troubles.extend(job.step("return", message.send_back(&job, webhook, &context)).await.err());
             }
@@ -97,14 +102,15 @@ impl Task for SendReportJob {
 }
 
 /// A report and its run, ready to be sent.
-struct ReportMessage {
-    report: Report,
-    run: Run,
-    turn: Option<Turn>,
-    /// The turn's, while it awaits a decision.
-    proposal: Option<RemediationId>,
-    suggestions: Vec<knowledge::Suggestion>,
-    audit_head: Option<String>,
+pub struct ReportMessage {
+    pub report: Report,
+    pub run: Run,
+    /// The turn whose report it is. A refusal or a remediation's outcome has none.
+    pub turn: Option<Turn>,
+    /// The id of the turn's procedure, while that awaits a decision.
+    pub proposal: Option<RemediationId>,
+    pub suggestions: Vec<knowledge::Suggestion>,
+    pub audit_head: Option<String>,
 }
 
 impl ReportMessage {
@@ -122,19 +128,24 @@ impl ReportMessage {
         Ok(Some(Self { audit_head, proposal: proposal.map(|it| it.id), report, run, turn, suggestions }))
     }
 
-    fn title(&self) -> String {
+    /// Whether it is a turn's answer, which a person can act on.
+    pub fn is_answer(&self) -> bool {
+        self.report.status == "completed"
+    }
+
+    pub fn title(&self) -> String {
         format!("{} · investigation", self.run.title)
     }
 
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         self.turn.as_ref().map_or(&self.report.text, |turn| &turn.text).as_deref().unwrap_or_default()
     }
 
-    fn summary(&self) -> &str {
+    pub fn summary(&self) -> &str {
         self.turn.as_ref().and_then(|turn| turn.summary.as_deref()).unwrap_or(self.text())
     }
 
-    /// A failure's text is JSON, for programs.
+    /// Returns the text for a chat. That of a failure is its summary, since its own text is JSON.
     fn for_people(&self) -> String {
         let text = if self.report.status == "failed" { self.summary() } else { self.text() };
         match self.proposal {
@@ -150,7 +161,7 @@ impl ReportMessage {
         context: &ReportContext,
     ) -> Result<(), Halt> {
         let now = Utc::now().timestamp();
-        let body = self.in_hookprobes_shape(now).to_string();
+        let body = (context.return_body)(self, now).to_string();
         let signature = context
             .secret
             .as_ref()
@@ -160,56 +171,5 @@ impl ReportMessage {
             signature.into_iter().fold(request, |request, it| request.header("X-Hook-Signature", it))
         });
         sent.await
-    }
-
-    fn in_hookprobes_shape(&self, now: i64) -> Value {
-        let (Self { report, run, .. }, turn) = (self, self.turn.as_ref());
-        let is_outcome = report.key.starts_with("outcome:");
-        let session = if is_outcome { format!("probe:{}", report.key) } else { run.session_key.clone() };
-        json!({
-            "meta": {
-                "report_id": report.key,
-                "alert_name": self.title(),
-                "source": run.source,
-                "importance": run.level,
-                "event_id": run.meta.get("event_id"),
-                "reference": run.meta.get("reference"),
-                "correlation_id": run.meta.get("correlation_id"),
-                "audit_head": self.audit_head,
-                "brain": "hookprobe",
-                "timestamp": now,
-                "session_key": session,
-                "work_id": run.work_id,
-                "thread_root": report.thread_root.as_deref().or(run.meta.get("thread_root").and_then(Value::as_str)),
-                "status": report.status,
-                "cost_usd": turn.map_or(Some(0.0), |turn| turn.cost_usd),
-                "error": turn.map(|turn| &turn.error),
-                "verdict": turn.map(|turn| &turn.verdict),
-                "verified": turn.map(|turn| turn.verified),
-                "notes": turn.map(|turn| &turn.notes),
-            },
-            "analysis": {"summary": self.summary(), "event_type": "investigation"},
-            "identity": {"session": run.session_key},
-            "report": {"summary": self.summary(), "text": self.text()},
-            "actions": self.actions(),
-        })
-    }
-
-    /// The buttons that a chat bridge may offer. Each comes back through `/hooks/action`.
-    fn actions(&self) -> Vec<Value> {
-        if self.report.status != "completed" {
-            return Vec::new();
-        }
-        let approve = self
-            .proposal
-            .map(|id| json!({"kind": "approve", "text": "Approve the procedure", "ref": id.to_string()}));
-        let remember = (self.suggestions.iter())
-            .map(|it| json!({"kind": "remember", "text": format!("Remember: {}", it.line), "ref": it.id.to_string()}));
-        let always = [
-            json!({"kind": "followup", "text": "Check again", "prompt": CHECK_AGAIN}),
-            json!({"kind": "useful", "text": "Useful"}),
-            json!({"kind": "useless", "text": "Not useful"}),
-        ];
-        approve.into_iter().chain(remember).chain(always).collect()
     }
 }

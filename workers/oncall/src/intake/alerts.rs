@@ -4,7 +4,7 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use pitcrew_store::{Delivery, DeliveryState, RunId};
 use serde_json::Map;
 
-use super::{AlertIntake, RedactedBody, TITLE_CHARS};
+use super::{AlertIntake, RedactedBody};
 use crate::{
     alerts::{self, Incident, Notification},
     investigation::quoted,
@@ -14,8 +14,10 @@ use crate::{
     },
 };
 
-/// Statements in flight for one notification.
-const LANES: usize = 4;
+/// The most characters of an alert's title that are kept.
+pub(super) const TITLE_CHARS: usize = 300;
+/// The most statements that are in flight for one notification.
+const GROUPS_AT_ONCE: usize = 4;
 
 /// What came of one group of alerts.
 pub struct GroupResult {
@@ -39,7 +41,7 @@ impl AlertIntake<'_> {
             .into_iter()
             .map(|it| self.receive_group(origin, it, over_budget.clone()).boxed())
             .collect();
-        let taken: Vec<_> = stream::iter(each).buffered(LANES).try_collect().await?;
+        let taken: Vec<_> = stream::iter(each).buffered(GROUPS_AT_ONCE).try_collect().await?;
         let first = taken.iter().min_by_key(|it| it.received.outcome as u8);
         let (state, reason) = first.map_or((DeliveryState::Ignored, "it has no alerts"), |it| {
             (delivery_state(it.received.outcome), &it.reason)
@@ -118,7 +120,7 @@ impl AlertIntake<'_> {
         }
     }
 
-    /// Why a firing alert is not investigated. One with no level was routed here on purpose.
+    /// Says why a firing alert is not investigated. One with no level was routed here on purpose.
     pub(super) fn objection(self, title: &str, level: Option<&str>) -> Option<String> {
         if let Some(level) =
             level.filter(|level| !self.rules.levels.iter().any(|it| it == "*" || it == level))
@@ -129,6 +131,7 @@ impl AlertIntake<'_> {
         is_declined.then(|| "its title matches PITCREW_DECLINE_PATTERNS".into())
     }
 
+    /// Stores a delivery, with what came of it.
     pub(super) async fn record(
         self,
         origin: Origin,

@@ -1,4 +1,4 @@
-//! A person's word: on a procedure, and on a report.
+//! A person's decisions: on a procedure, and on a report.
 
 use std::fmt::Write;
 
@@ -49,7 +49,7 @@ impl AlertIntake<'_> {
         remediations::decide(self.db, id, &decision).await
     }
 
-    /// Returns what follows from it.
+    /// Records a ruling on a run, and returns what follows from it.
     pub async fn rule(self, run: &Run, choice: RulingChoice, by: &str) -> sqlx::Result<String> {
         let ruling = match choice {
             RulingChoice::Useful => Some(Ruling::Useful),
@@ -68,7 +68,8 @@ impl AlertIntake<'_> {
         })
     }
 
-    /// Put together by code from what ran, so it costs no model turn and invents nothing.
+    /// Saves the draft of a runbook, and returns its name. Code puts it together from what ran, so it costs no
+    /// model turn and invents nothing.
     async fn draft_runbook(self, run: &Run, by: &str) -> sqlx::Result<Option<String>> {
         let turns = runs::turns(self.db, run.id).await?;
         let Some(summary) = runs::answer(&turns).and_then(|turn| turn.summary.as_ref()) else {

@@ -2,8 +2,7 @@
 
 use pitcrew_logs::Redactor;
 use serde_json::Value;
-
-use super::digest;
+use sha2::{Digest, Sha256};
 
 /// A request's JSON body, with each of its strings redacted.
 pub struct RedactedBody {
@@ -34,4 +33,9 @@ pub(crate) fn redact_json(redactor: &Redactor, name: &str, value: &mut Value) {
         }
         _ => {}
     }
+}
+
+/// Returns a hash of a fixed length, for text that is only ever compared.
+pub(super) fn digest(text: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(text))
 }

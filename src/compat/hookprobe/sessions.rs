@@ -1,35 +1,42 @@
 //! Asking a run, and fetching its answer.
 
-use axum::{Extension, Json, extract::Path, http::StatusCode};
-use pitcrew_oncall::intake::{Question, refusal};
-use pitcrew_oncall::queries::runs::{
-    self,
-    intake::{self, Added, Verdict},
+use axum::{
+    Extension, Json,
+    extract::Path,
+    http::StatusCode,
+    response::{IntoResponse, Response},
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+use pitcrew_oncall::{
+    intake::Question,
+    queries::runs::{self, intake},
+};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Reply, runs::no_such_run};
+use super::refusals::{added_turn, no_such_run};
 use crate::{
-    http::{Routes, Shared, auth::Caller, input::Input, problem::Problem, webhook::WebhookResponse},
+    http::{Reply, Routes, Shared, auth::Caller, input::Input, problem::Problem},
     telemetry::About,
 };
 
 const MAX_KEY_CHARS: usize = 400;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(ask)).routes(routes!(answer)).routes(routes!(carry_on)).routes(routes!(stop))
+    Routes::new()
+        .routes(routes!(ask))
+        .routes(routes!(answer))
+        .routes(routes!(continue_run))
+        .routes(routes!(stop))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 struct Message {
     message: String,
-    /// For `/hooks/agent`. A key that has a run returns that run, and starts nothing.
+    /// The run's key, at `/hooks/agent`. A key that has a run returns that run, and starts nothing.
     session_key: Option<String>,
-    /// Held to `PITCREW_MAX_TIMEOUT_SECONDS`. 0 means the default.
+    /// The turn's time, at most `PITCREW_MAX_TIMEOUT_SECONDS`. 0 means the default.
     timeout_seconds: Option<f64>,
 }
 
@@ -46,15 +53,23 @@ impl Message {
     }
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct TurnStarted {
+    /// The id of the turn.
+    run_id: String,
+    session_key: String,
+}
+
 /// Starts a run on a question.
 #[utoipa::path(post, path = "/hooks/agent", tag = "runs", request_body = Message, responses(
-    (status = 200, description = "`{runId, sessionKey}`"),
+    (status = 200, description = "The run has its turn", body = TurnStarted),
 ))]
 async fn ask(
     server: Shared,
     Extension(caller): Extension<Caller>,
     Input(message): Input<Message>,
-) -> WebhookResponse {
+) -> Result<(Extension<About>, Json<TurnStarted>), Problem> {
     let given = message.session_key.clone().filter(|key| !key.trim().is_empty());
     let key = given.unwrap_or_else(|| {
         let id = hex::encode(rand::random::<[u8; 16]>());
@@ -67,63 +82,73 @@ async fn ask(
     }
     let question = message.question(&key, &caller)?;
     let turn = server.query(async |db| server.intake(db).ask(question).await).await?;
-    Ok((
-        StatusCode::OK,
-        Extension(About(Some(turn))),
-        Json(json!({"runId": turn.to_string(), "sessionKey": key})),
-    ))
+    Ok((Extension(About(Some(turn))), Json(TurnStarted { run_id: turn.to_string(), session_key: key })))
 }
 
-/// The answer of a run's newest turn, failed or not.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct FinalText {
+    /// Always true.
+    is_final: bool,
+    /// The answer, or a JSON report of the turn's failure.
+    text: String,
+    /// The number of the model's replies.
+    message_count: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct StillProcessing {
+    /// Always true.
+    is_processing: bool,
+}
+
+/// Gives the answer of a run's newest turn, failed or not.
 #[utoipa::path(get, path = "/sessions/{key}/final", tag = "runs", params(("key" = String, Path)), responses(
-    (status = 200, description = "`{isFinal, text, messageCount}`"),
-    (status = 202, description = "`{isProcessing}`"),
+    (status = 200, description = "The turn has ended", body = FinalText),
+    (status = 202, description = "The turn has not ended", body = StillProcessing),
 ))]
-async fn answer(server: Shared, Path(key): Path<String>) -> Result<(StatusCode, Json<Value>), Problem> {
+async fn answer(server: Shared, Path(key): Path<String>) -> Result<Response, Problem> {
     let newest = server.query(async |db| runs::newest_turn(db, &key).await).await?.ok_or_else(no_such_run)?;
     Ok(match newest.text {
-        Some(text) => {
-            (StatusCode::OK, Json(json!({"isFinal": true, "text": text, "messageCount": newest.replies})))
-        }
-        None => (StatusCode::ACCEPTED, Json(json!({"isProcessing": true}))),
+        Some(text) => Json(FinalText { is_final: true, text, message_count: newest.replies }).into_response(),
+        None => (StatusCode::ACCEPTED, Json(StillProcessing { is_processing: true })).into_response(),
     })
 }
 
 /// Continues a run's conversation.
 #[utoipa::path(post, path = "/sessions/{key}/continue", tag = "runs", params(("key" = String, Path)), request_body = Message, responses(
-    (status = 200, description = "`{runId, sessionKey}`"),
+    (status = 200, description = "The run has its turn", body = TurnStarted),
     (status = 409, description = "The run is busy"),
 ))]
-async fn carry_on(
+async fn continue_run(
     server: Shared,
     Extension(caller): Extension<Caller>,
     Path(key): Path<String>,
     Input(message): Input<Message>,
-) -> Reply {
+) -> Reply<TurnStarted> {
     let question = message.question(&key, &caller)?;
-    let turn = accepted(&server.query(async |db| server.intake(db).carry_on(question).await).await?)?;
-    Ok(Json(json!({"runId": turn, "sessionKey": key})))
+    let turn = added_turn(&server.query(async |db| server.intake(db).continue_run(question).await).await?)?;
+    Ok(Json(TurnStarted { run_id: turn, session_key: key }))
 }
 
-/// The new turn's id.
-pub fn accepted(added: &Added) -> Result<Option<String>, Problem> {
-    match (added.verdict, refusal(added.verdict)) {
-        (_, None) => Ok(added.turn_id.map(|id| id.to_string())),
-        (Verdict::Unknown, _) => Err(no_such_run()),
-        (Verdict::Busy, Some(reason)) => Err(Problem::conflict(reason)),
-        (_, Some(reason)) => Err(Problem::malformed(reason)),
-    }
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct TurnStopping {
+    /// Always `stopping`.
+    status: &'static str,
+    session_key: String,
 }
 
 /// Stops a run's turn, which then fails.
 #[utoipa::path(post, path = "/sessions/{key}/stop", tag = "runs", params(("key" = String, Path)), responses(
-    (status = 200, description = "`{status, sessionKey}`"),
+    (status = 200, description = "The turn is being stopped", body = TurnStopping),
     (status = 409, description = "No turn is running"),
 ))]
-async fn stop(server: Shared, caller: Extension<Caller>, Path(key): Path<String>) -> Reply {
+async fn stop(server: Shared, caller: Extension<Caller>, Path(key): Path<String>) -> Reply<TurnStopping> {
     let by = caller.acting_as(None);
     match server.query(async |db| intake::stop(db, &key, &by).await).await?.ok_or_else(no_such_run)? {
-        true => Ok(Json(json!({"status": "stopping", "sessionKey": key}))),
+        true => Ok(Json(TurnStopping { status: "stopping", session_key: key })),
         false => Err(Problem::conflict("no turn of this run is running")),
     }
 }

@@ -13,8 +13,6 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::http::Server;
-
 const METHODS: [&str; 4] = ["POST", "GET", "PUT", "DELETE"];
 const BOUNDS: [f64; 9] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0];
 
@@ -25,31 +23,32 @@ struct Answered {
     status: u16,
 }
 
-pub struct Requests {
+/// The number and the durations of the requests that this replica has answered.
+pub struct RequestCounts {
     answers: Family<Answered, Counter>,
     times: Family<[(&'static str, String); 1], Histogram>,
 }
 
-impl Default for Requests {
+impl Default for RequestCounts {
     fn default() -> Self {
         Self { answers: Family::default(), times: Family::new_with_constructor(|| Histogram::new(BOUNDS)) }
     }
 }
 
-impl Requests {
+impl RequestCounts {
     pub fn register(&self, registry: &mut Registry) {
         registry.register("http_requests", "Requests that this replica has answered", self.answers.clone());
         registry.register("http_request_duration_seconds", "Until an answer's headers", self.times.clone());
     }
 }
 
-pub async fn count(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+pub async fn count(State(counts): State<Arc<RequestCounts>>, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("unmatched", MatchedPath::as_str).to_owned();
     let method = METHODS.into_iter().find(|known| request.method().as_str() == *known).unwrap_or("other");
     let began = Instant::now();
     let response = next.run(request).await;
 
-    let (Requests { answers, times }, by_route) = (&server.metrics.requests, [("route", route)]);
+    let (RequestCounts { answers, times }, by_route) = (&*counts, [("route", route)]);
     times.get_or_create(&by_route).observe(began.elapsed().as_secs_f64());
     let [(_, route)] = by_route;
     answers.get_or_create(&Answered { route, method, status: response.status().as_u16() }).inc();

@@ -1,0 +1,131 @@
+//! Adding a turn to a run: a question, a further message, a retry, or a follow-up from chat.
+
+use pitcrew_queue::JobId;
+
+use super::{
+    context::AlertIntake,
+    redacted_body::digest,
+    response::{IntakeResponse, IntakeStatus},
+};
+use crate::queries::{
+    reports,
+    runs::{
+        Cause, Origin,
+        intake::{self, Added, Message, Opening, Verdict},
+    },
+};
+
+/// A message for a run, from a program or a person.
+pub struct Question<'a> {
+    pub key: &'a str,
+    pub message: &'a str,
+    pub by: Option<&'a str>,
+    pub timeout_seconds: Option<u32>,
+}
+
+/// A message for a run, from chat.
+pub struct ChatMessage<'a> {
+    pub key: &'a str,
+    pub message: &'a str,
+    pub sender: Option<&'a str>,
+    pub message_id: Option<&'a str>,
+    pub thread_root: Option<&'a str>,
+}
+
+impl AlertIntake<'_> {
+    /// Returns the newest turn of the run with that key, which is started if there is none.
+    pub async fn ask(self, question: Question<'_>) -> sqlx::Result<JobId> {
+        let opening = Opening {
+            key: question.key.into(),
+            origin: Origin::Agent,
+            source: Origin::Agent.to_string(),
+            title: self.line(question.message.trim().lines().next().unwrap_or_default(), 120),
+            message: self.text(question.message),
+            sender: question.by.map(|by| self.line(by, 200)),
+            timeout_seconds: question.timeout_seconds,
+            ..Opening::default()
+        };
+        intake::open(self.db, &opening).await
+    }
+
+    /// Adds a message to a run that has no turn under way.
+    pub async fn continue_run(self, question: Question<'_>) -> sqlx::Result<Added> {
+        let message = Message {
+            message: Some(self.text(question.message)),
+            sender: question.by.map(|by| self.line(by, 200)),
+            timeout_seconds: question.timeout_seconds,
+            ..Message::new(Cause::Continue)
+        };
+        intake::add_turn(self.db, question.key, &message).await
+    }
+
+    /// Adds a turn that carries a failed one on.
+    pub async fn retry(self, key: &str, by: &str) -> sqlx::Result<Added> {
+        intake::add_turn(
+            self.db,
+            key,
+            &Message { sender: Some(self.line(by, 200)), ..Message::new(Cause::Retry) },
+        )
+        .await
+    }
+
+    /// Adds a follow-up, whose sender the caller has checked. If it is declined, its thread is told too.
+    pub async fn follow_up(self, follow_up: ChatMessage<'_>) -> sqlx::Result<IntakeResponse> {
+        let short = |text: Option<&str>| text.map(|text| self.line(text, 300));
+        let message = Message {
+            message: Some(self.text(follow_up.message)),
+            sender: short(follow_up.sender),
+            message_id: follow_up.message_id.map(digest),
+            thread_root: short(follow_up.thread_root),
+            cap: self.rules.turn_cap,
+            over_budget: self.over_budget().await?,
+            ..Message::new(Cause::FollowUp)
+        };
+        let added = intake::add_turn(self.db, follow_up.key, &message).await?;
+        let status = match added.verdict {
+            Verdict::Accepted => IntakeStatus::Accepted,
+            Verdict::Unknown => IntakeStatus::Skipped,
+            Verdict::AlreadyDone => IntakeStatus::AlreadyDone,
+            Verdict::Busy => IntakeStatus::Busy,
+            Verdict::Capped | Verdict::OverBudget | Verdict::NotFailed | Verdict::NotResumable => {
+                IntakeStatus::Declined
+            }
+        };
+        let reason = match added.verdict {
+            Verdict::OverBudget => message.over_budget,
+            Verdict::Capped => Some(format!(
+                "this run has answered its cap of {} follow-ups. Start a new run",
+                self.rules.turn_cap
+            )),
+            verdict => refusal(verdict).map(String::from),
+        };
+        if let (IntakeStatus::Declined, Some(run), Some(reason)) = (status, added.run_id, &reason) {
+            let key = message.message_id.as_deref().unwrap_or(follow_up.message);
+            let text = format!("The follow-up was declined: {reason}.");
+            reports::decline(self.db, run, key, &text, message.thread_root.as_deref()).await?;
+        }
+        Ok(IntakeResponse {
+            status,
+            reason,
+            session_key: added.run_id.map(|_| follow_up.key.into()),
+            run_id: added.run_id,
+            turn_id: added.turn_id,
+        })
+    }
+}
+
+/// Says why a run took no turn.
+pub fn refusal(verdict: Verdict) -> Option<&'static str> {
+    Some(match verdict {
+        Verdict::Accepted => return None,
+        Verdict::Unknown => "there is no such run",
+        Verdict::AlreadyDone => "this message was taken before",
+        Verdict::Capped => "this run has answered all the follow-ups that it may",
+        Verdict::OverBudget => "the budget is spent",
+        Verdict::Busy => "the run is busy with a turn. Wait for its answer, or stop it",
+        Verdict::NotFailed => "only a run whose last turn failed can be retried. Continue it instead",
+        Verdict::NotResumable => {
+            "the run failed before the model said anything, so there is nothing to continue. Retry it"
+        }
+    })
+}
