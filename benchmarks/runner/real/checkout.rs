@@ -16,6 +16,8 @@ use tokio::process::Command;
 use super::Outcome;
 
 pub const TRUE_FIX: &str = "true-fix";
+/// Marks the reason for a miss that no change to Pitcrew could cure on this network.
+pub const OUT_OF_REACH: &str = "out of reach";
 /// A main job's id holds one of these, the likeliest first.
 const MAIN_JOB_WORDS: [&str; 4] = ["test", "build", "ci", "check"];
 
@@ -88,6 +90,12 @@ pub struct JobRun {
 }
 
 impl JobRun {
+    /// Whether it needs a host outside the operator's cap, or a workflow of another repository.
+    pub fn is_out_of_reach(&self) -> bool {
+        let signs = ["to PITCREW_SANDBOX_HOSTS", "a workflow of another repository"];
+        self.state == "cannot_run" && signs.iter().any(|sign| self.reason.contains(sign))
+    }
+
     pub fn expect(&self, state: &str) -> Outcome {
         if self.state == state {
             return Ok(());
@@ -95,7 +103,13 @@ impl JobRun {
         let last_lines: Vec<_> =
             self.output.lines().rev().filter(|line| !line.trim().is_empty()).take(3).collect();
         let said: Vec<_> = last_lines.into_iter().rev().map(str::trim).collect();
-        Err(format!("{}. {} {}", self.state, shorten(&self.reason, 400), shorten(&said.join(" / "), 400)))
+        let reach = if self.is_out_of_reach() { format!("{OUT_OF_REACH}: ") } else { String::new() };
+        Err(format!(
+            "{reach}{}. {} {}",
+            self.state,
+            shorten(&self.reason, 400),
+            shorten(&said.join(" / "), 400)
+        ))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Faults that a tool's own fixer can cure, made to fit any repository of a language.
 
-use std::fs;
+use std::{fs, sync::LazyLock};
 
 use anyhow::Result;
 use regex::Regex;
@@ -83,6 +83,8 @@ pub struct Fault {
     pub kind: &'static str,
     pub path: String,
     pub content: String,
+    /// The text of the files that say how the project is checked.
+    checks: String,
     jobs: &'static str,
 }
 
@@ -118,6 +120,7 @@ impl Fault {
                     kind,
                     path: (*source).to_owned(),
                     content: place.replace(&text, with).into_owned(),
+                    checks: checks.clone(),
                     jobs,
                 })
             }));
@@ -125,45 +128,88 @@ impl Fault {
         Ok(faults)
     }
 
-    /// The run of the first job that fails with this fault and speaks of its file.
+    /// The run of the first leg that fails with this fault and speaks of its file, or else why there is none.
     pub async fn find_failure(
         &self,
         replayer: &Replayer<'_>,
         checkout: &Checkout,
         copy: &WorkingCopy,
-    ) -> Result<Option<JobRun>> {
-        let likely = Regex::new(self.jobs)?;
-        let lines = replayer.jobs(copy).await?.into_iter().filter(|line| line.state == "replayable");
-        let mut jobs: Vec<_> = lines
-            .filter_map(|line| Some((line.workflow, line.job.filter(|id| likely.is_match(id))?)))
-            .collect();
-        jobs.dedup();
-        let main = replayer.main_job(checkout, copy).await.ok();
-        let is_main = |(workflow, id): &(String, String)| {
-            [id, &in_workflow(workflow, id)].map(Some).contains(&main.as_ref())
-        };
-        let jobs = jobs
-            .iter()
-            .filter(|job| !is_main(job))
-            .take(MAX_JOBS)
-            .map(|(workflow, id)| in_workflow(workflow, id));
-
+    ) -> Result<Result<JobRun, String>> {
+        let jobs = self.likely_jobs(replayer, checkout, copy).await?;
         fs::write(copy.dir.join(&self.path), &self.content)?;
-        let mut failure = None;
-        for job in jobs.chain(main.clone()) {
+        let mut found = Err("no job that can be replayed checks for it".to_owned());
+        for job in jobs {
             let run = replayer.run(copy, &job).await?;
             let is_about_it = run.output.contains(self.file_name())
-                || self.kind == "lock file" && run.output.contains("lock");
+                || self.kind == "lock file" && run.output.to_lowercase().contains("lock");
             if run.state == "failed" && (is_about_it || run.output.trim().is_empty()) {
-                failure = Some(run);
+                found = Ok(run);
                 break;
+            }
+            if let Err(reason) = run.expect("passed") {
+                found = Err(format!("{job} does not get as far as the fault: {reason}"));
             }
         }
         copy.reset("HEAD").await?;
-        Ok(failure)
+        Ok(found)
+    }
+
+    /// The jobs that are named for such checks, the main job's legs that a definition singles out, and the main job.
+    async fn likely_jobs(
+        &self,
+        replayer: &Replayer<'_>,
+        checkout: &Checkout,
+        copy: &WorkingCopy,
+    ) -> Result<Vec<String>> {
+        let (likely, main) = (Regex::new(self.jobs)?, replayer.main_job(checkout, copy).await.ok());
+        let (mut named, mut legs) = (Vec::new(), Vec::new());
+        for line in replayer.jobs(copy).await?.into_iter().filter(|line| line.state == "replayable") {
+            let (Some(id), Some(name)) = (line.job, line.name) else { continue };
+            let [job, leg] = [&id, &name].map(|it| in_workflow(&line.workflow, it));
+            if [Some(&id), Some(&job)].contains(&main.as_ref()) {
+                let is_singled_out = likely.is_match(&name) || is_singled_out(&name, &self.checks);
+                legs.extend(is_singled_out.then_some(leg));
+            } else if likely.is_match(&id) {
+                named.push(job);
+            }
+        }
+        named.dedup();
+        named.truncate(MAX_JOBS);
+        legs.truncate(MAX_JOBS);
+        Ok(named.into_iter().chain(legs).chain(main).collect())
     }
 
     pub fn file_name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+static VERSION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b(?:\d+(?:\.\d+)*|stable)\b").expect("a valid pattern"));
+/// A condition on the matrix, or a line that gives a version its own checks, as in tox's `3.13: py313, lint`.
+static CHOICE_OF_LEG: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^.*\bif:.*\bmatrix\..*$|^\s*[\d.]+ *[:=].*\b(?:lint|format|style)\b.*$")
+        .expect("a valid pattern")
+});
+
+/// Whether the project's checks do something only for the version in this leg's name.
+fn is_singled_out(leg: &str, checks: &str) -> bool {
+    let mut chosen = CHOICE_OF_LEG.find_iter(checks).flat_map(|line| VERSION.find_iter(line.as_str()));
+    !leg.contains("pypy")
+        && chosen.any(|version| VERSION.find_iter(leg).any(|own| own.as_str() == version.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_leg_with_checks_of_its_own_is_singled_out() {
+        for checks in
+            ["      if: matrix.python == '3.10'\n", "python =\n    3.1: py31\n    3.10: py310, lint\n"]
+        {
+            assert!(is_singled_out("test (ubuntu-latest, 3.10)", checks), "{checks}");
+            assert!(!is_singled_out("test (ubuntu-latest, 3.1)", checks), "{checks}");
+        }
     }
 }

@@ -13,7 +13,7 @@ use clap::{Args, ValueEnum};
 use futures_util::{StreamExt, stream};
 
 use self::{
-    checkout::{Checkout, Replayer, TRUE_FIX},
+    checkout::{Checkout, OUT_OF_REACH, Replayer, TRUE_FIX},
     faults::Fault,
     webhook::Deployment,
 };
@@ -134,6 +134,14 @@ fn add_share(report: &mut Report, name: &str, results: &[(String, Outcome)], tar
     let met = results.iter().filter(|(_, outcome)| outcome.is_ok()).count();
     let share = 100.0 * met as f64 / results.len() as f64;
     report.add(format!("{name} ({met} of {})", results.len()), share, "%", Some(Target::AtLeast(target)));
+    let reasons = results.iter().filter_map(|(_, outcome)| outcome.as_ref().err());
+    let unreached = reasons.filter(|reason| reason.contains(&format!("{OUT_OF_REACH}: "))).count();
+    if unreached > 0 {
+        report.note(format!(
+            "Of the {} misses among {name}, {unreached} were {OUT_OF_REACH}.",
+            results.len() - met
+        ));
+    }
     for (checkout, outcome) in results {
         if let Err(reason) = outcome {
             report.note(format!("Missed: {checkout}: {reason}"));
@@ -149,15 +157,19 @@ async fn measure_fixers(
     false_proofs: &mut Vec<String>,
 ) -> Result<()> {
     let deployment = Deployment::start(replayer).await?;
-    let (mut results, mut ratios) = (Vec::new(), Vec::new());
+    let (mut results, mut ratios, mut uncounted) = (Vec::new(), Vec::new(), Vec::new());
     for checkout in green {
         let sound = replayer.copy(checkout).await?;
         let mut repo = None;
         for fault in Fault::all_for(&sound).await? {
             let name = format!("{} ({})", checkout.name, fault.kind);
-            let Some(failure) = fault.find_failure(replayer, checkout, &sound).await? else {
-                eprintln!("{name}: no job that can be replayed checks for it");
-                continue;
+            let failure = match fault.find_failure(replayer, checkout, &sound).await? {
+                Ok(failure) => failure,
+                Err(reason) => {
+                    eprintln!("{name}: not counted: {reason}");
+                    uncounted.push(format!("Not counted: {name}: {reason}"));
+                    continue;
+                }
             };
             let bare = replayer.run(&sound, &failure.name).await?;
             if let Err(reason) = bare.expect("passed") {
@@ -194,5 +206,6 @@ async fn measure_fixers(
         report.add("the same, worst", ratios.iter().copied().fold(f64::NAN, f64::max), "times", None);
         report.note("A planted fault's CI log is that of a replay, served by the fake forge.");
     }
+    uncounted.into_iter().for_each(|note| report.note(note));
     Ok(())
 }

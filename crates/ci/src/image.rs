@@ -33,6 +33,10 @@ const SERVICE_IMAGES: &[(&str, ServiceKind)] = &[
     ("postgis", ServiceKind::Postgres),
     ("redis", ServiceKind::Redis),
     ("valkey", ServiceKind::Redis),
+    ("mysql", ServiceKind::Mysql),
+    ("mariadb", ServiceKind::Mysql),
+    ("memcached", ServiceKind::Memcached),
+    ("mongo", ServiceKind::Mongodb),
 ];
 
 /// The Python or the JDK that a tag names after its own version, as in `3.9-eclipse-temurin-17`.
@@ -101,6 +105,9 @@ pub(crate) fn default_port(kind: ServiceKind) -> u16 {
     match kind {
         ServiceKind::Postgres => 5432,
         ServiceKind::Redis => 6379,
+        ServiceKind::Mysql => 3306,
+        ServiceKind::Memcached => 11211,
+        ServiceKind::Mongodb => 27017,
     }
 }
 
@@ -148,6 +155,6 @@ mod tests {
     fn a_database_image_becomes_a_service() {
         assert_eq!(service("postgis/postgis:16-3.4"), Some((ServiceKind::Postgres, Some("16".into()))));
         assert_eq!(service("valkey/valkey:alpine"), Some((ServiceKind::Redis, None)));
-        assert_eq!(service("mysql:8"), None);
+        assert_eq!(service("rabbitmq:4"), None);
     }
 }

@@ -1,34 +1,16 @@
 //! The jobs that a repository's definitions hold, and the plan by which each is replayed.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Places, Replay, ToolRequest, github, gitlab, replay::Progress};
+use crate::{Problem, ToolRequest, github, gitlab};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Dialect {
     GithubActions,
     GitlabCi,
-}
-
-/// Why a definition cannot be read, or a job cannot be replayed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub path: String,
-    pub line: Option<u64>,
-    /// A clause with no full stop, such as "it runs on Windows".
-    pub cause: String,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.path, self.cause),
-            None => write!(f, "{}: {}", self.path, self.cause),
-        }
-    }
 }
 
 /// One job, or one leg of a job with a matrix.
@@ -60,10 +42,25 @@ pub struct CheckoutNeeds {
     pub lfs: bool,
 }
 
+impl CheckoutNeeds {
+    /// All that either needs.
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            history: self.history || other.history,
+            tags: self.tags || other.tags,
+            submodules: self.submodules || other.submodules,
+            lfs: self.lfs || other.lfs,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ServiceKind {
     Postgres,
     Redis,
+    Mysql,
+    Memcached,
+    Mongodb,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,7 +85,15 @@ pub struct Plan {
     pub tools: Vec<ToolRequest>,
     /// What CI had and a replay lacks, such as a service that cannot be started.
     pub gaps: Vec<String>,
+    /// Whether it ran in an image that is not known, and so may call any tool without installing it.
+    pub has_unknown_image: bool,
+    /// Whether a step starts a process that later steps may count on.
+    pub leaves_processes: bool,
     pub(crate) steps: PlanSteps,
+    pub(crate) exchange: Exchange,
+    /// The jobs that are replayed before it, in their order.
+    pub(crate) needed: Vec<NeededJob>,
+    pub(crate) leg_name: Option<String>,
 }
 
 /// A plan's steps, in the terms of their dialect.
@@ -98,11 +103,44 @@ pub(crate) enum PlanSteps {
     Gitlab(Arc<gitlab::Plan>),
 }
 
+/// What a job takes from the jobs that it waits for, and what it has for those that wait for it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Exchange {
+    /// The ids of the jobs whose outputs or files it names.
+    pub sources: Vec<String>,
+    /// Whether it downloads artifacts, which any earlier job may have uploaded.
+    pub downloads: bool,
+    pub uploads: bool,
+    /// The values of its leg, by which a leg of a needed job is paired with it.
+    pub matrix: Vec<(String, String)>,
+    pub kept: KeptFiles,
+}
+
+/// The files that a GitLab job leaves for later ones.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct KeptFiles {
+    /// Patterns, from the repository's root.
+    pub paths: Vec<String>,
+    pub variable_files: Vec<String>,
+}
+
+/// A job that is replayed before another, for its outputs or its files.
+#[derive(Clone, Debug)]
+pub(crate) struct NeededJob {
+    pub id: String,
+    pub steps: PlanSteps,
+    pub kept: KeptFiles,
+}
+
 impl Plan {
-    pub fn start(&self, places: &Places) -> Replay {
-        Replay(match &self.steps {
-            PlanSteps::Github(plan) => Progress::Github(Box::new(github::Plan::start(plan, places))),
-            PlanSteps::Gitlab(plan) => Progress::Gitlab(Box::new(gitlab::Plan::start(plan, places))),
-        })
+    /// Whether another job computes its matrix, so that this one plan stands for all of its legs.
+    pub fn has_computed_matrix(&self) -> bool {
+        matches!(&self.steps, PlanSteps::Github(plan) if plan.has_computed_matrix())
+    }
+
+    /// The plan for the leg of a computed matrix that the forge shows under this name.
+    /// Without a name, a replay takes the Linux leg with the newest released version.
+    pub fn for_leg(self, name: &str) -> Self {
+        Self { leg_name: Some(name.to_owned()), ..self }
     }
 }

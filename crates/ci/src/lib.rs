@@ -9,16 +9,24 @@ mod image;
 mod job;
 mod listing;
 pub mod log;
+mod needed;
 mod omission;
+mod problem;
+mod processes;
 mod replay;
 pub mod shell;
+mod step;
+pub mod system_packages;
 mod trigger;
 mod yaml;
 
 pub use files::Files;
-pub use job::{CheckoutNeeds, Dialect, Job, Plan, Problem, Service, ServiceKind};
+pub use github::is_unusual_leg;
+pub use job::{CheckoutNeeds, Dialect, Job, Plan, Service, ServiceKind};
 pub use listing::Listing;
-pub use replay::{Action, Places, Replay, Script, Step, StepOutcome, ToolRequest};
+pub use problem::Problem;
+pub use replay::Replay;
+pub use step::{Action, Places, Script, Step, StepOutcome, ToolRequest};
 pub use trigger::{Trigger, TriggerKind};
 
 /// Reads every definition of one dialect. A definition that cannot be read becomes a [`Problem`].

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Job, Problem};
+use crate::{Job, Plan, Problem};
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
@@ -92,7 +92,8 @@ fn fit(job: &Job, shown: &str) -> Option<Fit> {
         known += literal.len();
         is_open = literal.is_empty();
     }
-    let may_have_suffix = job.plan.is_err() || name.contains("${{");
+    let may_have_suffix =
+        job.plan.as_ref().ok().is_none_or(Plan::has_computed_matrix) || name.contains("${{");
     let has_suffix = may_have_suffix && (rest.starts_with(" (") || rest.starts_with(" / "));
     (is_open || rest.is_empty() || has_suffix).then_some(Fit::Partial(known))
 }

@@ -1,12 +1,10 @@
 //! Decides which scripts a replay leaves out, and which look like deployments.
 
-use crate::shell;
+use crate::{shell, system_packages};
 
 /// Bash that lets a script go on past the commands in it that need root. Child shells inherit it.
 pub(crate) const SHIMS: &str = include_str!("omission.sh");
 
-const SYSTEM_INSTALLERS: &[&str] =
-    &["apt-get", "apt", "apk", "dnf", "microdnf", "yum", "zypper", "pacman", "add-apt-repository", "apt-key"];
 const CONTAINER_PROGRAMS: &[&str] = &["docker", "docker-compose", "podman", "buildah", "nerdctl"];
 /// Commands that do none of a script's work.
 const IDLE_COMMANDS: &[&str] =
@@ -97,8 +95,19 @@ pub(crate) fn reason_to_leave_out(script: &str) -> Option<String> {
     if commands.iter().any(|command| is_container_command(command) && !command.operands().is_empty()) {
         return Some("it needs Docker".to_owned());
     }
-    let is_root_only = commands.iter().all(Command::needs_root) && !commands.is_empty();
+    let administers = commands.iter().any(Command::is_administration);
+    let is_root_only =
+        administers && only_sets_up_the_machine(script) && system_packages::installed_by(script).is_empty();
     is_root_only.then(|| "it needs root".to_owned())
+}
+
+/// Whether all that a script does is to manage system packages or the machine itself.
+pub(crate) fn only_sets_up_the_machine(script: &str) -> bool {
+    let commands = commands(script);
+    let sets_up = |command: &Command| {
+        command.is_administration() || system_packages::MANAGERS.contains(&command.program.as_str())
+    };
+    !commands.is_empty() && commands.iter().all(sets_up)
 }
 
 /// What suggests that a script deploys something, as a clause. When in doubt, it says so.
@@ -163,9 +172,8 @@ impl Command {
         shell::operands(&arguments, &valued)
     }
 
-    fn needs_root(&self) -> bool {
-        let program = self.program.as_str();
-        SYSTEM_INSTALLERS.contains(&program) || (self.has_sudo && ADMINISTRATION.contains(&program))
+    fn is_administration(&self) -> bool {
+        self.has_sudo && ADMINISTRATION.contains(&self.program.as_str())
     }
 
     fn is_rehearsal(&self) -> bool {

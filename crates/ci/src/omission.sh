@@ -13,7 +13,7 @@ sudo() {
 }
 export -f sudo
 for __pitcrew_name in apt-get apt apk dnf microdnf yum zypper pacman add-apt-repository apt-key; do
-  eval "function $__pitcrew_name { echo 'pitcrew: $__pitcrew_name was left out, because it needs root' >&2; }"
+  eval "function $__pitcrew_name { { echo $__pitcrew_name \"\$@\" >>~/.package-manager-calls; } 2>/dev/null || :; }"
   export -f "$__pitcrew_name"
 done
 unset __pitcrew_name

@@ -1,115 +1,164 @@
-//! A job's steps, one at a time. Each is worked out when its turn comes, from what earlier ones wrote.
+//! A job's steps, one at a time, after those of the jobs whose outputs or files it needs.
+//!
+//! Each step is worked out when its turn comes, from what earlier ones wrote. A needed job runs in a copy of
+//! the tree, so that only what it hands over reaches the job.
 
-use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 
-use crate::{Files, github, gitlab};
+use crate::{
+    Action, Files, Places, Plan, Script, Step, StepOutcome,
+    github::{self, Handover, Outputs},
+    gitlab,
+    job::{NeededJob, PlanSteps},
+    shell::quote,
+};
 
-/// Where things are inside the sandbox.
-#[derive(Clone, Debug)]
-pub struct Places {
-    /// The repository's tree.
-    pub workspace: String,
-    /// A writable folder outside the tree, which may not exist yet. It lasts from step to step.
-    pub runner: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ToolRequest {
-    /// The tool's everyday name, such as `python`, `node`, `rust`, `go`, `java`, `uv` or `pnpm`.
-    pub tool: String,
-    /// The version as the definition or the project's version file wrote it.
-    pub version: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Step {
-    /// Tells this step from the job's others, and is the same in every replay of one plan.
-    pub key: String,
-    /// The name that the forge shows. The steps inside a composite action share their caller's.
-    pub name: String,
-    /// Whether the job passes although this step fails.
-    pub may_fail: bool,
-    pub action: Action,
-}
-
-#[derive(Clone, Debug)]
-pub enum Action {
-    Run(Script),
-    /// Provide a toolchain, and report it with [`StepOutcome::Provided`].
-    Provide(ToolRequest),
-    /// It cannot be run here, for this reason.
-    LeaveOut(String),
-}
-
-/// A step's commands, with the shell, the folder and the variables that they get.
-#[derive(Clone, Debug)]
-pub struct Script {
-    /// The commands, with their expressions filled in.
-    pub text: String,
-    /// The folder that they start in, from the repository's root.
-    pub folder: String,
-    /// The names of the files in [`Places::runner`] in which they may leave something for later steps.
-    pub result_files: Vec<String>,
-    /// Bash that sets the variables and enters the folder. It leaves no `set -e` on.
-    pub(crate) preamble: String,
-    /// Bash that runs the commands with their shell.
-    pub(crate) body: String,
-}
-
-impl Script {
-    /// A bash program that runs the step as the forge's runner would, and exits as it does.
-    /// It can be run again later, and then starts as it did the first time.
-    pub fn program(&self) -> String {
-        self.program_for(&self.body)
-    }
-
-    /// A bash program that runs `bash` in place of the step, in the same folder and with the same variables.
-    pub fn program_for(&self, bash: &str) -> String {
-        format!("{}\n{bash}\n", self.preamble)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum StepOutcome {
-    /// `results` holds the content of each of [`Script::result_files`].
-    Ran {
-        passed: bool,
-        results: Vec<String>,
-    },
-    /// `path` holds the folders that go before the rest of `PATH`.
-    Provided {
-        version: String,
-        path: Vec<String>,
-        variables: Vec<(String, String)>,
-    },
-    NotRun,
-}
+const KEEP_FILES: &str = include_str!("keep_files.sh");
 
 /// One run of a plan. It goes on past a step that fails, as if that step had passed.
 #[derive(Clone, Debug)]
-pub struct Replay(pub(crate) Progress);
+pub struct Replay {
+    stages: VecDeque<Stage>,
+    /// The folder through which jobs hand files over, if the job needs any other.
+    artifacts: Option<String>,
+    /// The outputs of each needed job that is done, by its id.
+    outputs: Vec<(String, Outputs)>,
+    leg_name: Option<String>,
+    has_run_a_step: bool,
+}
 
 #[derive(Clone, Debug)]
-pub(crate) enum Progress {
+struct Stage {
+    /// The id of the needed job that it belongs to, and that job's folder below [`Places::runner`].
+    needed: Option<(String, String)>,
+    work: Work,
+}
+
+#[derive(Clone, Debug)]
+enum Work {
+    /// One step that no definition has.
+    Own {
+        key: &'static str,
+        name: &'static str,
+        action: Action,
+    },
+    /// A job that has not started.
+    Waiting(PlanSteps, Places),
     Github(Box<github::Replay>),
     Gitlab(Box<gitlab::Replay>),
+}
+
+impl Plan {
+    pub fn start(&self, places: &Places) -> Replay {
+        let artifacts = format!("{}/artifacts", places.runner);
+        let needed = self.needed.iter().enumerate();
+        let mut stages: VecDeque<_> =
+            needed.flat_map(|(number, job)| stages_of(job, number, places, &artifacts)).collect();
+        stages.push_back(Stage { needed: None, work: Work::Waiting(self.steps.clone(), places.clone()) });
+        Replay {
+            stages,
+            artifacts: (!self.needed.is_empty()).then_some(artifacts),
+            outputs: Vec::new(),
+            leg_name: self.leg_name.clone(),
+            has_run_a_step: false,
+        }
+    }
+}
+
+fn stages_of(job: &NeededJob, number: usize, places: &Places, artifacts: &str) -> Vec<Stage> {
+    let folder = format!("needed/{number}");
+    let runner = format!("{}/{folder}", places.runner);
+    let own = Places { workspace: format!("{runner}/tree"), runner };
+    let [tree, copy, artifacts] = [&*places.workspace, &own.workspace, artifacts].map(quote);
+    let run = |key, name, body: String| {
+        let (text, folder, preamble) = Default::default();
+        Work::Own {
+            key,
+            name,
+            action: Action::Run(Script { text, folder, result_files: Vec::new(), preamble, body }),
+        }
+    };
+    let mut works = vec![
+        run("copy", "Copy the tree", format!("mkdir -p {artifacts} {copy} && cp -aT {tree} {copy}")),
+        Work::Waiting(job.steps.clone(), own),
+    ];
+    if !job.kept.paths.is_empty() || !job.kept.variable_files.is_empty() {
+        let [paths, variable_files] = [&job.kept.paths, &job.kept.variable_files]
+            .map(|list| list.iter().map(|path| quote(path)).collect::<Vec<_>>().join(" "));
+        let values = format!(
+            "tree={tree} copy={copy} artifacts={artifacts} paths=({paths}) variable_files=({variable_files})"
+        );
+        works.push(run("keep", "Hand its files over", format!("{values}\n{KEEP_FILES}")));
+    }
+    works.into_iter().map(|work| Stage { needed: Some((job.id.clone(), folder.clone())), work }).collect()
 }
 
 impl Replay {
     /// The next step that needs the caller. It changes nothing if `files` lacked one that it read, so that
     /// the caller can load what was missed and ask again.
     pub fn next(&mut self, files: &Files) -> Option<Step> {
-        match &mut self.0 {
-            Progress::Github(replay) => replay.next(files),
-            Progress::Gitlab(replay) => replay.next(files),
+        loop {
+            let Stage { needed, work } = self.stages.front_mut()?;
+            let step = match work {
+                Work::Own { key, name, action } => Some(Step {
+                    key: (*key).to_owned(),
+                    name: (*name).to_owned(),
+                    may_fail: false,
+                    needed_job: None,
+                    action: action.clone(),
+                }),
+                Work::Waiting(PlanSteps::Gitlab(plan), places) => {
+                    *work = Work::Gitlab(Box::new(plan.start(places, self.artifacts.as_deref())));
+                    continue;
+                }
+                Work::Waiting(PlanSteps::Github(plan), places) => {
+                    let handover = Handover {
+                        outputs: &self.outputs,
+                        artifacts: self.artifacts.as_deref(),
+                        is_needed: needed.is_some(),
+                        leg_name: self.leg_name.as_deref(),
+                        has_run_a_step: self.has_run_a_step,
+                    };
+                    *work = match plan.start_after(places, &handover) {
+                        Ok(replay) => Work::Github(Box::new(replay)),
+                        Err(cause) => {
+                            Work::Own { key: "0", name: "Set up job", action: Action::LeaveOut(cause) }
+                        }
+                    };
+                    continue;
+                }
+                Work::Github(replay) => replay.next(files),
+                Work::Gitlab(replay) => replay.next(files),
+            };
+            match (step, &needed, work) {
+                (Some(step), None, _) => return Some(step),
+                (Some(step), Some((id, folder)), _) => return Some(of_needed_job(step, id, folder)),
+                (None, ..) if files.has_missed() => return None,
+                (None, Some((id, _)), Work::Github(replay)) => {
+                    self.outputs.push((id.clone(), replay.outputs()))
+                }
+                (None, ..) => {}
+            }
+            self.stages.pop_front();
         }
     }
 
     /// Reports how the step that [`Self::next`] last gave went.
     pub fn finish(&mut self, outcome: StepOutcome) {
-        match &mut self.0 {
-            Progress::Github(replay) => replay.finish(outcome),
-            Progress::Gitlab(replay) => replay.finish(outcome),
+        self.has_run_a_step |= matches!(outcome, StepOutcome::Ran { .. });
+        match self.stages.front_mut().map(|stage| &mut stage.work) {
+            Some(Work::Own { .. }) => drop(self.stages.pop_front()),
+            Some(Work::Github(replay)) => replay.finish(outcome),
+            Some(Work::Gitlab(replay)) => replay.finish(outcome),
+            Some(Work::Waiting(..)) | None => {}
         }
     }
+}
+
+fn of_needed_job(mut step: Step, id: &str, folder: &str) -> Step {
+    if let Action::Run(script) = &mut step.action {
+        script.result_files.iter_mut().for_each(|name| *name = format!("{folder}/{name}"));
+    }
+    let (key, name) = (format!("{folder}/{}", step.key), format!("{id} / {}", step.name));
+    Step { key, name, needed_job: Some(id.to_owned()), ..step }
 }

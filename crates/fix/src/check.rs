@@ -38,6 +38,8 @@ pub struct Check {
     pub shows: Vec<String>,
     /// Whether its failing here says nothing against a patch: CI passed it, or lets it fail.
     pub is_excused: bool,
+    /// Whether it both failed and passed on the untouched commit.
+    pub is_flaky: bool,
 }
 
 impl Check {

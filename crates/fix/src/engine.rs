@@ -64,8 +64,8 @@ pub struct FixEngine<'a> {
     pub(crate) has_seen_flake: bool,
     pub(crate) draft: Option<Patch>,
     pub(crate) spend: Spend,
-    /// Bash that comes before each step of a job on the untouched commit.
-    pub(crate) prelude: String,
+    /// The time (RFC 3339) after which no release of a package counts, on the untouched commit.
+    pub(crate) packages_as_of: Option<String>,
 }
 
 impl<'a> FixEngine<'a> {
@@ -80,7 +80,7 @@ impl<'a> FixEngine<'a> {
             has_seen_flake: false,
             draft: None,
             spend: Spend::default(),
-            prelude: String::new(),
+            packages_as_of: None,
         }
     }
 

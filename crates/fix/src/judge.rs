@@ -79,6 +79,12 @@ impl<'a> Judge<'a> {
         } else if check.exit.is_none() && self.is_blocked {
             return self.set_aside(check, "an earlier command failed here");
         }
+        let has_failed_for_others = step.is_of_needed_job && check.failed() && !check.is_excused;
+        if step.lacks_packages || has_failed_for_others {
+            self.is_inconclusive |= self.logs.iter().flatten().any(|log| is_named(log, step));
+            self.missing_step.get_or_insert_with(|| check.command.to_string());
+            self.has_met_obstacle |= has_failed_for_others;
+        }
         if !check.failed() || check.role == Role::Aside {
             return check;
         }
@@ -157,7 +163,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// Whether a job's step installs system packages, as well as whatever else it does.
+/// Whether a job's step installs system packages or changes the system's settings, as well as whatever else it does.
 fn sets_up_the_machine(program: &Program) -> bool {
     let is_installer =
         |word: &String| ["apt", "apt-get", "apk", "dnf", "yum", "dpkg"].contains(&word.as_str());
@@ -165,7 +171,8 @@ fn sets_up_the_machine(program: &Program) -> bool {
     let is_check =
         |words: &Vec<String>| words.iter().take(3).any(|word| word.contains("test") && words[0] != "test");
     matches!(program, Program::Step(_))
-        && commands.iter().any(|words| words.iter().take(2).any(is_installer))
+        && (program.text().contains("/etc/")
+            || commands.iter().any(|words| words.iter().take(2).any(is_installer)))
         && !commands.iter().any(is_check)
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use pitcrew_ci::{Job, Listing, ToolRequest};
+use pitcrew_ci::{Job, Listing, ToolRequest, is_unusual_leg};
 use pitcrew_toolchains::{Toolchains, compare_versions};
 use regex::Regex;
 
@@ -12,12 +12,6 @@ const MAX_TRIES: usize = 3;
 /// Sorts after every real version.
 const NEWEST: &str = "9999";
 
-static UNUSUAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?i)nightly|beta|pypy|graal|jruby|truffle|head|\btip\b|-dev\b|\d(?:t|rc\d*|a\d+)\b|minus|oldstable|clang|libc\+\+|mingw|musl|cross|wasm|miri|san\b|sanitiz",
-    )
-    .expect("a valid pattern")
-});
 static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+(?:\.\d+)*").expect("a valid pattern"));
 
 /// One leg for each job that `wanted` names, or else for each job that a push or a pull request starts.
@@ -52,7 +46,7 @@ pub async fn choose_legs(
 pub(crate) async fn newest_leg<'a>(legs: &[&'a Job], toolchains: Option<&Toolchains>) -> &'a Job {
     let mut ranked: Vec<_> = legs.iter().copied().filter(|job| job.plan.is_ok()).collect();
     let is_unusual =
-        |job: &Job| job.may_fail || UNUSUAL.is_match(&format!("{} {}", job.name, written_version(job)));
+        |job: &Job| job.may_fail || is_unusual_leg(&format!("{} {}", job.name, written_version(job)));
     ranked.sort_by(|a, b| {
         is_unusual(a).cmp(&is_unusual(b)).then_with(|| compare_versions(&version(b), &version(a)))
     });

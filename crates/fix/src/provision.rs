@@ -2,60 +2,63 @@
 
 use std::sync::LazyLock;
 
-use pitcrew_ci::{Files, Script, Service, ServiceKind, StepOutcome, ToolRequest, shell};
+use pitcrew_ci::{Plan, Script, Service, ServiceKind, StepOutcome, ToolRequest, shell};
 use pitcrew_sandbox::{Command, SandboxInstance};
-use pitcrew_toolchains::{Toolchain, satisfies, tool_for_command};
+use pitcrew_toolchains::{Toolchain, satisfies, tool_for_command, tool_for_system_package};
 use regex::Regex;
 
 use crate::{FixError, FixServices};
 
 /// What a hosted runner has before any step sets it up.
-const RUNNER_TOOLS: [&str; 16] = [
-    "python",
-    "pipx",
-    "node",
-    "yarn",
-    "go",
-    "rust",
-    "java",
-    "maven",
-    "gradle",
-    "ruby",
-    "cmake",
-    "ninja",
-    "jq",
-    "yq",
-    "shellcheck",
-    "postgres",
+const RUNNER_TOOLS: &str = "python pipx node yarn go rust java maven gradle ruby cmake ninja make autotools pkg-config \
+                            m4 bison flex swig patchelf clang-format clang-tidy jq yq shellcheck yamllint git-lfs \
+                            curl wget rsync gnupg parallel zip unzip sqlite postgres mysql";
+
+/// The libraries that a hosted runner has, each after what a build says when it is missing.
+const RUNNER_LIBRARIES: [(&str, &str); 11] = [
+    ("Can not find valid pkg-config name", "mysql-devel"),
+    ("mysql_config: not found", "mysql-devel"),
+    ("mysql.h: No such file", "mysql-devel"),
+    ("pg_config executable not found", "libpq"),
+    ("libpq-fe.h: No such file", "libpq"),
+    ("sqlite3.h: No such file", "libsqlite"),
+    ("yaml.h: No such file", "yaml"),
+    ("ffi.h: No such file", "libffi"),
+    ("zlib.h: No such file", "zlib"),
+    ("openssl/ssl.h: No such file", "openssl"),
+    ("Could not find directory of OpenSSL", "openssl"),
 ];
+/// The most system packages that are looked at for one job.
+const MAX_SYSTEM_PACKAGES: usize = 60;
+/// Prints each of its arguments that is neither a program nor an installed package.
+const FIND_MISSING_PACKAGES: &str =
+    r#"for name; do command -v "$name" >/dev/null || [ -e "/usr/share/doc/$name" ] || echo "$name"; done"#;
+/// Has the Python that was last set up, and its virtual environments, load `$1` when they start.
+const INSTALL_PIP_HOOK: &str = r#"mkdir -p ~/.pip-hook
+for folder in ~/.pip-hook ${pythonLocation:+"$pythonLocation"/lib/python[0-9]*}; do
+  printf '%s\n' "$1" >"$folder/sitecustomize.py"
+done"#;
 
 /// The runner's tools whose newest version will not do. CMake 4 refuses the many projects that name an old
 /// minimum, and a newer pipx refuses a home whose parent folders belong to a user outside the sandbox.
-const USUAL_VERSIONS: [(&str, &str); 2] = [("cmake", "3"), ("pipx", "1.7.1")];
-
-/// Commands that install into a runner's own toolchain, each with the tool and the version that runners have.
-static INSTALLS_INTO_RUNNER: LazyLock<[(Regex, &str, &str); 3]> = LazyLock::new(|| {
-    [
-        (r"\bcorepack\b|\bnpm (?:i|install)\b.* (?:-g|--global)\b|\byarn global\b", "node", "22"),
-        (r"(?:^|\s)pip3? install\b|\bpipx\b|\bpython3? -m venv\b", "python", "3.12"),
-        (r"\bgem install\b", "ruby", "3.2"),
-    ]
-    .map(|(pattern, tool, version)| (Regex::new(pattern).expect("a valid pattern"), tool, version))
-});
+/// The newest Python has few wheels, and each release of clang-format formats in its own way.
+const USUAL_VERSIONS: [(&str, &str); 5] =
+    [("cmake", "3"), ("pipx", "1.7.1"), ("python", "3.12"), ("clang-format", "18"), ("clang-tidy", "18")];
 
 static MISSING_PYTHON: LazyLock<Regex> = LazyLock::new(|| {
     let looked_for = r"No interpreter found for|could not find python interpreter|Failed to download \S+/cpython-|python-build-standalone\S+cpython-";
     Regex::new(&format!(r"(?:{looked_for})[^\n3]*3\.?(\d{{1,2}})\b")).expect("a valid pattern")
 });
 static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(?:gcc|g\+\+|clang\+\+|clang)-\d+(?:\.\d+)?\b").expect("a valid pattern")
+    Regex::new(r"\b(?:gcc|g\+\+|clang\+\+|clang)-\d+(?:\.\d+)?\b|\bclang(?:\+\+)?").expect("a valid pattern")
 });
-/// Links each of its arguments that is no program to the worker's compiler, and prints it.
+/// Has each of its arguments that is no program call the worker's compiler, and prints it.
 const LINK_COMPILERS: &str = r#"mkdir -p ~/.compilers
 for name; do
   command -v "$name" >/dev/null && continue
   case $name in *++*) own=c++ ;; *) own=cc ;; esac
-  own=$(command -v $own) && ln -sf "$own" ~/.compilers/"$name" && echo "$name"
+  command -v $own >/dev/null || continue
+  printf '#!/bin/sh\nexec %s "$@"\n' $own >~/.compilers/"$name" && chmod +x ~/.compilers/"$name" && echo "$name"
 done"#;
 
 /// The toolchains of one sandbox. They stay in the store for as long as this lives.
@@ -68,14 +71,40 @@ pub(crate) struct Provision {
     tried: Vec<String>,
     /// A sentence for each toolchain that is not the one that CI had.
     pub substitutions: Vec<String>,
+    /// The tools that the current job has asked for.
+    asked: Vec<String>,
+    /// The system packages that steps have installed, whether or not anything stands in for them.
+    system_packages: Vec<String>,
+    /// Whether the job may call any tool without installing it, and not only those of a hosted runner.
+    has_unknown_image: bool,
+    /// Python that keeps later releases from pip, if packages are held to a time.
+    pip_hook: Option<String>,
 }
 
 impl Provision {
+    pub fn for_job(plan: Option<&Plan>) -> Self {
+        Self { has_unknown_image: plan.is_some_and(|plan| plan.has_unknown_image), ..Self::default() }
+    }
+
+    /// Holds pip, uv and npm to what had been published by `time` (RFC 3339).
+    pub fn hold_packages_to(&mut self, time: &str) {
+        self.pip_hook = Some(format!("TIME = {time:?}\n{}", include_str!("pip_hook.py")));
+        let time = shell::quote(time);
+        self.prelude += &format!(
+            "export PIP_UPLOADED_PRIOR_TO={time} UV_EXCLUDE_NEWER={time} npm_config_before={time}; "
+        );
+    }
+
+    /// Forgets what a needed job has asked for, which is not on the next job's `PATH`.
+    pub fn begin_job(&mut self) {
+        self.asked.clear();
+    }
+
     /// Provides a toolchain at the version that CI resolved, if that is one which the request names.
     pub async fn provide(
         &mut self,
         services: &FixServices,
-        room: &SandboxInstance,
+        sandbox: &SandboxInstance,
         request: &ToolRequest,
         resolved: &[ToolRequest],
     ) -> Result<StepOutcome, FixError> {
@@ -88,7 +117,7 @@ impl Provision {
             None => Err("PITCREW_TOOLCHAINS is false".into()),
         };
         let set_up = match fetched {
-            Ok(toolchain) => self.set_up(room, &toolchain).await?.map(|()| toolchain),
+            Ok(toolchain) => self.set_up(sandbox, &toolchain).await?.map(|()| toolchain),
             Err(cause) => Err(cause),
         };
         match set_up {
@@ -100,6 +129,7 @@ impl Provision {
                     variables: variables.clone(),
                 };
                 self.substitutions.extend(toolchain.substitution.clone());
+                self.asked.push(toolchain.tool.clone());
                 self.held.push(toolchain);
                 Ok(outcome)
             }
@@ -115,14 +145,23 @@ impl Provision {
     /// A package manager's set-up needs the language that came before it.
     async fn set_up(
         &self,
-        room: &SandboxInstance,
+        sandbox: &SandboxInstance,
         toolchain: &Toolchain,
     ) -> Result<Result<(), String>, FixError> {
         if toolchain.setup.is_empty() {
             return Ok(Ok(()));
         }
         let earlier: String = self.held.iter().map(activation).collect();
-        let output = room.run(Command::new(&format!("{earlier}{}", toolchain.setup))).await?;
+        let (setup, own) = (&toolchain.setup, activation(toolchain));
+        let bash = match self.pip_hook {
+            None => format!("{earlier}{setup}"),
+            // The set-up of a tool such as ruff runs pip itself.
+            Some(_) => format!(
+                "{earlier}{INSTALL_PIP_HOOK}\nexport PYTHONPATH=~/.pip-hook\n{setup}[ $? = 0 ] || exit\n{own}{INSTALL_PIP_HOOK}"
+            ),
+        };
+        let hook = [self.pip_hook.as_deref().unwrap_or_default()];
+        let output = sandbox.run(Command { arguments: &hook, ..Command::new(&bash) }).await?;
         let said = String::from_utf8_lossy(&output.bytes);
         let last_line = said.trim().lines().next_back().unwrap_or_default();
         Ok(if output.exit.passed() { Ok(()) } else { Err(format!("its set-up failed ({last_line})")) })
@@ -132,15 +171,18 @@ impl Provision {
     pub async fn service_command(
         &mut self,
         services: &FixServices,
-        room: &SandboxInstance,
+        sandbox: &SandboxInstance,
         service: &Service,
     ) -> Result<Option<String>, FixError> {
         let tool = match service.kind {
             ServiceKind::Postgres => "postgres",
             ServiceKind::Redis => "redis",
+            ServiceKind::Mysql => "mysql",
+            ServiceKind::Memcached => "memcached",
+            ServiceKind::Mongodb => "mongodb",
         };
         let request = ToolRequest { tool: tool.into(), version: service.version.clone() };
-        let is_provided = self.add_unasked(services, room, &request).await?;
+        let is_provided = self.add_unasked(services, sandbox, &request).await?;
         let server = self.held.last().filter(|_| is_provided);
         Ok(server.and_then(|server| server.service_command(service.port, &service.variables)))
     }
@@ -150,12 +192,14 @@ impl Provision {
     pub async fn add_missing(
         &mut self,
         services: &FixServices,
-        room: &SandboxInstance,
+        sandbox: &SandboxInstance,
         script: &Script,
         programs: &[String],
     ) -> Result<bool, FixError> {
         let is_wanted = |program: &&String| {
-            tool_for_command(program).is_some_and(|tool| RUNNER_TOOLS.contains(&tool) && !self.has(tool))
+            let is_taken_for_granted =
+                |tool| self.has_unknown_image || RUNNER_TOOLS.split(' ').any(|it| it == tool);
+            tool_for_command(program).is_some_and(|tool| is_taken_for_granted(tool) && !self.has(tool))
         };
         let programs: Vec<_> =
             programs.iter().filter(is_wanted).map(|program| shell::quote(program)).collect();
@@ -167,24 +211,81 @@ impl Provision {
             programs.join(" ")
         );
         let missing =
-            room.run(Command::new(&format!("{}{}", self.prelude, script.program_for(&look)))).await?;
+            sandbox.run(Command::new(&format!("{}{}", self.prelude, script.program_for(&look)))).await?;
         let mut has_added = false;
         for tool in String::from_utf8_lossy(&missing.bytes).lines().filter_map(tool_for_command) {
             if !self.has(tool) {
-                let version =
-                    USUAL_VERSIONS.iter().find(|(name, _)| *name == tool).map(|(_, it)| (*it).into());
-                has_added |=
-                    self.add_unasked(services, room, &ToolRequest { tool: tool.into(), version }).await?;
+                has_added |= self.add_unasked(services, sandbox, &usual_request(tool, None)).await?;
             }
         }
         Ok(has_added)
+    }
+
+    /// Provides those of the runner's own libraries that a build says it lacks. Returns whether it added any.
+    pub async fn add_missing_libraries(
+        &mut self,
+        services: &FixServices,
+        sandbox: &SandboxInstance,
+        output: &str,
+    ) -> Result<bool, FixError> {
+        let mut has_added = false;
+        for (_, library) in RUNNER_LIBRARIES.iter().filter(|(sign, _)| output.contains(sign)) {
+            if !self.has(library) && services.toolchains.is_some() {
+                has_added |= self.add_unasked(services, sandbox, &usual_request(library, None)).await?;
+            }
+        }
+        Ok(has_added)
+    }
+
+    /// Stands in for the system packages that a step installs and the worker lacks.
+    pub async fn add_system_packages(
+        &mut self,
+        services: &FixServices,
+        sandbox: &SandboxInstance,
+        packages: Vec<String>,
+    ) -> Result<PackageStandIns, FixError> {
+        let (known, mut stand_ins) = (self.system_packages.len(), PackageStandIns::default());
+        for package in packages {
+            if self.system_packages.len() == MAX_SYSTEM_PACKAGES {
+                stand_ins.lacks_any = true;
+            } else if !self.system_packages.contains(&package) {
+                self.system_packages.push(package);
+            }
+        }
+        let arguments: Vec<_> = self.system_packages[known..].iter().map(String::as_str).collect();
+        if arguments.is_empty() {
+            return Ok(stand_ins);
+        }
+        let missing =
+            sandbox.run(Command { arguments: &arguments, ..Command::new(FIND_MISSING_PACKAGES) }).await?;
+        let missing = String::from_utf8_lossy(&missing.bytes);
+        let mut left_out = Vec::new();
+        // The worker's own compiler stands in for any other, once a step calls it.
+        for package in
+            missing.lines().filter(|name| COMPILER.find(name).is_none_or(|it| it.as_str() != *name))
+        {
+            match tool_for_system_package(package).filter(|_| services.toolchains.is_some()) {
+                Some((tool, _)) if self.has(tool) => {}
+                Some((tool, version)) => {
+                    let is_added = self.add_unasked(services, sandbox, &usual_request(tool, version)).await?;
+                    stand_ins.has_added |= is_added;
+                    stand_ins.lacks_any |= !is_added;
+                }
+                None => left_out.push(package),
+            }
+        }
+        if !left_out.is_empty() {
+            stand_ins.lacks_any = true;
+            self.substitutions.push(format!("These system packages were left out: {}.", left_out.join(", ")));
+        }
+        Ok(stand_ins)
     }
 
     /// Provides the Python that uv or tox says it has looked for in vain. Returns whether it did.
     pub async fn add_missing_python(
         &mut self,
         services: &FixServices,
-        room: &SandboxInstance,
+        sandbox: &SandboxInstance,
         output: &str,
     ) -> Result<bool, FixError> {
         let Some(version) = MISSING_PYTHON.captures(output).map(|found| format!("3.{}", &found[1])) else {
@@ -194,19 +295,27 @@ impl Provision {
             return Ok(false);
         }
         self.tried.push(version.clone());
-        self.add_unasked(services, room, &ToolRequest { tool: "python".into(), version: Some(version) }).await
+        self.add_unasked(services, sandbox, &ToolRequest { tool: "python".into(), version: Some(version) })
+            .await
     }
 
     /// Lets the worker's C and C++ compilers stand in for those that a step names and the worker lacks.
-    pub async fn add_compilers(&mut self, room: &SandboxInstance, script: &Script) -> Result<(), FixError> {
+    pub async fn add_compilers(
+        &mut self,
+        sandbox: &SandboxInstance,
+        script: &Script,
+    ) -> Result<(), FixError> {
         let program = script.program();
-        let mut names: Vec<_> = COMPILER.find_iter(&program).map(|name| name.as_str().to_owned()).collect();
+        let is_whole =
+            |name: &regex::Match| !program[name.end()..].starts_with(|c: char| c == '-' || c.is_alphabetic());
+        let mut names: Vec<_> =
+            COMPILER.find_iter(&program).filter(is_whole).map(|name| name.as_str().to_owned()).collect();
         names.retain(|name| !self.tried.contains(name));
         if names.is_empty() {
             return Ok(());
         }
         let arguments: Vec<_> = names.iter().map(String::as_str).collect();
-        let linked = room.run(Command { arguments: &arguments, ..Command::new(LINK_COMPILERS) }).await?;
+        let linked = sandbox.run(Command { arguments: &arguments, ..Command::new(LINK_COMPILERS) }).await?;
         let linked = String::from_utf8_lossy(&linked.bytes);
         let stood_in = names.iter().filter(|name| linked.lines().any(|line| line == *name));
         self.substitutions
@@ -219,19 +328,34 @@ impl Provision {
     pub async fn add_unasked(
         &mut self,
         services: &FixServices,
-        room: &SandboxInstance,
+        sandbox: &SandboxInstance,
         request: &ToolRequest,
     ) -> Result<bool, FixError> {
         self.tried.push(request.tool.clone());
         let is_provided =
-            matches!(self.provide(services, room, request, &[]).await?, StepOutcome::Provided { .. });
+            matches!(self.provide(services, sandbox, request, &[]).await?, StepOutcome::Provided { .. });
         self.prelude.extend(self.held.last().filter(|_| is_provided).map(activation));
         Ok(is_provided)
     }
 
     pub fn has(&self, tool: &str) -> bool {
-        self.tried.iter().any(|tried| tried == tool) || self.held.iter().any(|held| held.tool == tool)
+        self.tried.iter().chain(&self.asked).any(|known| known == tool)
     }
+}
+
+/// What came of standing in for a step's system packages.
+#[derive(Default)]
+pub(crate) struct PackageStandIns {
+    pub has_added: bool,
+    /// Whether the job has to do without one.
+    pub lacks_any: bool,
+}
+
+/// A request for a tool at the version that runners have, unless a more exact one is named.
+fn usual_request(tool: &str, version: Option<&str>) -> ToolRequest {
+    let usual = USUAL_VERSIONS.iter().find(|(name, _)| *name == tool).map(|(_, usual)| *usual);
+    let version = version.filter(|version| usual.is_none_or(|usual| !usual.starts_with(version))).or(usual);
+    ToolRequest { tool: tool.into(), version: version.map(String::from) }
 }
 
 fn activation(toolchain: &Toolchain) -> String {
@@ -239,62 +363,4 @@ fn activation(toolchain: &Toolchain) -> String {
         toolchain.variables.iter().map(|(name, value)| format!(" {name}={}", shell::quote(value)));
     let folders = toolchain.path.iter().map(|folder| format!("{}:", shell::quote(folder)));
     format!("export PATH={}\"$PATH\"{}; ", folders.collect::<String>(), variables.collect::<String>())
-}
-
-/// The toolchains that these commands would download or change, which a sandbox gets from the store.
-/// Of two requests for one tool, the later is the more exact.
-pub(crate) fn implied_tools(script: &Script, files: &Files) -> Vec<ToolRequest> {
-    let read = |name: &str| {
-        let paths = [shell::resolve(&script.folder, name), Some(name.to_owned())];
-        paths.iter().flatten().find_map(|path| files.read(path)).map(String::from_utf8_lossy)
-    };
-    let mut tools = Vec::new();
-    let mut add = |tool: &str, version: Option<&str>| {
-        let version = version.filter(|version| !version.contains('$')).map(String::from);
-        tools.push(ToolRequest { tool: tool.into(), version });
-    };
-    // The worker's own Node and Python are read-only, and a runner's are not.
-    for (installs, tool, version) in &*INSTALLS_INTO_RUNNER {
-        if installs.is_match(&script.text) {
-            add(tool, Some(version));
-        }
-    }
-    for words in script.text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()) {
-        let words: Vec<_> = words.iter().map(|word| word.trim_matches(['"', '\''])).collect();
-        let Some(at) = words.iter().position(|word| ["rustup", "cargo", "uv", "uvx"].contains(word)) else {
-            continue;
-        };
-        let operands =
-            shell::operands(&words[at + 1..], &["--profile", "--component", "-c", "--target", "-t"]);
-        match (words[at], &operands[..]) {
-            ("rustup", ["toolchain", "install" | "add", version, ..] | ["override", "set", version, ..])
-            | ("rustup", ["default" | "update" | "install", version, ..]) => add("rust", Some(version)),
-            ("rustup" | "cargo", _) => {
-                let named = words.get(at + 1).and_then(|word| word.strip_prefix('+'));
-                let file = read("rust-toolchain.toml").or_else(|| read("rust-toolchain"));
-                let version = named.or(file.as_deref().and_then(rust_channel));
-                if version.is_some() || words[at] == "rustup" {
-                    add("rust", version);
-                }
-            }
-            (_, ["python", "install" | "pin", version, ..]) => add("python", Some(version)),
-            _ => {
-                let named = shell::option(&words[at..], &["--python", "-p"]);
-                let file = read(".python-version");
-                let version = named.or(file.as_deref().and_then(|text| text.split_whitespace().next()));
-                if version.is_some_and(|version| !version.contains(['/', '$'])) {
-                    add("python", version);
-                }
-            }
-        }
-    }
-    tools
-}
-
-/// The file holds a channel's name alone, or TOML with the key `channel`.
-fn rust_channel(file: &str) -> Option<&str> {
-    match file.lines().find(|line| line.trim().starts_with("channel")) {
-        Some(line) => line.split(['"', '\'']).nth(1),
-        None => Some(file.trim()).filter(|name| !name.is_empty() && !name.contains(char::is_whitespace)),
-    }
 }

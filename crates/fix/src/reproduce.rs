@@ -79,12 +79,14 @@ impl Reproduction {
 
     /// How the replay of one job went.
     pub fn job_run(&self) -> JobRun {
-        let flaky = self.checks.0.iter().find(|check| check.note.as_deref() == Some(FLAKY));
+        let flaky = self.checks.0.iter().find(|check| check.is_flaky);
+        // The steps of a needed job are set aside, and say nothing of this one.
+        let is_own_pass = |check: &Check| check.passed() && (check.role != Role::Aside || check.is_excused);
         match (self.checks.to_cure().next().or(flaky), &self.obstacle) {
             (Some(check), _) if check.is_to_cure() => JobRun::Failed(Box::new(check.clone())),
             (Some(check), _) => JobRun::Flaky(Box::new(check.clone())),
             (None, Some(obstacle)) => JobRun::CannotRun(obstacle.clone()),
-            (None, None) if self.checks.0.iter().any(Check::passed) => JobRun::Passed,
+            (None, None) if self.checks.0.iter().any(is_own_pass) => JobRun::Passed,
             (None, None) => JobRun::CannotRun("none of its steps can run here".into()),
         }
     }
@@ -125,9 +127,7 @@ impl<'a> FixEngine<'a> {
 
     /// Replays one job once, with pip, uv and npm held to what had been published by `time` (RFC 3339).
     pub async fn replay_as_of(mut self, job: &Job, time: &str) -> Result<Reproduction, FixError> {
-        let time = pitcrew_ci::shell::quote(time);
-        self.prelude =
-            format!("export PIP_UPLOADED_PRIOR_TO={time} UV_EXCLUDE_NEWER={time} npm_config_before={time}; ");
+        self.packages_as_of = Some(time.to_owned());
         self.replay(job).await
     }
 
@@ -141,7 +141,9 @@ impl<'a> FixEngine<'a> {
         let mut before = Reproduction { legs, job_notes: notes, gaps, ..Reproduction::default() };
         for (index, suite) in self.suites.clone().iter().enumerate() {
             let mut workspace = Workspace::open(self.input, suite, None, Reach::Open).await?;
-            workspace.provision.prelude.clone_from(&self.prelude);
+            if let Some(time) = &self.packages_as_of {
+                workspace.provision.hold_packages_to(time);
+            }
             let unfetched = workspace.repository.unfetched_paths(&workspace.checkout).await?;
             let missing = unfetched.iter().take(MAX_UNFETCHED_GAPS);
             before.gaps.extend(
@@ -291,7 +293,9 @@ async fn run_and_judge(
                 earlier.restore(workspace).await?;
             }
             check = match step.repeat(workspace).await? {
-                Some((again, _)) if again.passed() => judge.set_aside(check, FLAKY),
+                Some((again, _)) if again.passed() => {
+                    judge.set_aside(Check { is_flaky: true, ..check }, FLAKY)
+                }
                 Some((again, output)) if again.exited_with_error() && fails_alike(&step.output, &output) => {
                     Check { role: Role::Failure, ..check }
                 }
@@ -312,6 +316,10 @@ struct TreeState {
 
 impl TreeState {
     async fn of(workspace: &Workspace<'_>) -> Result<Option<Self>, FixError> {
+        // The host must not work on a tree that a step's process may be changing.
+        if workspace.suite.leaves_processes() {
+            return Ok(None);
+        }
         let mut checkout = workspace.side_checkout().await?;
         checkout.exclude(&checkout.byproducts().await?);
         Ok(workspace.freeze(&checkout).await?.ok().map(|patch| Self { checkout, patch }))
@@ -333,7 +341,8 @@ async fn leftover(
     step: &Step,
     earlier: Option<&TreeState>,
 ) -> Result<Option<Patch>, FixError> {
-    if !step.program.as_ref().is_some_and(|program| looks_at_the_tree(program.text(), &step.output)) {
+    let is_about_tree = step.program.as_ref().is_some_and(|it| looks_at_the_tree(it.text(), &step.output));
+    if !is_about_tree || workspace.suite.leaves_processes() {
         return Ok(None);
     }
     let patch = match (workspace.freeze(&workspace.side_checkout().await?).await?, earlier) {

@@ -2,27 +2,28 @@
 
 use std::{collections::VecDeque, sync::LazyLock};
 
-use pitcrew_ci::{Action, Replay, Script, StepOutcome, shell};
+use pitcrew_ci::{Action, Replay, Script, StepOutcome, shell, system_packages};
 use pitcrew_logs::Redacted;
 use pitcrew_sandbox::{Exit, MAX_SCRIPT_BYTES, Refusal, ServiceFailure, Services};
 use regex::Regex;
 
 use crate::{
     Check, FixError, Role,
-    provision::implied_tools,
+    implied_tools::implied_tools,
+    step_server,
     suite::{RUNNER_FOLDER, places},
     workspace::{Program, Workspace},
 };
 
 /// The most that a step may leave in each of the files from which later steps take variables.
 const RESULT_FILE_BYTES: u64 = 1 << 20;
-/// Leaves room in a command for the variables of toolchains.
-const MAX_PROGRAM_BYTES: usize = MAX_SCRIPT_BYTES - 8192;
+/// The rest of a command is for the variables of toolchains.
+const MAX_PROGRAM_BYTES: usize = MAX_SCRIPT_BYTES - 16 * 1024;
 /// Keeps build tools from answering a second run out of their caches.
 const UNCACHED: &str = r#"export GOFLAGS="${GOFLAGS:-} -count=1" TURBO_FORCE=true NX_SKIP_NX_CACHE=true; "#;
 
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([\w.+-]+)['’]?: (?:(?:[Cc]ommand )?not found|No such file or directory)")
+    Regex::new(r#"([\w.+-]+)['’"]?: (?:(?:[Cc]ommand )?not found|No such file or directory)"#)
         .expect("a valid pattern")
 });
 
@@ -35,6 +36,10 @@ pub(crate) struct Step {
     /// Nearly all that it printed.
     pub output: Redacted,
     pub refusals: Vec<Refusal>,
+    /// Whether it belongs to a job that only runs first for its outputs or its files.
+    pub is_of_needed_job: bool,
+    /// Whether it installs a system package for which nothing stands in.
+    pub lacks_packages: bool,
 }
 
 /// The commands that are still to come.
@@ -46,6 +51,8 @@ pub(crate) struct Steps {
     stops_at_failure: bool,
     is_blocked: bool,
     replay: Option<Replay>,
+    /// The needed job that the replay's last step belonged to.
+    needed_job: Option<String>,
     services: Option<Services>,
 }
 
@@ -81,8 +88,9 @@ impl Steps {
     }
 
     async fn start_services(&mut self, workspace: &Workspace<'_>) -> Result<(), FixError> {
-        let (commands, of_policy) =
-            (&workspace.service_commands, workspace.input.policy.service_commands.len());
+        let of_policy = workspace.input.policy.service_commands.len();
+        let server = workspace.suite.leaves_processes().then(|| step_server::SERVER.to_owned());
+        let commands = &workspace.service_commands;
         let name = |(n, command): (usize, &String)| match n.checked_sub(of_policy) {
             None => new_step(workspace, "", command),
             Some(n) => new_step(workspace, "", &format!("Start service {}", n + 1)),
@@ -92,10 +100,19 @@ impl Steps {
             return Ok(());
         }
         let mut started = commands.len();
-        match workspace.room.start_services(commands).await? {
+        match workspace.room.start_services(&[server.as_slice(), commands].concat()).await? {
             Ok(services) => self.services = Some(services),
             Err(ServiceFailure { command, output }) => {
-                started = commands.iter().position(|it| *it == command).unwrap_or(0);
+                let Some(failed) = commands.iter().position(|it| *it == command) else {
+                    let said = String::from_utf8_lossy(&output.bytes);
+                    return Err(FixError::CannotRun(format!(
+                        "the job's steps cannot be started: {}",
+                        said.trim()
+                    )));
+                };
+                started = failed;
+                // The job goes on without its services, but not without the server for its steps.
+                self.services = workspace.room.start_services(server.as_slice()).await?.ok();
                 let (step, exit) = (&mut self.settled[started], output.exit);
                 step.output = workspace.limiter(workspace.input.services.limits.shown_bytes).fit(output);
                 (step.check.exit, step.check.output) =
@@ -112,7 +129,7 @@ impl Steps {
     pub async fn next(&mut self, workspace: &mut Workspace<'_>) -> Result<Option<Step>, FixError> {
         let step = match (self.settled.pop_front(), &mut self.replay) {
             (Some(step), _) => Some(step),
-            (None, Some(replay)) => next_of_job(replay, workspace).await?,
+            (None, Some(replay)) => next_of_job(replay, &mut self.needed_job, workspace).await?,
             (None, None) => self.commands.pop_front().map(|command| {
                 let step = new_step(workspace, "", &command);
                 Step { program: (!self.is_blocked).then_some(Program::Policy(command)), ..step }
@@ -130,8 +147,16 @@ impl Steps {
         let Some(program) = step.program.clone() else { return Ok(()) };
         let (mut exit, mut output) = workspace.run(&program, "").await?;
         if let (Program::Step(script), Some(replay)) = (&program, &mut self.replay) {
-            // A Makefile or a script may need a tool that the step's own words do not name.
-            while !exit.passed() && add_what_was_not_found(workspace, script, &output).await? {
+            // A Makefile or a script may install or need a tool that the step's own words do not name.
+            loop {
+                let calls =
+                    workspace.room.read_home_file(system_packages::CALLS_FILE, RESULT_FILE_BYTES).await;
+                let has_added =
+                    add_system_packages(workspace, step, &String::from_utf8_lossy(&calls)).await?;
+                if exit.passed() || !(has_added || add_what_was_not_found(workspace, script, &output).await?)
+                {
+                    break;
+                }
                 (exit, output) = workspace.run(&program, "").await?;
             }
             let mut results = Vec::new();
@@ -192,15 +217,31 @@ fn new_step(workspace: &Workspace<'_>, key: &str, command: &str) -> Step {
         key: workspace.suite.key() + key,
         ..Check::default()
     };
-    Step { check, program: None, output: Redacted::default(), refusals: Vec::new() }
+    Step {
+        check,
+        program: None,
+        output: Redacted::default(),
+        refusals: Vec::new(),
+        is_of_needed_job: false,
+        lacks_packages: false,
+    }
 }
 
-async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Result<Option<Step>, FixError> {
+async fn next_of_job(
+    replay: &mut Replay,
+    needed_job: &mut Option<String>,
+    workspace: &mut Workspace<'_>,
+) -> Result<Option<Step>, FixError> {
     let services = workspace.input.services;
     let resolved = workspace.suite.leg.as_ref().map(|leg| leg.choice.versions.clone()).unwrap_or_default();
     loop {
         let Some(planned) = workspace.files.with(|files| replay.next(files)).await? else { return Ok(None) };
         let mut step = new_step(workspace, &planned.key, &planned.name);
+        step.is_of_needed_job = planned.needed_job.is_some();
+        if planned.needed_job != *needed_job {
+            workspace.provision.begin_job();
+            *needed_job = planned.needed_job;
+        }
         let reason = match planned.action {
             Action::Provide(request) => {
                 replay.finish(
@@ -220,6 +261,7 @@ async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Resu
                         workspace.provision.add_unasked(services, &workspace.room, &request).await?;
                     }
                 }
+                add_system_packages(workspace, &mut step, &script.text).await?;
                 let programs: Vec<_> =
                     shell::commands(&script.text).into_iter().flat_map(|it| it.into_iter().next()).collect();
                 add_missing(workspace, &script, &programs).await?;
@@ -228,6 +270,9 @@ async fn next_of_job(replay: &mut Replay, workspace: &mut Workspace<'_>) -> Resu
                     let note = services.redactor.redact("the job lets it fail");
                     step.check =
                         Check { role: Role::Aside, note: Some(note), is_excused: true, ..step.check };
+                } else if step.is_of_needed_job {
+                    let note = services.redactor.redact("it belongs to a job that this one needs");
+                    step.check = Check { role: Role::Aside, note: Some(note), ..step.check };
                 }
                 return Ok(Some(Step { program: Some(Program::Step(script)), ..step }));
             }
@@ -247,6 +292,18 @@ async fn add_missing(
     workspace.provision.add_missing(workspace.input.services, &workspace.room, script, programs).await
 }
 
+/// Stands in for the system packages that `script` installs, and returns whether that has added anything.
+async fn add_system_packages(
+    workspace: &mut Workspace<'_>,
+    step: &mut Step,
+    script: &str,
+) -> Result<bool, FixError> {
+    let (services, packages) = (workspace.input.services, system_packages::installed_by(script));
+    let stand_ins = workspace.provision.add_system_packages(services, &workspace.room, packages).await?;
+    step.lacks_packages |= stand_ins.lacks_any;
+    Ok(stand_ins.has_added)
+}
+
 /// Returns whether it has added anything, so that the step is worth another run.
 async fn add_what_was_not_found(
     workspace: &mut Workspace<'_>,
@@ -256,6 +313,8 @@ async fn add_what_was_not_found(
     let programs: Vec<_> =
         NOT_FOUND.captures_iter(output).take(20).map(|found| found[1].to_owned()).collect();
     let has_added = add_missing(workspace, script, &programs).await?;
+    let (services, sandbox) = (workspace.input.services, &workspace.room);
     Ok(has_added
-        || workspace.provision.add_missing_python(workspace.input.services, &workspace.room, output).await?)
+        || workspace.provision.add_missing_python(services, sandbox, output).await?
+        || workspace.provision.add_missing_libraries(services, sandbox, output).await?)
 }

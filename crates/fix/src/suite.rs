@@ -87,6 +87,11 @@ impl Suite {
         check.key.starts_with(&self.key())
     }
 
+    /// Whether a step's background processes live until the job ends.
+    pub fn leaves_processes(&self) -> bool {
+        self.leg.as_ref().is_some_and(|leg| leg.plan.leaves_processes)
+    }
+
     /// One suite for each leg, or the policy's alone, and the files that define those legs.
     pub async fn all(input: FixInput<'_>, legs: &[LegChoice]) -> Result<(Vec<Self>, Vec<String>), FixError> {
         let (mut suites, mut files) = (Vec::new(), Vec::new());
@@ -96,7 +101,8 @@ impl Suite {
             for choice in legs {
                 let listing = definitions.list(&choice.trigger).await?;
                 let job = listing.find(Some(&choice.workflow), &choice.name);
-                let Some(plan) = job.and_then(|job| job.plan.clone().ok()) else { continue };
+                let Some((job, Ok(plan))) = job.map(|job| (job, job.plan.clone())) else { continue };
+                let plan = if job.name == choice.name { plan } else { plan.for_leg(&choice.name) };
                 let scripts = definitions.files.with(|files| planned_scripts(&plan, files)).await?;
                 suites.push(Self { leg: Some(Leg { choice: choice.clone(), plan, scripts }) });
             }
@@ -161,7 +167,14 @@ impl Selection {
                 note(false, format!("one repair replays at most {MAX_REPLAYS} jobs"));
             } else {
                 let (versions, ci_jobs) = (log.versions.clone(), vec![log.label()]);
-                selection.legs.push(LegChoice { versions, ci_jobs, ..LegChoice::of(job, &log.trigger) });
+                let is_computed = job.plan.as_ref().is_ok_and(Plan::has_computed_matrix);
+                let name = if is_computed { log.name.to_string() } else { job.name.clone() };
+                selection.legs.push(LegChoice {
+                    name,
+                    versions,
+                    ci_jobs,
+                    ..LegChoice::of(job, &log.trigger)
+                });
                 replayed.push((job.clone(), log));
             }
         }

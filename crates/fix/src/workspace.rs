@@ -13,7 +13,7 @@ use pitcrew_toolchains::STORE_INSIDE;
 
 use crate::{
     Check, Checks, FixError, FixInput, Origin, OutputLimiter, definitions::TreeFiles, provision::Provision,
-    suite::Suite,
+    step_server, suite::Suite,
 };
 
 /// How much of a check's output is read to compare it with CI's and to pick its telling lines.
@@ -99,7 +99,7 @@ impl<'a> Workspace<'a> {
             room,
             suite: suite.clone(),
             files,
-            provision: Provision::default(),
+            provision: Provision::for_job(suite.leg.as_ref().map(|leg| &leg.plan)),
             service_commands: policy.service_commands.clone(),
             programs: Vec::new(),
             origin,
@@ -201,7 +201,11 @@ impl<'a> Workspace<'a> {
                 (format!("{prefix}{}{}", self.provision.prelude, script.program()), false)
             }
         };
-        Ok(self.limiter(OUTPUT_BYTES).run(&self.room, Command { strict, ..Command::new(&bash) }).await?)
+        let command = match program {
+            Program::Step(_) if self.suite.leaves_processes() => step_server::command_for(&bash),
+            _ => Command { strict, ..Command::new(&bash) },
+        };
+        Ok(self.limiter(OUTPUT_BYTES).run(&self.room, command).await?)
     }
 
     /// Runs `bash` with the folder and the variables that a program has.

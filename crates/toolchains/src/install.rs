@@ -112,7 +112,8 @@ impl Draft {
                 _ => ToolchainError::BadFile { file, reason: error.to_string() },
             })?;
             // The programs of its dependencies, such as `openssl`, would hide the system's.
-            if package.package_record.name.as_normalized() == self.tool.package {
+            let name = package.package_record.name.as_normalized();
+            if name == self.tool.package || self.tool.with.contains(&name) {
                 let in_bin = paths.iter().filter(|path| path.parent() == Some(Path::new("bin")));
                 programs.extend(in_bin.filter_map(|path| path.file_name().map(Into::into)));
             }

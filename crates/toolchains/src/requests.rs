@@ -48,6 +48,7 @@ impl Request {
 
 /// Names a toolchain's folder. The name changes with whatever in the table of tools decides its files.
 pub(crate) fn toolchain_id(tool: &Tool, version: &str) -> String {
-    let recipe = serde_json::json!([LAYOUT, tool.package, tool.commands, tool.without, tool.wrappers]);
+    let other_packages = [tool.with, tool.without].concat();
+    let recipe = serde_json::json!([LAYOUT, tool.package, tool.commands, other_packages, tool.wrappers]);
     format!("{}-{version}-{}", tool.name, hex::encode(&Sha256::digest(recipe.to_string())[..4]))
 }

@@ -110,6 +110,9 @@ struct Dependencies {
 impl Dependencies {
     fn load(&mut self, index: &Index, tool: &Tool, builds: &[RepoDataRecord]) -> Result<()> {
         let mut names = self.unseen_names(builds);
+        names.extend(
+            tool.with.iter().map(|name| (*name).to_owned()).filter(|name| self.seen.insert(name.clone())),
+        );
         while let Some(name) = names.pop() {
             let records = usable_records(index, tool, &name)?;
             names.extend(self.unseen_names(&records));
@@ -139,11 +142,11 @@ fn packages_for(
             build_string: "0".parse().ok()?,
         })
     });
+    let names = [tool.package].into_iter().chain(tool.with.iter().copied());
+    let specs = names.map(|name| MatchSpec::from_str(name, ParseStrictness::Lenient));
     let task = SolverTask {
         virtual_packages: system.collect(),
-        specs: vec![
-            MatchSpec::from_str(tool.package, ParseStrictness::Lenient).map_err(|error| error.to_string())?,
-        ],
+        specs: specs.collect::<Result<_, _>>().map_err(|error| error.to_string())?,
         timeout: Some(SOLVE_TIMEOUT),
         ..SolverTask::from_iter([builds.iter().chain(dependencies)])
     };

@@ -17,6 +17,10 @@ pub(crate) struct Tool {
     pub prefers_newer: bool,
     /// The programs that a job may call for it.
     pub commands: &'static [&'static str],
+    /// The names by which Debian, Ubuntu and Alpine install it, beside its own. `#` stands for a version.
+    pub system_packages: &'static str,
+    /// More packages of the channel that belong to it.
+    pub with: &'static [&'static str],
     /// The starts of the names of dependencies that are left out.
     pub without: &'static [&'static str],
     /// Scripts that go on `PATH`, each in place of any program of its name.
@@ -78,6 +82,8 @@ impl Tool {
             numbering: Numbering::Plain,
             prefers_newer: false,
             commands,
+            system_packages: "",
+            with: &[],
             without: &[],
             wrappers: &[],
             setup: "",
@@ -85,6 +91,22 @@ impl Tool {
             variables: &[],
             service: None,
         }
+    }
+
+    /// Describes a C library with its headers, which has its package's name.
+    pub const fn library(package: &'static str, system_packages: &'static str) -> Self {
+        Self {
+            system_packages,
+            setup: include_str!("scripts/library-setup.sh"),
+            path: &["{commands}", "{home}/.toolchains/libraries/bin"],
+            variables: &[("CMAKE_PREFIX_PATH", "{home}/.toolchains/libraries")],
+            ..Self::new(package, package, &[])
+        }
+    }
+
+    /// Gives the tool the names of the system packages that it stands in for.
+    pub const fn installed_as(self, system_packages: &'static str) -> Self {
+        Self { system_packages, ..self }
     }
 
     /// Describes a program written in Python, whose package has its name.

@@ -12,8 +12,20 @@ use crate::wanted::Wanted;
 
 const HOME: &str = "/home/sandbox";
 /// The variables of a service that its script may read.
-const SERVICE_VARIABLES: [&str; 4] =
-    ["POSTGRES_USER", "POSTGRES_PASSWORD", "POSTGRES_DB", "POSTGRES_HOST_AUTH_METHOD"];
+const SERVICE_VARIABLES: [&str; 12] = [
+    "POSTGRES_USER",
+    "POSTGRES_PASSWORD",
+    "POSTGRES_DB",
+    "POSTGRES_HOST_AUTH_METHOD",
+    "MYSQL_ROOT_PASSWORD",
+    "MYSQL_DATABASE",
+    "MYSQL_USER",
+    "MYSQL_PASSWORD",
+    "MARIADB_ROOT_PASSWORD",
+    "MARIADB_DATABASE",
+    "MARIADB_USER",
+    "MARIADB_PASSWORD",
+];
 
 /// A tool at one version, ready for a sandbox. It is not evicted while this value, or a clone of it, lives.
 #[derive(Clone, Debug)]

@@ -4,6 +4,8 @@
 #   inputs     The default of each input that has one.
 #   outputs    The value of each output.
 #   is-check   Its commands check the repository, so a job that has no others is still replayed.
+#   uploads    It makes an artifact, in `runner.upload_folder` if a later job of the replay needs this one.
+#   downloads  It takes artifacts, so the jobs that upload them are replayed first, into `runner.download_folder`.
 #   steps      Each has `run`, `uses`, or one of the keys below, and may have `if` and `id`.
 #
 #   tool       Provides these tools, each `name` or `name@version`. The outputs are `version` and `path`.
@@ -50,13 +52,61 @@
     - Swatinem/rust-cache
   outputs: { cache-hit: "false" }
 
-- for: [actions/download-artifact, dawidd6/action-download-artifact]
+- for: actions/upload-artifact
+  uploads: true
+  inputs: { name: artifact }
+  steps:
+    # An artifact's root is the deepest folder that holds all of its patterns.
+    - if: runner.upload_folder
+      env: { ARTIFACT: "${{ inputs.name }}", PATTERNS: "${{ inputs.path }}" }
+      run: |
+        shopt -s globstar
+        found=()
+        while read -r pattern; do
+          [[ -n $pattern && $pattern != [\#\!]* ]] || continue
+          pattern=$(realpath -ms -- "${pattern/#\~/$HOME}")
+          base=${pattern%%[*?[]*}
+          [[ $base == "$pattern" && -d $base ]] || base=${base%/*}
+          root=${root-$base}
+          until [[ $base/ == "$root"/* ]]; do root=${root%/*}; done
+          mapfile -t -O "${#found[@]}" found < <(compgen -G "$pattern")
+        done <<< "$PATTERNS"
+        cd "${root-}/"
+        for path in "${found[@]}"; do
+          mkdir -p "$RUNNER_UPLOAD_FOLDER/$ARTIFACT"
+          cp -rL --parents -- "./${path#"$root"}" "$RUNNER_UPLOAD_FOLDER/$ARTIFACT"
+        done
+
+- for: actions/download-artifact
+  downloads: true
+  inputs: { path: ., pattern: "*" }
+  outputs: { download-path: "${{ steps.copy.outputs.path }}" }
+  steps:
+    - id: copy
+      if: runner.download_folder && !inputs.run-id
+      env:
+        PATTERN: ${{ inputs.name || inputs.pattern }}
+        IS_MERGED: ${{ inputs.name != '' || inputs.merge-multiple == 'true' }}
+        TARGET: ${{ inputs.path }}
+      run: |
+        target=$(realpath -ms -- "${TARGET/#\~/$HOME}")
+        for artifact in "$RUNNER_DOWNLOAD_FOLDER"/*; do
+          [[ -d $artifact && ${artifact##*/} == $PATTERN ]] || continue
+          folder=$target
+          [ "$IS_MERGED" = true ] || folder=$target/${artifact##*/}
+          mkdir -p "$folder"
+          cp -rT "$artifact" "$folder"
+          echo "path=$target" > "$GITHUB_OUTPUT"
+        done
+    - if: "!steps.copy.outputs.path"
+      leave-out: it needs an artifact of another job
+
+- for: dawidd6/action-download-artifact
   steps:
     - leave-out: it needs an artifact of another job
 
 # Actions that upload, report or look after the runner. Nothing that a check depends on comes from them.
 - for:
-    - actions/upload-artifact
     - actions/upload-artifact/merge
     - actions/upload-pages-artifact
     - codecov/codecov-action
@@ -132,6 +182,30 @@
         uv venv --allow-existing .venv
         echo "VIRTUAL_ENV=$PWD/.venv" >> "$GITHUB_ENV"
         echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+
+- for: hynek/build-and-inspect-python-package
+  is-check: true
+  uploads: true
+  inputs: { path: . }
+  outputs:
+    dist: /tmp/baipp/dist
+    artifact-name: Packages${{ inputs.upload-name-suffix }}
+    package_version: ${{ steps.build.outputs.version }}
+    supported_python_classifiers_json_array: ${{ steps.build.outputs.pythons }}
+    supported_python_classifiers_json_job_matrix_value: '{"python-version": ${{ steps.build.outputs.pythons }}}'
+  steps:
+    - tool: python
+    - tool: uv
+    - id: build
+      working-directory: ${{ inputs.path }}
+      run: |
+        uv build --out-dir /tmp/baipp/dist ${{ inputs.skip-wheel == 'true' && '--sdist' || '' }}
+        metadata=$(tar -xzOf /tmp/baipp/dist/*.tar.gz --wildcards --no-wildcards-match-slash '*/PKG-INFO')
+        pythons=$(sed -nE 's/^Classifier: Programming Language :: Python :: ([0-9]+\.[0-9]+)$/"\1"/p' <<< "$metadata")
+        echo "pythons=[${pythons//$'\n'/,}]" >> "$GITHUB_OUTPUT"
+        sed -n 's/^Version: /version=/p;T;q' <<< "$metadata" >> "$GITHUB_OUTPUT"
+    - uses: actions/upload-artifact@v4
+      with: { name: "Packages${{ inputs.upload-name-suffix }}", path: /tmp/baipp/dist/* }
 
 - for: snok/install-poetry
   inputs: { virtualenvs-create: "true", virtualenvs-in-project: "false" }
@@ -417,6 +491,11 @@
       run: if [ -f "${BUNDLE_GEMFILE:-Gemfile}" ] || [ -f gems.rb ]; then bundle install --jobs 4; fi
 
 # Other tools
+
+- for: [awalsh128/cache-apt-pkgs-action, ConorMacBride/install-package]
+  steps:
+    - env: { PACKAGES: "${{ inputs.packages || inputs.apt }}" }
+      run: apt-get install $PACKAGES
 
 - for: lukka/get-cmake
   steps:

@@ -11,7 +11,7 @@ use super::{
     planning::Planner,
     workflow::{self, Workflow},
 };
-use crate::{Files, Job, Listing, Problem, Trigger, shell, yaml::Node};
+use crate::{Files, Job, Listing, Problem, Trigger, job::PlanSteps, needed, shell, yaml::Node};
 
 /// The most legs that are listed for one repository.
 const MAX_LISTED_LEGS: usize = 5000;
@@ -28,7 +28,7 @@ pub(crate) fn list(files: &Files, trigger: &Trigger) -> Listing {
         let outcome = workflow.clone().and_then(|workflow| lister.list_file(path, &workflow, trigger));
         let jobs = std::mem::take(&mut lister.jobs);
         match outcome {
-            Ok(()) => listing.jobs.extend(with_called_jobs_awaited(jobs)),
+            Ok(()) => listing.jobs.extend(with_needed_jobs(with_called_jobs_awaited(jobs))),
             Err(problem) => listing.problems.push(problem),
         }
     }
@@ -48,6 +48,22 @@ fn with_called_jobs_awaited(mut jobs: Vec<Job>) -> Vec<Job> {
         };
         job.waits_for =
             if needed.is_empty() { Vec::new() } else { ids.iter().filter(is_awaited).cloned().collect() };
+    }
+    jobs
+}
+
+/// A job whose matrix is computed cannot be replayed without the job that computes it.
+fn with_needed_jobs(mut jobs: Vec<Job>) -> Vec<Job> {
+    let lacking = needed::link(&mut jobs);
+    for (job, lacking) in jobs.iter_mut().zip(lacking) {
+        if let (Ok(plan), Some(source)) = (&job.plan, lacking.first())
+            && let PlanSteps::Github(plan) = &plan.steps
+            && let Some(matrix) = matrix::computed(&plan.job)
+        {
+            let cause =
+                format!("its matrix is computed by another job, and `{source}` cannot be replayed first");
+            job.plan = Err(matrix.problem(cause));
+        }
     }
     jobs
 }
@@ -131,7 +147,15 @@ impl<'a> Lister<'a> {
         workflow: &Workflow,
         own: &Caller<'a>,
     ) -> Result<(), Problem> {
-        let (legs, problem) = match check(job).and_then(|()| matrix::legs(job, &own.scope)) {
+        let legs = check(job).and_then(|()| match matrix::computed(job) {
+            None => matrix::legs(job, &own.scope),
+            // One plan stands for all legs, until the replay knows them.
+            Some(_) if job.get("uses").is_none() && needs::sources(job).next().is_some() => {
+                Ok(vec![Leg::default()])
+            }
+            Some(matrix) => Err(matrix.problem("its matrix is computed by another job")),
+        });
+        let (legs, problem) = match legs {
             Ok(legs) => (legs, None),
             Err(problem) => (vec![Leg::default()], Some(problem)),
         };
@@ -150,7 +174,14 @@ impl<'a> Lister<'a> {
             let mut deployment_sign = own.deployment_sign.clone();
             let plan = match (problem.clone(), job.get("uses")) {
                 (Some(problem), _) => Err(problem),
-                (None, None) => self.planner.plan(job, &workflow.root, &scope, &mut deployment_sign),
+                (None, None) => {
+                    let plan = self.planner.plan(job, &workflow.root, &scope, &mut deployment_sign);
+                    plan.map(|mut plan| {
+                        let sources = needs::sources(job).map(|name| format!("{}{name}", own.id_prefix));
+                        plan.exchange.sources = sources.collect();
+                        plan
+                    })
+                }
                 (None, Some(uses)) => {
                     let (id_prefix, name_prefix) = (format!("{id_in_listing}/"), format!("{name} / "));
                     let caller = Caller { id_prefix, name_prefix, scope: scope.clone(), ..own.clone() };

@@ -9,6 +9,7 @@ pub(super) struct Machine {
     pub tools: Vec<ToolRequest>,
     pub services: Vec<Service>,
     pub gaps: Vec<String>,
+    pub has_unknown_image: bool,
     /// The `job` context.
     pub context: Value,
 }
@@ -23,6 +24,7 @@ pub(super) fn read(job: &Node, scope: &Scope) -> Result<Machine, Problem> {
     if !container.is_empty() {
         machine.tools = image::tools(&container);
         if machine.tools.is_empty() {
+            machine.has_unknown_image = true;
             machine.gaps.push(format!("it ran in the image {container}, which is not used here"));
         }
     }

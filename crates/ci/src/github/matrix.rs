@@ -1,5 +1,9 @@
 //! Expands a job's matrix into legs, and names each as GitHub does.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::expression::{self, Scope, Value};
 use crate::{Problem, yaml::Node};
 
@@ -8,6 +12,18 @@ const MAX_LEGS: usize = 256;
 /// The most combinations that are tried against `exclude`.
 const MAX_COMBINATIONS: usize = 4096;
 const MAX_NAME_CHARS: usize = 100;
+
+static UNUSUAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?i)nightly|beta|pypy|graal|jruby|truffle|head|\btip\b|-dev\b|\d(?:t|rc\d*|a\d+)\b|minus|oldstable|clang|libc\+\+|mingw|musl|cross|wasm|miri|san\b|sanitiz",
+    )
+    .expect("a valid pattern")
+});
+
+/// Whether a leg's name or values show a toolchain that is unreleased, or not the usual one of its language.
+pub fn is_unusual_leg(text: &str) -> bool {
+    UNUSUAL.is_match(text)
+}
 
 #[derive(Default)]
 pub(super) struct Leg {
@@ -31,6 +47,14 @@ impl Leg {
         }
     }
 
+    /// A key that sorts the leg with the newest usual toolchain last.
+    pub fn rank(&self) -> (bool, Vec<u32>) {
+        let values = self.values.leaves();
+        let versions = values.iter().filter(|value| value.starts_with(|c: char| c.is_ascii_digit()));
+        let numbers = versions.flat_map(|version| version.split('.').map_while(|number| number.parse().ok()));
+        (!is_unusual_leg(&values.join(" ")), numbers.collect())
+    }
+
     fn with_values(&self, name: &str) -> String {
         match self.shown.as_slice() {
             [] => shortened(name),
@@ -46,13 +70,16 @@ fn shortened(name: &str) -> String {
     name.chars().take(MAX_NAME_CHARS - 3).chain("...".chars()).collect()
 }
 
+/// The job's matrix, if that rests on the outputs of another job.
+pub(super) fn computed(job: &Node) -> Option<&Node> {
+    let strategy = job.get("strategy")?;
+    Some(strategy.get("matrix").unwrap_or(strategy)).filter(|node| expression::reads_context(node, "needs"))
+}
+
 /// A job's legs in GitHub's order. A job with no matrix has one.
 pub(super) fn legs(job: &Node, scope: &Scope) -> Result<Vec<Leg>, Problem> {
     let Some(strategy) = job.get("strategy") else { return Ok(vec![Leg::default()]) };
     let node = strategy.get("matrix").unwrap_or(strategy);
-    if expression::reads_context(node, "needs") {
-        return Err(node.problem("its matrix is computed by another job"));
-    }
     let matrix = match strategy.get("matrix") {
         Some(matrix) => Some(scope.value(matrix)?),
         None => scope.value(strategy)?.get("matrix").cloned(),

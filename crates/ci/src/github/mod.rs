@@ -14,4 +14,5 @@ mod secrets;
 mod workflow;
 
 pub(crate) use listing::list;
-pub(crate) use replay::{Plan, Replay};
+pub use matrix::is_unusual_leg;
+pub(crate) use replay::{Handover, Outputs, Plan, Replay};

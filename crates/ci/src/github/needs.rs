@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{
     event::{Event, Events},
-    expression::{Scope, Value},
+    expression::{self, Scope, Value},
 };
 use crate::{Problem, yaml::Node};
 
@@ -16,6 +16,16 @@ pub(super) fn names(job: &Node) -> impl Iterator<Item = &str> {
 pub(super) fn context(job: &Node) -> Value {
     let passed = Value::map([("result", "success".into()), ("outputs", Value::map::<&str>([]))]);
     Value::map(names(job).map(|name| (name, passed.clone())))
+}
+
+/// The names under `needs` whose outputs the job's matrix, variables or steps read.
+pub(super) fn sources(job: &Node) -> impl Iterator<Item = &str> {
+    let parts = ["strategy", "env", "steps"].into_iter().filter_map(|key| job.get(key));
+    let paths: Vec<_> = parts.flat_map(|node| expression::reads(node).unwrap_or_default()).collect();
+    names(job).filter(move |name| {
+        let outputs = format!("needs.{}.outputs", name.to_lowercase());
+        paths.iter().any(|path| path.starts_with(&outputs))
+    })
 }
 
 /// The events of each job, by its lowercase id. A job is skipped with one that it needs.

@@ -5,10 +5,14 @@ use std::sync::Arc;
 use super::{
     action::LocalActions,
     expression::Scope,
-    machine,
+    machine, matrix,
     replay::{Plan, Replay},
 };
-use crate::{Files, Problem, job::PlanSteps, yaml::Node};
+use crate::{
+    Files, Problem,
+    job::{Exchange, PlanSteps},
+    yaml::Node,
+};
 
 /// The most steps that are walked for one repository, over all legs.
 const MAX_PLANNED_STEPS: usize = 200_000;
@@ -48,6 +52,7 @@ impl<'a> Planner<'a> {
             image_tools: machine.tools,
             checkout_path: None,
         };
+        plan.unknown.extend(matrix::computed(job).map(|_| "matrix".to_owned()));
         let survey = Replay::survey(plan.clone(), &mut self.actions, self.files);
         self.planned_steps += survey.steps;
         *deployment_sign = deployment_sign.take().or(survey.deployment_sign);
@@ -63,12 +68,24 @@ impl<'a> Planner<'a> {
             });
         }
         plan.checkout_path = survey.checkout_path;
+        let values = scope.contexts.get("matrix").into_iter().flat_map(|matrix| matrix.entries());
+        let matrix = values.map(|(key, value)| (key.clone(), value.leaves().join(" "))).collect();
         Ok(crate::Plan {
             checkout: survey.checkout,
             services: machine.services,
             tools: survey.tools,
             gaps: machine.gaps,
+            has_unknown_image: machine.has_unknown_image,
+            leaves_processes: survey.leaves_processes,
             steps: PlanSteps::Github(Arc::new(plan)),
+            exchange: Exchange {
+                downloads: survey.downloads,
+                uploads: survey.uploads,
+                matrix,
+                ..Exchange::default()
+            },
+            needed: Vec::new(),
+            leg_name: None,
         })
     }
 }

@@ -54,7 +54,8 @@ impl<'a> Order<'a> {
         Ok(())
     }
 
-    /// Those of `waits_for` whose files or variables GitLab would hand to the job.
+    /// Those of `waits_for` whose files or variables GitLab would hand to the job, as artifacts or in a cache
+    /// that the job only reads.
     pub fn artifact_sources<'w>(&self, job: &Node, waits_for: &'w [String]) -> impl Iterator<Item = &'w str> {
         let chosen = job.get("dependencies").map(|dependencies| self.needed(dependencies));
         let needs = job.get("needs").map_or(Vec::new(), flattened).into_iter();
@@ -64,10 +65,17 @@ impl<'a> Order<'a> {
             let variables = artifacts.get("reports").and_then(|reports| reports.get("dotenv"));
             artifacts.get("paths").or(artifacts.get("untracked")).or(variables).is_some()
         };
+        let paths_of = |cache: &Node| -> Vec<_> {
+            cache.get("paths").into_iter().flat_map(Node::texts).map(str::to_owned).collect()
+        };
+        let read: HashSet<_> = caches(job).filter(|cache| is_only_read(cache)).flat_map(paths_of).collect();
         waits_for.iter().map(String::as_str).filter(move |id| {
-            self.jobs.get(id).and_then(|source| source.get("artifacts")).is_some_and(leaves_something)
+            let Some(source) = self.jobs.get(id) else { return false };
+            let mut written = caches(source).filter(|cache| !is_only_read(cache)).flat_map(paths_of);
+            let hands_over = source.get("artifacts").is_some_and(leaves_something)
                 && chosen.as_ref().is_none_or(|chosen| chosen.contains(id))
-                && !declined.contains(id)
+                && !declined.contains(id);
+            hands_over || (!read.is_empty() && written.any(|path| read.contains(&path)))
         })
     }
 
@@ -104,6 +112,14 @@ impl<'a> Order<'a> {
         }
         unmet.into_iter().filter(|(_, count)| *count > 0).map(|(id, _)| id).collect()
     }
+}
+
+pub(super) fn caches(job: &Node) -> impl Iterator<Item = &Node> {
+    job.get("cache").map_or(Vec::new(), flattened).into_iter()
+}
+
+pub(super) fn is_only_read(cache: &Node) -> bool {
+    cache.text_of("policy") == Some("pull")
 }
 
 /// A stage that is not listed goes last, before `.post`.

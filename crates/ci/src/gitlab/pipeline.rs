@@ -14,7 +14,7 @@ use super::{
     rules::{self, Selection},
     variables::Variables,
 };
-use crate::{Job, Problem, yaml::Node};
+use crate::{Job, Problem, needed, yaml::Node};
 
 /// The most jobs of a pipeline with its children, counting each leg.
 const MAX_JOBS: usize = 2000;
@@ -103,6 +103,12 @@ fn read(
             }
         }
     }
+    let lacking = needed::link(&mut jobs);
+    for (job, sources) in jobs.iter_mut().zip(lacking) {
+        if let Ok(plan) = &mut job.plan {
+            plan.gaps.extend(sources.iter().map(|source| format!("the artifacts of {}", quoted(source))));
+        }
+    }
     Ok(jobs)
 }
 
@@ -146,8 +152,8 @@ impl Pipeline<'_> {
             Some(problem) => Err(problem),
             None => self.order.check(id, node, self.foreign.is_empty()).and_then(|()| {
                 let mut plan = plan::of(self.context, node, &predefined, &defined, self.foreign)?;
-                let sources = self.order.artifact_sources(node, &waits_for);
-                plan.gaps.extend(sources.map(|source| format!("the artifacts of {}", quoted(source))));
+                plan.exchange.sources =
+                    self.order.artifact_sources(node, &waits_for).map(str::to_owned).collect();
                 Ok(plan)
             }),
         };

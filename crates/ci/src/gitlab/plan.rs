@@ -6,11 +6,18 @@ use super::{
     context::{Context, quoted},
     inheritance::flattened,
     lines::{self, Line},
+    order::{caches, is_only_read},
     variables::{Environment, Variables},
 };
-use crate::{CheckoutNeeds, Problem, Service, ToolRequest, image, job::PlanSteps, shell, yaml::Node};
+use crate::{
+    CheckoutNeeds, Problem, Service, ToolRequest, image,
+    job::{Exchange, KeptFiles, PlanSteps},
+    omission, shell,
+    yaml::Node,
+};
 
 const MAX_SERVICES: usize = 20;
+const MAX_KEPT_PATHS: usize = 100;
 /// How much of `.gitattributes` is searched for LFS patterns.
 const MAX_ATTRIBUTES_BYTES: usize = 64 * 1024;
 /// Keys that keep a job from being replayed.
@@ -66,14 +73,21 @@ pub(super) fn of(
     check_system(job, image.as_deref(), &environment)?;
 
     let lines = lines::of(job)?;
-    if lines.iter().all(|line| line.reason_to_leave_out.is_some()) {
-        let reason = lines.last().and_then(|line| line.reason_to_leave_out.as_deref());
+    if lines
+        .iter()
+        .all(|line| line.reason_to_leave_out.is_some() || omission::only_sets_up_the_machine(&line.text))
+    {
+        let reason = lines
+            .last()
+            .map(|line| line.reason_to_leave_out.as_deref().unwrap_or("it only installs packages"));
         return Err(job.problem(reason.unwrap_or("its `script` is empty")));
     }
 
     let mut gaps: Vec<_> = foreign.iter().map(|source| format!("the include {source}")).collect();
     let mut tools = image.as_deref().map_or(Vec::new(), image::tools);
-    if let Some(image) = image.filter(|_| tools.is_empty()) {
+    // A job with no image runs on whatever its runner has.
+    let has_unknown_image = tools.is_empty();
+    if let Some(image) = image.filter(|_| has_unknown_image) {
         tools = image::tools_named_in(&image);
         gaps.push(format!("the image {}", quoted(&image)));
     }
@@ -92,8 +106,35 @@ pub(super) fn of(
         }
     }
     let checkout = checkout_needs(context, &environment, &lines);
+    let exchange = Exchange { kept: kept_files(job, &environment), ..Exchange::default() };
     let steps = PlanSteps::Gitlab(Arc::new(Plan { tools: tools.clone(), environment, lines }));
-    Ok(crate::Plan { checkout, services, tools, gaps, steps })
+    Ok(crate::Plan {
+        checkout,
+        services,
+        tools,
+        gaps,
+        has_unknown_image,
+        // The lines after one that starts a process share its step.
+        leaves_processes: false,
+        steps,
+        exchange,
+        needed: Vec::new(),
+        leg_name: None,
+    })
+}
+
+/// The paths of a job's artifacts and of the caches that it writes.
+fn kept_files(job: &Node, environment: &Environment) -> KeptFiles {
+    let texts = |list: Option<&Node>| -> Vec<_> {
+        let texts = list.map_or(Vec::new(), flattened).into_iter().filter_map(Node::text);
+        texts.take(MAX_KEPT_PATHS).map(|path| environment.substitute(path)).collect()
+    };
+    let artifacts = job.get("artifacts");
+    let owners = artifacts.into_iter().chain(caches(job).filter(|cache| !is_only_read(cache)));
+    KeptFiles {
+        paths: owners.flat_map(|owner| texts(owner.get("paths"))).take(MAX_KEPT_PATHS).collect(),
+        variable_files: texts(artifacts.and_then(|artifacts| artifacts.get("reports")?.get("dotenv"))),
+    }
 }
 
 fn image_name(node: &Node) -> Option<&str> {

@@ -19,11 +19,16 @@ pub(crate) struct Replay {
     folder: String,
     /// Whether a line has ended the job with `exit 0`.
     has_exited: bool,
+    /// Bash that sets the variables which needed jobs have handed over.
+    handed_over: String,
 }
 
 impl Plan {
-    pub(crate) fn start(self: &Arc<Self>, places: &Places) -> Replay {
+    /// `artifacts` is the folder through which needed jobs hand files over.
+    pub(crate) fn start(self: &Arc<Self>, places: &Places, artifacts: Option<&str>) -> Replay {
+        let read_variables = |folder| format!("__pitcrew_import {}/variables", shell::quote(folder));
         Replay {
+            handed_over: artifacts.map(read_variables).unwrap_or_default(),
             plan: self.clone(),
             places: places.clone(),
             finished: 0,
@@ -38,7 +43,13 @@ impl Replay {
     pub(crate) fn next(&mut self, _files: &Files) -> Option<Step> {
         if let Some(request) = self.plan.tools.get(self.finished) {
             let (key, name) = (format!("image.{}", request.tool), format!("Set up {}", request.tool));
-            return Some(Step { key, name, may_fail: false, action: Action::Provide(request.clone()) });
+            return Some(Step {
+                key,
+                name,
+                may_fail: false,
+                needed_job: None,
+                action: Action::Provide(request.clone()),
+            });
         }
         let index = self.finished - self.plan.tools.len();
         let line = self.plan.lines.get(index)?;
@@ -47,7 +58,13 @@ impl Replay {
             Some(reason) => Action::LeaveOut(reason.clone()),
             None => Action::Run(self.script(index, line)),
         };
-        Some(Step { key: line.key.clone(), name: line.name.clone(), may_fail: false, action })
+        Some(Step {
+            key: line.key.clone(),
+            name: line.name.clone(),
+            may_fail: false,
+            needed_job: None,
+            action,
+        })
     }
 
     pub(crate) fn finish(&mut self, outcome: StepOutcome) {
@@ -83,12 +100,15 @@ impl Replay {
              {provided}\
              __pitcrew_path=$PATH\n\
              {exports}\n\
+             {handed_over}\n\
              __pitcrew_begin\n\
-             [[ -z $__pitcrew_state ]] || source \"$__pitcrew_state\"",
+             [[ -z $__pitcrew_state ]] || source \"$__pitcrew_state\"\n\
+             __pitcrew_extend_path",
             shims = omission::SHIMS,
             runner = shell::quote(&self.places.runner),
             workspace = shell::quote(&self.places.workspace),
             provided = self.provided,
+            handed_over = self.handed_over,
             exports = self.plan.environment.export_command(),
         );
         // Before the last line, only `set -e` fails the job: `test -f x && y` does not, although it returns 1.

@@ -33,6 +33,23 @@ __pitcrew_begin() {
   __pitcrew_state=
 }
 
+# Exports each `NAME=value` line of a file, if it is there.
+__pitcrew_import() {
+  local __pitcrew_entry
+  [[ -f $1 ]] || return 0
+  while IFS= read -r __pitcrew_entry; do
+    [[ ! $__pitcrew_entry =~ ^[A-Za-z_][A-Za-z0-9_]*= ]] || export "$__pitcrew_entry"
+  done <"$1"
+}
+
+# Adds the folders of toolchains that have come since an earlier line saved its own PATH.
+__pitcrew_extend_path() {
+  local __pitcrew_entry IFS=:
+  for __pitcrew_entry in $__pitcrew_path; do
+    [[ $__pitcrew_entry != */*toolchains/* || :$PATH: == *":$__pitcrew_entry:"* ]] || PATH=$PATH:$__pitcrew_entry
+  done
+}
+
 # Sets the options of the runner or of the last line, and saves the state if this line exits.
 __pitcrew_arm() {
   : >|"$__pitcrew_folder/gitlab-ending-$__pitcrew_line"

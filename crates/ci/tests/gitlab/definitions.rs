@@ -97,13 +97,13 @@ fn a_child_pipelines_jobs_are_listed_with_their_parents_variables() {
 #[test]
 fn databases_become_services_and_the_rest_gaps() {
     let listing = list(
-        "build: { stage: build, script: make, artifacts: { paths: [out] } }
+        "build: { stage: build, script: make, tags: [windows], artifacts: { paths: [out] } }
 unit:
   image: example.com/acme/ci:ruby-3.3-golang-1.23
   variables: { POSTGRES_DB: shop }
   services:
     - { name: postgis/postgis:16-3.4, alias: 'db,maps', variables: { POSTGRES_USER: $POSTGRES_DB-user } }
-    - mysql:8
+    - rabbitmq:4
   script: make",
     );
     let variables = [("POSTGRES_DB", "shop"), ("POSTGRES_USER", "shop-user")];
@@ -122,7 +122,7 @@ unit:
         plan(&listing, "unit").gaps,
         [
             "the image `example.com/acme/ci:ruby-3.3-golang-1.23`",
-            "the service `mysql:8`",
+            "the service `rabbitmq:4`",
             "the artifacts of `build`"
         ]
     );

@@ -109,6 +109,7 @@ fn lines_that_must_share_a_shell_are_one_step() {
 fn what_needs_root_or_docker_or_publishes_is_left_out() {
     let output = run(&[
         "apt-get update -qq && DEBIAN_FRONTEND=noninteractive sudo apt-get install -y jq",
+        "sudo sysctl -w vm.swappiness=0",
         "apk add jq && sudo -E WHO=me bash -c 'echo $WHO'",
         "docker run shop",
         "python -m twine upload dist/*",
@@ -117,7 +118,6 @@ fn what_needs_root_or_docker_or_publishes_is_left_out() {
     ]);
     let expected = [
         "left out: it needs root",
-        "pitcrew: apk was left out, because it needs root",
         "me",
         "left out: it needs Docker",
         "left out: it publishes with `twine upload`",

@@ -1,6 +1,7 @@
 //! Walks through a job's steps, into the actions that they use and out again.
 
 mod frame;
+mod handover;
 mod layout;
 mod quoting;
 mod results;
@@ -14,6 +15,7 @@ mod version_file;
 
 use std::sync::Arc;
 
+pub(crate) use handover::{Handover, Outputs};
 pub(crate) use state::{Plan, Replay};
 
 use self::{
@@ -77,7 +79,13 @@ impl Replay {
             self.image_tools_asked += 1;
             let key = format!("0.tool{}", self.image_tools_asked);
             let action = self.provide(request);
-            return Some(Step { key, name: "Initialize containers".to_owned(), may_fail: false, action });
+            return Some(Step {
+                key,
+                name: "Initialize containers".to_owned(),
+                may_fail: false,
+                needed_job: None,
+                action,
+            });
         }
         loop {
             let Some(node) = self.frame.step().cloned() else {
@@ -118,7 +126,7 @@ impl Replay {
             Action::Provide(_) => format!("{key}.tool{}", self.frame.tools_asked),
             _ => key,
         };
-        Some(Step { key, name: turn.name, may_fail, action })
+        Some(Step { key, name: turn.name, may_fail, needed_job: None, action })
     }
 
     fn act(&mut self, turn: &Turn) -> Result<Option<Action>, Omission> {

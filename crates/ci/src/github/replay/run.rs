@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Action, Problem,
     github::{expression::Text, secrets},
-    omission,
+    omission, processes,
 };
 
 impl Replay {
@@ -39,7 +39,8 @@ impl Replay {
         }
 
         let script = script::write(command, &self.layout).map_err(Omission)?;
-        self.survey.runs_a_check |= is_check;
+        self.survey.runs_a_check |= is_check && !omission::only_sets_up_the_machine(&text);
+        self.survey.leaves_processes |= processes::leaves_process(&text);
         self.awaited = Some(Awaited::Script { may_fail: turn.scope.is_set(turn.node, "continue-on-error") });
         Ok(Action::Run(script))
     }

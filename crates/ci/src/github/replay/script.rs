@@ -93,7 +93,9 @@ fn invocation(shell: &str, script: &str) -> Result<(String, &'static str), Strin
         ("", _) => "bash -e {0}".to_owned(),
         ("bash", _) => "bash --noprofile --norc -eo pipefail {0}".to_owned(),
         // Only bash inherits the functions that stand in for these.
-        ("sh", _) if ["sudo", "apt"].iter().any(|word| script.contains(word)) => "bash -e {0}".to_owned(),
+        ("sh", _) if ["sudo", "apt", "apk"].iter().any(|word| script.contains(word)) => {
+            "bash -e {0}".to_owned()
+        }
         ("sh", _) => "sh -e {0}".to_owned(),
         ("python", _) => r#""$(command -v python || echo python3)" {0}"#.to_owned(),
         _ if !shell.contains("{0}") => {
@@ -115,9 +117,14 @@ fn prepare_runner(contexts: &Value, layout: &Layout) -> Vec<String> {
     let place = |name| quote(&layout.in_runner(name));
     let event = contexts.get("github").and_then(|github| github.get("event")).unwrap_or(&Value::Null);
     let mut lines = vec![
-        format!("mkdir -p {} {} || exit 1", place("temp"), place("tools")),
+        format!("mkdir -p {} {} {} || exit 1", place("temp"), place("tools"), place("work")),
         format!("printf '%s\\n' {} > {}", quote(json::write(event).as_str()), place("event.json")),
     ];
+    // A runner's own workspace holds the job's, under the repository's name.
+    let repository = contexts.get("github").map(|github| github.string_of("repository")).unwrap_or_default();
+    if let Some((_, name)) = repository.rsplit_once('/') {
+        lines.push(format!("ln -sfnT {} {}/{}", quote(&layout.workspace()), place("work"), quote(name)));
+    }
     if let Some(link) = layout.link() {
         let parent = link.rsplit_once('/').map_or("/", |(parent, _)| parent);
         let tree = quote(&layout.places.workspace);

@@ -44,6 +44,10 @@ pub(crate) struct Survey {
     /// The first fault in a definition.
     pub problem: Option<Problem>,
     pub deployment_sign: Option<String>,
+    pub leaves_processes: bool,
+    /// Whether it downloads artifacts, and whether it uploads any.
+    pub downloads: bool,
+    pub uploads: bool,
 }
 
 /// The step that the caller has been given and has not reported on.
@@ -68,14 +72,13 @@ pub(crate) struct Replay {
     pub(super) variables: Variables,
     /// The `version` and `path` of the toolchain that was last provided.
     pub(super) provided: Value,
-
     pub(super) awaited: Option<Awaited>,
     pub(super) actions: LocalActions,
     pub(super) survey: Survey,
 }
 
 impl Plan {
-    pub(crate) fn start(self: &Arc<Self>, places: &Places) -> Replay {
+    pub(super) fn start(self: &Arc<Self>, places: &Places) -> Replay {
         let mut replay = Replay {
             plan: self.clone(),
             layout: Layout { places: places.clone(), checkout_path: self.checkout_path.clone() },
@@ -85,7 +88,6 @@ impl Plan {
             path: Vec::new(),
             variables: Variables::new(),
             provided: Value::Null,
-
             awaited: None,
             actions: LocalActions::default(),
             survey: Survey::default(),
@@ -126,13 +128,14 @@ impl Replay {
         let place = |name| Value::from(self.layout.in_runner(name));
         let github = self.plan.contexts.get("github").unwrap_or(&Value::Null);
         let places = [("workspace", self.layout.workspace().into()), ("event_path", place("event.json"))];
-        let runner = Value::map([
+        let runner = self.plan.contexts.get("runner").unwrap_or(&Value::Null).with([
             ("os", "Linux".into()),
             ("arch", if std::env::consts::ARCH == "aarch64" { "ARM64" } else { "X64" }.into()),
             ("name", "pitcrew".into()),
             ("environment", "github-hosted".into()),
             ("temp", place("temp")),
             ("tool_cache", place("tools")),
+            ("workspace", place("work")),
         ]);
         let contexts = [
             ("github", github.with(places.into_iter().chain(self.frame.github.clone()))),
@@ -159,7 +162,6 @@ impl Replay {
 
     pub(super) fn end_step(&mut self, ending: Ending, outputs: Option<Value>) {
         self.frame.end_step(ending, outputs);
-
         self.provided = Value::Null;
     }
 }

@@ -25,6 +25,8 @@ impl Replay {
         let mut frame = match (action::local_path(uses), action::stand_in(uses)) {
             (Some(_), _) => self.local_frame(uses, turn)?,
             (None, Some(stand_in)) => {
+                self.survey.downloads |= stand_in.get("downloads").is_some();
+                self.survey.uploads |= stand_in.get("uploads").is_some();
                 let owner = Owner::StandIn { is_check: stand_in.get("is-check").is_some() };
                 Frame {
                     github: vec![("action_ref", reference.into())],
