@@ -100,6 +100,28 @@ fn a_run_says_what_passed_what_failed_and_what_could_not_run() {
     assert_has(pitcrew(dir.path(), &["ci", "run", "--job", "tset"]).2, "there is no job \"tset\"");
 }
 
+/// The line for a project whose only job has these steps.
+fn run_steps(commands: &[&str]) -> Value {
+    let dir = project("");
+    let steps: Vec<_> = commands.iter().map(|command| json!({"run": command})).collect();
+    let workflow = json!({"on": "push", "jobs": {"test": {"runs-on": "ubuntu-latest", "steps": steps}}});
+    fs::write(dir.path().join("shop/.github/workflows/ci.yml"), workflow.to_string()).unwrap();
+    pitcrew(dir.path(), &["ci", "run", "--json"]).1.remove(0)
+}
+
+#[test]
+fn a_background_process_lives_until_the_job_ends() {
+    let line = run_steps(&["sleep 600 & echo $! > pid", "kill -0 $(cat pid)", "exit 7"]);
+    assert_eq!(line["reason"], "`Run exit 7` failed (exit 7).");
+}
+
+#[test]
+fn a_system_package_that_nothing_stands_in_for_is_named() {
+    let line = run_steps(&["more=libother-dev; sudo apt-get install -y bash libunknown-dev $more", "ls"]);
+    assert_eq!(line["state"], "passed");
+    assert_eq!(line["reason"], "These system packages were left out: libunknown-dev, libother-dev.");
+}
+
 #[test]
 fn an_old_commit_that_fails_only_with_newer_packages_says_so() {
     let (dir, workflow) = (

@@ -1,6 +1,9 @@
 //! The failed tool's own fixer, with real tools, no model and no setting.
 
+use std::process::Stdio;
+
 use pitcrew_sim::forge::File;
+use tokio::{io::AsyncReadExt, process::Command};
 
 use crate::{
     harness::*,
@@ -63,6 +66,35 @@ async fn a_stale_lock_file_is_brought_up_to_date() {
     let bumped = [File::text("Cargo.toml", MANIFEST.replace("0.1.0", "0.2.0"))];
     let id = report(&mut shop, "feature", &bumped, vec![failed("test", command, said)]).await;
     assert_eq!(fixed_paths(&shop, id).await, "Cargo.lock\n");
+}
+
+#[tokio::test]
+async fn the_operators_mirror_never_reaches_a_lock_file() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut python = Command::new("python3");
+    python
+        .args(["-c", include_str!("mirror.py")])
+        .current_dir(&dir)
+        .stdout(Stdio::piped())
+        .kill_on_drop(true);
+    let mut mirror = python.spawn().unwrap();
+    let port = mirror.stdout.take().unwrap().read_u16().await.unwrap();
+
+    let command = "npm ci --no-audit --no-update-notifier --dry-run";
+    let lock = File::text("package-lock.json", r#"{"lockfileVersion": 3, "packages": {"": {}}}"#);
+    let mut shop = rust_shop(&job("test", &[command]), &[lock]).await;
+    shop.set("PITCREW_NPM_MIRROR", format!("https://localhost:{port}/npm"));
+    shop.set("PITCREW_SANDBOX_CA_FILE", dir.path().join("ca.pem").display().to_string());
+    let said = "npm error code EUSAGE\nnpm error\nnpm error `npm ci` can only install packages when your package.json and \
+                package-lock.json or npm-shrinkwrap.json are in sync. Please update your lock file with `npm install` \
+                before continuing.\nnpm error\nnpm error Missing: tiny@1.0.0 from lock file";
+    let manifest = [File::text("package.json", r#"{"dependencies": {"tiny": "1.0.0"}}"#)];
+    let id = report(&mut shop, "feature", &manifest, vec![failed("test", command, said)]).await;
+    assert_eq!(fixed_paths(&shop, id).await, "package-lock.json\n");
+    let lock =
+        String::from_utf8(shop.repo.read(&shop.fix().head, "package-lock.json").await.unwrap()).unwrap();
+    assert_has(&lock, "/tiny.tgz");
+    assert!(!lock.contains("worker.internal"), "{lock}");
 }
 
 #[tokio::test]

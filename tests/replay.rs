@@ -82,6 +82,40 @@ async fn the_model_works_with_the_variables_and_the_path_of_the_failed_step() {
 }
 
 #[tokio::test]
+async fn a_leg_of_a_computed_matrix_is_proven_with_an_artifact_that_is_built_from_the_patch() {
+    let jobs = r#"  build:
+    runs-on: ubuntu-latest
+    outputs: {shells: "${{ steps.list.outputs.shells }}"}
+    steps:
+      - {id: list, run: 'echo ''shells=["sh", "true"]'' >> $GITHUB_OUTPUT'}
+      - {uses: actions/upload-artifact@v4, with: {name: sources, path: src}}
+  test:
+    needs: build
+    runs-on: ubuntu-latest
+    strategy: {matrix: {shell: "${{ fromJSON(needs.build.outputs.shells) }}"}}
+    steps:
+      - run: rm -r src
+      - {uses: actions/download-artifact@v4, with: {name: sources, path: src}}
+      - run: ${{ matrix.shell }} test.sh
+"#;
+    let mut shop = shop_with(jobs, good_model()).await;
+    let repair = repair_broken(&mut shop, vec![failed("test (sh)", "sh test.sh", FAILURE)]).await;
+    assert_has(shop.expect_pull_request(&repair).await.body, "test (sh)`: **proven**");
+}
+
+#[tokio::test]
+async fn a_job_that_asks_for_lfs_files_reads_their_content() {
+    let command = "grep -q content data.bin && git diff --exit-code && sh test.sh";
+    let jobs = job("test", &[command])
+        .replace("steps:\n", "steps:\n      - {uses: actions/checkout@v4, with: {lfs: true}}\n");
+    let mut shop = shop_with(&jobs, good_model()).await;
+    let data = shop.repo.lfs_file("data.bin", "content").await.unwrap();
+    shop.commit_to_main(&[File::text(".gitattributes", "*.bin filter=lfs -text\n"), data]).await;
+    let repair = repair_broken(&mut shop, vec![failed("test", command, FAILURE)]).await;
+    assert!(is_proven(&shop, &repair).await, "{repair:?}");
+}
+
+#[tokio::test]
 async fn a_patch_for_another_failure_is_not_proven_and_not_pushed() {
     for commands in ["", "verificationCommands: [sh test.sh]\n"] {
         let mut shop = shop_with(&job("test", &["sh test.sh"]), good_model()).await;

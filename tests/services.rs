@@ -1,4 +1,4 @@
-//! Services beside a room's commands.
+//! Services beside an instance's commands.
 
 use std::{fs, path::Path};
 
@@ -73,7 +73,7 @@ async fn a_service_that_fails_or_never_listens_is_named_and_the_others_end() {
 }
 
 #[tokio::test]
-async fn services_and_commands_share_the_rooms_limits() {
+async fn services_and_commands_share_the_instances_limits() {
     let site =
         Site::new(&[("PITCREW_SANDBOX_PROCESSES", "30"), ("PITCREW_COMMAND_TIMEOUT_SECONDS", "20")]).await;
     let room = site.room(&[]).await;

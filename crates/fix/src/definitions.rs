@@ -64,6 +64,17 @@ impl<'a> Definitions<'a> {
         })
     }
 
+    /// The definitions in `slot`, which are read when they are first asked for.
+    pub(crate) async fn kept_in<'s>(
+        slot: &'s mut Option<Self>,
+        env: &'a dyn FixEnv,
+    ) -> Result<&'s mut Self, FixError> {
+        Ok(match slot {
+            Some(definitions) => definitions,
+            None => slot.insert(Self::open(env).await?),
+        })
+    }
+
     /// The jobs that the definitions hold, as an event of this kind would start them.
     pub async fn list(&mut self, kind: &TriggerKind) -> Result<Listing, FixError> {
         if let Some((_, listing)) = self.listings.iter().find(|(known, _)| known == kind) {

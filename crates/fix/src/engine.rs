@@ -4,7 +4,7 @@ use pitcrew_forge::git::Patch;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    FixError, FixInput, Reproduction, Spend, Verified,
+    Definitions, FixError, FixInput, Reproduction, Spend, Verified,
     steps::Steps,
     suite::Suite,
     workspace::{Reach, Workspace},
@@ -51,6 +51,7 @@ pub struct Fix {
 /// One search for a fix. All that it holds can be made again from the stored steps after a resume.
 pub struct FixEngine<'a> {
     pub(crate) input: FixInput<'a>,
+    pub(crate) definitions: Option<Definitions<'a>>,
     pub(crate) suites: Vec<Suite>,
     /// The files that define the CI jobs, which no patch may change.
     pub(crate) definition_files: Vec<String>,
@@ -72,6 +73,7 @@ impl<'a> FixEngine<'a> {
     pub fn new(input: FixInput<'a>) -> Self {
         Self {
             input,
+            definitions: None,
             suites: Vec::new(),
             definition_files: Vec::new(),
             workspaces: Vec::new(),
@@ -103,7 +105,7 @@ impl<'a> FixEngine<'a> {
         if !self.suites.is_empty() {
             return Ok(Vec::new());
         }
-        (self.suites, self.definition_files) = Suite::all(self.input, legs).await?;
+        (self.suites, self.definition_files) = Suite::all(self.input, &mut self.definitions, legs).await?;
         self.workspaces = self.suites.iter().map(|_| None).collect();
         let any = |need: fn(pitcrew_ci::CheckoutNeeds) -> bool| {
             self.suites.iter().flat_map(|suite| &suite.leg).any(|leg| need(leg.plan.checkout))

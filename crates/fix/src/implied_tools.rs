@@ -27,6 +27,10 @@ pub(crate) fn implied_tools(script: &Script, files: &Files) -> Vec<ToolRequest> 
         let version = version.filter(|version| !version.contains('$')).map(String::from);
         tools.push(ToolRequest { tool: tool.into(), version });
     };
+    // The scripts that make `configure` mostly hide which program they missed.
+    if files.exists("configure.ac") && !files.exists("configure") {
+        add("autotools", None);
+    }
     // The worker's own Node and Python are read-only, and a runner's are not.
     for (installs, tool, version) in &*INSTALLS_INTO_RUNNER {
         if installs.is_match(&script.text) {

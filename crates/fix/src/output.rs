@@ -19,10 +19,10 @@ impl OutputLimiter<'_> {
 
     pub async fn run(
         self,
-        room: &SandboxInstance,
+        sandbox: &SandboxInstance,
         command: Command<'_>,
     ) -> Result<(Exit, Redacted), SandboxError> {
-        let output = room.run(Command { keep: self.to_capture(), ..command }).await?;
+        let output = sandbox.run(Command { keep: self.to_capture(), ..command }).await?;
         Ok((output.exit, self.fit(output)))
     }
 

@@ -14,8 +14,13 @@ const RUNNER_TOOLS: &str = "python pipx node yarn go rust java maven gradle ruby
                             m4 bison flex swig patchelf clang-format clang-tidy jq yq shellcheck yamllint git-lfs \
                             curl wget rsync gnupg parallel zip unzip sqlite postgres mysql";
 
-/// The libraries that a hosted runner has, each after what a build says when it is missing.
-const RUNNER_LIBRARIES: [(&str, &str); 11] = [
+/// The libraries and build tools that a hosted runner has, each after what a build says when it is missing.
+const SIGNS_OF_MISSING_TOOLS: &[(&str, &str)] = &[
+    ("Could not detect Ninja", "ninja"),
+    ("build program corresponding to \"Ninja\"", "ninja"),
+    ("Could NOT find BISON", "bison"),
+    ("Could NOT find FLEX", "flex"),
+    ("Could NOT find PkgConfig", "pkg-config"),
     ("Can not find valid pkg-config name", "mysql-devel"),
     ("mysql_config: not found", "mysql-devel"),
     ("mysql.h: No such file", "mysql-devel"),
@@ -70,11 +75,12 @@ pub(crate) struct Provision {
     /// The tools that no step asked for, whether or not they could be had.
     tried: Vec<String>,
     /// A sentence for each toolchain that is not the one that CI had.
-    pub substitutions: Vec<String>,
+    substitutions: Vec<String>,
     /// The tools that the current job has asked for.
     asked: Vec<String>,
     /// The system packages that steps have installed, whether or not anything stands in for them.
     system_packages: Vec<String>,
+    left_out_packages: Vec<String>,
     /// Whether the job may call any tool without installing it, and not only those of a hosted runner.
     has_unknown_image: bool,
     /// Python that keeps later releases from pip, if packages are held to a time.
@@ -93,6 +99,13 @@ impl Provision {
         self.prelude += &format!(
             "export PIP_UPLOADED_PRIOR_TO={time} UV_EXCLUDE_NEWER={time} npm_config_before={time}; "
         );
+    }
+
+    /// A sentence for each toolchain that is not the one that CI had, and one for the packages that are missing.
+    pub fn substitutions(&self) -> Vec<String> {
+        let left_out = Some(self.left_out_packages.join(", ")).filter(|names| !names.is_empty());
+        let left_out = left_out.map(|names| format!("These system packages were left out: {names}."));
+        self.substitutions.iter().cloned().chain(left_out).collect()
     }
 
     /// Forgets what a needed job has asked for, which is not on the next job's `PATH`.
@@ -221,17 +234,17 @@ impl Provision {
         Ok(has_added)
     }
 
-    /// Provides those of the runner's own libraries that a build says it lacks. Returns whether it added any.
-    pub async fn add_missing_libraries(
+    /// Provides those of the runner's own libraries and tools that a build says it lacks. Returns whether it added any.
+    pub async fn add_what_a_build_lacks(
         &mut self,
         services: &FixServices,
         sandbox: &SandboxInstance,
         output: &str,
     ) -> Result<bool, FixError> {
         let mut has_added = false;
-        for (_, library) in RUNNER_LIBRARIES.iter().filter(|(sign, _)| output.contains(sign)) {
-            if !self.has(library) && services.toolchains.is_some() {
-                has_added |= self.add_unasked(services, sandbox, &usual_request(library, None)).await?;
+        for (_, tool) in SIGNS_OF_MISSING_TOOLS.iter().filter(|(sign, _)| output.contains(sign)) {
+            if !self.has(tool) && services.toolchains.is_some() {
+                has_added |= self.add_unasked(services, sandbox, &usual_request(tool, None)).await?;
             }
         }
         Ok(has_added)
@@ -259,7 +272,6 @@ impl Provision {
         let missing =
             sandbox.run(Command { arguments: &arguments, ..Command::new(FIND_MISSING_PACKAGES) }).await?;
         let missing = String::from_utf8_lossy(&missing.bytes);
-        let mut left_out = Vec::new();
         // The worker's own compiler stands in for any other, once a step calls it.
         for package in
             missing.lines().filter(|name| COMPILER.find(name).is_none_or(|it| it.as_str() != *name))
@@ -271,12 +283,11 @@ impl Provision {
                     stand_ins.has_added |= is_added;
                     stand_ins.lacks_any |= !is_added;
                 }
-                None => left_out.push(package),
+                None => {
+                    stand_ins.lacks_any = true;
+                    self.left_out_packages.push(package.to_owned());
+                }
             }
-        }
-        if !left_out.is_empty() {
-            stand_ins.lacks_any = true;
-            self.substitutions.push(format!("These system packages were left out: {}.", left_out.join(", ")));
         }
         Ok(stand_ins)
     }
@@ -363,4 +374,23 @@ fn activation(toolchain: &Toolchain) -> String {
         toolchain.variables.iter().map(|(name, value)| format!(" {name}={}", shell::quote(value)));
     let folders = toolchain.path.iter().map(|folder| format!("{}:", shell::quote(folder)));
     format!("export PATH={}\"$PATH\"{}; ", folders.collect::<String>(), variables.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hook_hides_later_files_from_a_pip_that_cannot_be_told_a_time() {
+        let mut provision = Provision::default();
+        provision.hold_packages_to("2020-01-02T03:04:05Z");
+        let ask = r#"
+from pip._internal.models.link import Link
+for time in ["2020-01-02T03:04:04.9Z", "2020-01-02T03:04:06Z", None]:
+    entry = {"url": "a.whl", "hashes": {}, "upload-time": time}
+    print(Link.from_json(entry, "https://example.com/") is not None)"#;
+        let program = format!("__file__ = '/nowhere/hook.py'\n{}{ask}", provision.pip_hook.unwrap());
+        let output = std::process::Command::new("python3").args(["-c", &program]).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "True\nFalse\nTrue\n", "{output:?}");
+    }
 }

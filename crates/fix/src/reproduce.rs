@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Check, Checks, Evidence, Fix, FixEngine, FixError, FixStrategy, JobNote, Role,
+    Check, Checks, Definitions, Evidence, Fix, FixEngine, FixError, FixStrategy, JobNote, Role,
     env::{FixStep, step},
     fixers::looks_at_the_tree,
     judge::Judge,
@@ -100,7 +100,10 @@ impl<'a> FixEngine<'a> {
             let has_commands = !input.policy.verification_commands.is_empty();
             let selection = match has_commands {
                 true => Selection::default(),
-                false => Selection::for_ci(input, &evidence.logs).await?,
+                false => {
+                    let definitions = Definitions::kept_in(&mut self.definitions, input.env).await?;
+                    Selection::for_ci(input, definitions, &evidence.logs).await?
+                }
             };
             let before = self.run_untouched(selection, Some(evidence), Runs::Twice).await?;
             match before.obstacle {
@@ -166,7 +169,7 @@ impl<'a> FixEngine<'a> {
             }
             before.is_inconclusive |= judge.is_inconclusive;
             before.obstacle = before.obstacle.or(judge.obstacle);
-            before.substitutions.append(&mut workspace.provision.substitutions);
+            before.substitutions.extend(workspace.provision.substitutions());
             before.hosts.extend(workspace.room.used_hosts());
             let byproducts = workspace.checkout.byproducts().await?;
             if runs == Runs::Twice

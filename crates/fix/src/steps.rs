@@ -23,7 +23,7 @@ const MAX_PROGRAM_BYTES: usize = MAX_SCRIPT_BYTES - 16 * 1024;
 const UNCACHED: &str = r#"export GOFLAGS="${GOFLAGS:-} -count=1" TURBO_FORCE=true NX_SKIP_NX_CACHE=true; "#;
 
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"([\w.+-]+)['’"]?: (?:(?:[Cc]ommand )?not found|No such file or directory)"#)
+    Regex::new(r#"([\w.+-]+)(?:['’"]?:|') (?:(?:[Cc]ommand )?not found|No such file or directory)"#)
         .expect("a valid pattern")
 });
 
@@ -316,5 +316,5 @@ async fn add_what_was_not_found(
     let (services, sandbox) = (workspace.input.services, &workspace.room);
     Ok(has_added
         || workspace.provision.add_missing_python(services, sandbox, output).await?
-        || workspace.provision.add_missing_libraries(services, sandbox, output).await?)
+        || workspace.provision.add_what_a_build_lacks(services, sandbox, output).await?)
 }

@@ -93,10 +93,14 @@ impl Suite {
     }
 
     /// One suite for each leg, or the policy's alone, and the files that define those legs.
-    pub async fn all(input: FixInput<'_>, legs: &[LegChoice]) -> Result<(Vec<Self>, Vec<String>), FixError> {
+    pub async fn all<'a>(
+        input: FixInput<'a>,
+        definitions: &mut Option<Definitions<'a>>,
+        legs: &[LegChoice],
+    ) -> Result<(Vec<Self>, Vec<String>), FixError> {
         let (mut suites, mut files) = (Vec::new(), Vec::new());
         if input.policy.verification_commands.is_empty() {
-            let mut definitions = Definitions::open(input.env).await?;
+            let definitions = Definitions::kept_in(definitions, input.env).await?;
             files = definitions.list(&TriggerKind::Any).await?.definition_files;
             for choice in legs {
                 let listing = definitions.list(&choice.trigger).await?;
@@ -128,8 +132,12 @@ fn planned_scripts(plan: &Plan, files: &pitcrew_ci::Files) -> Vec<PlannedScript>
 
 impl Selection {
     /// The legs that CI says failed. With no failed job, the first jobs that a push starts guard the patch.
-    pub async fn for_ci(input: FixInput<'_>, logs: &[JobLog]) -> Result<Self, FixError> {
-        let (mut definitions, mut selection) = (Definitions::open(input.env).await?, Self::default());
+    pub async fn for_ci(
+        input: FixInput<'_>,
+        definitions: &mut Definitions<'_>,
+        logs: &[JobLog],
+    ) -> Result<Self, FixError> {
+        let mut selection = Self::default();
         let (toolchains, redactor) = (input.services.toolchains.as_ref(), &input.services.redactor);
         if logs.is_empty() {
             let listing = definitions.list(&TriggerKind::Any).await?;

@@ -10,7 +10,7 @@ const fn llvm(tool: Tool) -> Tool {
 pub(crate) static SYSTEM_TOOLS: &[Tool] = &[
     // These look for each other's files, so they share a folder.
     Tool {
-        with: &["autoconf", "libtool"],
+        with: &["autoconf", "libtool", "m4"],
         variables: &[("ACLOCAL_PATH", "/usr/share/aclocal")],
         ..Tool::new("autotools", "automake", &["aclocal", "automake", "autoconf", "autoheader", "autoreconf", "libtoolize"])
             .installed_as("autoconf automake libtool libtool-bin libltdl-dev autotools-dev")

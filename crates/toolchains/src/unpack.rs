@@ -92,9 +92,8 @@ impl<'a> Unpacker<'a> {
         let content = fs::read(&file)?;
         let replaced = match placeholder.file_mode {
             FileMode::Text => replace_in_text(&content, old, new),
-            FileMode::Binary => {
-                replace_in_binary(content, old, new).ok_or_else(|| refusal("has no room for its new path"))?
-            }
+            FileMode::Binary => replace_in_binary(content, old, new)
+                .ok_or_else(|| refusal("has no space for its new path"))?,
         };
         fs::write(file, replaced)
     }

@@ -119,6 +119,10 @@ impl Repository {
 
     /// Runs the first job with bash, and gives what it printed. The sandbox's folder reads as `~`.
     pub fn run(&self) -> String {
+        self.run_plan(&self.plan())
+    }
+
+    pub fn run_plan(&self, plan: &Plan) -> String {
         let sandbox = tempfile::tempdir().expect("a folder");
         let root = sandbox.path().display().to_string();
         let places = Places { workspace: format!("{root}/tree"), runner: format!("{root}/runner") };
@@ -128,7 +132,7 @@ impl Repository {
             fs::write(path, content).expect("a file");
         }
         let mut printed = String::new();
-        self.drive(&self.plan(), &places, |script| {
+        self.drive(plan, &places, |script| {
             let mut bash = Command::new("bash");
             bash.args(["-c", &script.program()]).env_clear().env("PATH", "/usr/bin:/bin").current_dir(&root);
             let output = bash.output().expect("bash");

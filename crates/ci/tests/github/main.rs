@@ -4,6 +4,7 @@ mod differential;
 mod event_text;
 mod harness;
 mod listing;
+mod needed;
 mod properties;
 mod replay;
 mod stand_ins;

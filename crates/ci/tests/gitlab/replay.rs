@@ -140,3 +140,16 @@ a:
     let listing = list_files(&[(".gitlab-ci.yml", definition)], &trigger);
     assert_eq!(output(&listing, "a"), format!("{hostile}\n").repeat(3));
 }
+
+#[test]
+fn a_job_gets_the_artifacts_the_variables_and_the_cache_of_earlier_ones() {
+    let listing = list(
+        "install: { stage: .pre, script: touch modules, cache: { paths: [modules] } }
+build:
+  stage: build
+  script: mkdir out && touch out/a stray && echo 'LEVEL=a b' > build.env
+  artifacts: { paths: [out/], reports: { dotenv: build.env } }
+unit: { script: echo $LEVEL * out/*, cache: { paths: [modules], policy: pull } }",
+    );
+    assert_eq!(output(&listing, "unit"), "a b modules out out/a\n");
+}

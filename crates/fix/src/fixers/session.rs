@@ -20,11 +20,19 @@ const MAX_NAMED_FILES: usize = 500;
 /// Puts the project's own copies of a tool before any other.
 const PROJECT_PATH: &str = r#"for it in /workspace/repo/{.tox/*,.nox/*,venv,.venv}/bin {/workspace/repo,"$PWD"}/node_modules/.bin; do PATH="$it:$PATH"; done; "#;
 /// `unmirror TOOL FILE` puts the tool's own registry back where it has written the operator's mirror.
+/// `unmirror_bun` empties such an address, which is how Bun writes its own registry.
 const UNMIRROR: &str = r#"unmirror() {
   [ -n "${npm_config_registry:-}" ] && [ -f "$2" ] || return 0
   local own text
   own=$(env -u npm_config_registry "$1" config get registry) && text=$(<"$2") || return
   printf '%s\n' "${text//"$npm_config_registry"/"${own%/}/"}" >"$2"
+}
+unmirror_bun() {
+  [ -n "${npm_config_registry:-}" ] && [ -f bun.lock ] || return 0
+  local text
+  text=$(<bun.lock)
+  while [[ $text =~ \""$npm_config_registry"[^\"]*\" ]]; do text=${text/"$BASH_REMATCH"/'""'}; done
+  printf '%s\n' "$text" >bun.lock
 }; "#;
 
 /// The work of the fixers so far.

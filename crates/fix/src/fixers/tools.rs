@@ -70,7 +70,10 @@ pub(super) const FIXERS: &[Fixer] = &[
     Fixer {
         name: "bun install",
         complaint: "lockfile had changes, but lockfile is frozen",
-        cure: Cure::Lock { bash: "bun install --ignore-scripts", files: &["bun.lock", "bun.lockb"] },
+        cure: Cure::Lock {
+            bash: "bun install --ignore-scripts; unmirror_bun",
+            files: &["bun.lock", "bun.lockb"],
+        },
     },
     Fixer {
         name: "uv lock",
