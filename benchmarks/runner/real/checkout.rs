@@ -124,7 +124,7 @@ impl Replayer<'_> {
         let dir = self.data_dir.with_extension("checkouts").join(&checkout.name);
         fs::create_dir_all(&dir)?;
         let (copy, mut cp) = (WorkingCopy { dir }, Command::new("cp"));
-        ensure!(cp.arg("-aT").arg(&checkout.dir).arg(&copy.dir).status().await?.success(), "cannot copy it");
+        ensure!(cp.arg("-aHT").arg(&checkout.dir).arg(&copy.dir).status().await?.success(), "cannot copy it");
         copy.reset("HEAD").await?;
         Ok(copy)
     }
