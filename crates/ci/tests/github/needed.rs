@@ -26,7 +26,7 @@ test:
 "#;
 
 fn last_plan(repository: &Repository) -> Plan {
-    repository.list().jobs.pop().unwrap().plan.unwrap()
+    repository.list().jobs.pop().expect("a job").plan.expect("a plan")
 }
 
 #[test]
