@@ -6,7 +6,11 @@ use pitcrew_sim::forge::{Fault, File, JobSpec, RunSpec};
 
 use crate::harness::*;
 
-on_both_forges!(a_missing_permission_is_named, a_failed_job_on_a_later_page_is_found,);
+on_both_forges!(
+    a_missing_permission_is_named,
+    a_failed_job_on_a_later_page_is_found,
+    a_forge_that_has_not_seen_the_push_yet_is_asked_again,
+);
 
 #[tokio::test]
 async fn an_apps_token_is_narrowed_and_reused() {
@@ -93,4 +97,32 @@ async fn rate_limits_are_snoozes_that_cost_no_attempt() {
     shop.expect_pull_request(&repair).await;
     assert_eq!(shop.forge().faults_served(), 2);
     assert_eq!(shop.column("SELECT attempt FROM ops.jobs WHERE kind = 'repair'").await, ["1"]);
+}
+
+async fn a_forge_that_has_not_seen_the_push_yet_is_asked_again(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
+    shop.repo.miss_new_branches(1);
+    let repair = shop.run_repair().await;
+    shop.expect_pull_request(&repair).await;
+    assert!(shop.forge().requests().iter().any(|request| matches!(request.status, 400 | 422)));
+}
+
+#[tokio::test]
+async fn a_fine_grained_token_verifies_a_fix_but_not_past_a_check_that_it_cannot_read() {
+    let mut shop = Shop::new(good_model()).await;
+    let (settings, token) = (shop.forge().token_env(), shop.forge().fine_grained_token());
+    shop.set_all(settings);
+    shop.set("GITHUB_TOKEN", token);
+    let repair = shop.run_repair().await;
+    let fix = shop.expect_pull_request(&repair).await;
+    shop.ci_says(&fix.head, "success").await;
+    assert_ended(&shop.state(&repair).await, "verified", "CI is green");
+
+    shop.add_to_policy("mode: auto_merge").await;
+    let repair = shop.repair_run(&shop.break_branch("other").await).await;
+    let head = shop.fix().head;
+    shop.repo.add_external_check(&head, &shop.repo.head(&head).await.unwrap(), "scan", "unsafe");
+    shop.ci_says(&head, "success").await;
+    assert_ended(&shop.state(&repair).await, "published", "opened");
+    assert!(shop.repo.merges().is_empty());
 }

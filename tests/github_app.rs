@@ -23,10 +23,9 @@ async fn confirm(url: &str) -> String {
 
 #[tokio::test]
 async fn an_app_made_by_the_manifest_flow_can_repair() {
-    for (owner, route) in [
-        (&[][..], "/settings/apps/new"),
-        (&["--owner-type", "org", "--owner", "acme"], "/organizations/acme/settings"),
-    ] {
+    for (owner, route) in
+        [(&[][..], "/settings/apps/new"), (&["--owner", "acme"], "/organizations/acme/settings")]
+    {
         let mut shop = Shop::new(good_model()).await;
         let arguments =
             [&["github-app", "setup", "--port", "0", "--webhook-base-url", "https://example.com"], owner]

@@ -4,7 +4,7 @@ use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use pitcrew_forge::{Event, Failure, markdown::shorten};
+use pitcrew_forge::{Event, Failure, Provider, markdown::shorten};
 use pitcrew_queue::{Db, JobId};
 use pitcrew_repair::{Ask, RepairJob, RepairOrigin};
 use pitcrew_store::ops;
@@ -75,17 +75,15 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
 
 async fn find_failure(config: &Config, url: &str) -> Result<Failure> {
     let forges = config.forges.clients()?;
-    ensure!(
-        !forges.is_empty(),
-        "no forge credentials are set. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
-    );
-    let (forge, (repo_ref, run)) = forges.iter().find_map(|forge| Some((forge, forge.run_at(url)?))).with_context(|| {
-        format!(
-            "{} is no run on a forge that has credentials here. Give GITHUB_SERVER_URL/OWNER/REPO/actions/runs/ID or \
-             GITLAB_BASE_URL/GROUP/PROJECT/-/pipelines/ID",
-            shorten(url, 200)
-        )
-    })?;
+    ensure!(!forges.is_empty(), "no forge credentials are set. Set {}", Provider::any_credential_settings());
+    let (forge, (repo_ref, run)) =
+        forges.iter().find_map(|forge| Some((forge, forge.run_at(url)?))).with_context(|| {
+            format!(
+                "{} is no run on a forge that has credentials here. Give {}",
+                shorten(url, 200),
+                Provider::ALL.map(|provider| provider.platform().run_url_form()).join(" or ")
+            )
+        })?;
     ensure!(config.rules.serves(&repo_ref), "{} is not served. Add it to PITCREW_REPOS", repo_ref.repo);
     match forge.project(&repo_ref).run(run).await? {
         Event::Failed(failure) => Ok(failure),

@@ -4,57 +4,93 @@ use std::{num::NonZeroU16, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use pitcrew_forge::{
-    Forge,
+    Forge, Provider, WebhookRequest, WebhookScheme,
     github::{self, Credentials, GitHub},
     gitlab::{self, GitLab},
 };
 use pitcrew_policy::{Globs, Mode};
 use pitcrew_repair::Rules;
+use secrecy::ExposeSecret;
 
-use super::Env;
+use super::{Env, ReceiverConfig, Rotating};
 
-/// The settings of the forges that have credentials.
+/// The address of every forge, and the credentials of those that have some.
+#[derive(Clone)]
 pub struct ForgesConfig {
+    github_url: String,
     github: Option<github::Settings>,
+    gitlab_url: String,
     gitlab: Option<gitlab::Settings>,
 }
 
 impl ForgesConfig {
     pub fn read(env: &Env) -> Self {
-        let base_url = env.base_url("GITLAB_BASE_URL").unwrap_or("https://gitlab.com".into());
-        let base_url = base_url.strip_suffix("/api/v4").unwrap_or(&base_url).to_owned();
-        let gitlab = env.get("GITLAB_TOKEN").map(|token| gitlab::Settings { base_url, token: token.into() });
-        Self { github: github_settings(env), gitlab }
+        let gitlab_url = env.base_url("GITLAB_BASE_URL").unwrap_or("https://gitlab.com".into());
+        let gitlab_url = gitlab_url.strip_suffix("/api/v4").unwrap_or(&gitlab_url).to_owned();
+        let gitlab = env
+            .get("GITLAB_TOKEN")
+            .map(|token| gitlab::Settings { base_url: gitlab_url.clone(), token: token.into() });
+        Self { github_url: github_addresses(env).1, github: github_settings(env), gitlab_url, gitlab }
     }
 
+    /// Returns the address at which people find a forge, whether or not it has credentials.
+    pub fn server_url(&self, provider: Provider) -> &str {
+        match provider {
+            Provider::GitHub => &self.github_url,
+            Provider::GitLab => &self.gitlab_url,
+        }
+    }
+
+    /// Whether any forge has credentials.
+    pub fn has_credentials(&self) -> bool {
+        Provider::ALL.into_iter().any(|provider| match provider {
+            Provider::GitHub => self.github.is_some(),
+            Provider::GitLab => self.gitlab.is_some(),
+        })
+    }
+
+    /// Builds a client for each forge that has credentials.
     pub fn clients(&self) -> Result<Vec<Arc<dyn Forge>>> {
-        let mut forges: Vec<Arc<dyn Forge>> = Vec::new();
-        if let Some(settings) = self.github.clone() {
-            forges.push(Arc::new(GitHub::new(settings)?));
-        }
-        if let Some(settings) = self.gitlab.clone() {
-            forges.push(Arc::new(GitLab::new(settings)?));
-        }
-        Ok(forges)
+        let client = |provider| match provider {
+            Provider::GitHub => {
+                Some(GitHub::new(self.github.clone()?).map(|it| Arc::new(it) as Arc<dyn Forge>))
+            }
+            Provider::GitLab => {
+                Some(GitLab::new(self.gitlab.clone()?).map(|it| Arc::new(it) as Arc<dyn Forge>))
+            }
+        };
+        Ok(Provider::ALL.into_iter().filter_map(client).collect::<Result<_, _>>()?)
     }
 }
 
-/// The API's address, and the server's.
-pub fn github_addresses(env: &Env) -> (String, String) {
-    let (api, server) = (env.base_url("GITHUB_API_URL"), env.base_url("GITHUB_SERVER_URL"));
-    // An Enterprise server's token must not go to github.com because only one address was set.
-    let server_url = match (server, api.as_deref()) {
-        (Some(server), _) => server,
-        (None, None) => "https://github.com".into(),
-        (None, Some(api)) => {
-            api.strip_suffix("/api/v3").map_or_else(|| api.replacen("://api.", "://", 1), Into::into)
+impl ReceiverConfig {
+    /// Returns the strongest scheme that vouches for a webhook. The error is the cause, for the operator.
+    pub fn verify_webhook(
+        &self,
+        provider: Provider,
+        request: &WebhookRequest,
+    ) -> Result<&'static WebhookScheme, String> {
+        fn verify<T: ExposeSecret<str>>(
+            secrets: &Option<Rotating<T>>,
+            scheme: &'static WebhookScheme,
+            request: &WebhookRequest,
+        ) -> Result<&'static WebhookScheme, String> {
+            let secrets = secrets.as_ref().ok_or_else(|| format!("{} is not set", scheme.setting))?;
+            secrets.verify(|secret| (scheme.verify)(secret.expose_secret(), request))?;
+            Ok(scheme)
         }
-    };
-    let api_url = api.unwrap_or_else(|| match server_url.as_str() {
-        "https://github.com" => "https://api.github.com".into(),
-        server => format!("{server}/api/v3"),
-    });
-    (api_url, server_url)
+        let schemes = provider.platform().webhook_schemes();
+        match provider {
+            Provider::GitHub => verify(&self.github_secret, &schemes[0], request),
+            Provider::GitLab => verify(&self.gitlab_key, &schemes[0], request)
+                .or_else(|cause| verify(&self.gitlab_secret, &schemes[1], request).map_err(|_| cause)),
+        }
+    }
+}
+
+/// Returns the address of GitHub's API, and that of its server.
+pub fn github_addresses(env: &Env) -> (String, String) {
+    github::addresses(env.base_url("GITHUB_API_URL"), env.base_url("GITHUB_SERVER_URL"))
 }
 
 /// Reads GitHub's settings, or returns `None` without credentials. An App wins over a token.
@@ -77,14 +113,16 @@ pub fn github_settings(env: &Env) -> Option<github::Settings> {
     Some(github::Settings { api_url, server_url, credentials })
 }
 
+/// Reads the operator's limits on repairs.
 pub fn rules(env: &Env) -> Rules {
     let seconds =
         |name, least, default| Duration::from_secs(env.number(name, least..=30 * 86_400).unwrap_or(default));
     let repos = env.read("PITCREW_REPOS", |list| {
         let globs: Vec<_> = items(list).map(str::to_lowercase).collect();
         let is_glob = |glob: &String| {
-            let name = glob.strip_prefix("github:").or(glob.strip_prefix("gitlab:")).unwrap_or(glob);
-            let is_address = name.ends_with(".git") || ["github.com/", "gitlab.com/"].iter().any(|host| name.starts_with(host));
+            let with_forge = glob.split_once(':').filter(|(forge, _)| Provider::named(forge).is_some());
+            let name = with_forge.map_or(glob.as_str(), |(_, name)| name);
+            let is_address = name.ends_with(".git") || Provider::ALL.iter().any(|forge| name.starts_with(&format!("{forge}.com/")));
             (name.contains('/') || name == "**")
                 && !is_address
                 && !name.split('/').any(str::is_empty)

@@ -1,62 +1,55 @@
-//! GitHub's receiver.
+//! GitHub's webhook routes.
 
-use axum::{body::Body, http::HeaderMap};
-use pitcrew_forge::{Provider, github::webhook};
-use pitcrew_store::Delivery;
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json,
+    body::Body,
+    http::{HeaderMap, StatusCode},
+};
+use pitcrew_forge::Provider;
+use pitcrew_repair::queries::{deliveries::Verdict, repairs};
+use serde_json::{Value, json};
 use utoipa_axum::routes;
 
-use super::{
-    Routes, Server, Shared,
-    input::read_body,
-    problem::Problem,
-    webhook::{Dialect, Webhook, WebhookResponse, required},
-};
+use super::{Routes, Shared, problem::Problem, webhook};
+use crate::telemetry::About;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(github_webhook)).routes(routes!(hootline_github_webhook))
+    webhook::route(Provider::GitHub).merge(hootline_route(Provider::GitHub))
 }
 
-/// Takes a GitHub webhook, signed with `GITHUB_WEBHOOK_SECRET`.
-#[utoipa::path(post, path = "/webhooks/github", tag = "webhooks", request_body = Object, responses(
-    (status = 202, description = "Stored, and a repair has started"),
-    (status = 200, description = "Stored; `reason` says why it needs no work"),
-))]
-async fn github_webhook(server: Shared, headers: HeaderMap, body: Body) -> WebhookResponse {
-    receive(&server, headers, body, Dialect::Pitcrew).await
+pub fn hootline_route(provider: Provider) -> Routes {
+    webhook::for_forge(routes!(hootline_webhook), provider)
 }
 
-/// Takes a GitHub webhook, and answers with Hootline's statuses.
-#[utoipa::path(post, path = "/eve/v1/ci/github", tag = "webhooks", request_body = Object, responses(
+/// Takes a forge's signed webhook, and answers with Hootline's statuses.
+#[utoipa::path(post, path = "/eve/v1/ci/FORGE", tag = "webhooks", request_body = Object, responses(
     (status = 200, description = "Stored"),
     (status = 202, description = "Stored; a repair is already in progress"),
 ))]
-async fn hootline_github_webhook(server: Shared, headers: HeaderMap, body: Body) -> WebhookResponse {
-    receive(&server, headers, body, Dialect::Hootline).await
-}
-
-async fn receive(server: &Server, headers: HeaderMap, body: Body, dialect: Dialect) -> WebhookResponse {
-    let body = read_body(&headers, body, server.webhook_limit()).await?;
-    check_signature(server, &headers, &body)?;
-    let (id, name) = (required(&headers, "X-GitHub-Delivery")?, required(&headers, "X-GitHub-Event")?);
-    let json = webhook::json_of(&body);
-    let event = webhook::read(name, &json).map_err(|fault| server.malformed(fault))?;
-    let body = server.redactor.mask(&json).into_owned();
-    let delivery = Delivery { provider: Provider::GitHub.as_str(), id: id.into(), event: name.into(), body };
-    server.take(Webhook { delivery, event, by_secret_token: false }, dialect).await
-}
-
-fn check_signature(server: &Server, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
-    let cause = match (&server.config.github_secret, headers.get("x-hub-signature-256")) {
-        (None, _) => "GITHUB_WEBHOOK_SECRET is not set, so every webhook is refused",
-        (_, None) => "the header is missing",
-        (Some(secrets), Some(signature))
-            if secrets.accepts(|secret| webhook::verify(secret, signature.as_bytes(), body)) =>
-        {
-            return Ok(());
+async fn hootline_webhook(
+    server: Shared,
+    Extension(provider): Extension<Provider>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<(StatusCode, Extension<About>, Json<Value>), Problem> {
+    let receipt = server.receive_webhook(provider, &headers, body).await?;
+    let (verdict, reason, repair_id) = (receipt.verdict, receipt.reason.clone(), receipt.repair_id);
+    let (_, about, Json(body)) = webhook::respond(receipt)?;
+    let mut body = json!(body);
+    match (verdict, reason.as_str(), repair_id) {
+        (Verdict::Accepted, _, Some(repair)) => {
+            let earlier =
+                server.db_gate.with(async |open| repairs::attempts(&open.db, repair).await.map_err(Arc::new));
+            body["attempt"] = (earlier.await? + 1).into();
         }
-        _ => "the signature does not match",
-    };
-    let message =
-        "X-Hub-Signature-256 is missing or wrong. The webhook's secret must equal GITHUB_WEBHOOK_SECRET";
-    Err(Problem::bad_signature(message).because(cause))
+        (Verdict::Joined, "non_failure_completion", _) => {
+            body =
+                json!({"ok": true, "accepted": true, "action": "success_followup", "repair_id": repair_id});
+        }
+        _ => {}
+    }
+    let status = if reason == "repair_already_in_progress" { StatusCode::ACCEPTED } else { StatusCode::OK };
+    Ok((status, about, Json(body)))
 }

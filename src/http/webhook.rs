@@ -1,46 +1,143 @@
-//! What both forges' receivers do with a signed webhook: store it with its job, and answer. They call nobody.
+//! The receiver of every forge's webhooks. It checks one, stores it with its job, and answers. It calls nobody.
 
 use std::sync::Arc;
 
 use axum::{
     Extension, Json,
+    body::Body,
     http::{HeaderMap, StatusCode},
 };
-use pitcrew_forge::{Event, Failure, Request};
-use pitcrew_repair::queries::{
-    deliveries::{Ignored, Receipt, Verdict},
-    repairs,
+use pitcrew_forge::{Event, Failure, Provider, Request, WebhookRequest};
+use pitcrew_queue::JobId;
+use pitcrew_repair::{
+    RepairJob, RequestJob,
+    queries::deliveries::{Ignored, Receipt, Verdict},
 };
-use pitcrew_repair::{RepairJob, RequestJob};
 use pitcrew_store::Delivery;
+use serde::Serialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
+use utoipa_axum::{router::UtoipaMethodRouter, routes};
 
-use super::{Server, auth::header, problem::Problem};
+use super::{Routes, Server, Shared, input::read_body, problem::Problem};
 use crate::telemetry::About;
 
-const MAX_HEADER_BYTES: usize = 200;
+/// A receiver's response, which names the job that it is about.
+pub type WebhookResponse<T = Value> = Result<(StatusCode, Extension<About>, Json<T>), Problem>;
 
-pub type WebhookResponse = Result<(StatusCode, Extension<About>, Json<Value>), Problem>;
-
-/// Whose statuses a route answers with.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    Pitcrew,
-    Hootline,
+/// Returns the route on which a forge's webhooks arrive.
+pub fn route(provider: Provider) -> Routes {
+    for_forge(routes!(webhook), provider)
 }
 
+/// Gives a route to one forge. `FORGE` in its path becomes the forge's name, and its handler gets the
+/// [`Provider`] as an extension.
+pub fn for_forge(
+    (schemas, mut paths, handler): UtoipaMethodRouter<Arc<Server>>,
+    provider: Provider,
+) -> Routes {
+    for (path, mut item) in std::mem::take(&mut paths.paths) {
+        if let Some(id) = item.post.as_mut().and_then(|operation| operation.operation_id.as_mut()) {
+            *id = format!("{provider}_{id}");
+        }
+        paths.paths.insert(path.replace("FORGE", provider.as_str()), item);
+    }
+    Routes::new().routes((schemas, paths, handler.layer(Extension(provider))))
+}
+
+/// Takes a forge's signed webhook.
+#[utoipa::path(post, path = "/webhooks/FORGE", tag = "webhooks", request_body = Object, responses(
+    (status = 202, description = "Stored, and a repair has started", body = WebhookReceipt),
+    (status = 200, description = "Stored; `reason` says why it needs no work", body = WebhookReceipt),
+))]
+async fn webhook(
+    server: Shared,
+    Extension(provider): Extension<Provider>,
+    headers: HeaderMap,
+    body: Body,
+) -> WebhookResponse<WebhookReceipt> {
+    respond(server.receive_webhook(provider, &headers, body).await?)
+}
+
+/// What became of a stored webhook.
+#[derive(Serialize, ToSchema)]
+pub struct WebhookReceipt {
+    ok: bool,
+    /// Present if the webhook started a repair or a request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accepted: Option<bool>,
+    /// Present if the webhook needs no new work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ignored: Option<bool>,
+    /// Why the webhook needs no new work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[schema(value_type = Option<i64>)]
+    repair_id: Option<JobId>,
+}
+
+/// Makes the response to a stored webhook.
+pub fn respond(
+    Receipt { verdict, reason, repair_id, request_id }: Receipt,
+) -> WebhookResponse<WebhookReceipt> {
+    let is_accepted = verdict == Verdict::Accepted;
+    let body = WebhookReceipt {
+        ok: true,
+        accepted: is_accepted.then_some(true),
+        ignored: (!is_accepted).then_some(true),
+        reason: (!is_accepted).then_some(reason),
+        repair_id,
+    };
+    let status = if is_accepted { StatusCode::ACCEPTED } else { StatusCode::OK };
+    Ok((status, Extension(About(repair_id.or(request_id))), Json(body)))
+}
+
+/// A webhook that has been checked and read.
 pub struct Webhook {
     pub delivery: Delivery,
     pub event: Event,
-    /// Whether the webhook had GitLab's secret token, and no signature.
+    /// Whether only a secret token vouches for the webhook, and no signature.
     pub by_secret_token: bool,
 }
 
+/// Whose statuses a route answers with.
+pub enum Dialect {
+    Pitcrew,
+}
+
 impl Server {
-    pub(super) async fn take(&self, webhook: Webhook, dialect: Dialect) -> WebhookResponse {
+    /// Checks a webhook, reads it and stores it.
+    pub(crate) async fn receive_webhook(
+        &self,
+        provider: Provider,
+        headers: &HeaderMap,
+        body: Body,
+    ) -> Result<Receipt, Problem> {
+        let (platform, body) = (provider.platform(), read_body(headers, body, self.webhook_limit()).await?);
+        let request = WebhookRequest { headers, body: &body, now: chrono::Utc::now().timestamp() };
+        let scheme = self.config.verify_webhook(provider, &request);
+        let scheme =
+            scheme.map_err(|cause| Problem::bad_signature(platform.webhook_refusal()).because(cause))?;
+        let sent = platform.unwrap_webhook(&request).map_err(Problem::malformed)?;
+        let event =
+            platform.read_event(sent.event_name, &sent.json).map_err(|fault| self.malformed(fault))?;
+        let body = self.redactor.mask(&platform.without_secrets(&sent.json)).into_owned();
+        let delivery =
+            Delivery { provider: provider.as_str(), id: sent.id, event: sent.event_name.into(), body };
+        self.store_webhook(Webhook { delivery, event, by_secret_token: !scheme.signs_body }).await
+    }
+
+    pub(super) async fn take(&self, webhook: Webhook, _: Dialect) -> WebhookResponse {
+        respond(self.store_webhook(webhook).await?)
+            .map(|(status, about, Json(body))| (status, about, Json(json!(body))))
+    }
+
+    /// Stores a webhook together with the job that it calls for.
+    pub(crate) async fn store_webhook(&self, webhook: Webhook) -> Result<Receipt, Problem> {
         let (id, event) = (webhook.delivery.id.clone(), webhook.delivery.event.clone());
-        let Receipt { verdict, reason, repair_id, request_id } = self.store(webhook).await?;
-        if verdict == Verdict::Accepted {
+        let receipt = self.store(webhook).await?;
+        let Receipt { verdict, reason, repair_id, .. } = &receipt;
+        if *verdict == Verdict::Accepted {
             tracing::info!(delivery = id, event, job = repair_id.map(|id| id.0), "delivery accepted");
         } else {
             tracing::debug!(
@@ -51,27 +148,7 @@ impl Server {
                 "delivery starts no work"
             );
         }
-        let mut answer = match verdict {
-            Verdict::Accepted => json!({"ok": true, "accepted": true, "repair_id": repair_id}),
-            _ => json!({"ok": true, "ignored": true, "reason": reason, "repair_id": repair_id}),
-        };
-        let is_202 = match (dialect, verdict, reason.as_str(), repair_id) {
-            (Dialect::Pitcrew, ..) => verdict == Verdict::Accepted,
-            (_, Verdict::Accepted, _, Some(repair)) => {
-                let earlier = self
-                    .db_gate
-                    .with(async |open| repairs::attempts(&open.db, repair).await.map_err(Arc::new));
-                answer["attempt"] = (earlier.await? + 1).into();
-                false
-            }
-            (_, Verdict::Joined, "non_failure_completion", _) => {
-                answer = json!({"ok": true, "accepted": true, "action": "success_followup", "repair_id": repair_id});
-                false
-            }
-            (_, _, reason, _) => reason == "repair_already_in_progress",
-        };
-        let status = if is_202 { StatusCode::ACCEPTED } else { StatusCode::OK };
-        Ok((status, Extension(About(repair_id.or(request_id))), Json(answer)))
+        Ok(receipt)
     }
 
     async fn store(&self, Webhook { delivery, event, by_secret_token }: Webhook) -> Result<Receipt, Problem> {
@@ -107,12 +184,4 @@ impl Server {
         let ignored = Ignored { delivery, repo: repo.map(|repo| repo.to_string()), branch, is_news, reason };
         self.db_gate.with(async |open| open.intake.ignore(ignored).await).await
     }
-}
-
-pub fn required<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Problem> {
-    header(headers, name).filter(|value| (1..=MAX_HEADER_BYTES).contains(&value.len())).ok_or_else(|| {
-        Problem::malformed(format!(
-            "the header {name} must be there, with 1 to {MAX_HEADER_BYTES} ASCII characters"
-        ))
-    })
 }

@@ -21,7 +21,7 @@ pub struct Failure {
     pub repo_ref: RepoRef,
     pub branch: String,
     pub sha: CommitSha,
-    /// The one that was reported. `None` when a person asked.
+    /// The pipeline that was reported, or `None` when a person asked.
     pub pipeline: Option<Pipeline>,
 }
 
@@ -37,6 +37,7 @@ pub struct Request {
     pub instruction: String,
 }
 
+/// What a webhook reports.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {
     /// A pipeline failed. The failure always has its pipeline.

@@ -1,36 +1,11 @@
-//! A forge as a whole: the way to its repositories.
+//! The client of one forge's server, which leads to its repositories.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
 
-use crate::{CredentialCheck, ForgeError, Project, RepoName, RepoRef};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Provider {
-    GitHub,
-    GitLab,
-}
-
-impl Provider {
-    pub const ALL: [Self; 2] = [Self::GitHub, Self::GitLab];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::GitHub => "github",
-            Self::GitLab => "gitlab",
-        }
-    }
-}
-
-impl fmt::Display for Provider {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
+use crate::{CredentialCheck, ForgeError, Project, Provider, RepoName, RepoRef};
 
 /// A webhook that the forge sent, and that never got a 2xx.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +16,7 @@ pub struct MissedDelivery {
     pub guid: String,
 }
 
+/// A forge's server, and the credentials for it. What needs no credentials is on [`crate::Platform`].
 #[async_trait]
 pub trait Forge: Send + Sync {
     fn provider(&self) -> Provider;
@@ -52,11 +28,11 @@ pub trait Forge: Send + Sync {
     /// Names the rate limit that calls for `repo` count against.
     fn rate_limit_scope(&self, repo: &RepoName) -> String;
 
-    /// The repository and run that a browser's address shows, if it is on this forge's configured server.
+    /// Returns the repository and run that a browser's address shows, if it is on this forge's configured server.
     fn run_at(&self, url: &str) -> Option<(RepoRef, i64)>;
 
-    /// The webhooks of the kinds that Pitcrew reads, sent after `since`, one for each guid, oldest first.
-    /// `None` where the forge keeps no such list for these credentials: the repositories must be asked.
+    /// Lists the missed webhooks that Pitcrew reads and that were sent after `since`, oldest first. Returns
+    /// `None` where the forge keeps no such list for these credentials, so that the repositories must be asked.
     async fn missed_deliveries(
         &self,
         since: DateTime<Utc>,
@@ -64,6 +40,6 @@ pub trait Forge: Send + Sync {
 
     async fn redeliver(&self, id: u64) -> Result<(), ForgeError>;
 
-    /// The repositories that the credentials may write to, and that may have been pushed to since then.
+    /// Lists the repositories that the credentials may write to, and that may have been pushed to since then.
     async fn active_repos(&self, since: DateTime<Utc>) -> Result<Vec<RepoName>, ForgeError>;
 }

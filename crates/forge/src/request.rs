@@ -2,7 +2,7 @@
 
 use crate::{
     Event, Request,
-    ending::Origin,
+    event_source::EventSource,
     markdown::{is_quote_fence, line_feeds, shorten},
 };
 
@@ -19,7 +19,7 @@ pub struct NewComment {
     pub body: String,
 }
 
-pub fn read(origin: Origin, comment: Option<NewComment>) -> Result<Event, String> {
+pub fn read(origin: EventSource, comment: Option<NewComment>) -> Result<Event, String> {
     let Some((instruction, comment)) = comment.and_then(|it| Some((instruction(&it.body)?, it))) else {
         return Ok(origin.ignored("no_command"));
     };

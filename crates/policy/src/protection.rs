@@ -1,19 +1,50 @@
 //! Decides whether a patch may touch a path. Where a reading is in doubt, the path is protected.
 
+use std::sync::LazyLock;
+
+use pitcrew_forge::Provider;
+
 use super::glob::{characters, matched_lengths};
 use super::{FILE_NAMES, Policy};
 
-/// Protected in every policy, and matched as `protectedPaths` are.
-pub const ALWAYS_PROTECTED: &[&str] = &[
-    FILE_NAMES[0],
-    FILE_NAMES[1],
-    "**/.git/**",
-    ".github/workflows/**",
-    ".github/actions/**",
-    ".gitlab-ci.yml",
-    "**/CODEOWNERS",
+/// The files that define the jobs of CI services other than the forges' own. Such a job runs with CI's secrets.
+const OTHER_CI_FILES: &[&str] = &[
+    "**/Jenkinsfile",
+    "**/Jenkinsfile.*",
+    "**/Jenkinsfile-*",
+    "**/Jenkinsfile_*",
+    "**/*.jenkinsfile",
+    ".circleci/**",
+    "**/.buildkite/**",
+    "buildkite.y*ml",
+    ".travis.yml",
+    "**/azure-pipelines*.y*ml",
+    ".azure-pipelines*",
+    "bitbucket-pipelines.yml",
+    "appveyor.y*ml",
+    ".appveyor.y*ml",
+    ".cirrus.*",
+    ".drone.*",
+    ".woodpecker*",
+    ".semaphore/**",
+    ".teamcity/**",
+    ".tekton/**",
+    "**/cloudbuild*.y*ml",
+    "**/buildspec*.y*ml",
+    "bitrise.yml",
+    "codemagic.yaml",
+    ".gitea/workflows/**",
+    ".forgejo/workflows/**",
 ];
 
+/// The paths that are protected in every policy, beside other CI services' files. They are matched as
+/// `protectedPaths` are.
+pub static ALWAYS_PROTECTED: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let of_forges = Provider::ALL.into_iter().flat_map(|provider| provider.platform().ci_files());
+    FILE_NAMES.iter().chain(&["**/.git/**"]).chain(of_forges).chain(&["**/CODEOWNERS"]).copied().collect()
+});
+
+/// Whether a patch may touch a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PathVerdict {
     Allowed,
@@ -51,7 +82,7 @@ impl Policy {
         let path = path.to_ascii_lowercase();
         let name = characters(&path);
         let listed = self.protected_paths.patterns().iter().map(String::as_str);
-        ALWAYS_PROTECTED.iter().copied().chain(listed).any(|pattern| {
+        ALWAYS_PROTECTED.iter().chain(OTHER_CI_FILES).copied().chain(listed).any(|pattern| {
             let pattern = bare(pattern).to_ascii_lowercase();
             // A symlink in place of a folder above the protected path would redirect it.
             is_within(pattern.as_bytes(), &path) || covers(&pattern, &name)
@@ -83,4 +114,25 @@ fn covers(pattern: &str, name: &[Option<char>]) -> bool {
 
 fn is_within(path: &[u8], folder: &[u8]) -> bool {
     matches!(path.strip_prefix(folder), Some([] | [b'/', ..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_ci_services_definition_is_protected() {
+        let verdict = |path: &str| Policy::replay_everything().judge_path(path.as_bytes());
+        let protected = "Jenkinsfile api/Jenkinsfile.release ci/deploy.Jenkinsfile .circleci/config.yml .circleci \
+            web/.buildkite/hooks/pre-command .travis.yml azure-pipelines.yaml .azure-pipelines/steps.yml .drone.star \
+            .woodpecker/test.yml .woodpecker.yaml bitbucket-pipelines.yml api/cloudbuild.yaml";
+        for path in protected.split(' ') {
+            assert_eq!(verdict(path), PathVerdict::Protected, "{path}");
+        }
+        for path in
+            ["src/JenkinsfileParser.java", "docs/circleci.md", "src/buildspec.rs", ".gitlab/issue.md", "ci"]
+        {
+            assert_eq!(verdict(path), PathVerdict::Allowed, "{path}");
+        }
+    }
 }

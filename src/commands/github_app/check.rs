@@ -43,7 +43,10 @@ pub async fn run(env: &Env, repo: RepoName, json: bool) -> Result<ExitCode> {
 
     let installation = github.installation(&repo).await?;
     let cure = match &installation {
-        None => Some("install the App on this repository, under Install App in its settings"),
+        None => Some(
+            "install the App on this repository, under Install App in its settings. If another account owns the App, \
+             make one with `pitcrew github-app setup --owner ORGANISATION`",
+        ),
         Some(installation) => {
             installation.is_suspended().then_some("unsuspend the App in the owner's settings")
         }
@@ -84,7 +87,7 @@ fn grants(installation: &Installation) -> impl Iterator<Item = Finding> {
     });
     let events = EVENTS.map(|event| {
         let cure = "subscribe to it under the App's Permissions & events";
-        Finding::new("event", event, (!installation.hears(event)).then(|| cure.into()))
+        Finding::new("event", event, (!installation.receives(event)).then(|| cure.into()))
     });
     permissions.into_iter().chain(events)
 }

@@ -12,7 +12,7 @@ use pitcrew_forge::github::app::NewApp;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-/// GitHub gives the credentials once, so the folder is tried before it is asked.
+/// Makes the folder and tries it. GitHub gives the credentials once, so this comes before it is asked.
 pub fn prepare(dir: &Path) -> Result<()> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
     let tried = made.and_then(|()| tempfile::tempfile_in(dir));
@@ -21,7 +21,7 @@ pub fn prepare(dir: &Path) -> Result<()> {
         .with_context(|| format!("cannot write in {} (choose another --output-dir)", dir.display()))
 }
 
-/// Gives the `.env` file. The `.json` beside it describes the App, and holds no secret.
+/// Writes the `.env` file and returns its path. The `.json` beside it describes the App, and holds no secret.
 pub fn save(dir: &Path, app: &NewApp, webhook_url: &str) -> Result<PathBuf> {
     let slug: String =
         app.slug.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(100).collect();

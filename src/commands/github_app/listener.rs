@@ -19,6 +19,16 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+/// The page that posts the manifest to GitHub.
+pub struct StartPage {
+    /// The address to post to.
+    pub action: String,
+    pub manifest: String,
+    /// Whether the page first asks which account is to own the App.
+    pub asks_for_owner: bool,
+}
+
+/// The server, while it waits for the browser.
 pub struct Listener {
     pub url: String,
     /// The callbacks that came with the right state.
@@ -47,17 +57,21 @@ struct Flow {
 }
 
 impl Listener {
-    /// Starts to listen on loopback. `form` gives the address to post to and the manifest, from the address
-    /// to come back to and the state.
-    pub async fn start(port: u16, form: impl FnOnce(&str, &str) -> (String, String)) -> Result<Self> {
+    /// Starts to listen on loopback. `page` makes the first page from the address to come back to and
+    /// the state.
+    pub async fn start(port: u16, page: impl FnOnce(&str, &str) -> StartPage) -> Result<Self> {
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let socket =
             socket.with_context(|| format!("cannot listen on port {port} (--port 0 takes any free one)"))?;
         let (url, state) =
             (format!("http://{}/", socket.local_addr()?), hex::encode(rand::random::<[u8; 16]>()));
-        let (action, manifest) = form(&format!("{url}callback"), &state);
-        let page =
-            format!(include_str!("start.html"), action = escape(&action), manifest = escape(&manifest));
+        let StartPage { action, manifest, asks_for_owner } = page(&format!("{url}callback"), &state);
+        let page = format!(
+            include_str!("start.html"),
+            action = escape(&action),
+            manifest = escape(&manifest),
+            asks_for_owner = asks_for_owner
+        );
         let (sender, callbacks) = mpsc::channel(1);
         let router = Router::new().route("/", get(start_page)).route("/callback", get(come_back));
         let router = router.with_state(Arc::new(Flow { state, page, callbacks: sender }));

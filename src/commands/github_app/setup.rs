@@ -8,7 +8,10 @@ use pitcrew_forge::{ForgeError, github::app};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::{credentials, listener::Listener};
+use super::{
+    credentials,
+    listener::{Listener, StartPage},
+};
 use crate::{
     commands::print,
     config::{Env, github_addresses},
@@ -29,10 +32,10 @@ pub struct Options {
     /// The loopback port that the browser comes back to; 0 takes any free one
     #[arg(long, default_value_t = 8787)]
     port: u16,
-    /// Who owns the App
-    #[arg(long, value_enum, default_value = "user")]
-    owner_type: OwnerType,
-    /// The organisation, with --owner-type org
+    /// Who owns the App, which can be installed nowhere else [default: org with --owner, or else the browser asks]
+    #[arg(long, value_enum)]
+    owner_type: Option<OwnerType>,
+    /// The organisation that owns the repositories
     #[arg(long, required_if_eq("owner_type", "org"))]
     owner: Option<String>,
     /// The App's home page [default: the webhook's host]
@@ -75,7 +78,7 @@ pub async fn run(env: &Env, options: &Options) -> Result<()> {
         options.repo_url.as_ref().map_or_else(|| webhook.origin().ascii_serialization(), Url::to_string);
     let name =
         options.name.clone().unwrap_or_else(|| format!("Pitcrew {}", hex::encode(rand::random::<[u8; 3]>())));
-    let organization = options.owner.as_deref().filter(|_| options.owner_type == OwnerType::Org);
+    let organization = options.owner.as_deref().filter(|_| options.owner_type != Some(OwnerType::User));
     if options.owner.is_some() && organization.is_none() {
         eprintln!(
             "warning: the App will belong to whoever is signed in. For an organisation, add --owner-type org"
@@ -85,7 +88,11 @@ pub async fn run(env: &Env, options: &Options) -> Result<()> {
 
     let mut listener = Listener::start(options.port, |redirect_url, state| {
         let manifest = app::manifest(&name, &homepage, webhook.as_str(), redirect_url);
-        (app::registration_url(&server_url, organization, state), manifest.to_string())
+        StartPage {
+            action: app::registration_url(&server_url, organization, state),
+            manifest: manifest.to_string(),
+            asks_for_owner: options.owner.is_none() && options.owner_type.is_none(),
+        }
     })
     .await?;
     print(format_args!("Open {} in a browser, and confirm the App at GitHub.", listener.url))?;
@@ -133,7 +140,7 @@ fn next_steps(app: &app::NewApp, file: &std::path::Path) -> String {
     format!(
         "The App is registered.\n\
          1. Add the lines of {} to your .env.local.{secret}\n\
-         2. Install the App: {}/installations/new\n\
+         2. Install the App, which only its owner's repositories can have: {}/installations/new\n\
          3. Run: pitcrew github-app check OWNER/REPO",
         file.display(),
         app.html_url

@@ -1,55 +1,27 @@
-//! Calls to GitHub's REST API: sending and paging.
+//! Calls to one repository's routes, with the token for that repository.
 
 use std::sync::Arc;
 
-use http::{Method, header};
-use secrecy::{ExposeSecret, SecretString};
+use http::Method;
+use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 
-use super::Shared;
+use super::{
+    client::{Client, read_pages},
+    settings::Credentials,
+    tokens::InstallationTokens,
+};
 use crate::{
     ForgeError, RepoName,
-    wire::{Advice, Call, ForgeResponse, MAX_PAGES},
+    wire::{Call, ForgeResponse},
 };
 
-pub(super) const MEDIA_TYPE: &str = "application/vnd.github+json";
-
-pub(super) static ADVICE: Advice = Advice {
-    forge: "GitHub",
-    unauthorized: "Check GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or GITHUB_TOKEN",
-    redirected: "The repository was renamed, or GITHUB_API_URL is wrong",
-    forbidden: |permission| format!("the permission `{permission}`"),
-};
-
+/// One repository on GitHub.
 pub(super) struct Api {
-    pub github: Arc<Shared>,
+    pub github: Arc<Client>,
+    pub tokens: Arc<InstallationTokens>,
     pub repo: RepoName,
     pub installation: Option<u64>,
-}
-
-impl Shared {
-    /// Sends a call with this token. No status counts as an error here.
-    pub(super) async fn send_as(
-        &self,
-        token: &SecretString,
-        call: &Call,
-    ) -> Result<ForgeResponse, ForgeError> {
-        let request = http::Request::builder()
-            .method(&call.method)
-            .uri(&call.path)
-            .header(header::AUTHORIZATION, format!("Bearer {}", token.expose_secret()))
-            .header(header::ACCEPT, MEDIA_TYPE);
-        let request = self.octocrab.build_request(request, call.body.as_ref()).map_err(|_| {
-            ForgeError::Refused(format!(
-                "{} cannot be sent. Check GITHUB_TOKEN for stray characters",
-                call.label()
-            ))
-        })?;
-        let response = self.octocrab.execute(request).await.map_err(|error| {
-            ForgeError::transport(&format!("GitHub at {}, {}", self.settings.api_url, call.label()), &error)
-        })?;
-        Ok(ForgeResponse::new(&ADVICE, call, response))
-    }
 }
 
 impl Api {
@@ -59,12 +31,12 @@ impl Api {
     }
 
     pub async fn send(&self, call: Call) -> Result<ForgeResponse, ForgeError> {
-        let answer = self.github.send_as(&self.token().await?, &call).await?;
+        let response = self.github.send_as(&self.token().await?, &call).await?;
         // A token can be revoked before it expires. A call that got 401 had no effect.
-        if answer.status == 401 && self.drop_token().await {
+        if response.status == 401 && self.tokens.forget(&self.repo).await {
             return self.github.send_as(&self.token().await?, &call).await;
         }
-        Ok(answer)
+        Ok(response)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str, needs: &'static str) -> Result<T, ForgeError> {
@@ -79,29 +51,26 @@ impl Api {
         self.send(call).await?.accept().await.map(drop)
     }
 
-    /// Every page of a list. `field` names the list inside each page, unless the page is the list.
+    /// Reads every page of a list. `field` is as for [`read_pages`].
     pub async fn list<T: DeserializeOwned>(
         &self,
         path: &str,
         field: Option<&str>,
         needs: &'static str,
     ) -> Result<Vec<T>, ForgeError> {
-        let (mut all, call) = (Vec::new(), self.call(Method::GET, path, needs));
-        for page in 1..=MAX_PAGES {
-            let answer = self.send(call.page(page)).await?;
-            let more = next_link(&answer).is_some();
-            all.extend(answer.json_at::<Vec<T>>(field).await?);
-            if !more {
-                break;
-            }
-        }
-        Ok(all)
+        read_pages(self.call(Method::GET, path, needs), field, |call| self.send(call), |_| false).await
     }
-}
 
-/// Returns the link to the next page. It is read and never called, since the token would go wherever it
-/// points.
-pub(super) fn next_link(answer: &ForgeResponse) -> Option<&str> {
-    let mut links = answer.header("link")?.split('<').filter_map(|link| link.split_once('>'));
-    links.find(|(_, relation)| relation.contains(r#"rel="next""#)).map(|(url, _)| url)
+    pub async fn token(&self) -> Result<SecretString, ForgeError> {
+        match &self.github.settings.credentials {
+            Credentials::Token(token) => Ok(token.clone()),
+            Credentials::App { .. } => self.tokens.get(&self.github, &self.repo, self.installation).await,
+        }
+    }
+
+    /// Whether this error is a personal token's refusal by the Checks API, which no fine-grained token may call.
+    pub fn is_barred_from_checks(&self, error: &ForgeError) -> bool {
+        matches!(self.github.settings.credentials, Credentials::Token(_))
+            && matches!(error, ForgeError::Refused(cause) if cause.contains("not accessible"))
+    }
 }

@@ -7,18 +7,15 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    Credentials, GitHub, Shared,
-    api::{ADVICE, MEDIA_TYPE},
-    auth::sign,
-};
+use super::client::{ADVICE, Client, MEDIA_TYPE};
 use crate::{
     ForgeError, RepoName,
     error::optional,
     wire::{self, Call, ForgeResponse, segment},
 };
 
-/// GitHub lets an App subscribe to `issue_comment` only with `issues`, even for comments on pull requests.
+/// The permissions that the App needs. GitHub lets an App subscribe to `issue_comment` only with `issues`,
+/// even for comments on pull requests.
 pub const PERMISSIONS: [(&str, &str); 7] = [
     ("actions", "write"),
     ("checks", "read"),
@@ -29,8 +26,10 @@ pub const PERMISSIONS: [(&str, &str); 7] = [
     ("statuses", "read"),
 ];
 
+/// The webhooks that Pitcrew reads.
 pub const EVENTS: [&str; 4] = ["workflow_run", "check_suite", "pull_request", "issue_comment"];
 
+/// Describes an App that is private, since anyone could install a public one and spend the model's budget.
 pub fn manifest(name: &str, homepage: &str, webhook_url: &str, redirect_url: &str) -> Value {
     json!({
         "name": name,
@@ -44,12 +43,13 @@ pub fn manifest(name: &str, homepage: &str, webhook_url: &str, redirect_url: &st
     })
 }
 
-/// Where a browser posts the manifest.
+/// Returns the address to which a browser posts the manifest.
 pub fn registration_url(server_url: &str, organization: Option<&str>, state: &str) -> String {
     let owner = organization.map(|name| format!("/organizations/{}", segment(name))).unwrap_or_default();
     format!("{server_url}{owner}/settings/apps/new?state={}", segment(state))
 }
 
+/// An App that has just been registered.
 pub struct NewApp {
     pub id: u64,
     pub slug: String,
@@ -84,6 +84,7 @@ pub async fn convert(api_url: &str, code: &str) -> Result<NewApp, ForgeError> {
     })
 }
 
+/// What an installation grants to the App, or what the App asks for.
 #[derive(Debug, Deserialize)]
 pub struct Installation {
     pub id: u64,
@@ -99,7 +100,7 @@ impl Installation {
         granted.is_some_and(|granted| rank(granted) >= rank(level))
     }
 
-    pub fn hears(&self, event: &str) -> bool {
+    pub fn receives(&self, event: &str) -> bool {
         self.events.iter().flatten().any(|it| it == event)
     }
 
@@ -108,29 +109,9 @@ impl Installation {
     }
 }
 
-impl GitHub {
-    /// Returns the App's installation on a repository, or `None` if it is not installed there.
-    pub async fn installation(&self, repo: &RepoName) -> Result<Option<Installation>, ForgeError> {
-        self.0.installation_on(&self.0.jwt()?, repo).await
-    }
-}
-
-impl Shared {
-    pub(super) fn jwt(&self) -> Result<SecretString, ForgeError> {
-        match &self.settings.credentials {
-            Credentials::App { id, private_key } => sign(id, private_key).map_err(ForgeError::Refused),
-            Credentials::Token(_) => Err(ForgeError::Refused(
-                "this needs a GitHub App, not a token. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY".into(),
-            )),
-        }
-    }
-
-    pub(super) async fn installation_on(
-        &self,
-        jwt: &SecretString,
-        repo: &RepoName,
-    ) -> Result<Option<Installation>, ForgeError> {
+impl Client {
+    pub(super) async fn installation_on(&self, repo: &RepoName) -> Result<Option<Installation>, ForgeError> {
         let call = Call::new(Method::GET, format!("/repos/{repo}/installation"), "metadata: read");
-        optional(self.send_as(jwt, &call).await?.json().await)
+        optional(self.send_as(&self.jwt()?, &call).await?.json().await)
     }
 }

@@ -61,7 +61,7 @@ impl Api {
     async fn entry(&self, change: &Change) -> Result<Value, ForgeError> {
         let mode = if change.after.is_some() { change.mode } else { change.mode_before };
         let mut entry =
-            json!({"path": crate::changes::path(change)?, "mode": format!("{mode:06o}"), "type": "blob"});
+            json!({"path": crate::new_commit::path(change)?, "mode": format!("{mode:06o}"), "type": "blob"});
         let fits = |text: &&str| (1..=MAX_INLINE_BYTES).contains(&text.len()) && !text.contains('\0');
         match change.after.as_deref().map(|bytes| (bytes, str::from_utf8(bytes).ok().filter(fits))) {
             None => entry["sha"] = Value::Null,

@@ -5,12 +5,13 @@ use secrecy::SecretString;
 use serde_json::Value;
 
 use super::{
-    Credentials, Shared,
     app::{EVENTS, Installation, PERMISSIONS},
+    client::Client,
+    settings::Credentials,
 };
 use crate::{CredentialCheck, ForgeError, wire::Call};
 
-impl Shared {
+impl Client {
     pub(super) async fn check_credentials(&self) -> Result<CredentialCheck, ForgeError> {
         match &self.settings.credentials {
             Credentials::App { .. } => self.check_app().await,
@@ -24,7 +25,7 @@ impl Shared {
         let permissions = PERMISSIONS.iter().filter(|(name, level)| !app.grants(name, level));
         let permissions = permissions.map(|(name, level)| format!("the permission `{name}: {level}`"));
         let events =
-            EVENTS.iter().filter(|event| !app.hears(event)).map(|event| format!("the event `{event}`"));
+            EVENTS.iter().filter(|event| !app.receives(event)).map(|event| format!("the event `{event}`"));
         let cure = |lack| format!("{lack}: add it under the App's Permissions & events");
         Ok(CredentialCheck {
             identity: format!("App {}", app.id),
@@ -34,12 +35,12 @@ impl Shared {
     }
 
     async fn check_token(&self, token: &SecretString) -> Result<CredentialCheck, ForgeError> {
-        let answer = self.send_as(token, &get("/user")).await?;
+        let response = self.send_as(token, &get("/user")).await?;
         // Only a classic token has scopes.
-        let scopes = answer.header("x-oauth-scopes").filter(|scopes| !scopes.is_empty());
+        let scopes = response.header("x-oauth-scopes").filter(|scopes| !scopes.is_empty());
         let may_write =
             scopes.map(|all| all.split(',').any(|it| matches!(it.trim(), "repo" | "public_repo")));
-        let user: Value = answer.json().await?;
+        let user: Value = response.json().await?;
         let repos: Vec<Value> =
             self.send_as(token, &get("/user/repos?sort=pushed").page(1)).await?.json().await?;
         let lacks = [

@@ -9,13 +9,13 @@ use crate::{CommitSha, ForgeError, Merge, PullRequestState};
 impl Api {
     pub(super) async fn squash(&self, number: u64, sha: &CommitSha) -> Result<Merge, ForgeError> {
         let call = self.call(Method::PUT, &format!("/pulls/{number}/merge"), "contents: write");
-        let mut answer = self.send(call.with(json!({"sha": sha, "merge_method": "squash"}))).await?;
-        if !matches!(answer.status, 405 | 409 | 422) {
-            return answer.accept().await.map(|_| Merge::Merged);
+        let mut response = self.send(call.with(json!({"sha": sha, "merge_method": "squash"}))).await?;
+        if !matches!(response.status, 405 | 409 | 422) {
+            return response.accept().await.map(|_| Merge::Merged);
         }
-        let said = answer.said().await;
+        let said = response.said().await;
         let pull = self.get(&format!("/pulls/{number}"), "pull_requests: read").await?;
-        Ok(explain(&pull, sha, answer.status, said))
+        Ok(explain(&pull, sha, response.status, said))
     }
 }
 

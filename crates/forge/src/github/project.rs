@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::{
     api::Api,
+    client::ADVICE,
     shapes::{ChangedFile, Note, Pull},
 };
 use crate::{
     Comment, CommentTarget, CommitSha, Event, FailedJob, Failure, ForgeError, Merge, NewCommit,
-    NewPullRequest, Pipeline, Project, PullRequest, Signal, diff,
+    NewPullRequest, Pipeline, Project, PullRequest, Rerun, Signal, diff,
     error::optional,
     git::{Pushed, Remote},
     wire::{Call, encode, segment},
@@ -28,7 +29,7 @@ impl Project for Api {
     }
 
     async fn forget_token(&self) -> bool {
-        self.drop_token().await
+        self.tokens.forget(&self.repo).await
     }
 
     async fn default_branch_file(&self, path: &str, max_bytes: usize) -> Result<Option<Vec<u8>>, ForgeError> {
@@ -80,9 +81,9 @@ impl Project for Api {
         &self,
         branch: &str,
         sha: &CommitSha,
-        _: Option<u64>,
+        pull_request: Option<u64>,
     ) -> Result<Vec<Signal>, ForgeError> {
-        self.signals_of(branch, sha).await
+        self.signals_of(branch, sha, pull_request).await
     }
 
     fn pipeline_url(&self, pipeline: &Pipeline, sha: &CommitSha) -> String {
@@ -125,17 +126,26 @@ impl Project for Api {
     async fn diff(&self, base: Option<&str>, sha: &CommitSha) -> Result<Option<String>, ForgeError> {
         let path =
             base.map_or(format!("/commits/{sha}"), |base| format!("/compare/{}...{sha}", encode(base)));
-        let answer = self.send(self.call(Method::GET, &path, "contents: read")).await?;
-        diff::unified(answer.json_at::<Vec<ChangedFile>>(Some("files")).await)
+        let response = self.send(self.call(Method::GET, &path, "contents: read")).await?;
+        diff::unified(response.json_at::<Vec<ChangedFile>>(Some("files")).await)
     }
 
-    async fn rerun(&self, run: i64) -> Result<(), ForgeError> {
+    async fn rerun(&self, run: i64) -> Result<Rerun, ForgeError> {
         let call =
             self.call(Method::POST, &format!("/actions/runs/{run}/rerun-failed-jobs"), "actions: write");
         match self.perform(call.with(json!({}))).await {
-            Err(ForgeError::Refused(cause)) if cause.contains("already running") => Ok(()),
-            result => result,
+            Err(ForgeError::Refused(cause)) if cause.contains("already running") => Ok(Rerun::Started),
+            // GitHub reruns no run of Dependabot's, none without jobs, and none that is over a month old.
+            Err(ForgeError::Refused(cause)) if !ADVICE.blames_rights(&cause) => Ok(Rerun::Impossible(cause)),
+            result => result.map(|()| Rerun::Started),
         }
+    }
+
+    async fn branch_below(&self, folder: &str) -> Result<Option<String>, ForgeError> {
+        let path = format!("/git/matching-refs/heads/{}", encode(folder));
+        let refs: Vec<Value> = optional(self.get(&path, "contents: read").await)?.unwrap_or_default();
+        let mut branches = refs.iter().filter_map(|it| it["ref"].as_str()?.strip_prefix("refs/heads/"));
+        Ok(branches.find(|branch| branch.starts_with(&format!("{folder}/"))).map(Into::into))
     }
 
     async fn commit(&self, new: &NewCommit<'_>) -> Result<Pushed, ForgeError> {
@@ -163,6 +173,9 @@ impl Project for Api {
             Err(ForgeError::Refused(cause)) if cause.contains("pull request already exists") => Ok(None),
             Err(ForgeError::Refused(cause)) if cause.contains(r#""field":"base""#) => {
                 Err(ForgeError::no_base(new.base))
+            }
+            Err(ForgeError::Refused(cause)) if cause.contains(r#""field":"head""#) => {
+                Err(ForgeError::Transient(cause))
             }
             result => result.map(|pull| Some(pull.of(&self.repo))),
         }

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::{
     api::Api,
-    shapes::{self, Job, Run},
+    shapes::{self, Job, Pull, Run},
 };
 use crate::{
     CommitSha, Event, FailedJob, Failure, ForgeError, LogSource, Pipeline, PipelineState, Provider, Signal,
-    ending::{Origin, attempt_at},
     error::optional,
+    event_source::{EventSource, attempt_at},
     wire::query_time,
 };
 
@@ -24,18 +24,18 @@ impl Api {
     async fn runs(&self, query: &str) -> Result<Vec<Run>, ForgeError> {
         let path = format!("/actions/runs?{query}");
         // A server without Actions has no such route.
-        Ok(optional(self.list(&path, Some("workflow_runs"), "actions: read").await)?.unwrap_or_default())
+        Ok(optional(self.list(&path, None, "actions: read").await)?.unwrap_or_default())
     }
 
     fn event(&self, run: Run) -> Result<Event, String> {
-        let origin = Origin {
+        let origin = EventSource {
             provider: Provider::GitHub,
             repo: Ok(self.repo.clone()),
             installation: self.installation,
         };
-        match run.ending("workflow_run", None)? {
-            ending if ending.pipeline.state == PipelineState::Running => Ok(origin.ignored("not_completed")),
-            ending => origin.ended(ending),
+        match run.into_ended("workflow_run", None)? {
+            ended if ended.pipeline.state == PipelineState::Running => Ok(origin.ignored("not_completed")),
+            ended => origin.ended(ended),
         }
     }
 
@@ -64,23 +64,58 @@ impl Api {
         Ok(newest(runs, &failure.branch, failure.pipeline.as_ref()))
     }
 
-    pub(super) async fn signals_of(&self, branch: &str, sha: &CommitSha) -> Result<Vec<Signal>, ForgeError> {
+    pub(super) async fn signals_of(
+        &self,
+        branch: &str,
+        sha: &CommitSha,
+        pull_request: Option<u64>,
+    ) -> Result<Vec<Signal>, ForgeError> {
         let runs = self.runs(&format!("head_sha={sha}")).await?;
-        let checks =
-            self.list(&format!("/commits/{sha}/check-runs"), Some("check_runs"), "checks: read").await?;
         let statuses =
             self.list(&format!("/commits/{sha}/status"), Some("statuses"), "statuses: read").await?;
-        let pipelines = newest(runs, branch, None).into_iter().chain(foreign_suites(checks));
         let signal = |it: Pipeline| Signal { name: it.name.clone(), state: it.state, pipeline: Some(it) };
-        Ok(pipelines.map(signal).chain(statuses.iter().map(status_signal)).collect())
+        let mut signals: Vec<_> = newest(runs, branch, None)
+            .into_iter()
+            .map(signal)
+            .chain(statuses.iter().map(status_signal))
+            .collect();
+        match self.list(&format!("/commits/{sha}/check-runs"), Some("check_runs"), "checks: read").await {
+            Err(error) if self.is_barred_from_checks(&error) => {
+                let is_green =
+                    |it: &Signal| matches!(it.state, PipelineState::Passed | PipelineState::Skipped);
+                if let Some(number) = pull_request.filter(|_| signals.iter().all(is_green)) {
+                    signals.extend(self.hidden_checks(number, sha).await?);
+                }
+            }
+            checks => signals.extend(foreign_suites(checks?).into_iter().map(signal)),
+        }
+        Ok(signals)
+    }
+
+    /// Returns a signal for other apps' checks that the token cannot list, unless they have all passed. A pull
+    /// request is `unstable` while one of them has not, and `unknown` until GitHub has looked.
+    async fn hidden_checks(&self, number: u64, sha: &CommitSha) -> Result<Option<Signal>, ForgeError> {
+        let pull: Pull = self.get(&format!("/pulls/{number}"), "pull_requests: read").await?;
+        let is_in_doubt = pull.head.sha.as_deref() == Some(sha)
+            && matches!(pull.mergeable_state.as_deref(), Some("unstable" | "unknown"));
+        Ok(is_in_doubt.then(|| Signal {
+            name: "a check that GitHub does not show to a fine-grained token".into(),
+            state: PipelineState::Undecided,
+            pipeline: None,
+        }))
     }
 
     pub(super) async fn failed_jobs_of(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError> {
         let (path, field, needs) = match pipeline.run {
-            Some(run) => (format!("/actions/runs/{run}/jobs?filter=latest"), "jobs", "actions: read"),
-            None => (format!("/check-suites/{}/check-runs", pipeline.id), "check_runs", "checks: read"),
+            Some(run) => (format!("/actions/runs/{run}/jobs?filter=latest"), None, "actions: read"),
+            None => (format!("/check-suites/{}/check-runs", pipeline.id), Some("check_runs"), "checks: read"),
         };
-        let jobs: Vec<Job> = self.list(&path, Some(field), needs).await?;
+        let jobs: Vec<Job> = match self.list(&path, field, needs).await {
+            Err(error) if pipeline.run.is_none() && self.is_barred_from_checks(&error) => {
+                return Ok(vec![unreadable_check(pipeline)]);
+            }
+            jobs => jobs?,
+        };
         // A job that ran out of time can show as cancelled. Beside a failed one, that is only fail-fast.
         let wanted = if jobs.iter().any(|job| job.ended_as(&FAILED)) { &FAILED[..] } else { &["cancelled"] };
         let describe = |job: Job| {
@@ -112,16 +147,16 @@ impl Api {
         Ok(jobs.into_iter().filter(|job| job.ended_as(wanted)).map(describe).collect())
     }
 
-    /// The names of the jobs that failed or were cancelled.
+    /// Names the jobs that failed or were cancelled.
     pub(super) async fn unfinished_jobs_of(&self, run: i64) -> Result<Vec<String>, ForgeError> {
         let path = format!("/actions/runs/{run}/jobs?filter=latest");
-        let mut jobs: Vec<Job> = self.list(&path, Some("jobs"), "actions: read").await?;
+        let mut jobs: Vec<Job> = self.list(&path, None, "actions: read").await?;
         jobs.retain(|job| job.ended_as(&FAILED) || job.ended_as(&["cancelled"]));
         Ok(jobs.into_iter().map(|job| job.name.unwrap_or_default()).collect())
     }
 }
 
-/// The reported pipeline as it is now, then the newest of each workflow and trigger on the branch.
+/// Lists the reported pipeline as it is now, then the newest of each workflow and trigger on the branch.
 fn newest(mut runs: Vec<Run>, branch: &str, reported: Option<&Pipeline>) -> Vec<Pipeline> {
     runs.sort_by_key(|run| std::cmp::Reverse(run.id));
     let (mut own, mut workflows, mut others) = (reported.cloned(), HashSet::new(), Vec::new());
@@ -142,11 +177,12 @@ fn newest(mut runs: Vec<Run>, branch: &str, reported: Option<&Pipeline>) -> Vec<
     own.into_iter().chain(others).collect()
 }
 
-/// Built from check runs, because GitHub also makes a suite for each app that never reports, and leaves it queued.
+/// Lists other apps' check suites. They are built from check runs, because GitHub also makes a suite for each
+/// app that never reports, and leaves it queued.
 fn foreign_suites(checks: Vec<Job>) -> Vec<Pipeline> {
     use PipelineState::*;
     let weight = |state: &PipelineState| {
-        [Skipped, Passed, Undecided, Failed, Running].iter().position(|it| it == state)
+        [Skipped, Passed, Cancelled, Undecided, Failed, Running].iter().position(|it| it == state)
     };
     let mut suites = BTreeMap::new();
     for check in checks.into_iter().filter(|check| !check.app.as_ref().is_some_and(|app| app.is_actions())) {
@@ -168,6 +204,18 @@ fn foreign_suites(checks: Vec<Job>) -> Vec<Pipeline> {
             suite.attempt.max(shapes::time(&check.completed_at).and_then(attempt_at).unwrap_or(1));
     }
     suites.into_values().collect()
+}
+
+/// Describes another app's failed check suite to a token that cannot read it.
+fn unreadable_check(pipeline: &Pipeline) -> FailedJob {
+    FailedJob {
+        name: pipeline.name.clone(),
+        failed_steps: Vec::new(),
+        passed_steps: Vec::new(),
+        log: LogSource::Summary("GitHub does not show this check's output to a fine-grained token.".into()),
+        infrastructure_fault: None,
+        check_run: None,
+    }
 }
 
 fn status_signal(status: &Value) -> Signal {

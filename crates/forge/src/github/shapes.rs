@@ -6,19 +6,26 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    Comment, Pipeline, PipelineState, PullRequest, PullRequestState,
+    Comment, Pipeline, PipelineState, PullRequest, PullRequestState, RepoName,
     diff::FileDiff,
-    ending::{Ending, attempt_at},
+    event_source::{EndedPipeline, attempt_at},
     markdown::shorten,
     names::definition_path,
     trigger,
 };
+
+/// Parses exactly `owner/name`. GitHub has no subgroups, and a further part would lead to another route.
+pub fn repo_name(text: &str) -> Result<RepoName, &'static str> {
+    let repo = RepoName::try_from(text.to_owned()).ok().filter(|repo| !repo.owner_and_name().0.contains('/'));
+    repo.ok_or("expected a repository as owner/name")
+}
 
 pub fn state(status: Option<&str>, conclusion: Option<&str>) -> PipelineState {
     match (status, conclusion) {
         (Some("completed") | None, Some("failure" | "timed_out")) => PipelineState::Failed,
         (Some("completed") | None, Some("success")) => PipelineState::Passed,
         (Some("completed") | None, Some("skipped" | "neutral")) => PipelineState::Skipped,
+        (Some("completed") | None, Some("cancelled")) => PipelineState::Cancelled,
         (Some("completed"), _) | (None, Some(_)) => PipelineState::Undecided,
         _ => PipelineState::Running,
     }
@@ -29,7 +36,7 @@ pub fn name(given: Option<&str>) -> String {
     if name.is_empty() { "CI".into() } else { shorten(&name, 200) }
 }
 
-/// A run's `path` ends in `@ref` when its workflow is kept in another repository.
+/// Returns a run's `path` without the `@ref` that ends it when its workflow is kept in another repository.
 fn workflow_path(path: &str) -> Option<String> {
     let end = [".yml@", ".yaml@"].iter().filter_map(|mark| Some(path.find(mark)? + mark.len() - 1)).min();
     definition_path(&path[..end.unwrap_or(path.len())])
@@ -103,10 +110,10 @@ impl Run {
     }
 
     /// Reads how the run ended. `object` is what GitHub calls this one: `workflow_run` or `check_suite`.
-    pub fn ending(self, object: &str, repo_id: Option<u64>) -> Result<Ending, String> {
+    pub fn into_ended(self, object: &str, repo_id: Option<u64>) -> Result<EndedPipeline, String> {
         let mut pipeline = self.pipeline(repo_id).ok_or_else(|| format!("`{object}.id` is missing"))?;
         pipeline.run = pipeline.run.filter(|_| object == "workflow_run");
-        Ok(Ending {
+        Ok(EndedPipeline {
             pipeline,
             branch: (self.head_branch, format!("{object}.head_branch")),
             sha: (self.head_sha, format!("{object}.head_sha")),
@@ -174,9 +181,9 @@ pub struct Branch {
 }
 
 impl Branch {
-    pub fn is_in(&self, repo_id: &str) -> bool {
+    pub fn is_in(&self, full_name: &str) -> bool {
         let name = self.repo.as_ref().and_then(|repo| repo.full_name.as_ref());
-        name.is_some_and(|name| name.eq_ignore_ascii_case(repo_id))
+        name.is_some_and(|name| name.eq_ignore_ascii_case(full_name))
     }
 }
 
@@ -189,11 +196,11 @@ impl Pull {
         }
     }
 
-    pub fn of(self, repo_id: &str) -> PullRequest {
+    pub fn of(self, full_name: &str) -> PullRequest {
         PullRequest {
             number: self.number,
             state: self.state(),
-            from_fork: !self.head.is_in(repo_id),
+            from_fork: !self.head.is_in(full_name),
             url: self.html_url,
             head: self.head.name.unwrap_or_default(),
             base: self.base.name.unwrap_or_default(),

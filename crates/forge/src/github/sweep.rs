@@ -6,14 +6,14 @@ use chrono::{DateTime, Utc};
 use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use url::Url;
 
-use super::{Credentials, Shared, api::next_link, app::EVENTS, repo_name};
-use crate::{
-    ForgeError, MissedDelivery, RepoName,
-    error::optional,
-    wire::{Call, MAX_PAGES, segment},
+use super::{
+    app::EVENTS,
+    client::{Client, read_pages},
+    settings::Credentials,
+    shapes::repo_name,
 };
+use crate::{ForgeError, MissedDelivery, RepoName, error::optional, wire::Call};
 
 const OWN_HOOK: &str = "the App's own key";
 
@@ -54,7 +54,7 @@ fn missed(attempts: &[Delivery], since: DateTime<Utc>) -> Vec<MissedDelivery> {
         .collect()
 }
 
-impl Shared {
+impl Client {
     pub(super) async fn missed_deliveries(
         &self,
         since: DateTime<Utc>,
@@ -62,22 +62,12 @@ impl Shared {
         if matches!(self.settings.credentials, Credentials::Token(_)) {
             return Ok(None);
         }
-        let (jwt, mut attempts, mut query) = (self.jwt()?, Vec::<Delivery>::new(), String::new());
-        for _ in 0..MAX_PAGES {
-            let call = Call::new(Method::GET, format!("/app/hook/deliveries?per_page=100{query}"), OWN_HOOK);
-            let answer = self.send_as(&jwt, &call).await?;
-            let next = next_link(&answer).and_then(|link| Url::parse(link).ok());
-            // An App without a webhook has no list.
-            let Some(page) = optional(answer.json::<Vec<_>>().await)? else { return Ok(None) };
-            attempts.extend(page);
-            match next.as_ref().and_then(|url| url.query_pairs().find(|(name, _)| name == "cursor")) {
-                Some((_, cursor)) if attempts.last().is_some_and(|it| it.is_since(since)) => {
-                    query = format!("&cursor={}", segment(&cursor));
-                }
-                _ => break,
-            }
-        }
-        Ok(Some(missed(&attempts, since)))
+        let (jwt, call) = (&self.jwt()?, Call::new(Method::GET, "/app/hook/deliveries".into(), OWN_HOOK));
+        let send = |call| async move { self.send_as(jwt, &call).await };
+        let is_enough = |attempts: &[Delivery]| attempts.last().is_none_or(|it| !it.is_since(since));
+        // An App without a webhook has no list.
+        let attempts = optional(read_pages(call, None, send, is_enough).await)?;
+        Ok(attempts.map(|attempts| missed(&attempts, since)))
     }
 
     pub(super) async fn redeliver(&self, id: u64) -> Result<(), ForgeError> {
@@ -95,21 +85,13 @@ impl Shared {
         }
         // An App is swept by its deliveries, and gets no token that sees more than one repository.
         let Credentials::Token(token) = &self.settings.credentials else { return Ok(Vec::new()) };
-        let (call, mut active) =
-            (Call::new(Method::GET, "/user/repos?sort=pushed".into(), "metadata: read"), Vec::new());
+        let call = Call::new(Method::GET, "/user/repos?sort=pushed".into(), "metadata: read");
+        let send = |call| async move { self.send_as(token, &call).await };
         let is_quiet =
             |repo: &Repository| repo.pushed_at.is_some_and(|at| at.timestamp() < since.timestamp());
-        for page in 1..=MAX_PAGES {
-            let answer = self.send_as(token, &call.page(page)).await?;
-            let more = next_link(&answer).is_some();
-            let repos: Vec<Repository> = answer.json().await?;
-            let writable = repos.iter().filter(|repo| !is_quiet(repo) && repo.permissions["push"] == true);
-            active.extend(writable.filter_map(|repo| repo_name(&repo.full_name).ok()));
-            if !more || repos.iter().any(is_quiet) {
-                break;
-            }
-        }
-        Ok(active)
+        let repos = read_pages(call, None, send, |repos| repos.iter().any(is_quiet)).await?;
+        let writable = repos.iter().filter(|repo| !is_quiet(repo) && repo.permissions["push"] == true);
+        Ok(writable.filter_map(|repo| repo_name(&repo.full_name).ok()).collect())
     }
 }
 

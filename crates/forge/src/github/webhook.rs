@@ -8,12 +8,12 @@ use serde::{Deserialize, de::IgnoredAny};
 use sha2::Sha256;
 
 use super::{
-    repo_name,
-    shapes::{Branch, Id, Note, Repository, Run},
+    app::EVENTS,
+    shapes::{Branch, Id, Note, Repository, Run, repo_name},
 };
 use crate::{
     Event, Provider,
-    ending::{Origin, payload},
+    event_source::{EventSource, payload},
     request::{self, NewComment},
 };
 
@@ -24,7 +24,7 @@ pub fn verify(secret: &SecretString, signature: &[u8], body: &[u8]) -> bool {
     digest.zip(mac).is_some_and(|(digest, mac)| mac.chain_update(body).verify_slice(&digest).is_ok())
 }
 
-/// The JSON in a body, which a hook may be set to send as the form field `payload`.
+/// Returns the JSON in a body, which a hook may be set to send as the form field `payload`.
 pub fn json_of(body: &[u8]) -> Cow<'_, [u8]> {
     let Some(encoded) = body.strip_prefix(b"payload=") else { return body.into() };
     let spaced: Vec<u8> = encoded.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
@@ -43,7 +43,7 @@ struct Payload {
     installation: Option<Id>,
 }
 
-/// Other events are read no further than this, whatever else they hold.
+/// The part that is read of the events that Pitcrew ignores.
 #[derive(Deserialize)]
 struct AnyPayload {
     repository: Option<serde_json::Value>,
@@ -60,9 +60,9 @@ struct Issue {
     pull_request: Option<IgnoredAny>,
 }
 
-/// An error says what is wrong with the body.
+/// Reads what a payload reports. The error says what is wrong with it.
 pub fn read(event: &str, json: &[u8]) -> Result<Event, String> {
-    if !super::app::EVENTS.contains(&event) {
+    if !EVENTS.contains(&event) {
         let any: AnyPayload = payload("GitHub", json)?;
         let repo = any.repository.and_then(|repo| repo_name(repo["full_name"].as_str()?).ok());
         return Ok(Event::Ignored {
@@ -74,7 +74,7 @@ pub fn read(event: &str, json: &[u8]) -> Result<Event, String> {
     let payload: Payload = payload("GitHub", json)?;
     let (repo_id, name) = payload.repository.map_or((None, None), |repo| (repo.id, repo.full_name));
     let (name, action) = (name.unwrap_or_default(), payload.action.unwrap_or_default());
-    let origin = Origin {
+    let origin = EventSource {
         provider: Provider::GitHub,
         repo: repo_name(&name).map_err(|expected| format!("`repository.full_name`: {expected}")),
         installation: payload.installation.and_then(|installation| installation.id),
@@ -101,7 +101,7 @@ pub fn read(event: &str, json: &[u8]) -> Result<Event, String> {
             if action != "completed" {
                 return Ok(origin.ignored("not_completed"));
             }
-            origin.ended(run.ending(event, repo_id)?)
+            origin.ended(run.into_ended(event, repo_id)?)
         }
     }
 }

@@ -1,67 +1,20 @@
-//! Calls to GitLab's REST API: sending and paging.
+//! Calls to one project's routes.
 
 use std::sync::Arc;
 
-use http::{HeaderValue, Method};
-use secrecy::ExposeSecret;
+use http::Method;
 use serde::de::DeserializeOwned;
 
-use super::Shared;
+use super::client::{Client, DEVELOPER};
 use crate::{
     ForgeError, RepoName,
-    wire::{Advice, Call, ForgeResponse, MAX_PAGES, segment},
+    wire::{Call, ForgeResponse, segment},
 };
 
-pub(super) const DEVELOPER: &str = "the role Developer";
-/// Pushing, merging and retrying follow the branch's protection.
-pub(super) const ON_BRANCH: &str =
-    "the role Developer, or on a protected branch one that it allows (Maintainer by default)";
-
-static ADVICE: Advice = Advice {
-    forge: "GitLab",
-    unauthorized: "Check that GITLAB_TOKEN is right and has not expired",
-    redirected: "The project was moved, or GITLAB_BASE_URL is wrong",
-    forbidden: |role| format!("a token with the scope `api` and {role}"),
-};
-
+/// One project on GitLab.
 pub(super) struct Api {
-    pub gitlab: Arc<Shared>,
+    pub gitlab: Arc<Client>,
     pub repo: RepoName,
-}
-
-impl Shared {
-    /// Sends a call. No status counts as an error here.
-    pub(super) async fn send(&self, call: Call) -> Result<ForgeResponse, ForgeError> {
-        let base_url = &self.settings.base_url;
-        let mut token = HeaderValue::from_str(self.settings.token.expose_secret()).map_err(|_| {
-            ForgeError::Refused(format!(
-                "{} cannot be sent. Check GITLAB_TOKEN for stray characters",
-                call.label()
-            ))
-        })?;
-        token.set_sensitive(true);
-        let mut request = self.http.request(call.method.clone(), format!("{base_url}/api/v4{}", call.path));
-        if let Some(body) = &call.body {
-            request = request.json(body);
-        }
-        let response = request.header("private-token", token).send().await;
-        let response = response.map_err(|error| {
-            ForgeError::transport(&format!("GitLab at {base_url}, {}", call.label()), &error)
-        })?;
-        Ok(ForgeResponse::new(&ADVICE, &call, http::Response::from(response)))
-    }
-
-    /// Every page of a list.
-    pub(super) async fn list<T: DeserializeOwned>(&self, call: Call) -> Result<Vec<T>, ForgeError> {
-        let (mut all, mut next) = (Vec::new(), Some(1));
-        for _ in 0..MAX_PAGES {
-            let Some(page) = next else { break };
-            let answer = self.send(call.page(page)).await?;
-            next = answer.header("x-next-page").and_then(|page| page.trim().parse().ok());
-            all.extend(answer.json::<Vec<T>>().await?);
-        }
-        Ok(all)
-    }
 }
 
 impl Api {

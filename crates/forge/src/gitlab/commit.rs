@@ -4,11 +4,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{
-    api::{Api, ON_BRANCH},
-    shapes::Commit,
-};
-use crate::{ForgeError, NewCommit, changes, error::optional, git::Pushed, wire::segment};
+use super::{api::Api, client::ON_BRANCH, shapes::Commit};
+use crate::{ForgeError, NewCommit, error::optional, git::Pushed, new_commit, wire::segment};
 
 const EXECUTABLE: u32 = 0o100755;
 const SYMLINK: u32 = 0o120000;
@@ -47,9 +44,9 @@ impl Api {
 fn actions(new: &NewCommit<'_>) -> Result<Vec<Value>, ForgeError> {
     let mut actions = Vec::new();
     for change in new.in_order() {
-        let path = changes::path(change)?;
+        let path = new_commit::path(change)?;
         if change.after.is_some() && [change.mode, change.mode_before].contains(&SYMLINK) {
-            return Err(changes::unfit(change, "a symlink"));
+            return Err(new_commit::unfit(change, "a symlink"));
         }
         let mut add = |action: &str, mut fields: Value| {
             (fields["action"], fields["file_path"]) = (action.into(), path.into());

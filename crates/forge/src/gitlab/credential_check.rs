@@ -3,10 +3,10 @@
 use http::Method;
 use serde_json::Value;
 
-use super::{Shared, api::DEVELOPER};
+use super::client::{Client, DEVELOPER};
 use crate::{CredentialCheck, ForgeError, error::optional, wire::Call};
 
-impl Shared {
+impl Client {
     pub(super) async fn check_credentials(&self) -> Result<CredentialCheck, ForgeError> {
         let get = async |path: &str| -> Result<Value, ForgeError> {
             self.send(Call::new(Method::GET, path.into(), DEVELOPER)).await?.json().await

@@ -3,10 +3,7 @@
 use http::Method;
 use serde_json::json;
 
-use super::{
-    api::{Api, ON_BRANCH},
-    shapes::MergeRequest,
-};
+use super::{api::Api, client::ON_BRANCH, shapes::MergeRequest};
 use crate::{CommitSha, ForgeError, Merge};
 
 impl Api {
@@ -16,9 +13,9 @@ impl Api {
             return Ok(outcome);
         }
         let body = json!({"sha": sha, "squash": true, "should_remove_source_branch": false});
-        let mut answer =
+        let mut response =
             self.gitlab.send(self.call(Method::PUT, &format!("{path}/merge"), ON_BRANCH).with(body)).await?;
-        match answer.status {
+        match response.status {
             409 => Ok(Merge::Moved),
             // The token was good a moment ago: this is how GitLab says that its role is too low.
             401 => Err(ForgeError::Refused(format!(
@@ -26,10 +23,10 @@ impl Api {
                 self.repo
             ))),
             405 | 406 | 422 => {
-                let said = answer.said().await;
+                let said = response.said().await;
                 Ok(settled(&self.get(&path).await?, sha).unwrap_or(Merge::Blocked(said)))
             }
-            _ if answer.json::<MergeRequest>().await?.state == "merged" => Ok(Merge::Merged),
+            _ if response.json::<MergeRequest>().await?.state == "merged" => Ok(Merge::Merged),
             _ => Ok(Merge::NotYet),
         }
     }

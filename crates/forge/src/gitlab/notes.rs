@@ -4,7 +4,7 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::api::{Api, DEVELOPER};
+use super::{api::Api, client::DEVELOPER};
 use crate::{
     Comment, CommentTarget, ForgeError,
     wire::{Call, segment},

@@ -7,8 +7,8 @@ use super::{
     shapes::{self, Commit, ROOT_NAME, Run},
 };
 use crate::{
-    CommitSha, Failure, ForgeError, Pipeline, PipelineState, Project, Signal, ending::attempt_at,
-    error::optional, names::definition_path, trigger, wire::segment,
+    CommitSha, Failure, ForgeError, Pipeline, PipelineState, Project, Signal, error::optional,
+    event_source::attempt_at, names::definition_path, trigger, wire::segment,
 };
 
 const USUAL_DEFINITION: &str = ".gitlab-ci.yml";

@@ -8,12 +8,13 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{
-    api::{Api, DEVELOPER, ON_BRANCH},
+    api::Api,
+    client::DEVELOPER,
     shapes::{ChangedFile, MergeRequest},
 };
 use crate::{
     Comment, CommentTarget, CommitSha, Event, FailedJob, Failure, ForgeError, Merge, NewCommit,
-    NewPullRequest, Pipeline, Project, PullRequest, Signal, diff,
+    NewPullRequest, Pipeline, Project, PullRequest, Rerun, Signal, diff,
     error::optional,
     git::{Pushed, Remote},
     wire::{Call, segment},
@@ -33,8 +34,8 @@ impl Project for Api {
     }
 
     async fn default_branch_file(&self, path: &str, max_bytes: usize) -> Result<Option<Vec<u8>>, ForgeError> {
-        let answer = self.open(&format!("/repository/files/{}/raw?ref=HEAD", segment(path))).await?;
-        let Some(mut file) = optional(answer.accept().await)? else { return Ok(None) };
+        let response = self.open(&format!("/repository/files/{}/raw?ref=HEAD", segment(path))).await?;
+        let Some(mut file) = optional(response.accept().await)? else { return Ok(None) };
         file.first_bytes(max_bytes.saturating_add(1)).await.map(Some)
     }
 
@@ -114,9 +115,19 @@ impl Project for Api {
         diff::unified(self.open(&path).await?.json_at::<Vec<ChangedFile>>(field).await)
     }
 
-    async fn rerun(&self, run: i64) -> Result<(), ForgeError> {
-        self.perform(self.call(Method::POST, &format!("/pipelines/{run}/retry"), ON_BRANCH).with(json!({})))
-            .await
+    async fn rerun(&self, run: i64) -> Result<Rerun, ForgeError> {
+        self.retry(run).await
+    }
+
+    async fn branch_below(&self, folder: &str) -> Result<Option<String>, ForgeError> {
+        let start = format!("{folder}/");
+        let path = format!("/repository/branches?search={}", segment(&format!("^{start}")));
+        let branches: Vec<Value> = optional(self.get(&path).await)?.unwrap_or_default();
+        Ok(branches
+            .iter()
+            .filter_map(|it| it["name"].as_str())
+            .find(|it| it.starts_with(&start))
+            .map(Into::into))
     }
 
     async fn commit(&self, new: &NewCommit<'_>) -> Result<Pushed, ForgeError> {
@@ -143,6 +154,10 @@ impl Project for Api {
             Err(ForgeError::Refused(cause)) if cause.contains("merge request already exists") => Ok(None),
             Err(ForgeError::Refused(cause)) if lacks_base(&cause) && cause.contains("not exist") => {
                 Err(ForgeError::no_base(new.base))
+            }
+            // GitLab can take a minute to learn of a branch that has just been pushed.
+            Err(ForgeError::Refused(cause)) if cause.contains("not exist") => {
+                Err(ForgeError::Transient(cause))
             }
             result => result.map(|request| Some(request.into())),
         }

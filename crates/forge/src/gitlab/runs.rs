@@ -6,16 +6,18 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
+use http::Method;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     api::Api,
+    client::ON_BRANCH,
     shapes::{Run, Source},
 };
 use crate::{
-    Event, FailedJob, ForgeError, LogSource, PipelineState, Provider, ending::Origin, error::optional,
-    wire::query_time,
+    Event, FailedJob, ForgeError, LogSource, PipelineState, Provider, Rerun, error::optional,
+    event_source::EventSource, wire::query_time,
 };
 
 /// A script that hangs is the script's fault, and GitLab's default reason blames nobody.
@@ -34,8 +36,8 @@ struct Job {
 }
 
 impl Api {
-    fn origin(&self) -> Origin {
-        Origin { provider: Provider::GitLab, repo: Ok(self.repo.clone()), installation: None }
+    fn origin(&self) -> EventSource {
+        EventSource { provider: Provider::GitLab, repo: Ok(self.repo.clone()), installation: None }
     }
 
     async fn source(&self, request: Option<u64>) -> Result<Option<Source>, ForgeError> {
@@ -87,12 +89,32 @@ impl Api {
         Ok(failed)
     }
 
-    /// The names of the jobs that failed or were cancelled, whether or not they are allowed to fail.
+    /// Names the jobs that a retry would start again.
     pub(super) async fn unfinished_jobs_of(&self, pipeline: i64) -> Result<Vec<String>, ForgeError> {
+        Ok(self.retriable(pipeline).await?.into_iter().map(|job| job.name.unwrap_or_default()).collect())
+    }
+
+    /// Retries a pipeline. GitLab reports success even when it starts nothing, and may change the pipeline's
+    /// status only later. A job that it does start again leaves the list of failed ones at once.
+    pub(super) async fn retry(&self, pipeline: i64) -> Result<Rerun, ForgeError> {
+        let before = self.retriable(pipeline).await?;
+        let call = self.call(Method::POST, &format!("/pipelines/{pipeline}/retry"), ON_BRANCH);
+        if self.fetch::<Run>(call.with(json!({}))).await?.state() != PipelineState::Failed {
+            return Ok(Rerun::Started);
+        }
+        let after = self.retriable(pipeline).await?;
+        Ok(match before.iter().all(|job| after.iter().any(|it| it.id == job.id)) {
+            true => Rerun::Impossible("GitLab found no job in it that it can retry".into()),
+            false => Rerun::Started,
+        })
+    }
+
+    /// Lists the jobs that failed or were cancelled, whether or not they are allowed to fail.
+    async fn retriable(&self, pipeline: i64) -> Result<Vec<Job>, ForgeError> {
         let path = format!("/pipelines/{pipeline}/jobs?scope%5B%5D=failed&scope%5B%5D=canceled");
         let mut jobs: Vec<Job> = self.list(&path).await?;
         jobs.retain(|job| matches!(job.status.as_deref(), Some("failed" | "canceled")));
-        Ok(jobs.into_iter().map(|job| job.name.unwrap_or_default()).collect())
+        Ok(jobs)
     }
 
     async fn failed(&self, pipeline: i64, kind: &str) -> Result<impl Iterator<Item = Job>, ForgeError> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     Event, Pipeline, PipelineState, PullRequest, PullRequestState,
     diff::FileDiff,
-    ending::{Ending, Origin, attempt_at},
+    event_source::{EndedPipeline, EventSource, attempt_at},
     trigger,
 };
 
@@ -53,7 +53,8 @@ impl Run {
             "success" => PipelineState::Passed,
             "failed" => PipelineState::Failed,
             "skipped" => PipelineState::Skipped,
-            "canceled" | "manual" => PipelineState::Undecided,
+            "canceled" => PipelineState::Cancelled,
+            "manual" => PipelineState::Undecided,
             // One that is retried may keep the time of its last ending.
             "created"
             | "waiting_for_resource"
@@ -109,7 +110,7 @@ impl Run {
     }
 
     /// Returns the event that the pipeline's end means. `request` is the merge request that it ran for.
-    pub fn event(&self, origin: Origin, request: Option<&Source>) -> Result<Event, String> {
+    pub fn event(&self, origin: EventSource, request: Option<&Source>) -> Result<Event, String> {
         let mut pipeline = self.pipeline();
         if pipeline.state == PipelineState::Running {
             return Ok(origin.ignored("not_completed"));
@@ -128,7 +129,11 @@ impl Run {
         if self.is_external() && pipeline.state == PipelineState::Failed {
             return Ok(origin.changed(branch.0.filter(|_| !pipeline.from_fork), "external_status"));
         }
-        origin.ended(Ending { pipeline, branch, sha: (self.sha.clone(), "object_attributes.sha".into()) })
+        origin.ended(EndedPipeline {
+            pipeline,
+            branch,
+            sha: (self.sha.clone(), "object_attributes.sha".into()),
+        })
     }
 }
 

@@ -9,8 +9,18 @@ use sha2::Sha256;
 
 const MAX_AGE_SECONDS: u64 = 300;
 
+/// A webhook's signing token.
 #[derive(Clone)]
-pub struct SigningKey(Hmac<Sha256>);
+pub struct SigningKey {
+    token: SecretString,
+    mac: Hmac<Sha256>,
+}
+
+impl ExposeSecret<str> for SigningKey {
+    fn expose_secret(&self) -> &str {
+        self.token.expose_secret()
+    }
+}
 
 impl FromStr for SigningKey {
     /// What the text should be.
@@ -20,7 +30,8 @@ impl FromStr for SigningKey {
         let key =
             decode(token.strip_prefix("whsec_").unwrap_or(token).as_bytes()).filter(|key| !key.is_empty());
         let mac = key.and_then(|key| Hmac::new_from_slice(&key).ok());
-        mac.map(Self).ok_or("the webhook's signing token as GitLab shows it: whsec_ and then base64")
+        mac.map(|mac| Self { token: token.into(), mac })
+            .ok_or("the webhook's signing token as GitLab shows it: whsec_ and then base64")
     }
 }
 
@@ -43,7 +54,7 @@ impl SigningKey {
     ) -> Result<(), &'static str> {
         let sent = str::from_utf8(timestamp).ok().and_then(|text| text.parse::<i64>().ok());
         let sent = sent.ok_or("webhook-timestamp is missing, or is not a time in seconds")?;
-        let mac = [id, b".", timestamp, b".", body].into_iter().fold(self.0.clone(), Mac::chain_update);
+        let mac = [id, b".", timestamp, b".", body].into_iter().fold(self.mac.clone(), Mac::chain_update);
         let mut offered =
             signatures.split(|&byte| byte == b' ').filter_map(|it| decode(it.strip_prefix(b"v1,")?));
         if !offered.any(|signature| mac.clone().verify_slice(&signature).is_ok()) {

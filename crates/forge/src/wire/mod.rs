@@ -56,10 +56,21 @@ pub struct Advice {
     pub forge: &'static str,
     pub unauthorized: &'static str,
     pub redirected: &'static str,
+    /// Parts of the messages, in lower case, with which a 403 says that the credentials lack a right. A 403 has
+    /// other causes too, such as an archived repository.
+    pub lack_of_rights: &'static [&'static str],
     /// Puts [`Call::needs`] into words.
     pub forbidden: fn(&str) -> String,
 }
 
+impl Advice {
+    /// Whether a refusal in these words is for a right that the credentials lack.
+    pub fn blames_rights(&self, said: &str) -> bool {
+        self.lack_of_rights.iter().any(|sign| said.to_lowercase().contains(sign))
+    }
+}
+
+/// A request to a forge's API.
 pub struct Call {
     pub method: Method,
     pub path: String,
@@ -87,6 +98,7 @@ impl Call {
     }
 }
 
+/// A forge's response, whose body has not been read yet.
 pub struct ForgeResponse {
     pub status: u16,
     headers: HeaderMap,
@@ -124,38 +136,54 @@ impl ForgeResponse {
             408 | 500.. => ForgeError::Transient(cause),
             404 | 410 => ForgeError::Gone(cause),
             401 => ForgeError::Unauthorized(format!("{cause}. {}", advice.unauthorized)),
-            403 => ForgeError::Refused(format!("{cause}. The call needs {}", (advice.forbidden)(self.needs))),
+            403 if advice.blames_rights(&said) => {
+                ForgeError::Refused(format!("{cause}. The call needs {}", (advice.forbidden)(self.needs)))
+            }
             300..=399 => ForgeError::Refused(format!("{cause}. {}", advice.redirected)),
             _ => ForgeError::Refused(cause),
         })
     }
 
-    /// The words of a refusal.
+    /// Reads the words of a refusal.
     pub async fn said(&mut self) -> String {
         let said = words(&self.first_bytes(MAX_REFUSAL_BYTES).await.unwrap_or_default());
         if said.is_empty() { "no reason given".into() } else { said }
     }
 
-    /// The body of a success.
+    /// Parses the body of a success.
     pub async fn json<T: DeserializeOwned>(self) -> Result<T, ForgeError> {
         self.json_at(None).await
     }
 
-    /// The body of a success, or one field of it.
+    /// Parses the body of a success, or one field of it.
     pub async fn json_at<T: DeserializeOwned>(self, field: Option<&str>) -> Result<T, ForgeError> {
-        let mut answer = self.accept().await?;
-        let body = answer.first_bytes(MAX_ANSWER_BYTES + 1).await?;
-        let what = format!("{}'s answer to {}", answer.advice.forge, answer.label);
-        if body.len() > MAX_ANSWER_BYTES {
-            return Err(ForgeError::Refused(format!("{what} is over {} MiB", MAX_ANSWER_BYTES >> 20)));
-        }
+        let mut response = self.accept().await?;
+        let body = response.whole_body().await?;
         let read = match field {
             None => serde_json::from_slice(&body),
             Some(field) => {
                 serde_json::from_slice::<Value>(&body).and_then(|json| T::deserialize(&json[field]))
             }
         };
-        read.map_err(|error| ForgeError::Transient(format!("{what} cannot be read: {error}")))
+        read.map_err(|error| response.unreadable(&error))
+    }
+
+    /// Reads the body, and refuses one that is over the limit.
+    pub async fn whole_body(&mut self) -> Result<Vec<u8>, ForgeError> {
+        let body = self.first_bytes(MAX_ANSWER_BYTES + 1).await?;
+        if body.len() > MAX_ANSWER_BYTES {
+            let (forge, label, limit) = (self.advice.forge, &self.label, MAX_ANSWER_BYTES >> 20);
+            return Err(ForgeError::Refused(format!("{forge}'s answer to {label} is over {limit} MiB")));
+        }
+        Ok(body)
+    }
+
+    /// Makes the error for a body that is not what the forge documents.
+    pub fn unreadable(&self, error: &dyn Error) -> ForgeError {
+        ForgeError::transport(
+            &format!("{}'s answer to {} cannot be read", self.advice.forge, self.label),
+            error,
+        )
     }
 
     pub async fn first_bytes(&mut self, most: usize) -> Result<Vec<u8>, ForgeError> {
@@ -180,7 +208,7 @@ impl ForgeResponse {
         Ok(())
     }
 
-    /// A log is in the answer, or on a host that the answer points to and that must not get the token.
+    /// Streams a log. It is in the response, or on a host that this points to and that must not get the token.
     pub async fn stream_log(self, http: &reqwest::Client, sink: &mut Sink<'_>) -> Result<(), ForgeError> {
         let Some(location) = self.header("location").filter(|_| matches!(self.status, 302 | 307)) else {
             return self.accept().await?.stream(sink).await;
@@ -199,7 +227,8 @@ impl ForgeResponse {
     }
 }
 
-/// GitHub's cause may be in `errors`, even as only a field and a code. GitLab's `message` may be a list or a map.
+/// Finds the words in a refusal's body. GitHub's may be in `errors`, even as only a field and a code. GitLab's
+/// `message` may be a list or a map.
 fn words(body: &[u8]) -> String {
     let text = match serde_json::from_slice::<Value>(body) {
         Ok(json) => {

@@ -5,8 +5,13 @@ use http_body_util::Full;
 use super::*;
 
 fn answer(status: u16, body: impl Into<Bytes>) -> ForgeResponse {
-    static ADVICE: Advice =
-        Advice { forge: "Forge", unauthorized: "Log in", redirected: "Moved", forbidden: str::to_uppercase };
+    static ADVICE: Advice = Advice {
+        forge: "Forge",
+        unauthorized: "Log in",
+        redirected: "Moved",
+        lack_of_rights: &["no"],
+        forbidden: str::to_uppercase,
+    };
     let response = http::Response::builder().status(status).body(Full::new(body.into())).unwrap();
     ForgeResponse::new(&ADVICE, &Call::new(Method::GET, "/a?b".into(), "rights"), response)
 }
@@ -50,6 +55,8 @@ async fn a_refusal_names_its_cure_and_a_body_has_a_limit() {
         refused,
         Err(ForgeError::Refused("Forge answered 403 to GET /a: no. The call needs RIGHTS".into()))
     );
+    let archived = answer(403, r#"{"message":"archived"}"#).json::<Value>().await;
+    assert_eq!(archived, Err(ForgeError::Refused("Forge answered 403 to GET /a: archived".into())));
     assert_eq!(answer(200, "abcdef").first_bytes(4).await.unwrap(), b"abcd");
     let huge = answer(200, vec![b' '; MAX_ANSWER_BYTES + 1]).json::<Value>().await;
     assert!(huge.unwrap_err().to_string().ends_with("is over 32 MiB"));

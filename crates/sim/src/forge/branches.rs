@@ -24,6 +24,10 @@ pub struct Rules {
     pub approval: bool,
     /// How many more looks will find mergeability still being worked out.
     pub merge_checks: usize,
+    /// How many more new pull requests will be refused as if their branch had not been pushed.
+    pub unseen_branches: usize,
+    /// How many more pushes will be refused because the forge's own checks ran out of time.
+    pub stalled_pushes: usize,
 }
 
 pub enum Rejection {
@@ -36,6 +40,18 @@ pub enum Rejection {
 impl RepoState {
     pub fn protects(&self, branch: &str) -> bool {
         self.records.lock().rules.protected.iter().any(|protected| protected == branch)
+    }
+
+    /// Whether this new pull request comes before the forge has learnt of its branch.
+    pub fn misses_new_branch(&self) -> bool {
+        let unseen = &mut self.records.lock().rules.unseen_branches;
+        std::mem::replace(unseen, unseen.saturating_sub(1)) > 0
+    }
+
+    /// Lists the branches whose names begin with `start`, sorted by name.
+    pub async fn branches_from(&self, start: &str) -> Result<Vec<String>> {
+        let names = self.bare.line(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await?;
+        Ok(names.lines().filter(|name| name.starts_with(start)).map(str::to_owned).collect())
     }
 
     /// Creates, moves or deletes a branch for a caller of the API, under the rules that a push meets.

@@ -1,8 +1,9 @@
 #!/bin/sh
 # Names the first rule that a push breaks. PROTECTED lists branches; SIGNED, if set, the only commits that may
-# be added; GUARDED is a folder that may not change.
+# be added; GUARDED is a folder that may not change; STALLED refuses every push.
 refuse() { echo "broken $1 $2" >&2; exit 1; }
 while read -r _old new reference; do
+    [ -z "$STALLED" ] || refuse stalled "$reference"
     case " $PROTECTED " in *" ${reference#refs/heads/} "*) refuse protected "$reference" ;; esac
     case $new in *[!0]*) ;; *) continue ;; esac
     if [ -n "${SIGNED+set}" ]; then

@@ -53,8 +53,7 @@ impl Repo {
 
     /// Lists the branches, sorted by name.
     pub async fn branches(&self) -> Result<Vec<String>> {
-        let names = self.git(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await?;
-        Ok(String::from_utf8(names)?.lines().map(str::to_owned).collect())
+        self.state.branches_from("").await
     }
 
     pub async fn head(&self, branch: &str) -> Option<String> {
@@ -88,6 +87,17 @@ impl Repo {
     /// The next `looks` at one open pull request, or tries to merge one, find mergeability not yet known.
     pub fn set_merge_checks(&self, looks: usize) {
         self.state.records.lock().rules.merge_checks = looks;
+    }
+
+    /// Refuses the next new pull requests as if their branch had not been pushed, as GitLab does for up to a
+    /// minute after a push.
+    pub fn miss_new_branches(&self, times: usize) {
+        self.state.records.lock().rules.unseen_branches = times;
+    }
+
+    /// Refuses the next pushes by git, as a forge does when its own checks run out of time.
+    pub fn stall_pushes(&self, times: usize) {
+        self.state.records.lock().rules.stalled_pushes = times;
     }
 
     /// Adds a run of CI. No webhook goes out until the test sends one.

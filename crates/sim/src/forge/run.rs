@@ -112,6 +112,12 @@ impl Run {
         self.change(|run| run.logs_expired = true);
     }
 
+    /// Makes the run one that the API does not rerun. GitHub refuses, as it does for Dependabot's runs. GitLab
+    /// reports success and starts nothing.
+    pub fn forbid_reruns(&self) {
+        self.change(|run| run.is_retriable = false);
+    }
+
     /// Reruns as a person would: it queues the failed jobs again, or all of them if none failed.
     pub fn rerun(&self) {
         self.change(|run| {

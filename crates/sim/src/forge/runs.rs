@@ -48,6 +48,8 @@ pub struct RunRecord {
     /// The jobs of every attempt.
     pub jobs: Vec<JobRecord>,
     pub logs_expired: bool,
+    /// Whether the API will rerun it.
+    pub is_retriable: bool,
     pub created_at: Time,
     pub updated_at: Time,
     /// The end of the last attempt that ended.
@@ -159,6 +161,7 @@ impl Records {
             progress,
             jobs,
             logs_expired: false,
+            is_retriable: true,
             created_at,
             updated_at: created_at,
         });

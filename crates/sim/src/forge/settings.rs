@@ -31,6 +31,11 @@ impl FakeForge {
         self.hub.personal_token.clone()
     }
 
+    /// Returns GitHub's fine-grained token, which cannot call the Checks API.
+    pub fn fine_grained_token(&self) -> String {
+        self.hub.fine_grained_token()
+    }
+
     /// The usual credentials: GitHub's App, or GitLab's token and signing token.
     pub fn env(&self) -> Vec<(String, String)> {
         self.settings(match self.kind() {

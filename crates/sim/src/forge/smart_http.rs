@@ -130,7 +130,7 @@ async fn exchange(
     }
     let mut command = service_command(repo, service, call);
     command.arg(".");
-    let rules = rules_for_hook(repo, access);
+    let rules = if service == "git-receive-pack" { rules_for_hook(repo, access) } else { Vec::new() };
     if !rules.is_empty() {
         command.envs(rules);
         command.envs([("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "core.hooksPath")]);
@@ -142,9 +142,12 @@ async fn exchange(
 }
 
 fn rules_for_hook(repo: &RepoState, access: &Access) -> Vec<(&'static str, String)> {
-    let records = repo.records.lock();
+    let mut records = repo.records.lock();
+    let is_stalled = records.rules.stalled_pushes > 0;
+    records.rules.stalled_pushes -= usize::from(is_stalled);
     let (protected, signed) = (&records.rules.protected, records.signed.iter().map(String::as_str));
     let rules = [
+        is_stalled.then(|| ("STALLED", "yes".to_owned())),
         (!access.change_workflows).then(|| ("GUARDED", ".github/workflows".to_owned())),
         (!protected.is_empty()).then(|| ("PROTECTED", protected.join(" "))),
         records.rules.signed_commits.then(|| ("SIGNED", signed.collect::<Vec<_>>().join(" "))),
@@ -164,6 +167,13 @@ fn refusal(kind: Kind, rule: &str, subject: &str) -> (String, String) {
             on_github("Changes must be made through a pull request."),
             on_gitlab("You are not allowed to push code to protected branches on this project."),
         ),
+        "stalled" => {
+            let doubt = "Unable to determine if workflow can be created or updated due to timeout";
+            kind.pick(
+                (String::new(), format!("{doubt}; `workflows` scope may be required.")),
+                on_gitlab("Internal API unreachable"),
+            )
+        }
         "unsigned" => kind.pick(
             on_github("Commits must have verified signatures."),
             on_gitlab("Commit must be signed with a GPG key"),

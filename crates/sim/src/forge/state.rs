@@ -135,6 +135,11 @@ impl Hub {
         format!("{}{}", self.server_url, self.kind.api_path())
     }
 
+    /// Returns GitHub's fine-grained token, which may do all that the personal token may but read checks.
+    pub fn fine_grained_token(&self) -> String {
+        format!("github_pat_{}", hex::encode(Sha256::digest(&self.personal_token)))
+    }
+
     pub fn webhook_secret(&self) -> String {
         self.webhook_secret.clone()
     }

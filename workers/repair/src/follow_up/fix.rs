@@ -117,7 +117,10 @@ impl FollowUpPass<'_> {
             CiVerdict::Red(
                 signals.iter().filter(|signal| signal.state == PipelineState::Failed).cloned().collect(),
             )
-        } else if let Some(unfinished) = first(PipelineState::Running).or(first(PipelineState::Undecided)) {
+        } else if let Some(unfinished) = first(PipelineState::Running)
+            .or(first(PipelineState::Undecided))
+            .or(first(PipelineState::Cancelled))
+        {
             CiVerdict::Open {
                 why: format!("CI did not finish: {} has neither passed nor failed", unfinished.name),
                 started: true,

@@ -131,7 +131,7 @@ impl Repair<'_> {
                 // A pipeline may have failed since the first look.
                 match self.objection_to(pipeline).await? {
                     Some(objection) => Err(not_rerun(objection)),
-                    None => Ok(self.client.forge_for_effect().await?.rerun(run).await?),
+                    None => Ok(self.client.forge_for_effect().await?.rerun(run).await.map(drop)?),
                 }
             };
             job.step(&format!("rerun {run}"), rerun).await?;

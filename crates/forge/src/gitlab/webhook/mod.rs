@@ -9,11 +9,11 @@ use super::shapes::{Run, Source};
 pub use super::signature::{SigningKey, token_matches};
 use crate::{
     Event, Provider, RepoName,
-    ending::{Origin, payload},
+    event_source::{EventSource, payload},
     request::{self, NewComment},
 };
 
-/// Other events are read no further than this, whatever else they hold.
+/// The part that is read of every event, including those that Pitcrew ignores.
 #[derive(Deserialize)]
 struct AnyPayload {
     #[serde(default)]
@@ -65,12 +65,12 @@ impl User {
     }
 }
 
-/// An error says what is wrong with the body.
+/// Reads what a payload reports. The error says what is wrong with it.
 pub fn read(json: &[u8]) -> Result<Event, String> {
     let any: AnyPayload = payload("GitLab", json)?;
     let repo = RepoName::try_from(any.project["path_with_namespace"].as_str().unwrap_or_default().to_owned());
     let repo = repo.map_err(|expected| format!("`project.path_with_namespace`: {expected}"));
-    let origin = Origin { provider: Provider::GitLab, repo, installation: None };
+    let origin = EventSource { provider: Provider::GitLab, repo, installation: None };
     match any.object_kind.as_str() {
         Some("pipeline") => {
             let (run, request, _) = parts::<Run>(json)?;
@@ -106,7 +106,7 @@ fn parts<T: DeserializeOwned>(json: &[u8]) -> Result<(T, Option<Source>, Option<
     Ok((object_attributes.ok_or("the payload has no `object_attributes`")?, merge_request, user))
 }
 
-/// A pipeline's webhook holds the values of its variables, which are often secrets.
+/// Blanks the values of a pipeline's variables, which are often secrets.
 pub fn without_variables(json: &[u8]) -> Cow<'_, [u8]> {
     if !json.windows(11).any(|word| word == b"\"variables\"") {
         return json.into();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     payloads,
-    replies::{Answer, Refusal, page},
+    replies::{Handled, Refusal, page},
 };
 use crate::{
     forge::{
@@ -65,12 +65,12 @@ pub fn list_runs(repo: &RepoState, call: &Call) -> Response {
     page(call, Some("workflow_runs"), found, |run| payloads::workflow_run(repo, &records, run))
 }
 
-pub fn get_run(repo: &RepoState, id: u64) -> Answer {
+pub fn get_run(repo: &RepoState, id: u64) -> Handled {
     let records = repo.records.lock();
     Ok(json_response(200, &payloads::workflow_run(repo, &records, &records.runs[position(&records, id)?])))
 }
 
-pub fn list_jobs(repo: &RepoState, id: u64, attempt: Option<u64>, call: &Call) -> Answer {
+pub fn list_jobs(repo: &RepoState, id: u64, attempt: Option<u64>, call: &Call) -> Handled {
     let records = repo.records.lock();
     let run = &records.runs[position(&records, id)?];
     let all = attempt.is_none() && call.query("filter") == Some("all");
@@ -82,13 +82,15 @@ pub fn list_jobs(repo: &RepoState, id: u64, attempt: Option<u64>, call: &Call) -
     Ok(page(call, Some("jobs"), jobs, |job| render_job(repo, run, job)))
 }
 
-pub fn rerun(hub: &Hub, repo: &RepoState, id: u64) -> Answer {
+pub fn rerun(hub: &Hub, repo: &RepoState, id: u64) -> Handled {
     let mut records = repo.records.lock();
     let index = position(&records, id)?;
     let run = &mut records.runs[index];
     match run.progress.conclusion() {
         None => Err(Refusal::new(403, "This workflow is already running")),
-        Some("success" | "skipped" | "startup_failure") => {
+        Some(conclusion)
+            if !run.is_retriable || matches!(conclusion, "success" | "skipped" | "startup_failure") =>
+        {
             Err(Refusal::new(403, "This workflow run cannot be retried"))
         }
         Some(_) => {

@@ -9,7 +9,7 @@ use super::{
     app_key::{APP_ID, APP_SLUG, CLIENT_ID},
     auth::{self, Level},
     payloads,
-    replies::{Answer, Refusal, USUAL_PAGE, linked, parse_id},
+    replies::{Handled, Refusal, USUAL_PAGE, linked, parse_id},
 };
 use crate::{
     forge::{
@@ -70,7 +70,7 @@ impl Default for App {
     }
 }
 
-pub fn answer(hub: &Arc<Hub>, call: &Call) -> Answer {
+pub fn answer(hub: &Arc<Hub>, call: &Call) -> Handled {
     auth::require_app(call)?;
     match (call.method.as_str(), call.path().as_slice()) {
         ("GET", ["app"]) => Ok(json_response(200, &describe(hub))),
@@ -169,7 +169,7 @@ fn list_attempts(hub: &Hub, call: &Call) -> Response {
 }
 
 /// Answers at once; the new attempt is listed when it has ended.
-fn redeliver(hub: &Arc<Hub>, id: u64) -> Answer {
+fn redeliver(hub: &Arc<Hub>, id: u64) -> Handled {
     let app = hub.app.lock();
     let attempt = app.attempts.iter().find(|attempt| attempt.id == id).ok_or_else(Refusal::not_found)?;
     let (hub, delivery, url) = (hub.clone(), attempt.delivery.clone(), app.hook_url.clone());

@@ -14,7 +14,7 @@ use super::{
     app,
     app_key::{self, APP_ID},
     payloads,
-    replies::{Answer, Refusal, parse_body},
+    replies::{Handled, Refusal, parse_body},
 };
 use crate::{
     forge::{
@@ -71,6 +71,7 @@ pub struct Grant {
 
 pub enum Caller {
     PersonalToken,
+    FineGrainedToken,
     Installation(Grant),
 }
 
@@ -89,6 +90,8 @@ impl Caller {
     fn with_token(hub: &Hub, token: &str) -> Option<Self> {
         if token == hub.personal_token {
             return Some(Self::PersonalToken);
+        } else if token == hub.fine_grained_token() {
+            return Some(Self::FineGrainedToken);
         }
         let tokens = hub.tokens.lock();
         let mut grant = tokens.live.get(token).filter(|grant| grant.expires_at > Utc::now())?.clone();
@@ -103,8 +106,13 @@ impl Caller {
     }
 
     pub fn may(&self, permission: &str, level: Level) -> bool {
-        let Self::Installation(grant) = self else { return true };
-        grant.permissions.get(permission).is_some_and(|granted| *granted >= level)
+        match self {
+            Self::PersonalToken => true,
+            Self::FineGrainedToken => permission != "checks",
+            Self::Installation(grant) => {
+                grant.permissions.get(permission).is_some_and(|granted| *granted >= level)
+            }
+        }
     }
 
     /// Refuses a caller who has none of `permissions`.
@@ -113,12 +121,16 @@ impl Caller {
             return Ok(());
         }
         let accepted: Vec<_> = permissions.iter().map(|name| format!("{name}={}", level.name())).collect();
-        Err(Refusal::not_accessible().accepting(accepted.join("; ")))
+        let refusal = match self {
+            Self::Installation(_) => Refusal::not_accessible(),
+            _ => Refusal::new(403, "Resource not accessible by personal access token"),
+        };
+        Err(refusal.accepting(accepted.join("; ")))
     }
 
     pub fn user(&self) -> User {
         match self {
-            Self::PersonalToken => User::TokenOwner,
+            Self::PersonalToken | Self::FineGrainedToken => User::TokenOwner,
             Self::Installation(_) => User::App,
         }
     }
@@ -149,7 +161,7 @@ struct TokenRequest {
     permissions: BTreeMap<String, Level>,
 }
 
-pub fn issue_token(hub: &Hub, installation: u64, call: &Call) -> Answer {
+pub fn issue_token(hub: &Hub, installation: u64, call: &Call) -> Handled {
     let owner = hub.owner(installation).ok_or_else(Refusal::not_found)?;
     let asked: TokenRequest = if call.body.is_empty() { TokenRequest::default() } else { parse_body(call)? };
     let by_name = asked.repositories.iter().map(|name| hub.repo(&format!("{owner}/{name}")));

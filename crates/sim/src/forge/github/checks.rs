@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     commits, payloads,
-    replies::{Answer, Refusal, USUAL_PAGE, linked, page},
+    replies::{Handled, Refusal, USUAL_PAGE, linked, page},
 };
 use crate::forge::{
     call::Call,
@@ -17,13 +17,13 @@ fn suites(records: &Records) -> impl DoubleEndedIterator<Item = &RunRecord> {
     records.runs.iter().filter(|run| run.origin != Origin::Statuses)
 }
 
-pub fn of_suite(repo: &RepoState, id: u64, call: &Call) -> Answer {
+pub fn of_suite(repo: &RepoState, id: u64, call: &Call) -> Handled {
     let records = repo.records.lock();
     let run = suites(&records).find(|run| run.second_id == id).ok_or_else(Refusal::not_found)?;
     Ok(list(repo, [run].into_iter(), call))
 }
 
-pub async fn of_commit(repo: &RepoState, rev: &str, call: &Call) -> Answer {
+pub async fn of_commit(repo: &RepoState, rev: &str, call: &Call) -> Handled {
     let sha = commits::resolve(repo, rev).await?;
     Ok(list(repo, suites(&repo.records.lock()).rev().filter(|run| run.sha == sha), call))
 }
@@ -62,7 +62,7 @@ fn render(repo: &RepoState, run: &RunRecord, job: &JobRecord) -> Value {
     })
 }
 
-pub fn annotations(repo: &RepoState, id: u64, call: &Call) -> Answer {
+pub fn annotations(repo: &RepoState, id: u64, call: &Call) -> Handled {
     let records = repo.records.lock();
     let job =
         suites(&records).flat_map(|run| &run.jobs).find(|job| job.id == id).ok_or_else(Refusal::not_found)?;
@@ -79,7 +79,7 @@ pub fn annotations(repo: &RepoState, id: u64, call: &Call) -> Answer {
     }))
 }
 
-pub async fn combined_status(repo: &RepoState, rev: &str, call: &Call) -> Answer {
+pub async fn combined_status(repo: &RepoState, rev: &str, call: &Call) -> Handled {
     let state = |job: &JobRecord| match job.progress.conclusion() {
         None => "pending",
         Some("failure") => "failure",

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{
     auth::Caller,
     commits, payloads,
-    replies::{Answer, Refusal, page, parse_body, parse_id},
+    replies::{Handled, Refusal, page, parse_body, parse_id},
 };
 use crate::{
     forge::{
@@ -53,13 +53,13 @@ pub fn list(repo: &RepoState, target: &CommentTarget, call: &Call) -> Response {
     page(call, None, repo.records.lock().comments_on(target), |record| render(repo, record))
 }
 
-pub fn create(hub: &Hub, repo: &RepoState, caller: &Caller, target: CommentTarget, call: &Call) -> Answer {
+pub fn create(hub: &Hub, repo: &RepoState, caller: &Caller, target: CommentTarget, call: &Call) -> Handled {
     let body = text(&target, call)?;
     Ok(json_response(201, &render(repo, repo.records.lock().add_comment(hub, target, caller.user(), &body))))
 }
 
 /// Edits or deletes. Each kind of comment has its own route, which does not find the other kind.
-pub fn change(repo: &RepoState, caller: &Caller, id: u64, on_issue: bool, call: &Call) -> Answer {
+pub fn change(repo: &RepoState, caller: &Caller, id: u64, on_issue: bool, call: &Call) -> Handled {
     let mut records = repo.records.lock();
     let record =
         records.comment_mut(id).filter(|it| matches!(it.comment.target, CommentTarget::Issue(_)) == on_issue);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::replies::{Answer, Refusal};
+use super::replies::{Handled, Refusal};
 use crate::{
     forge::{
         history::{Change, Commit},
@@ -17,14 +17,14 @@ pub async fn resolve(repo: &RepoState, rev: &str) -> Result<String, Refusal> {
     repo.resolve(rev).await.ok_or_else(|| Refusal::new(422, &format!("No commit found for SHA: {rev}")))
 }
 
-pub async fn get(repo: &RepoState, rev: &str) -> Answer {
+pub async fn get(repo: &RepoState, rev: &str) -> Handled {
     let commit = repo.bare.read_commit(&resolve(repo, rev).await?).await?;
     let mut body = render(repo, &commit);
     body["files"] = files(repo.bare.changes_of(&commit).await?);
     Ok(json_response(200, &body))
 }
 
-pub async fn compare(repo: &RepoState, range: &str) -> Answer {
+pub async fn compare(repo: &RepoState, range: &str) -> Handled {
     let (base, head) = range.split_once("...").ok_or_else(Refusal::not_found)?;
     let (base, head) =
         repo.resolve(base).await.zip(repo.resolve(head).await).ok_or_else(Refusal::not_found)?;

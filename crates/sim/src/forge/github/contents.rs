@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     app_key::base64_lines,
-    replies::{Answer, Refusal},
+    replies::{Handled, Refusal},
 };
 use crate::{
     forge::{
@@ -34,7 +34,7 @@ pub enum Entry {
     Folder(Value),
 }
 
-pub async fn get(repo: &RepoState, path: &str, call: &Call) -> Answer {
+pub async fn get(repo: &RepoState, path: &str, call: &Call) -> Handled {
     let path = path.trim_end_matches('/');
     let rev = call.query("ref").unwrap_or(DEFAULT_BRANCH);
     let Some(commit) = repo.resolve(rev).await else {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{
     auth::{Caller, Level},
     commits,
-    replies::{Answer, Refusal, parse_body},
+    replies::{Handled, Refusal, parse_body},
 };
 use crate::{
     forge::{
@@ -62,7 +62,7 @@ fn invalid(message: &str) -> Refusal {
     Refusal::new(422, message)
 }
 
-pub async fn answer(repo: &RepoState, caller: &Caller, call: &Call, path: &[&str]) -> Answer {
+pub async fn answer(repo: &RepoState, caller: &Caller, call: &Call, path: &[&str]) -> Handled {
     let existing = |branch: &str| repo.bare.head(branch).ok_or_else(|| invalid("Reference does not exist"));
     match (call.method.as_str(), path) {
         ("POST", ["blobs"]) => create_blob(repo, parse_body(call)?).await,
@@ -71,6 +71,13 @@ pub async fn answer(repo: &RepoState, caller: &Caller, call: &Call, path: &[&str
         ("GET", ["commits", sha]) if is_sha(sha) => {
             let commit = repo.bare.read_commit(sha).await.map_err(|_| Refusal::not_found())?;
             Ok(json_response(200, &commits::object(repo, &commit)))
+        }
+        ("GET", ["matching-refs", "heads", start @ ..]) => {
+            let branches = repo.branches_from(&start.join("/")).await?;
+            Ok(json_response(
+                200,
+                &branches.iter().map(|name| json!({"ref": format!("refs/heads/{name}")})).collect(),
+            ))
         }
         ("GET", ["ref", "heads", branch @ ..]) => {
             let branch = branch.join("/");
@@ -104,7 +111,7 @@ pub async fn answer(repo: &RepoState, caller: &Caller, call: &Call, path: &[&str
     }
 }
 
-async fn create_blob(repo: &RepoState, new: NewBlob) -> Answer {
+async fn create_blob(repo: &RepoState, new: NewBlob) -> Handled {
     let content = match new.encoding.as_deref() {
         None | Some("utf-8") => Some(new.content.into_bytes()),
         Some("base64") => STANDARD.decode(new.content.replace('\n', "")).ok(),
@@ -115,7 +122,7 @@ async fn create_blob(repo: &RepoState, new: NewBlob) -> Answer {
     Ok(json_response(201, &json!({"sha": repo.bare.write_blob(content).await?})))
 }
 
-async fn create_tree(repo: &RepoState, caller: &Caller, new: NewTree) -> Answer {
+async fn create_tree(repo: &RepoState, caller: &Caller, new: NewTree) -> Handled {
     let mut files = match &new.base_tree {
         Some(base) if is_sha(base) => repo.bare.files(base).await.ok(),
         Some(_) => None,
@@ -149,7 +156,7 @@ async fn create_tree(repo: &RepoState, caller: &Caller, new: NewTree) -> Answer 
     Ok(json_response(201, &json!({"sha": sha, "truncated": false})))
 }
 
-async fn create_commit(repo: &RepoState, user: User, new: NewCommit) -> Answer {
+async fn create_commit(repo: &RepoState, user: User, new: NewCommit) -> Handled {
     let parents: Vec<_> = new.parents.iter().map(String::as_str).collect();
     let author =
         new.author.as_ref().map_or(user.author(repo.kind), |it| (it.name.as_str(), it.email.as_str()));

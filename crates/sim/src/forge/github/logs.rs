@@ -15,7 +15,7 @@ use axum::{
 use chrono::Utc;
 use futures_util::stream;
 
-use super::replies::{Answer, Refusal};
+use super::replies::{Handled, Refusal};
 use crate::forge::{
     JobSpec,
     state::{Hub, RepoState, random_hex},
@@ -28,7 +28,7 @@ pub struct Link {
     expires_at: Instant,
 }
 
-pub fn redirect(hub: &Hub, repo: &RepoState, job_id: u64) -> Answer {
+pub fn redirect(hub: &Hub, repo: &RepoState, job_id: u64) -> Handled {
     let job = finished_job(repo, job_id)?;
     let (signature, now) = (random_hex::<16>(), Instant::now());
     let location = format!("{}/job-logs.txt?sig={signature}", hub.log_store_url);

@@ -15,7 +15,7 @@ use super::{
     app::{self, Settings},
     app_key::{self, APP_SLUG},
     auth::Level,
-    replies::{Answer, Refusal},
+    replies::{Handled, Refusal},
 };
 use crate::{
     forge::{
@@ -121,7 +121,7 @@ fn check(settings: &Settings) -> Result<()> {
 }
 
 /// A code works once.
-pub fn convert(hub: &Hub, code: &str) -> Answer {
+pub fn convert(hub: &Hub, code: &str) -> Handled {
     let settings = hub.app.lock().unclaimed.remove(code).ok_or_else(Refusal::not_found)?;
     let webhook_secret = settings.hook_url.as_ref().map(|_| hub.webhook_secret());
     hub.app.lock().settings = settings;

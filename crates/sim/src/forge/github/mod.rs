@@ -23,7 +23,7 @@ use serde_json::json;
 
 use self::{
     auth::{Caller, Level},
-    replies::{Answer, Refusal, page, parse_id},
+    replies::{Handled, Refusal, page, parse_id},
 };
 pub use self::{
     auth::{IssuedToken, Tokens, git_access},
@@ -38,7 +38,7 @@ use super::{
 };
 use crate::server::json_response;
 
-pub async fn answer(hub: &Arc<Hub>, call: &Call) -> Answer {
+pub async fn answer(hub: &Arc<Hub>, call: &Call) -> Handled {
     if call.header("user-agent").is_none_or(str::is_empty) {
         let text = "Request forbidden by administrative rules. Please make sure your request has a User-Agent \
                     header.";
@@ -78,7 +78,7 @@ fn permissions_for(path: &[&str], level: Level) -> &'static [&'static str] {
     }
 }
 
-async fn in_repo(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call, path: &[&str]) -> Answer {
+async fn in_repo(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call, path: &[&str]) -> Handled {
     match (call.method.as_str(), path) {
         ("GET", []) => Ok(json_response(200, &payloads::repository(repo))),
         ("GET", ["collaborators", login, "permission"]) => permission(login),
@@ -121,7 +121,7 @@ async fn in_repo(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call, path
     }
 }
 
-fn permission(login: &str) -> Answer {
+fn permission(login: &str) -> Handled {
     let user = User::ALL.into_iter().find(|user| user.login(Kind::GitHub).eq_ignore_ascii_case(login));
     let user = user.ok_or_else(|| Refusal::new(404, &format!("{login} is not a user")))?;
     let (permission, role) = match user {
@@ -135,7 +135,7 @@ fn permission(login: &str) -> Answer {
     ))
 }
 
-fn own_repos(hub: &Hub, call: &Call) -> Answer {
+fn own_repos(hub: &Hub, call: &Call) -> Handled {
     let mut repos = hub.repos();
     match call.query("sort") {
         Some("pushed") => repos.sort_by_cached_key(|repo| Reverse(repo.pushed_at())),

@@ -8,7 +8,7 @@ use super::{
     auth::{Caller, Level},
     comments::LONGEST_BODY,
     payloads,
-    replies::{Answer, Refusal, page, parse_body},
+    replies::{Handled, Refusal, page, parse_body},
 };
 use crate::{
     forge::{
@@ -94,7 +94,7 @@ pub fn in_full(repo: &RepoState, record: &PullRecord) -> Value {
     pull
 }
 
-pub async fn open(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call) -> Answer {
+pub async fn open(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call) -> Handled {
     let Opening { title, body, head, base, draft } = parse_body(call)?;
     let title =
         title.filter(|title| !title.trim().is_empty()).ok_or_else(|| about("title", "missing_field"))?;
@@ -107,7 +107,8 @@ pub async fn open(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call) -> 
         return Err(custom("not all refs are readable".to_owned()));
     }
     let base_sha = repo.bare.head(&base).ok_or_else(|| about("base", "invalid"))?;
-    let head_sha = repo.bare.head(head).ok_or_else(|| about("head", "invalid"))?;
+    let head_sha =
+        repo.bare.head(head).filter(|_| !repo.misses_new_branch()).ok_or_else(|| about("head", "invalid"))?;
     Refusal::check_length("Issue", "title", &title, LONGEST_TITLE)?;
     Refusal::check_length("Issue", "body", &body, LONGEST_BODY)?;
     let Some(merge_base) = repo.bare.merge_base(&head_sha, &base_sha).await else {
@@ -127,9 +128,10 @@ pub async fn open(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call) -> 
     Ok(json_response(201, &in_full(repo, record)))
 }
 
-pub async fn get(repo: &RepoState, number: u64) -> Answer {
+pub async fn get(repo: &RepoState, number: u64) -> Handled {
     let record = repo.pull(number).ok_or_else(Refusal::not_found)?;
     let (mergeable, state) = match repo.mergeability(&record).await {
+        Ok(_) if has_open_check(repo, &record.head_sha(repo)) => (Some(true), "unstable"),
         Ok(_) => (Some(true), "clean"),
         Err(Obstacle::Conflict) => (Some(false), "dirty"),
         Err(Obstacle::Draft) => (Some(true), "draft"),
@@ -139,6 +141,15 @@ pub async fn get(repo: &RepoState, number: u64) -> Answer {
     let mut pull = in_full(repo, &record);
     (pull["mergeable"], pull["mergeable_state"]) = (json!(mergeable), json!(state));
     Ok(json_response(200, &pull))
+}
+
+/// Whether any CI's result for the commit is red or missing.
+fn has_open_check(repo: &RepoState, sha: &str) -> bool {
+    let records = repo.records.lock();
+    records
+        .runs
+        .iter()
+        .any(|run| run.sha == sha && (run.progress.is_red() || run.progress.conclusion().is_none()))
 }
 
 pub fn list(repo: &RepoState, call: &Call) -> Response {
@@ -160,7 +171,7 @@ pub fn list(repo: &RepoState, call: &Call) -> Response {
     page(call, None, found, |record| in_brief(repo, record))
 }
 
-pub fn update(repo: &RepoState, number: u64, call: &Call) -> Answer {
+pub fn update(repo: &RepoState, number: u64, call: &Call) -> Handled {
     let Update { title, body, state } = parse_body(call)?;
     let mut records = repo.records.lock();
     let record = records.pull_mut(number).ok_or_else(Refusal::not_found)?;
@@ -178,7 +189,7 @@ pub fn update(repo: &RepoState, number: u64, call: &Call) -> Answer {
     Ok(json_response(200, &in_full(repo, record)))
 }
 
-pub async fn merge(repo: &RepoState, caller: &Caller, number: u64, call: &Call) -> Answer {
+pub async fn merge(repo: &RepoState, caller: &Caller, number: u64, call: &Call) -> Handled {
     repo.pull(number).ok_or_else(Refusal::not_found)?;
     let asked: Merging = if call.body.is_empty() { Merging::default() } else { parse_body(call)? };
     let squash = match asked.merge_method.as_deref() {

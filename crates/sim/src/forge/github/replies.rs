@@ -14,7 +14,8 @@ use crate::{
 
 pub const USUAL_PAGE: usize = 30;
 
-pub type Answer = Result<Response, Refusal>;
+/// What a route gives: its response, or a refusal in the forge's words.
+pub type Handled = Result<Response, Refusal>;
 
 pub fn parse_body<T: DeserializeOwned>(call: &Call) -> Result<T, Refusal> {
     serde_json::from_slice(&call.body).map_err(|error| match error.is_data() {

@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
 
 use super::{
-    replies::{Answer, Refusal, parameters},
+    replies::{Handled, Refusal, parameters},
     repository::render_commit,
 };
 use crate::{
@@ -55,7 +55,7 @@ fn bad(message: impl Into<String>) -> Refusal {
     Refusal::new(400, message.into())
 }
 
-pub async fn create(repo: &RepoState, call: &Call) -> Answer {
+pub async fn create(repo: &RepoState, call: &Call) -> Handled {
     let new: NewCommit = parameters(call)?;
     let branch = &new.branch;
     if repo.protects(branch) {

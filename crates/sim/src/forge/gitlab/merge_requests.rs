@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     payloads::{self, extended, time},
     quick_actions,
-    replies::{Answer, Refusal, check_choice, page, parameters, sorted},
+    replies::{Handled, Refusal, check_choice, page, parameters, sorted},
 };
 use crate::{
     forge::{
@@ -68,7 +68,7 @@ fn render(repo: &RepoState, record: &PullRecord) -> Value {
 }
 
 /// A fork's branch of the same name matches too.
-pub fn list(repo: &RepoState, call: &Call) -> Answer {
+pub fn list(repo: &RepoState, call: &Call) -> Handled {
     check_choice(call, "state", &["opened", "closed", "locked", "merged", "all"])?;
     let wanted = |record: &&PullRecord| {
         (call.admits("state", "all") || call.admits("state", payloads::state(record)))
@@ -79,7 +79,7 @@ pub fn list(repo: &RepoState, call: &Call) -> Answer {
     Ok(page(call, sorted(call, records.pulls.iter().filter(wanted).collect()), |record| render(repo, record)))
 }
 
-pub async fn get(repo: &RepoState, record: &PullRecord) -> Answer {
+pub async fn get(repo: &RepoState, record: &PullRecord) -> Handled {
     let (status, detailed) = match repo.mergeability(record).await {
         Ok(_) => ("can_be_merged", "mergeable"),
         Err(Obstacle::Conflict) => ("cannot_be_merged", "conflict"),
@@ -97,11 +97,14 @@ pub async fn get(repo: &RepoState, record: &PullRecord) -> Answer {
 }
 
 /// Unlike GitHub, it takes a branch that adds no commit.
-pub fn open(hub: &Hub, repo: &RepoState, call: &Call) -> Answer {
+pub fn open(hub: &Hub, repo: &RepoState, call: &Call) -> Handled {
     let asked: Opening = parameters(call)?;
     let (head, base) = (&asked.source_branch, &asked.target_branch);
     let tip = |field, branch| repo.bare.head(branch).ok_or_else(|| Refusal::field(field, "does not exist"));
     let (head_sha, _) = (tip("source_branch", head)?, tip("target_branch", base)?);
+    if repo.misses_new_branch() {
+        return Err(Refusal::field("source_branch", "does not exist"));
+    }
     if head == base {
         return Err(Refusal::new(422, ["You can't use same project/branch for source and target"]));
     }
@@ -124,7 +127,7 @@ pub fn open(hub: &Hub, repo: &RepoState, call: &Call) -> Answer {
 }
 
 /// An event that the state does not allow is ignored.
-pub fn update(hub: &Hub, repo: &RepoState, iid: u64, call: &Call) -> Answer {
+pub fn update(hub: &Hub, repo: &RepoState, iid: u64, call: &Call) -> Handled {
     let Update { title, description, state_event } = parameters(call)?;
     if title.is_none() && description.is_none() && state_event.is_none() {
         return Err(Refusal::parameter(
@@ -153,7 +156,7 @@ pub fn update(hub: &Hub, repo: &RepoState, iid: u64, call: &Call) -> Answer {
     Ok(json_response(200, &body))
 }
 
-pub async fn merge(repo: &RepoState, iid: u64, call: &Call) -> Answer {
+pub async fn merge(repo: &RepoState, iid: u64, call: &Call) -> Handled {
     let asked: Merging = parameters(call)?;
     let order = Order {
         by: User::TokenOwner,

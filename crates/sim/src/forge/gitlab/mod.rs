@@ -15,7 +15,7 @@ use chrono::TimeDelta;
 use serde_json::json;
 
 pub use self::replies::spoiled;
-use self::replies::{Answer, Refusal, page, parse_id, parse_time};
+use self::replies::{Handled, Refusal, page, parse_id, parse_time};
 use super::{
     CommentTarget, Person,
     call::Call,
@@ -34,7 +34,7 @@ pub fn git_access(hub: &Hub, _: &RepoState, user: &str, password: &str) -> Resul
     (!user.is_empty() && password == hub.personal_token).then_some(access).ok_or(401)
 }
 
-pub async fn answer(hub: &Hub, call: &Call) -> Answer {
+pub async fn answer(hub: &Hub, call: &Call) -> Handled {
     let path = call.path();
     match call.header("private-token").or_else(|| call.credential("bearer")) {
         Some(token) if token == hub.personal_token => {}
@@ -64,12 +64,13 @@ pub async fn answer(hub: &Hub, call: &Call) -> Answer {
 }
 
 /// A name with a slash in it must be encoded, or it matches no route.
-async fn in_project(hub: &Hub, repo: &RepoState, call: &Call, path: &[&str]) -> Answer {
+async fn in_project(hub: &Hub, repo: &RepoState, call: &Call, path: &[&str]) -> Handled {
     match (call.method.as_str(), path) {
         ("GET", []) => Ok(json_response(200, &payloads::project(repo, last_activity(repo), false))),
         ("GET", ["members", "all", id]) => member(parse_id(id)?),
 
         ("GET", ["repository", "files", path, "raw"]) => repository::raw_file(repo, path, call).await,
+        ("GET", ["repository", "branches"]) => repository::branches(repo, call).await,
         ("GET", ["repository", "branches", branch]) => repository::branch(repo, branch).await,
         ("DELETE", ["repository", "branches", branch]) => repository::delete_branch(repo, branch).await,
         ("GET", ["repository", "compare"]) => repository::compare(repo, call).await,
@@ -115,7 +116,7 @@ fn last_activity(repo: &RepoState) -> Time {
     repo.created_at + TimeDelta::hours((repo.pushed_at() - repo.created_at).num_hours())
 }
 
-fn list_projects(hub: &Hub, call: &Call) -> Answer {
+fn list_projects(hub: &Hub, call: &Call) -> Handled {
     let after = parse_time(call, "last_activity_after")?;
     let has_level =
         call.query("min_access_level").is_none_or(|least| least.parse().is_ok_and(|it: u32| it <= DEVELOPER));
@@ -125,7 +126,7 @@ fn list_projects(hub: &Hub, call: &Call) -> Answer {
     Ok(page(call, repos, |repo| payloads::project(&repo, last_activity(&repo), simple)))
 }
 
-fn member(id: u64) -> Answer {
+fn member(id: u64) -> Handled {
     let (user, level) = match User::ALL.into_iter().find(|user| user.id() == id) {
         Some(user @ (User::TokenOwner | User::Person(Person::Writer | Person::Bot))) => (user, DEVELOPER),
         Some(user @ User::Person(Person::Reader)) => (user, REPORTER),

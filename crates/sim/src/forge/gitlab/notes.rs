@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     payloads::{self, time},
     quick_actions,
-    replies::{Answer, Refusal, page, parameters, parse_id, sorted},
+    replies::{Handled, Refusal, page, parameters, parse_id, sorted},
 };
 use crate::{
     forge::{
@@ -22,7 +22,7 @@ use crate::{
 
 const LONGEST_NOTE: usize = 1_000_000;
 
-pub fn answer(hub: &Hub, repo: &RepoState, target: CommentTarget, call: &Call, path: &[&str]) -> Answer {
+pub fn answer(hub: &Hub, repo: &RepoState, target: CommentTarget, call: &Call, path: &[&str]) -> Handled {
     let mut records = repo.records.lock();
     match (call.method.as_str(), path) {
         ("GET", ["notes"]) => Ok(page(call, sorted(call, records.comments_on(&target)), note)),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     payloads::{self, extended, time},
-    replies::{Answer, Refusal, check_choice, page, parse_time, sorted},
+    replies::{Handled, Refusal, check_choice, page, parse_time, sorted},
 };
 use crate::{
     forge::{
@@ -66,7 +66,7 @@ fn in_full(repo: &RepoState, records: &Records, run: &RunRecord) -> Value {
     extended(named(repo, records, run), more)
 }
 
-pub fn list(repo: &RepoState, call: &Call) -> Answer {
+pub fn list(repo: &RepoState, call: &Call) -> Handled {
     check_choice(call, "status", &STATUSES)?;
     let (after, before) = (parse_time(call, "updated_after")?, parse_time(call, "updated_before")?);
     let records = repo.records.lock();
@@ -95,17 +95,17 @@ pub fn of_merge_request(repo: &RepoState, record: &PullRecord, call: &Call) -> R
     page(call, records.runs.iter().rev().filter(belongs).collect(), |run| in_brief(repo, &records, run))
 }
 
-pub fn get(repo: &RepoState, id: u64) -> Answer {
+pub fn get(repo: &RepoState, id: u64) -> Handled {
     let records = repo.records.lock();
     Ok(json_response(200, &in_full(repo, &records, &records.runs[position(&records, id)?])))
 }
 
 /// Succeeds even when there is nothing to run again.
-pub fn retry(hub: &Hub, repo: &RepoState, id: u64) -> Answer {
+pub fn retry(hub: &Hub, repo: &RepoState, id: u64) -> Handled {
     let mut records = repo.records.lock();
     let index = position(&records, id)?;
     let run = &mut records.runs[index];
-    if payloads::builds(run).any(|job| job.progress.is_red()) {
+    if run.is_retriable && payloads::builds(run).any(|job| job.progress.is_red()) {
         run.queue_rerun(hub, |job| job.progress.is_red());
     }
     Ok(json_response(201, &in_full(repo, &records, &records.runs[index])))
@@ -129,7 +129,7 @@ fn status(records: &Records, run: &RunRecord, job: &JobRecord) -> Value {
     })
 }
 
-pub fn jobs(repo: &RepoState, id: u64, call: &Call) -> Answer {
+pub fn jobs(repo: &RepoState, id: u64, call: &Call) -> Handled {
     check_choice(call, "scope[]", &STATUSES)?;
     let records = repo.records.lock();
     let run = &records.runs[position(&records, id)?];
@@ -146,7 +146,7 @@ pub fn jobs(repo: &RepoState, id: u64, call: &Call) -> Answer {
 
 /// Lists a pipeline's trigger jobs. Without `strategy: depend`, a trigger job has passed as soon as its child
 /// exists.
-pub fn bridges(repo: &RepoState, id: u64, call: &Call) -> Answer {
+pub fn bridges(repo: &RepoState, id: u64, call: &Call) -> Handled {
     let records = repo.records.lock();
     let parent = &records.runs[position(&records, id)?];
     let children =

@@ -16,7 +16,8 @@ use crate::{
 
 const USUAL_PAGE: usize = 20;
 
-pub type Answer = Result<Response, Refusal>;
+/// What a route gives: its response, or a refusal in the forge's words.
+pub type Handled = Result<Response, Refusal>;
 
 /// A status and a body. The application's errors are under `message`, in any shape; its router's under `error`.
 #[derive(Debug)]

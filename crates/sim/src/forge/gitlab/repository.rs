@@ -4,7 +4,7 @@ use axum::{http::StatusCode, response::IntoResponse};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::replies::{Answer, Refusal, page, parameters};
+use super::replies::{Handled, Refusal, page, parameters};
 use crate::{
     forge::{
         branches::ABSENT,
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A symlink is not followed: its content is its target.
-pub async fn raw_file(repo: &RepoState, path: &str, call: &Call) -> Answer {
+pub async fn raw_file(repo: &RepoState, path: &str, call: &Call) -> Handled {
     let sha = repo
         .resolve(call.query("ref").unwrap_or("HEAD"))
         .await
@@ -26,7 +26,16 @@ pub async fn raw_file(repo: &RepoState, path: &str, call: &Call) -> Answer {
     Ok(([("content-type", "text/plain; charset=utf-8")], content).into_response())
 }
 
-pub async fn branch(repo: &RepoState, name: &str) -> Answer {
+/// Lists branches. `search` is a part of their names, or with `^` the start.
+pub async fn branches(repo: &RepoState, call: &Call) -> Handled {
+    let search = call.query("search").unwrap_or_default();
+    let (start, part) = search.strip_prefix('^').map_or(("", search), |start| (start, ""));
+    let mut names = repo.branches_from(start).await?;
+    names.retain(|name| name.contains(part));
+    Ok(page(call, names, |name| json!({"name": name})))
+}
+
+pub async fn branch(repo: &RepoState, name: &str) -> Handled {
     let sha = repo.bare.head(name).ok_or_else(|| Refusal::not_found("Branch"))?;
     let (commit, protected) = (repo.bare.read_commit(&sha).await?, repo.protects(name));
     let body = json!({
@@ -39,22 +48,22 @@ pub async fn branch(repo: &RepoState, name: &str) -> Answer {
     Ok(json_response(200, &body))
 }
 
-pub async fn delete_branch(repo: &RepoState, name: &str) -> Answer {
+pub async fn delete_branch(repo: &RepoState, name: &str) -> Handled {
     let sha = repo.bare.head(name).ok_or_else(|| Refusal::not_found("Branch"))?;
     repo.push(name, &sha, ABSENT).await.map_err(|_| Refusal::plain(403))?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-pub async fn commit(repo: &RepoState, sha: &str) -> Answer {
+pub async fn commit(repo: &RepoState, sha: &str) -> Handled {
     Ok(json_response(200, &render_commit(repo, &repo.bare.read_commit(sha).await?)))
 }
 
-pub async fn diff(repo: &RepoState, sha: &str, call: &Call) -> Answer {
+pub async fn diff(repo: &RepoState, sha: &str, call: &Call) -> Handled {
     let commit = repo.bare.read_commit(sha).await?;
     Ok(page(call, repo.bare.changes_of(&commit).await?, render_change))
 }
 
-pub async fn compare(repo: &RepoState, call: &Call) -> Answer {
+pub async fn compare(repo: &RepoState, call: &Call) -> Handled {
     #[derive(Deserialize)]
     struct Range {
         from: String,

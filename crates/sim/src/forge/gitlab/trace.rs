@@ -7,7 +7,7 @@ use futures_util::stream;
 
 use super::{
     payloads,
-    replies::{Answer, Refusal},
+    replies::{Handled, Refusal},
 };
 use crate::forge::{
     JobSpec,
@@ -15,7 +15,7 @@ use crate::forge::{
     state::{RepoState, Time},
 };
 
-pub fn get(repo: &RepoState, id: u64) -> Answer {
+pub fn get(repo: &RepoState, id: u64) -> Handled {
     let records = repo.records.lock();
     let found = records.job(id).filter(|(run, _)| !run.logs_expired);
     let (run, job) = found.ok_or_else(|| Refusal::new(404, "404 Not found"))?;

@@ -1,4 +1,4 @@
-//! What the end of a pipeline or pull request means, whichever forge tells of it, by webhook or when asked.
+//! Turning the end of a pipeline or pull request into an [`Event`], for a webhook and for an API's reply alike.
 
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
@@ -7,11 +7,12 @@ use crate::{Event, Failure, Pipeline, PipelineState, Provider, RepoName, RepoRef
 
 const NOT_FAILED: &str = "non_failure_completion";
 
-/// Stands in for [`Pipeline::attempt`] where none are counted. Whole seconds, since a webhook has no more.
+/// Returns a [`Pipeline::attempt`] for a forge that counts none. It is in whole seconds, as a webhook's times are.
 pub fn attempt_at(ended: DateTime<Utc>) -> Option<i32> {
     (ended.timestamp() - 1_500_000_000).try_into().ok()
 }
 
+/// Parses a webhook's JSON. The error says what is wrong with it.
 pub fn payload<T: DeserializeOwned>(forge: &str, json: &[u8]) -> Result<T, String> {
     // Serde would fill a struct from a list too.
     if !json.trim_ascii_start().starts_with(b"{") {
@@ -22,20 +23,20 @@ pub fn payload<T: DeserializeOwned>(forge: &str, json: &[u8]) -> Result<T, Strin
 }
 
 /// The repository that an event tells of. A bad name is an error only if the event would start work.
-pub struct Origin {
+pub struct EventSource {
     pub provider: Provider,
     pub repo: Result<RepoName, String>,
     pub installation: Option<u64>,
 }
 
 /// A pipeline that has ended. A branch or commit comes with the name of its field.
-pub struct Ending {
+pub struct EndedPipeline {
     pub pipeline: Pipeline,
     pub branch: (Option<String>, String),
     pub sha: (Option<String>, String),
 }
 
-impl Origin {
+impl EventSource {
     pub fn repo_ref(self) -> Result<RepoRef, String> {
         Ok(RepoRef { provider: self.provider, repo: self.repo?, installation: self.installation })
     }
@@ -53,8 +54,8 @@ impl Origin {
         }
     }
 
-    pub fn ended(self, ending: Ending) -> Result<Event, String> {
-        let Ending { pipeline, branch: (branch, branch_field), sha: (sha, sha_field) } = ending;
+    pub fn ended(self, ended: EndedPipeline) -> Result<Event, String> {
+        let EndedPipeline { pipeline, branch: (branch, branch_field), sha: (sha, sha_field) } = ended;
         if pipeline.state != PipelineState::Failed {
             return Ok(self.changed(branch.filter(|_| !pipeline.from_fork), NOT_FAILED));
         }
