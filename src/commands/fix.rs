@@ -75,7 +75,6 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
         json["proven"] = matches!(&finding, FixOutcome::Fixed(fixed) if fixed.proven).into();
         match &finding {
             FixOutcome::Fixed(fixed) => {
-                json["patch"] = String::from_utf8_lossy(&fixed.patch.diff).into();
                 json["applied"] = matches!(fixed.applied, Some(Ok(()))).into();
             }
             FixOutcome::Unfixed { draft: Some(draft), .. } => {

@@ -1,10 +1,14 @@
-//! Cleaning, redacting, reducing and searching text, and reading a failure from it. It does no I/O.
+//! Cleaning, redacting, reducing and searching text, reading a failure from it, and editing a file through its
+//! redacted text. It does no I/O.
 
 mod automaton;
 mod clean;
+mod code_or_secret;
+mod encoding;
 mod fingerprint;
 mod infrastructure;
 mod lines;
+mod masked_text;
 mod rank;
 mod redact;
 mod reduce;
@@ -12,6 +16,7 @@ mod screen;
 mod search;
 mod sign;
 mod signature;
+mod source_file;
 mod terminal;
 mod values;
 
@@ -22,6 +27,7 @@ pub use redact::{MARKER, MIN_SECRET_CHARS, Redacted, Redactor};
 pub use reduce::Reducer;
 pub use search::Search;
 pub use signature::{Difference, FailureSignature};
+pub use source_file::SourceFile;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

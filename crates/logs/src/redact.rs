@@ -2,6 +2,7 @@
 
 use std::{
     borrow::Cow,
+    collections::HashSet,
     fmt,
     ops::{Deref, Range},
     sync::{Arc, LazyLock},
@@ -11,10 +12,15 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::{clean, cut_middle, values::Values};
+use crate::{
+    clean::{clean, cut_middle},
+    code_or_secret::{ValueKind, judge_value},
+    values::Values,
+};
 
+/// The text that stands in place of a secret.
 pub const MARKER: &str = "[REDACTED]";
-/// Shorter values occur in ordinary text, which replacing them would ruin.
+/// The length of the shortest configured value that is hidden. Shorter values occur in ordinary text, which replacing them would ruin.
 pub const MIN_SECRET_CHARS: usize = 6;
 
 /// Shapes that nothing but a credential has. Where there is a group, it is the secret part.
@@ -63,7 +69,12 @@ static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 pub struct Redacted(String);
 
 impl Redacted {
-    /// Cutting comes after redaction, so that it cannot leave half a secret unrecognised.
+    /// Wraps text that has no secret and no NUL left.
+    pub(crate) fn already(text: String) -> Self {
+        Self(text)
+    }
+
+    /// Keeps the head and the tail within `max_bytes`. Cutting comes after redaction, so that it cannot leave half a secret unrecognised.
     pub fn cut(&self, max_bytes: usize, already_cut: u64) -> Self {
         Self(cut_middle(&self.0, max_bytes, already_cut))
     }
@@ -95,9 +106,12 @@ impl From<Redacted> for String {
     }
 }
 
+/// Finds secrets, by their shape or by their configured value, and replaces them.
 #[derive(Clone)]
 pub struct Redactor {
     values: Arc<Values>,
+    /// Phrases with a secret's shape that are known to be code.
+    code: Arc<HashSet<String>>,
 }
 
 impl Redactor {
@@ -114,7 +128,24 @@ impl Redactor {
         }
         values.sort();
         values.dedup();
-        Self { values: Arc::new(Values::new(&values)) }
+        Self { values: Arc::new(Values::new(&values)), code: Arc::default() }
+    }
+
+    /// Returns the phrases, such as `TOKEN=default_token` or `://user:pass`, that are hidden and yet read as a
+    /// variable's name or an example. One that is in a repository's tracked files is code.
+    pub fn possible_code(&self, text: &[u8]) -> Vec<String> {
+        let found = shape_matches(text, &SHAPES).filter(|found| found.kind == ValueKind::CodeIfTracked);
+        let mut phrases: Vec<_> = found.map(|it| String::from_utf8_lossy(it.phrase).into_owned()).collect();
+        phrases.retain(|phrase| !self.code.contains(phrase));
+        phrases.sort();
+        phrases.dedup();
+        phrases
+    }
+
+    /// Returns a redactor that also leaves these phrases of [`Self::possible_code`] as they are.
+    pub fn with_code(&self, phrases: impl IntoIterator<Item = String>) -> Self {
+        let code = self.code.iter().cloned().chain(phrases).collect();
+        Self { values: self.values.clone(), code: Arc::new(code) }
     }
 
     /// Cleans first, so that a colour code inside a secret cannot hide it.
@@ -141,20 +172,58 @@ impl Redactor {
         Secrets { bytes, found }
     }
 
-    /// The pieces of `bytes` that can only be credentials.
-    pub fn credentials<'a>(&self, bytes: &'a [u8]) -> Vec<&'a [u8]> {
-        self.find(bytes, &SHAPES[..CERTAIN.len()]).into_iter().map(|range| &bytes[range]).collect()
+    /// Returns the pieces of `bytes` that can only be credentials. A private key comes as the lines of its body,
+    /// which stay the same however it is indented or escaped.
+    pub fn credentials(&self, bytes: &[u8]) -> Vec<String> {
+        let mut pieces = Vec::new();
+        for place in self.find(bytes, &SHAPES[..CERTAIN.len()]) {
+            let credential = String::from_utf8_lossy(&bytes[place]);
+            if credential.starts_with("-----BEGIN") {
+                let body = credential.replace("\\n", " ").replace("\\r", " ");
+                let lines = body.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+                pieces.extend(lines.filter(|line| line.len() >= 16).map(String::from));
+            } else {
+                pieces.extend(credential.lines().map(String::from));
+            }
+        }
+        pieces
     }
 
     fn find(&self, bytes: &[u8], shapes: &[Regex]) -> Vec<Range<usize>> {
+        let is_secret = |found: &ShapeMatch| match found.kind {
+            ValueKind::Code => false,
+            ValueKind::CodeIfTracked => !self.code.contains(&*String::from_utf8_lossy(found.phrase)),
+            ValueKind::Secret => true,
+        };
         let mut found = self.values.find(bytes);
-        for shape in shapes.iter().filter(|shape| shape.is_match(bytes)) {
-            found.extend(
-                shape.captures_iter(bytes).filter_map(|it| it.get(1).or(it.get(0))).map(|it| it.range()),
-            );
-        }
+        found.extend(shape_matches(bytes, shapes).filter(is_secret).map(|found| found.value));
         found
     }
+}
+
+/// A piece of text with a secret's shape.
+struct ShapeMatch<'a> {
+    /// The value with the text that leads to it.
+    phrase: &'a [u8],
+    value: Range<usize>,
+    kind: ValueKind,
+}
+
+/// Finds the matches of `shapes`, which are the first of [`SHAPES`].
+fn shape_matches<'a>(bytes: &'a [u8], shapes: &'a [Regex]) -> impl Iterator<Item = ShapeMatch<'a>> {
+    let present = shapes.iter().enumerate().filter(|(_, shape)| shape.is_match(bytes));
+    present.flat_map(move |(number, shape)| {
+        shape.captures_iter(bytes).filter_map(move |captures| {
+            let whole = captures.get(0)?.range();
+            let value = captures.get(1).map_or(whole.clone(), |value| value.range());
+            let (lead, next) = (&bytes[whole.start..value.start], bytes.get(value.end).copied());
+            let kind = match number < CERTAIN.len() || lead.is_empty() {
+                true => ValueKind::Secret,
+                false => judge_value(lead, &bytes[value.clone()], next),
+            };
+            Some(ShapeMatch { phrase: &bytes[whole.start..value.end], value, kind })
+        })
+    })
 }
 
 /// A text and where its secrets lie, so that a part of it can be shown even if it begins or ends in one.
@@ -165,6 +234,10 @@ pub(crate) struct Secrets<'a> {
 }
 
 impl<'a> Secrets<'a> {
+    pub fn into_places(self) -> Vec<Range<usize>> {
+        self.found
+    }
+
     pub fn mask(&self, part: Range<usize>) -> Cow<'a, [u8]> {
         let first = self.found.partition_point(|secret| secret.end <= part.start);
         let (mut masked, mut done) = (Vec::new(), part.start);
@@ -267,8 +340,40 @@ mod tests {
             "task-management-and-disk-usage-reporting-service",
             "if line.startswith('-----BEGIN PRIVATE KEY-----'):",
             "commit 3484a3fb816e0859fd6e1cea078d76385ff50625",
+            "mysql://%s:%s@db amqp://%(user)s:%(word)s@mq redis://:#{word}@cache ftp://%v:%[2]v@x",
+            "Client(TOKEN=config.token, SECRET=self._value, API_KEY=process.env.API_KEY )",
+            "set TOKEN=%DEPLOY_TOKEN% PASSWORD=********",
         ] {
             assert_eq!(redact(text), text);
+        }
+    }
+
+    #[test]
+    fn names_and_examples_are_left_alone_only_once_they_are_known_to_be_code() {
+        let redactor = Redactor::new(["test-password"]);
+        let as_code = |text: &str| redactor.with_code(redactor.possible_code(text.as_bytes())).redact(text);
+        for text in [
+            "connect(PASSWORD=password, SECRET_KEY=oauth2_secret, TOKEN=accessToken, x=1)",
+            "if TOKEN==DEFAULT_VALUE and",
+            "postgres://postgres:postgres@localhost https://user:pass@example.com",
+            "Authorization: Bearer test-token",
+            "SECRET_KEY='dummy-secret-key'",
+        ] {
+            assert!(redact(text).contains(MARKER), "{text}");
+            assert_eq!(&*as_code(text), text);
+        }
+        for text in [
+            "postgres://app:hunter2@db",
+            "postgres://app:%40b%23c@db",
+            "postgres://app:test-password@db",
+            "PASSWORD=correct-horse-battery",
+            "PASSWORD=correcthorse",
+            "API_KEY='quoted_real_words'",
+            "TOKEN=a8Kq2LmZx9Tw, next",
+            "SECRET=sk_test_51HxQ9zKd7Ww",
+            "Authorization: Bearer abcdef123456",
+        ] {
+            assert!(as_code(text).contains(MARKER), "{text}");
         }
     }
 

@@ -7,6 +7,7 @@ mod infrastructure;
 mod reduce;
 mod search;
 mod signature;
+mod source_file;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -6,14 +6,18 @@ use pitcrew_policy::ALWAYS_PROTECTED;
 
 use crate::{Background, Evidence, FixInput, GUIDES, Reproduction};
 
+/// Writes the first message.
 pub fn opening(
     input: FixInput<'_>,
     background: &Background,
     evidence: &Evidence,
     before: &Reproduction,
 ) -> Redacted {
-    let (policy, redactor, shown) =
-        (input.policy, &input.services.redactor, input.services.limits.shown_bytes);
+    let (policy, shown) = (input.policy, input.services.limits.shown_bytes);
+    let diff = background.diff.iter().map(String::as_bytes);
+    let source = diff.chain(background.guides.iter().flatten().map(Vec::as_slice));
+    let redactor = &input.services.redactor;
+    let redactor = redactor.with_code(source.flat_map(|text| redactor.possible_code(text)));
     let data = |text: &str| quoted(&redactor.redact(text).cut(shown / 2, 0));
     let mut checks = before.checks.for_model(shown / 2);
     if !before.checks.have_any_to_cure() && !evidence.pipelines.is_empty() {

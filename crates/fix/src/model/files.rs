@@ -1,42 +1,151 @@
-//! The file tools. They run inside the sandbox, so a symlink or an absolute path leads nowhere new.
+//! The tools that read and change files or run commands. They work inside the sandbox, so a symlink or an absolute
+//! path leads nowhere new.
 
 use pitcrew_agent::ToolResult;
-use pitcrew_logs::Redacted;
-use pitcrew_sandbox::{Command, Exit, SandboxError};
+use pitcrew_forge::git::Patch;
+use pitcrew_logs::{Redacted, Redactor, SourceFile, clean};
+use pitcrew_sandbox::{Command, Exit};
 
-use super::tools::{Edit, Read};
-use crate::workspace::Workspace;
+use super::tools::{Edit, Read, Write};
+use crate::{FixError, output::OutputLimiter, workspace::Workspace};
 
-const MAX_EDIT_BYTES: usize = 4 << 20;
-/// A pipe or a device would never end.
+/// The size of the largest file that is read whole.
+const MAX_FILE_BYTES: usize = 4 << 20;
+/// Bash that fails unless its first argument is a regular file, since a pipe or a device would never end.
 const REGULAR: &str = r#"[ -f "$1" ] || { echo "$1 is not a file"; exit 1; }"#;
 
-impl Workspace<'_> {
+/// The file tools, for one call in a workspace.
+pub struct FileTools<'t, 'a> {
+    pub workspace: &'t Workspace<'a>,
+    /// The model's patch before this call.
+    pub patch: Option<&'t Patch>,
+    /// The conversation's redactor, which learns here which phrases with a secret's shape are code.
+    pub redactor: &'t mut Redactor,
+}
+
+/// What is at a path.
+enum Content {
+    Bytes(Vec<u8>),
+    TooLarge,
+    /// No file can be read there, for this reason.
+    Unreadable(Redacted),
+}
+
+impl FileTools<'_, '_> {
     /// Runs a command, and returns as much of its output as the model may be shown.
-    pub async fn run_for_model(&self, command: Command<'_>) -> Result<(Exit, Redacted), SandboxError> {
-        self.limiter(self.input.services.limits.shown_bytes).run(&self.room, command).await
+    pub async fn run(&mut self, command: Command<'_>) -> Result<(Exit, Redacted), FixError> {
+        let keep = self.limiter().to_capture();
+        let output = self.workspace.room.run(Command { keep, ..command }).await?;
+        self.learn_code(&clean(&output.bytes)).await?;
+        Ok((output.exit, self.limiter().fit(output)))
     }
 
-    pub async fn read_file(&self, read: &Read) -> Result<ToolResult, SandboxError> {
-        let first = u64::from(read.offset.unwrap_or(1).max(1));
-        let last = read.limit.map_or("$".into(), |limit| (first + u64::from(limit.max(1)) - 1).to_string());
-        let (script, lines) = (format!(r#"{REGULAR}; sed -n "$2" < "$1""#), format!("{first},{last}p"));
-        let (exit, text) = self
-            .run_for_model(Command { arguments: &[&read.path.0, &lines], ..Command::new(&script) })
-            .await?;
-        Ok(ToolResult {
-            text: if text.is_empty() { "(no lines)".into() } else { text.into() },
-            is_error: !exit.passed(),
-        })
+    /// Reads a file. The result is redacted and cut, and must not be cleaned, which would change the text.
+    pub async fn read(&mut self, read: &Read) -> Result<ToolResult, FixError> {
+        let skip = read.offset.unwrap_or(1).saturating_sub(1) as usize;
+        let count = read.limit.map_or(usize::MAX, |limit| limit.max(1) as usize);
+        let (is_error, text) = match self.load(&read.path.0).await? {
+            Content::Bytes(bytes) => {
+                (false, SourceFile::new(&bytes, self.redactor).show(skip, count).cut(self.limiter().bytes, 0))
+            }
+            Content::Unreadable(reason) => (true, reason),
+            Content::TooLarge => {
+                let last = read.limit.map_or("$".into(), |_| (skip + count).to_string());
+                let arguments = [&read.path.0[..], &format!("{},{last}p", skip + 1)];
+                let command = Command { arguments: &arguments, ..Command::new(r#"sed -n "$2" < "$1""#) };
+                let (exit, text) = self.run(command).await?;
+                (!exit.passed(), text)
+            }
+        };
+        Ok(ToolResult { text: if text.is_empty() { "(no lines)".into() } else { text.into() }, is_error })
     }
 
-    pub async fn write_file(&self, path: &str, content: &[u8]) -> Result<ToolResult, SandboxError> {
+    pub async fn write(&mut self, Write { path, content }: &Write) -> Result<ToolResult, FixError> {
+        match self.load(&path.0).await? {
+            Content::Bytes(before) => {
+                let after = SourceFile::new(&before, self.redactor).rewrite(content);
+                self.store_change(&path.0, &before, after).await
+            }
+            Content::TooLarge => Ok(too_large()),
+            Content::Unreadable(_) => self.store(&path.0, content.as_bytes()).await,
+        }
+    }
+
+    pub async fn edit(&mut self, edit: &Edit) -> Result<ToolResult, FixError> {
+        match self.load(&edit.path.0).await? {
+            Content::Bytes(before) => {
+                let (file, all) = (SourceFile::new(&before, self.redactor), edit.replace_all.unwrap_or(false));
+                let after = file.edit(&edit.old_string, &edit.new_string, all);
+                self.store_change(&edit.path.0, &before, after).await
+            }
+            Content::TooLarge => Ok(too_large()),
+            Content::Unreadable(reason) => Ok(ToolResult::error(reason)),
+        }
+    }
+
+    /// Treats each file that a command spelled out whole, as in a here-document, as [`Self::write`] would have.
+    /// `now` is the patch after the command. Returns a line for the model about each file that it wrote again.
+    pub async fn redo_retyped_files(&mut self, command: &str, now: &Patch) -> Result<Vec<String>, FixError> {
+        let (repository, mut notes) = (self.workspace.repository, Vec::new());
+        if !command.contains('\n') || Some(now) == self.patch {
+            return Ok(notes);
+        }
+        for change in repository.changes(now).await? {
+            let content = change.after.as_deref().and_then(|bytes| str::from_utf8(bytes).ok());
+            let is_retyped = |text: &&str| text.trim_end().contains('\n') && command.contains(text.trim_end());
+            let (Some(content), Ok(path)) = (content.filter(is_retyped), str::from_utf8(&change.path)) else {
+                continue;
+            };
+            let before = repository.read_patched_files(self.patch, &[path]).await?.pop().flatten();
+            let Some(before) = before.filter(|_| change.mode == change.mode_before) else { continue };
+            self.learn_code(&String::from_utf8_lossy(&before)).await?;
+            let (bytes, note) = match SourceFile::new(&before, self.redactor).rewrite(content) {
+                Ok(bytes) => (bytes, format!("{path} keeps its encoding, line ends and hidden text.")),
+                Err(cause) => (before, format!("{path} was put back as it was. {cause}")),
+            };
+            if bytes != content.as_bytes() {
+                let stored = self.store(path, &bytes).await?;
+                notes.push(if stored.is_error { stored.text } else { note });
+            }
+        }
+        Ok(notes)
+    }
+
+    async fn load(&mut self, path: &str) -> Result<Content, FixError> {
+        let script = format!(r#"{REGULAR}; head -c {} < "$1""#, MAX_FILE_BYTES + 1);
+        let command = Command { arguments: &[path], keep: MAX_FILE_BYTES, ..Command::new(&script) };
+        let output = self.workspace.room.run(command).await?;
+        if !output.exit.passed() {
+            return Ok(Content::Unreadable(self.redactor.redact(output.bytes).cut(1000, 0)));
+        } else if output.cut > 0 {
+            return Ok(Content::TooLarge);
+        }
+        self.learn_code(&String::from_utf8_lossy(&output.bytes)).await?;
+        Ok(Content::Bytes(output.bytes))
+    }
+
+    async fn store_change(
+        &mut self,
+        path: &str,
+        before: &[u8],
+        after: Result<Vec<u8>, String>,
+    ) -> Result<ToolResult, FixError> {
+        match after {
+            Ok(after) if after == before => Ok(ToolResult::answer(
+                "The file is as it was. Its encoding, byte order mark and line ends are kept: change those \
+                 with bash.",
+            )),
+            Ok(after) => self.store(path, &after).await,
+            Err(cause) => Ok(ToolResult::error(cause)),
+        }
+    }
+
+    async fn store(&mut self, path: &str, content: &[u8]) -> Result<ToolResult, FixError> {
         let script = format!(
             r#"if [ -e "$1" ]; then {REGULAR}; else mkdir -p -- "$(dirname -- "$1")"; fi && cat > "$1""#
         );
-        let (exit, text) = self
-            .run_for_model(Command { arguments: &[path], input: content, ..Command::new(&script) })
-            .await?;
+        let (exit, text) =
+            self.run(Command { arguments: &[path], input: content, ..Command::new(&script) }).await?;
         Ok(if exit.passed() {
             ToolResult::answer(format!("Wrote {} bytes.", content.len()))
         } else {
@@ -44,74 +153,21 @@ impl Workspace<'_> {
         })
     }
 
-    pub async fn edit_file(&self, edit: &Edit) -> Result<ToolResult, SandboxError> {
-        let script = format!(r#"{REGULAR}; head -c {} < "$1""#, MAX_EDIT_BYTES + 1);
-        // Straight from the room: what is written back must not be cleaned or redacted.
-        let file = Command { arguments: &[&edit.path.0], keep: MAX_EDIT_BYTES, ..Command::new(&script) };
-        let file = self.room.run(file).await?;
-        if !file.exit.passed() {
-            return Ok(ToolResult::error(self.input.services.redactor.redact(file.bytes).cut(1000, 0)));
-        } else if file.cut > 0 {
-            return Ok(ToolResult::error(format!(
-                "The file is over {MAX_EDIT_BYTES} bytes. Change it with bash."
-            )));
+    /// Has the redactor leave alone the names and examples in `text` that the repository's tracked files hold.
+    async fn learn_code(&mut self, text: &str) -> Result<(), FixError> {
+        let phrases = self.redactor.possible_code(text.as_bytes());
+        if !phrases.is_empty() {
+            let tracked = self.workspace.repository.find_texts(phrases, self.patch).await?;
+            *self.redactor = self.redactor.with_code(tracked);
         }
-        match replace(&file.bytes, &edit.old_string, &edit.new_string, edit.replace_all.unwrap_or(false)) {
-            Ok(content) => self.write_file(&edit.path.0, &content).await,
-            Err(problem) => Ok(ToolResult::error(problem)),
-        }
+        Ok(())
+    }
+
+    fn limiter(&self) -> OutputLimiter<'_> {
+        OutputLimiter { redactor: self.redactor, bytes: self.workspace.input.services.limits.shown_bytes }
     }
 }
 
-/// Works on bytes, so that all around the edit stays as it is, in any encoding.
-fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
-    let count = |text: &str| memchr::memmem::find_iter(content, text).count();
-    let with_crlf = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
-    if old.is_empty() {
-        return Err("old_string is empty. To make a file, use write_file.".into());
-    }
-    // Models write LF whatever the file has.
-    let is_crlf = count("\r\n") > 0 && (count("\r\n") == count("\n") || count(old) == 0);
-    let (old, new) =
-        if is_crlf { (with_crlf(old), with_crlf(new)) } else { (old.to_owned(), new.to_owned()) };
-    match count(&old) {
-        0 => {
-            return Err(
-                "old_string is not in the file. Read the file again, and copy the text exactly.".into()
-            );
-        }
-        times @ 2.. if !all => {
-            return Err(format!(
-                "old_string occurs {times} times. Add the lines around it, or set replace_all."
-            ));
-        }
-        _ => {}
-    }
-    let (mut edited, mut done) = (Vec::with_capacity(content.len()), 0);
-    for at in memchr::memmem::find_iter(content, &old) {
-        edited.extend_from_slice(&content[done..at]);
-        edited.extend_from_slice(new.as_bytes());
-        done = at + old.len();
-    }
-    edited.extend_from_slice(&content[done..]);
-    Ok(edited)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_edit_keeps_line_endings_and_foreign_bytes() {
-        assert_eq!(replace(b"\xff a\r\nb\r\n", "a\nb", "a\nc", false).unwrap(), b"\xff a\r\nc\r\n");
-        assert_eq!(replace(b"a\r\nb\r\n", "b", "b\nc", false).unwrap(), b"a\r\nb\r\nc\r\n");
-        assert_eq!(replace(b"a\r\nb\nc\n", "b\nc", "d\ne", false).unwrap(), b"a\r\nd\ne\n");
-    }
-
-    #[test]
-    fn an_edit_must_be_unambiguous() {
-        assert!(replace(b"x x", "x", "y", false).unwrap_err().contains("2 times"));
-        assert!(replace(b"x x", "z", "y", false).unwrap_err().contains("not in the file"));
-        assert_eq!(replace(b"x x", "x", "y", true).unwrap(), b"y y");
-    }
+fn too_large() -> ToolResult {
+    ToolResult::error(format!("The file is over {MAX_FILE_BYTES} bytes. Change it with bash."))
 }

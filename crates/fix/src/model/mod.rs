@@ -1,6 +1,7 @@
 //! The model's attempt at a fix. Each reply and each tool result, with the patch so far, is a step.
 
 mod brief;
+mod call_record;
 mod files;
 mod spend;
 mod tool_use;
@@ -8,77 +9,23 @@ mod tools;
 
 use std::ops::ControlFlow;
 
-use pitcrew_agent::{
-    CallReport, Ending, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult, converse,
-};
-use pitcrew_forge::git::Patch;
-use serde::{Deserialize, Serialize};
+use pitcrew_agent::{CallReport, Ending, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult, converse};
 
-use self::tools::Request;
-pub use self::{spend::Spend, tools::Bash};
-use crate::{
-    Evidence, Fix, FixEngine, FixError, Reproduction,
-    env::{FixStep, step},
+pub use self::{call_record::Answer, spend::Spend, tools::Bash};
+use self::{
+    call_record::{CallRecord, Effect},
+    tool_use::FixAgent,
+    tools::{Request, Work},
 };
+use crate::{Evidence, FixEngine, FixError, Reproduction, env::{FixStep, step}};
 
-/// Refusals that go back to the model. The next one ends the repair.
+/// The most refusals that go back to the model. The next one ends the repair.
 const MAX_REFUSALS: usize = 5;
 const REMINDER: &str = "Nothing happens until you call a tool. Go on working, or finish with publish_fix, \
                         rerun_pipeline or post_provider_comment.";
 
-#[derive(Serialize, Deserialize)]
-pub enum Answer {
-    Fix(Box<Fix>),
-    Comment(String),
-}
-
-/// What a tool call did, as its step stores it.
-#[derive(Serialize, Deserialize)]
-struct Done {
-    result: ToolResult,
-    /// The patch so far, if this call changed it.
-    patch: Option<Patch>,
-    effect: Option<Effect>,
-    /// The trees on which the failure was still there in a clean room, up to this call.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    failed_trees: Vec<String>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    has_seen_flake: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Effect {
-    Refused(String),
-    Reran,
-    Finished(Answer),
-}
-
-impl Done {
-    fn saying(result: ToolResult) -> Self {
-        Self { result, patch: None, effect: None, failed_trees: Vec::new(), has_seen_flake: false }
-    }
-
-    fn with(result: ToolResult, effect: Effect) -> Self {
-        Self { effect: Some(effect), ..Self::saying(result) }
-    }
-}
-
-struct FixAgent<'m, 'a> {
-    engine: &'m mut FixEngine<'a>,
-    prompt: Prompt,
-    evidence: &'m Evidence,
-    before: &'m Reproduction,
-    /// Why the workspace's tree, as it is, makes no patch.
-    unfrozen: Option<String>,
-    // The rest is rebuilt from the steps on a resume.
-    patch: Option<Patch>,
-    calls: usize,
-    refusals: Vec<String>,
-    reran: bool,
-}
-
 impl FixEngine<'_> {
-    /// `reran` says that the pipeline has had its one rerun.
+    /// Has the model look for a fix. `reran` says that the pipeline has had its one rerun.
     pub async fn ask_model(
         &mut self,
         evidence: &Evidence,
@@ -98,6 +45,7 @@ impl FixEngine<'_> {
             prompt,
             evidence,
             before,
+            redactor: input.services.redactor.clone(),
             unfrozen: None,
             patch: None,
             calls: 0,
@@ -139,23 +87,27 @@ impl Host for FixAgent<'_, '_> {
         let input = self.engine.input;
         let numbered = NumberedCall::new(&self.prompt, turn, index, call);
         let work = async {
-            let mut done = match Request::parse(call) {
+            let request = Request::parse(call);
+            let is_read = matches!(request, Ok(Request::Work(Work::Read(_))));
+            let mut record = match request {
                 Ok(request) => Box::pin(self.carry_out(request)).await?,
-                Err(problem) => Done::saying(ToolResult::error(problem)),
+                Err(problem) => CallRecord::saying(ToolResult::error(problem)),
             };
             // Commands' output is cut already; this also bounds what an error quotes of the model's own text.
-            let limit = input.services.limits.shown_bytes + 4096;
-            done.result.text = input.services.redactor.redact(&done.result.text).cut(limit, 0).into();
-            (done.failed_trees, done.has_seen_flake) =
+            if !is_read {
+                let limit = input.services.limits.shown_bytes + 4096;
+                record.result.text = self.redactor.redact(&record.result.text).cut(limit, 0).into();
+            }
+            (record.failed_trees, record.has_seen_flake) =
                 (self.engine.failed_trees.clone(), self.engine.has_seen_flake);
-            let refusal = match &done.effect {
+            let refusal = match &record.effect {
                 Some(Effect::Refused(cause)) => Some(cause.clone()),
                 _ => None,
             };
-            let report = CallReport { is_error: done.result.is_error, refusal, ..CallReport::default() };
-            Ok((serde_json::to_value(done)?, report))
+            let report = CallReport { is_error: record.result.is_error, refusal, ..CallReport::default() };
+            Ok((serde_json::to_value(record)?, report))
         };
-        let Done { result, patch, effect, failed_trees, has_seen_flake, .. } =
+        let CallRecord { result, patch, effect, failed_trees, has_seen_flake } =
             serde_json::from_value(input.env.tool_step(numbered, Box::pin(work)).await?)?;
 
         self.calls += 1;

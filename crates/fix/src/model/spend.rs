@@ -3,6 +3,7 @@
 use pitcrew_agent::Reply;
 use pitcrew_forge::markdown::{code, shorten};
 
+/// The turns, tokens and money that a conversation has taken.
 #[derive(Clone, Default)]
 pub struct Spend {
     models: Vec<String>,

@@ -1,19 +1,20 @@
 //! Carrying out one tool call, in the model's workspace where it needs one.
 
-use pitcrew_agent::ToolResult;
+use pitcrew_agent::{Prompt, ToolResult};
 use pitcrew_forge::{
     git::Patch,
     markdown::{quoted, shorten},
 };
-use pitcrew_logs::Search;
+use pitcrew_logs::{Redactor, Search};
 use pitcrew_sandbox::{Command, MAX_SCRIPT_BYTES, ServiceFailure, WORKSPACE};
 
 use super::{
-    Answer, Done, Effect, FixAgent,
+    call_record::{Answer, CallRecord, Effect},
+    files::FileTools,
     tools::{Edit, Request, SearchLog, Work, Write},
 };
 use crate::{
-    Checks, Fix, FixDescription, FixError, FixStrategy,
+    Checks, Evidence, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
     clean_room::{Verdict, with_role_of},
     patch_rules::Refusal,
     steps::Steps,
@@ -23,26 +24,43 @@ use crate::{
 const RESUMED: &str = "[Before this call the sandbox was rebuilt. Your changes to the repository are back and setup \
                        has run again; ignored files, files outside the repository and running processes are gone.]";
 
+/// The state of one conversation with the model.
+pub struct FixAgent<'m, 'a> {
+    pub engine: &'m mut FixEngine<'a>,
+    pub prompt: Prompt,
+    pub evidence: &'m Evidence,
+    pub before: &'m Reproduction,
+    /// The redactor for tool results, which leaves the repository's code as it is.
+    pub redactor: Redactor,
+    /// Why the workspace's tree, as it is, makes no patch.
+    pub unfrozen: Option<String>,
+    // The rest is rebuilt from the steps on a resume.
+    pub patch: Option<Patch>,
+    pub calls: usize,
+    pub refusals: Vec<String>,
+    pub reran: bool,
+}
+
 impl FixAgent<'_, '_> {
-    pub(super) async fn carry_out(&mut self, request: Request) -> Result<Done, FixError> {
+    pub(super) async fn carry_out(&mut self, request: Request) -> Result<CallRecord, FixError> {
         let input = self.engine.input;
         match request {
-            Request::FailureContext => Ok(Done::saying(ToolResult::answer(self.evidence.for_model()))),
-            Request::OtherJobs => Ok(Done::saying(ToolResult::answer(input.env.other_jobs().await?))),
-            Request::SearchLog(search) => self.search_log(search).await.map(Done::saying),
+            Request::FailureContext => Ok(CallRecord::saying(ToolResult::answer(self.evidence.for_model()))),
+            Request::OtherJobs => Ok(CallRecord::saying(ToolResult::answer(input.env.other_jobs().await?))),
+            Request::SearchLog(search) => self.search_log(search).await.map(CallRecord::saying),
             Request::Comment(comment) => {
                 let findings = input.services.redactor.redact(comment.body).into();
-                Ok(Done::with(ToolResult::answer("Posted."), Effect::Finished(Answer::Comment(findings))))
+                Ok(CallRecord::with(ToolResult::answer("Posted."), Effect::Finished(Answer::Comment(findings))))
             }
             Request::Rerun(_) if self.reran => {
-                Ok(Done::saying(ToolResult::error("The pipeline has had its one rerun, and failed again.")))
+                Ok(CallRecord::saying(ToolResult::error("The pipeline has had its one rerun, and failed again.")))
             }
             Request::Rerun(_) => Ok(match input.env.rerun(self.evidence).await? {
                 Ok(()) => {
-                    Done::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran)
+                    CallRecord::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran)
                 }
                 Err(cause) => {
-                    Done::saying(ToolResult::error(format!("No pipeline can be rerun from here: {cause}.")))
+                    CallRecord::saying(ToolResult::error(format!("No pipeline can be rerun from here: {cause}.")))
                 }
             }),
             Request::Work(work) => {
@@ -53,16 +71,16 @@ impl FixAgent<'_, '_> {
                 if input.policy.learns_hosts() {
                     workspace.room.limit_hosts(&self.before.hosts);
                 }
-                let mut done = self.use_workspace(&mut workspace, work).await?;
+                let mut record = self.use_workspace(&mut workspace, work).await?;
                 for refusal in workspace.refusals().await? {
-                    done.result.text +=
+                    record.result.text +=
                         &format!("\n[The policy does not let the sandbox reach {}.]", refusal.host);
                 }
                 self.engine.workspaces[suite] = Some(workspace);
                 if resumed {
-                    done.result.text = format!("{RESUMED}\n\n{}", done.result.text);
+                    record.result.text = format!("{RESUMED}\n\n{}", record.result.text);
                 }
-                Ok(done)
+                Ok(record)
             }
         }
     }
@@ -83,7 +101,7 @@ impl FixAgent<'_, '_> {
                 &pattern,
                 context.unwrap_or(3).min(100),
                 input.services.limits.shown_bytes,
-                &input.services.redactor,
+                &self.redactor,
             ) {
                 Ok(search) => input
                     .env
@@ -95,16 +113,16 @@ impl FixAgent<'_, '_> {
         )
     }
 
-    async fn use_workspace(&mut self, workspace: &mut Workspace<'_>, work: Work) -> Result<Done, FixError> {
+    async fn use_workspace(&mut self, workspace: &mut Workspace<'_>, work: Work) -> Result<CallRecord, FixError> {
         if let Work::Edit(Edit { path, .. }) | Work::Write(Write { path, .. }) = &work {
             workspace.checkout.include(in_repository(&path.0));
         }
-        let mut result = match work {
-            Work::Read(read) => return Ok(Done::saying(workspace.read_file(&read).await?)),
-            Work::Publish(description) => return self.submit(workspace, description).await,
-            Work::RunChecks => return self.run_checks(workspace).await.map(Done::saying),
-            Work::Edit(edit) => workspace.edit_file(&edit).await?,
-            Work::Write(write) => workspace.write_file(&write.path.0, write.content.as_bytes()).await?,
+        let mut result = match &work {
+            Work::Read(read) => return Ok(CallRecord::saying(self.files(workspace).read(read).await?)),
+            Work::Publish(description) => return self.submit(workspace, description.clone()).await,
+            Work::RunChecks => return self.run_checks(workspace).await.map(CallRecord::saying),
+            Work::Edit(edit) => self.files(workspace).edit(edit).await?,
+            Work::Write(write) => self.files(workspace).write(write).await?,
             Work::Bash(bash) => self.run_bash(workspace, &bash.command.0).await?,
             Work::Revert(revert) => {
                 let reverted = workspace
@@ -118,24 +136,35 @@ impl FixAgent<'_, '_> {
                 )
             }
         };
-        let frozen = workspace.freeze(&workspace.checkout).await?;
+        let mut frozen = workspace.freeze(&workspace.checkout).await?;
+        if let (Work::Bash(bash), Ok(patch)) = (&work, &frozen) {
+            let notes = self.files(workspace).redo_retyped_files(&bash.command.0, patch).await?;
+            if !notes.is_empty() {
+                result.text += &format!("\n\n[{}]", notes.join("\n"));
+                frozen = workspace.freeze(&workspace.checkout).await?;
+            }
+        }
         self.unfrozen = frozen.as_ref().err().cloned();
         if let Some(problem) = &self.unfrozen {
             result.text += &format!("\n\n[Your changes cannot be saved or published as they are: {problem}]");
         }
-        Ok(Done {
+        Ok(CallRecord {
             patch: frozen.ok().filter(|patch| Some(patch) != self.patch.as_ref()),
-            ..Done::saying(result)
+            ..CallRecord::saying(result)
         })
     }
 
-    async fn run_bash(&self, workspace: &Workspace<'_>, command: &str) -> Result<ToolResult, FixError> {
+    fn files<'t, 'w>(&'t mut self, workspace: &'t Workspace<'w>) -> FileTools<'t, 'w> {
+        FileTools { workspace, patch: self.patch.as_ref(), redactor: &mut self.redactor }
+    }
+
+    async fn run_bash(&mut self, workspace: &Workspace<'_>, command: &str) -> Result<ToolResult, FixError> {
         let bash = workspace.with_tools(&self.before.checks, command);
         if bash.len() > MAX_SCRIPT_BYTES {
             return Ok(ToolResult::error("That command is too long. Put it in a file with write_file."));
         }
         let services = workspace.room.start_services(&workspace.service_commands).await?;
-        let (exit, output) = workspace.run_for_model(Command::new(&bash)).await?;
+        let (exit, output) = self.files(workspace).run(Command::new(&bash)).await?;
         let mut text = format!("{exit}\n{output}");
         match services {
             Ok(services) => services.stop().await,
@@ -197,7 +226,7 @@ impl FixAgent<'_, '_> {
         &mut self,
         workspace: &Workspace<'_>,
         description: FixDescription,
-    ) -> Result<Done, FixError> {
+    ) -> Result<CallRecord, FixError> {
         let verdict = match self.patch_so_far(workspace).await? {
             Ok(patch) => self.engine.verify(patch, self.before, Reach::Only(&self.before.hosts)).await?,
             Err(cause) => {
@@ -215,10 +244,10 @@ impl FixAgent<'_, '_> {
                     title: title.map(redact),
                 };
                 let fix = Fix { verified, description, strategy: FixStrategy::Model };
-                Done::with(ToolResult::answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
+                CallRecord::with(ToolResult::answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
             }
             Verdict::Partial(_, Refusal { cause, advice })
-            | Verdict::Refused(Refusal { cause, advice }, _) => Done::with(
+            | Verdict::Refused(Refusal { cause, advice }, _) => CallRecord::with(
                 ToolResult::error(format!("Refused: {cause}. {advice}")),
                 Effect::Refused(redact(cause)),
             ),

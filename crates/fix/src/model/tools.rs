@@ -77,6 +77,7 @@ pub struct SearchLog {
     pub context: Option<usize>,
 }
 
+/// A tool call whose arguments have been read.
 pub enum Request {
     Work(Work),
     FailureContext,
@@ -86,7 +87,7 @@ pub enum Request {
     Comment(Comment),
 }
 
-/// What needs the workspace.
+/// A tool call that needs the workspace.
 pub enum Work {
     Bash(Bash),
     Read(Read),
@@ -98,7 +99,7 @@ pub enum Work {
 }
 
 impl Request {
-    /// The error is for the model.
+    /// Reads a call. The error is for the model.
     pub fn parse(call: &ToolCall) -> Result<Self, String> {
         let request = match call.name.as_str() {
             "bash" => Self::Work(Work::Bash(call.parse()?)),

@@ -12,6 +12,7 @@ use super::{
     GitError, Patch, Repository, blocking,
     command::{Git, fields, path_list},
     commit_tree,
+    credential_files::is_credential_file,
     entries::{Entry, INDEX_LISTING, SUBMODULE_MODE, as_path, parse_entries},
     init,
     local_history::OwnRepository,
@@ -30,7 +31,7 @@ struct Listing {
 
 impl Repository {
     /// Copies the files of `folder` that git does not ignore into a new directory. It need not be a repository.
-    /// What is at or below a `private` path stays out.
+    /// What is at or below a `private` path stays out, and a file such as `.env` comes only as it was committed.
     ///
     /// At the root of a repository, the base commit is its head, or a child of that with what is uncommitted.
     /// The history comes too, unless it holds a `private` path.
@@ -72,6 +73,8 @@ impl Repository {
                 listing.files.retain(|path, _| !pointers.contains(path));
             }
 
+            let withheld = stage_credential_files(&dir, folder, &mut listing).await?;
+
             // The policy's limit is for packed files, and source packs to about a quarter.
             let (size, limit) = (listing.files.values().sum(), max_bytes.saturating_mul(4));
             if size > limit {
@@ -106,6 +109,7 @@ impl Repository {
                 None => commit_tree(&dir, &[&tree], message, now).await?,
             };
             let mut repository = Self::new(dir, base, max_bytes);
+            repository.withheld = withheld;
             *repository.default_branch.get_mut() = own_default_branch(folder).await;
             if repository.lfs_store().exists() {
                 repository.all_lfs_files().await?;
@@ -116,6 +120,11 @@ impl Repository {
             }
             Ok(repository)
         })
+    }
+
+    /// The uncommitted files that a snapshot left out because they may hold credentials.
+    pub fn withheld_files(&self) -> &[String] {
+        &self.withheld
     }
 
     /// Stores the content of the base commit's LFS files that `folder` holds unchanged, and returns their paths.
@@ -160,14 +169,42 @@ impl Repository {
     }
 }
 
+/// Takes the files that may hold credentials out of the listing, and stages those that are committed as the
+/// head has them. Returns the paths of the others.
+async fn stage_credential_files(
+    dir: &Path,
+    folder: &Path,
+    listing: &mut Listing,
+) -> Result<Vec<String>, GitError> {
+    let mut paths: BTreeSet<_> = listing.files.keys().filter(|it| is_credential_file(it)).cloned().collect();
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    listing.files.retain(|path, _| !paths.contains(path));
+    let committed = own_git(folder, &["ls-tree", "-r", "-z", "HEAD"]).await.unwrap_or_default();
+    let mut lines = Vec::new();
+    for entry in parse_entries(&committed) {
+        if paths.contains(&entry.path)
+            && let Some(content) = own_git(folder, &["cat-file", "blob", &entry.id]).await
+        {
+            let id = Git::new(dir, "hash-object").args(["-w", "--stdin"]).input(&content).line().await?;
+            lines.extend([format!("{} {id}\t", entry.mode).as_bytes(), &entry.path, b"\0"].concat());
+            paths.remove(&entry.path);
+        }
+    }
+    Git::new(dir, "update-index").work_tree(folder).args(["-z", "--index-info"]).input(&lines).run().await?;
+    Ok(paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+}
+
 /// Lists what is tracked or not ignored. In a repository, the person's own settings say what is ignored.
 async fn list_folder(dir: &Path, folder: &Path, private: &[PathBuf]) -> Result<Listing, GitError> {
     let tracked = own_git(folder, &[&["ls-files"][..], &INDEX_LISTING].concat()).await.unwrap_or_default();
     let (tracked, flags) = (parse_entries(&tracked), ["-z", "--others", "--exclude-standard"]);
-    let untracked = match tracked.is_empty() {
-        true => Git::new(dir, "ls-files").work_tree(folder).args(flags).run().await?,
-        false => own_git(folder, &[&["ls-files"][..], &flags].concat()).await.unwrap_or_default(),
-    };
+    let mut untracked = own_git(folder, &[&["ls-files"][..], &flags].concat()).await.unwrap_or_default();
+    // The folder is in no repository, or in one that ignores all of it.
+    if tracked.is_empty() && untracked.is_empty() {
+        untracked = Git::new(dir, "ls-files").work_tree(folder).args(flags).run().await?;
+    }
     let look_at = |path: &[u8]| {
         let full = folder.join(as_path(path));
         full.symlink_metadata().ok().filter(|_| !private.iter().any(|it| full.starts_with(it)))

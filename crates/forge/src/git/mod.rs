@@ -6,6 +6,7 @@
 mod base_branches;
 mod checkout;
 mod command;
+mod credential_files;
 mod entries;
 mod extras;
 mod fetch;
@@ -106,6 +107,8 @@ pub struct Repository {
     lfs_files: OnceCell<Vec<LfsFile>>,
     /// Whether a script of the base commit may run `git fetch --unshallow`.
     mentions_unshallow: OnceCell<bool>,
+    /// The files of a person's folder that a snapshot left out because they may hold credentials.
+    withheld: Vec<String>,
 }
 
 impl Repository {
@@ -119,6 +122,7 @@ impl Repository {
             submodules: Mutex::default(),
             lfs_files: OnceCell::new(),
             mentions_unshallow: OnceCell::new(),
+            withheld: Vec::new(),
         }
     }
 

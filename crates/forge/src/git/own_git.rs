@@ -1,12 +1,15 @@
 //! Questions to a person's own repository, by their git and its settings. None writes there.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 use url::Url;
 
 use super::{
     Repository,
+    command::fields,
+    credential_files::is_credential_file,
+    entries::as_path,
     refs::{HEADS, ORIGIN},
 };
 
@@ -36,11 +39,18 @@ impl Repository {
         }
     }
 
-    /// What is uncommitted in `folder`, as a diff, if it is in a repository and there is any.
-    pub async fn own_changes(folder: &Path) -> Option<String> {
-        let diff =
-            own_git(folder, &["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", "HEAD"])
-                .await?;
+    /// Returns what is uncommitted in `folder` as a diff, if it is in a repository and there is any. It lacks what
+    /// a snapshot leaves out.
+    pub async fn own_changes(folder: &Path, private: &[PathBuf]) -> Option<String> {
+        let diff = ["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", "HEAD"];
+        let paths = own_git(folder, &[&diff[..], &["--name-only", "--no-renames", "-z"]].concat()).await?;
+        let is_withheld = |path: &&[u8]| {
+            is_credential_file(path) || private.iter().any(|it| folder.join(as_path(path)).starts_with(it))
+        };
+        let exclusion = |path| Some(format!(":(exclude,literal){}", str::from_utf8(path).ok()?));
+        let exclusions = fields(&paths).filter(is_withheld).map(exclusion).collect::<Option<Vec<_>>>()?;
+        let arguments = diff.into_iter().chain(["--", "."]).chain(exclusions.iter().map(String::as_str));
+        let diff = own_git(folder, &arguments.collect::<Vec<_>>()).await?;
         Some(String::from_utf8_lossy(&diff).into_owned()).filter(|diff| !diff.is_empty())
     }
 }

@@ -3,8 +3,16 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use super::{GitError, Repository, command::fields};
+use super::{
+    GitError, Repository,
+    command::{Git, fields, path_list},
+    entries::as_path,
+};
 
+/// The most texts that one search of the commit looks for.
+const MAX_SEARCHED_TEXTS: usize = 1000;
+
+/// A change to the base commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Patch {
     /// The id of the base commit's tree with the diff applied.
@@ -38,16 +46,62 @@ pub struct Change {
 
 impl Repository {
     pub(super) async fn diff(&self, tree: String, max_bytes: u64) -> Result<Patch, GitError> {
-        let diff = self.git("diff-tree").args([
-            "-r",
-            "--patch",
-            "--binary",
-            "--full-index",
-            "-M",
-            &self.base,
-            &tree,
-        ]);
-        Ok(Patch { diff: diff.at_most(max_bytes).run().await?, tree })
+        Ok(Patch { diff: self.diff_command(&tree).at_most(max_bytes).run().await?, tree })
+    }
+
+    fn diff_command(&self, tree: &str) -> Git<'static> {
+        self.git("diff-tree").args(["-r", "--patch", "--binary", "--full-index", "-M", &self.base, tree])
+    }
+
+    /// Returns the patch as UTF-8 that `git apply` takes. One with other bytes becomes a binary diff.
+    pub async fn patch_as_text(&self, patch: &Patch) -> Result<String, GitError> {
+        if let Ok(text) = str::from_utf8(&patch.diff) {
+            return Ok(text.to_owned());
+        }
+        self.absorb(patch).await?;
+        let diff = self.diff_command(&patch.tree).env("GIT_CONFIG_COUNT", "1");
+        let diff = diff.env("GIT_CONFIG_KEY_0", "core.bigFileThreshold").env("GIT_CONFIG_VALUE_0", "0");
+        Ok(String::from_utf8_lossy(&diff.run().await?).into_owned())
+    }
+
+    /// Returns those of `texts`, each of one line, that some file holds in the base commit or with the patch.
+    pub async fn find_texts(
+        &self,
+        mut texts: Vec<String>,
+        patch: Option<&Patch>,
+    ) -> Result<Vec<String>, GitError> {
+        texts.truncate(MAX_SEARCHED_TEXTS);
+        if texts.is_empty() {
+            return Ok(texts);
+        }
+        if let Some(patch) = patch {
+            self.absorb(patch).await?;
+        }
+        let grep = self.git("grep").args(["--text", "--only-matching", "-h", "-F", "-f", "-", &self.base]);
+        let grep = grep.args(patch.map(|patch| &patch.tree)).args(["--"]);
+        let found = grep.input(texts.join("\n").as_bytes()).answer().await?.unwrap_or_default();
+        texts.retain(|text| found.contains(text));
+        Ok(texts)
+    }
+
+    /// Returns, for each change, the `filter` that `.gitattributes` gives its path once the changes are made.
+    /// A person's git passes such a file through a program, such as Git LFS, before it stores it.
+    pub async fn filters(&self, changes: &[Change]) -> Result<Vec<Option<String>>, GitError> {
+        let git = |subcommand| self.git(subcommand).env("GIT_INDEX_FILE", self.dir.join("index-filters"));
+        git("read-tree").args([&*self.base]).run().await?;
+        for change in changes.iter().filter(|change| as_path(&change.path).ends_with(".gitattributes")) {
+            let content = change.after.as_deref().unwrap_or_default();
+            let id = self.git("hash-object").args(["-w", "--stdin"]).input(content).line().await?;
+            let line = [format!("100644 {id}\t").as_bytes(), &change.path, b"\0"].concat();
+            git("update-index").args(["-z", "--index-info"]).input(&line).run().await?;
+        }
+        let paths = path_list(changes.iter().map(|change| &change.path[..]));
+        let check = git("check-attr").args(["--cached", "-z", "--stdin", "filter"]);
+        let listing = check.input(&paths).run().await?;
+        // Each path is followed by the attribute's name and its value, which may be empty.
+        let values = listing.split(|&byte| byte == 0).skip(2).step_by(3).map(String::from_utf8_lossy);
+        let is_name = |value: &String| !["", "set", "unset", "unspecified"].contains(&value.as_str());
+        Ok(values.map(|value| Some(value.into_owned()).filter(is_name)).collect())
     }
 
     /// Makes sure that the patch's tree is here, as it is not after a resume.

@@ -12,7 +12,7 @@ use pitcrew_runtime::StepKey;
 use pitcrew_sandbox::Refusal;
 use serde_json::Value;
 
-use super::LocalSettings;
+use super::settings::LocalSettings;
 use crate::stop::Stop;
 
 /// How much of a failed fixer's output a person who watches is shown.
@@ -34,6 +34,9 @@ impl<'a> LocalEnv<'a> {
     ) -> Result<Self, FixError> {
         let LocalSettings { dir, private, policy, .. } = settings;
         let repository = Repository::snapshot(git_dir, dir, private, policy.max_snapshot_bytes).await?;
+        for path in repository.withheld_files() {
+            (settings.progress)(&format!("left out {path:?}, which is not committed and may hold credentials"));
+        }
         let local = Repository::describe_folder(dir).await;
         let branch = local.branch.or(local.default_branch.clone()).unwrap_or_else(|| "main".into());
         let folder_name = || format!("local/{}", dir.file_name().unwrap_or_default().display());
@@ -76,7 +79,7 @@ impl FixEnv for LocalEnv<'_> {
         Ok(Background {
             headline: "A person wants the checks of their own working tree to pass. There is no CI here."
                 .into(),
-            diff: Repository::own_changes(self.settings.dir).await,
+            diff: Repository::own_changes(self.settings.dir, self.settings.private).await,
             guides: self.repository.read_files(&GUIDES).await?,
             instruction: self.settings.instruction.map(Into::into),
             ..Background::default()

@@ -7,7 +7,7 @@ use pitcrew_fix::{
 use pitcrew_forge::git::Patch;
 use serde::Serialize;
 
-use super::LocalCheckout;
+use super::checkout::LocalCheckout;
 
 /// How much of the first failure a person who watches is shown.
 const SHOWN_BYTES: usize = 1500;
@@ -36,6 +36,7 @@ pub enum FixOutcome {
     },
 }
 
+/// A fix that `pitcrew fix` has verified.
 #[derive(Serialize)]
 pub struct Fixed {
     #[serde(rename = "rung")]
@@ -55,6 +56,9 @@ pub struct Fixed {
     pub applied: Option<Result<(), String>>,
     #[serde(skip)]
     pub patch: Patch,
+    /// The patch in a form that JSON can carry.
+    #[serde(rename = "patch")]
+    pub patch_text: String,
 }
 
 impl LocalCheckout<'_> {
@@ -126,6 +130,7 @@ impl LocalCheckout<'_> {
             proof: proof.rows().map(row).collect(),
             cost: engine.spend().sentence(),
             applied,
+            patch_text: self.env.repository.patch_as_text(&patch).await?,
             patch,
         })))
     }

@@ -1,0 +1,47 @@
+//! The stored result of one tool call.
+
+use pitcrew_agent::ToolResult;
+use pitcrew_forge::git::Patch;
+use serde::{Deserialize, Serialize};
+
+use crate::Fix;
+
+/// What the model ends with.
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Fix(Box<Fix>),
+    Comment(String),
+}
+
+/// What a tool call did, as its step stores it.
+#[derive(Serialize, Deserialize)]
+pub struct CallRecord {
+    pub result: ToolResult,
+    /// The patch so far, if this call changed it.
+    pub patch: Option<Patch>,
+    pub effect: Option<Effect>,
+    /// The trees on which the failure was still there in a clean room, up to this call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_trees: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_seen_flake: bool,
+}
+
+/// What a tool call means for the rest of the conversation.
+#[derive(Serialize, Deserialize)]
+pub enum Effect {
+    Refused(String),
+    Reran,
+    Finished(Answer),
+}
+
+impl CallRecord {
+    pub fn saying(result: ToolResult) -> Self {
+        Self { result, patch: None, effect: None, failed_trees: Vec::new(), has_seen_flake: false }
+    }
+
+    pub fn with(result: ToolResult, effect: Effect) -> Self {
+        Self { effect: Some(effect), ..Self::saying(result) }
+    }
+}
+
