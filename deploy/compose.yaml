@@ -64,6 +64,8 @@ services:
       - seccomp=sandbox/seccomp.json
       - apparmor=pitcrew-worker
       - systempaths=unconfined
+      # With Docker 28 or later, this lets the worker give each sandbox a control group.
+      # - writable-cgroups=true
 
   # The only replica with the credentials that change things: docker compose --profile remediation up --detach
   remediation:

@@ -102,3 +102,34 @@ async fn a_patch_that_weakens_the_checks_is_printed_and_not_applied() {
     }
     assert_eq!(git(shop.dir(), &["diff", "test.sh"]), "");
 }
+
+#[tokio::test]
+async fn uncommitted_credentials_reach_neither_the_sandbox_nor_the_model() {
+    let look =
+        "grep -r -a canary . ; git cat-file --batch-all-objects --batch | grep -a canary; cat web/.npmrc";
+    let shop = Shop::new(vec![bash(look), edit(), bash("printf '\\351\\n' > src/latin"), publish()]).await;
+    let project = tempfile::tempdir().unwrap();
+    let dir = project.path();
+    shop.commit_to_main(&[pitcrew_sim::forge::File::text("web/.npmrc", "as committed\n")]).await;
+    git(dir, &["clone", "-q", &shop.repo.git_dir().display().to_string(), "."]);
+    fs::write(dir.join("src/total.sh"), BROKEN).unwrap();
+    for path in
+        [".env", "api/.env", "api/deep/.env.local", ".npmrc", "web/.npmrc", ".pypirc", "build/x", "a/.netrc"]
+    {
+        fs::create_dir_all(dir.join(path).parent().unwrap()).unwrap();
+        fs::write(dir.join(path), "value=canary\n").unwrap();
+    }
+    git(dir, &["add", "a/.netrc"]);
+    let command = shop.command(&["fix", "--json", dir.to_str().unwrap()]);
+    let output = tokio::process::Command::from(command).output().await.unwrap();
+
+    assert_has(String::from_utf8_lossy(&output.stderr), "left out \"api/.env\", which is not committed");
+    assert_eq!(shop.model_heard(1).trim(), "exit 0\nas committed");
+    assert!(!shop.model.requests()[0].conversation.first_message.contains("canary"));
+    // JSON cannot carry the byte that is not UTF-8 as it is.
+    let answer: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    fs::write(dir.join("fix.patch"), answer["patch"].as_str().unwrap()).unwrap();
+    git(dir, &["apply", "fix.patch"]);
+    assert_eq!(fs::read(dir.join("src/latin")).unwrap(), b"\xe9\n");
+    assert_eq!(fs::read_to_string(dir.join("src/total.sh")).unwrap(), FIXED);
+}

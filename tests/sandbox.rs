@@ -108,7 +108,8 @@ async fn hooks_and_config_that_the_model_writes_never_run_on_the_host() {
             echo y > $repo/.keep
         done; rm .keep; cp .git/config ~/.gitconfig && echo planted"#
     );
-    let mut shop = Shop::new(vec![bash(&plant), edit(), publish()]).await;
+    let mut shop =
+        Shop::new(vec![bash(&plant), edit(), bash("echo '* diff=x' > src/.gitattributes"), publish()]).await;
     // A submodule is where porcelain would look inside.
     let head = shop.repo.head("main").await.unwrap();
     let git = format!(

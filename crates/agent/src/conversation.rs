@@ -39,6 +39,7 @@ pub trait Host {
     ) -> impl Future<Output = Result<ControlFlow<Self::Result, String>, Self::Error>> + Send;
 }
 
+/// How a conversation ended.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ending<T> {
     Finished(T),

@@ -7,6 +7,7 @@ mod message;
 mod model;
 mod price;
 mod provider;
+mod settings;
 mod tool_call;
 mod wire;
 
@@ -14,7 +15,8 @@ pub use compaction::Asked;
 pub use conversation::{Ending, Host, converse};
 pub use error::ModelError;
 pub use message::{Message, Prompt, Reply, Tool, ToolCall, ToolResult, Usage};
-pub use model::{Credential, Model, ModelSettings};
+pub use model::Model;
 pub use price::Prices;
 pub use provider::{Provider, listed_context_window};
+pub use settings::{Credential, ModelSettings};
 pub use tool_call::{CallReport, NumberedCall};

@@ -9,6 +9,7 @@ use crate::Asked;
 
 const GARBLED: &str = "unreadable_call";
 
+/// A tool as it is described to a model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tool {
     pub name: String,
@@ -24,14 +25,16 @@ pub struct Prompt {
     pub tools: Vec<Tool>,
 }
 
+/// One message of a conversation.
 #[derive(Clone, Debug)]
 pub enum Message {
     User(String),
     Assistant(Reply),
-    /// One for each call of the reply before, in order.
+    /// One result for each call of the reply before, in order.
     Results(Vec<(ToolCall, ToolResult)>),
 }
 
+/// A model's request to run a tool.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
@@ -56,6 +59,7 @@ impl ToolCall {
     }
 }
 
+/// What a model is told of a call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolResult {
     pub text: String,
@@ -88,9 +92,10 @@ impl Usage {
     }
 }
 
+/// What a model said in one turn.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Reply {
-    /// The one that answered.
+    /// The name of the model that replied.
     pub model: String,
     /// The reply's text, which never holds its reasoning.
     pub text: String,

@@ -3,50 +3,20 @@
 use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder, Response};
-use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Message, ModelError, Prices, Prompt, Provider, Reply,
+    Credential, Message, ModelError, ModelSettings, Prices, Prompt, Provider, Reply,
     compaction::{History, View},
     listed_context_window,
     wire::{
-        answer::{broken, read},
-        anthropic, chat, responses,
+        anthropic,
+        body::{broken, read},
+        chat, responses,
     },
 };
 
-#[derive(Clone, Debug)]
-pub enum Credential {
-    ApiKey(SecretString),
-    /// Sent as a bearer token, to Anthropic too.
-    Token(SecretString),
-}
-
-impl Credential {
-    pub fn expose(&self) -> &str {
-        let (Self::ApiKey(secret) | Self::Token(secret)) = self;
-        secret.expose_secret()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct ModelSettings {
-    pub provider: Provider,
-    /// What people call the provider.
-    pub provider_name: String,
-    pub name: String,
-    /// Up to and with `/v1`.
-    pub base_url: String,
-    pub credential: Option<Credential>,
-    /// The model's context window in tokens, the reply included.
-    pub context_window: u32,
-    pub max_output_tokens: u32,
-    pub prices: Option<Prices>,
-    /// The longest silence before or within an answer.
-    pub idle_timeout: Duration,
-}
-
+/// A client for one model.
 #[derive(Clone)]
 pub struct Model {
     settings: ModelSettings,

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+/// A kind of provider, which decides the format of requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provider {
     Anthropic,

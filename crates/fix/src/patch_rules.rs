@@ -33,7 +33,10 @@ impl PatchRules<'_> {
     /// Returns why a patch with these changes is refused, if it is.
     pub fn inspect(&self, changes: &[Change]) -> Option<Refusal> {
         block_in_place(|| Handle::current().block_on(self.find_refusal(changes))).unwrap_or_else(|error| {
-            Some(Refusal { cause: format!("the patch could not be inspected: {error}"), advice: "Try again.".into() })
+            Some(Refusal {
+                cause: format!("the patch could not be inspected: {error}"),
+                advice: "Try again.".into(),
+            })
         })
     }
 
@@ -128,7 +131,8 @@ struct Gains {
 fn filter_fault(change: &Change, filter: &str, changes: &[Change]) -> Option<String> {
     let is_in_lfs = filter == "lfs";
     let after = change.after.as_deref().filter(|after| change.before.as_deref() != Some(after))?;
-    let is_moved_pointer = after.starts_with(LFS_POINTER_START) && changes.iter().any(|it| sides(it)[0] == after);
+    let is_moved_pointer =
+        after.starts_with(LFS_POINTER_START) && changes.iter().any(|it| sides(it)[0] == after);
     match is_in_lfs {
         true if after.is_empty() || is_moved_pointer => None,
         true => Some("belongs in Git LFS by .gitattributes, and Pitcrew cannot store files there".into()),

@@ -19,7 +19,9 @@ const WORD: &str = r"(?:[a-z]{1,20}|[A-Z]{1,20}|[A-Z][a-z]{1,19})(?:[A-Z][a-z]{2
 
 static WORDS: LazyLock<Regex> = LazyLock::new(|| compile(&format!(r"^[=@*!_]*{WORD}(?:[._-]+{WORD})*_*$")));
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"^(?:%(?:\(\w+\)|[0-9]\$|\[[0-9]\])?[svdq]|%[A-Z_]+%|#\{[\w.]+\}|\*+|\[[A-Za-z_]+\]|\(\.[*+]\??\))$")
+    compile(
+        r"^(?:%(?:\(\w+\)|[0-9]\$|\[[0-9]\])?[svdq]|%[A-Z_]+%|#\{[\w.]+\}|\*+|\[[A-Za-z_]+\]|\(\.[*+]\??\))$",
+    )
 });
 static NAMES_A_SECRET: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i)\.\w*(?:token|secret|pass|key)\w*$"));
 static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
-use crate::{lines::Lines, sign::Sign};
+use crate::{line_kind::LineKind, lines::Lines};
 
 /// How many lines after a headline are read as its message.
 const MESSAGE_LINES: usize = 30;
@@ -74,15 +74,15 @@ pub(crate) fn compile(pattern: &str) -> Regex {
 /// A hex digest of the lines that tell the cause, in any order, or of all the lines when none does.
 pub fn fingerprint(text: &str) -> String {
     let log = Lines::whole(text);
-    let lines = without_other_go_tests(log.texts().map(|(line, text)| (line.sign, text)).collect());
-    let all = |wanted: fn(Sign) -> bool| {
-        let lines = lines.iter().filter(|(sign, text)| wanted(*sign) && !text.starts_with("[... "));
+    let lines = without_other_go_tests(log.texts().map(|(line, text)| (line.kind, text)).collect());
+    let all = |wanted: fn(LineKind) -> bool| {
+        let lines = lines.iter().filter(|(kind, text)| wanted(*kind) && !text.starts_with("[... "));
         lines.map(|(_, text)| steady(text)).collect::<BTreeSet<_>>()
     };
     let mut told = causes(&lines);
     // With no other cause, a warning may be the one.
     if told.iter().all(|line| SAYS_NOTHING.is_match(line)) {
-        told = all(|sign| !matches!(sign, Sign::Pass | Sign::Routine));
+        told = all(|kind| !matches!(kind, LineKind::Pass | LineKind::Routine));
     }
     if told.is_empty() {
         told = all(|_| true);
@@ -92,37 +92,37 @@ pub fn fingerprint(text: &str) -> String {
 
 /// Drops the lines of Go tests that did not fail. `go test -v` prints what a test logs under its name, long
 /// before it says whether the test passed.
-pub(crate) fn without_other_go_tests<'a>(lines: Vec<(Sign, &'a str)>) -> Vec<(Sign, &'a str)> {
+pub(crate) fn without_other_go_tests<'a>(lines: Vec<(LineKind, &'a str)>) -> Vec<(LineKind, &'a str)> {
     let named = |text: &'a str, prefixes: &[&str]| {
         prefixes.iter().find_map(|prefix| text.trim_start().strip_prefix(prefix)?.split_whitespace().next())
     };
     let failed: BTreeSet<_> = lines.iter().filter_map(|(_, text)| named(text, &["--- FAIL:"])).collect();
     let mut speaker = None;
-    let attribute = |(sign, text): (Sign, &'a str)| {
-        if !text.starts_with(' ') || sign == Sign::Pass {
+    let attribute = |(kind, text): (LineKind, &'a str)| {
+        if !text.starts_with(' ') || kind == LineKind::Pass {
             speaker = named(text, &["=== RUN", "=== CONT", "=== NAME"]);
-            return Some((sign, text));
+            return Some((kind, text));
         }
-        speaker.map_or(Some((sign, text)), |test| failed.contains(test).then_some((Sign::Failure, text)))
+        speaker.map_or(Some((kind, text)), |test| failed.contains(test).then_some((LineKind::Failure, text)))
     };
     lines.into_iter().filter_map(attribute).collect()
 }
 
 /// Returns each headline with its message, which is what is indented under it or follows its colon.
-pub(crate) fn causes(lines: &[(Sign, &str)]) -> BTreeSet<String> {
+pub(crate) fn causes(lines: &[(LineKind, &str)]) -> BTreeSet<String> {
     let (mut told, mut room, mut depth, mut announced) = (BTreeSet::new(), 0, 0, false);
-    for &(sign, text) in lines {
+    for &(kind, text) in lines {
         let indent = text.len() - text.trim_start().len();
         if text.starts_with("[... ")
-            || matches!(sign, Sign::Pass | Sign::Routine | Sign::Warning | Sign::Step)
+            || matches!(kind, LineKind::Pass | LineKind::Routine | LineKind::Warning | LineKind::Step)
         {
             room = 0;
         } else if BESIDE_THE_POINT.is_match(text) {
             announced = false;
-        } else if room > 0 && (indent > depth || announced && !sign.is_cause()) {
+        } else if room > 0 && (indent > depth || announced && !kind.is_cause()) {
             (room, announced) = (room - 1, false);
             told.insert(steady(text));
-        } else if sign.is_cause() && !LOG_RECORD.is_match(text) || FINDING.is_match(text) {
+        } else if kind.is_cause() && !LOG_RECORD.is_match(text) || FINDING.is_match(text) {
             (room, depth, announced) = (MESSAGE_LINES, indent, text.ends_with(':'));
             told.insert(steady(text));
         } else {

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::{
+    line_kind::LineKind,
     lines::{Line, Lines},
     reduce::ELSEWHERE,
-    sign::Sign,
 };
 
 /// A fault that ends a step is followed by no more lines than a tool needs to give up.
@@ -89,7 +89,7 @@ pub fn infrastructure_fault(excerpt: &str) -> Option<String> {
         // Some tools name the download in one line, and its fault a few lines on.
         let fetching = || lines[n.saturating_sub(4)..=n].iter().any(|(_, text)| has(&rules.fetching, text));
         let (line, text) = lines[n];
-        line.sign != Sign::Pass
+        line.kind != LineKind::Pass
             && (has(&rules.certain, text) || has(&rules.network, text) && fetching())
             && !has(&rules.harmless, text)
     };
@@ -97,9 +97,9 @@ pub fn infrastructure_fault(excerpt: &str) -> Option<String> {
         let (line, text) = lines[n];
         let points_at_source =
             lines.get(n + 1).is_some_and(|(_, next)| next.trim_start().starts_with("--> "));
-        match line.sign {
-            Sign::Failure => !has(&rules.no_test, text),
-            Sign::Error => points_at_source || has(&rules.compile_error, text) && !is_fault(n),
+        match line.kind {
+            LineKind::Failure => !has(&rules.no_test, text),
+            LineKind::Error => points_at_source || has(&rules.compile_error, text) && !is_fault(n),
             _ => false,
         }
     };
@@ -115,10 +115,10 @@ pub fn infrastructure_fault(excerpt: &str) -> Option<String> {
         if is_fault(n) {
             return Some(text.trim().to_owned());
         }
-        let went_on = matches!(line.sign, Sign::Pass | Sign::Step)
-            || line.sign == Sign::Routine && !text.contains("ownload");
+        let went_on = matches!(line.kind, LineKind::Pass | LineKind::Step)
+            || line.kind == LineKind::Routine && !text.contains("ownload");
         let recovered = has(&rules.recovered, text) && !text.contains("not ");
-        if went_on || recovered || line.sign.is_cause() && !has(&rules.aftermath, text) {
+        if went_on || recovered || line.kind.is_cause() && !has(&rules.aftermath, text) {
             return None;
         }
     }
@@ -128,6 +128,6 @@ pub fn infrastructure_fault(excerpt: &str) -> Option<String> {
 /// What comes later is cleaning up, or was moved behind the failed step.
 fn failed_step_end(lines: &[(&Line, &str)]) -> usize {
     let end = lines.iter().position(|(_, text)| *text == ELSEWHERE.trim_end()).unwrap_or(lines.len());
-    let verdict = lines[..end].iter().position(|(line, _)| line.sign == Sign::Verdict);
-    verdict.or_else(|| lines[..end].iter().rposition(|(line, _)| line.fails_step)).map_or(end, |n| n + 1)
+    let step_failure = lines[..end].iter().position(|(line, _)| line.kind == LineKind::StepFailed);
+    step_failure.or_else(|| lines[..end].iter().rposition(|(line, _)| line.fails_step)).map_or(end, |n| n + 1)
 }

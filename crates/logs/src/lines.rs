@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use crate::{
     MARKER,
+    line_kind::{Classifier, LineKind},
     redact::Secrets,
-    screen::{Row, Screen},
-    sign::{Sign, Signs},
+    rows::{Row, RowReader},
 };
 
 /// Hidden text is kept on both sides of what may be shown, so that a secret across a cut is still recognised.
@@ -27,7 +27,7 @@ pub struct Line {
     /// Earlier lines that differ only in their digits.
     pub lookalikes: u8,
     pub step: u16,
-    pub sign: Sign,
+    pub kind: LineKind,
     pub fails_step: bool,
     pub begins: bool,
     pub ends: bool,
@@ -53,12 +53,13 @@ enum Key {
     LastLine,
 }
 
+/// The lines of a log that is being read.
 pub struct Lines {
     pub lines: Vec<Line>,
     /// The number of the last line.
     pub count: u64,
-    screen: Screen,
-    signs: Signs,
+    reader: RowReader,
+    classifier: Classifier,
     place: u32,
     step: u16,
     key: Key,
@@ -71,8 +72,8 @@ impl Lines {
         Self {
             lines: Vec::new(),
             count: 0,
-            screen: Screen::default(),
-            signs: Signs::new(),
+            reader: RowReader::default(),
+            classifier: Classifier::new(),
             place: 0,
             step: 0,
             key: Key::Outside,
@@ -97,7 +98,7 @@ impl Lines {
 
     /// The lines, and the hidden text around them.
     pub fn text(&self) -> &[u8] {
-        &self.screen.text
+        &self.reader.text
     }
 
     pub fn memory(&self) -> usize {
@@ -106,45 +107,46 @@ impl Lines {
 
     /// Reads the next block from `chunk`. False if `chunk` ran out first.
     pub fn read_block(&mut self, chunk: &mut &[u8]) -> bool {
-        let played = self.screen.play_block(chunk);
-        if played {
+        let was_full = self.reader.read_block(chunk);
+        if was_full {
             self.take_rows();
         }
-        played
+        was_full
     }
 
     pub fn finish(&mut self) {
-        self.screen.finish();
+        self.reader.finish();
         self.take_rows();
     }
 
     fn take_rows(&mut self) {
-        let mut rows = std::mem::take(&mut self.screen.rows);
-        let signs = self.signs.of(&self.screen.text, &rows);
-        for (row, sign) in rows.drain(..).zip(signs) {
+        let mut rows = std::mem::take(&mut self.reader.rows);
+        let classifier = self.classifier.of(&self.reader.text, &rows);
+        for (row, kind) in rows.drain(..).zip(classifier) {
             if !(row.begins && row.ends) {
-                self.add(row, sign, false);
-            } else if sign == Sign::Marker {
+                self.add(row, kind, false);
+            } else if kind == LineKind::Marker {
                 self.follow_steps(row.span);
             } else {
-                self.whole_line(row, sign);
+                self.whole_line(row, kind);
             }
         }
-        self.screen.rows = rows;
+        self.reader.rows = rows;
     }
 
-    fn whole_line(&mut self, row: Row, sign: Sign) {
+    fn whole_line(&mut self, row: Row, kind: LineKind) {
         // An error that a spinner wrote over may still be the cause.
-        if sign == Sign::Progress || row.overwritten && !(sign.is_cause() || sign == Sign::Verdict) {
+        if kind == LineKind::Progress || row.overwritten && !(kind.is_cause() || kind == LineKind::StepFailed)
+        {
             return;
         }
-        let text = &self.screen.text;
+        let text = &self.reader.text;
         let line = &text[row.span.clone()];
         // A cut could part a key's body from the header by which it is known.
         let last_word =
             || line.iter().rev().take_while(|c| c.is_ascii_alphanumeric() || b"+/=".contains(c)).count();
         self.key = match self.key {
-            _ if sign == Sign::KeyHeader => Key::Header,
+            _ if kind == LineKind::KeyHeader => Key::Header,
             Key::Header | Key::Body if last_word() >= 20 => Key::Body,
             Key::Body if last_word() > 0 => Key::LastLine,
             _ => Key::Outside,
@@ -159,12 +161,12 @@ impl Lines {
                 last.copies = last.copies.saturating_add(1);
                 self.count += 1;
             }
-            _ => self.add(row, sign, in_key),
+            _ => self.add(row, kind, in_key),
         }
     }
 
     fn follow_steps(&mut self, marker: Range<usize>) {
-        let marker = &self.screen.text[marker];
+        let marker = &self.reader.text[marker];
         // GitLab does not say which section failed, and it is nearly always the script.
         let script = marker.ends_with(b":step_script");
         if script || marker.starts_with(b"travis_time:start") {
@@ -178,10 +180,10 @@ impl Lines {
         }
     }
 
-    fn add(&mut self, row: Row, sign: Sign, in_key: bool) {
-        let line = &self.screen.text[row.span.clone()];
+    fn add(&mut self, row: Row, kind: LineKind, in_key: bool) {
+        let line = &self.reader.text[row.span.clone()];
         self.count += u64::from(row.begins);
-        self.step = self.step.wrapping_add(u16::from(sign == Sign::Step));
+        self.step = self.step.wrapping_add(u16::from(kind == LineKind::Step));
         let shape = shape(line);
         let (tag, seen) = &mut self.shapes[(shape >> 48) as usize % SHAPE_SLOTS];
         *seen = seen.saturating_add(1) * u8::from(*tag == (shape >> 32) as u16);
@@ -193,8 +195,8 @@ impl Lines {
             copies: 0,
             lookalikes: *seen,
             step: self.step,
-            sign,
-            fails_step: sign == Sign::Verdict || line.starts_with(b"##[error]"),
+            kind,
+            fails_step: kind == LineKind::StepFailed || line.starts_with(b"##[error]"),
             begins: row.begins,
             ends: row.ends,
             in_key,
@@ -204,12 +206,12 @@ impl Lines {
 
     /// How many lines have their whole margin read.
     pub fn settled(&self) -> usize {
-        self.lines.partition_point(|line| line.span.end + PIECE_MARGIN < self.screen.open)
+        self.lines.partition_point(|line| line.span.end + PIECE_MARGIN < self.reader.open)
     }
 
     /// Forgets the settled lines whose index `keep` refuses.
     pub fn retain(&mut self, mut keep: impl FnMut(usize, &Line) -> bool) {
-        let (settled, length, text) = (self.settled(), self.screen.text.len(), &mut self.screen.text);
+        let (settled, length, text) = (self.settled(), self.reader.text.len(), &mut self.reader.text);
         // What is kept of the text before `read` now lies before `written`.
         let (mut index, mut read, mut written) = (0, 0, 0);
         let mut move_up = |span: &Range<usize>, margin: usize| {
@@ -231,9 +233,9 @@ impl Lines {
             }
             kept
         });
-        let open = move_up(&(self.screen.open..length), PIECE_MARGIN);
-        self.screen.open = open.start;
-        self.screen.text.truncate(open.end);
+        let open = move_up(&(self.reader.open..length), PIECE_MARGIN);
+        self.reader.open = open.start;
+        self.reader.text.truncate(open.end);
     }
 }
 

@@ -41,7 +41,8 @@ pub struct Replacement<'l, 'a> {
 impl<'a> MaskedText<'a> {
     /// Masks a text. `secrets` are places in it, in order and without overlap.
     pub fn new(stored: &'a str, secrets: &[Range<usize>]) -> Self {
-        let mut text = Self { stored, masked: String::with_capacity(stored.len()), substitutions: Vec::new() };
+        let mut text =
+            Self { stored, masked: String::with_capacity(stored.len()), substitutions: Vec::new() };
         let mut done = 0;
         for secret in secrets {
             text.push_plain(done..secret.start);
@@ -114,7 +115,8 @@ impl<'a> MaskedText<'a> {
         let origins = align(old, &new);
         let mut is_kept = vec![false; old.len()];
         origins.iter().flatten().for_each(|&origin| is_kept[origin] = true);
-        let mut removed: Vec<_> = old.iter().zip(&is_kept).filter(|(_, kept)| !**kept).map(|it| it.0).collect();
+        let mut removed: Vec<_> =
+            old.iter().zip(&is_kept).filter(|(_, kept)| !**kept).map(|it| it.0).collect();
         let secrets: Vec<_> = removed.iter().flat_map(|line| line.secrets.iter().copied()).collect();
         let new_lines = new.iter().zip(&origins).filter(|(_, origin)| origin.is_none());
         let markers = new_lines.map(|(line, _)| line.matches(MARKER).count()).sum();
@@ -123,7 +125,8 @@ impl<'a> MaskedText<'a> {
         for (number, (&line, &origin)) in new.iter().zip(&origins).enumerate() {
             let replaced = origin.or(Some(next).filter(|&next| is_kept.get(next) == Some(&false)));
             if let Some(replaced) = replaced {
-                (next, end) = (replaced + 1, Some(old[replaced].end).filter(|it| !it.is_empty()).unwrap_or(end));
+                (next, end) =
+                    (replaced + 1, Some(old[replaced].end).filter(|it| !it.is_empty()).unwrap_or(end));
             }
             if let Some(origin) = origin {
                 // Of lines that look the same, only its neighbours tell which one is meant.
@@ -165,7 +168,8 @@ impl<'a> MaskedText<'a> {
         let (mut unmasked, mut done) = (String::new(), 0);
         for (at, _) in line.match_indices(MARKER) {
             let is_the_only_one = secrets.len() == 1 && markers == 1;
-            let fitting = secrets.iter().filter(|(lead, _)| is_the_only_one || *lead == last_word(&line[..at]));
+            let fitting =
+                secrets.iter().filter(|(lead, _)| is_the_only_one || *lead == last_word(&line[..at]));
             let mut fitting = fitting.map(|(_, secret)| *secret);
             let secret = fitting.next().filter(|first| fitting.all(|other| other == *first));
             unmasked.extend([&line[done..at], secret.ok_or(AMBIGUOUS)?]);
@@ -194,7 +198,8 @@ fn ambiguity(line: &str) -> String {
 fn find_moved<'l>(old: &'l [MaskedLine<'l>], line: &str) -> Result<Option<&'l MaskedLine<'l>>, String> {
     let words = line.trim();
     let has_them = |it: &&MaskedLine| {
-        !words.is_empty() && (it.masked.trim() == words || it.printed.as_deref().map(str::trim) == Some(words))
+        !words.is_empty()
+            && (it.masked.trim() == words || it.printed.as_deref().map(str::trim) == Some(words))
     };
     let mut copies = old.iter().filter(has_them);
     let Some(first) = copies.next() else { return Ok(None) };

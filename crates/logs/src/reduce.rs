@@ -7,10 +7,10 @@ use std::{
 
 use crate::{
     Redacted, Redactor,
+    line_kind::LineKind,
     lines::{Line, Lines},
     rank::rank,
     redact::Secrets,
-    sign::Sign,
 };
 
 /// New lines are ranked, and most of them forgotten, whenever they take this much memory.
@@ -87,10 +87,10 @@ impl Reducer {
     }
 }
 
-/// Where the first step with a verdict begins. An annotation alone may come from a step that passed.
+/// Returns where the first step begins that the runner calls failed. An annotation alone may come from a step that passed.
 fn failed_step(lines: &[Line]) -> Option<usize> {
-    let verdict = lines.iter().find(|line| line.sign == Sign::Verdict);
-    let step = verdict.or_else(|| lines.iter().rfind(|line| line.fails_step))?.step;
+    let step_failure = lines.iter().find(|line| line.kind == LineKind::StepFailed);
+    let step = step_failure.or_else(|| lines.iter().rfind(|line| line.fails_step))?.step;
     lines.iter().position(|line| line.step == step)
 }
 

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Redacted,
     fingerprint::{SAYS_NOTHING, causes, compile, steady, without_other_go_tests},
+    line_kind::LineKind,
     lines::Lines,
     reduce::ELSEWHERE,
-    sign::Sign,
 };
 
 const MAX_TESTS: usize = 500;
@@ -115,7 +115,7 @@ impl FailureSignature {
         // An excerpt of a job's log puts the failed step first.
         let output = output.split(ELSEWHERE).next().unwrap_or_default();
         let log = Lines::whole(&as_errors(output));
-        let lines = without_other_go_tests(log.texts().map(|(line, text)| (line.sign, text)).collect());
+        let lines = without_other_go_tests(log.texts().map(|(line, text)| (line.kind, text)).collect());
         let mut tests: BTreeSet<_> = lines.iter().filter_map(|(_, text)| failed_test(text)).collect();
         let is_whole = tests.len() <= MAX_TESTS && !output.contains(" cut ...]");
         let names_all_tests = is_whole && !tests.is_empty() && SUMMARY.is_match(output);
@@ -130,8 +130,10 @@ impl FailureSignature {
             causes(&about_causes.collect::<Vec<_>>()).into_iter().map(plain).filter(tells).collect();
         let has_cause = !told.is_empty() || !tests.is_empty();
         if !has_cause {
-            let is_output = |sign| !matches!(sign, Sign::Pass | Sign::Routine | Sign::Progress | Sign::Step);
-            let last = lines.iter().rev().filter(|(sign, _)| is_output(*sign)).take(TAIL_LINES);
+            let is_output = |kind| {
+                !matches!(kind, LineKind::Pass | LineKind::Routine | LineKind::Progress | LineKind::Step)
+            };
+            let last = lines.iter().rev().filter(|(kind, _)| is_output(*kind)).take(TAIL_LINES);
             told = last.map(|(_, text)| plain(steady(text))).filter(tells).collect();
         }
         let stride = told.len().div_ceil(MAX_LINES).max(1);
@@ -161,7 +163,8 @@ impl FailureSignature {
             return if other.has_cause { Err(Difference::OtherMessage) } else { Ok(()) };
         }
         let log = Lines::whole(&as_errors(output));
-        let lines: Vec<_> = log.texts().filter(|(line, _)| line.sign != Sign::Pass).map(|it| it.1).collect();
+        let lines: Vec<_> =
+            log.texts().filter(|(line, _)| line.kind != LineKind::Pass).map(|it| it.1).collect();
         let (failed, words): (HashSet<_>, _) =
             (lines.iter().filter_map(|line| failed_test(line)).collect(), WordIndex::of(&lines));
         // A runner that was asked for another format may name a test in a way that is not known here.

@@ -89,7 +89,9 @@ impl<'a> SourceFile<'a> {
     /// Returns the file's bytes with `content` as its text. Lines that look as they did keep their bytes.
     pub fn rewrite(&self, content: &str) -> Result<Vec<u8>, String> {
         if content.contains(CUT_MARK) && !self.text.contains(CUT_MARK) {
-            return Err("That text has the mark of a cut, so the file would lose its middle. Use edit_file.".into());
+            return Err(
+                "That text has the mark of a cut, so the file would lose its middle. Use edit_file.".into()
+            );
         }
         let mut new = self.as_masked(content);
         let lines_of = |text: &str| text.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
@@ -112,9 +114,11 @@ impl<'a> SourceFile<'a> {
             && !replacement.added.is_empty()
             && !replacement.added.iter().any(|line| has_hidden_bytes(line))
         {
-            return Err("A line that this changes holds control bytes, which your text lacks. Use edit_file, \
+            return Err(
+                "A line that this changes holds control bytes, which your text lacks. Use edit_file, \
                         with text from read_file, which shows them as symbols such as ␛."
-                .into());
+                    .into(),
+            );
         }
         self.encode(&replacement.text)
     }

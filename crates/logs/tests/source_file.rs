@@ -99,7 +99,9 @@ fn a_change_that_cannot_be_stored_is_refused_with_the_cause() {
 fn a_marker_stands_for_its_secret_where_it_is_clear_which() {
     let (redactor, a, b) = (Redactor::new([]), token('a'), token('b'));
     let rewrite = |stored: String, content| {
-        SourceFile::new(stored.as_bytes(), &redactor).rewrite(content).map(|it| String::from_utf8(it).unwrap())
+        SourceFile::new(stored.as_bytes(), &redactor)
+            .rewrite(content)
+            .map(|it| String::from_utf8(it).unwrap())
     };
     let named = || format!("a={a}\nb={b}\n");
     assert_eq!(rewrite(named(), "  b=[REDACTED]\n  a=[REDACTED]\n"), Ok(format!("  b={b}\n  a={a}\n")));

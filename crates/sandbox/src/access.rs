@@ -16,6 +16,7 @@ const VARIABLES: &str = "/.pitcrew/variables";
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_ENTRIES: u32 = 1000;
 
+/// The hosts, variables and files that an investigation may use.
 #[derive(Clone, Default)]
 pub struct Access {
     /// The hosts that investigations may reach. They may have private addresses.

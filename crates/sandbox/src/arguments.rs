@@ -17,6 +17,7 @@ macro_rules! words {
 }
 pub(crate) use words;
 
+/// The programs and folders of the host from which bubblewrap builds a sandbox.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
     pub bwrap: PathBuf,

@@ -15,10 +15,9 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use crate::{
-    SandboxInstance, blocking,
-    disk::Volume,
     files::{Copier, remove_below, remove_tree, survey_below},
     view::owner,
+    volume::Volume,
 };
 
 /// The folders of downloads under the home. No setting, credential or installed program lives in them.
@@ -40,8 +39,9 @@ const STAMP: &str = "stamp";
 /// The hosts that the downloads came from. A run with a warm cache may never ask them, and yet needs them.
 const HOSTS: &str = "hosts";
 /// Begins the name of a folder that is not an entry yet, or no longer.
-const LOOSE: &str = "loose-";
+const TEMPORARY_PREFIX: &str = "loose-";
 
+/// The worker's store of package managers' downloads.
 #[derive(Clone, Debug, Default)]
 pub struct Cache {
     root: PathBuf,
@@ -50,62 +50,35 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// A limit of 0 turns it off.
+    /// Opens the cache at `root`. A limit of 0 turns it off.
     pub fn new(root: PathBuf, max_bytes_each: u64, max_bytes_total: u64) -> Self {
         Self { root, max_bytes_each: max_bytes_each.min(max_bytes_total), max_bytes_total }
     }
 
-    /// Copies what was kept for the first of `keys` that has anything into the home of an instance that has run nothing.
-    pub async fn lend(&self, keys: &[&str], instance: &SandboxInstance) {
-        if let Some(key) = keys.iter().find(|key| self.entry(key).exists()) {
-            self.attempt(key, instance, Self::copy_out).await;
-        }
+    /// Returns the folder of what is kept for a key, or `None` if the cache is off.
+    pub(crate) fn entry(&self, key: &str) -> Option<PathBuf> {
+        (self.max_bytes_each > 0).then(|| self.root.join(hex::encode(Sha256::digest(key))))
     }
 
-    /// Replaces what was kept for `key` with the downloads in the instance's home.
-    pub async fn keep(&self, key: &str, instance: &SandboxInstance) {
-        self.attempt(key, instance, Self::copy_in).await;
-    }
-
-    async fn attempt(
-        &self,
-        key: &str,
-        instance: &SandboxInstance,
-        work: fn(&Self, &Path, &SandboxInstance) -> io::Result<()>,
-    ) {
-        if self.max_bytes_each > 0 {
-            let (cache, instance) = (self.clone(), SandboxInstance(instance.0.clone()));
-            let entry = self.entry(key);
-            if let Err(error) = blocking(move || work(&cache, &entry, &instance)).await {
-                tracing::warn!(%error, key, "the download cache was passed over");
-            }
-        }
-    }
-
-    fn entry(&self, key: &str) -> PathBuf {
-        self.root.join(hex::encode(Sha256::digest(key)))
-    }
-
-    fn copy_out(&self, entry: &Path, instance: &SandboxInstance) -> io::Result<()> {
-        let home = &instance.home();
-        let turn = self.turn()?;
+    /// Copies an entry into a home, and returns the hosts that it was downloaded from.
+    pub(crate) fn copy_out(&self, entry: &Path, home: &Path) -> io::Result<Vec<String>> {
+        let lock = self.lock()?;
         let held = hold(entry)?;
         touch(entry)?;
-        drop(turn);
+        drop(lock);
         // It may be renamed from here on.
         let entry = crate::files::by_descriptor(&held).join(".");
         let hosts = fs::read_to_string(entry.join(HOSTS)).unwrap_or_default();
-        hosts.lines().for_each(|host| instance.0.proxy.note_used(host.to_owned()));
         let copied = copy(&entry, home, owner());
         if copied.is_err() {
             // Half a cache is worse than none.
             DOWNLOADS.iter().for_each(|folder| drop(remove_below(home, folder.as_ref())));
         }
-        copied
+        copied.map(|()| hosts.lines().map(String::from).collect())
     }
 
-    fn copy_in(&self, entry: &Path, instance: &SandboxInstance) -> io::Result<()> {
-        let home = &instance.home();
+    /// Replaces an entry with the downloads in a home, which came from `hosts`.
+    pub(crate) fn copy_in(&self, entry: &Path, home: &Path, hosts: &[String]) -> io::Result<()> {
         let (bytes, fingerprint) = measure_downloads(home);
         let stamp = format!("{bytes} {fingerprint}");
         if fingerprint == 0 {
@@ -118,37 +91,37 @@ impl Cache {
                 bytes.div_ceil(1 << 20)
             )));
         }
-        let turn = self.turn()?;
+        let lock = self.lock()?;
         let volume = Volume::of(&self.root);
         if volume.available < bytes + volume.reserve {
             return Err(io::Error::other("its volume is nearly full"));
         }
-        let draft = self.loose();
+        let draft = self.temporary_folder();
         fs::create_dir(&draft)?;
         let held = hold(&draft)?;
-        drop(turn);
+        drop(lock);
 
         let kept = copy(home, &draft, None).and_then(|()| {
-            fs::write(draft.join(HOSTS), instance.used_hosts().join("\n"))?;
+            fs::write(draft.join(HOSTS), hosts.join("\n"))?;
             // After a power cut, a stamp must not vouch for empty files.
             rustix::fs::syncfs(&held)?;
             fs::write(draft.join(STAMP), stamp)?;
             touch(&draft)?;
-            let _turn = self.turn()?;
+            let _lock = self.lock()?;
             if entry.exists() {
-                fs::rename(entry, self.loose())?;
+                fs::rename(entry, self.temporary_folder())?;
             }
             fs::rename(&draft, entry)?;
             self.evict()
         });
         drop(held);
-        kept.and(self.sweep())
+        kept.and(self.remove_temporary_folders())
     }
 
-    fn folders(&self, loose: bool) -> io::Result<impl Iterator<Item = PathBuf>> {
+    fn folders(&self, temporary: bool) -> io::Result<impl Iterator<Item = PathBuf>> {
         let all = fs::read_dir(&self.root)?.flatten();
         Ok(all
-            .filter(move |it| it.file_name().to_string_lossy().starts_with(LOOSE) == loose)
+            .filter(move |it| it.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX) == temporary)
             .map(|it| it.path()))
     }
 
@@ -164,27 +137,28 @@ impl Cache {
         for ((_, bytes), entry) in entries.iter().rev() {
             total += bytes;
             if total > self.max_bytes_total {
-                fs::rename(entry, self.loose())?;
+                fs::rename(entry, self.temporary_folder())?;
             }
         }
         Ok(())
     }
 
-    /// Removes the loose folders, among them the drafts of workers that died.
-    fn sweep(&self) -> io::Result<()> {
-        let turn = self.turn()?;
+    /// Removes the temporary folders, among them the drafts of workers that died.
+    fn remove_temporary_folders(&self) -> io::Result<()> {
+        let lock = self.lock()?;
         let seize = |path: PathBuf| File::open(&path).ok().filter(|it| it.try_lock().is_ok()).zip(Some(path));
         let unheld: Vec<_> = self.folders(true)?.filter_map(seize).collect();
-        drop(turn);
+        drop(lock);
         unheld.iter().try_for_each(|(_, path)| remove_tree(path))
     }
 
-    fn loose(&self) -> PathBuf {
-        self.root.join(format!("{LOOSE}{:016x}", rand::random::<u64>()))
+    fn temporary_folder(&self) -> PathBuf {
+        self.root.join(format!("{TEMPORARY_PREFIX}{:016x}", rand::random::<u64>()))
     }
 
-    /// The right to rename and to lock. A worker that froze with it must not hold up the others.
-    fn turn(&self) -> io::Result<File> {
+    /// Takes the lock under which entries are renamed or held. It gives up, so that a worker that froze with it
+    /// does not hold up the others.
+    fn lock(&self) -> io::Result<File> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.root)?;
         let root = File::open(&self.root)?;
         for _ in 0..500 {

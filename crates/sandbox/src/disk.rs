@@ -12,49 +12,22 @@ use std::{
 };
 
 use rustix::{
-    fs::{AtFlags, statvfs, unlinkat},
+    fs::{AtFlags, unlinkat},
     process::Pid,
 };
 
 use crate::{
     files::{Entry, survey},
-    limit_monitor::{descriptors, processes},
+    procfs::{descriptors, processes},
     view::{LASTING, TEMPORARY},
+    volume::Volume,
 };
 
-/// A command that writes less is never stopped, so that a full instance can be looked at and cleaned up.
-const TRIFLE: u64 = 1 << 20;
-const CALM: Duration = Duration::from_secs(1);
+/// The bytes that a command may always write, so that a full instance can be looked at and cleaned up.
+const NEGLIGIBLE_BYTES: u64 = 1 << 20;
+const MIN_COUNT_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Volume {
-    pub available: u64,
-    /// What is kept free for the other jobs and the database.
-    pub reserve: u64,
-    lacks_inodes: bool,
-}
-
-impl Volume {
-    pub fn of(path: &Path) -> Self {
-        statvfs(path).map_or_else(
-            |_| Self::default(),
-            |it| Self {
-                available: it.f_bavail.saturating_mul(it.f_frsize),
-                reserve: (it.f_blocks.saturating_mul(it.f_frsize) / 10).min(1 << 30),
-                lacks_inodes: it.f_favail < it.f_files / 100,
-            },
-        )
-    }
-
-    pub fn without(self, bytes: u64) -> Self {
-        Self { available: self.available.saturating_sub(bytes), ..self }
-    }
-
-    pub fn is_low(self) -> bool {
-        self.available < self.reserve || self.lacks_inodes
-    }
-}
-
+/// Measures the disk space that an instance takes.
 pub(crate) struct Meter {
     instance: PathBuf,
     limit: u64,
@@ -93,7 +66,7 @@ impl Meter {
         self.counted += std::mem::take(&mut self.lost);
         self.volume = Volume::of(&self.instance);
         self.available_then = self.volume.available;
-        self.next.1 = self.next.1.max(Instant::now() + CALM);
+        self.next.1 = self.next.1.max(Instant::now() + MIN_COUNT_INTERVAL);
     }
 
     /// Whether the instance may be over a limit.
@@ -101,7 +74,8 @@ impl Meter {
         let before = std::mem::replace(&mut self.volume, Volume::of(&self.instance));
         self.lost += before.available.saturating_sub(self.volume.available);
         self.breached
-            || self.lost >= TRIFLE && (self.counted + self.lost > self.limit || self.volume.is_low())
+            || self.lost >= NEGLIGIBLE_BYTES
+                && (self.counted + self.lost > self.limit || self.volume.is_low())
     }
 
     pub fn is_breached(&mut self, inits: &[Pid]) -> bool {
@@ -155,7 +129,7 @@ impl Meter {
         self.breached = is_to_blame(written, total > self.limit, self.volume);
         (self.counted, self.lost) = (total, 0);
         let took = start.elapsed();
-        self.next = (start + took * 4, start + CALM.max(took * 50));
+        self.next = (start + took * 4, start + MIN_COUNT_INTERVAL.max(took * 50));
     }
 
     fn deleted_but_open(&self, inits: &[Pid]) -> u64 {
@@ -170,7 +144,7 @@ impl Meter {
 /// Whether a command is to blame for a lack of disk. On a volume that is nearly full, only a command that
 /// wrote a good part of what is missing is stopped.
 fn is_to_blame(written: u64, is_over_limit: bool, volume: Volume) -> bool {
-    written >= TRIFLE && (is_over_limit || volume.is_low() && written >= volume.reserve / 4)
+    written >= NEGLIGIBLE_BYTES && (is_over_limit || volume.is_low() && written >= volume.reserve / 4)
 }
 
 #[cfg(test)]

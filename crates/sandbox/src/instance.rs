@@ -1,84 +1,53 @@
 //! An instance: a tree, a home, temporary folders and a network that last from one sandboxed command to the next.
 
-use std::{io::ErrorKind, path::PathBuf, sync::Arc, time::Duration};
+use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 
 use tokio::sync::Mutex;
 
 use crate::{
-    Backend, Exit, Needs, Output, Refusal, Sandbox, SandboxError,
     arguments::INNER_ID,
-    blocking,
-    egress::Proxy,
-    files::{self, Copier, remove_tree},
+    command::Command,
+    control_group::ControlGroup,
+    egress::{Proxy, Refusal},
+    error::SandboxError,
+    files::{self, Copier},
+    instance_state::{Folder, InstanceState},
     limit_monitor::LimitMonitor,
-    network::Network,
-    process::Process,
-    services::Traces,
-    view::{LASTING, View, open_folder, owner},
+    mounts::build_mounts,
+    needs::Needs,
+    output::{Exit, Output},
+    sandbox::{Backend, Sandbox},
+    session::Session,
+    threads::blocking,
+    view::{LASTING, open_folder, owner},
 };
-
-/// Linux refuses a single argument of 128 KiB.
-pub const MAX_SCRIPT_BYTES: usize = 120 * 1024;
-pub(crate) const STRICT: [&str; 3] = ["-e", "-o", "pipefail"];
-
-/// A bash script, with no NUL in it or its arguments.
-#[derive(Clone, Copy)]
-pub struct Command<'a> {
-    pub script: &'a str,
-    /// The script's arguments, from `$1` on.
-    pub arguments: &'a [&'a str],
-    pub input: &'a [u8],
-    /// Bytes of output to keep, half from each end.
-    pub keep: usize,
-    /// Stop at the first command that fails, in a pipeline too.
-    pub strict: bool,
-    /// The command's own time limit, in place of the sandbox's.
-    pub time: Option<Duration>,
-}
-
-impl<'a> Command<'a> {
-    pub fn new(script: &'a str) -> Self {
-        Self { script, arguments: &[], input: &[], keep: 4096, strict: false, time: None }
-    }
-}
 
 /// One sandbox, whose files and network last from one command to the next. Its folder is removed when it and
 /// its services are dropped.
-pub struct SandboxInstance(pub(crate) Arc<InstanceState>);
-
-pub(crate) struct InstanceState {
-    pub sandbox: Sandbox,
-    pub dir: Folder,
-    pub monitor: LimitMonitor,
-    pub traces: Mutex<Traces>,
-    needs: Needs,
-    /// The image's id, which a moved tag does not change. Empty under bubblewrap.
-    image: String,
-    view: View,
-    pub proxy: Proxy,
-    network: Mutex<Option<Arc<Network>>>,
+pub struct SandboxInstance {
+    pub(crate) state: Arc<InstanceState>,
+    mode: Mutex<Mode>,
 }
 
-pub(crate) struct Folder(pub PathBuf);
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let dir = std::mem::take(&mut self.0);
-        // What cannot be removed now goes with the worker's folder.
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn_blocking(move || remove_tree(&dir));
-        }
-    }
+/// How an instance runs its commands.
+#[derive(Default)]
+enum Mode {
+    /// Each in a sandbox of its own.
+    #[default]
+    Separate,
+    /// All in one session, which the next command starts if there is none.
+    Session(Option<Session>),
 }
 
 impl Sandbox {
+    /// Makes an instance in the folder `dir`, which does not exist yet.
     pub async fn instance(&self, dir: PathBuf, needs: &Needs) -> Result<SandboxInstance, SandboxError> {
         let Backend::Container(client) = &*self.backend else {
             return self.create_instance(dir, needs.clone(), String::new()).await;
         };
         let (name, id) = client.image(needs.image.as_deref()).await?;
         let instance = self.create_instance(dir, needs.clone(), id.clone()).await?;
-        client.prove(name, id, &instance).await?;
+        client.prove(name, id, instance.prove()).await?;
         Ok(instance)
     }
 
@@ -94,15 +63,16 @@ impl Sandbox {
                 Backend::Bubblewrap(layout) => ((INNER_ID, INNER_ID), &layout.shown),
                 Backend::Container(client) => (client.user, &client.shown),
             };
-            let mut view = View::build_mounts(&dir.0, user, shown, &sandbox.clients, &needs)?;
+            let mut view = build_mounts(&dir.0, user, shown, &sandbox.clients, &needs)?;
             if let Some(access) = &needs.access {
                 access.add_to_view(&dir.0, &mut view)?;
             }
+            let group = sandbox.control_group.map(|parent| ControlGroup::create(parent, sandbox.limits));
             Ok(InstanceState {
                 view,
-                proxy: Proxy::start(&open_folder(&dir.0, "door")?, &sandbox.egress, &needs)?,
-                monitor: LimitMonitor::new(&dir.0, sandbox.limits),
-                traces: Mutex::default(),
+                proxy: Proxy::start(&open_folder(&dir.0, "sockets")?, &sandbox.egress, &needs)?,
+                monitor: LimitMonitor::new(&dir.0, sandbox.limits, group.transpose()?),
+                service_record: Mutex::default(),
                 network: Mutex::default(),
                 sandbox,
                 dir,
@@ -114,18 +84,18 @@ impl Sandbox {
         // The network opens while the caller fills the tree. If it cannot, the first command finds out why.
         let early = inside.clone();
         tokio::spawn(async move { early.network().await.is_ok() });
-        Ok(SandboxInstance(inside))
+        Ok(SandboxInstance { state: inside, mode: Mutex::default() })
     }
 }
 
 impl SandboxInstance {
-    /// The host's path of the folder that commands see as [`crate::WORKSPACE`].
+    /// Returns the host's path of the folder that commands see as [`crate::WORKSPACE`].
     pub fn tree(&self) -> PathBuf {
-        self.0.dir.0.join("tree")
+        self.state.dir.0.join("tree")
     }
 
     pub(crate) fn home(&self) -> PathBuf {
-        self.0.dir.0.join("home")
+        self.state.dir.0.join("home")
     }
 
     /// Lets commands change what the host has written to the tree. Call it after each such write.
@@ -137,10 +107,14 @@ impl SandboxInstance {
         Ok(())
     }
 
-    /// An instance with the same needs, tree and home, ready for commands.
+    /// Makes an instance with the same needs, tree and home, ready for commands.
     pub async fn copy(&self, dir: PathBuf) -> Result<SandboxInstance, SandboxError> {
-        let copy = self.0.sandbox.create_instance(dir, self.0.needs.clone(), self.0.image.clone()).await?;
-        let (from, to) = (self.0.clone(), copy.0.clone());
+        let copy = self
+            .state
+            .sandbox
+            .create_instance(dir, self.state.needs.clone(), self.state.image.clone())
+            .await?;
+        let (from, to) = (self.state.clone(), copy.state.clone());
         let work = move || {
             let mut copier = Copier::new(&from.dir.0, &to.dir.0, owner())?;
             LASTING.iter().try_for_each(|(name, _)| copier.copy(name))
@@ -153,20 +127,20 @@ impl SandboxInstance {
         }
     }
 
-    /// What the proxy has refused since the last call, each host once.
+    /// Returns what the proxy has refused since the last call, each host once.
     pub fn take_refusals(&self) -> Vec<Refusal> {
-        self.0.proxy.take_refusals()
+        self.state.proxy.take_refusals()
     }
 
-    /// The hosts that commands have reached here, and those that the lent cache was downloaded from.
+    /// Returns the hosts that commands have reached here, and those that the lent cache was downloaded from.
     pub fn used_hosts(&self) -> Vec<String> {
-        self.0.proxy.used_hosts()
+        self.state.proxy.used_hosts()
     }
 
     /// Lets commands reach only these hosts from now on. A copy of the instance starts with its first needs
     /// again.
     pub fn limit_hosts(&self, hosts: &[String]) {
-        self.0.proxy.limit_hosts(&self.0.sandbox.egress, hosts);
+        self.state.proxy.limit_hosts(&self.state.sandbox.egress, hosts);
     }
 
     /// Reads the start of a regular file below the home. No link is followed. A file that is not there is empty.
@@ -175,18 +149,60 @@ impl SandboxInstance {
         blocking(move || files::read_below(&home, &below, max_bytes)).await.unwrap_or_default()
     }
 
-    /// Returns when the command and every process that it started are gone.
-    /// Dropping the future, or the worker's death, kills them.
+    /// Makes the commands from now on share one session, as the steps of a CI job share a machine.
+    ///
+    /// [`Self::run`] then returns when the command's own shell exits. What it left running, as with `server &`,
+    /// lives on, and later commands can reach it and signal it by its process id. What it prints from then on is
+    /// dropped. Commands run one at a time, and count against the limits together with all that was left running.
+    ///
+    /// Those processes are killed by [`Self::end_session`], when the instance is dropped, and when a command
+    /// passes a limit or its future is dropped. In the last two cases the next command starts a new session.
+    ///
+    /// The host must not read or write the tree, copy the instance or keep its cache while a session lives. End
+    /// the session first. [`Self::read_home_file`] is safe at any time.
+    ///
+    /// ```ignore
+    /// instance.begin_session().await;
+    /// instance.run(Command::new("npm start & echo $! > /tmp/pid")).await?;
+    /// instance.run(Command::new("curl localhost:3000 && kill $(cat /tmp/pid)")).await?;
+    /// instance.end_session().await;
+    /// ```
+    pub async fn begin_session(&self) {
+        let mut mode = self.mode.lock().await;
+        if let Mode::Separate = *mode {
+            *mode = Mode::Session(None);
+        }
+    }
+
+    /// Ends the session if there is one, and returns when its processes are gone. From then on, each command's
+    /// processes end with it again.
+    pub async fn end_session(&self) {
+        let mut mode = self.mode.lock().await;
+        if let Mode::Session(Some(session)) = std::mem::take(&mut *mode) {
+            session.end().await;
+            self.state.monitor.take_breach();
+        }
+    }
+
+    /// Runs a command. Outside [a session](Self::begin_session), it returns when every process that the command
+    /// started is gone. Dropping the future, or the worker's death, kills them.
     pub async fn run(&self, command: Command<'_>) -> Result<Output, SandboxError> {
-        let InstanceState { monitor, sandbox, .. } = &*self.0;
-        let options = if command.strict { &STRICT[..] } else { &[] };
-        let for_bash = [options, &["-c", "--", command.script, "bash"], command.arguments].concat();
-        let (process, _network) = self.0.start(&for_bash).await?;
+        if let Mode::Session(slot) = &mut *self.mode.lock().await {
+            let session = match slot.take().filter(|session| !session.has_ended()) {
+                Some(session) => session,
+                None => Session::start(&self.state).await?,
+            };
+            let output;
+            (output, *slot) = Box::pin(session.run(command)).await?;
+            return Ok(output);
+        }
+        let InstanceState { monitor, sandbox, .. } = &*self.state;
+        let (process, _network) = self.state.start(&command.bash_arguments()).await?;
         let late = async {
             tokio::time::sleep(command.time.unwrap_or(sandbox.limits.time)).await;
             Exit::TimedOut
         };
-        let mut output = monitor.over(process, command.input, command.keep, late).await?;
+        let mut output = monitor.watch(process, command.input, command.keep, late).await?;
         output.exit = monitor.take_breach().unwrap_or(output.exit);
         Ok(output)
     }
@@ -197,24 +213,5 @@ impl SandboxInstance {
             self.run(Command::new("[ -w . ] && echo ready || echo the tree is not writable")).await?;
         let is_ready = output.exit.passed() && output.bytes.ends_with(b"ready\n");
         Ok(if is_ready { Ok(()) } else { Err(String::from_utf8_lossy(&output.bytes).trim().to_owned()) })
-    }
-}
-
-impl InstanceState {
-    /// Keep the network for as long as the process runs.
-    pub async fn start(&self, for_bash: &[&str]) -> Result<(Process, Arc<Network>), SandboxError> {
-        let network = self.network().await?;
-        self.monitor.begin().await;
-        Ok((network.start(&self.sandbox, &self.image, &self.view, for_bash).await?, network))
-    }
-
-    /// The one in use, or else one that earlier commands have left no mark on.
-    async fn network(&self) -> Result<Arc<Network>, SandboxError> {
-        let mut slot = self.network.lock().await;
-        let network = match slot.take().filter(|it| Arc::strong_count(it) > 1 || it.is_as_new()) {
-            Some(network) => network,
-            None => Arc::new(Network::open(&self.sandbox, &self.image, &self.dir.0.join("door")).await?),
-        };
-        Ok(slot.insert(network).clone())
     }
 }

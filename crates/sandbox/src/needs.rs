@@ -4,6 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use crate::Access;
 
+/// What an instance must offer its commands.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     /// The hosts that commands may reach, each a [`crate::HostPattern`]. One that is not opens nothing.

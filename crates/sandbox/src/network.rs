@@ -12,15 +12,17 @@ use std::{
 use rustix::process::Pid;
 
 use crate::{
-    Backend, Exit, Sandbox, SandboxError,
+    Exit, SandboxError,
     arguments::{arguments, forwarder_arguments, words},
     port_forwarder,
     process::Process,
+    sandbox::{Backend, Sandbox},
     view::{Mount, View},
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
+/// An instance's open network.
 pub(crate) struct Network {
     forwarder: Process,
     pid: Pid,
@@ -43,8 +45,8 @@ impl Network {
             }
             Backend::Container(client) => client.start_forwarder(image, &mounts, command)?,
         };
-        let opened = async { if forwarder.speaks().await { Some(forwarder.init.pid().await) } else { None } };
-        let Ok(Some(pid)) = tokio::time::timeout(PATIENCE, opened).await else {
+        let opened = async { if forwarder.prints().await { Some(forwarder.init.pid().await) } else { None } };
+        let Ok(Some(pid)) = tokio::time::timeout(TIMEOUT, opened).await else {
             let late = async {
                 tokio::time::sleep(Duration::from_secs(5)).await;
                 Exit::TimedOut
@@ -60,7 +62,7 @@ impl Network {
             for kind in if layout.leave_root.is_some() { &["net"][..] } else { &["user", "net"] } {
                 let namespace = File::open(format!("{proc}/ns/{kind}"))?;
                 if namespace.metadata()?.ino() == fs::metadata(format!("/proc/self/ns/{kind}"))?.ino() {
-                    return Err(io::Error::other("the door is not in a network of its own").into());
+                    return Err(io::Error::other("the port forwarder is not in a network of its own").into());
                 }
                 namespaces.push((*kind, namespace));
             }
@@ -80,19 +82,21 @@ impl Network {
         counts.is_ok_and(|counts| counts.contains(" tw 0 "))
     }
 
-    /// Starts bash with these arguments, in a sandbox of its own that shares this network.
+    /// Starts bash with these arguments, in a sandbox of its own that shares this network. Under bubblewrap,
+    /// `enter` is a command, or none, that goes on to run the rest.
     pub async fn start(
         &self,
         sandbox: &Sandbox,
         image: &str,
         view: &View,
+        mut enter: Vec<OsString>,
         for_bash: &[&str],
     ) -> Result<Process, SandboxError> {
         let command: Vec<OsString> =
             ["bash", "--noprofile", "--norc"].iter().chain(for_bash).map(Into::into).collect();
         match &*sandbox.backend {
             Backend::Bubblewrap(layout) => {
-                let mut enter = Vec::from(words![layout.nsenter, "--preserve-credentials"]);
+                enter.extend(words![layout.nsenter, "--preserve-credentials"]);
                 for (kind, file) in &self.namespaces {
                     enter.push(
                         format!("--{kind}=/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into(),

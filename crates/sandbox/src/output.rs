@@ -1,9 +1,11 @@
 //! How a command ended, and the head and tail of what it printed.
 
-use std::{collections::VecDeque, fmt};
+use std::{collections::VecDeque, fmt, io};
 
 use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
+/// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
@@ -36,6 +38,7 @@ impl fmt::Display for Exit {
     }
 }
 
+/// How a command ended, and what it printed.
 #[derive(Debug)]
 pub struct Output {
     pub exit: Exit,
@@ -63,6 +66,22 @@ impl Capture {
         self.head.extend_from_slice(head);
         self.tail.extend(rest);
         self.tail.drain(..self.tail.len().saturating_sub(self.half));
+    }
+
+    /// Pushes all that `reader` gives, and returns false if it stopped because the total passed `max_bytes`.
+    pub(crate) async fn read_from(
+        &mut self,
+        reader: &mut (impl AsyncRead + Unpin),
+        max_bytes: u64,
+    ) -> io::Result<bool> {
+        let mut chunk = vec![0; 16 * 1024];
+        while let size @ 1.. = reader.read(&mut chunk).await? {
+            self.push(&chunk[..size]);
+            if self.total > max_bytes {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub fn finish(mut self, exit: Exit) -> Output {

@@ -13,10 +13,11 @@ use tokio::net::{TcpListener, UnixStream};
 
 use crate::{arguments::words, egress::pump, view::Mount};
 
-pub const PORT_FORWARDER_ARGUMENT: &str = "--sandbox-door";
+/// The hidden first argument that makes the binary a port forwarder.
+pub const PORT_FORWARDER_ARGUMENT: &str = "--sandbox-port-forwarder";
 pub(crate) const PROGRAM: &str = "/.pitcrew/program";
 /// Where the folder with the worker's sockets appears.
-pub(crate) const FOLDER: &str = "/.pitcrew/door";
+pub(crate) const FOLDER: &str = "/.pitcrew/sockets";
 
 /// The whole life of the port forwarder's process, which ends with its standard input.
 pub fn run_port_forwarder() -> io::Result<()> {

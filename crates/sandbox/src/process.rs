@@ -51,14 +51,14 @@ impl Init {
     }
 }
 
-/// Dropping it, or the worker's death, kills the sandbox.
+/// A running sandbox. Dropping it, or the worker's death, kills it.
 pub(crate) struct Process {
     pub init: Init,
     pub stdin: Option<ChildStdin>,
     stdout: ChildStdout,
     keeper: Child,
     /// The keeper's standard error. When this end closes, the keeper ends the sandbox.
-    leash: BufReader<UnixStream>,
+    control_socket: BufReader<UnixStream>,
 }
 
 impl Process {
@@ -70,7 +70,7 @@ impl Process {
     ) -> Result<Self, SandboxError> {
         let keeper = words!["/bin/sh", "-c", include_str!("keeper.sh"), layout.bwrap];
         let line = [enter, keeper.into(), arguments].concat();
-        let (mut keeper, mut leash) =
+        let (mut keeper, mut control_socket) =
             spawn(Command::new(&line[0]).args(&line[1..]).env_clear().kill_on_drop(true))?;
         let (stdin, stdout) = pipes(&mut keeper);
         if let Some(owner) = owner() {
@@ -78,23 +78,23 @@ impl Process {
             [stdin.as_fd(), stdout.as_fd()].iter().try_for_each(|pipe| fchown(pipe, Some(owner), None))?;
         }
         let mut info = Vec::new();
-        leash.read_until(b'}', &mut info).await?;
+        control_socket.read_until(b'}', &mut info).await?;
         let Some(pid) = first_process(&info) else {
             keeper.wait().await?;
             return Err(SandboxError::Refused(String::from_utf8_lossy(&info).trim().to_owned()));
         };
-        Ok(Self { init: Init::Bubblewrap(pid), stdin: Some(stdin), stdout, keeper, leash })
+        Ok(Self { init: Init::Bubblewrap(pid), stdin: Some(stdin), stdout, keeper, control_socket })
     }
 
     /// Starts a container. Its keeper is not killed on drop, since it has the container to remove.
     pub fn container(keeper: &mut Command, init: Init) -> io::Result<Self> {
-        let (mut keeper, leash) = spawn(keeper)?;
+        let (mut keeper, control_socket) = spawn(keeper)?;
         let (stdin, stdout) = pipes(&mut keeper);
-        Ok(Self { init, stdin: Some(stdin), stdout, keeper, leash })
+        Ok(Self { init, stdin: Some(stdin), stdout, keeper, control_socket })
     }
 
     /// Waits for its first output. False if it ends without any.
-    pub async fn speaks(&mut self) -> bool {
+    pub async fn prints(&mut self) -> bool {
         self.stdout.read_u8().await.is_ok()
     }
 
@@ -106,7 +106,7 @@ impl Process {
         max_output_bytes: u64,
         stop: impl Future<Output = Exit>,
     ) -> Result<Output, SandboxError> {
-        let Self { init, stdin, mut stdout, mut keeper, mut leash } = self;
+        let Self { init, stdin, mut stdout, mut keeper, mut control_socket } = self;
         let mut capture = Capture::new(keep);
         let feed = async {
             if let Some(mut stdin) = stdin {
@@ -116,12 +116,8 @@ impl Process {
             std::future::pending().await
         };
         let read = async {
-            let mut chunk = vec![0; 16 * 1024];
-            while let size @ 1.. = stdout.read(&mut chunk).await? {
-                capture.push(&chunk[..size]);
-                if capture.total > max_output_bytes {
-                    return Ok(Some(Exit::TooMuchOutput));
-                }
+            if !capture.read_from(&mut stdout, max_output_bytes).await? {
+                return Ok(Some(Exit::TooMuchOutput));
             }
             keeper.wait().await.map(|_| None)
         };
@@ -134,7 +130,7 @@ impl Process {
             match init {
                 Init::Bubblewrap(pid) => drop(kill_process(pid, Signal::KILL)),
                 Init::Container { .. } => {
-                    leash.shutdown().await?;
+                    control_socket.shutdown().await?;
                     // The engine's command does not end while it has output to pass on.
                     tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await?;
                 }
@@ -143,7 +139,7 @@ impl Process {
         let status = keeper.wait().await?;
 
         let mut complaint = Vec::new();
-        leash.take(4096).read_to_end(&mut complaint).await?;
+        control_socket.take(4096).read_to_end(&mut complaint).await?;
         let complaint = String::from_utf8_lossy(&complaint);
         let is_the_commands_code = match init {
             Init::Bubblewrap(_) => complaint.trim().is_empty(),
@@ -160,7 +156,7 @@ impl Process {
 }
 
 fn spawn(keeper: &mut Command) -> io::Result<(Child, BufReader<UnixStream>)> {
-    let (leash, keepers_end) = UnixStream::pair()?;
+    let (control_socket, keepers_end) = UnixStream::pair()?;
     let keepers_end = keepers_end.into_std()?;
     keepers_end.set_nonblocking(false)?;
     let child = keeper
@@ -173,7 +169,7 @@ fn spawn(keeper: &mut Command) -> io::Result<(Child, BufReader<UnixStream>)> {
         .spawn();
     // The command would hold the keeper's end open, and its death would go unseen.
     keeper.stderr(Stdio::null());
-    Ok((child?, BufReader::new(leash)))
+    Ok((child?, BufReader::new(control_socket)))
 }
 
 fn pipes(child: &mut Child) -> (ChildStdin, ChildStdout) {

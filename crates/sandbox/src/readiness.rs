@@ -10,8 +10,8 @@ use std::{
 use rustix::process::Pid;
 
 use crate::{
-    limit_monitor::{descriptors, processes, status},
     process::Init,
+    procfs::{descriptors, processes, status},
 };
 
 /// How long a guess waits for better evidence.
@@ -19,19 +19,20 @@ const GRACE: Duration = Duration::from_secs(3);
 /// The sandbox's first process, and the script that runs the service's command.
 const OWN_PROCESSES: usize = 2;
 
-/// Waits for a service, and returns false if it shows no sign of being ready within `limit`. `sign` appears
+/// Waits for a service, and returns false if it shows no sign of being ready within `limit`. `marker` appears
 /// when its command has succeeded.
-pub(crate) async fn wait(init: &Init, sign: PathBuf, limit: Duration) -> bool {
+pub(crate) async fn wait(init: &Init, marker: PathBuf, limit: Duration) -> bool {
     let mut seen: Option<(Duration, Instant)> = None;
     let watching = async {
         let init = init.pid().await;
         for pause in (10..100).chain(std::iter::repeat(100)) {
-            let sign = sign.clone();
-            let patience = tokio::task::spawn_blocking(move || patience(init, &sign)).await.ok().flatten();
-            if patience != seen.map(|(patience, _)| patience) {
-                seen = patience.map(|patience| (patience, Instant::now()));
+            let marker = marker.clone();
+            let settling_time =
+                tokio::task::spawn_blocking(move || settling_time(init, &marker)).await.ok().flatten();
+            if settling_time != seen.map(|(settling_time, _)| settling_time) {
+                seen = settling_time.map(|settling_time| (settling_time, Instant::now()));
             }
-            if seen.is_some_and(|(patience, since)| since.elapsed() >= patience) {
+            if seen.is_some_and(|(settling_time, since)| since.elapsed() >= settling_time) {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(pause)).await;
@@ -42,8 +43,8 @@ pub(crate) async fn wait(init: &Init, sign: PathBuf, limit: Duration) -> bool {
 }
 
 /// How long the service must stay as it is now to count as ready. `None` if it has not got anywhere yet.
-fn patience(init: Pid, sign: &Path) -> Option<Duration> {
-    let has_ended = sign.symlink_metadata().is_ok();
+fn settling_time(init: Pid, marker: &Path) -> Option<Duration> {
+    let has_ended = marker.symlink_metadata().is_ok();
     let (all, sockets): (Vec<_>, _) = (processes(init).collect(), listening(init));
     let listens = |process: &&PathBuf| {
         descriptors(process).any(|link| fs::read_link(link).is_ok_and(|target| sockets.contains(&target)))
@@ -57,7 +58,7 @@ fn patience(init: Pid, sign: &Path) -> Option<Duration> {
     let session =
         |process: &Path| status(process).lines().find(|it| it.starts_with("NSsid:")).map(String::from);
     let own_session = session(all.first()?);
-    let patience = |process: &PathBuf| {
+    let settling_time = |process: &PathBuf| {
         if session(process) != own_session {
             // A daemon. The command that started it goes on, perhaps to make a database in it.
             Duration::MAX
@@ -69,7 +70,7 @@ fn patience(init: Pid, sign: &Path) -> Option<Duration> {
             Duration::from_millis(100)
         }
     };
-    listeners.map(patience).min()
+    listeners.map(settling_time).min()
 }
 
 /// The listening sockets of the instance's network, as a process's descriptors name them.

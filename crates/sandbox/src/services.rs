@@ -10,10 +10,12 @@ use std::{
 use tokio::{sync::oneshot, task::JoinHandle};
 
 use crate::{
-    Exit, Output, SandboxError, SandboxInstance, blocking,
+    Exit, Output, SandboxError, SandboxInstance,
+    command::STRICT,
     files::{remove_below, survey_below},
-    instance::{InstanceState, STRICT},
+    instance_state::{InstanceState, ServiceRecord},
     readiness,
+    threads::blocking,
     view::TEMPORARY,
 };
 
@@ -22,6 +24,7 @@ const KEEP: usize = 16 * 1024;
 /// Runs the service's command. If that succeeds, it says so with a file and stays, or its daemons would die.
 const SCRIPT: &str = r#"bash --noprofile --norc "${@:2}" && : >"$1" && read -r _"#;
 
+/// A service that did not start, and what it printed.
 #[derive(Debug)]
 pub struct ServiceFailure {
     pub command: String,
@@ -41,15 +44,6 @@ struct Service {
     task: JoinHandle<Result<Output, SandboxError>>,
 }
 
-/// What the last start of an instance's services left.
-#[derive(Default)]
-pub(crate) struct Traces {
-    /// What the services made in the temporary folders, as paths from the instance's folder.
-    made: Vec<PathBuf>,
-    /// One channel for each service, which closes when its last process is gone.
-    ends: Vec<oneshot::Receiver<()>>,
-}
-
 impl SandboxInstance {
     /// Starts each when the one before is ready. Services that ran before must be stopped or dropped first.
     pub async fn start_services(
@@ -59,7 +53,7 @@ impl SandboxInstance {
         if commands.is_empty() {
             return Ok(Ok(Services::default()));
         }
-        let instance = &self.0;
+        let instance = &self.state;
         clear(instance).await;
         let dir = instance.dir.0.clone();
         let before = blocking(move || Ok(temporary(&dir, None))).await?.into_iter().collect();
@@ -77,7 +71,8 @@ impl SandboxInstance {
             }
         }
         let dir = instance.dir.0.clone();
-        instance.traces.lock().await.made = blocking(move || Ok(temporary(&dir, Some(&before)))).await?;
+        instance.service_record.lock().await.made =
+            blocking(move || Ok(temporary(&dir, Some(&before)))).await?;
         let Some(failure) = failure else { return Ok(Ok(services)) };
         services.stop().await;
         failure.map(Err)
@@ -98,14 +93,14 @@ async fn start(
     instance: &Arc<InstanceState>,
     command: &str,
 ) -> Result<Result<Service, Output>, SandboxError> {
-    let sign = format!(".service-{:016x}", rand::random::<u64>());
-    let inside = format!("/dev/shm/{sign}");
+    let marker = format!(".service-{:016x}", rand::random::<u64>());
+    let inside = format!("/dev/shm/{marker}");
     let for_bash = [&["-c", SCRIPT, "service", &inside][..], &STRICT, &["-c", "--", command]].concat();
     let (mut process, network) = instance.start(&for_bash).await?;
     let init = process.init.clone();
 
     let ((stop, stopped), (alive, end)) = (oneshot::channel(), oneshot::channel::<()>());
-    instance.traces.lock().await.ends.push(end);
+    instance.service_record.lock().await.ends.push(end);
     let watched = instance.clone();
     let task = tokio::spawn(async move {
         let stop = async {
@@ -114,14 +109,14 @@ async fn start(
         };
         // Some servers end with their input.
         let _held = (alive, network, process.stdin.take());
-        watched.monitor.over(process, &[], KEEP, stop).await
+        watched.monitor.watch(process, &[], KEEP, stop).await
     });
     let mut service = Service { stop, task };
 
     let wait = MAX_WAIT.min(instance.sandbox.limits.time);
     let is_ready = tokio::select! {
         output = &mut service.task => return Ok(Err(output.map_err(std::io::Error::from)??)),
-        is_ready = readiness::wait(&init, instance.dir.0.join("shm").join(sign), wait) => is_ready,
+        is_ready = readiness::wait(&init, instance.dir.0.join("shm").join(marker), wait) => is_ready,
     };
     if is_ready {
         return Ok(Ok(service));
@@ -135,9 +130,9 @@ async fn start(
     Ok(Err(output))
 }
 
-/// Waits for the instance's services to end, and removes their traces.
+/// Waits for the instance's services to end, and removes what they made in the temporary folders.
 async fn clear(instance: &InstanceState) {
-    let Traces { made, ends } = std::mem::take(&mut *instance.traces.lock().await);
+    let ServiceRecord { made, ends } = std::mem::take(&mut *instance.service_record.lock().await);
     // Services that are still held never end. Starting more beside them is then the caller's wish.
     let ended = async {
         for end in ends {

@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use crate::{Cache, Egress};
 
-/// Memory, processes and disk are for an instance: its command and its services together.
+/// The limits of a command. Memory, processes and disk are for an instance: its command and its services together.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     pub time: Duration,
@@ -15,6 +15,15 @@ pub struct Limits {
     pub disk_bytes: u64,
 }
 
+impl Limits {
+    /// Returns the kernel's limit on tasks. That counts threads and zombies, which are no processes here, so it
+    /// only has to stop a fork bomb between two measurements.
+    pub(crate) fn tasks(self) -> u64 {
+        (self.processes * 16).clamp(4096, 1 << 22)
+    }
+}
+
+/// A container engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
     #[default]
@@ -22,6 +31,7 @@ pub enum Engine {
     Docker,
 }
 
+/// The settings for running commands in containers.
 #[derive(Clone, Default)]
 pub struct Containers {
     pub engine: Engine,
@@ -32,11 +42,12 @@ pub struct Containers {
     pub allowed_images: Option<Vec<String>>,
 }
 
+/// The operator's settings for the sandbox.
 #[derive(Clone, Default)]
 pub struct Settings {
     /// The settings for containers, or `None` for bubblewrap.
     pub containers: Option<Containers>,
-    /// A program that calls [`crate::keep_door`] when its argument is [`crate::PORT_FORWARDER_ARGUMENT`].
+    /// A program that calls [`crate::run_port_forwarder`] when its argument is [`crate::PORT_FORWARDER_ARGUMENT`].
     pub program: PathBuf,
     /// The worker's `PATH`, in which toolchains are found.
     pub path: OsString,

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{
-    Edit, Weakening,
     declarations::Role,
+    edit::Edit,
+    finding::{Weakening, quoted},
     language::{Language, file_name, is_named_as_test, rust_module},
     outline::{Item, Outline},
     pairing::{Pairing, fingerprint},
-    quoted,
     skips::Skip,
 };
 

@@ -5,10 +5,10 @@ use std::{collections::HashMap, sync::LazyLock};
 use regex::Regex;
 
 use super::{
-    Edit, Weakening,
+    edit::Edit,
+    finding::{Weakening, quoted},
     language::file_name,
     pairing::Pairing,
-    quoted,
     settings::{Setting, flatten},
 };
 

@@ -2,8 +2,11 @@
 
 mod assertions;
 mod cases;
+mod command_walk;
 mod configuration;
 mod declarations;
+mod edit;
+mod finding;
 mod language;
 mod lexer;
 mod outline;
@@ -15,45 +18,21 @@ mod skips;
 mod suppressions;
 #[cfg(test)]
 mod tests;
-mod trail;
 
-use std::{borrow::Cow, collections::HashSet};
+use std::collections::HashSet;
 
 use pitcrew_forge::git::Change;
-use serde::{Deserialize, Serialize};
 
-use self::{language::Language, lexer::Code, outline::Outline};
+pub use self::finding::Weakening;
+use self::{
+    edit::{Edit, MAX_FILE_BYTES},
+    language::Language,
+    lexer::Code,
+    outline::Outline,
+};
 
 const MAX_FINDINGS: usize = 20;
 const MAX_PER_FILE: usize = 5;
-const MAX_CHARS: usize = 200;
-const MAX_FILE_BYTES: usize = 4 << 20;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Weakening {
-    pub path: String,
-    /// Completes a sentence that starts with the path.
-    pub what: String,
-}
-
-impl Weakening {
-    fn new(path: &str, what: impl AsRef<str>) -> Self {
-        Self { path: one_line(path, MAX_CHARS), what: one_line(what.as_ref(), MAX_CHARS) }
-    }
-}
-
-/// A change as text.
-struct Edit<'a> {
-    path: Cow<'a, str>,
-    before: Option<Cow<'a, str>>,
-    after: Option<Cow<'a, str>>,
-}
-
-impl Edit<'_> {
-    fn sides(&self) -> [&str; 2] {
-        [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default())
-    }
-}
 
 /// Finds the ways in which a patch weakens the checks. `commands` are the policy's setup and verification
 /// commands. `read` gives a file of the unpatched commit, and needs to know only those that [`wanted`] lists.
@@ -72,7 +51,7 @@ pub fn find(
         })
         .collect();
 
-    let mut found = trail::edited(&edits, commands, read);
+    let mut found = command_walk::edited(&edits, commands, read);
     let mut outlines = [Vec::new(), Vec::new()];
     let mut suppressions = [Vec::new(), Vec::new()];
     for edit in &edits {
@@ -99,7 +78,7 @@ pub fn find(
 
 /// The files of the unpatched commit through which [`find`] follows the commands. Not all need exist.
 pub fn wanted(commands: &[String]) -> Vec<String> {
-    trail::wanted(commands)
+    command_walk::wanted(commands)
 }
 
 /// What is left out is counted, and one file cannot crowd out the rest.
@@ -122,19 +101,4 @@ fn fold(found: &mut Vec<Weakening>, limit: usize, summary: impl Fn(usize) -> Str
         found[limit - 1].what = summary(found.len() - limit + 1);
         found.truncate(limit);
     }
-}
-
-fn one_line(text: &str, limit: usize) -> String {
-    let mut chars = text.chars().map(|c| if c.is_control() { ' ' } else { c });
-    let mut line: String = chars.by_ref().take(limit).collect();
-    if chars.next().is_some() {
-        line.pop();
-        line.push('…');
-    }
-    line
-}
-
-/// Text from the repository as a code span that it cannot break out of.
-fn quoted(text: &str) -> String {
-    format!("`{}`", one_line(text, 80).replace('`', "'"))
 }

@@ -3,16 +3,16 @@
 use pitcrew_ci::shell::{operands, option, resolve};
 
 use super::{
+    command_walk::{CommandWalk, Source},
     declarations::Role,
     language::{Language, file_name, is_in_test_folder},
     lexer::Code,
     outline::Outline,
     recipes::{self, Recipe},
     settings::flatten,
-    trail::{Source, Trail},
 };
 
-impl Trail<'_> {
+impl CommandWalk<'_> {
     pub fn follow(&mut self, program: &str, arguments: &[&str], folder: &str, source: Source) {
         let has = |flags: &[&str]| arguments.iter().any(|argument| flags.contains(argument));
         let first = operands(arguments, &["-o", "-euo", "-eo", "-W", "-X", "-r", "--require", "--import"])

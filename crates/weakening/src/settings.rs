@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::one_line;
+use super::finding::one_line;
 
 /// Nested keys are joined by dots. A list gives one setting for each value.
 #[derive(PartialEq, Eq, Hash)]

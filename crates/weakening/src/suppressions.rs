@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    Weakening,
+    finding::{Weakening, quoted},
     language::{Language, file_name},
     lexer::{Code, STRING},
     outline::attribute,
     pairing::Pairing,
-    quoted,
 };
 
 /// One rule that is silenced. A directive that lists several gives one for each.

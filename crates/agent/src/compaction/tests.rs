@@ -1,10 +1,12 @@
 //! Conversations played turn by turn against a pretend provider.
 
+use std::iter;
+
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
-use super::*;
-use crate::{ToolCall, ToolResult, Usage};
+use super::{cuts::Cuts, *};
+use crate::{Message, Prompt, Reply, ToolCall, ToolResult, Usage};
 
 struct Talk {
     prompt: Prompt,

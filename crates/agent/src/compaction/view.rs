@@ -4,8 +4,8 @@ use pitcrew_logs::cut_middle;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Cuts, History};
-use crate::{Message, Reply, ToolCall, ToolResult};
+use super::cuts::Cuts;
+use crate::{Message, Prompt, Reply, ToolCall, ToolResult};
 
 /// Prose has about four; code and logs have fewer.
 pub(super) const BYTES_IN_A_TOKEN: u64 = 3;
@@ -14,6 +14,16 @@ const FRAME_BYTES: usize = 24;
 const STUB_BYTES: usize = 160;
 const FOLDED: &str = "[Folded to save room] ";
 
+/// A conversation on its way to one model. Each model has cuts of its own, so a stay with a smaller
+/// one costs a larger one neither its cache nor its history.
+#[derive(Clone, Copy)]
+pub(crate) struct History<'a> {
+    pub model: &'a str,
+    pub prompt: &'a Prompt,
+    pub messages: &'a [Message],
+}
+
+/// The messages that a model is sent.
 pub(crate) struct View {
     pub cuts: Cuts,
     pub messages: Vec<Message>,

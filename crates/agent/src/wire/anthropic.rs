@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Decoder, items, spoken, text, tokens};
+use super::{Decoder, items, text, text_to_send, tokens};
 use crate::{Message, ModelSettings, Prompt, Reply, ToolCall, Usage};
 
 pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message]) -> Value {
@@ -34,7 +34,7 @@ fn message(message: &Message) -> Value {
         }
         // An empty reply, a compacted one, or another model's.
         Message::Assistant(reply) => {
-            let said = spoken(reply).map(|text| json!({"type": "text", "text": text}));
+            let said = text_to_send(reply).map(|text| json!({"type": "text", "text": text}));
             let blocks = said.into_iter().chain(reply.calls.iter().map(tool_use));
             json!({"role": "assistant", "content": blocks.collect::<Vec<_>>()})
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Decoder, items, marked, spoken, text, tokens};
+use super::{Decoder, items, marked, text, text_to_send, tokens};
 use crate::{Message, ModelSettings, Prompt, Provider, Reply, ToolCall, Usage};
 
 const REASONING_CONTENT: &str = "reasoning_content";
@@ -49,7 +49,7 @@ pub fn request(
 }
 
 fn assistant(reply: &Reply, wants_reasoning_content: bool) -> Value {
-    let mut message = json!({"role": "assistant", "content": spoken(reply)});
+    let mut message = json!({"role": "assistant", "content": text_to_send(reply)});
     if wants_reasoning_content {
         message[REASONING_CONTENT] = "".into();
     }

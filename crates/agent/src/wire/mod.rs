@@ -1,7 +1,7 @@
 //! The providers' formats: a function that builds a request, and a decoder for the answer.
 
-pub mod answer;
 pub mod anthropic;
+pub mod body;
 pub mod chat;
 pub mod responses;
 #[cfg(test)]
@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::{Reply, ToolResult};
 
+/// Builds a reply from a provider's events.
 pub trait Decoder: Default {
     fn event(&mut self, event: &Value);
 
@@ -22,7 +23,7 @@ pub trait Decoder: Default {
 }
 
 /// A reply's text, if any. No provider takes back a reply with nothing in it.
-fn spoken(reply: &Reply) -> Option<&str> {
+fn text_to_send(reply: &Reply) -> Option<&str> {
     let said = Some(reply.text.as_str()).filter(|text| !text.trim().is_empty());
     said.or(reply.calls.is_empty().then_some("(no answer)"))
 }

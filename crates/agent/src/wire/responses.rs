@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Decoder, items, marked, spoken, text, tokens};
+use super::{Decoder, items, marked, text, text_to_send, tokens};
 use crate::{Message, ModelSettings, Prompt, Reply, ToolCall, Usage};
 
 /// Requests with one `cache_key` are routed to the same cache.
@@ -14,7 +14,7 @@ pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message], 
             Message::Assistant(reply) if !reply.blocks.is_empty() => input.extend_from_slice(&reply.blocks),
             // Without the items' own ids, which would call for the reasoning that came with them.
             Message::Assistant(reply) => {
-                input.extend(spoken(reply).map(|text| json!({"role": "assistant", "content": text})));
+                input.extend(text_to_send(reply).map(|text| json!({"role": "assistant", "content": text})));
                 input.extend(reply.calls.iter().map(|call| {
                     let arguments = call.arguments_or_empty().to_string();
                     json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})

@@ -4,7 +4,7 @@ use futures_util::{FutureExt, stream};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
-use super::{answer::decode_events, *};
+use super::{body::decode_events, *};
 use crate::{ModelError, Usage};
 
 fn decode<D: Decoder>(text: &[u8], chunk: usize) -> Result<Reply, ModelError> {

@@ -44,4 +44,3 @@ impl CallRecord {
         Self { effect: Some(effect), ..Self::saying(result) }
     }
 }
-

@@ -74,7 +74,8 @@ impl FileTools<'_, '_> {
     pub async fn edit(&mut self, edit: &Edit) -> Result<ToolResult, FixError> {
         match self.load(&edit.path.0).await? {
             Content::Bytes(before) => {
-                let (file, all) = (SourceFile::new(&before, self.redactor), edit.replace_all.unwrap_or(false));
+                let (file, all) =
+                    (SourceFile::new(&before, self.redactor), edit.replace_all.unwrap_or(false));
                 let after = file.edit(&edit.old_string, &edit.new_string, all);
                 self.store_change(&edit.path.0, &before, after).await
             }
@@ -92,7 +93,8 @@ impl FileTools<'_, '_> {
         }
         for change in repository.changes(now).await? {
             let content = change.after.as_deref().and_then(|bytes| str::from_utf8(bytes).ok());
-            let is_retyped = |text: &&str| text.trim_end().contains('\n') && command.contains(text.trim_end());
+            let is_retyped =
+                |text: &&str| text.trim_end().contains('\n') && command.contains(text.trim_end());
             let (Some(content), Ok(path)) = (content.filter(is_retyped), str::from_utf8(&change.path)) else {
                 continue;
             };

@@ -9,7 +9,9 @@ mod tools;
 
 use std::ops::ControlFlow;
 
-use pitcrew_agent::{CallReport, Ending, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult, converse};
+use pitcrew_agent::{
+    CallReport, Ending, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult, converse,
+};
 
 pub use self::{call_record::Answer, spend::Spend, tools::Bash};
 use self::{
@@ -17,7 +19,10 @@ use self::{
     tool_use::FixAgent,
     tools::{Request, Work},
 };
-use crate::{Evidence, FixEngine, FixError, Reproduction, env::{FixStep, step}};
+use crate::{
+    Evidence, FixEngine, FixError, Reproduction,
+    env::{FixStep, step},
+};
 
 /// The most refusals that go back to the model. The next one ends the repair.
 const MAX_REFUSALS: usize = 5;

@@ -50,18 +50,22 @@ impl FixAgent<'_, '_> {
             Request::SearchLog(search) => self.search_log(search).await.map(CallRecord::saying),
             Request::Comment(comment) => {
                 let findings = input.services.redactor.redact(comment.body).into();
-                Ok(CallRecord::with(ToolResult::answer("Posted."), Effect::Finished(Answer::Comment(findings))))
+                Ok(CallRecord::with(
+                    ToolResult::answer("Posted."),
+                    Effect::Finished(Answer::Comment(findings)),
+                ))
             }
-            Request::Rerun(_) if self.reran => {
-                Ok(CallRecord::saying(ToolResult::error("The pipeline has had its one rerun, and failed again.")))
-            }
+            Request::Rerun(_) if self.reran => Ok(CallRecord::saying(ToolResult::error(
+                "The pipeline has had its one rerun, and failed again.",
+            ))),
             Request::Rerun(_) => Ok(match input.env.rerun(self.evidence).await? {
-                Ok(()) => {
-                    CallRecord::with(ToolResult::answer("The pipeline was rerun, and failed again."), Effect::Reran)
-                }
-                Err(cause) => {
-                    CallRecord::saying(ToolResult::error(format!("No pipeline can be rerun from here: {cause}.")))
-                }
+                Ok(()) => CallRecord::with(
+                    ToolResult::answer("The pipeline was rerun, and failed again."),
+                    Effect::Reran,
+                ),
+                Err(cause) => CallRecord::saying(ToolResult::error(format!(
+                    "No pipeline can be rerun from here: {cause}."
+                ))),
             }),
             Request::Work(work) => {
                 let suite = self.engine.main_suite(self.before).await?;
@@ -113,7 +117,11 @@ impl FixAgent<'_, '_> {
         )
     }
 
-    async fn use_workspace(&mut self, workspace: &mut Workspace<'_>, work: Work) -> Result<CallRecord, FixError> {
+    async fn use_workspace(
+        &mut self,
+        workspace: &mut Workspace<'_>,
+        work: Work,
+    ) -> Result<CallRecord, FixError> {
         if let Work::Edit(Edit { path, .. }) | Work::Write(Write { path, .. }) = &work {
             workspace.checkout.include(in_repository(&path.0));
         }
@@ -244,7 +252,10 @@ impl FixAgent<'_, '_> {
                     title: title.map(redact),
                 };
                 let fix = Fix { verified, description, strategy: FixStrategy::Model };
-                CallRecord::with(ToolResult::answer("Verified."), Effect::Finished(Answer::Fix(Box::new(fix))))
+                CallRecord::with(
+                    ToolResult::answer("Verified."),
+                    Effect::Finished(Answer::Fix(Box::new(fix))),
+                )
             }
             Verdict::Partial(_, Refusal { cause, advice })
             | Verdict::Refused(Refusal { cause, advice }, _) => CallRecord::with(

@@ -1,9 +1,10 @@
 //! The branches that a job compares its commit with, and enough history to find where the two part.
 
 use super::{
-    GitError, Remote, Repository, commit_id,
+    GitError, Remote, Repository,
     fetch::read_shallow,
     refs::{HEADS, ORIGIN, is_git_branch},
+    repository::commit_id,
 };
 use crate::CommitSha;
 
@@ -31,15 +32,15 @@ impl Repository {
         refspecs.extend(found.iter().map(|name| format!("+{HEADS}{name}:{ORIGIN}{name}")));
         let target = found.first().map(|name| format!("{ORIGIN}{name}"));
 
-        let (mut allowance, mut merge_base) = (self.allowance(), None);
+        let (mut budget, mut merge_base) = (self.budget(), None);
         for depth in DEPTHS {
-            match self.fetch_to_depth(remote, depth, &refspecs, &mut allowance).await {
+            match self.fetch_to_depth(remote, depth, &refspecs, &mut budget).await {
                 Err(GitError::TooLarge { .. } | GitError::CommitGone(_)) => break,
                 fetched => fetched?,
             }
             let Some(target) = &target else { break };
             *self.default_branch.lock().await = found.last().map(|name| (*name).to_owned());
-            merge_base = self.git("merge-base").args([&*self.base, target]).answer().await?;
+            merge_base = self.git("merge-base").args([&*self.base, target]).line_if_any().await?;
             if self.has_all_commits_since(target).await? && (merge_base.is_some() || self.is_whole()?) {
                 break;
             }
@@ -49,7 +50,7 @@ impl Repository {
         if let Some(target) = target.filter(|_| merge_base.as_deref() == Some(&self.base)) {
             self.git("update-ref").args([&target, &*self.base]).run().await?;
             let parent = format!("{}^", self.base);
-            merge_base = self.git("rev-parse").args(["--quiet", "--verify", &parent]).answer().await?;
+            merge_base = self.git("rev-parse").args(["--quiet", "--verify", &parent]).line_if_any().await?;
         }
         merge_base.map(|id| commit_id("merge-base", id)).transpose()
     }

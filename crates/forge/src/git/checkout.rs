@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use super::{
     GitError, Patch, Repository,
     command::{Git, fields, path_list},
+    entries::{Entry, INDEX_LISTING, parse_entries},
 };
 
 const MAX_BYPRODUCTS: usize = 2000;
@@ -76,7 +77,7 @@ impl Repository {
 
     async fn fill(&self, checkout: &Checkout, patch: Option<&Patch>) -> Result<(), GitError> {
         if let Some(patch) = patch {
-            self.absorb(patch).await?;
+            self.store_patch(patch).await?;
         }
         let tree = patch.map_or(&*self.base, |patch| &patch.tree);
         if checkout.is_filled() {
@@ -190,6 +191,11 @@ impl Checkout {
     fn untracked(&self) -> Git<'static> {
         let excluded = self.excluded.iter().map(|pattern| format!("--exclude={pattern}"));
         self.git("ls-files").args(["-z", "--others", "--exclude-standard"]).args(excluded)
+    }
+
+    /// Lists what the host's index holds. Git has checked that each path stays inside the tree and out of `.git`.
+    pub(super) async fn entries(&self) -> Result<Vec<Entry>, GitError> {
+        Ok(parse_entries(&self.git("ls-files").args(INDEX_LISTING).run().await?))
     }
 
     async fn refresh(&self) -> Result<(), GitError> {

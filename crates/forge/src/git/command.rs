@@ -147,7 +147,7 @@ impl Git<'_> {
     }
 
     /// The output of a question that git answers with "no" by failing, and `None` for that answer.
-    pub async fn answer(self) -> Result<Option<String>, GitError> {
+    pub async fn line_if_any(self) -> Result<Option<String>, GitError> {
         match self.line().await {
             Err(GitError::Failed(_, said)) if said.is_empty() => Ok(None),
             line => line.map(Some),
@@ -207,7 +207,7 @@ impl Git<'_> {
         let said = [&output.stderr[..], if self.networked { &output.stdout } else { &[] }].concat();
         let said: String =
             crate::markdown::one_line(&String::from_utf8_lossy(&said)).chars().take(2000).collect();
-        let says = |signs: &[&str]| self.networked && signs.iter().any(|sign| said.contains(sign));
+        let says = |phrases: &[&str]| self.networked && phrases.iter().any(|phrase| said.contains(phrase));
         Err(
             if says(&[
                 "could not read Username",

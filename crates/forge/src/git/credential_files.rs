@@ -42,7 +42,8 @@ mod tests {
     fn credentials_are_known_at_any_depth_and_code_is_not_taken_for_them() {
         let secret = ".env api/.env a/b/.env.production prod.env .ENV .npmrc web/.npmrc.bak .pypirc x/.aws/config \
                       .cargo/credentials.toml tls/server.key infra/prod.auto.tfvars .streamlit/secrets.toml";
-        let harmless = ".env.example env.py src/secrets.py credentials.go .environment.md src/key.rs config.json";
+        let harmless =
+            ".env.example env.py src/secrets.py credentials.go .environment.md src/key.rs config.json";
         for (paths, expected) in [(secret, true), (harmless, false)] {
             for path in paths.split(' ') {
                 assert_eq!(is_credential_file(path.as_bytes()), expected, "{path}");

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use super::{Checkout, GitError, Repository, command::fields};
+use super::command::fields;
 
 pub(super) const SUBMODULE_MODE: &str = "160000";
 
@@ -51,22 +51,4 @@ pub(super) fn parse_entries(listing: &[u8]) -> Vec<Entry> {
         Some(Entry { path: line[tab + 1..].to_vec(), mode: mode.to_owned(), id: id.to_owned(), is_skipped })
     };
     fields(listing).filter_map(entry).collect()
-}
-
-impl Repository {
-    /// The path of every file and symbolic link of the base commit.
-    pub async fn paths(&self) -> Result<Vec<String>, GitError> {
-        Ok(self.entries().await?.iter().filter(|entry| !entry.is_submodule()).map(Entry::name).collect())
-    }
-
-    pub(super) async fn entries(&self) -> Result<Vec<Entry>, GitError> {
-        Ok(parse_entries(&self.git("ls-tree").args(["-r", "-z", &self.base]).run().await?))
-    }
-}
-
-impl Checkout {
-    /// What the host's index holds. Git has checked that each path stays inside the tree and out of `.git`.
-    pub(super) async fn entries(&self) -> Result<Vec<Entry>, GitError> {
-        Ok(parse_entries(&self.git("ls-files").args(INDEX_LISTING).run().await?))
-    }
 }

@@ -24,21 +24,21 @@ impl Repository {
         if extras.history {
             // A history that is already whole may still lack its tags.
             let flags: &[_] = if self.is_whole()? { &[] } else { &["--unshallow"] };
-            let (refspecs, mut allowance) = ([self.base_refspec()], self.allowance());
-            let fetched = self.fetch_more(remote, flags, &refspecs, &mut allowance).await;
+            let (refspecs, mut budget) = ([self.base_refspec()], self.budget());
+            let fetched = self.fetch_more(remote, flags, &refspecs, &mut budget).await;
             shortfalls.extend(tolerate("The history", fetched)?);
         }
         if extras.tags {
             // Git fails a fetch that matches nothing, so the commit is named too.
             let refspecs = [self.base_refspec(), format!("+{TAGS}*:{TAGS}*")];
-            let fetched = self.fetch_to_depth(remote, 1, &refspecs, &mut self.allowance()).await;
+            let fetched = self.fetch_to_depth(remote, 1, &refspecs, &mut self.budget()).await;
             shortfalls.extend(tolerate("The tags", fetched)?);
         }
         if extras.submodules {
             shortfalls.extend(self.fetch_submodules(remote).await?);
         }
         if extras.lfs {
-            shortfalls.extend(self.fetch_lfs_files(remote, "", &mut self.allowance()).await?);
+            shortfalls.extend(self.fetch_lfs_files(remote, "", &mut self.budget()).await?);
         }
         if shortfalls.len() > MAX_SHORTFALLS {
             let rest = shortfalls.split_off(MAX_SHORTFALLS).len();

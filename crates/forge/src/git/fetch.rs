@@ -7,15 +7,15 @@ use std::{
     time::Duration,
 };
 
-use super::{GitError, Remote, Repository, blocking};
+use super::{GitError, Remote, Repository, repository::blocking};
 
 /// The bytes that a series of fetches may take between them.
-pub(super) struct Allowance {
+pub(super) struct ByteBudget {
     limit: u64,
     used: u64,
 }
 
-impl Allowance {
+impl ByteBudget {
     pub fn new(limit: u64) -> Self {
         Self { limit, used: 0 }
     }
@@ -42,8 +42,8 @@ impl Allowance {
 }
 
 impl Repository {
-    pub(super) fn allowance(&self) -> Allowance {
-        Allowance::new(self.max_bytes)
+    pub(super) fn budget(&self) -> ByteBudget {
+        ByteBudget::new(self.max_bytes)
     }
 
     /// The size of all that has been fetched.
@@ -61,15 +61,15 @@ impl Repository {
         remote: &Remote,
         depth: u32,
         refspecs: &[String],
-        allowance: &mut Allowance,
+        budget: &mut ByteBudget,
     ) -> Result<(), GitError> {
         let _turn = self.fetching.lock().await;
         let before = read_shallow(&self.dir)?;
         if before.is_empty() {
-            return self.fetch_or_undo(remote, &["--no-tags"], refspecs, allowance).await;
+            return self.fetch_or_undo(remote, &["--no-tags"], refspecs, budget).await;
         }
         let known = self.git("rev-list").args(["--all"]).line().await?;
-        self.fetch_or_undo(remote, &["--no-tags", &format!("--depth={depth}")], refspecs, allowance).await?;
+        self.fetch_or_undo(remote, &["--no-tags", &format!("--depth={depth}")], refspecs, budget).await?;
         // Git also cuts the history at commits whose parents were here already.
         let mut after = read_shallow(&self.dir)?;
         for commit in known.lines().filter(|commit| !before.contains(*commit)) {
@@ -84,10 +84,10 @@ impl Repository {
         remote: &Remote,
         flags: &[&str],
         refspecs: &[String],
-        allowance: &mut Allowance,
+        budget: &mut ByteBudget,
     ) -> Result<(), GitError> {
         let _turn = self.fetching.lock().await;
-        self.fetch_or_undo(remote, flags, refspecs, allowance).await
+        self.fetch_or_undo(remote, flags, refspecs, budget).await
     }
 
     async fn fetch_or_undo(
@@ -95,12 +95,12 @@ impl Repository {
         remote: &Remote,
         flags: &[&str],
         refspecs: &[String],
-        allowance: &mut Allowance,
+        budget: &mut ByteBudget,
     ) -> Result<(), GitError> {
         // From here on, every loose ref is this fetch's.
         self.git("pack-refs").args(["--all"]).run().await?;
         let (dir, shallow, packs) = (self.dir.clone(), read_shallow(&self.dir)?, pack_files(&self.dir)?);
-        let fetched = self.fetch(remote, flags, refspecs, allowance).await;
+        let fetched = self.fetch(remote, flags, refspecs, budget).await;
         if fetched.is_err() {
             blocking(move || undo_fetch(&dir, &shallow, &packs)).await?;
         }
@@ -112,7 +112,7 @@ impl Repository {
         remote: &Remote,
         flags: &[&str],
         refspecs: &[String],
-        allowance: &mut Allowance,
+        budget: &mut ByteBudget,
     ) -> Result<(), GitError> {
         let fetch =
             self.git("fetch").remote(remote).args(["--quiet", "--no-recurse-submodules", "--no-auto-gc"]);
@@ -120,14 +120,14 @@ impl Repository {
         let watch = async {
             loop {
                 tokio::time::sleep(Duration::from_millis(250)).await;
-                allowance.total_with(self.packed_bytes()?.saturating_sub(before))?;
+                budget.total_with(self.packed_bytes()?.saturating_sub(before))?;
             }
         };
         tokio::select! {
             fetched = fetch.args(flags).args(["--", &remote.url]).args(refspecs).run() => drop(fetched?),
             error = watch => return error,
         }
-        allowance.take(self.packed_bytes()?.saturating_sub(before))
+        budget.take(self.packed_bytes()?.saturating_sub(before))
     }
 }
 

@@ -11,21 +11,16 @@ use super::{
     GitError, Remote, Repository,
     command::path_list,
     entries::{Entry, as_path},
-    fetch::Allowance,
+    error::shortfall,
+    fetch::ByteBudget,
     lfs_download::{self, LfsObject},
-    shortfall,
+    repository::LfsFile,
 };
 
 /// A pointer is smaller than this, by the format's own rule.
 const MAX_POINTER_BYTES: u64 = 1024;
 /// The most objects to fetch for one repository.
 const MAX_LFS_OBJECTS: usize = 5000;
-
-/// A file of which git holds only a pointer.
-pub(super) struct LfsFile {
-    pub pointer: Entry,
-    pub object: LfsObject,
-}
 
 fn parse_pointer(text: &[u8]) -> Option<LfsObject> {
     let mut lines = str::from_utf8(text).ok()?.lines();
@@ -92,15 +87,15 @@ impl Repository {
         &'a self,
         remote: &'a Remote,
         prefix: &'a str,
-        allowance: &'a mut Allowance,
+        budget: &'a mut ByteBudget,
     ) -> BoxFuture<'a, Result<Vec<String>, GitError>> {
         Box::pin(async move {
-            let mut shortfalls = self.fetch_own_lfs_files(remote, prefix, allowance).await?;
+            let mut shortfalls = self.fetch_own_lfs_files(remote, prefix, budget).await?;
             for submodule in self.fetched_submodules().await {
                 let Some(source) = &submodule.source else { continue };
                 let prefix = format!("{prefix}{}/", String::from_utf8_lossy(&submodule.path));
                 shortfalls.extend(
-                    submodule.repository.fetch_lfs_files(&source.remote(remote), &prefix, allowance).await?,
+                    submodule.repository.fetch_lfs_files(&source.remote(remote), &prefix, budget).await?,
                 );
             }
             Ok(shortfalls)
@@ -111,7 +106,7 @@ impl Repository {
         &self,
         remote: &Remote,
         prefix: &str,
-        allowance: &mut Allowance,
+        budget: &mut ByteBudget,
     ) -> Result<Vec<String>, GitError> {
         let _turn = self.fetching.lock().await;
         let mut names = BTreeMap::<_, Vec<_>>::new();
@@ -126,7 +121,7 @@ impl Repository {
             if number >= MAX_LFS_OBJECTS {
                 let reason = format!("the limit is {MAX_LFS_OBJECTS} files");
                 shortfalls.extend(names.iter().map(|name| shortfall(name, &reason)));
-            } else if let Err(error) = allowance.take(object.size.saturating_mul(names.len() as u64)) {
+            } else if let Err(error) = budget.take(object.size.saturating_mul(names.len() as u64)) {
                 shortfalls.extend(names.iter().map(|name| error.shortfall(name)));
             } else if !object.path_in(&store).exists() {
                 wanted.push(object);

@@ -51,7 +51,7 @@ impl LfsObject {
 }
 
 #[derive(Deserialize)]
-struct BatchAnswer {
+struct BatchResponse {
     objects: Vec<Offer>,
 }
 
@@ -141,7 +141,7 @@ impl Downloader<'_> {
                 return Err(format!("the LFS server's answer is larger than {MAX_ANSWER_BYTES} bytes"));
             }
         }
-        let answer: BatchAnswer = serde_json::from_slice(&answer)
+        let answer: BatchResponse = serde_json::from_slice(&answer)
             .map_err(|_| "the LFS server's answer is not a list of objects")?;
         Ok(answer
             .objects

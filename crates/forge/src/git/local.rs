@@ -9,14 +9,13 @@ use std::{
 use futures_util::future::BoxFuture;
 
 use super::{
-    GitError, Patch, Repository, blocking,
+    GitError, Patch, Repository,
     command::{Git, fields, path_list},
-    commit_tree,
     credential_files::is_credential_file,
     entries::{Entry, INDEX_LISTING, SUBMODULE_MODE, as_path, parse_entries},
-    init,
     local_history::OwnRepository,
     own_git::{own_default_branch, own_git},
+    repository::{blocking, commit_tree, init},
     submodules::{MAX_NESTING, MAX_SUBMODULES, submodule_dir},
     tree_files,
 };
@@ -133,7 +132,7 @@ impl Repository {
         folder: &Path,
         listing: &Listing,
     ) -> Result<BTreeSet<Vec<u8>>, GitError> {
-        let (mut paths, mut allowance) = (BTreeSet::new(), self.allowance());
+        let (mut paths, mut budget) = (BTreeSet::new(), self.budget());
         for file in
             self.all_lfs_files().await?.iter().filter(|it| listing.files.contains_key(&it.pointer.path))
         {
@@ -141,7 +140,7 @@ impl Repository {
             let (size, hash, target) =
                 (file.object.size, file.object.oid.clone(), file.object.path_in(&store));
             // Past the limit, a checkout has the pointer alone.
-            let fits = allowance.take(size).is_ok();
+            let fits = budget.take(size).is_ok();
             let keep = move || {
                 let is_unchanged = tree_files::holds(&source, size, &hash);
                 if is_unchanged && fits && !target.exists() {

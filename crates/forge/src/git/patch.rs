@@ -7,7 +7,9 @@ use super::{
     GitError, Repository,
     command::{Git, fields, path_list},
     entries::as_path,
+    repository::commit_tree,
 };
+use crate::CommitSha;
 
 /// The most texts that one search of the commit looks for.
 const MAX_SEARCHED_TEXTS: usize = 1000;
@@ -58,7 +60,7 @@ impl Repository {
         if let Ok(text) = str::from_utf8(&patch.diff) {
             return Ok(text.to_owned());
         }
-        self.absorb(patch).await?;
+        self.store_patch(patch).await?;
         let diff = self.diff_command(&patch.tree).env("GIT_CONFIG_COUNT", "1");
         let diff = diff.env("GIT_CONFIG_KEY_0", "core.bigFileThreshold").env("GIT_CONFIG_VALUE_0", "0");
         Ok(String::from_utf8_lossy(&diff.run().await?).into_owned())
@@ -75,11 +77,11 @@ impl Repository {
             return Ok(texts);
         }
         if let Some(patch) = patch {
-            self.absorb(patch).await?;
+            self.store_patch(patch).await?;
         }
         let grep = self.git("grep").args(["--text", "--only-matching", "-h", "-F", "-f", "-", &self.base]);
         let grep = grep.args(patch.map(|patch| &patch.tree)).args(["--"]);
-        let found = grep.input(texts.join("\n").as_bytes()).answer().await?.unwrap_or_default();
+        let found = grep.input(texts.join("\n").as_bytes()).line_if_any().await?.unwrap_or_default();
         texts.retain(|text| found.contains(text));
         Ok(texts)
     }
@@ -104,8 +106,14 @@ impl Repository {
         Ok(values.map(|value| Some(value.into_owned()).filter(is_name)).collect())
     }
 
+    /// Commits a patch on the base commit. The same patch, message and time always give the same commit.
+    pub async fn commit(&self, patch: &Patch, message: &str, unix_time: i64) -> Result<CommitSha, GitError> {
+        self.store_patch(patch).await?;
+        commit_tree(&self.dir, &["-p", &self.base, &patch.tree], message, unix_time).await
+    }
+
     /// Makes sure that the patch's tree is here, as it is not after a resume.
-    pub(super) async fn absorb(&self, patch: &Patch) -> Result<(), GitError> {
+    pub(super) async fn store_patch(&self, patch: &Patch) -> Result<(), GitError> {
         if self.git("cat-file").args(["-e", &patch.tree]).run().await.is_ok() {
             return Ok(());
         }
@@ -146,7 +154,7 @@ impl Repository {
         paths: &[impl AsRef<str>],
     ) -> Result<Vec<Option<Vec<u8>>>, GitError> {
         let Some(patch) = patch else { return self.read_files(paths).await };
-        self.absorb(patch).await?;
+        self.store_patch(patch).await?;
         self.read_files_of(&patch.tree, paths).await
     }
 
@@ -179,7 +187,7 @@ impl Repository {
 
     /// What the patch changes, read from the two trees and not from the text of the diff.
     pub async fn changes(&self, patch: &Patch) -> Result<Vec<Change>, GitError> {
-        self.absorb(patch).await?;
+        self.store_patch(patch).await?;
         let listing = self.git("diff-tree").args(["-r", "-z", "--raw", "--numstat", "--no-renames"]);
         let listing = listing.args([&*self.base, &patch.tree]).run().await?;
         let mut fields = fields(&listing).peekable();

@@ -8,9 +8,10 @@ use std::collections::{HashMap, HashSet};
 use futures_util::future::BoxFuture;
 
 use super::{
-    Checkout, GitError, Repository, blocking,
+    Checkout, GitError, Repository,
     command::path_list,
     entries::{Entry, as_path},
+    repository::blocking,
     tree_files,
 };
 

@@ -11,10 +11,11 @@ use std::{
 use futures_util::future::BoxFuture;
 
 use super::{
-    AUTHOR, Checkout, GitError, Patch, Repository, blocking,
+    Checkout, GitError, Patch, Repository,
     entries::as_path,
     fetch::{read_shallow, write_shallow},
     refs::{HEADS, ORIGIN, Refs, TAGS, is_git_branch, packed},
+    repository::{AUTHOR, blocking},
     tree_files,
 };
 
@@ -154,7 +155,7 @@ impl Repository {
             let grep = self.git("grep").env("GIT_LITERAL_PATHSPECS", "0");
             let grep =
                 grep.args(["-q", "-I", "-F", "-e", "--unshallow", &self.base, "--", ":!*.md", ":!*.rst"]);
-            Ok(grep.answer().await?.is_some())
+            Ok(grep.line_if_any().await?.is_some())
         };
         self.mentions_unshallow.get_or_try_init(search).await.copied()
     }

@@ -13,10 +13,11 @@ use futures_util::future::BoxFuture;
 use super::{
     Checkout, GitError, Remote, Repository,
     command::fields,
-    commit_id,
     entries::{Entry, as_path},
-    fetch::Allowance,
-    init, shortfall, submodule_url,
+    error::shortfall,
+    fetch::ByteBudget,
+    repository::{Source, Submodule, commit_id, init},
+    submodule_url,
 };
 
 /// The most submodules of one commit, those within submodules included.
@@ -24,22 +25,6 @@ pub(super) const MAX_SUBMODULES: usize = 100;
 /// The most levels of submodules within submodules.
 pub(super) const MAX_NESTING: usize = 5;
 const MAX_GITMODULES_BYTES: usize = 1 << 20;
-
-/// A submodule whose commit is on the host.
-pub(super) struct Submodule {
-    /// The submodule's path in the repository that holds it.
-    pub path: Vec<u8>,
-    /// The folder of the submodule's objects, below those of the repository that holds it.
-    pub objects_folder: String,
-    /// Where it was fetched from. One of a person's own folder was not fetched.
-    pub source: Option<Source>,
-    pub repository: Repository,
-}
-
-pub(super) struct Source {
-    url: String,
-    gets_credential: bool,
-}
 
 impl Source {
     pub fn remote(&self, forge: &Remote) -> Remote {
@@ -75,7 +60,7 @@ struct Walk<'a> {
     /// The URLs that the default branch names. Only these get the credential, so that a branch cannot
     /// read another private repository.
     trusted_urls: Vec<String>,
-    allowance: Allowance,
+    budget: ByteBudget,
     count: usize,
     shortfalls: Vec<String>,
 }
@@ -96,8 +81,7 @@ impl Repository {
         };
         let trusted_urls =
             trusted.iter().filter_map(|it| submodule_url::resolve(&forge.url, &it.url)).collect();
-        let mut walk =
-            Walk { forge, trusted_urls, allowance: self.allowance(), count: 0, shortfalls: Vec::new() };
+        let mut walk = Walk { forge, trusted_urls, budget: self.budget(), count: 0, shortfalls: Vec::new() };
         walk.descend(self, &forge.url, "", 1).await?;
         Ok(walk.shortfalls)
     }
@@ -179,7 +163,7 @@ impl Walk<'_> {
                 let here = fetched.iter().find(|it| it.path == link.path).cloned();
                 let submodule = match (here, declared) {
                     (Some(submodule), _) => {
-                        self.allowance.count(submodule.repository.packed_bytes()?);
+                        self.budget.count(submodule.repository.packed_bytes()?);
                         Ok(submodule)
                     }
                     (None, Ok(declared)) if declared.is_left_out => continue,
@@ -219,7 +203,7 @@ impl Walk<'_> {
         let repository = Repository::new(dir, commit_id("ls-tree", link.id.clone())?, parent.max_bytes);
         let (remote, refspecs) = (source.remote(self.forge), [repository.base_refspec()]);
         let flags = ["--depth=1", "--no-tags"];
-        let error = match repository.fetch_more(&remote, &flags, &refspecs, &mut self.allowance).await {
+        let error = match repository.fetch_more(&remote, &flags, &refspecs, &mut self.budget).await {
             Ok(()) => return Ok(Ok(parent.attach(number, link.path.clone(), Some(source), repository)?)),
             Err(error) => error,
         };

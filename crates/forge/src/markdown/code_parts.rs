@@ -24,7 +24,8 @@ pub fn parts(text: &str) -> Vec<Part<'_>> {
     let (lines, mut parts, mut at, mut is_in_list) = (text.lines().collect::<Vec<_>>(), Vec::new(), 0, false);
     while let Some(&line) = lines.get(at) {
         let follows_blank = at > 0 && lines[at - 1].trim().is_empty();
-        let block = fenced(&lines[at..]).or_else(|| indented(&lines[at..]).filter(|_| follows_blank && !is_in_list));
+        let block =
+            fenced(&lines[at..]).or_else(|| indented(&lines[at..]).filter(|_| follows_blank && !is_in_list));
         if line.starts_with(|c: char| !c.is_whitespace()) {
             is_in_list = after_bullet(line).is_some();
         }
@@ -71,7 +72,8 @@ fn indented<'a>(lines: &[&'a str]) -> Option<Part<'a>> {
 /// Returns the marks of the fence that a line begins with, and what follows them.
 fn fence(line: &str) -> Option<(&str, &str)> {
     let mark = line.chars().next().filter(|c| "`~".contains(*c))?;
-    Some(line.split_at(line.len() - line.trim_start_matches(mark).len())).filter(|(marks, _)| marks.len() >= 3)
+    Some(line.split_at(line.len() - line.trim_start_matches(mark).len()))
+        .filter(|(marks, _)| marks.len() >= 3)
 }
 
 /// Returns what follows the bullet or the number of a list's item.
@@ -111,7 +113,10 @@ pub fn spans(line: &str) -> Vec<Span<'_>> {
         let inner = &line[start + length..end];
         let unpadded = inner.strip_prefix(' ').and_then(|rest| rest.strip_suffix(' '));
         let content = unpadded.filter(|_| !inner.trim().is_empty()).unwrap_or(inner);
-        spans.extend([Span::Text(&line[done..start]), Span::Code { content, written: &line[start..end + length] }]);
+        spans.extend([
+            Span::Text(&line[done..start]),
+            Span::Code { content, written: &line[start..end + length] },
+        ]);
         done = end + length;
     }
     spans.push(Span::Text(&line[done..]));

@@ -1,47 +1,44 @@
 //! Tests of what stays exact, and of what cannot act.
 
-    use proptest::prelude::*;
+use proptest::prelude::*;
 
-    use super::*;
+use super::*;
 
-    fn shown(text: String) -> String {
-        text.replace(BREAK, "¦")
-    }
+fn shown(text: String) -> String {
+    text.replace(BREAK, "¦")
+}
 
-    #[test]
-    fn mentions_references_and_directives_are_broken() {
-        assert_eq!(
-            shown(defuse("@team fixes #12, GH-3, example.com/o/r/issues/4 [skip ci] a @ b #x")),
-            "@¦team fixes #¦12, GH-¦3, example.com/o/r/issues/¦4 [¦skip ci] a @ b #x"
-        );
-    }
+#[test]
+fn mentions_references_and_directives_are_broken() {
+    assert_eq!(
+        shown(defuse("@team fixes #12, GH-3, example.com/o/r/issues/4 [skip ci] a @ b #x")),
+        "@¦team fixes #¦12, GH-¦3, example.com/o/r/issues/¦4 [¦skip ci] a @ b #x"
+    );
+}
 
-    #[test]
-    fn gitlabs_references_and_quick_actions_are_broken() {
-        assert_eq!(
-            shown(defuse(
-                "Closes !12, &3, GL-4, g/p/-/merge_requests/5, /work_items/6 [CI-skip] [issue:7] @_a"
-            )),
-            "Closes !¦12, &¦3, GL-¦4, g/p/-/merge_requests/¦5, /work_items/¦6 [¦CI-skip] [¦issue:7] @¦_a"
-        );
-        assert_eq!(
-            shown(defuse("/merge\r  /Label ~a\r\n>>>\n/\rclose")),
-            "¦/merge\n  ¦/Label ~a\n¦>>>\n/\nclose"
-        );
-        let harmless = "/usr/bin/make test 2>&1\n>>> 1 / 2\n// a /close";
-        assert_eq!(defuse(harmless), harmless);
-    }
+#[test]
+fn gitlabs_references_and_quick_actions_are_broken() {
+    assert_eq!(
+        shown(defuse("Closes !12, &3, GL-4, g/p/-/merge_requests/5, /work_items/6 [CI-skip] [issue:7] @_a")),
+        "Closes !¦12, &¦3, GL-¦4, g/p/-/merge_requests/¦5, /work_items/¦6 [¦CI-skip] [¦issue:7] @¦_a"
+    );
+    assert_eq!(
+        shown(defuse("/merge\r  /Label ~a\r\n>>>\n/\rclose")),
+        "¦/merge\n  ¦/Label ~a\n¦>>>\n/\nclose"
+    );
+    let harmless = "/usr/bin/make test 2>&1\n>>> 1 / 2\n// a /close";
+    assert_eq!(defuse(harmless), harmless);
+}
 
-    #[test]
-    fn prose_keeps_what_reads_well_and_nothing_that_acts() {
-        let text = "Use `a < b`, **not** <b>&#64;x</b>.\r\n* ![i](http://example.com)\n/close\n# Proof\n```rust\nlet a = 1;\n```";
-        assert_eq!(
-            shown(prose(text)),
-            "Use `a < b`, **not** &lt;b&gt;&amp;#¦64;x&lt;/b&gt;.\n- !\\[i\\](http:¦//example.com)\n¦/close\n¦# Proof\n\n```text\nlet a = 1;\n```\n"
-        );
-        assert_eq!(prose("a `b ``c <i>`"), "a ``` b ``c <i> ```");
-    }
-
+#[test]
+fn prose_keeps_what_reads_well_and_nothing_that_acts() {
+    let text = "Use `a < b`, **not** <b>&#64;x</b>.\r\n* ![i](http://example.com)\n/close\n# Proof\n```rust\nlet a = 1;\n```";
+    assert_eq!(
+        shown(prose(text)),
+        "Use `a < b`, **not** &lt;b&gt;&amp;#¦64;x&lt;/b&gt;.\n- !\\[i\\](http:¦//example.com)\n¦/close\n¦# Proof\n\n```text\nlet a = 1;\n```\n"
+    );
+    assert_eq!(prose("a `b ``c <i>`"), "a ``` b ``c <i> ```");
+}
 
 #[test]
 fn code_cannot_be_closed_from_inside() {
@@ -53,7 +50,10 @@ fn code_cannot_be_closed_from_inside() {
 
 #[test]
 fn code_stays_exact_however_it_is_marked() {
-    assert_eq!(prose("Pin `@scope/pkg` and ``a ` #1``, not ` @x"), shown_back("Pin `@scope/pkg` and `` a ` #1 ``, not &#x60; @¦x"));
+    assert_eq!(
+        prose("Pin `@scope/pkg` and ``a ` #1``, not ` @x"),
+        shown_back("Pin `@scope/pkg` and `` a ` #1 ``, not &#x60; @¦x")
+    );
     let log = "@scope/pkg #12 <!-- x\n  /close\n\n/merge";
     for text in [
         format!("```sh\n{log}\n```"),

@@ -184,3 +184,37 @@ async fn a_folder_is_described_without_its_credentials() {
     assert_eq!(Repository::describe_folder(&own).await, LocalOrigin::default());
     assert_eq!(Repository::describe_folder(&scratch.folder()).await, LocalOrigin::default());
 }
+
+#[tokio::test]
+async fn a_credential_file_comes_only_as_it_was_committed() {
+    let scratch = Scratch::new();
+    let own = clone(&scratch);
+    sh(
+        &own,
+        "echo committed > src/.npmrc; echo ignored >> .gitignore; git add .; git commit -qm Settings; mkdir new
+        echo canary | tee src/.npmrc src/.pypirc new/.env.local new/ignored; touch new/a; git add src/.pypirc",
+    );
+    let read = "cat $(git ls-files '*rc') /dev/null; git cat-file --batch-all-objects --batch | grep -ac canary || true";
+    for (folder, expected) in [("", "committed\n0"), ("src", "committed\n0"), ("new", "0")] {
+        let repository = snapshot(&scratch, &own.join(folder), &[], LIMIT).await;
+        assert_eq!(scratch.open(&repository, "work").await.sh(read), expected, "{folder}");
+        assert_eq!(Repository::own_changes(&own.join(folder), &[]).await, None);
+    }
+}
+
+#[tokio::test]
+async fn a_patch_is_applied_in_the_form_that_the_attributes_give_each_file() {
+    let scratch = Scratch::new();
+    let own = clone(&scratch);
+    sh(
+        &own,
+        r"printf '*.bat text eol=crlf\n*.rc text working-tree-encoding=UTF-16LE\n' > .gitattributes
+        printf 'a\r\n' > a.bat; printf 'a\0\n\0' > a.rc; git add . 2>&1; git commit -qm Windows",
+    );
+    let repository = snapshot(&scratch, &own, &[], LIMIT).await;
+    let room = scratch.open(&repository, "work").await;
+    room.sh(r"printf 'b\r\n' >> a.bat; printf 'b\0\n\0' >> a.rc");
+    repository.apply_to(&own, &room.freeze().await).await.unwrap();
+    assert_eq!(fs::read(own.join("a.bat")).unwrap(), b"a\r\nb\r\n");
+    assert_eq!(fs::read(own.join("a.rc")).unwrap(), b"a\0\n\0b\0\n\0");
+}

@@ -2,15 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 
-use super::{Client, STARTED};
+use super::client::{Client, STARTED};
 use crate::{
     Engine,
     arguments::{INIT, words},
     view::{HOME, Mount, View, WORKSPACE},
 };
-
-/// The engine's limit counts threads. It only has to stop a fork bomb between two looks of the watch.
-const THREADS_EACH: u64 = 16;
 
 pub(super) fn forwarder(
     client: &Client,
@@ -58,7 +55,7 @@ fn isolation(client: &Client, name: &str, mounts: &[Mount]) -> Vec<OsString> {
     // SELinux would keep a container from the instance's folders and the port forwarder from its socket.
     list.extend(words!["--security-opt=label=disable", format!("--user={uid}:{gid}")]);
     list.extend(words!["--log-driver=none", "--no-healthcheck", "--stop-timeout=0"]);
-    list.push(format!("--pids-limit={}", (client.max_processes * THREADS_EACH).min(1 << 22)).into());
+    list.push(format!("--pids-limit={}", client.max_tasks).into());
     if client.settings.engine == Engine::Podman {
         list.extend(words!["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore"]);
         list.push("--systemd=false".into());
@@ -80,9 +77,11 @@ mod tests {
         let settings = Containers { engine: Engine::Docker, ..Containers::default() };
         let client = Client { settings, user: (7, 8), ..Client::default() };
         let view = View { mounts: vec![Mount::read_only("/a", "/b")], ..View::default() };
-        let list = command(&client, "name", "image", &view, "door", &words!["true"]);
+        let list = command(&client, "name", "image", &view, "forwarder", &words!["true"]);
         let line = list.join(OsStr::new(" ")).into_string().unwrap();
-        for part in ["--network=container:door", "--cap-drop=ALL", "--read-only ", "--user=7:8", "/a:/b:ro"] {
+        for part in
+            ["--network=container:forwarder", "--cap-drop=ALL", "--read-only ", "--user=7:8", "/a:/b:ro"]
+        {
             assert!(line.contains(part), "{part} is not in {line}");
         }
         assert!(!line.contains("--http-proxy") && !line.contains("--hostname") && !line.contains("--userns"));

@@ -18,7 +18,7 @@ use super::{
     rules::{Rules, is_worker},
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long an address has to itself before the next is tried too.
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_ADDRESSES: usize = 16;
@@ -98,7 +98,7 @@ async fn resolve(target: &Target) -> Result<Vec<IpAddr>, Failure> {
         let turn = LOOK_UPS.acquire().await.ok()?;
         tokio::task::spawn_blocking(move || name.to_socket_addrs().ok().inspect(|_| drop(turn))).await.ok()?
     };
-    let found: Vec<_> = timeout(PATIENCE, look_up)
+    let found: Vec<_> = timeout(TIMEOUT, look_up)
         .await
         .into_iter()
         .flatten()
@@ -122,7 +122,7 @@ async fn connect(addresses: Vec<IpAddr>, port: u16) -> Result<TcpStream, Failure
     for (turn, address) in (0..).zip(addresses) {
         attempts.spawn(async move {
             tokio::time::sleep(HEAD_START * turn).await;
-            let stream = timeout(PATIENCE, TcpStream::connect((address, port))).await??;
+            let stream = timeout(TIMEOUT, TcpStream::connect((address, port))).await??;
             stream.set_nodelay(true).map(|()| stream)
         });
     }

@@ -25,6 +25,7 @@ const PORT: u16 = 31280;
 /// The worker's own loopback, since inside `localhost` is the instance's.
 const WORKER: &str = "worker.internal";
 
+/// The operator's settings for what sandboxes reach.
 #[derive(Clone, Default)]
 pub struct Egress {
     /// What policies may list. `None` is anything.
@@ -44,6 +45,7 @@ pub struct Upstream {
     pub no_proxy: String,
 }
 
+/// The operator's package mirrors.
 #[derive(Clone, Debug, Default)]
 pub struct Mirrors {
     pub npm: Option<Url>,
@@ -65,6 +67,7 @@ impl Mirrors {
     }
 }
 
+/// A request that the proxy refused.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
     /// Exactly what to add to a list.

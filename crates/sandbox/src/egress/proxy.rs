@@ -32,7 +32,7 @@ use super::{
     rules::Rules,
     socket::listen,
 };
-use crate::{Needs, locked};
+use crate::{Needs, threads::locked};
 
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const HEAD_PATIENCE: Duration = Duration::from_secs(30);
@@ -48,11 +48,11 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
 
 /// Dropping it ends every connection.
 pub(crate) struct Proxy {
-    gate: Arc<Gate>,
+    filter: Arc<HostFilter>,
     _tasks: JoinSet<()>,
 }
 
-struct Gate {
+struct HostFilter {
     rules: Mutex<Arc<Rules>>,
     used_hosts: Mutex<BTreeSet<String>>,
     refusals: Mutex<Vec<Refusal>>,
@@ -66,34 +66,34 @@ impl Proxy {
             None => Rules::new(egress.clone(), &needs.hosts),
         };
         let rules = Mutex::new(Arc::new(rules));
-        let gate = Arc::new(Gate { rules, used_hosts: Mutex::default(), refusals: Mutex::default() });
+        let filter = Arc::new(HostFilter { rules, used_hosts: Mutex::default(), refusals: Mutex::default() });
         let mut tasks = JoinSet::new();
-        let serving = gate.clone();
+        let serving = filter.clone();
         tasks.spawn(listen(folder, PORT, move |stream| serving.clone().serve(stream))?);
         for forward in needs.access.iter().flat_map(|access| access.all_forwards()) {
             tasks.spawn(listen(folder, forward.port(), move |stream| forward.clone().carry(stream))?);
         }
-        Ok(Self { gate, _tasks: tasks })
+        Ok(Self { filter, _tasks: tasks })
     }
 
     pub fn limit_hosts(&self, egress: &Arc<Egress>, hosts: &[String]) {
-        *locked(&self.gate.rules) = Arc::new(Rules::new(egress.clone(), hosts));
+        *locked(&self.filter.rules) = Arc::new(Rules::new(egress.clone(), hosts));
     }
 
     pub fn used_hosts(&self) -> Vec<String> {
-        locked(&self.gate.used_hosts).iter().cloned().collect()
+        locked(&self.filter.used_hosts).iter().cloned().collect()
     }
 
     pub fn note_used(&self, host: String) {
-        self.gate.note_used(host);
+        self.filter.note_used(host);
     }
 
     pub fn take_refusals(&self) -> Vec<Refusal> {
-        std::mem::take(&mut locked(&self.gate.refusals))
+        std::mem::take(&mut locked(&self.filter.refusals))
     }
 }
 
-impl Gate {
+impl HostFilter {
     fn note_used(&self, host: String) {
         let mut used = locked(&self.used_hosts);
         if used.len() < MAX_USED_HOSTS {

@@ -17,7 +17,7 @@ use rustix::{
 };
 
 use super::{MAX_DEPTH, chown, descend, entries, open};
-use crate::disk::Volume;
+use crate::volume::Volume;
 
 /// One copy of a folder, in progress. Nothing else may write to the destination meanwhile.
 pub(crate) struct Copier<'a> {

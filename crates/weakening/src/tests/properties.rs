@@ -3,7 +3,7 @@
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 use super::{
-    super::{MAX_CHARS, MAX_FILE_BYTES, MAX_FINDINGS},
+    super::{MAX_FILE_BYTES, MAX_FINDINGS, finding::MAX_CHARS},
     change, find, go, javascript, named, python, rust,
 };
 

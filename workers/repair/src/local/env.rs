@@ -35,7 +35,9 @@ impl<'a> LocalEnv<'a> {
         let LocalSettings { dir, private, policy, .. } = settings;
         let repository = Repository::snapshot(git_dir, dir, private, policy.max_snapshot_bytes).await?;
         for path in repository.withheld_files() {
-            (settings.progress)(&format!("left out {path:?}, which is not committed and may hold credentials"));
+            (settings.progress)(&format!(
+                "left out {path:?}, which is not committed and may hold credentials"
+            ));
         }
         let local = Repository::describe_folder(dir).await;
         let branch = local.branch.or(local.default_branch.clone()).unwrap_or_else(|| "main".into());

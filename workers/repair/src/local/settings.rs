@@ -16,4 +16,3 @@ pub struct LocalSettings<'a> {
     /// Hears each step's name as it begins, and each command's verdict.
     pub progress: &'a (dyn Fn(&str) + Sync),
 }
-

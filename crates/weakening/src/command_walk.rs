@@ -7,7 +7,11 @@ use std::{
 
 use pitcrew_ci::shell::{self, resolve};
 
-use super::{Edit, MAX_FILE_BYTES, Weakening, quoted, recipes::Recipe};
+use super::{
+    edit::{Edit, MAX_FILE_BYTES},
+    finding::{Weakening, quoted},
+    recipes::Recipe,
+};
 
 /// The files opened on the way from one command.
 const MAX_VISITS: usize = 200;
@@ -27,14 +31,14 @@ pub fn edited(edits: &[Edit], commands: &[String], read: &dyn Fn(&str) -> Option
     let mut found = Vec::new();
     for command in commands {
         let lines = VecDeque::from([(command.clone(), String::new(), Source::Policy)]);
-        let mut trail = Trail { edits: &edits, read, command, lines, visits: 0, found: &mut found };
+        let mut walk = CommandWalk { edits: &edits, read, command, lines, visits: 0, found: &mut found };
         let mut seen = HashSet::new();
-        while let Some((line, mut folder, source)) = trail.lines.pop_front() {
+        while let Some((line, mut folder, source)) = walk.lines.pop_front() {
             for words in shell::commands(&line) {
                 match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                     ["cd", to] => folder = resolve(&folder, to).unwrap_or(folder),
                     [program, arguments @ ..] if seen.insert((folder.clone(), words.clone())) => {
-                        trail.follow(program, arguments, &folder, source);
+                        walk.follow(program, arguments, &folder, source);
                     }
                     _ => {}
                 }
@@ -52,17 +56,18 @@ pub enum Source {
     Script,
 }
 
-pub struct Trail<'a> {
+/// The walk from one command through the scripts and recipes that it runs.
+pub struct CommandWalk<'a> {
     pub edits: &'a BTreeMap<&'a str, &'a Edit<'a>>,
     read: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     command: &'a str,
-    /// Still to follow, each with its working folder.
+    /// The lines that are still to follow, each with its working folder.
     lines: VecDeque<(String, String, Source)>,
     visits: usize,
     found: &'a mut Vec<Weakening>,
 }
 
-impl Trail<'_> {
+impl CommandWalk<'_> {
     pub fn run(&mut self, line: &str, folder: &str, source: Source) {
         self.lines.push_back((line.to_owned(), folder.to_owned(), source));
     }

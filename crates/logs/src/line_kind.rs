@@ -6,19 +6,19 @@ use regex_automata::hybrid::dfa::DFA;
 
 use crate::{
     automaton::{self, Automaton},
-    screen::Row,
+    rows::Row,
 };
 
-/// A line that shows several has the first.
+/// What a line says of a failure. A line that fits several kinds has the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
+pub enum LineKind {
     /// The edge of a section, and nothing to read.
     Marker,
     /// The first line of a step.
     Step,
     KeyHeader,
     /// The runner's word that a step failed.
-    Verdict,
+    StepFailed,
     /// A test that passed, whatever its name holds.
     Pass,
     /// A test that failed, or a crash.
@@ -36,25 +36,25 @@ pub enum Sign {
     Plain,
 }
 
-impl Sign {
+impl LineKind {
     pub fn is_cause(self) -> bool {
         matches!(self, Self::Failure | Self::Error)
     }
 }
 
-/// The patterns for each sign. No rule reaches over a line feed. `<` is where a word begins that is no part
+/// The patterns for each kind. No rule reaches over a line feed. `<` is where a word begins that is no part
 /// of a path, an option or a count of zero, and `>` where it ends. `\<` and `\>` are those characters
 /// themselves.
-const RULES: &[(Sign, &[&str])] = &[
-    (Sign::Marker, &[r"^(?:##\[endgroup\]$|section_(?:start|end):[0-9]|travis_(?:time|fold):)"]),
-    (Sign::Step, &[r"^(?:##\[group\]Run |Post job cleanup\.$)"]),
-    (Sign::KeyHeader, &[r"-----BEGIN [A-Z ]*PRIVATE KEY"]),
+const RULES: &[(LineKind, &[&str])] = &[
+    (LineKind::Marker, &[r"^(?:##\[endgroup\]$|section_(?:start|end):[0-9]|travis_(?:time|fold):)"]),
+    (LineKind::Step, &[r"^(?:##\[group\]Run |Post job cleanup\.$)"]),
+    (LineKind::KeyHeader, &[r"-----BEGIN [A-Z ]*PRIVATE KEY"]),
     (
-        Sign::Verdict,
+        LineKind::StepFailed,
         &[r#"^##\[error\]Process completed|^The command ".*" (?:failed and )?exited with [1-9]"#],
     ),
     (
-        Sign::Pass,
+        LineKind::Pass,
         &[
             r"^\s*(?:✓|✔|√|\[\+\]|ok\s|PASS\b|--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE|NAME)|# Subtest:)",
             r"(?:\.\.|:) ?(?:ok|OK|ignored|skipped|passed)(?:$| \()|\s(?:PASSED|SKIPPED|XFAIL|OK)(?:$| +[\[(])",
@@ -62,7 +62,7 @@ const RULES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Failure,
+        LineKind::Failure,
         &[
             r"<FAIL(?:ED|URES?)?>|\<\<\< ERROR|\bFail(?:ure|ures|ed tests|ing tests):(?:$| [^0 ])|Failure/Error",
             r"^\s*(?:not ok |[0-9]+\)(?: |$)|\[-\] )|✗|✘|✕|✖|×\s|●|❌",
@@ -71,7 +71,7 @@ const RULES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Error,
+        LineKind::Error,
         &[
             r"(?:^|[^_:/-])(?:error|Error|[Ff]atal)(?:\[\w+\]| [A-Z]+[0-9]+)?(?::$|: )|\[error\]|^\s*[0-9]+:[0-9]+ +error ",
             r"<(?:ERROR|FATAL)>|[a-z](?:Error|Exception)(?::$|: |$)|^Error\b|\*\*\* \[",
@@ -79,16 +79,16 @@ const RULES: &[(Sign, &[&str])] = &[
             r"undefined reference|^[^ ]+\.\w+:[0-9]+:[0-9]+: (?:[^wWn]|[wW][^aA]|n[^o]|no[^t]|not[^e])",
         ],
     ),
-    (Sign::Warning, &[r"<(?:[Ww]arning|WARN(?:ING)?|warn)>|[a-z]Warning: |\bdeprecated\b"]),
+    (LineKind::Warning, &[r"<(?:[Ww]arning|WARN(?:ING)?|warn)>|[a-z]Warning: |\bdeprecated\b"]),
     (
-        Sign::Mention,
+        LineKind::Mention,
         &[
             r"<(?:[Ee]rrors?|[Ff]ail(?:ed|ing|ures?)|[Ee]xception|[Ff]atal|[Aa]borted|Killed|[Tt]imed out|ERR!)>",
             r"[Nn]ot found|No such file|[Cc]annot |[Cc]ould(?: not|n't) |[Uu]nable to |denied|refused|[Uu]nexpected ",
         ],
     ),
     (
-        Sign::Progress,
+        LineKind::Progress,
         &[
             r"[0-9]% ?\[[=#\> -]{8}|[0-9]%\|(?:█|[# ])|(?:\[[=#\>. -]{8,}\]|########|█[ |]) *[0-9.]+ ?%",
             r"━ +[0-9.]+/[0-9]|\[=*\> *\] +[0-9]|(?:objects|deltas|files): +[0-9]+% \([0-9]+/",
@@ -97,14 +97,14 @@ const RULES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Routine,
+        LineKind::Routine,
         &[
             r"^(?:\[\w+\])?\s*(?:Download|Install|Compil|Check|Fetch|Resolv|Unpack|Collect|Extract|Prepar|Select)(?:ing|ed):? ",
             r"^(?:Setting up|Get:[0-9]|Hit:[0-9]|Requirement already|go: downloading|##\[debug\])",
         ],
     ),
     (
-        Sign::Detail,
+        LineKind::Detail,
         &[r"\.[a-z]+(?::[0-9]+:|\([0-9]+,[0-9])|\b(?:[Ee]xpected|Actual|Received)\b|^@@ -|^Diff in "],
     ),
 ];
@@ -120,15 +120,16 @@ static COMPILED: LazyLock<DFA> = LazyLock::new(|| {
     automaton::compile(&RULES.iter().map(|(_, rule)| expand(rule)).collect::<Vec<_>>())
 });
 
-pub struct Signs(Automaton);
+/// Tells the kind of each line.
+pub struct Classifier(Automaton);
 
-impl Signs {
+impl Classifier {
     pub fn new() -> Self {
         Self(Automaton::new(&COMPILED))
     }
 
-    /// The sign of each of these adjoining rows.
-    pub fn of(&mut self, text: &[u8], rows: &[Row]) -> Vec<Sign> {
+    /// The kind of each of these adjoining rows.
+    pub fn of(&mut self, text: &[u8], rows: &[Row]) -> Vec<LineKind> {
         let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return Vec::new() };
         // A match is seen one byte late, so a row needs its line feed.
         let part = |row: &Row| {
@@ -140,10 +141,10 @@ impl Signs {
                 .map_or(text.len(), |row| part(row).start)
         };
         let matches = self.0.matches(text, next_row);
-        let sign = |row| {
+        let kind = |row| {
             let rule = matches[part(row)].iter().fold(u8::MAX, |first, rule| first.min(*rule));
-            RULES.get(usize::from(rule)).map_or(Sign::Plain, |(sign, _)| *sign)
+            RULES.get(usize::from(rule)).map_or(LineKind::Plain, |(kind, _)| *kind)
         };
-        rows.iter().map(sign).collect()
+        rows.iter().map(kind).collect()
     }
 }

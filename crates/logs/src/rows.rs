@@ -1,4 +1,4 @@
-//! Playing a log's bytes, as they stream in, into the rows of text that a terminal would have shown.
+//! Turning a log's bytes, as they stream in, into the rows of text that a terminal would have shown.
 
 use std::ops::Range;
 
@@ -18,8 +18,9 @@ pub struct Row {
     pub overwritten: bool,
 }
 
+/// Reads a log into rows, without its control codes and timestamps.
 #[derive(Default)]
-pub struct Screen {
+pub struct RowReader {
     /// The rows, with a line feed after each line, and from `open` on the row that is being read.
     pub text: Vec<u8>,
     pub open: usize,
@@ -30,25 +31,25 @@ pub struct Screen {
     after_return: bool,
 }
 
-impl Screen {
-    /// Takes from `chunk` until a block is full, and plays that block. False if `chunk` ran out first.
-    pub fn play_block(&mut self, chunk: &mut &[u8]) -> bool {
+impl RowReader {
+    /// Takes from `chunk` until a block is full, and reads that block. False if `chunk` ran out first.
+    pub fn read_block(&mut self, chunk: &mut &[u8]) -> bool {
         let (taken, rest) = chunk.split_at(chunk.len().min(BLOCK_BYTES - self.block.len()));
         self.block.extend_from_slice(taken);
         *chunk = rest;
         let full = self.block.len() == BLOCK_BYTES;
         if full {
-            self.play(BLOCK_BYTES - LOOKAHEAD);
+            self.read(BLOCK_BYTES - LOOKAHEAD);
         }
         full
     }
 
     pub fn finish(&mut self) {
-        self.play(self.block.len());
+        self.read(self.block.len());
         self.end_line(false);
     }
 
-    fn play(&mut self, until: usize) {
+    fn read(&mut self, until: usize) {
         let (mut block, mut at) = (std::mem::take(&mut self.block), 0);
         while at < until {
             // A line ends only when the next is seen not to continue it.

@@ -11,7 +11,7 @@ use super::Decoder;
 use crate::{ModelError, Reply};
 
 /// The most bytes of one answer, with all its events.
-const MAX_ANSWER_BYTES: usize = 32 << 20;
+const MAX_BODY_BYTES: usize = 32 << 20;
 
 pub async fn read<D: Decoder>(response: Response) -> Result<Reply, ModelError> {
     let (status, headers) = (response.status(), response.headers().clone());
@@ -21,11 +21,7 @@ pub async fn read<D: Decoder>(response: Response) -> Result<Reply, ModelError> {
     let mut body = response.bytes_stream().map(|chunk| {
         let chunk = chunk.map_err(broken)?;
         size += chunk.len();
-        if size > MAX_ANSWER_BYTES {
-            Err(ModelError::Malformed("it is over 32 MiB".into()))
-        } else {
-            Ok(chunk)
-        }
+        if size > MAX_BODY_BYTES { Err(ModelError::Malformed("it is over 32 MiB".into())) } else { Ok(chunk) }
     });
     if status.is_success() && streamed {
         return decode_events::<D, _>(body).await;
