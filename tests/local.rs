@@ -123,8 +123,8 @@ async fn uncommitted_credentials_reach_neither_the_sandbox_nor_the_model() {
     let command = shop.command(&["fix", "--json", dir.to_str().unwrap()]);
     let output = tokio::process::Command::from(command).output().await.unwrap();
 
-    assert_has(String::from_utf8_lossy(&output.stderr), "left out \"api/.env\", which is not committed");
     assert_eq!(shop.model_heard(1).trim(), "exit 0\nas committed");
+    assert_has(String::from_utf8_lossy(&output.stderr), "left out \"api/.env\", which is not committed");
     assert!(!shop.model.requests()[0].conversation.first_message.contains("canary"));
     // JSON cannot carry the byte that is not UTF-8 as it is.
     let answer: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();

@@ -7,6 +7,7 @@ use pitcrew_http::retry_after;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
+/// Why a model gave no reply.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ModelError {
     #[error("the model's provider is unavailable: {cause}")]

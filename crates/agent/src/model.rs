@@ -1,7 +1,5 @@
 //! Asking one model over HTTP, with as much of the conversation as fits. Waiting out its trouble is the caller's job.
 
-use std::time::Duration;
-
 use reqwest::{Client, RequestBuilder, Response};
 use sha2::{Digest, Sha256};
 
@@ -31,7 +29,7 @@ impl Model {
         Ok(Self::over(http, settings))
     }
 
-    /// Another model of the same provider. With no `prices`, they are the listed ones or unknown.
+    /// Returns another model of the same provider. With no `prices`, they are the listed ones or unknown.
     pub fn sibling(&self, name: &str, prices: Option<Prices>) -> Self {
         let mut settings = self.settings.clone();
         if name != settings.name {

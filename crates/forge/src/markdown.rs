@@ -3,7 +3,7 @@
 
 mod code_parts;
 
-use self::code_parts::{Part, Span, parts, spans};
+use self::code_parts::{Part, Span, after_bullet, parts, spans};
 
 /// An invisible character, which keeps a forge from recognising the word that it is put into.
 const BREAK: char = '\u{200b}';
@@ -233,8 +233,9 @@ pub fn prose(text: &str) -> String {
     let render = |part| match part {
         Part::Line(line) => {
             let line = line.trim();
-            let item = line.strip_prefix("- ").or(line.strip_prefix("* "));
-            item.map_or_else(|| inline(line), |item| format!("- {}", inline(item.trim_start())))
+            let Some(item) = after_bullet(line) else { return inline(line) };
+            let bullet = line[..line.len() - item.len()].trim_end().replace(['*', '+'], "-");
+            format!("{bullet} {}", inline(item.trim_start()))
         }
         // After a fence that is never closed, prose may follow, so not even its source may read as an action.
         Part::Block { code, is_closed: false, .. } if actions(&code).next().is_some() => {
@@ -251,8 +252,11 @@ fn inline(line: &str) -> String {
         Span::Code { content, .. } => code(content),
     };
     let mut rendered: String = spans(line).into_iter().map(render).collect();
-    // A heading, a rule, a table's second row and a slash command need the start of a line.
-    if rendered.starts_with(['#', '-', '+', '=', ':', '/']) || rendered.starts_with("***") {
+    // A heading, a rule, a table's second row, an inner list and a slash command need the start of a line.
+    if rendered.starts_with(['#', '-', '+', '=', ':', '/'])
+        || rendered.starts_with("***")
+        || after_bullet(&rendered).is_some()
+    {
         rendered.insert(0, BREAK);
     }
     rendered

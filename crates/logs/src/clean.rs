@@ -14,7 +14,7 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
-/// Valid UTF-8 with no NUL, escape sequence or other control character.
+/// Returns the bytes as valid UTF-8 with no NUL, escape sequence or other control character.
 pub fn clean(bytes: &[u8]) -> String {
     NOISE.replace_all(&String::from_utf8_lossy(bytes), "").into_owned()
 }

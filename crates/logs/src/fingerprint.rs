@@ -54,9 +54,9 @@ static BESIDE_THE_POINT: LazyLock<Regex> = LazyLock::new(|| {
         r"|^[\s>]*\d+ *\||^\s*= (?:note|help)|^\s*(?:Running|Finished) |\(node:\S+\)|\(\S+:\d+:\d+\)$",
     ))
 });
-/// Passing tests log errors too.
+/// Matches a record of the program's own log, which says little, since passing tests log errors too.
 static LOG_RECORD: LazyLock<Regex> = LazyLock::new(|| compile(r"^.{0,25}\d\d:\d\d:\d\d|^\s*ERROR:\w+:"));
-/// A linter's, which need not call itself an error.
+/// Matches a linter's finding, which need not call itself an error.
 static FINDING: LazyLock<Regex> = LazyLock::new(|| compile(r"^\S+\.\w+:\d+: [A-Z]"));
 /// Matches a line that says that a command failed, and not why.
 pub(crate) static SAYS_NOTHING: LazyLock<Regex> = LazyLock::new(|| {

@@ -13,6 +13,7 @@ use crate::{
 /// A fault that ends a step is followed by no more lines than a tool needs to give up.
 const LAST_LINES: usize = 60;
 
+/// The patterns by which a fault of the infrastructure is known.
 struct Rules {
     runner_lost: Regex,
     /// A full disk, or a name that did not resolve.

@@ -9,7 +9,8 @@ use crate::{
     rows::{Row, RowReader},
 };
 
-/// Hidden text is kept on both sides of what may be shown, so that a secret across a cut is still recognised.
+/// The bytes that are kept unseen on both sides of what may be shown, so that a secret across a cut is still
+/// recognised.
 const PIECE_MARGIN: usize = 8 << 10;
 const LINE_MARGIN: usize = 256;
 const SHAPE_SLOTS: usize = 1 << 14;

@@ -13,7 +13,7 @@ use crate::{
     redact::Secrets,
 };
 
-/// New lines are ranked, and most of them forgotten, whenever they take this much memory.
+/// The memory that new lines may take before they are ranked, and most of them forgotten.
 const BATCH_BYTES: usize = 2 << 20;
 /// What comes later changes the ranks, so several budgets' worth of lines is held.
 const BUDGETS_HELD: usize = 4;
@@ -22,6 +22,7 @@ const REPEAT_BYTES: usize = 30;
 const REPEAT_WORTH: f32 = 0.25;
 pub(crate) const ELSEWHERE: &str = "[... before the failed step ...]\n";
 
+/// Cuts a log of any length down to the lines that tell why it failed.
 pub struct Reducer {
     budget: usize,
     log: Lines,
@@ -87,7 +88,8 @@ impl Reducer {
     }
 }
 
-/// Returns where the first step begins that the runner calls failed. An annotation alone may come from a step that passed.
+/// Returns where the first step begins that the runner calls failed. An annotation alone may come from a step that
+/// passed.
 fn failed_step(lines: &[Line]) -> Option<usize> {
     let step_failure = lines.iter().find(|line| line.kind == LineKind::StepFailed);
     let step = step_failure.or_else(|| lines.iter().rfind(|line| line.fails_step))?.step;
@@ -106,6 +108,7 @@ fn show(line: &Line, secrets: &Secrets) -> String {
     }
 }
 
+/// The lines of a log that have been chosen so far.
 struct Excerpt<'a> {
     log: &'a Lines,
     /// The text of each chosen line, by its index.

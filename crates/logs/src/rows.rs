@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use crate::terminal::{LOOKAHEAD, clock_len, control_len, plain_len, runner_stamp};
 
-/// The log is read in blocks of one size, so how it arrives changes nothing.
+/// The size of the blocks in which a log is read, so that how it arrives changes nothing.
 const BLOCK_BYTES: usize = 64 << 10;
-/// A longer line is taken in pieces, each of which is kept or cut by itself.
+/// The size of the pieces of a long line, each of which is kept or cut by itself.
 const PIECE_BYTES: usize = 500;
 
 /// A line that is not blank, or a piece of a long one.

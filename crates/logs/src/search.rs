@@ -31,7 +31,7 @@ pub struct Search {
 }
 
 impl Search {
-    /// The error is written for whoever wrote the pattern.
+    /// Prepares a search. The error is written for whoever wrote the pattern.
     pub fn new(
         pattern: &str,
         context_lines: usize,

@@ -84,7 +84,7 @@ pub struct FailureSignature {
     tests: BTreeSet<String>,
     /// Whether `tests` holds every test that failed.
     names_all_tests: bool,
-    /// Without what changes from run to run.
+    /// The failure's lines, without what changes from run to run.
     lines: Vec<String>,
     /// Whether those lines are errors, and not merely the last that were printed.
     has_cause: bool,

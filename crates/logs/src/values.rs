@@ -11,6 +11,7 @@ const STRIDE: usize = 24;
 const LONG: usize = STRIDE + WORD - 1;
 const BUCKETS: usize = 1 << 14;
 
+/// A set of fixed strings to search for.
 pub struct Values {
     short: Vec<Finder<'static>>,
     long: Vec<Finder<'static>>,

@@ -11,7 +11,8 @@ use crate::{
     view::{Mount, View, open_folder},
 };
 
-/// Bash reads it before each command. An argument of bubblewrap or of an engine would show in `ps`.
+/// The file of variables that bash reads before each command. An argument of bubblewrap or of an engine would show
+/// in `ps`.
 const VARIABLES: &str = "/.pitcrew/variables";
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_ENTRIES: u32 = 1000;
@@ -59,7 +60,8 @@ impl Access {
         all
     }
 
-    /// The files are copies, since commands run as a user who may not read the originals.
+    /// Gives an instance the variables and files. The files are copies, since commands run as a user who may not
+    /// read the originals.
     pub(crate) fn add_to_view(&self, instance: &Path, view: &mut View) -> io::Result<()> {
         let (folder, mut copies) = (open_folder(instance, "access")?, Copies::default());
         for (number, path) in self.files.iter().enumerate() {
@@ -99,7 +101,8 @@ struct Copies {
 }
 
 impl Copies {
-    /// A link is followed only within `root`: a mounted Kubernetes secret is made of such links.
+    /// Copies a file or a folder. A link is followed only within `root`, since a mounted Kubernetes secret is made
+    /// of such links.
     fn make(&mut self, root: &Path, from: &Path, to: &Path) -> io::Result<()> {
         let metadata = fs::metadata(from)?;
         self.entries += 1;

@@ -31,7 +31,8 @@ pub(crate) struct Layout {
     pub environment: Vec<(&'static str, OsString)>,
 }
 
-/// Everything up to the command's own words. It names no network: bubblewrap is started inside the instance's.
+/// Returns the arguments up to the command's own words. They name no network, since bubblewrap is started inside
+/// the instance's.
 pub(crate) fn arguments(layout: &Layout, view: &View) -> Vec<OsString> {
     let inner = INNER_ID.to_string();
     let mut list = isolation();

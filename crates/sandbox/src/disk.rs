@@ -38,7 +38,7 @@ pub(crate) struct Meter {
     /// The instance at the last count, and what the volume has lost since.
     counted: u64,
     lost: u64,
-    /// The next count is no sooner than the first, and no later than the second.
+    /// The earliest and the latest time for the next count.
     next: (Instant, Instant),
     breached: bool,
 }

@@ -18,7 +18,7 @@ pub enum SandboxError {
     Refused(String),
     #[error("the container engine failed: {0}. See docs/reference/sandbox.md")]
     Engine(String),
-    /// Trying again will not help. It holds the cause and the cure.
+    /// The cause and the cure of a failure that another try would not mend.
     #[error("{0}")]
     Unfit(String),
     #[error("the sandbox's files or processes: {0}")]

@@ -59,7 +59,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// The program needs the loader and the libraries that this process has.
+    /// Finds the loader and the libraries that the program needs, which are those of this process.
     pub fn find(program: &Path) -> io::Result<Self> {
         let maps = fs::read("/proc/self/maps")?;
         let maps = String::from_utf8_lossy(&maps);

@@ -38,8 +38,9 @@ pub struct Services {
     running: Vec<Service>,
 }
 
+/// One running service.
 struct Service {
-    /// Dropped to kill it.
+    /// The channel that kills it when dropped.
     stop: oneshot::Sender<()>,
     task: JoinHandle<Result<Output, SandboxError>>,
 }
@@ -147,7 +148,7 @@ async fn clear(instance: &InstanceState) {
         .await;
 }
 
-/// Everything in the temporary folders, or only the outermost of what was not there `before`.
+/// Lists everything in the temporary folders, or only the outermost of what was not there `before`.
 fn temporary(instance: &Path, before: Option<&HashSet<PathBuf>>) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for (name, _) in TEMPORARY {

@@ -54,7 +54,7 @@ impl Mount {
 /// The mounts and variables of a sandbox.
 #[derive(Debug, Default)]
 pub(crate) struct View {
-    /// Later ones cover earlier ones.
+    /// The mounts, of which later ones cover earlier ones.
     pub mounts: Vec<Mount>,
     pub environment: Vec<(&'static str, OsString)>,
 }

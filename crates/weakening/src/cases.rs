@@ -103,7 +103,7 @@ fn is_newly_skipped(old: &Item, new: &Item) -> bool {
     !old.skips.contains(&Skip::Always) && new.skips.iter().any(|skip| count(new, skip) > count(old, skip))
 }
 
-/// Test files whose tests cannot be told apart, such as shell scripts.
+/// Finds the deleted test files whose tests cannot be told apart, such as shell scripts.
 fn deleted_files(edits: &[Edit], before: &[Outline]) -> Vec<Weakening> {
     const SCRIPTS: [&str; 9] = ["sh", "bash", "bats", "rb", "pl", "php", "c", "cc", "cpp"];
     let is_understood = |file: &&Outline| {

@@ -8,6 +8,7 @@ use super::{
     skips::{self, Skip},
 };
 
+/// What a declaration is to a test runner.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Test,
@@ -22,6 +23,7 @@ pub enum Role {
     Function,
 }
 
+/// The start of a test, a group or another named item in a file.
 pub struct Declaration<'a> {
     pub role: Role,
     pub name: &'a str,

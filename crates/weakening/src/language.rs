@@ -1,5 +1,6 @@
 //! What a path says about a file: its language, and whether a test runner collects it.
 
+/// A language whose tests can be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     Rust,

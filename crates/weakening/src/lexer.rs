@@ -13,6 +13,7 @@ pub const SIGHT: usize = 200;
 /// What [`Code::at`] gives for any string.
 pub const STRING: &str = "\"";
 
+/// A word, a string or a mark of source code.
 pub struct Token<'a> {
     /// The token's text, which for a string is what is between the quotes.
     pub text: &'a str,
@@ -22,6 +23,7 @@ pub struct Token<'a> {
     partner: usize,
 }
 
+/// A source file as its tokens and its comments.
 pub struct Code<'a> {
     pub language: Language,
     pub tokens: Vec<Token<'a>>,
@@ -197,6 +199,7 @@ const PYTHON_BLOCKS: [&str; 14] = [
     "match", "case",
 ];
 
+/// What a stretch of source text is.
 enum Piece<'a> {
     Plain,
     String(&'a str),

@@ -16,12 +16,14 @@ use super::{
 
 const MAX_SKIPS: usize = 32;
 
+/// The tests, groups and other items of one file.
 pub struct Outline<'a> {
     pub path: &'a str,
     /// The file itself comes first, and each item before those inside it.
     pub items: Vec<Item<'a>>,
 }
 
+/// One item of an outline.
 pub struct Item<'a> {
     pub path: &'a str,
     pub role: Role,

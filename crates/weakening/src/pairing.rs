@@ -10,6 +10,7 @@ pub fn fingerprint(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
+/// The things before and after a patch: those that match, and the rest.
 pub struct Pairing<T> {
     pub pairs: Vec<(T, T)>,
     pub removed: Vec<T>,

@@ -8,6 +8,7 @@ use std::{
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+/// The part of a file that a command runs.
 #[derive(Default)]
 pub struct Recipe {
     /// Differs between two versions of a file if what the command does may differ.

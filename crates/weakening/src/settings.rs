@@ -7,7 +7,8 @@ use regex::Regex;
 
 use super::finding::one_line;
 
-/// Nested keys are joined by dots. A list gives one setting for each value.
+/// One key and value of a settings file. Nested keys are joined by dots, and a list gives one setting for each
+/// value.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Setting {
     pub key: String,
@@ -21,6 +22,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+/// A key under which later lines may be nested.
 struct Key {
     name: String,
     brackets: usize,

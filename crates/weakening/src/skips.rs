@@ -8,6 +8,7 @@ use super::{
     pairing::fingerprint,
 };
 
+/// How a test is skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Skip {
     Always,

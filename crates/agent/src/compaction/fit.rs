@@ -11,7 +11,7 @@ use crate::{Message, Reply};
 /// The share of the room, in percent, above which a cut is made. Every cut costs the prompt cache, so one leaves room for many turns.
 const CUT_ABOVE: u64 = 90;
 const CUT_TO: u64 = 50;
-/// The opening and the latest turn are worth more than the cache: they are cut only down to this.
+/// The share of the room down to which the opening and the latest turn are cut. They are worth more than the cache.
 const CLIP_TO: u64 = 70;
 const SHORTEST_CLIP_BYTES: usize = 512;
 

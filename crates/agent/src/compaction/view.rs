@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::cuts::Cuts;
 use crate::{Message, Prompt, Reply, ToolCall, ToolResult};
 
-/// Prose has about four; code and logs have fewer.
+/// The bytes that a token is taken to have. Prose has about four; code and logs have fewer.
 pub(super) const BYTES_IN_A_TOKEN: u64 = 3;
 /// What an API wraps around a message or a call.
 const FRAME_BYTES: usize = 24;
@@ -145,7 +145,7 @@ fn preface(opening: &[Message], turns: &[&[Message]], clip: Option<usize>) -> St
     )
 }
 
-/// Quoted, so that no output can start a line of its own.
+/// Sums a turn up in one line. Output is quoted, so that it cannot start a line of its own.
 fn line(turn: &[Message]) -> String {
     let start = |text: &str, bytes| {
         let end = text.floor_char_boundary(bytes);
@@ -178,7 +178,7 @@ fn stub(text: &str) -> String {
     }
 }
 
-/// Value by value, since the arguments must stay a JSON object.
+/// Shortens a call's arguments value by value, since they must stay a JSON object.
 fn shorten_arguments(call: &ToolCall, shorten: impl Fn(&str) -> String) -> String {
     if shorten(&call.arguments) == call.arguments {
         return call.arguments.clone();

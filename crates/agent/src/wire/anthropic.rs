@@ -51,12 +51,14 @@ fn tool_use(call: &ToolCall) -> Value {
     json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments_or_empty()})
 }
 
+/// One block of a reply, as far as it has arrived.
 #[derive(Default)]
 struct Block {
     fields: Map<String, Value>,
     arguments: String,
 }
 
+/// A reply of the Messages API, as far as it has arrived.
 #[derive(Default)]
 pub struct PartialReply {
     blocks: BTreeMap<u64, Block>,

@@ -76,6 +76,7 @@ fn after_thought(text: &str) -> &str {
     answer.map_or(text, str::trim_start)
 }
 
+/// A reply of the Chat Completions API, as far as it has arrived.
 #[derive(Default)]
 pub struct PartialReply {
     text: String,
@@ -88,7 +89,8 @@ pub struct PartialReply {
 }
 
 impl PartialReply {
-    /// Text comes in pieces, with its signature in the last, and is only valid joined.
+    /// Adds a piece of reasoning. Its text comes in pieces, with its signature in the last, and is only valid
+    /// joined.
     fn add_detail(&mut self, piece: &Map<String, Value>) {
         let continues = |detail: &&mut Map<String, Value>| {
             let is_open =

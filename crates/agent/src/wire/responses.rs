@@ -48,7 +48,8 @@ pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message], 
     body
 }
 
-/// The deltas are not needed: each item comes again whole.
+/// A reply of the Responses API, as far as it has arrived. The deltas are not needed, since each item comes again
+/// whole.
 #[derive(Default)]
 pub struct PartialReply {
     output: Vec<Value>,

@@ -216,7 +216,8 @@ impl FixAgent<'_, '_> {
         Ok(ToolResult { text, is_error: checks.first_unmet().is_some() })
     }
 
-    /// Setup runs too, since it may be what builds the code. Neither leaves a trace in the patch.
+    /// Runs the policy's checks, after its setup, which may be what builds the code. Neither leaves a trace in the
+    /// patch.
     async fn run_commands(&self, workspace: &mut Workspace<'_>, patch: &Patch) -> Result<Checks, FixError> {
         workspace.install_git_dir(Some(patch)).await?;
         // A setup that cannot be repeated has still done its work, so its failure stops nothing here.

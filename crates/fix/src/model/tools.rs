@@ -26,11 +26,13 @@ impl TryFrom<String> for Argument {
     }
 }
 
+/// The arguments of the tool `bash`.
 #[derive(Deserialize)]
 pub struct Bash {
     pub command: Argument,
 }
 
+/// The arguments of `read_file`.
 #[derive(Deserialize)]
 pub struct Read {
     pub path: Argument,
@@ -38,6 +40,7 @@ pub struct Read {
     pub limit: Option<u32>,
 }
 
+/// The arguments of `edit_file`.
 #[derive(Deserialize)]
 pub struct Edit {
     pub path: Argument,
@@ -49,27 +52,32 @@ pub struct Edit {
     pub replace_all: Option<bool>,
 }
 
+/// The arguments of `write_file`.
 #[derive(Deserialize)]
 pub struct Write {
     pub path: Argument,
     pub content: String,
 }
 
+/// The arguments of `revert_file`.
 #[derive(Deserialize)]
 pub struct Revert {
     pub path: Argument,
 }
 
+/// The arguments of `rerun_pipeline`.
 #[derive(Deserialize)]
 pub struct Rerun {
     pub reason: String,
 }
 
+/// The arguments of `post_provider_comment`.
 #[derive(Deserialize)]
 pub struct Comment {
     pub body: String,
 }
 
+/// The arguments of `search_log`.
 #[derive(Deserialize)]
 pub struct SearchLog {
     pub pattern: String,

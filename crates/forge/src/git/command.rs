@@ -56,6 +56,7 @@ const NETWORK_VARIABLES: [&str; 12] = [
     "GIT_SSL_CAPATH",
 ];
 
+/// A git command that is being put together.
 pub(super) struct Git<'a> {
     command: Command,
     subcommand: &'static str,

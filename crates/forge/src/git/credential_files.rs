@@ -9,7 +9,7 @@ const NAMES: &str = "\
 const ENDINGS: &str = "\
     .docker/config.json .m2/settings.xml .gradle/gradle.properties .bundle/config .env .jks .kdbx .key .keystore \
     .p12 .p8 .pem .pfx .ppk .tfstate .tfstate.backup .tfvars .tfvars.json .tfrc.json";
-/// A file of settings is for credentials if one of these is in its name.
+/// The words that mark a file of settings as one for credentials.
 const WORDS: &str = "credentials secret service-account service_account serviceaccount";
 const SETTINGS_ENDINGS: &str = ".cfg .conf .ini .json .properties .toml .txt .yaml .yml";
 /// The last parts of the names of files that show which settings there are, without their values.

@@ -6,6 +6,7 @@ use super::command::fields;
 
 pub(super) const SUBMODULE_MODE: &str = "160000";
 
+/// One path of a commit or an index.
 #[derive(Clone)]
 pub(super) struct Entry {
     pub path: Vec<u8>,

@@ -17,7 +17,7 @@ use super::{
     repository::LfsFile,
 };
 
-/// A pointer is smaller than this, by the format's own rule.
+/// The size that a pointer stays below, by the format's own rule.
 const MAX_POINTER_BYTES: u64 = 1024;
 /// The most objects to fetch for one repository.
 const MAX_LFS_OBJECTS: usize = 5000;

@@ -50,11 +50,13 @@ impl LfsObject {
     }
 }
 
+/// The LFS server's response to a request for objects.
 #[derive(Deserialize)]
 struct BatchResponse {
     objects: Vec<Offer>,
 }
 
+/// What the LFS server says of one object.
 #[derive(Deserialize)]
 struct Offer {
     oid: String,
@@ -66,12 +68,14 @@ struct Actions {
     download: Option<Link>,
 }
 
+/// Where an object is downloaded, and with which headers.
 #[derive(Deserialize)]
 struct Link {
     href: String,
     header: Option<HashMap<String, String>>,
 }
 
+/// A client for one repository's LFS server.
 struct Downloader<'a> {
     client: Client,
     endpoint: Url,

@@ -61,8 +61,10 @@ impl Repository {
             return Ok(text.to_owned());
         }
         self.store_patch(patch).await?;
+        let all_binary = self.dir.join("all-binary.gitattributes");
+        tokio::fs::write(&all_binary, "* -diff\n").await?;
         let diff = self.diff_command(&patch.tree).env("GIT_CONFIG_COUNT", "1");
-        let diff = diff.env("GIT_CONFIG_KEY_0", "core.bigFileThreshold").env("GIT_CONFIG_VALUE_0", "0");
+        let diff = diff.env("GIT_CONFIG_KEY_0", "core.attributesFile").env("GIT_CONFIG_VALUE_0", all_binary);
         Ok(String::from_utf8_lossy(&diff.run().await?).into_owned())
     }
 
@@ -123,7 +125,7 @@ impl Repository {
         }
     }
 
-    /// Another commit's patch as a patch of this one, if every file that it touches is the same here.
+    /// Returns another commit's patch as a patch of this one, if every file that it touches is the same here.
     pub async fn transplant(&self, patch: &Patch) -> Result<Option<Patch>, GitError> {
         let made = async { self.diff(self.apply(&patch.diff).await?, patch.diff.len() as u64).await };
         match made.await {

@@ -25,7 +25,7 @@ pub struct Repository {
     pub(super) base: CommitSha,
     /// The most to fetch for the commit, as git packs it, and again for each kind of thing around it.
     pub(super) max_bytes: u64,
-    /// Held for the whole of a fetch, so that one that fails can be undone.
+    /// The lock that is held for the whole of a fetch, so that one that fails can be undone.
     pub(super) fetching: Mutex<()>,
     /// The branch that `origin/HEAD` names in a checkout.
     pub(super) default_branch: Mutex<Option<String>>,

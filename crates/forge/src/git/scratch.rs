@@ -209,7 +209,7 @@ fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     File::options().write(true).open(to)?.set_modified(from.metadata()?.modified()?)
 }
 
-/// Text as a value or a subsection's name in git's configuration.
+/// Quotes text as a value or a subsection's name in git's configuration.
 fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }

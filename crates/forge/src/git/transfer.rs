@@ -150,7 +150,7 @@ impl Repository {
     }
 }
 
-/// Another push moved the branch in the meantime, or the forge stumbled: looking again settles it.
+/// Whether a push failed because another one moved the branch, or for a passing fault of the forge.
 fn lost_a_race(said: &str) -> bool {
     let phrases = [
         "already exists",

@@ -77,10 +77,10 @@ fn fence(line: &str) -> Option<(&str, &str)> {
 }
 
 /// Returns what follows the bullet or the number of a list's item.
-fn after_bullet(line: &str) -> Option<&str> {
+pub fn after_bullet(line: &str) -> Option<&str> {
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let marks = if after_digits.len() < line.len() { &['.', ')'][..] } else { &['-', '*', '+'] };
-    after_digits.strip_prefix(marks)?.strip_prefix(' ')
+    after_digits.strip_prefix(marks)?.strip_prefix([' ', '\t'])
 }
 
 /// Takes off a line the quote marks and the indentation of its block's first line. `None` if the quote has ended.

@@ -2,7 +2,7 @@
 
 use crate::Containers;
 
-/// The error is the cause and the cure.
+/// Chooses the image for what a policy wants. The error is the cause and the cure.
 pub(crate) fn choose<'a>(settings: &'a Containers, wanted: Option<&'a str>) -> Result<&'a str, String> {
     let default = settings.default_image.as_deref();
     let name = wanted.or(default).ok_or(

@@ -40,6 +40,7 @@ const SYSTEM_BUNDLES: [&str; 3] =
     ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"];
 const MAX_BUNDLE_BYTES: u64 = 8 << 20;
 
+/// The variables and files that point a sandbox's programs to the proxy and the mirrors.
 #[derive(Default)]
 pub(crate) struct Clients {
     pub environment: Vec<(&'static str, String)>,

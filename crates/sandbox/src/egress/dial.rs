@@ -25,6 +25,7 @@ const MAX_ADDRESSES: usize = 16;
 /// A look-up keeps its thread after its asker has gone, and the instances' watches need threads too.
 static LOOK_UPS: Semaphore = Semaphore::const_new(64);
 
+/// Why a connection was not made.
 pub(super) enum Failure {
     Refused(Refusal),
     Unreachable(String),
@@ -109,7 +110,8 @@ async fn resolve(target: &Target) -> Result<Vec<IpAddr>, Failure> {
     if found.is_empty() { Err(Failure::because("the worker finds no address for it")) } else { Ok(found) }
 }
 
-/// The worker's own address is not, whatever its range. Connecting a datagram socket sends nothing.
+/// Whether an address is public. The worker's own is not, whatever its range. Connecting a datagram socket sends
+/// nothing.
 fn is_public(address: IpAddr) -> bool {
     let any =
         if address.is_ipv4() { IpAddr::from(Ipv4Addr::UNSPECIFIED) } else { Ipv6Addr::UNSPECIFIED.into() };

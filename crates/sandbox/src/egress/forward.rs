@@ -19,7 +19,7 @@ pub struct Forward {
 }
 
 impl Forward {
-    /// The port forwarder has no right to a low port.
+    /// Makes a forward, unless its port is one that the port forwarder cannot have.
     fn new(port: u16, to: Target) -> Option<Self> {
         (port >= 1024 && port != PORT).then_some(Self { port, to })
     }

@@ -6,6 +6,7 @@ use url::Host;
 
 const USUAL_PORTS: [u16; 2] = [80, 443];
 
+/// A host and a port that a command asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Target {
     pub host: Host,
@@ -70,6 +71,7 @@ fn parse_host(text: &str) -> Option<Host> {
     }
 }
 
+/// The hosts that a pattern covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Hosts {
     Any,

@@ -43,15 +43,17 @@ type Body = Either<Incoming, Full<Bytes>>;
 /// The two ends of a tunnel that has been agreed to.
 type Tunnel = (OnUpgrade, Box<dyn Connection>);
 
+/// A stream to a host, direct or through the worker's own proxy.
 trait Connection: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
 
-/// Dropping it ends every connection.
+/// An instance's running proxy. Dropping it ends every connection.
 pub(crate) struct Proxy {
     filter: Arc<HostFilter>,
     _tasks: JoinSet<()>,
 }
 
+/// The rules of one instance, with the hosts that they have let through and refused.
 struct HostFilter {
     rules: Mutex<Arc<Rules>>,
     used_hosts: Mutex<BTreeSet<String>>,

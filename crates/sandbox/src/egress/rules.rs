@@ -9,6 +9,7 @@ use super::{Egress, HostPattern, Refusal, WORKER, pattern::Target};
 
 const POLICY: &str = "sandboxNetworkAllow in the policy";
 
+/// The hosts that one instance may reach.
 pub(super) struct Rules {
     egress: Arc<Egress>,
     listed: Vec<HostPattern>,

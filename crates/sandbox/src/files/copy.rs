@@ -56,7 +56,8 @@ impl<'a> Copier<'a> {
         })
     }
 
-    /// A copy is no command, so no watch would stop it from filling the volume.
+    /// Fails if the volume has no room for these bytes. A copy is no command, so the limit monitor would not stop
+    /// it.
     fn reserve_space(&mut self, bytes: u64) -> io::Result<()> {
         self.written += bytes;
         if self.written > 16 << 20

@@ -22,6 +22,7 @@ use rustix::fs::{
 /// The deepest level that is walked, since each level holds a descriptor.
 const MAX_DEPTH: usize = 128;
 
+/// A file, link or folder that a walk has come to.
 pub(crate) struct Entry<'a> {
     pub folder: BorrowedFd<'a>,
     pub name: &'a OsStr,
