@@ -13,6 +13,7 @@ on_both_forges!(
     the_state_of_the_forge_can_stop_a_repair,
     a_branch_deleted_during_the_repair_gets_nothing,
     attempts_on_one_commit_run_out,
+    a_branch_in_the_way_of_the_fix_is_found_before_the_model_is_paid,
 );
 
 async fn a_missing_policy_is_looked_for_again_on_redelivery(kind: Kind) {
@@ -113,4 +114,17 @@ async fn without_a_model_the_failure_is_still_reproduced() {
         shop.column("SELECT name FROM ops.steps ORDER BY finished_at").await,
         ["admit", "collect", "reproduce", "weigh", "known patches", "lead"]
     );
+}
+
+async fn a_branch_in_the_way_of_the_fix_is_found_before_the_model_is_paid(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
+    let run = shop.push_broken_commit().await;
+    let (delivery, sha) = (run.event(), shop.repo.head("feature").await.unwrap());
+    for other in ["pitcrew", "pitcrew/fix/feature", &format!("pitcrew/fix/feature/{}/mine", &sha[..12])] {
+        shop.repo.git(&["branch", other, "main"]).await.unwrap();
+        let id = shop.deliver(&delivery).await;
+        assert_ended(&shop.end_of(id).await, "skipped", &format!("beside the branch {other}."));
+        shop.repo.git(&["branch", "-D", other]).await.unwrap();
+    }
+    assert!(shop.model.requests().is_empty());
 }

@@ -92,6 +92,9 @@ async fn a_repair_that_dies_says_so(kind: Kind) {
     let (run, number) = shop.broken_pull_request().await;
     shop.tell(&run.event()).await;
     assert_has(shop.comment_on(number).body, "**Pitcrew stopped,** and its operator can resume");
+    assert_has(shop.column("SELECT reason FROM ops.repairs").await.concat(), "PITCREW_MODEL_API_KEY");
+    let comment = shop.comment_on(number).body;
+    assert!(comment.contains("refused the key") && !comment.contains("PITCREW"), "{comment}");
 }
 
 async fn a_closed_pull_request_is_not_opened_again(kind: Kind) {
@@ -247,4 +250,101 @@ async fn a_no_counts_although_no_webhook_told_of_it() {
     shop.repo.commit("feature", "More", &[File::text("more", "")]).await.unwrap();
     let id = shop.ci_says("feature", "failure").await["repair_id"].as_i64().unwrap();
     assert_ended(&shop.end_of(id).await, "skipped", "a fix for the same failure");
+}
+
+#[tokio::test]
+async fn a_retry_publishes_only_what_todays_policy_allows() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.repo.require_signed_commits();
+    let with = |lines: &str| format!("{POLICY}signCommits: true\n{lines}");
+    let cases = [
+        (with("").replace("['**']", "[main]"), "skipped", "is not allowed"),
+        (with("protectedPaths: [src/total.sh]"), "skipped", "no longer lets a fix change src/total.sh"),
+        (with("ignoredWorkflows: [CI]"), "skipped", "no longer repairs CI"),
+        (with("mode: observe"), "observed", "now observe"),
+        (with(""), "published", "opened"),
+    ];
+    let mut repairs = Vec::new();
+    for n in 0..cases.len() {
+        repairs.push(shop.repair_run(&shop.break_branch(&format!("branch-{n}")).await).await);
+        assert_ended(&repairs[n], "failed", "refused the push");
+    }
+    for (repair, (policy, state, reason)) in repairs.iter().zip(cases) {
+        shop.expect_nothing_published();
+        shop.set_policy(&policy).await;
+        execute(&shop.db, &format!("SELECT ops.retry({})", repair.id)).await;
+        assert_ended(&shop.end_of(repair.id).await, state, reason);
+    }
+}
+
+#[tokio::test]
+async fn a_closed_pull_request_stays_closed_after_a_restore_from_a_backup() {
+    let mut shop = Shop::new(good_model()).await;
+    let id = shop.run_repair().await.id;
+    let fix = shop.fix();
+    shop.repo.close_pull_request(fix.number);
+    shop.repo.delete_branch(&fix.head).await.unwrap();
+    // Each backup was taken while the repair was about to take this step.
+    for step in ["push", "turn 2"] {
+        shop.quiet().await;
+        let restore = format!(
+            "DELETE FROM pitcrew.job_steps WHERE job_id = {id}
+                 AND finished_at >= (SELECT finished_at FROM pitcrew.job_steps WHERE job_id = {id} AND name = '{step}');
+             UPDATE pitcrew.repairs SET outcome = NULL, reason = NULL, finished_at = NULL, fix_branch = NULL,
+                 fix_sha = NULL, pull_request = NULL, pull_request_url = NULL;
+             UPDATE pitcrew.finished_jobs SET state = 'dead' WHERE id = {id};
+             SELECT ops.retry({id})"
+        );
+        execute(&shop.db, &restore).await;
+        assert_ended(&shop.end_of(id).await, "declined", &fix.html_url);
+    }
+    assert_eq!((shop.repo.pull_requests().len(), shop.repo.pushes().len()), (1, 1));
+    assert_eq!(shop.turns_answered(), [0, 1]);
+}
+
+#[tokio::test]
+async fn a_pull_request_that_opens_after_a_cancel_is_linked_audited_and_closed() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.set("PITCREW_LEASE_SECONDS", "4");
+    let gate = shop.forge().hold("POST", "/pulls", When::Before);
+    let id = shop.start_repair().await;
+    gate.reached().await;
+    execute(&shop.db, &format!("SELECT ops.cancel({id})")).await;
+    let looked =
+        "SELECT count(*) FROM ops.jobs WHERE kind = 'follow_up' AND last_error LIKE 'waiting to see%'";
+    shop.wait_for(looked, &["1"]).await;
+    drop(gate);
+    shop.quiet().await;
+
+    let fix = shop.fix();
+    assert_eq!(fix.state, "closed");
+    assert_has(shop.comment_on(fix.number).body, "an operator cancelled");
+    let row = "SELECT state || ' ' || pull_request_url FROM ops.repairs";
+    assert_eq!(shop.column(row).await, [format!("cancelled {}", fix.html_url)]);
+    let audited = "SELECT detail FROM (SELECT action, detail FROM pitcrew.audit
+                   UNION ALL SELECT action, detail FROM pitcrew.audit_inbox) entries WHERE action = 'pull request'";
+    assert_has(shop.column(audited).await.concat(), &fix.html_url);
+}
+
+#[tokio::test]
+async fn a_new_push_stops_the_repair_of_the_old_commit() {
+    let mut shop = Shop::new(vec![bash("true"), bash("sleep 600")]).await;
+    let push = async |shop: &Shop, name: &str| {
+        shop.repo.commit("feature", "More", &[File::text(name, "")]).await.unwrap()
+    };
+    // With no webhook, it notices before it pays for another turn.
+    let gate = shop.model.hold(0);
+    let first = shop.start_repair().await;
+    gate.reached().await;
+    let sha = push(&shop, "one").await;
+    drop(gate);
+    assert_ended(&shop.end_of(first).await, "skipped", "has moved on");
+    assert_eq!(shop.turns_answered(), [0]);
+
+    // The next commit's repair stops it even in the middle of a command.
+    let second = shop.deliver(&shop.repo.add_run(RunSpec::failed("feature", sha, CI_LOG)).event()).await;
+    shop.wait_for("SELECT name FROM ops.steps WHERE name = 'turn 2'", &["turn 2"]).await;
+    let sha = push(&shop, "two").await;
+    shop.deliver(&shop.repo.add_run(RunSpec::failed("feature", sha, CI_LOG)).event()).await;
+    assert_ended(&shop.end_of(second).await, "cancelled", "has moved on");
 }

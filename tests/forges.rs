@@ -1,15 +1,20 @@
-//! The forges' clients: credentials, paging and rate limits.
+//! The forges' clients: credentials, paging, rate limits, and each forge's own refusals.
 
 use std::time::Duration;
 
-use pitcrew_sim::forge::{Fault, File, JobSpec, RunSpec};
+use pitcrew_sim::{
+    forge::{Fault, File, JobSpec, RunSpec},
+    model::Turn,
+};
 
 use crate::harness::*;
 
 on_both_forges!(
+    a_pipeline_that_cannot_be_rerun_goes_to_the_model_at_once,
+    a_run_that_its_twin_cancelled_does_not_count,
     a_missing_permission_is_named,
     a_failed_job_on_a_later_page_is_found,
-    a_forge_that_has_not_seen_the_push_yet_is_asked_again,
+    a_forges_passing_trouble_costs_no_attempt,
 );
 
 #[tokio::test]
@@ -99,12 +104,16 @@ async fn rate_limits_are_snoozes_that_cost_no_attempt() {
     assert_eq!(shop.column("SELECT attempt FROM ops.jobs WHERE kind = 'repair'").await, ["1"]);
 }
 
-async fn a_forge_that_has_not_seen_the_push_yet_is_asked_again(kind: Kind) {
+async fn a_forges_passing_trouble_costs_no_attempt(kind: Kind) {
     let mut shop = Shop::at(kind, good_model()).await;
+    shop.forge().inject("GET", "/jobs", Fault::Before(500));
+    shop.forge().inject("POST", "git-receive-pack", Fault::Before(503));
+    shop.repo.stall_pushes(1);
     shop.repo.miss_new_branches(1);
     let repair = shop.run_repair().await;
     shop.expect_pull_request(&repair).await;
     assert!(shop.forge().requests().iter().any(|request| matches!(request.status, 400 | 422)));
+    assert_eq!(shop.column("SELECT attempt FROM ops.jobs WHERE kind = 'repair'").await, ["1"]);
 }
 
 #[tokio::test]
@@ -125,4 +134,40 @@ async fn a_fine_grained_token_verifies_a_fix_but_not_past_a_check_that_it_cannot
     shop.ci_says(&head, "success").await;
     assert_ended(&shop.state(&repair).await, "published", "opened");
     assert!(shop.repo.merges().is_empty());
+}
+
+async fn a_pipeline_that_cannot_be_rerun_goes_to_the_model_at_once(kind: Kind) {
+    let rerun = Turn::call("rerun_pipeline", serde_json::json!({"reason": "It looks like chance."}));
+    let mut shop = Shop::at(kind, vec![rerun, edit(), publish()]).await;
+    let run = shop.push_broken_commit().await;
+    run.forbid_reruns();
+    let repair = shop.repair_run(&run).await;
+    shop.expect_pull_request(&repair).await;
+    let heard = shop.model_heard(1);
+    assert!(heard.contains("cannot be rerun (") && !heard.contains("permission"), "{heard}");
+}
+
+async fn a_run_that_its_twin_cancelled_does_not_count(kind: Kind) {
+    let mut shop = Shop::at(kind, good_model()).await;
+    let repair = shop.run_repair().await;
+    let fix = shop.fix();
+    let passed = RunSpec::passed(&fix.head, shop.repo.head(&fix.head).await.unwrap());
+    let cancelled = shop.repo.add_run(RunSpec { conclusion: "cancelled".into(), ..passed.clone() });
+    shop.tell(&cancelled.event()).await;
+    assert_ended(&shop.state(&repair).await, "published", "opened");
+
+    let twin = shop.repo.add_run(RunSpec { pull_request: Some(fix.number), ..passed });
+    shop.tell(&twin.event()).await;
+    assert_ended(&shop.state(&repair).await, "verified", "CI is green");
+}
+
+#[tokio::test]
+async fn a_refused_follow_up_shows_its_cause_and_looks_again() {
+    let mut shop = Shop::new(good_model()).await;
+    let repair = shop.run_repair().await;
+    shop.forge().inject("GET", "/check-runs", Fault::Before(403));
+    shop.ci_says(&shop.fix().head, "success").await;
+    assert_ended(&shop.state(&repair).await, "published", "GitHub answered 403");
+    shop.ci_says(&shop.fix().head, "success").await;
+    assert_ended(&shop.state(&repair).await, "verified", "CI is green");
 }

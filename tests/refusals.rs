@@ -95,3 +95,11 @@ async fn a_persons_branch_of_the_same_name_is_left_alone() {
     assert_eq!(shop.repo.head(&branch).await, Some(theirs));
     shop.expect_nothing_published();
 }
+
+#[tokio::test]
+async fn a_file_that_gitlabs_definition_includes_is_protected() {
+    let shop = Shop::at(Kind::GitLab, vec![edit(), bash("echo >> src/jobs.yml"), publish()]).await;
+    let (root, included) = ("include: src/jobs.yml\n", "test:\n  script: sh test.sh\n");
+    shop.commit_to_main(&[File::text(".gitlab-ci.yml", root), File::text("src/jobs.yml", included)]).await;
+    expect_refusal(shop, "src/jobs.yml is a protected path").await;
+}

@@ -1,6 +1,7 @@
 //! The jobs that repair failed pipelines: repairs, follow-ups, requests and sweeps. [`local`] runs the same
 //! fix engine on a person's own folder.
 
+mod author_text;
 mod comment;
 mod follow_up;
 pub mod local;

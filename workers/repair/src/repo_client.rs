@@ -1,9 +1,10 @@
-//! A job's way to one repository at its forge, within the fleet's rate limit and the operator's rules.
+//! A job's client for one repository at its forge, within the fleet's rate limit and the operator's rules.
 
 use std::{sync::Arc, time::Duration};
 
+use chrono::Utc;
 use pitcrew_forge::{
-    CommitSha, Forge, Project, Provider, RepoRef,
+    CommitSha, Forge, Project, RepoRef,
     git::{GitError, Remote},
 };
 use pitcrew_logs::Redactor;
@@ -13,10 +14,13 @@ use pitcrew_runtime::{WorkFolder, narration};
 use pitcrew_store::{alarms, rate_limits};
 
 use crate::{
-    Rules,
     queries::repairs::Subject,
+    rules::Rules,
     stop::{End, Stop, THEN_ASK_AGAIN},
 };
+
+/// The age of a job from which a forge's outage counts as a failure, so that the job cannot wait for ever.
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(48 * 3600);
 
 /// What every job that talks to a forge needs.
 pub struct ForgeContext {
@@ -38,12 +42,15 @@ pub(crate) struct RepoClient<'a> {
 
 impl<'a> RepoClient<'a> {
     pub fn open(job: &'a Job, context: &'a ForgeContext, repo_ref: RepoRef) -> Result<Self, Halt> {
-        let forge = context.forges.iter().find(|forge| forge.provider() == repo_ref.provider).ok_or_else(|| {
-            Halt::Fail(String::from(match repo_ref.provider {
-                Provider::GitHub => "no GitHub credentials are set. Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or GITHUB_TOKEN",
-                Provider::GitLab => "no GitLab credentials are set. Set GITLAB_TOKEN",
-            }))
-        })?;
+        let forge =
+            context.forges.iter().find(|forge| forge.provider() == repo_ref.provider).ok_or_else(|| {
+                let platform = repo_ref.provider.platform();
+                Halt::Fail(format!(
+                    "no {} credentials are set. Set {}",
+                    platform.title(),
+                    platform.credential_settings()
+                ))
+            })?;
         Ok(Self {
             job,
             context,
@@ -61,7 +68,7 @@ impl<'a> RepoClient<'a> {
         Subject { provider: self.repo_ref.provider.as_str(), repo: &self.repo_ref.repo, branch, sha }
     }
 
-    /// The forge, unless it has told any worker to wait.
+    /// Returns the forge, unless it has told any worker to wait.
     pub async fn forge(&self) -> Result<&Arc<dyn Project>, Stop> {
         match rate_limits::remaining(self.job.db(), &self.rate_limit).await? {
             Some(wait) => Err(wait_for_the_forge(self.job, wait).await.into()),
@@ -69,7 +76,7 @@ impl<'a> RepoClient<'a> {
         }
     }
 
-    /// The forge, for an effect that follows at once: it knows nothing of leases.
+    /// Returns the forge for an effect that follows at once, after a check of the lease.
     pub async fn forge_for_effect(&self) -> Result<&Arc<dyn Project>, Stop> {
         let forge = self.forge().await?;
         self.job.check_lease().await?;
@@ -146,7 +153,7 @@ impl<'a> RepoClient<'a> {
         )))
     }
 
-    /// The mode that holds now. Without a valid policy, nothing may be written.
+    /// Returns the mode that holds now. Without a valid policy, nothing may be written.
     pub async fn mode(&self) -> Result<Mode, Stop> {
         match self.policy(false).await {
             Err(Stop::End(_)) => Ok(Mode::Observe),
@@ -173,6 +180,10 @@ pub(crate) async fn settle(
             rate_limits::place(job.db(), job.lease, rate_limit, wait).await?;
             Err(wait_for_the_forge(job, wait).await)
         }
+        Stop::Outage(cause) => Err(match (Utc::now() - job.created_at).to_std().unwrap_or_default() {
+            age if age > OUTAGE_PATIENCE => Halt::Retry(cause),
+            age => Halt::Snooze((age / 20).clamp(Duration::from_secs(1), Duration::from_secs(300)), cause),
+        }),
         Stop::Unauthorized(cause) => {
             alarms::raise_daily(job.db(), job.lease, "forge-credentials", &redactor.redact(&cause)).await?;
             Err(Halt::Fail(cause))

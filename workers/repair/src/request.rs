@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     queries::{deliveries, follow_ups},
-    repair::{Ask, Continuation, RepairJob, RepairOrigin, safe_prose},
+    repair::{Ask, Continuation, RepairJob, RepairOrigin},
     repo_client::{ForgeContext, RepoClient},
     stop::Stop,
 };
@@ -44,7 +44,7 @@ impl RequestJob {
                     .try_comment(
                         *number,
                         job.id(),
-                        &format!("**Pitcrew cannot do that:** {}.", safe_prose(reason)),
+                        &format!("**Pitcrew cannot do that:** {}.", client.for_author(reason)),
                     )
                     .await?;
             }

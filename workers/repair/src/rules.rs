@@ -1,9 +1,12 @@
-//! The operator's word on what repairs may do. A repository's policy chooses within it.
+//! The operator's limits on what repairs may do. A repository's policy chooses within it.
 
 use std::{num::NonZeroU16, time::Duration};
 
 use pitcrew_forge::RepoRef;
 use pitcrew_policy::{Globs, Mode, Policy};
+
+/// The shortest wait of a fix's timer, which is only for what neither a webhook nor the sweep reports.
+pub(crate) const SHORTEST_WAIT: Duration = Duration::from_secs(300);
 
 /// The operator's limits on repairs.
 #[derive(Clone, Debug)]
@@ -33,13 +36,22 @@ impl Rules {
         self.repos.as_ref().is_none_or(listed)
     }
 
-    /// A mode that is not allowed gives way to a milder one.
+    /// Returns the wanted mode if it is allowed, or else a milder one.
     pub(crate) fn mode(&self, repo_ref: &RepoRef, wanted: Mode) -> Mode {
         let milder =
             [wanted, Mode::PrMr].into_iter().find(|mode| *mode == Mode::Observe || self.modes.contains(mode));
         milder.filter(|_| self.serves(repo_ref)).unwrap_or(Mode::Observe)
     }
 
+    /// Returns how long after a fix is published its timer makes the first pass.
+    pub(crate) fn first_pass_delay(&self, policy: &Policy) -> Duration {
+        match policy.mode == Mode::AutoMerge && !policy.auto_merge.require_successful_pipeline {
+            true => Duration::ZERO,
+            false => SHORTEST_WAIT.min(self.ci_start),
+        }
+    }
+
+    /// Brings a repository's policy within these rules.
     pub(crate) fn cap(&self, repo_ref: &RepoRef, policy: &mut Policy) {
         policy.mode = self.mode(repo_ref, policy.mode);
         policy.auto_merge.require_successful_pipeline |= !self.merge_without_ci;

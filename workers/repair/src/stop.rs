@@ -12,6 +12,15 @@ use crate::queries::repairs::Outcome;
 
 pub const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
 
+/// What git says when the forge or the way to it has failed.
+const GIT_OUTAGE_SIGNS: [&str; 5] = [
+    "unable to access",
+    "RPC failed",
+    "Internal Server Error",
+    "hung up unexpectedly",
+    "unexpected disconnect",
+];
+
 /// The outcome with which a repair ends, and the reason.
 #[derive(Debug)]
 pub struct End {
@@ -35,6 +44,8 @@ pub enum Stop {
     /// This attempt is over, and the queue decides the rest.
     Halt(Halt),
     RateLimited(Duration),
+    /// The forge is failing or cannot be reached, which time will cure.
+    Outage(String),
     /// The forge refused the credentials themselves.
     Unauthorized(String),
 }
@@ -52,7 +63,9 @@ impl Stop {
 impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::End(End { reason, .. }) | Self::Unauthorized(reason) => f.write_str(reason),
+            Self::End(End { reason, .. }) | Self::Outage(reason) | Self::Unauthorized(reason) => {
+                f.write_str(reason)
+            }
             Self::Halt(halt) => halt.fmt(f),
             Self::RateLimited(wait) => write!(f, "the forge asks for a wait of {} s", wait.as_secs()),
         }
@@ -125,7 +138,7 @@ impl From<ForgeError> for Stop {
     fn from(error: ForgeError) -> Self {
         match error {
             ForgeError::RateLimited(wait) => Self::RateLimited(wait),
-            ForgeError::Transient(cause) => Self::Halt(Halt::Retry(cause)),
+            ForgeError::Transient(cause) => Self::Outage(cause),
             ForgeError::Gone(cause) => Self::skipped(cause),
             ForgeError::Unauthorized(cause) => Self::Unauthorized(cause),
             ForgeError::Refused(cause) => Self::Halt(Halt::Fail(cause)),
@@ -144,6 +157,9 @@ impl From<GitError> for Stop {
             }
             GitError::Missing(_) | GitError::Unauthorized(_) | GitError::Rejected(_) => {
                 Self::Halt(Halt::Fail(error.to_string()))
+            }
+            GitError::Failed(_, ref said) if GIT_OUTAGE_SIGNS.iter().any(|sign| said.contains(sign)) => {
+                Self::Outage(error.to_string())
             }
             GitError::Failed(..) | GitError::Io(_) => Self::Halt(Halt::Retry(error.to_string())),
         }

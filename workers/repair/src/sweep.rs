@@ -9,8 +9,8 @@ use pitcrew_store::{Delivery, rate_limits};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    RepairJob,
     queries::{deliveries::Intake, follow_ups, repairs, sweeps},
+    repair::RepairJob,
     repo_client::{ForgeContext, RepoClient, settle},
     stop::Stop,
 };
@@ -86,16 +86,16 @@ impl Sweeper<'_> {
 
         let mut repos: BTreeSet<_> = sweeps::recent_repos(db, provider.as_str()).await?.into_iter().collect();
         repos.extend(self.forge.active_repos(since - ACTIVITY_LAG).await?.iter().map(ToString::to_string));
-        let homes = repos
+        let repo_refs = repos
             .into_iter()
             .filter_map(|repo| Some(RepoRef { provider, repo: repo.try_into().ok()?, installation: None }));
         let mut swept = Ok(());
-        for repo_ref in homes.filter(|repo_ref| self.context.rules.serves(repo_ref)) {
+        for repo_ref in repo_refs.filter(|repo_ref| self.context.rules.serves(repo_ref)) {
             let client = RepoClient::open(self.job, self.context, repo_ref)?;
             match self.sweep_repo(&client, since).await {
                 // It is gone, has no policy, or keeps us out. That is no reason to leave the others.
                 Ok(()) | Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => {}
-                Err(stop @ Stop::Halt(Halt::Retry(_))) => swept = Err(stop),
+                Err(stop @ (Stop::Outage(_) | Stop::Halt(Halt::Retry(_)))) => swept = Err(stop),
                 Err(stop) => return client.settle(stop).await.map(drop).map_err(Stop::Halt),
             }
         }

@@ -2,31 +2,23 @@
 
 use std::time::Duration;
 
-use pitcrew_forge::{CommitSha, Failure, PipelineState, PullRequest, PullRequestState, Signal};
+use pitcrew_forge::{CommitSha, Failure, PullRequest, PullRequestState, Signal};
 use pitcrew_policy::Mode;
 use pitcrew_queue::Halt;
 
-use super::{Cause, FollowUpPass, Next, SHORTEST_WAIT};
+use super::{
+    pass::{Cause, FollowUpPass, Next},
+    signals::CiState,
+};
 use crate::{
     queries::{
         follow_ups, patches,
         repairs::{self, Outcome},
     },
     repair::{Continuation, RepairJob, RepairOrigin, safe_prose},
+    rules::SHORTEST_WAIT,
     stop::Stop,
 };
-
-/// What CI says of a fix.
-pub(super) enum CiVerdict {
-    Green,
-    /// CI has failed, with at least one signal.
-    Red(Vec<Signal>),
-    /// What is missing, and whether anything is on its way.
-    Open {
-        why: String,
-        started: bool,
-    },
-}
 
 impl FollowUpPass<'_> {
     pub(super) async fn at_pull_request(&self) -> Result<Next, Stop> {
@@ -55,15 +47,15 @@ impl FollowUpPass<'_> {
             return self.conclude(Outcome::Closed, &reason).await;
         }
 
-        let verdict = self.judge(&self.signals(&pull_request.head, &head, Some(pull_request.number)).await?);
-        if matches!(verdict, CiVerdict::Green) {
+        let ci_state = self.judge(&self.signals(&pull_request.head, &head, Some(pull_request.number)).await?);
+        if matches!(ci_state, CiState::Green) {
             follow_ups::note_green(self.client.job.db(), self.client.job.lease, repair.id).await?;
         }
-        if merges && let Some(next) = self.merge(&pull_request, &head, base.as_ref(), &verdict).await? {
+        if merges && let Some(next) = self.merge(&pull_request, &head, base.as_ref(), &ci_state).await? {
             return Ok(next);
         }
         // One that may yet be merged stays, or on a busy branch none would ever be.
-        let may_merge = merges && matches!(verdict, CiVerdict::Open { .. });
+        let may_merge = merges && matches!(ci_state, CiState::Open { .. });
         if let Some(newer) = repair.newer_pull_request.as_ref().filter(|_| is_ours && !may_merge) {
             return self
                 .conclude(
@@ -72,14 +64,14 @@ impl FollowUpPass<'_> {
                 )
                 .await;
         }
-        match verdict {
-            CiVerdict::Green => {
+        match ci_state {
+            CiState::Green => {
                 let whose = if is_ours { "" } else { ", with a person's commits on top" };
                 self.advance(Outcome::Verified, &format!("CI is green on {url}{whose}")).await?;
                 Ok(Next::AwaitEvent)
             }
-            CiVerdict::Red(failed) => self.try_again(&pull_request, head, failed).await,
-            CiVerdict::Open { why, started } => self.wait(Outcome::Published, &why, started).await,
+            CiState::Red(failed) => self.try_again(&pull_request, head, failed).await,
+            CiState::Open { why, started } => self.wait(Outcome::Published, &why, started).await,
         }
     }
 
@@ -87,16 +79,16 @@ impl FollowUpPass<'_> {
     pub(super) async fn at_pushed_commit(&self) -> Result<Next, Stop> {
         let (repair, job) = (self.repair, self.client.job);
         let Some(Ok(sha)) = repair.fix_sha.clone().map(CommitSha::try_from) else { return Ok(Next::Release) };
-        let (audience, commit) = (repair.audience.map(i64::cast_unsigned), sha.short());
-        match self.judge(&self.signals(&repair.branch, &sha, audience).await?) {
-            CiVerdict::Green => {
+        let (comment_pr, commit) = (repair.comment_pr.map(i64::cast_unsigned), sha.short());
+        match self.judge(&self.signals(&repair.branch, &sha, comment_pr).await?) {
+            CiState::Green => {
                 self.conclude(
                     Outcome::Verified,
                     &format!("CI is green on {commit}, which was pushed to {}", repair.branch),
                 )
                 .await
             }
-            CiVerdict::Red(failed) => {
+            CiState::Red(failed) => {
                 patches::forget(job.db(), job.lease, repair.id).await?;
                 self.conclude(
                     Outcome::Pushed,
@@ -104,33 +96,10 @@ impl FollowUpPass<'_> {
                 )
                 .await
             }
-            CiVerdict::Open { why, started } => match self.wait(Outcome::Pushed, &why, started).await? {
+            CiState::Open { why, started } => match self.wait(Outcome::Pushed, &why, started).await? {
                 Next::AwaitEvent => Ok(Next::Release),
                 next => Ok(next),
             },
-        }
-    }
-
-    fn judge(&self, signals: &[Signal]) -> CiVerdict {
-        let first = |state| signals.iter().find(|signal| signal.state == state);
-        if first(PipelineState::Failed).is_some() {
-            CiVerdict::Red(
-                signals.iter().filter(|signal| signal.state == PipelineState::Failed).cloned().collect(),
-            )
-        } else if let Some(unfinished) = first(PipelineState::Running)
-            .or(first(PipelineState::Undecided))
-            .or(first(PipelineState::Cancelled))
-        {
-            CiVerdict::Open {
-                why: format!("CI did not finish: {} has neither passed nor failed", unfinished.name),
-                started: true,
-            }
-        } else if first(PipelineState::Passed).is_none() {
-            CiVerdict::Open { why: "CI did not run".into(), started: false }
-        } else if let Some(missing) = self.not_passed(signals) {
-            CiVerdict::Open { why: format!("CI did not run {missing}, which is what failed"), started: false }
-        } else {
-            CiVerdict::Green
         }
     }
 

@@ -10,8 +10,11 @@ use pitcrew_forge::{
 use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::Halt;
 
-use super::{FollowUpPass, Next, fix::CiVerdict};
-use crate::{queries::repairs::Outcome, repair::safe_prose, stop::Stop};
+use super::{
+    pass::{FollowUpPass, Next},
+    signals::CiState,
+};
+use crate::{queries::repairs::Outcome, stop::Stop};
 
 /// How long a forge may take to work out whether it can merge.
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -23,10 +26,10 @@ impl FollowUpPass<'_> {
         pull_request: &PullRequest,
         head: &CommitSha,
         base: Option<&CommitSha>,
-        verdict: &CiVerdict,
+        ci_state: &CiState,
     ) -> Result<Option<Next>, Stop> {
-        let is_green = matches!(verdict, CiVerdict::Green);
-        if matches!(verdict, CiVerdict::Red(_)) || !(is_green || self.client.context.rules.merge_without_ci) {
+        let is_green = matches!(ci_state, CiState::Green);
+        if matches!(ci_state, CiState::Red(_)) || !(is_green || self.client.context.rules.merge_without_ci) {
             return Ok(None);
         }
         // Read again, since people change their minds while CI runs.
@@ -66,7 +69,7 @@ impl FollowUpPass<'_> {
         }
         self.post_status(&format!(
             "**Pitcrew has a fix,** which a person must merge: {url}\n\n{}",
-            safe_prose(&obstacle)
+            self.client.for_author(&obstacle)
         ))
         .await?;
         let outcome = if is_green { Outcome::Verified } else { Outcome::Published };
@@ -115,10 +118,10 @@ impl FollowUpPass<'_> {
     ) -> Result<Option<String>, Stop> {
         let repair = self.repair;
         let mut labels = pull_request.labels.clone();
-        if let Some(audience) =
-            repair.audience.map(i64::cast_unsigned).filter(|number| *number != pull_request.number)
+        if let Some(comment_pr) =
+            repair.comment_pr.map(i64::cast_unsigned).filter(|number| *number != pull_request.number)
         {
-            labels.extend(self.client.forge().await?.pull_request(audience).await?.labels);
+            labels.extend(self.client.forge().await?.pull_request(comment_pr).await?.labels);
         }
         Ok(if let Some(label) = policy.skip_label(&labels) {
             Some(format!("someone added the label {label}"))

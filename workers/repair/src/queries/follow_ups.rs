@@ -1,5 +1,6 @@
 //! What other jobs read and write of a repair: those that follow its fix, and those that carry it on.
 
+use pitcrew_forge::PullRequest;
 use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
 
 use super::repairs::{Outcome, Subject};
@@ -17,7 +18,7 @@ pub struct RepairRow {
     pub reason: Option<String>,
     pub mode: Option<String>,
     /// The pull request on which people follow the repair.
-    pub audience: Option<i64>,
+    pub comment_pr: Option<i64>,
     /// The workflows that failed.
     pub workflows: Vec<String>,
     pub proven: bool,
@@ -26,9 +27,12 @@ pub struct RepairRow {
     pub pull_request_url: Option<String>,
     pub fix_branch: Option<String>,
     pub fix_sha: Option<String>,
+    pub is_continuation: bool,
+    /// The time since the repair or its job ended.
     pub seconds_since_end: f64,
     /// The last error of the repair's job, once that job is over.
     pub job_ended_with: Option<String>,
+    pub job_was_cancelled: bool,
     pub awaits_rerun: bool,
     /// The address of the fix for a later commit of its branch.
     pub newer_pull_request: Option<String>,
@@ -53,7 +57,7 @@ pub async fn get(db: &Db, id: JobId) -> sqlx::Result<Option<RepairRow>> {
         .await
 }
 
-/// The newest repair with a pull request that is from this branch, or is open and fixes this commit of it.
+/// Finds the newest repair with a pull request that is from this branch, or is open and fixes this commit of it.
 pub async fn with_pull_request(db: &Db, subject: Subject<'_>) -> sqlx::Result<Option<RepairRow>> {
     let id = retry_on_outage(|| {
         sqlx::query_scalar!(
@@ -73,7 +77,7 @@ pub async fn with_pull_request(db: &Db, subject: Subject<'_>) -> sqlx::Result<Op
     }
 }
 
-/// Moves a repair on from the outcome that it was read with. False if it has changed since.
+/// Moves a repair on from the outcome that it was read with. Returns false if it has changed since.
 pub async fn advance(
     db: &Db,
     lease: Lease,
@@ -111,7 +115,7 @@ pub async fn note_green(db: &Db, Lease { job, token }: Lease, id: JobId) -> sqlx
     .map(drop)
 }
 
-/// Ends an unfinished repair and cancels its job. False if it has begun to publish, which it must finish.
+/// Ends an unfinished repair and cancels its job. Returns false if it has begun to publish.
 pub async fn cancel_unfinished(db: &Db, lease: Lease, id: JobId, reason: &str) -> sqlx::Result<bool> {
     let cancelled = retry_on_outage(|| {
         sqlx::query!(
@@ -129,6 +133,38 @@ pub async fn cancel_unfinished(db: &Db, lease: Lease, id: JobId, reason: &str) -
         .fetch_optional(db)
     });
     Ok(cancelled.await?.is_some())
+}
+
+/// Records the pull request of a repair whose job is over, and audits it. With `cancelled_for`, the repair ends
+/// as cancelled for that reason.
+pub async fn link_pull_request(
+    db: &Db,
+    lease: Lease,
+    id: JobId,
+    pull_request: &PullRequest,
+    cancelled_for: Option<&str>,
+) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query_file!(
+            "sql/link_pull_request.sql",
+            lease.job.0,
+            lease.token,
+            id.0,
+            pull_request.number.cast_signed(),
+            pull_request.url,
+            cancelled_for,
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// Starts a follow-up for each repair that is still at work on another commit of this repair's branch.
+pub async fn notice_new_commit(db: &Db, lease: Lease) -> sqlx::Result<()> {
+    retry_on_outage(|| sqlx::query_file!("sql/notice_new_commit.sql", lease.job.0, lease.token).fetch_one(db))
+        .await
+        .map(drop)
 }
 
 /// Stops following a repair, unless its job has been retried meanwhile.

@@ -3,32 +3,23 @@
 use std::time::Duration;
 
 use pitcrew_forge::{CommitSha, Pipeline, PipelineState, PullRequest, PullRequestState};
-use pitcrew_policy::Policy;
+use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::Halt;
-use serde::{Deserialize, Serialize};
 
-use super::{Repair, RepairContext, RepairJob, note_for, payer};
+use super::{
+    attempt::{Admission, Repair, RepairContext, note_for, payer},
+    payload::RepairJob,
+};
 use crate::{
-    queries::repairs::{self, Earlier, Note, Outcome},
+    queries::{
+        follow_ups,
+        repairs::{self, Earlier, Note, Outcome},
+    },
     repo_client::RepoClient,
     stop::{Stop, THEN_ASK_AGAIN},
 };
 
 const ASK: &str = "comment `/pitcrew` on the pull request, or use `pitcrew repair`";
-
-/// The policy, commit and branches under which a repair was admitted.
-#[derive(Serialize, Deserialize)]
-pub struct Admission {
-    pub policy: Policy,
-    /// The branch's head, which a pipeline on a trial merge does not name.
-    pub sha: CommitSha,
-    pub fix_branch: String,
-    /// The open pull request from the staged branch: its author's, or ours in a continuation.
-    pub pull_request: Option<PullRequest>,
-    /// The pull request on which people hear of the repair.
-    #[serde(rename = "audience")]
-    pub comment_pr: Option<u64>,
-}
 
 impl RepairJob {
     pub(super) async fn admit(
@@ -42,7 +33,7 @@ impl RepairJob {
             repairs::mark_handled(job.db(), job.lease, reported).await?;
         }
         let policy = client.policy(self.by_secret_token).await?;
-        self.check_policy(&policy)?;
+        self.check_branch(&policy)?;
         self.check_trigger(client, &policy).await?;
         let sha = self.find_head(client).await?;
         let attempts = repairs::attempts(job.db(), job.id()).await?;
@@ -56,6 +47,9 @@ impl RepairJob {
         }
         let [head] = client.heads([branch]).await?;
         check_head(branch, &sha, head)?;
+        if self.continues().is_none() {
+            follow_ups::notice_new_commit(job.db(), job.lease).await?;
+        }
 
         let mut pull_request = None;
         for open in
@@ -74,13 +68,17 @@ impl RepairJob {
                 pull_request.as_ref().map(|it| it.number),
             ),
         };
+        if self.continues().is_none() && matches!(policy.mode, Mode::PrMr | Mode::AutoMerge) {
+            check_room_for(client, &fix_branch).await?;
+        }
         let comment_pr = self.asked().and_then(|ask| ask.pull_request).or(comment_pr);
         let workflows = self.continues().map(|continued| &continued.workflows[..]);
         note_for(client, Note { mode: Some(policy.mode.name()), workflows, ..Note::default() }).await?;
         Ok(Admission { policy, sha, fix_branch, pull_request, comment_pr })
     }
 
-    fn check_policy(&self, policy: &Policy) -> Result<(), Stop> {
+    /// Ends the repair of a branch that the policy does not allow.
+    pub(super) fn check_branch(&self, policy: &Policy) -> Result<(), Stop> {
         let branch = self.continues().map_or(&self.failure.branch, |continued| &continued.branch);
         if policy.is_fix_branch(branch) {
             Err(Stop::skipped(format!("{branch} is a fix branch, and a fix branch starts no repair")))
@@ -153,7 +151,7 @@ impl RepairJob {
         Ok(head)
     }
 
-    /// A closed pull request is a person's decision, which only a person can take back.
+    /// Returns the fix branch's name, unless it has had a pull request. Only a person can ask for another.
     async fn free_fix_branch(&self, client: &RepoClient<'_>, name: String) -> Result<String, Stop> {
         let earlier = client.forge().await?.pull_requests_from(&name).await?;
         match earlier.iter().max_by_key(|it| (it.is_open(), it.number)) {
@@ -168,6 +166,23 @@ impl RepairJob {
             ))),
         }
     }
+}
+
+/// Ends the repair if git could not create this branch. It cannot keep one branch below another.
+async fn check_room_for(client: &RepoClient<'_>, branch: &str) -> Result<(), Stop> {
+    let mut in_the_way = client.forge().await?.branch_below(branch).await?;
+    let folders: Vec<_> = branch.match_indices('/').map(|(end, _)| &branch[..end]).collect();
+    for some in folders.chunks(4) {
+        let names: [&str; 4] = std::array::from_fn(|n| some[n % some.len()]);
+        let found = names.into_iter().zip(client.heads(names).await?).find(|(_, head)| head.is_some());
+        in_the_way = in_the_way.or(found.map(|(name, _)| name.to_owned()));
+    }
+    in_the_way.map_or(Ok(()), |other| {
+        Err(Stop::skipped(format!(
+            "git cannot create the fix branch {branch} beside the branch {other}. Rename that branch or set \
+             fixBranchPrefix in the policy, {THEN_ASK_AGAIN}"
+        )))
+    })
 }
 
 /// Ends the repair unless its commit is still the head of its branch.
@@ -185,7 +200,7 @@ pub fn check_head(branch: &str, sha: &CommitSha, head: Option<CommitSha>) -> Res
 }
 
 impl Repair<'_> {
-    /// The pipelines that count as the commit's CI, as they are now. The reported one, if it counts, is first.
+    /// Lists the pipelines that count as the commit's CI, as they are now. The reported one, if it counts, is first.
     pub(super) async fn pipelines(&self) -> Result<Vec<Pipeline>, Stop> {
         let mut pipelines = self.client.forge().await?.pipelines(&self.failure()).await?;
         pipelines.retain(|pipeline| self.policy().repairs_trigger(pipeline.trigger.as_deref()));

@@ -8,7 +8,7 @@ use pitcrew_forge::{FailedJob, ForgeError, LogSource, Pipeline, PipelineState};
 use pitcrew_logs::{FailureSignature, Reducer, infrastructure_fault};
 use pitcrew_queue::Halt;
 
-use super::Repair;
+use super::attempt::Repair;
 use crate::{
     queries::repairs::{self, Note, Outcome},
     stop::Stop,

@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 use pitcrew_agent::{Message, NumberedCall, Prompt, Reply};
-use pitcrew_ci::{Dialect, Trigger};
+use pitcrew_ci::{Dialect, Trigger, TriggerKind};
 use pitcrew_fix::{
-    Background, CallWork, Check, Evidence, FixEnv, FixError, FixStep, GUIDES, Origin, StepWork,
+    Background, CallWork, Check, Definitions, Evidence, FixEnv, FixError, FixStep, GUIDES, Origin, StepWork,
 };
 use pitcrew_forge::{
     ForgeError, Provider,
@@ -12,13 +12,14 @@ use pitcrew_forge::{
     markdown::{one_line, shorten},
 };
 use pitcrew_logs::{Redacted, Search};
+use pitcrew_policy::Policy;
 use pitcrew_queue::Halt;
 use pitcrew_runtime::{ModelClient, narration, tool_step};
 use pitcrew_sandbox::Refusal;
 use pitcrew_store::related_jobs;
 use serde_json::Value;
 
-use super::{Repair, payer};
+use super::attempt::{Repair, payer};
 use crate::{
     queries::repairs::{self, Earlier, Note},
     stop::{Stop, THEN_ASK_AGAIN},
@@ -47,6 +48,7 @@ impl FixEnv for Repair<'_> {
     async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError> {
         let no_model = || Stop::from(Halt::Retry("this worker has no model".into()));
         let models = self.context.models.as_ref().ok_or_else(no_model)?;
+        self.check_before_turn(turn).await?;
         let (job, payer, budget, redactor) =
             (self.client.job, payer(self.client), self.context.budget, self.redactor());
         let reply = ModelClient { job, payer, models, budget, redactor }.turn(turn, prompt, messages).await;
@@ -88,7 +90,7 @@ impl FixEnv for Repair<'_> {
 }
 
 impl Repair<'_> {
-    /// The failing commit, which is fetched when it is first needed.
+    /// Returns the failing commit, which is fetched when it is first needed.
     pub(super) async fn staged(&self) -> Result<&Repository, Stop> {
         let policy = self.policy();
         let stage = |remote: Remote| async move {
@@ -103,6 +105,19 @@ impl Repair<'_> {
             Provider::GitHub => Dialect::GithubActions,
             Provider::GitLab => Dialect::GitlabCi,
         }
+    }
+
+    /// Returns the policy, with the files that GitLab's definition includes among the protected ones. A replay
+    /// protects those files by itself, and a policy's own commands do not.
+    pub(super) async fn policy_protecting_includes(&self) -> Result<Policy, Stop> {
+        let mut policy = self.policy().clone();
+        if self.dialect() == Dialect::GitlabCi && !policy.verification_commands.is_empty() {
+            let list = async {
+                Ok::<_, Stop>(Definitions::open(self).await?.list(&TriggerKind::Any).await?.definition_files)
+            };
+            self.client.job.step("list includes", list).await?.iter().for_each(|path| policy.protect(path));
+        }
+        Ok(policy)
     }
 
     async fn find_origin(&self) -> Result<Origin, Stop> {

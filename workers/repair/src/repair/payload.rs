@@ -76,7 +76,7 @@ impl Continuation {
             branch: parent.branch.clone(),
             sha: parent.sha.clone(),
             workflows: parent.workflows.clone(),
-            comment_pr: parent.audience.map(i64::cast_unsigned),
+            comment_pr: parent.comment_pr.map(i64::cast_unsigned),
             proven: parent.proven,
             trusted: parent.trusted && parent.fix_sha.as_deref() == Some(head),
         })

@@ -1,13 +1,11 @@
 //! Publishing a verified patch as the mode says: one commit and one pull request, however often this repeats.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use pitcrew_forge::{CommitSha, NewPullRequest, PullRequest, git::Patch};
 use pitcrew_policy::Mode;
 use pitcrew_queue::{AuditFact, Db, Halt, JobId, stored_step};
 use pitcrew_store::audit;
 
-use super::{Repair, report::Report, status_comment::StatusComment};
+use super::{attempt::Repair, report::Report, status_comment::StatusComment};
 use crate::{
     queries::repairs::{Note, Outcome},
     stop::{End, Stop},
@@ -17,7 +15,7 @@ const KEEP_PATCH: &str = "keep the patch";
 const PUSH: &str = "push";
 const PUSH_TO_BRANCH: &str = "push to the branch";
 
-/// The patch that a repair found and did not publish.
+/// Returns the patch that a repair found and did not publish.
 pub async fn kept_patch(db: &Db, repair: JobId) -> sqlx::Result<Option<Patch>> {
     Ok(stored_step(db, repair, KEEP_PATCH).await?.and_then(|patch| serde_json::from_str(&patch).ok()))
 }
@@ -42,7 +40,6 @@ impl Repair<'_> {
             ..Note::default()
         })
         .await?;
-        let (patch, message) = (fix.verified.patch(), report.commit_message());
         let proof = doubt.as_deref().unwrap_or("the checks fail without the patch and pass with it");
         let mode =
             self.client.context.rules.mode(&self.client.repo_ref, job.step("mode", self.mode_now()).await?);
@@ -57,7 +54,7 @@ impl Repair<'_> {
         let mut remark = String::new();
         if mode == Mode::PushBranch && trusted && self.payload.continues().is_none() {
             let push = async {
-                let pushed = self.push(patch, &message, self.branch()).await?;
+                let pushed = self.push(&report, self.branch()).await?;
                 let fact = self.push_fact(PUSH_TO_BRANCH, pushed.as_ref().ok());
                 Ok::<_, Stop>((pushed, vec![fact]))
             };
@@ -69,10 +66,10 @@ impl Repair<'_> {
             remark = ". It is for a person to merge".into();
         }
 
-        let (branch, is_fresh) = (&self.admission.fix_branch, AtomicBool::new(false));
+        let branch = &self.admission.fix_branch;
         let push = async {
-            is_fresh.store(true, Relaxed);
-            let pushed = self.push(patch, &message, branch).await?;
+            self.check_fix_is_not_closed().await?;
+            let pushed = self.push(&report, branch).await?;
             let commit =
                 pushed.map_err(|refusal| Halt::Fail(format!("the forge refused the push: {refusal}")))?;
             let fact = self.push_fact(PUSH, Some(&commit));
@@ -84,10 +81,7 @@ impl Repair<'_> {
                 "added a commit to",
                 job.step("pull request", self.amend(continued.pull_request, &report)).await?,
             ),
-            None => (
-                "opened",
-                job.step("pull request", self.find_or_open(&report, is_fresh.load(Relaxed))).await?,
-            ),
+            None => ("opened", job.step("pull request", self.find_or_open(&report)).await?),
         };
         let PullRequest { number, url, .. } = &pull_request;
         let (pull_request, pull_request_url) = (Some(number.cast_signed()), Some(url.as_str()));
@@ -103,7 +97,7 @@ impl Repair<'_> {
         Ok(End { message, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
     }
 
-    /// The audit fact for a push, which has a commit unless it was refused. It is stored with the push itself,
+    /// Makes the audit fact for a push, which has a commit unless it was refused. It is stored with the push itself,
     /// since the repair may die before it has an outcome.
     fn push_fact(&self, step: &str, commit: Option<&CommitSha>) -> AuditFact {
         let (kind, outcome) = if commit.is_some() { ("publish", "ok") } else { ("refusal", "refused") };
@@ -112,10 +106,10 @@ impl Repair<'_> {
         AuditFact { kind, action: step.into(), outcome, detail }
     }
 
-    /// The milder of the mode that it was admitted under and the one that holds now.
+    /// Returns the milder of the mode that it was admitted under and the one that holds now.
     async fn mode_now(&self) -> Result<Mode, Stop> {
         let admitted = self.policy().mode;
-        let mode = match if self.is_resumed { self.client.mode().await? } else { admitted } {
+        let mode = match self.current_mode().await? {
             now if now == admitted => return Ok(now),
             now if [now, admitted].contains(&Mode::Observe) => Mode::Observe,
             _ => Mode::PrMr,
@@ -135,14 +129,18 @@ impl Repair<'_> {
         Ok(End { message, ..End::new(Outcome::Pushed, reason) })
     }
 
-    /// A closed one counts as found: a person's decision stands. Admission saw none, so only an attempt
-    /// that resumes after the push needs to look first.
-    async fn find_or_open(&self, report: &Report<'_>, just_pushed: bool) -> Result<PullRequest, Stop> {
+    /// Opens the pull request. Admission saw none, so only a resumed attempt needs to look for one first.
+    async fn find_or_open(&self, report: &Report<'_>) -> Result<PullRequest, Stop> {
         let head = &self.admission.fix_branch;
-        if !just_pushed {
+        if self.is_resumed {
             let earlier = self.client.forge().await?.pull_requests_from(head).await?;
+            // A closed one counts as found, since a person's decision stands.
             if let Some(found) = earlier.into_iter().max_by_key(|it| (it.is_open(), it.number)) {
                 return Ok(found);
+            }
+            self.check_pull_request_again(self.check_before_publishing(report).await?).await?;
+            if self.client.heads([head]).await? == [None] {
+                return Err(Stop::skipped(format!("someone deleted the fix branch {head}")));
             }
         }
         let audit_head = audit::head(self.client.job.db()).await?;

@@ -4,8 +4,9 @@ use pitcrew_forge::{
     CommitSha, NewCommit,
     git::{GitError, Patch, Pushed, Remote},
 };
+use pitcrew_policy::Mode;
 
-use super::{Repair, admit::check_head};
+use super::{admit::check_head, attempt::Repair, report::Report};
 use crate::{queries::repairs::Note, stop::Stop};
 
 impl Repair<'_> {
@@ -13,10 +14,10 @@ impl Repair<'_> {
     /// one. The inner error is the forge's refusal.
     pub(super) async fn push(
         &self,
-        patch: &Patch,
-        message: &str,
+        report: &Report<'_>,
         branch: &str,
     ) -> Result<Result<CommitSha, String>, Stop> {
+        let (patch, message) = (report.fix.verified.patch(), &report.commit_message());
         let exists = branch == self.branch();
         let [staged, target] = self.client.heads([self.branch(), branch]).await?;
         let is_taken = target.as_ref().is_some_and(|head| !exists || head != self.sha());
@@ -26,19 +27,26 @@ impl Repair<'_> {
         }
         check_head(self.branch(), self.sha(), staged)?;
         if !is_taken {
-            self.ask_again_for_consent().await?;
+            let policy = self.check_before_publishing(report).await?;
+            if exists && self.payload.continues().is_none() && policy.mode != Mode::PushBranch {
+                return Ok(Err("the mode is no longer push_branch".into()));
+            }
+            self.check_pull_request_again(policy).await?;
             self.note(Note { fix_branch: Some(branch), ..Note::default() }).await?;
-            let moved = match self.policy().sign_commits {
+            let moved = match policy.sign_commits {
                 true => self.commit_by_api(patch, message, branch, exists).await?,
                 false => self.commit_by_git(patch, message, branch, exists).await?,
             };
             match moved {
                 Ok(Some(commit)) => return Ok(Ok(commit)),
                 // GitLab's API takes no expected head, and may have committed on top of someone's push.
-                Err(said) if self.policy().sign_commits && self.client.heads([branch]).await? != [target] => {
+                Err(said) if policy.sign_commits && self.client.heads([branch]).await? != [target] => {
                     return Err(Stop::unfixed(format!(
                         "branch {branch} moved while the fix was committed: {said}"
                     )));
+                }
+                Err(refusal) if self.client.repo_ref.provider.platform().is_passing_refusal(&refusal) => {
+                    return Err(Stop::Outage(format!("the forge cannot take the push yet: {refusal}")));
                 }
                 Err(refusal) => return Ok(Err(refusal)),
                 Ok(None) => {}
@@ -55,16 +63,6 @@ impl Repair<'_> {
                 "Merge or delete that branch, then rerun the pipeline"
             }
         )))
-    }
-
-    /// A repair takes long enough for someone to opt out, or to close the pull request that it adds to.
-    async fn ask_again_for_consent(&self) -> Result<(), Stop> {
-        let Some(known) = &self.admission.pull_request else { return Ok(()) };
-        let now = self.client.forge().await?.pull_request(known.number).await?;
-        match now.is_open() {
-            true => self.payload.check_opt_outs(self.policy(), &now),
-            false => Err(Stop::skipped(format!("{} was closed meanwhile", now.url))),
-        }
     }
 
     /// Commits and pushes with git. It gives `None` if only a look at the branch can tell whether that
@@ -87,7 +85,7 @@ impl Repair<'_> {
         self.client.push(push).await
     }
 
-    /// The forge makes the commit, so only fetching it shows that it is the tree that passed.
+    /// Has the forge make the commit. Only fetching it shows that it is the tree that passed.
     async fn commit_by_api(
         &self,
         patch: &Patch,
@@ -112,7 +110,7 @@ impl Repair<'_> {
         }
     }
 
-    /// The commit on the branch that is the staged one and this patch, whoever made it.
+    /// Finds the commit on the branch that is the staged one and this patch, whoever made it.
     async fn find_own(&self, patch: &Patch, branch: &str) -> Result<Option<CommitSha>, Stop> {
         let repository = self.staged().await?;
         let children =

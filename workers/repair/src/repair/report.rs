@@ -9,7 +9,8 @@ use pitcrew_forge::{
 };
 use pitcrew_logs::{Redactor, Reducer};
 
-use super::Repair;
+use super::attempt::Repair;
+use crate::author_text::without_operator_advice;
 
 /// The parts' shares, in bytes. Together they stay under GitHub's 65,536 characters.
 const PROSE_BYTES: usize = 12_000;
@@ -73,8 +74,9 @@ impl Report<'_> {
 
     /// Sums the fix up, for the comment that points to it.
     pub fn summary(&self) -> String {
-        let doubt =
-            self.why_review_is_needed().map(|doubt| format!("\n\n**Read it with care:** {}.", prose(&doubt)));
+        let doubt = self
+            .why_review_is_needed()
+            .map(|doubt| format!("\n\n**Read it with care:** {}.", self.repair.client.for_author(&doubt)));
         let description = &self.fix.description;
         let words = [description.cause.as_deref().unwrap_or_default(), &description.summary].join("\n\n");
         format!("{}{}", safe_prose(&shorten(&words, 2000)), doubt.unwrap_or_default())
@@ -86,14 +88,15 @@ impl Report<'_> {
             true => format!("A person asked for this on {branch} at {sha}."),
             false => format!("{} failed on {branch} at {sha}.", links(self.evidence)),
         };
+        let noun = self.repair.client.repo_ref.provider.platform().pull_request_noun();
         let verdict = match (self.is_proven(), self.fix.verified.weakenings()) {
             (true, []) => {
                 format!("{failed} **This patch is proven:** the checks fail without it and pass with it.")
             }
             (true, _) => format!("{failed} The checks fail without this patch, and pass as it leaves them."),
             (false, _) => format!(
-                "{failed}\n\n> [!WARNING]\n> **This patch is unproven,** since {}. Let this pull request's own CI decide.",
-                prose(&self.why_unproven())
+                "{failed}\n\n> [!WARNING]\n> **This patch is unproven,** since {}. Let this {noun}'s own CI decide.",
+                self.repair.client.for_author(&self.why_unproven())
             ),
         };
         let cause = match (
@@ -147,7 +150,11 @@ impl Report<'_> {
     pub fn table(&self) -> String {
         let mark = |check: Option<&Check>| match check.filter(|check| check.exit.is_some()) {
             None => "not run".into(),
-            Some(check) => format!("{} {}", if check.passed() { "✅" } else { "❌" }, check.verdict()),
+            Some(check) => format!(
+                "{} {}",
+                if check.passed() { "✅" } else { "❌" },
+                without_operator_advice(&check.verdict())
+            ),
         };
         let mut rows: Vec<_> = self.proof.rows().filter(|(_, after)| after.exit.is_some()).collect();
         if rows.is_empty() {
@@ -253,7 +260,7 @@ pub fn patch_block(patch: &Patch, redactor: &Redactor) -> String {
 
 /// Text from a log or a definition as part of one sentence, with no full stop.
 fn sentence(text: &str) -> String {
-    prose(one_line(&shorten(text, 400)).trim_end_matches('.'))
+    prose(without_operator_advice(&one_line(&shorten(text, 400))).trim_end_matches('.'))
 }
 
 pub fn safe_prose(text: &str) -> String {

@@ -4,17 +4,21 @@ use std::time::Duration;
 
 use chrono::Utc;
 use pitcrew_fix::{Definitions, Evidence, Reproduction};
-use pitcrew_forge::{Pipeline, PipelineState};
+use pitcrew_forge::{Pipeline, PipelineState, Rerun};
+use pitcrew_policy::Mode;
 use pitcrew_queue::Halt;
 use pitcrew_runtime::RepairStep;
 
-use super::{Repair, collect::trigger_kind};
+use super::{attempt::Repair, collect::trigger_kind};
 use crate::{
     queries::repairs::Outcome,
     stop::{End, Stop},
 };
 
+/// How long a rerun may take.
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+/// How long a pipeline may still show its old failure after the forge has accepted a rerun.
+const START_PATIENCE: Duration = Duration::from_secs(300);
 
 impl Repair<'_> {
     /// Returns when a pipeline has failed again. Until then the job snoozes, and a pass ends the repair.
@@ -25,10 +29,11 @@ impl Repair<'_> {
         } else if self.only_observes() {
             return Ok(Err("the mode is observe".into()));
         }
-        self.client.job.step("rerun failed again", self.rerun_and_check(evidence)).await.map(Ok)
+        let objection = self.client.job.step("rerun failed again", self.rerun_and_check(evidence)).await?;
+        Ok(objection.map_or(Ok(()), Err))
     }
 
-    /// What failed again need not be what failed first.
+    /// Reruns once and collects the evidence anew, since what failed again need not be what failed first.
     pub(super) async fn rerun_and_collect(
         &self,
         evidence: &mut Evidence,
@@ -67,7 +72,7 @@ impl Repair<'_> {
         }
     }
 
-    /// Why the failed pipelines may not be rerun: only plain checks are, since a rerun has CI's secrets.
+    /// Says why the failed pipelines may not be rerun. Only plain checks are, since a rerun has CI's secrets.
     async fn objection_to_rerun(&self, evidence: &Evidence) -> Result<Option<String>, Stop> {
         if evidence.pipelines.is_empty() {
             return Ok(Some("no pipeline has failed".into()));
@@ -110,16 +115,34 @@ impl Repair<'_> {
         Ok(pipelines)
     }
 
-    async fn rerun_and_check(&self, evidence: &Evidence) -> Result<(), Stop> {
+    /// Asks the forge to rerun a pipeline, and returns the reason if it is not rerun.
+    async fn ask_for_rerun(&self, pipeline: &Pipeline, run: i64) -> Result<Option<String>, Stop> {
+        // A pipeline may have failed since the first look.
+        if let Some(objection) = self.objection_to(pipeline).await? {
+            return Err(failed_too(pipeline, &objection));
+        } else if self.current_mode().await? == Mode::Observe {
+            return Ok(Some("the mode is observe".into()));
+        }
+        Ok(match self.client.forge_for_effect().await?.rerun(run).await? {
+            Rerun::Started => None,
+            Rerun::Impossible(cause) => {
+                Some(self.redactor().redact(format!("{} cannot be rerun ({cause})", pipeline.name)).into())
+            }
+        })
+    }
+
+    /// Reruns each failed pipeline once, and snoozes until there is a result. It returns `None` when a pipeline
+    /// has failed again, or the reason if the failed ones did not run again.
+    async fn rerun_and_check(&self, evidence: &Evidence) -> Result<Option<String>, Stop> {
         let (job, pipelines) = (self.client.job, self.pipelines_to_rerun(evidence).await?);
         let any = |state| pipelines.iter().any(|pipeline| pipeline.state == state);
-        let began = job.step("rerun begun", async { Ok::<_, Stop>(Utc::now()) }).await?;
-        let (waited, mut failed_again) = ((Utc::now() - began).to_std().unwrap_or_default(), Vec::new());
+        let now = Utc::now();
+        let began = job.step("rerun begun", async { Ok::<_, Stop>(now) }).await?;
+        let waited = (now - began).to_std().unwrap_or_default();
+        let is_late = waited > START_PATIENCE.min(self.client.context.rules.ci_start);
+        let (mut failed_again, mut objection, mut is_starting) = (Vec::new(), None, false);
         for pipeline in pipelines.iter().filter(|pipeline| pipeline.state == PipelineState::Failed) {
-            let not_rerun = |objection| {
-                Stop::skipped(format!("{} failed too, and was not rerun: {objection}", pipeline.name))
-            };
-            let run = pipeline.run.ok_or_else(|| not_rerun("it is another CI's".into()))?;
+            let run = pipeline.run.ok_or_else(|| failed_too(pipeline, "it is another CI's"))?;
             // Stored first, so that a rerun whose step was lost is not taken for the first failure.
             let first =
                 job.step(&format!("run {run} failed"), async { Ok::<_, Stop>(pipeline.attempt) }).await?;
@@ -127,18 +150,30 @@ impl Repair<'_> {
                 failed_again.push(pipeline.clone());
                 continue;
             }
-            let rerun = async {
-                // A pipeline may have failed since the first look.
-                match self.objection_to(pipeline).await? {
-                    Some(objection) => Err(not_rerun(objection)),
-                    None => Ok(self.client.forge_for_effect().await?.rerun(run).await.map(drop)?),
-                }
+            let mut is_just_asked = false;
+            let ask = async {
+                is_just_asked = true;
+                self.ask_for_rerun(pipeline, run).await
             };
-            job.step(&format!("rerun {run}"), rerun).await?;
+            match job.step(&format!("rerun {run}"), ask).await? {
+                None if is_just_asked || !is_late => is_starting = true,
+                None => {
+                    objection = Some(
+                        self.redactor()
+                            .redact(format!("the forge did not start the rerun of {}", pipeline.name))
+                            .into(),
+                    )
+                }
+                refusal => objection = refusal,
+            }
         }
 
+        // At the first look, a pipeline that is running is not one that this repair has started.
+        let awaits_result = is_starting || (any(PipelineState::Running) && began != now);
         if !failed_again.is_empty() {
-            self.mark_handled(&failed_again).await
+            self.mark_handled(&failed_again).await.map(|()| None)
+        } else if objection.is_some() && !awaits_result {
+            Ok(objection)
         } else if !any(PipelineState::Failed) && !any(PipelineState::Running) {
             Err(match pipelines.first().map(|own| own.state) {
                 Some(PipelineState::Passed) => {
@@ -156,4 +191,8 @@ impl Repair<'_> {
             Err(Halt::Snooze(wait, "waiting for the rerun of the pipeline".into()).into())
         }
     }
+}
+
+fn failed_too(pipeline: &Pipeline, objection: &str) -> Stop {
+    Stop::skipped(format!("{} failed too, and was not rerun: {objection}", pipeline.name))
 }

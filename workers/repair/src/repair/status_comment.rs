@@ -10,10 +10,12 @@ use pitcrew_policy::Mode;
 use pitcrew_queue::JobId;
 
 use super::{
-    Repair, RepairJob,
+    attempt::Repair,
+    payload::RepairJob,
     report::{failure_output, links, patch_block, safe_prose},
 };
 use crate::{
+    author_text::without_operator_advice,
     queries::repairs::{Note, Outcome},
     repo_client::RepoClient,
     stop::{End, Stop},
@@ -52,7 +54,7 @@ impl StatusComment {
 }
 
 impl RepairJob {
-    /// A failure that is not admitted gets no comment, unless someone is waiting for one.
+    /// Says why a repair was not admitted, if someone is waiting to hear.
     pub(super) async fn comment_on_refusal(&self, client: &RepoClient<'_>, end: &End) -> Result<(), Stop> {
         let asked_on = self.asked().and_then(|ask| ask.pull_request);
         let Some(comment_pr) = asked_on.or(self.continues().and_then(|continued| continued.comment_pr))
@@ -70,12 +72,12 @@ impl RepairJob {
             .try_comment(
                 comment_pr,
                 client.job.id(),
-                &format!("{message}\n\n{}{}", safe_prose(&end.reason), self.open_fix()),
+                &format!("{message}\n\n{}{}", client.for_author(&end.reason), self.open_fix()),
             )
             .await
     }
 
-    /// A continuation that adds nothing must not hide the fix that is there.
+    /// Points to the fix that is open, which a continuation that adds nothing must not hide.
     fn open_fix(&self) -> String {
         self.continues()
             .map(|continued| format!("\n\nIts fix so far is {}.", continued.url))
@@ -106,7 +108,11 @@ impl Repair<'_> {
         let Some(output) = failure_output(&before.checks, evidence, self.redactor()) else { return Ok(()) };
         let finding = match before.checks.to_cure().next() {
             Some(check) => {
-                format!("{} fails here too ({}):", code(&shorten(&check.title(), 200)), check.verdict())
+                format!(
+                    "{} fails here too ({}):",
+                    code(&shorten(&check.title(), 200)),
+                    without_operator_advice(&check.verdict())
+                )
             }
             None if before.suggests_chance() => "The checks pass here. CI said:".into(),
             None => "The failure does not show here. CI said:".into(),
@@ -123,8 +129,8 @@ impl Repair<'_> {
         }
         let mut message = end.message.clone().unwrap_or_else(|| match end.outcome {
             Outcome::Flaky => "**Nothing to fix:** the pipeline passed when Pitcrew reran it.".into(),
-            Outcome::Unfixed => format!("**Pitcrew found no fix:** {}", safe_prose(&end.reason)),
-            _ => format!("**Pitcrew stopped:** {}", safe_prose(&end.reason)),
+            Outcome::Unfixed => format!("**Pitcrew found no fix:** {}", self.client.for_author(&end.reason)),
+            _ => format!("**Pitcrew stopped:** {}", self.client.for_author(&end.reason)),
         });
         if !matches!(end.outcome, Outcome::Published | Outcome::Pushed) {
             if !status.tried.is_empty() {
@@ -136,7 +142,7 @@ impl Repair<'_> {
         self.post_status("comment: ended", status.with(&message)).await
     }
 
-    /// The model has no fix. With no pull request to speak on, the commit gets the comment.
+    /// Ends the repair with the model's findings. Without a pull request, the commit gets the comment.
     pub(super) async fn share_findings(&self, status: &StatusComment, findings: &str) -> Result<End, Stop> {
         let (job, gist) = (self.client.job, shorten(&one_line(findings), 500));
         if self.only_observes() {
@@ -167,7 +173,7 @@ impl Repair<'_> {
             Some(UnpublishedPatch::Unverified(patch)) => ("Its last patch, which was not accepted", patch),
         };
         format!(
-            "\n\n<details>\n<summary>{heading}</summary>\n\n{}\n\n`pitcrew inspect {} --patch` prints all of it.\n\n</details>",
+            "\n\n<details>\n<summary>{heading}</summary>\n\n{}\n\nPitcrew keeps all of it, as repair {}.\n\n</details>",
             patch_block(patch, self.redactor()),
             self.client.job.id()
         )

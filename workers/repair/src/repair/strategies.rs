@@ -8,7 +8,7 @@ use pitcrew_queue::{Halt, JobId};
 use pitcrew_runtime::RepairStep;
 use serde::{Deserialize, Serialize};
 
-use super::{Repair, status_comment::StatusComment};
+use super::{attempt::Repair, status_comment::StatusComment};
 use crate::{
     queries::{patches, repairs::Outcome},
     stop::{End, Stop},

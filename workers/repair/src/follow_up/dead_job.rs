@@ -1,0 +1,52 @@
+//! Tidying up after a repair whose job died or was cancelled, perhaps while its pull request was being opened.
+
+use std::time::Duration;
+
+use pitcrew_forge::PullRequest;
+use pitcrew_queue::Halt;
+
+use super::pass::{FollowUpPass, Next};
+use crate::{queries::follow_ups, stop::Stop};
+
+/// How long after a cancel the forge may still act on a request that was on its way.
+const LATE_EFFECTS: Duration = Duration::from_secs(120);
+
+impl FollowUpPass<'_> {
+    /// Tells the author that the repair has stopped, and records a pull request that it did not live to record.
+    pub(super) async fn at_dead_job(&self) -> Result<Next, Stop> {
+        let (repair, job) = (self.repair, self.client.job);
+        let cause = self.client.for_author(repair.job_ended_with.as_deref().unwrap_or_default());
+        let message =
+            format!("**Pitcrew stopped,** and its operator can resume repair {}: {cause}", repair.id);
+        job.step("comment", self.post_status(&message)).await?;
+
+        // The pull requests from any other branch are not this repair's own.
+        let own_branch =
+            repair.fix_branch.as_ref().filter(|it| !repair.is_continuation && **it != repair.branch);
+        let Some(branch) = own_branch else { return Ok(Next::Release) };
+        let found = self.client.forge().await?.pull_requests_from(branch).await?;
+        let waited = Duration::from_secs_f64(repair.seconds_since_end.max(0.0));
+        match found.into_iter().max_by_key(|it| (it.is_open(), it.number)) {
+            Some(pull_request) => self.adopt(&pull_request).await,
+            None if repair.job_was_cancelled && waited < LATE_EFFECTS => {
+                let wait = (waited / 4).max(Duration::from_secs(1));
+                Err(Halt::Snooze(wait, "waiting to see whether the forge opened a pull request".into())
+                    .into())
+            }
+            None => Ok(Next::Release),
+        }
+    }
+
+    /// Links the pull request to the repair. After a cancel it also ends the repair, so that the next pass closes it.
+    async fn adopt(&self, pull_request: &PullRequest) -> Result<Next, Stop> {
+        let (repair, job) = (self.repair, self.client.job);
+        let reason = (repair.job_was_cancelled && pull_request.is_open())
+            .then(|| format!("an operator cancelled the repair while it opened {}", pull_request.url));
+        follow_ups::link_pull_request(job.db(), job.lease, repair.id, pull_request, reason.as_deref())
+            .await?;
+        match reason {
+            Some(_) => Err(Halt::Snooze(Duration::ZERO, "the repair has changed".into()).into()),
+            None => Ok(Next::Release),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The repair's job, from admission to its recorded outcome.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use pitcrew_fix::{Answer, Evidence, FixEngine, FixInput, Proof, Reproduction, Spend};
+use pitcrew_queue::{Halt, Job, Task};
+use pitcrew_runtime::RepairStep;
+use tokio::sync::OnceCell;
+
+use super::{
+    attempt::{Repair, RepairContext},
+    payload::RepairJob,
+    report::Report,
+    status_comment::{StatusComment, UnpublishedPatch},
+};
+use crate::{
+    queries::repairs::{self, Outcome},
+    repo_client::RepoClient,
+    stop::{End, Stop},
+};
+
+/// The least time that an attempt gets, in which it can replay the stored steps.
+const REPLAY_TIME: Duration = Duration::from_secs(30);
+
+impl Task for RepairJob {
+    const KIND: &'static str = "repair";
+    type Context = RepairContext;
+
+    async fn run(self, job: Job, context: Arc<RepairContext>) -> Result<(), Halt> {
+        if !repairs::begin(job.db(), job.lease).await? {
+            return Ok(());
+        }
+        let client = RepoClient::open(&job, &context.forges, self.failure.repo_ref.clone())?;
+        let mut is_resumed = true;
+        let admit = async {
+            is_resumed = false;
+            self.admit(&client, &context).await
+        };
+        let (end, first_look) = match job.step("admit", Box::pin(admit)).await {
+            Ok(mut admission) => {
+                // The operator may have changed the rules since.
+                context.forges.rules.cap(&client.repo_ref, &mut admission.policy);
+                let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
+                let repair = Repair {
+                    client: &client,
+                    context: &context,
+                    payload: &self,
+                    admission,
+                    is_resumed,
+                    current_policy: OnceCell::new(),
+                    repository,
+                    origin: OnceCell::new(),
+                    config_path: OnceLock::new(),
+                    folder,
+                };
+                let end = Box::pin(repair.carry_out()).await?;
+                let is_followed = matches!(end.outcome, Outcome::Published | Outcome::Pushed);
+                (end, is_followed.then(|| context.forges.rules.first_pass_delay(repair.policy())))
+            }
+            Err(stop) => {
+                let end = client.settle(stop).await?;
+                if let Err(stop) = self.comment_on_refusal(&client, &end).await {
+                    client.settle(stop).await?;
+                }
+                (end, None)
+            }
+        };
+        let End { outcome, reason, .. } = end;
+        repairs::finish(job.db(), job.lease, outcome, &reason, first_look, None).await?;
+        let (job, repo, state) =
+            (job.id(), &*self.failure.repo_ref.repo, format!("{outcome:?}").to_lowercase());
+        match outcome {
+            Outcome::Unfixed => tracing::warn!(job = job.0, repo, state, reason, "repair ended"),
+            _ => tracing::info!(job = job.0, repo, state, reason, "repair ended"),
+        }
+        Ok(())
+    }
+}
+
+impl Repair<'_> {
+    async fn carry_out(&self) -> Result<End, Halt> {
+        let mut status = StatusComment::default();
+        let stop = self.work(&mut status).await.map_or_else(|stop| stop, Stop::End);
+        let end = self.client.settle(stop).await?;
+        let told =
+            async { self.keep_patch(&status, &end).await.and(self.comment_on_end(&status, &end).await) };
+        if let Err(stop) = told.await {
+            self.client.settle(stop).await?;
+        }
+        Ok(end)
+    }
+
+    async fn work(&self, status: &mut StatusComment) -> Result<End, Stop> {
+        let (job, limit) = (self.client.job, self.context.services.limits.time);
+        let mut evidence = job.step(RepairStep::Collect, self.collect()).await?;
+        if let Some(path) = evidence.logs.iter().find_map(|log| log.workflow.clone()) {
+            self.config_path.get_or_init(|| path);
+        }
+        self.comment_on_start(status, &evidence).await?;
+
+        // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
+        let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
+        let cache_owner = format!("{}:{}", self.client.repo_ref.provider, self.client.repo_ref.repo);
+        let policy = self.policy_protecting_includes().await?;
+        let mut engine = FixEngine::new(FixInput {
+            services: &self.context.services,
+            policy: &policy,
+            env: self,
+            folder: self.folder.path(),
+            cache_owner: &cache_owner,
+            may_fill_cache: self.payload.continues().is_none(),
+        });
+        let search = Box::pin(self.find_answer(&mut engine, status, &mut evidence));
+        let found = tokio::time::timeout(time_left, search).await;
+        status.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);
+        drop(engine);
+        let (before, answer, spend) = found.map_err(|_| {
+            Stop::unfixed(format!(
+                "no fix within {} s of work (PITCREW_REPAIR_TIMEOUT_SECONDS)",
+                limit.as_secs()
+            ))
+        })??;
+        match answer {
+            Answer::Fix(fix) => {
+                status.patch = Some(UnpublishedPatch::Verified(fix.verified.patch().clone()));
+                let proof = Proof { before: &before, after: &fix.verified };
+                self.publish(Report { repair: self, evidence: &evidence, proof, fix: &fix, spend: &spend })
+                    .await
+            }
+            Answer::Comment(findings) => self.share_findings(status, &findings).await,
+        }
+    }
+
+    async fn find_answer(
+        &self,
+        engine: &mut FixEngine<'_>,
+        status: &mut StatusComment,
+        evidence: &mut Evidence,
+    ) -> Result<(Reproduction, Answer, Spend), Stop> {
+        let mut reran =
+            evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?.is_ok();
+        let mut before = engine.reproduce(evidence).await?;
+        if !before.checks.have_any_to_cure() && self.payload.is_plain() {
+            reran = self.rule_out_flakiness(evidence, &before, reran).await?;
+        }
+        self.client.job.step("weigh", self.check_attempt_limits(&before.fingerprint(evidence))).await?;
+        self.comment_on_cause(status, evidence, &before).await?;
+        let (answer, spend) = self.find_fix(engine, status, evidence, &before, reran).await?;
+        if let Answer::Fix(fix) = &answer {
+            engine.confirm(&mut before, fix, Some(evidence)).await?;
+        }
+        Ok((before, answer, spend))
+    }
+}
