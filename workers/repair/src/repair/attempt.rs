@@ -54,6 +54,8 @@ pub struct Repair<'a> {
     pub is_resumed: bool,
     /// The policy as a resumed attempt finds it, or the reason why there is none.
     pub current_policy: OnceCell<Result<Policy, String>>,
+    /// Set once a resumed attempt has found that it may go on paying the model.
+    pub is_still_wanted: OnceCell<()>,
     /// The failing commit. It is staged when first needed, so an attempt that only replays and waits fetches nothing.
     pub repository: OnceCell<Repository>,
     pub origin: OnceCell<Origin>,

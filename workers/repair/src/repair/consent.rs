@@ -41,10 +41,16 @@ impl Repair<'_> {
             // A stored turn is free, and the steps after it may have moved the branch themselves.
             if stored_step(job.db(), job.id(), &StepKey::Turn(turn).to_string()).await?.is_some() {
                 return Ok(());
-            } else if !self.current_policy.initialized() {
-                self.check_fix_is_not_closed().await?;
-                self.check_current_policy().await?;
             }
+            let check = || async {
+                self.check_fix_is_not_closed().await?;
+                // Without a policy the repair goes on as in the mode `observe`.
+                match self.current_policy().await? {
+                    Ok(policy) => self.check_still_admitted(policy),
+                    Err(_) => Ok(()),
+                }
+            };
+            self.is_still_wanted.get_or_try_init(check).await?;
         }
         match self.client.heads([self.branch()]).await {
             Ok([head]) => check_head(self.branch(), self.sha(), head),
@@ -55,7 +61,8 @@ impl Repair<'_> {
 
     /// Ends a repair that may no longer publish this fix. Otherwise it returns the policy that holds now.
     pub(super) async fn check_before_publishing(&self, report: &Report<'_>) -> Result<&Policy, Stop> {
-        let policy = self.check_current_policy().await?;
+        let policy = self.current_policy().await?.map_err(Stop::skipped)?;
+        self.check_still_admitted(policy)?;
         let (verified, logs) = (&report.fix.verified, &report.evidence.logs);
         let forbidden = verified
             .files()
@@ -106,9 +113,8 @@ impl Repair<'_> {
         Err(Stop::End(End::new(Outcome::Declined, format!("{} was closed without a merge", fix.url))))
     }
 
-    /// Returns the policy that holds now, or ends a repair that it would not admit.
-    async fn check_current_policy(&self) -> Result<&Policy, Stop> {
-        let policy = self.current_policy().await?.map_err(Stop::skipped)?;
+    /// Ends a repair that this policy would not admit.
+    fn check_still_admitted(&self, policy: &Policy) -> Result<(), Stop> {
         self.payload.check_branch(policy)?;
         let repairs = |policy: &Policy, pipeline: &Pipeline| {
             policy.repairs_trigger(pipeline.trigger.as_deref()) && !policy.ignores_workflow(pipeline)
@@ -117,7 +123,7 @@ impl Repair<'_> {
             Some(failed) if repairs(self.policy(), failed) && !repairs(policy, failed) => {
                 Err(policy_changed(&format!("no longer repairs {}", failed.name)))
             }
-            _ => Ok(policy),
+            _ => Ok(()),
         }
     }
 }

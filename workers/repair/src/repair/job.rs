@@ -51,6 +51,7 @@ impl Task for RepairJob {
                     admission,
                     is_resumed,
                     current_policy: OnceCell::new(),
+                    is_still_wanted: OnceCell::new(),
                     repository,
                     origin: OnceCell::new(),
                     config_path: OnceLock::new(),
