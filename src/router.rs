@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{Json, Router, http::StatusCode, middleware::from_fn_with_state};
+use pitcrew_forge::Provider;
 use serde_json::Value;
 use utoipa_axum::routes;
 
@@ -10,10 +11,10 @@ use crate::{
     compat::{hookprobe, hootline},
     console,
     http::{
-        Routes, Server, Shared, alerts, api, auth, github, gitlab, health, metrics,
-        openapi::{self, secured_by},
+        Routes, Server, Shared, alerts, api, auth, health, metrics,
+        openapi::{self, signed_by_forges},
         problem::Problem,
-        request_counts,
+        refused_webhooks, request_counts, webhook,
     },
 };
 
@@ -23,9 +24,10 @@ impl Server {
         let (router, _) = routes(&server).split_for_parts();
         router
             .fallback(async || {
-                Problem::not_found(
-                    "no such route; webhooks go to /webhooks/github, gitlab, alertmanager or grafana",
-                )
+                Problem::not_found(format!(
+                    "no such route; webhooks go to /webhooks/{}, alertmanager or grafana",
+                    Provider::ALL.map(Provider::as_str).join(", ")
+                ))
             })
             .method_not_allowed_fallback(async || {
                 Problem::new(
@@ -40,12 +42,11 @@ impl Server {
 }
 
 fn routes(server: &Arc<Server>) -> Routes {
+    let webhooks = signed_by_forges(Provider::ALL, webhook::route).merge(alerts::routes());
     auth::guarded(api::routes().routes(routes!(describe_routes)), server)
         .merge(health::routes())
         .merge(metrics::routes(server))
-        .merge(secured_by(github::routes(), &["github_signature"]))
-        .merge(secured_by(gitlab::routes(), &["gitlab_signature", "gitlab_token"]))
-        .merge(alerts::routes())
+        .merge(refused_webhooks::counted(webhooks, server))
         .merge(console::routes(server))
         .merge(hootline::routes(server))
         .merge(hookprobe::routes(server))

@@ -1,6 +1,7 @@
 //! The console, who may use it, and the API behind its buttons.
 
 mod browser;
+mod guidance;
 mod scene;
 
 use pitcrew_sim::{

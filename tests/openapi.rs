@@ -92,7 +92,6 @@ async fn every_answer_has_a_schema_and_every_list_pages_alike() {
             }
         }
     }
-    without_schema.retain(|path| !path.contains("/git") && !path.ends_with("/replay"));
     // The document's own schema is OpenAPI's.
     assert_eq!(without_schema, ["/eve/v1/health", "/healthz", "/openapi.json", "/readyz"].into());
 

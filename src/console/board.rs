@@ -1,9 +1,9 @@
-//! The board: repairs and alerts by who must act. On an empty installation, the steps of setting it up.
+//! The board: repairs and alerts by who must act.
 
 use askama::Template;
 use pitcrew_store::{
     board::{self, Figures, Kind, State},
-    cards::{self, Card, Column, Progress},
+    cards::{self, Card, Column},
     lists::Page,
 };
 use serde::Deserialize;
@@ -12,12 +12,13 @@ use utoipa_axum::routes;
 
 use super::{
     page::{HtmlPage, PageResult, show},
+    refusals::Refusals,
+    set_up::{self, SetUpStep},
     visit::Visit,
 };
 use crate::http::{
     Routes, Shared,
     api::params::{given, one_of},
-    deployment::Deployment,
     input::Params,
     paging::{Paging, SHORT_PAGE},
 };
@@ -39,6 +40,9 @@ struct Filter {
 #[template(path = "board.html")]
 struct BoardPage {
     v: Visit,
+    refusals: Vec<Refusals>,
+    /// The steps of the set-up, until that is over.
+    set_up: Vec<SetUpStep>,
     columns: Vec<Column>,
     figures: Figures,
 }
@@ -54,28 +58,9 @@ struct MatchesPage {
 #[template(path = "set_up.html")]
 struct SetUpPage {
     v: Visit,
-    steps: [SetUpStep; 5],
-    next: &'static str,
-}
-
-struct SetUpStep {
-    name: &'static str,
-    is_done: bool,
-    example: String,
-}
-
-fn set_up(v: Visit, deployment: &Deployment, public_url: Option<&str>, progress: &Progress) -> SetUpPage {
-    let url = public_url.unwrap_or("https://pitcrew.example.com");
-    let receivers = ["github", "gitlab", "alertmanager", "grafana"].map(|it| format!("{url}/webhooks/{it}"));
-    let steps = [
-        ("forge", deployment.has_forge, "pitcrew github-app setup".into()),
-        ("model", deployment.run_model.is_some(), "ANTHROPIC_API_KEY=…".into()),
-        ("worker", progress.has_worker, "pitcrew worker".into()),
-        ("webhook", progress.has_delivery, receivers.join("\n")),
-        ("policy", progress.has_work, "pitcrew init".into()),
-    ]
-    .map(|(name, is_done, example)| SetUpStep { name, is_done, example });
-    SetUpPage { v, next: steps.iter().find(|step| !step.is_done).map_or("", |step| step.name), steps }
+    refusals: Vec<Refusals>,
+    set_up: Vec<SetUpStep>,
+    has_delivery: bool,
 }
 
 /// The board. With `q` or `state`, a list of all that match.
@@ -88,11 +73,14 @@ async fn board_page(server: Shared, v: Visit, paging: Paging, Params(filter): Pa
         return show(&MatchesPage { v, page });
     }
     let progress = server.query(async |db| cards::progress(db).await).await?;
+    let mut refusals = Refusals::recent(&server).await?;
+    refusals.retain(|it| !it.0.accepted_since);
+    let set_up = if progress.is_set_up { Vec::new() } else { set_up::steps(&server, &progress, &refusals) };
     if !progress.has_work {
-        return show(&set_up(v, &server.deployment, server.config.public_url.as_deref(), &progress));
+        return show(&SetUpPage { v, refusals, set_up, has_delivery: progress.has_delivery });
     }
     let read = server
         .query(async |db| tokio::try_join!(cards::columns(db, kind, CARDS_IN_A_COLUMN), board::figures(db)));
     let (columns, figures) = read.await?;
-    show(&BoardPage { v, columns, figures })
+    show(&BoardPage { v, refusals, set_up, columns, figures })
 }

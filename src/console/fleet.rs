@@ -1,30 +1,35 @@
-//! The fleet's pages: queues and workers, jobs, deliveries, and spend. And the sampling behind their charts.
+//! The fleet's pages: queues and workers, jobs, and deliveries. And the sampling behind their charts.
 
 use std::time::Duration;
 
 use askama::Template;
-use chrono::{Days, TimeDelta, Utc};
+use chrono::{TimeDelta, Utc};
+use pitcrew_forge::{Provider, RepoRef};
 use pitcrew_queue::Db;
 use pitcrew_store::{
     DeliveryState, JobState,
-    fleet::{self, Queue, Sample, Spend, Spending, Worker},
+    fleet::{self, Queue, Sample, Worker},
     lists::{self, Cursor, Delivery, Page},
     ops::{self, Gist, Job},
+    retries,
 };
 use strum::VariantNames;
 use utoipa_axum::routes;
 
 use super::{
     chart::Chart,
+    job_actions::JobActions,
     page::{HtmlPage, PageResult, show},
+    refusals::Refusals,
     visit::Visit,
 };
 use crate::{
     http::{
-        Routes, Shared,
-        api::{deliveries::DeliveryFilter, jobs::JobFilter, spend::Period},
+        Routes, Server, Shared,
+        api::{deliveries::DeliveryFilter, jobs::JobFilter},
         input::Params,
         paging::Paging,
+        problem::Problem,
     },
     registry::KINDS,
 };
@@ -34,14 +39,11 @@ const SAMPLE_PERIOD: Duration = Duration::from_secs(10);
 const RANGES: [(&str, i32, i32); 3] = [("hour", 1, 60), ("day", 20, 72), ("week", 120, 84)];
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(fleet_page))
-        .routes(routes!(jobs_page))
-        .routes(routes!(deliveries_page))
-        .routes(routes!(spend_page))
+    Routes::new().routes(routes!(fleet_page)).routes(routes!(jobs_page)).routes(routes!(deliveries_page))
 }
 
-/// Runs in every server, and not as a job: history matters most when no worker gets to its jobs.
+/// Samples the queues for ever. It runs in every server, and not as a job:
+/// history matters most when no worker gets to its jobs.
 pub async fn sample_queues(db: Db) {
     loop {
         tokio::time::sleep(SAMPLE_PERIOD).await;
@@ -51,8 +53,21 @@ pub async fn sample_queues(db: Db) {
     }
 }
 
-fn gist_of<'a>(gists: &'a [Gist], job: &Job) -> Option<&'a Gist> {
-    gists.iter().find(|gist| gist.job_id == job.id)
+/// A job in a list, with what it was for and what can be done with it.
+struct JobRow {
+    job: Job,
+    gist: Option<Gist>,
+    actions: JobActions,
+}
+
+async fn job_rows(server: &Server, Page { items: jobs, next }: Page<Job>) -> Result<Page<JobRow>, Problem> {
+    let mut gists = server.query(async |db| ops::gists(db, &jobs).await).await?;
+    let actions = JobActions::of(server, &jobs).await?;
+    let row = |(job, actions): (Job, _)| {
+        let gist = gists.extract_if(.., |gist| gist.job_id == job.id).next();
+        JobRow { job, gist, actions }
+    };
+    Ok(Page { items: jobs.into_iter().zip(actions).map(row).collect(), next })
 }
 
 #[derive(Template)]
@@ -64,8 +79,7 @@ struct FleetPage {
     /// The queues, each with a chart of its throughput.
     queues: Vec<(Chart, Queue)>,
     workers: Vec<Worker>,
-    dead: Page<Job>,
-    gists: Vec<Gist>,
+    dead: Page<JobRow>,
 }
 
 /// Queues with their history, workers, and dead jobs. `kind` and `range` choose the charts.
@@ -119,16 +133,15 @@ async fn fleet_page(server: Shared, v: Visit) -> PageResult {
         ("throughput", finished(&chosen)),
     ];
     let queues = queues.into_iter().map(|queue| (finished(&queue.kind), queue)).collect();
-    let gists = server.query(async |db| ops::gists(db, &dead.items).await).await?;
-    show(&FleetPage { v, range, charts, queues, workers, dead, gists })
+    let dead = job_rows(&server, dead).await?;
+    show(&FleetPage { v, range, charts, queues, workers, dead })
 }
 
 #[derive(Template)]
 #[template(path = "jobs.html")]
 struct JobsPage {
     v: Visit,
-    page: Page<Job>,
-    gists: Vec<Gist>,
+    page: Page<JobRow>,
 }
 
 /// Jobs, with the filters of `/v1/jobs`.
@@ -140,15 +153,17 @@ async fn jobs_page(
     Params(filter): Params<JobFilter>,
 ) -> PageResult {
     let page = server.jobs(&paging, &filter).await?;
-    let gists = server.query(async |db| ops::gists(db, &page.items).await).await?;
-    show(&JobsPage { v, page, gists })
+    show(&JobsPage { v, page: job_rows(&server, page).await? })
 }
 
 #[derive(Template)]
 #[template(path = "deliveries.html")]
 struct DeliveriesPage {
     v: Visit,
+    refusals: Vec<Refusals>,
     page: Page<Delivery>,
+    /// The deliveries whose replay would start work.
+    replayable: Vec<i64>,
 }
 
 /// Deliveries, with the filters of `/v1/deliveries`.
@@ -159,44 +174,16 @@ async fn deliveries_page(
     paging: Paging,
     Params(filter): Params<DeliveryFilter>,
 ) -> PageResult {
-    show(&DeliveriesPage { v, page: server.deliveries(&paging, &filter).await? })
+    let page = server.deliveries(&paging, &filter).await?;
+    let served: Vec<_> = page.items.iter().filter(|it| is_served(&server, it)).map(|it| it.id).collect();
+    let replayable = server.query(async |db| retries::replayable(db, &served).await).await?;
+    show(&DeliveriesPage { v, refusals: Refusals::recent(&server).await?, page, replayable })
 }
 
-#[derive(Template)]
-#[template(path = "spend.html")]
-struct SpendPage {
-    v: Visit,
-    days: u16,
-    chart: Chart,
-    total: Option<f64>,
-    unpriced_turns: i64,
-    tables: [(&'static str, Vec<Spend>); 3],
-}
-
-impl SpendPage {
-    fn subject(&self, sum: &Spend) -> String {
-        sum.day.map(|day| day.to_string()).or(sum.repo.clone()).or(sum.model.clone()).unwrap_or_default()
-    }
-}
-
-/// Spend by day, repository and model, over `days`.
-#[utoipa::path(get, path = "/ui/spend", tag = "console", responses(HtmlPage))]
-async fn spend_page(server: Shared, v: Visit, Params(period): Params<Period>) -> PageResult {
-    let days = period.days()?;
-    let Spending { days: daily, repos, models } =
-        server.query(async |db| fleet::spending(db, days.into()).await).await?;
-    let day = |x: usize| Utc::now().date_naive() - Days::new(u64::from(days) - 1 - x as u64);
-    let cost_on = |x| daily.iter().find(|sum| sum.day == Some(day(x))).and_then(|sum| sum.cost_usd);
-    let costs: Vec<_> = (0..days.into()).map(|x| cost_on(x).unwrap_or(0.0)).collect();
-    let unpriced_turns = daily.iter().map(|sum| sum.unpriced_turns).sum();
-    let total = Some(costs.iter().sum()).filter(|total| *total > 0.0 || unpriced_turns == 0);
-    let chart = Chart::of(&costs, |usd| v.dollars(&usd), |x| day(x).to_string());
-    show(&SpendPage {
-        v,
-        days,
-        chart,
-        total,
-        unpriced_turns,
-        tables: [("repo", repos), ("model", models), ("day", daily)],
-    })
+/// Whether a delivery is from a forge, and about a repository that today's settings serve.
+fn is_served(server: &Server, delivery: &Delivery) -> bool {
+    let repo = delivery.repo.clone().and_then(|repo| repo.try_into().ok());
+    Provider::named(&delivery.provider)
+        .zip(repo)
+        .is_some_and(|(provider, repo)| server.rules.serves(&RepoRef { provider, repo, installation: None }))
 }

@@ -1,15 +1,18 @@
 //! The page of a repair, and that of any other job.
 
 use askama::Template;
+use pitcrew_forge::Provider;
 use pitcrew_queue::JobId;
 use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
     RepairState, lists,
     ops::{self, Delivery, Job, Repair, Step},
+    retries,
 };
 use utoipa_axum::routes;
 
 use super::{
+    job_actions::JobActions,
     page::{HtmlPage, PageResult, show},
     prose::prose,
     visit::Visit,
@@ -37,7 +40,11 @@ impl Work {
         Ok(Self { job, steps, transcript })
     }
 
-    /// The steps, in stretches of one worker. Each stretch after the first is a resume.
+    async fn actions(&self, server: &Server) -> Result<JobActions, Problem> {
+        Ok(JobActions::of(server, std::slice::from_ref(&self.job)).await?.pop().unwrap_or_default())
+    }
+
+    /// Returns the steps, in stretches of one worker. Each stretch after the first is a resume.
     pub fn steps_by_worker(&self) -> Vec<&[Step]> {
         self.steps.chunk_by(|step, next| step.worker == next.worker).collect()
     }
@@ -61,13 +68,26 @@ struct RepairPage {
     deliveries: Vec<Delivery>,
     /// The delivery whose replay would ask again.
     replayable: Option<i64>,
-    /// The repository's page at its forge.
-    home: String,
+    actions: JobActions,
+    /// The repair's forge and that forge's address, unless this release does not know it.
+    forge: Option<(Provider, String)>,
 }
 
 impl RepairPage {
     fn commit_url(&self, sha: &str) -> String {
-        format!("{}{}/commit/{sha}", self.home, if self.repair.provider == "gitlab" { "/-" } else { "" })
+        let url = |(forge, server_url): &(Provider, String)| {
+            forge.platform().commit_url(server_url, &self.repair.repo, sha)
+        };
+        self.forge.as_ref().map(url).unwrap_or_default()
+    }
+
+    /// Whether it ended without a fix, and a later repair has taken its place.
+    fn is_superseded(&self) -> bool {
+        self.actions.successor_id.is_some()
+            && matches!(
+                self.repair.state,
+                RepairState::Failed | RepairState::Skipped | RepairState::Unfixed | RepairState::Commented
+            )
     }
 
     fn short<'a>(&self, sha: &'a str) -> &'a str {
@@ -80,15 +100,14 @@ impl RepairPage {
 async fn repair_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult {
     let (repair, work) = (server.repair_numbered(id).await?, Work::read(&server, id).await?);
     let deliveries = server.query(async |db| ops::deliveries(db, id).await).await?;
-    let is_undecided = matches!(repair.state, RepairState::Skipped | RepairState::Observed);
-    let replayable =
-        server.query(async |db| lists::first_delivery(db, id).await).await?.filter(|_| is_undecided);
-    let forge = if repair.provider == "gitlab" {
-        &server.deployment.gitlab_url
-    } else {
-        &server.deployment.github_url
-    };
-    show(&RepairPage { v, home: format!("{forge}/{}", repair.repo), repair, work, deliveries, replayable })
+    let replayable = server.query(async |db| {
+        let first = lists::first_delivery(db, id).await?;
+        Ok(retries::replayable(db, first.as_slice()).await?.pop())
+    });
+    let (replayable, actions) = (replayable.await?, work.actions(&server).await?);
+    let forge =
+        Provider::named(&repair.provider).map(|it| (it, server.deployment.forges.server_url(it).into()));
+    show(&RepairPage { v, repair, work, deliveries, replayable, actions, forge })
 }
 
 #[derive(Template)]
@@ -96,10 +115,12 @@ async fn repair_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult 
 struct JobPage {
     v: Visit,
     work: Work,
+    actions: JobActions,
 }
 
 /// Any job, with its steps.
 #[utoipa::path(get, path = "/ui/jobs/{id}", tag = "console", params(("id" = i64, Path)), responses(HtmlPage))]
 async fn job_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult {
-    show(&JobPage { v, work: Work::read(&server, id).await? })
+    let work = Work::read(&server, id).await?;
+    show(&JobPage { v, actions: work.actions(&server).await?, work })
 }

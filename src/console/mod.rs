@@ -8,12 +8,16 @@ mod browsers;
 mod chart;
 mod fleet;
 mod job;
+mod job_actions;
 mod knowledge;
 mod page;
 mod prose;
+mod refusals;
 mod run;
+mod set_up;
 mod settings;
 mod sign_in;
+mod spend;
 mod visit;
 mod words;
 
@@ -31,6 +35,7 @@ pub fn routes(server: &Arc<Server>) -> Routes {
         .merge(run::routes())
         .merge(approvals::routes())
         .merge(fleet::routes())
+        .merge(spend::routes())
         .merge(audit::routes())
         .merge(knowledge::routes())
         .merge(settings::routes())

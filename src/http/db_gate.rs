@@ -29,6 +29,11 @@ impl DbGate {
         self.0.send_replace(Some(Arc::new(Open { intake: Intake::new(&db), db })));
     }
 
+    /// Returns the database, unless it is away.
+    pub(super) fn db(&self) -> Option<Db> {
+        self.0.borrow().as_ref().map(|open| open.db.clone())
+    }
+
     /// Does some work with the database, or fails with a 503 if that is away.
     pub(crate) async fn with<T>(
         &self,

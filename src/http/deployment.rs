@@ -1,4 +1,4 @@
-//! What this replica's settings say, as far as that may be shown. It holds no secret.
+//! What this replica's settings say, for the console and the API to tell.
 
 use pitcrew_logs::Redactor;
 use pitcrew_oncall::InvestigationRules;
@@ -6,7 +6,7 @@ use pitcrew_runtime::Budget;
 use url::Url;
 
 use crate::{
-    config::{AgentConfig, Config, Env, github_addresses},
+    config::{AgentConfig, Config, Env, ForgesConfig},
     posture::Posture,
 };
 
@@ -20,9 +20,7 @@ pub struct Deployment {
     /// The settings that are set. A secret has `None`, since its value is not kept here.
     pub values: Vec<(&'static str, Option<String>)>,
     pub agent: AgentConfig,
-    pub github_url: String,
-    pub gitlab_url: String,
-    pub has_forge: bool,
+    pub forges: ForgesConfig,
     pub run_model: Option<RunModel>,
     /// The program that makes sandboxes.
     pub sandbox: String,
@@ -48,16 +46,11 @@ impl Deployment {
             let value = Some(env.get(name)?).filter(|it| !is_secret(name) && !holds_secret(it, &redactor));
             Some((name, value.map(String::from)))
         };
-        let gitlab_url = env.base_url("GITLAB_BASE_URL").unwrap_or("https://gitlab.com".into());
         let engine = config.work.sandbox.containers.as_ref().map(|it| format!("{:?}", it.engine));
         Self {
             values: env.asked().into_iter().filter_map(value).collect(),
             agent: config.agent.clone(),
-            github_url: github_addresses(env).1,
-            gitlab_url: gitlab_url.trim_end_matches("/api/v4").into(),
-            has_forge: ["GITHUB_APP_ID", "GITHUB_TOKEN", "GITLAB_TOKEN"]
-                .iter()
-                .any(|it| env.get(it).is_some()),
+            forges: config.forges.clone(),
             run_model: model.settings.as_ref().zip(model.name_for_runs()).map(|(first, name)| RunModel {
                 provider: first.provider.name(),
                 name: name.into(),
@@ -69,6 +62,10 @@ impl Deployment {
             budget: config.budget,
             posture: Posture::of(env).digest(),
         }
+    }
+
+    pub fn is_set(&self, setting: &str) -> bool {
+        self.values.iter().any(|(name, _)| *name == setting)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `/openapi.json`: what the handlers say of themselves, and what they share: credentials and errors.
 
+use pitcrew_forge::Provider;
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, openapi::security::SecurityRequirement};
 
@@ -19,6 +20,15 @@ pub fn secured_by(mut routes: Routes, schemes: &[&str]) -> Routes {
         }
     }
     routes
+}
+
+/// Puts together each forge's route, described as wanting one of that forge's signatures.
+pub fn signed_by_forges(forges: impl IntoIterator<Item = Provider>, route: fn(Provider) -> Routes) -> Routes {
+    let signed = |forge: Provider| {
+        let schemes: Vec<_> = forge.platform().webhook_schemes().iter().map(|scheme| scheme.name).collect();
+        secured_by(route(forge), &schemes)
+    };
+    forges.into_iter().map(signed).fold(Routes::new(), Routes::merge)
 }
 
 /// Writes the OpenAPI document of these routes.
@@ -58,15 +68,20 @@ fn add_errors(operation: &mut Value) {
 }
 
 fn schemes() -> Value {
-    let header = |name, what| json!({"type": "apiKey", "in": "header", "name": name, "description": what});
-    json!({
+    let header =
+        |name: &str, what: &str| json!({"type": "apiKey", "in": "header", "name": name, "description": what});
+    let mut schemes = json!({
         "token": {"type": "http", "scheme": "bearer", "description": "PITCREW_TOKEN, or one from `pitcrew token create`"},
         "basic": {"type": "http", "scheme": "basic", "description": "Any user, and the token as the password"},
         "cookie": {"type": "apiKey", "in": "cookie", "name": "pitcrew_session", "description": "Set by /ui/sign-in"},
-        "github_signature": header("X-Hub-Signature-256", "GitHub's, made with GITHUB_WEBHOOK_SECRET"),
-        "gitlab_signature": header("webhook-signature", "GitLab's, made with GITLAB_SIGNING_TOKEN"),
-        "gitlab_token": header("X-Gitlab-Token", "GITLAB_SECRET_TOKEN"),
         "grafana_signature": header("X-Grafana-Alerting-Signature", "Grafana's, made with PITCREW_GRAFANA_SECRET"),
         "hook_signature": header("X-Hook-Signature", "Of X-Hook-Timestamp and the body, made with PITCREW_EVENT_SECRET"),
-    })
+    });
+    for platform in Provider::ALL.map(Provider::platform) {
+        for scheme in platform.webhook_schemes() {
+            schemes[scheme.name] =
+                header(scheme.header, &format!("{}'s, from {}", platform.title(), scheme.setting));
+        }
+    }
+    schemes
 }

@@ -31,6 +31,9 @@ pub struct ProblemBody {
     detail: String,
     /// The id that is also in the header `X-Error-Id`, and in the server's log.
     pub error_id: String,
+    /// The cause that only the operator is told.
+    #[serde(skip)]
+    pub cause: Option<String>,
 }
 
 impl Problem {
@@ -95,8 +98,14 @@ impl IntoResponse for Problem {
         } else {
             tracing::warn!(error_id = id, status = status.as_u16(), code, detail = cause, "{message}");
         }
-        let body =
-            ProblemBody { ok: false, error: code, detail: message.clone(), message, error_id: id.clone() };
+        let body = ProblemBody {
+            ok: false,
+            error: code,
+            detail: message.clone(),
+            message,
+            error_id: id.clone(),
+            cause,
+        };
         (status, [("x-error-id", id)], Extension(body.clone()), Json(body)).into_response()
     }
 }

@@ -15,7 +15,6 @@ use pitcrew_repair::{
 };
 use pitcrew_store::Delivery;
 use serde::Serialize;
-use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::{router::UtoipaMethodRouter, routes};
 
@@ -23,7 +22,7 @@ use super::{Routes, Server, Shared, input::read_body, problem::Problem};
 use crate::telemetry::About;
 
 /// A receiver's response, which names the job that it is about.
-pub type WebhookResponse<T = Value> = Result<(StatusCode, Extension<About>, Json<T>), Problem>;
+pub type WebhookResponse<T> = Result<(StatusCode, Extension<About>, Json<T>), Problem>;
 
 /// Returns the route on which a forge's webhooks arrive.
 pub fn route(provider: Provider) -> Routes {
@@ -100,11 +99,6 @@ pub struct Webhook {
     pub by_secret_token: bool,
 }
 
-/// Whose statuses a route answers with.
-pub enum Dialect {
-    Pitcrew,
-}
-
 impl Server {
     /// Checks a webhook, reads it and stores it.
     pub(crate) async fn receive_webhook(
@@ -125,11 +119,6 @@ impl Server {
         let delivery =
             Delivery { provider: provider.as_str(), id: sent.id, event: sent.event_name.into(), body };
         self.store_webhook(Webhook { delivery, event, by_secret_token: !scheme.signs_body }).await
-    }
-
-    pub(super) async fn take(&self, webhook: Webhook, _: Dialect) -> WebhookResponse {
-        respond(self.store_webhook(webhook).await?)
-            .map(|(status, about, Json(body))| (status, about, Json(json!(body))))
     }
 
     /// Stores a webhook together with the job that it calls for.

@@ -95,6 +95,38 @@ async function retry(page, name) {
   await updates(page, "#verdict[data-state=published]");
 }
 
+/**
+ * Clicks twice at one place, the second time after the page has answered the first.
+ * @param {Page} page
+ */
+async function doubleClick(page) {
+  await page.goto("/ui/fleet");
+  const button = page.locator("#queue-sweep button");
+  /** @type {string[]} */
+  const posts = [];
+  page.on("request", (request) => request.method() === "POST" && posts.push(request.url().replace(/.*\//, "")));
+  await button.click();
+  await sees(page, "#queue-sweep button", "Resume");
+  await button.hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  // A finger's second tap does not say that it is one, so only its time tells. That stands still until the reload.
+  await page.evaluate((now) => {
+    Date.now = () => now;
+  }, Date.now());
+  await button.press("Enter");
+  await button.evaluate(async (pressed) => {
+    const tap = () => pressed.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: 1 }));
+    while (pressed.textContent !== "Pause" || pressed.closest("[data-busy]")) {
+      tap();
+      await new Promise((resolve) => setTimeout(resolve, 10));
+    }
+    tap();
+  });
+  await page.reload();
+  assert.deepEqual(posts, ["pause", "resume"]);
+}
+
 /** @param {Page} page */
 async function askAndTeach(page) {
   await page.getByRole("link", { name: "Ask", exact: true }).click();
@@ -147,6 +179,11 @@ try {
       await inspect(phone.page);
     }
     await phone.page.goto(`/ui/repairs/${stage.repair}`);
+    const lostWidth = await phone.page.locator("#diff .path").evaluate((path) => {
+      path.textContent = `${"a_long_folder_name/".repeat(6)}cart.py`;
+      return path.scrollWidth - path.clientWidth;
+    });
+    assert.equal(lostWidth, 0);
     await sees(phone.page, "#timeline", "接手的工作进程");
     await phone.page.locator("#menu summary").click();
     await phone.page.getByRole("button", { name: "English" }).click();
@@ -156,6 +193,7 @@ try {
     await sees(phone.page, "h1", "Sign in");
     await inspect(phone.page);
   };
+  await doubleClick(desktop.page);
   await Promise.all([askAndTeach(desktop.page), rest()]);
   // The browser itself logs the refusal that was provoked.
   assert.deepEqual([...desktop.faults, ...phone.faults].map((fault) => /status of (\d+)/.exec(fault)?.[1]), ["400"]);

@@ -14,6 +14,7 @@ use crate::{
 const FIRST_REACH: i64 = 5000;
 const SEARCH_REACH: i64 = 35_000;
 
+/// A repair or a run, as a card shows it.
 pub struct Card {
     pub kind: Kind,
     pub id: i64,
@@ -33,6 +34,7 @@ pub struct Card {
     pub was_rejected: bool,
 }
 
+/// One state's newest cards, and the number of all that are in it.
 pub struct Column {
     pub state: State,
     pub count: i64,
@@ -51,8 +53,8 @@ pub async fn columns(db: &Db, kind: Option<Kind>, depth: i32) -> sqlx::Result<Ve
     Ok(State::VARIANTS.iter().copied().map(column).collect())
 }
 
-/// Lists the matching cards of all history. `search` is part of a title or source, the start of a commit, or
-/// an id.
+/// Lists the matching cards of all history. `search` is part of a title, a source or a fix's branch, the start
+/// of a failing commit or a fix's commit, or an id.
 pub async fn matching(
     db: &Db,
     cursor: Cursor,
@@ -60,12 +62,16 @@ pub async fn matching(
     kind: Option<Kind>,
     search: Option<&str>,
 ) -> sqlx::Result<Page<Card>> {
-    if let Some(start) =
-        search.filter(|text| text.len() >= 7 && text.bytes().all(|it| it.is_ascii_hexdigit()))
-    {
+    if let Some(search) = search {
+        let is_commit = search.len() >= 7 && search.bytes().all(|it| it.is_ascii_hexdigit());
         let ids = sqlx::query_scalar!(
-            "SELECT id FROM pitcrew.repairs WHERE sha >= $1 AND sha < $1 || 'g' LIMIT 100",
-            start.to_ascii_lowercase()
+            r#"SELECT id AS "id!" FROM (
+                   (SELECT id FROM pitcrew.repairs WHERE sha >= $1 AND sha < $1 || 'g' LIMIT 100)
+                   UNION (SELECT id FROM pitcrew.repairs WHERE fix_sha COLLATE "C" >= $1 AND fix_sha COLLATE "C" < $1 || 'g' LIMIT 100)
+                   UNION (SELECT id FROM pitcrew.repairs WHERE fix_branch = $2 AND branch <> $2 LIMIT 100)
+               ) found"#,
+            is_commit.then(|| search.to_ascii_lowercase()),
+            search
         );
         let mut items = cards(db, &ids.fetch_all(db).await?).await?;
         items.retain(|card| state.is_none_or(|it| it == card.state) && kind.is_none_or(|it| it == card.kind));
@@ -124,7 +130,10 @@ async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
 pub struct Progress {
     pub has_worker: bool,
     pub has_delivery: bool,
+    /// Whether the board has a card.
     pub has_work: bool,
+    /// Whether a repair has been admitted under a policy, or an alert has started a run.
+    pub is_set_up: bool,
 }
 
 pub async fn progress(db: &Db) -> sqlx::Result<Progress> {
@@ -132,7 +141,9 @@ pub async fn progress(db: &Db) -> sqlx::Result<Progress> {
         Progress,
         r#"SELECT EXISTS (SELECT FROM pitcrew.workers WHERE expires_at > now()) AS "has_worker!",
                   EXISTS (SELECT FROM pitcrew.deliveries) AS "has_delivery!",
-                  EXISTS (SELECT FROM pitcrew.repairs) OR EXISTS (SELECT FROM pitcrew.runs) AS "has_work!""#
+                  EXISTS (SELECT FROM pitcrew.repairs) OR EXISTS (SELECT FROM pitcrew.runs) AS "has_work!",
+                  EXISTS (SELECT FROM pitcrew.repairs WHERE mode IS NOT NULL OR outcome <> 'skipped')
+                  OR EXISTS (SELECT FROM pitcrew.runs WHERE origin <> 'agent') AS "is_set_up!""#
     )
     .fetch_one(db)
     .await

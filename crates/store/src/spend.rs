@@ -60,6 +60,25 @@ pub async fn today(db: &Db, payer: Payer<'_>) -> sqlx::Result<Today> {
     .await
 }
 
+/// The most that any one repository has spent since midnight in UTC.
+pub struct RepoPeak {
+    pub usd: f64,
+    pub tokens: i64,
+}
+
+pub async fn busiest_repo_today(db: &Db) -> sqlx::Result<RepoPeak> {
+    sqlx::query_as!(
+        RepoPeak,
+        r#"SELECT coalesce(max(usd), 0) AS "usd!", coalesce(max(tokens), 0)::bigint AS "tokens!" FROM (
+               SELECT sum(cost_usd) AS usd, sum(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens) AS tokens
+               FROM pitcrew.daily_spend WHERE day = (now() AT TIME ZONE 'UTC')::date AND provider <> $1 GROUP BY provider, repo
+           ) repos"#,
+        RUNS
+    )
+    .fetch_one(db)
+    .await
+}
+
 /// The provider under which runs' turns are recorded.
 pub const RUNS: &str = "run";
 

@@ -16,7 +16,7 @@ mod work;
 
 use std::sync::Arc;
 
-use crate::http::{Routes, Server, auth, openapi::secured_by};
+use crate::http::{Routes, Server, auth, openapi::secured_by, refused_webhooks};
 
 pub fn routes(server: &Arc<Server>) -> Routes {
     let with_token = agent::routes()
@@ -27,5 +27,5 @@ pub fn routes(server: &Arc<Server>) -> Routes {
         .merge(sessions::routes())
         .merge(work::routes());
     let signed = secured_by(event::routes().merge(action::routes()), &["token", "basic", "hook_signature"]);
-    auth::guarded(with_token, server).merge(signed)
+    auth::guarded(with_token, server).merge(refused_webhooks::counted(signed, server))
 }

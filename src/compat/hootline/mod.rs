@@ -1,11 +1,13 @@
 //! Hootline's routes.
 
 mod stream;
+mod webhook;
 
 use std::sync::Arc;
 
-use crate::http::{Routes, Server, auth};
+use crate::http::{Routes, Server, auth, openapi::signed_by_forges, refused_webhooks};
 
 pub fn routes(server: &Arc<Server>) -> Routes {
-    auth::guarded(stream::routes(), server)
+    let webhooks = signed_by_forges(webhook::FORGES, webhook::route);
+    auth::guarded(stream::routes(), server).merge(refused_webhooks::counted(webhooks, server))
 }

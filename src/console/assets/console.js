@@ -8,6 +8,8 @@ import { morph } from "./morph.js";
 
 const PATIENCE_MS = 15_000;
 const SAID_MS = 5000;
+/** A click this soon after the last, and this near to it, is the second half of a double click. */
+const DOUBLE_CLICK = { ms: 500, pixels: 32 };
 
 let timer = 0;
 let saidTimer = 0;
@@ -81,6 +83,7 @@ async function act(form, button) {
   const option = (name) => button?.getAttribute(name) ?? form.getAttribute(name);
   const [question, done, then] = [option("data-confirm"), option("data-done"), option("data-then")];
   if (form.hasAttribute("data-busy") || (question && !confirm(question))) return;
+  let isLeaving = false;
 
   const fields = Object.fromEntries(new FormData(form, button));
   for (const field of form.querySelectorAll("input[data-optional]")) {
@@ -103,9 +106,13 @@ async function act(form, button) {
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
     const answer = await response.json();
-    if (!response.ok) return refuse(answer.detail ?? response.statusText);
+    if (!response.ok) return refuse(answer.message ?? response.statusText);
     if (answer.ignored) return refuse(`${option("data-ignored") ?? ""} ${answer.reason.replaceAll("_", " ")}`);
-    if (then) return location.assign(fill(then, { ...fields, ...answer }));
+    if (then) {
+      // The form stays busy, since the next page may be slow to come.
+      isLeaving = true;
+      return location.assign(fill(then, { ...fields, ...answer }));
+    }
     const box = form.querySelector("textarea");
     if (box && box.value === fields[box.name]) {
       // What was sent is no longer a draft, so live updates may replace it again.
@@ -117,9 +124,41 @@ async function act(form, button) {
   } catch {
     refuse(document.body.dataset.unreachable ?? "");
   } finally {
-    form.removeAttribute("data-busy");
+    form.toggleAttribute("data-busy", isLeaving);
   }
 }
+
+/**
+ * Notes a click, and says whether it repeats the last one. The note outlasts the page, since the first click may
+ * have led to another. A key that presses a button clicks at 0, 0.
+ * @param {MouseEvent} event
+ */
+function isRepeat({ detail, screenX, screenY }) {
+  const [at = 0, x = 0, y = 0] = (sessionStorage.getItem("click") ?? "").split(" ").map(Number);
+  sessionStorage.setItem("click", `${Date.now()} ${screenX} ${screenY}`);
+  const isNear = Math.hypot(screenX - x, screenY - y) < DOUBLE_CLICK.pixels;
+  return detail > 1 || (isNear && Math.abs(Date.now() - at) < DOUBLE_CLICK.ms);
+}
+
+// The second click of a double click reaches no control, whatever has come to lie under the pointer.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (isRepeat(event) && event.target instanceof Element && event.target.closest("a, button, summary")) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  { capture: true },
+);
+
+// A click that follows typing is a new one.
+document.addEventListener("input", () => sessionStorage.removeItem("click"));
+
+// The browser may bring a page back as it was left.
+window.addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) for (const form of document.forms) form.removeAttribute("data-busy");
+});
 
 document.addEventListener("submit", (event) => {
   if (event.target instanceof HTMLFormElement && event.target.hasAttribute("data-api")) {
@@ -142,10 +181,14 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const search = document.querySelector("input[type=search]");
-  if (key === "Escape" && element("menu").hasAttribute("open")) {
+  const isSending = key === "Enter" && (event.ctrlKey || event.metaKey);
+  if (event.repeat && key === "Enter" && (isSending || !(target instanceof HTMLTextAreaElement))) {
+    // A key that is held down acts once.
+    event.preventDefault();
+  } else if (key === "Escape" && element("menu").hasAttribute("open")) {
     element("menu").removeAttribute("open");
     element("menu").querySelector("summary")?.focus();
-  } else if (key === "Enter" && (event.ctrlKey || event.metaKey) && target instanceof HTMLTextAreaElement) {
+  } else if (isSending && target instanceof HTMLTextAreaElement) {
     target.form?.requestSubmit();
   } else if (key === "/" && search instanceof HTMLElement && !(target instanceof Element && target.closest("form"))) {
     event.preventDefault();

@@ -1,7 +1,7 @@
 //! Stored webhooks: why each was taken or skipped, and taking one again.
 
 use axum::Extension;
-use pitcrew_forge::{Provider, github, gitlab};
+use pitcrew_forge::Provider;
 use pitcrew_store::{
     Delivery,
     audit::{self, Fact},
@@ -18,7 +18,7 @@ use crate::http::{
     input::Params,
     paging::{PageQuery, PagedReply, Paging, SHORT_PAGE},
     problem::Problem,
-    webhook::{Dialect, Webhook, WebhookResponse},
+    webhook::{self, Webhook, WebhookReceipt, WebhookResponse},
 };
 
 pub fn routes() -> Routes {
@@ -60,21 +60,22 @@ async fn list_deliveries(
 
 /// Takes a forge's stored delivery again, under today's settings and policy.
 #[utoipa::path(post, path = "/v1/deliveries/{id}/replay", tag = "fleet", params(("id" = i64, Path)), responses(
-    (status = 202, description = "A repair has started"),
-    (status = 200, description = "`reason` says why it needs no work"),
+    (status = 202, description = "A repair has started", body = WebhookReceipt),
+    (status = 200, description = "`reason` says why it needs no work", body = WebhookReceipt),
     (status = 409, description = "It is not a forge's, or cannot be read any more"),
 ))]
-async fn replay_delivery(server: Shared, caller: Extension<Caller>, Id(id): Id<i64>) -> WebhookResponse {
+async fn replay_delivery(
+    server: Shared,
+    caller: Extension<Caller>,
+    Id(id): Id<i64>,
+) -> WebhookResponse<WebhookReceipt> {
     let stored = server.query(async |db| lists::stored_delivery(db, id).await).await?;
     let Stored { provider, delivery_id, event: name, repair_id, body } = stored.ok_or_else(|| {
         Problem::not_found(format!("there is no delivery {id}, or retention has deleted it"))
     })?;
-    let (provider, event) = match provider.as_str() {
-        "github" => (Provider::GitHub, github::webhook::read(&name, &body)),
-        "gitlab" => (Provider::GitLab, gitlab::webhook::read(&body)),
-        _ => return Err(Problem::conflict("only a delivery from GitHub or GitLab can be replayed")),
-    };
-    let event = event.map_err(|fault| {
+    let provider = Provider::named(&provider)
+        .ok_or_else(|| Problem::conflict("only a forge's delivery can be replayed"))?;
+    let event = provider.platform().read_event(&name, &body).map_err(|fault| {
         Problem::conflict(format!("its redacted copy cannot be read ({fault}). Redeliver it from the forge"))
     })?;
     // First, since it cannot share the intake's statement, and no replay may go unrecorded.
@@ -94,7 +95,8 @@ async fn replay_delivery(server: Shared, caller: Extension<Caller>, Id(id): Id<i
         None => format!("replay-{id}-{:08x}", rand::random::<u32>()),
     };
     // How it was vouched for is not stored, so it gets the lesser trust wherever that is possible.
-    let by_secret_token = provider == Provider::GitLab && server.config.gitlab_secret.is_some();
+    let schemes = provider.platform().webhook_schemes();
+    let by_secret_token = schemes.iter().any(|it| !it.signs_body && server.deployment.is_set(it.setting));
     let delivery = Delivery { provider: provider.as_str(), id, event: name, body };
-    server.take(Webhook { delivery, event, by_secret_token }, Dialect::Pitcrew).await
+    webhook::respond(server.store_webhook(Webhook { delivery, event, by_secret_token }).await?)
 }
