@@ -123,6 +123,12 @@ fn a_system_package_that_nothing_stands_in_for_is_named() {
 }
 
 #[test]
+fn only_a_step_that_needs_root_is_left_out_when_it_fails() {
+    assert_eq!(run_steps(&["echo UTC > /etc/timezone", "rm /etc/apt/none", "ls"])["state"], "passed");
+    assert_eq!(run_steps(&["ls", "apt-get install libunknown-dev && false"])["state"], "cannot_run");
+}
+
+#[test]
 fn an_old_commit_that_fails_only_with_newer_packages_says_so() {
     let (dir, workflow) = (
         project(""),

@@ -98,13 +98,15 @@ impl<'a> Judge<'a> {
             Some(Err(difference)) => Some(difference),
             None => None,
         };
-        let cause = self.find_obstacle(step);
-        if cause.is_some() && step.program.as_ref().is_some_and(sets_up_the_machine) {
+        let obstacle = self.find_obstacle(step);
+        let is_stopped = |program: &Program| obstacle.is_some() || program.text().contains("/etc/apt/");
+        if step.program.as_ref().is_some_and(|program| sets_up_the_machine(program) && is_stopped(program)) {
             self.is_inconclusive |= self.logs.iter().flatten().any(|log| is_named(log, step));
             self.missing_step.get_or_insert_with(|| check.command.to_string());
             return self
                 .set_aside(Check { exit: None, is_excused: true, ..check }, "left out: it needs root");
         }
+        let cause = obstacle.or_else(|| self.find_missing_step(step));
         if let Some(cause) = &cause {
             let told = format!("`{}` cannot run here ({}): {cause}", check.command, check.verdict());
             self.obstacle.get_or_insert(told);
@@ -149,13 +151,16 @@ impl<'a> Judge<'a> {
         let installs_dependencies = self.suite.leg.is_some() && self.missing_step.is_none();
         let surroundings =
             Surroundings { ci: &self.ci_text, unfetched_paths: &self.unfetched_paths, installs_dependencies };
+        obstacle(step, &surroundings)
+    }
+
+    /// Names the step that cannot run here, if this one may have failed for lack of it.
+    fn find_missing_step(&self, step: &Step) -> Option<String> {
         let missing = self.missing_step.as_ref().filter(|_| self.suite.leg.is_some() && self.logs.is_none());
         // With no CI to compare with, only a failure that names its cause is taken for the commit's own.
         let may_follow =
             |_: &&String| self.has_met_obstacle || !FailureSignature::of(&step.output).names_a_fault();
-        obstacle(step, &surroundings).or_else(|| {
-            missing.filter(may_follow).map(|name| format!("it may need `{name}`, which cannot run here"))
-        })
+        missing.filter(may_follow).map(|name| format!("it may need `{name}`, which cannot run here"))
     }
 
     pub fn set_aside(&self, check: Check, note: &str) -> Check {
