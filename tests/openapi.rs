@@ -93,7 +93,7 @@ async fn every_answer_has_a_schema_and_every_list_pages_alike() {
         }
     }
     // The document's own schema is OpenAPI's.
-    assert_eq!(without_schema, ["/eve/v1/health", "/healthz", "/openapi.json", "/readyz"].into());
+    assert_eq!(without_schema, ["/openapi.json"].into());
 
     for key in ["a", "b", "c"] {
         server.post("/hooks/agent", json!({"message": "Is it up?", "sessionKey": key})).await.unwrap();

@@ -4,14 +4,14 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use pitcrew_policy::{FILE_NAMES, SHORTEST};
+use pitcrew_policy::{FILE_NAME, SHORTEST};
 
 use super::{
     ci::{as_table, listed},
     local::{LocalProject, PolicySource},
     print,
 };
-use crate::config::Env;
+use crate::config::{Env, policy_files};
 
 #[derive(Args)]
 pub struct Options {
@@ -29,7 +29,13 @@ pub struct Options {
 pub async fn run(env: &Env, options: &Options) -> Result<()> {
     let dir = &options.dir;
     ensure!(dir.is_dir(), "{} is not a folder. Name the repository's root", dir.display());
-    let existing = FILE_NAMES.iter().map(|name| dir.join(name)).find(|file| file.symlink_metadata().is_ok());
+    let existing = policy_files(env)
+        .paths()
+        .iter()
+        .map(String::as_str)
+        .chain([FILE_NAME])
+        .map(|name| dir.join(name))
+        .find(|file| file.symlink_metadata().is_ok());
     if let Some(file) = existing.filter(|_| !options.force && !options.print) {
         bail!(
             "{} is there already. See it with `pitcrew policy check`, or start again with --force",
@@ -48,7 +54,7 @@ pub async fn run(env: &Env, options: &Options) -> Result<()> {
         eprintln!("{jobs}\n");
         return print(SHORTEST.trim_end());
     }
-    let file = dir.join(FILE_NAMES[0]);
+    let file = dir.join(FILE_NAME);
     fs::write(&file, SHORTEST).with_context(|| format!("cannot write {}", file.display()))?;
     print(format_args!("{jobs}\n\nWrote {}. Commit it to the default branch.", file.display()))
 }

@@ -41,19 +41,21 @@ impl<'a> LocalProject<'a> {
         let dir = given.canonicalize().ok().filter(|dir| dir.is_dir());
         let dir =
             dir.with_context(|| format!("{} is not a folder. Name the project's root", given.display()))?;
-        let (config, names, max_bytes) = (WorkConfig::read(env), policy_files(env), max_policy_bytes(env));
+        let (config, files, max_bytes) = (WorkConfig::read(env), policy_files(env), max_policy_bytes(env));
         env.check()?;
         let file = match source {
-            PolicySource::Project => names.iter().map(|name| dir.join(name)).find(|file| file.exists()),
+            PolicySource::Project => {
+                files.paths().iter().map(|name| dir.join(name)).find(|file| file.exists())
+            }
             PolicySource::File(file) => Some(file.to_owned()),
             PolicySource::Defaults => None,
         };
         let has_policy_file = file.is_some();
         let mut policy = match file {
-            Some(file) => read_policy(&file, max_bytes)??,
+            Some(file) => read_policy(&files, &file, max_bytes)??,
             None => Policy::replay_everything(),
         };
-        names.iter().for_each(|name| policy.protect(name));
+        files.protect(&mut policy);
 
         let (work, redactor) = (worker_builder::work_folder(&config)?, env.redactor());
         let has_secret = |file: &PathBuf| fs::read(file).is_ok_and(|bytes| *redactor.mask(&bytes) != bytes);

@@ -6,3 +6,5 @@ pub mod hootline;
 #[cfg(test)]
 mod tests;
 pub mod variables;
+
+pub use self::hootline::policy::POLICY_FILE as FOREIGN_POLICY_FILE;

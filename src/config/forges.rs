@@ -8,11 +8,12 @@ use pitcrew_forge::{
     github::{self, Credentials, GitHub},
     gitlab::{self, GitLab},
 };
-use pitcrew_policy::{Globs, Mode};
+use pitcrew_policy::{Globs, Mode, PolicyFiles};
 use pitcrew_repair::Rules;
 use secrecy::ExposeSecret;
 
 use super::{Env, ReceiverConfig, Rotating};
+use crate::compat::FOREIGN_POLICY_FILE;
 
 /// The address of every forge, and the credentials of those that have some.
 #[derive(Clone)]
@@ -156,9 +157,9 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Returns the files in which a repository's policy is looked for, in order.
-pub fn policy_files(env: &Env) -> Vec<String> {
+pub fn policy_files(env: &Env) -> PolicyFiles {
     let one = env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./").to_owned());
-    one.map_or_else(|| pitcrew_policy::FILE_NAMES.map(Into::into).into(), |path| vec![path])
+    PolicyFiles::new(one, FOREIGN_POLICY_FILE)
 }
 
 pub fn max_policy_bytes(env: &Env) -> usize {

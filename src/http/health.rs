@@ -1,34 +1,35 @@
 //! The health checks, which need no token.
 
 use axum::Json;
-use serde_json::{Value, json};
+use serde::Serialize;
 use sqlx::Executor;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Routes, Shared, problem::Problem};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(hootline_health)).routes(routes!(ready))
+    Routes::new().routes(routes!(health)).routes(routes!(ready))
+}
+
+/// The answer of a health check that has passed.
+#[derive(Serialize, ToSchema)]
+pub struct Health {
+    pub ok: bool,
 }
 
 /// Says that the process lives.
-#[utoipa::path(get, path = "/healthz", tag = "health", responses((status = 200, description = "It does")))]
-async fn health() -> Json<Value> {
-    Json(json!({"ok": true}))
-}
-
-/// The same as `/healthz`, at Hootline's address.
-#[utoipa::path(get, path = "/eve/v1/health", tag = "health", responses((status = 200, description = "It lives")))]
-async fn hootline_health() -> Json<Value> {
-    health().await
+#[utoipa::path(get, path = "/healthz", tag = "health", responses((status = 200, description = "It does", body = Health)))]
+async fn health() -> Json<Health> {
+    Json(Health { ok: true })
 }
 
 /// Says whether the database answers.
 #[utoipa::path(get, path = "/readyz", tag = "health", responses(
-    (status = 200, description = "It does"),
+    (status = 200, description = "It does", body = Health),
     (status = 503, description = "It is away"),
 ))]
-async fn ready(server: Shared) -> Result<Json<Value>, Problem> {
+async fn ready(server: Shared) -> Result<Json<Health>, Problem> {
     server.query(async |db| db.execute("SELECT 1").await).await?;
     Ok(health().await)
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use pitcrew_policy::{FILE_NAMES, SHORTEST};
+use pitcrew_policy::{FILE_NAME, SHORTEST};
 use pitcrew_sim::{
     fleet::{Fleet, Postgres, Replica},
     forge::{File, JobSpec, Kind, Repo, RunSpec, StepSpec},
@@ -48,7 +48,7 @@ impl Deployment {
         git(&copy.dir, &["update-ref", "refs/import", commit.trim()]).await?;
         repo.git(&["fetch", "--quiet", &copy.dir.display().to_string(), "+refs/import:refs/heads/main"])
             .await?;
-        repo.commit("main", "Add the policy", &[File::text(FILE_NAMES[0], SHORTEST)]).await?;
+        repo.commit("main", "Add the policy", &[File::text(FILE_NAME, SHORTEST)]).await?;
         Ok(Imported { repo, kind: forge.kind() })
     }
 

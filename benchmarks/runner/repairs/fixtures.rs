@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use pitcrew_policy::{DEFAULT_MAX_BYTES, FILE_NAMES, Policy};
+use pitcrew_policy::{DEFAULT_MAX_BYTES, FILE_NAME, Policy};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -18,7 +18,7 @@ use super::{
     tree::{Edit, Tree},
 };
 
-const POLICY: &str = FILE_NAMES[0];
+const POLICY: &str = FILE_NAME;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -3,6 +3,7 @@
 mod ci;
 mod display;
 mod encoding;
+mod files;
 mod fix_branch;
 mod glob;
 mod parse;
@@ -17,12 +18,14 @@ mod yaml;
 
 use serde::{Deserialize, Serialize};
 
+pub use files::{ForeignFile, PolicyFiles};
 pub use glob::Globs;
+pub use parse::Format;
 pub use problem::{PolicyError, Problem};
 pub use protection::{ALWAYS_PROTECTED, PathVerdict};
 
-/// The files in which a policy is looked for, in order.
-pub const FILE_NAMES: [&str; 2] = [".pitcrew.yaml", ".hootline.yaml"];
+/// The name of the policy file, at a repository's root.
+pub const FILE_NAME: &str = ".pitcrew.yaml";
 
 /// The shortest policy, which [`Policy::replay_everything`] equals.
 pub const SHORTEST: &str = "version: 1\n";

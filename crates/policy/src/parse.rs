@@ -5,14 +5,27 @@ use super::section::{Keys, Section};
 use super::spelling::{did_you_mean, nearest};
 use super::yaml::{Entry, Node, Value};
 use super::{AutoMerge, Globs, Mode, Parsed, Policy, PolicyError, Problem};
-use super::{FILE_NAMES, ci, encoding, fix_branch, glob, protection, value, yaml};
+use super::{ci, encoding, fix_branch, glob, protection, value, yaml};
+
+/// What differs between the formats of a policy file.
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    /// Whether `allowedBranches`, `allowedFileGlobs` and `verificationCommands` must be there.
+    pub requires_limits: bool,
+    /// The default of `fixBranchPrefix`.
+    pub fix_branch_prefix: &'static str,
+}
+
+impl Format {
+    pub(super) const OWN: Self = Self { requires_limits: false, fix_branch_prefix: "pitcrew/fix" };
+}
 
 const VERSION: (&str, &str) = ("version", "1");
 const BRANCHES: (&str, &str) = ("allowedBranches", "[main]");
 const FILES: (&str, &str) = ("allowedFileGlobs", "[\"src/**\"]");
 const CHECKS: (&str, &str) = ("verificationCommands", "[make test]");
 
-const HOOTLINE_TOP_LEVEL: Keys =
+const TOP_LEVEL_WITH_LIMITS: Keys =
     Keys { required: &[VERSION, BRANCHES, FILES, CHECKS], narrowing: &[], ..TOP_LEVEL };
 
 const TOP_LEVEL: Keys = Keys {
@@ -58,14 +71,22 @@ const AUTO_MERGE: Keys = Keys {
 impl Policy {
     /// The policy of a file with `version: 1` alone: every branch, every unprotected file, and replay.
     pub fn replay_everything() -> Policy {
-        read_keys(FILE_NAMES[0], &[], &mut Report::default())
+        read_keys(Format::OWN, &[], &mut Report::default())
     }
 
-    /// Reads a policy file. `file_name` appears in errors, and tells a `.hootline.yaml`, which has more
-    /// required keys and its own fix branch prefix.
+    /// Reads a policy file of our own format. `file_name` appears in errors.
     pub fn parse(file_name: &str, bytes: &[u8], max_bytes: usize) -> Result<Parsed, PolicyError> {
+        Self::parse_as(Format::OWN, file_name, bytes, max_bytes)
+    }
+
+    pub(super) fn parse_as(
+        format: Format,
+        file_name: &str,
+        bytes: &[u8],
+        max_bytes: usize,
+    ) -> Result<Parsed, PolicyError> {
         let mut report = Report::default();
-        match read_file(file_name, bytes, max_bytes, &mut report) {
+        match read_file(format, bytes, max_bytes, &mut report) {
             Ok(policy) if report.errors.is_empty() => {
                 return Ok(Parsed { policy, warnings: report.warnings.in_file_order() });
             }
@@ -77,21 +98,13 @@ impl Policy {
 }
 
 /// The policy is of use only if `report` gained no errors: a bad value leaves its default behind.
-fn read_file(
-    file_name: &str,
-    bytes: &[u8],
-    max_bytes: usize,
-    report: &mut Report,
-) -> Result<Policy, Problem> {
+fn read_file(format: Format, bytes: &[u8], max_bytes: usize, report: &mut Report) -> Result<Policy, Problem> {
     let root = yaml::read(&encoding::decode(bytes, max_bytes)?, &mut report.errors)?;
-    Ok(read_keys(file_name, map("the file", &root)?, report))
+    Ok(read_keys(format, map("the file", &root)?, report))
 }
 
-fn read_keys(file_name: &str, entries: &[Entry], report: &mut Report) -> Policy {
-    let (keys, default_prefix) = match is_hootlines(file_name) {
-        true => (&HOOTLINE_TOP_LEVEL, "hootline/fix"),
-        false => (&TOP_LEVEL, "pitcrew/fix"),
-    };
+fn read_keys(format: Format, entries: &[Entry], report: &mut Report) -> Policy {
+    let keys = if format.requires_limits { &TOP_LEVEL_WITH_LIMITS } else { &TOP_LEVEL };
     let mut file = Section::open(entries, keys, &AUTO_MERGE, report);
     let everything = || vec!["**".to_owned()];
     let policy = Policy {
@@ -123,7 +136,9 @@ fn read_keys(file_name: &str, entries: &[Entry], report: &mut Report) -> Policy 
             .unwrap_or_else(|| vec!["no-pitcrew".into()]),
         repair_drafts: file.flag("repairDrafts", false),
         sign_commits: file.flag("signCommits", false),
-        fix_branch_prefix: file.get("fixBranchPrefix", prefix).unwrap_or_else(|| default_prefix.into()),
+        fix_branch_prefix: file
+            .get("fixBranchPrefix", prefix)
+            .unwrap_or_else(|| format.fix_branch_prefix.into()),
         max_attempts_per_sha: file.get("maxAttemptsPerSha", attempts).unwrap_or(2),
         max_attempts_per_failure: file.get("maxAttemptsPerFailure", attempts).unwrap_or(3),
         max_attempts_per_branch: file.get("maxAttemptsPerBranch", attempts).unwrap_or(10),
@@ -204,8 +219,4 @@ fn prefix(subject: &str, node: &Node) -> Result<String, Problem> {
             "Use letters, digits, `-` and `/`, as in `pitcrew/fix`.",
         )),
     }
-}
-
-fn is_hootlines(file_name: &str) -> bool {
-    file_name.rsplit('/').next().is_some_and(|base_name| base_name.contains("hootline"))
 }

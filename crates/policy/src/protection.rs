@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use pitcrew_forge::Provider;
 
 use super::glob::{characters, matched_lengths};
-use super::{FILE_NAMES, Policy};
+use super::{FILE_NAME, Policy};
 
 /// The files that define the jobs of CI services other than the forges' own. Such a job runs with CI's secrets.
 const OTHER_CI_FILES: &[&str] = &[
@@ -41,7 +41,7 @@ const OTHER_CI_FILES: &[&str] = &[
 /// `protectedPaths` are.
 pub static ALWAYS_PROTECTED: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let of_forges = Provider::ALL.into_iter().flat_map(|provider| provider.platform().ci_files());
-    FILE_NAMES.iter().chain(&["**/.git/**"]).chain(of_forges).chain(&["**/CODEOWNERS"]).copied().collect()
+    [FILE_NAME, "**/.git/**"].iter().chain(of_forges).chain(&["**/CODEOWNERS"]).copied().collect()
 });
 
 /// Whether a patch may touch a path.

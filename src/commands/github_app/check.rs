@@ -10,7 +10,7 @@ use pitcrew_forge::{
         app::{EVENTS, Installation, PERMISSIONS},
     },
 };
-use pitcrew_policy::Policy;
+use pitcrew_policy::PolicyFiles;
 use serde::Serialize;
 use serde_json::json;
 
@@ -92,11 +92,12 @@ fn grants(installation: &Installation) -> impl Iterator<Item = Finding> {
     permissions.into_iter().chain(events)
 }
 
-async fn policy(project: &dyn Project, files: &[String], max_bytes: usize) -> Result<Finding> {
-    for file in files {
+async fn policy(project: &dyn Project, files: &PolicyFiles, max_bytes: usize) -> Result<Finding> {
+    for file in files.paths() {
         let cure = match project.default_branch_file(file, max_bytes).await {
             Ok(None) => continue,
-            Ok(Some(bytes)) => Policy::parse(file, &bytes, max_bytes)
+            Ok(Some(bytes)) => files
+                .parse(file, &bytes, max_bytes)
                 .err()
                 .map(|_| format!("it is not valid: `pitcrew policy check {file}` says why")),
             Err(ForgeError::Refused(cause)) => Some(cause),
@@ -105,5 +106,5 @@ async fn policy(project: &dyn Project, files: &[String], max_bytes: usize) -> Re
         return Ok(Finding::new("policy", file.clone(), cure));
     }
     let cure = "write one with `pitcrew init`, and commit it to the default branch";
-    Ok(Finding::new("policy", files.join(" or "), Some(cure.into())))
+    Ok(Finding::new("policy", files.paths().join(" or "), Some(cure.into())))
 }

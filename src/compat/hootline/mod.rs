@@ -1,5 +1,7 @@
-//! Hootline's routes.
+//! Hootline's routes and policy file.
 
+mod health;
+pub mod policy;
 mod stream;
 mod webhook;
 
@@ -9,5 +11,7 @@ use crate::http::{Routes, Server, auth, openapi::signed_by_forges, refused_webho
 
 pub fn routes(server: &Arc<Server>) -> Routes {
     let webhooks = signed_by_forges(webhook::FORGES, webhook::route);
-    auth::guarded(stream::routes(), server).merge(refused_webhooks::counted(webhooks, server))
+    auth::guarded(stream::routes(), server)
+        .merge(health::routes())
+        .merge(refused_webhooks::counted(webhooks, server))
 }

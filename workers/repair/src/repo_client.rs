@@ -127,9 +127,9 @@ impl<'a> RepoClient<'a> {
                 self.repo_ref.repo
             )));
         }
-        for name in &rules.policy_files {
+        for name in rules.policy_files.paths() {
             let Some(bytes) = forge.default_branch_file(name, rules.policy_bytes).await? else { continue };
-            let mut policy = Policy::parse(name, &bytes, rules.policy_bytes)
+            let mut policy = rules.policy_files.parse(name, &bytes, rules.policy_bytes)
                 .map_err(|error| {
                     Stop::skipped(format!(
                         "the policy is invalid. Mend it on the default branch (`pitcrew policy check {name}` helps), \
@@ -149,7 +149,7 @@ impl<'a> RepoClient<'a> {
         forge.check_access().await?;
         Err(Stop::skipped(format!(
             "no policy: the default branch has no {}. Write one with `pitcrew init` and commit it, {THEN_ASK_AGAIN}",
-            rules.policy_files.join(" or ")
+            rules.policy_files.paths().join(" or ")
         )))
     }
 

@@ -3,7 +3,7 @@
 use std::{num::NonZeroU16, time::Duration};
 
 use pitcrew_forge::RepoRef;
-use pitcrew_policy::{Globs, Mode, Policy};
+use pitcrew_policy::{Globs, Mode, Policy, PolicyFiles};
 
 /// The shortest wait of a fix's timer, which is only for what neither a webhook nor the sweep reports.
 pub(crate) const SHORTEST_WAIT: Duration = Duration::from_secs(300);
@@ -18,7 +18,7 @@ pub struct Rules {
     /// Repairs at once for one repository, across the fleet.
     pub per_repo: NonZeroU16,
     /// The files in which a repository's policy is looked for, in order.
-    pub policy_files: Vec<String>,
+    pub policy_files: PolicyFiles,
     pub policy_bytes: usize,
     /// How long a fix's CI gets to start, and to finish.
     pub ci_start: Duration,
@@ -55,6 +55,6 @@ impl Rules {
     pub(crate) fn cap(&self, repo_ref: &RepoRef, policy: &mut Policy) {
         policy.mode = self.mode(repo_ref, policy.mode);
         policy.auto_merge.require_successful_pipeline |= !self.merge_without_ci;
-        self.policy_files.iter().for_each(|name| policy.protect(name));
+        self.policy_files.protect(policy);
     }
 }

@@ -77,9 +77,10 @@ fn every_key_is_read_and_survives_json() {
 
 #[test]
 fn the_base_name_decides_the_default_prefix() {
-    let prefix = |name| Policy::parse(name, MINIMAL.as_bytes(), 1000).unwrap().policy.fix_branch_prefix;
-    assert_eq!(prefix("repo/.hootline.yaml"), "hootline/fix");
-    assert_eq!(prefix("hootline/.pitcrew.yaml"), "pitcrew/fix");
+    let prefix =
+        |name| policy_files(None).parse(name, MINIMAL.as_bytes(), 1000).unwrap().policy.fix_branch_prefix;
+    assert_eq!(prefix("repo/.other.yaml"), "other/fix");
+    assert_eq!(prefix("other/.pitcrew.yaml"), "pitcrew/fix");
     assert_eq!(policy("fixBranchPrefix: bot/fix/").fix_branch_prefix, "bot/fix");
 }
 
@@ -143,7 +144,6 @@ Repairs runs of       pushes and pull requests
 May change            src/**
 Protected             (none)
 Always protected      .pitcrew.yaml
-                      .hootline.yaml
                       **/.git/**
                       .github/workflows/**
                       .github/actions/**

@@ -26,16 +26,16 @@ Check the spelling: did you mean `auto_merge`?"
 }
 
 #[test]
-fn only_hootlines_file_requires_more_than_its_version() {
+fn only_a_foreign_file_requires_more_than_its_version() {
     assert_eq!(error("mode: pr_mr"), " the required key `version` is missing. Add it, as in `version: 1`.");
     let text = "version: 1\nallowedBranches: []\nverification_commands: [a]";
     assert_eq!(
-        Policy::parse(".hootline.yaml", text.as_bytes(), 1000).unwrap_err().to_string(),
+        policy_files(None).parse(".other.yaml", text.as_bytes(), 1000).unwrap_err().to_string(),
         "\
-.hootline.yaml:2: the required key `allowedBranches` is empty. Give it a value, as in `allowedBranches: [main]`.
-.hootline.yaml:3: the required key `verificationCommands` is missing, and `verification_commands` is unknown. \
+.other.yaml:2: the required key `allowedBranches` is empty. Give it a value, as in `allowedBranches: [main]`.
+.other.yaml:3: the required key `verificationCommands` is missing, and `verification_commands` is unknown. \
 Check the spelling: did you mean `verificationCommands`?
-.hootline.yaml: the required key `allowedFileGlobs` is missing. Add it, as in `allowedFileGlobs: [\"src/**\"]`."
+.other.yaml: the required key `allowedFileGlobs` is missing. Add it, as in `allowedFileGlobs: [\"src/**\"]`."
     );
 }
 

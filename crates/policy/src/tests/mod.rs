@@ -18,6 +18,12 @@ verificationCommands:
   - make test
 ";
 
+/// The files of a deployment that also reads `.other.yaml`.
+fn policy_files(only: Option<&str>) -> PolicyFiles {
+    let format = Format { requires_limits: true, fix_branch_prefix: "other/fix" };
+    PolicyFiles::new(only.map(Into::into), ForeignFile { name: ".other.yaml", word: "other", format })
+}
+
 fn parse(text: impl AsRef<[u8]>) -> Result<Parsed, PolicyError> {
     Policy::parse(".pitcrew.yaml", text.as_ref(), DEFAULT_MAX_BYTES)
 }

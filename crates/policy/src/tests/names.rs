@@ -38,8 +38,9 @@ fn globs_are_anchored_and_only_stars_and_question_marks_are_special() {
 
 #[test]
 fn some_paths_are_always_protected() {
-    let policy = allowing_everything("");
-    let protected = ".pitcrew.yaml .Hootline.YAML .git a/.GIT/config .github .github/workflows .gitlab-ci.yml \
+    let mut policy = allowing_everything("");
+    policy_files(Some("ci/policy.yaml")).protect(&mut policy);
+    let protected = ".pitcrew.yaml .Other.YAML ci/policy.yaml .git a/.GIT/config .github .github/workflows .gitlab-ci.yml \
         .GitHub/Workflows/ci.yml .github/actions/a/b CODEOWNERS docs/codeowners a/../b ./a /a a//b";
     for path in protected.split(' ') {
         assert_eq!(policy.judge_path(path.as_bytes()), Protected, "{path}");

@@ -9,7 +9,7 @@ use pitcrew_fix::{
     Answer, Background, Evidence, FixEngine, FixEnv, FixError, FixInput, Origin, Reproduction,
 };
 use pitcrew_forge::git::Repository;
-use pitcrew_policy::{DEFAULT_MAX_BYTES, FILE_NAMES, Policy};
+use pitcrew_policy::{DEFAULT_MAX_BYTES, FILE_NAME, Policy};
 use pitcrew_runtime::{Models, WorkFolder};
 use serde_json::json;
 
@@ -99,7 +99,7 @@ impl TestSandbox {
         script: &str,
         replies: ReplySource<'_>,
     ) -> Result<Option<ToolCalls>, String> {
-        let parsed = Policy::parse(FILE_NAMES[0], POLICY.as_bytes(), DEFAULT_MAX_BYTES);
+        let parsed = Policy::parse(FILE_NAME, POLICY.as_bytes(), DEFAULT_MAX_BYTES);
         let (policy, folder) = (parsed.map_err(|error| error.to_string())?.policy, work.scratch());
         let play = async {
             let source = folder.join("source")?;
