@@ -10,8 +10,10 @@ build:
 setup:
 	@scripts/install-packages run
 
-demo: setup build
-	@$(RELEASE)/pitcrew-bench demo $(ARGS)
+# The demo measures nothing, so it takes the build that is quickest, and that `make test` goes on from.
+demo: setup
+	cargo build --locked
+	@$(CARGO_TARGET_DIR)/debug/pitcrew-bench demo $(ARGS)
 
 run: setup
 	cargo build --release --locked --bin pitcrew

@@ -23,3 +23,7 @@ DROP FUNCTION pitcrew.mourn_repair, pitcrew.mourn_turn, pitcrew.mourn_remediatio
 DROP FUNCTION pitcrew.tell, pitcrew.tend;
 ALTER TABLE pitcrew.holds RENAME TO rate_limits;
 ALTER TABLE pitcrew.job_events RENAME telling TO event_seq;
+
+-- Which copy of the database this was when a replica last looked. See pitcrew.notice_restore.
+CREATE TABLE pitcrew.known_copy (identity text);
+INSERT INTO pitcrew.known_copy VALUES (NULL);

@@ -7,7 +7,7 @@ use pitcrew_fix::FixServices;
 use pitcrew_oncall::{InvestigationContext, RemediationContext, ReportContext};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_repair::{ForgeContext, RepairContext};
-use pitcrew_runtime::WorkFolder;
+use pitcrew_runtime::{WorkFolder, disk_space};
 use pitcrew_sandbox::Sandbox;
 use pitcrew_toolchains::Toolchains;
 use pitcrew_upkeep::{
@@ -75,6 +75,7 @@ impl<'a> WorkerBuilder<'a> {
         // A storm of alerts leaves the other half to repairs.
         let half = (takes(REPAIR) && !forges.forges.is_empty()).then_some(slots.div_ceil(2));
         let selftests = Arc::new((guards(env, config), Arc::clone(&forges.folder)));
+        let folder = Arc::clone(&forges.folder);
         let registry = registry(Contexts {
             forges,
             repairs,
@@ -90,6 +91,7 @@ impl<'a> WorkerBuilder<'a> {
         });
         let mut registry = registry.with::<SelftestJob>(selftests);
         registry.retain(takes);
+        registry.refuse_while(&[REPAIR, RUN], move || disk_space::shortage(folder.path()));
         if let Some(share) = oncall.concurrency.or(half) {
             registry.limit(RUN, share.into());
         }

@@ -100,6 +100,10 @@ async fn postgres_over_tls_is_verified() {
         let ca = home.join("data").join(ca);
         format!("postgres://pitcrew@{host}:{port}/postgres?sslmode=verify-full&sslrootcert={}", ca.display())
     };
+    // The server's authority is also the system's, which must not count beside an `sslrootcert`.
+    fleet.set("SSL_CERT_FILE", home.join("data/ca.crt").display().to_string());
+    fleet.set("DATABASE_URL", format!("postgres://pitcrew@localhost:{port}/postgres?sslmode=verify-full"));
+    assert!(fleet.command(&["migrate"]).output().unwrap().status.success());
     for (host, ca, cause) in [
         ("localhost", "stranger.crt", "UnknownIssuer"),
         ("127.0.0.1", "ca.crt", "not valid for name"),

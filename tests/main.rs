@@ -11,6 +11,7 @@ mod cli;
 mod consent;
 mod console;
 mod containers;
+mod database;
 mod doctor;
 mod egress;
 mod events;

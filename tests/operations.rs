@@ -119,6 +119,7 @@ async fn retention_deletes_what_is_old_and_finished_and_nothing_else() {
                  UPDATE pitcrew.finished_jobs SET created_at = now() - interval '100 days', finished_at = now() - interval '91 days';
                  UPDATE pitcrew.finished_jobs SET finished_at = now() - interval '89 days' WHERE id IN (SELECT id FROM ops.repairs WHERE branch = 'old');
                  UPDATE pitcrew.deliveries SET received_at = now() - make_interval(days => 18 - id::integer);
+                 UPDATE pitcrew.repairs SET outcome = 'merged' WHERE outcome = 'verified';
                  DELETE FROM pitcrew.periodic_jobs";
     shop.wait_for("SELECT state FROM ops.jobs WHERE kind = 'alarm'", &["done"; 2]).await;
     execute(&shop.db, older).await;

@@ -120,6 +120,7 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
     }
 
     let db = database::connect(&config.database, DATABASE_PATIENCE).await?;
+    database::supervise(&config.database);
     let (before, after) = pitcrew_store::migrate(&db).await?;
     if before != after {
         tracing::info!(from = before, to = after, "migrated the database");

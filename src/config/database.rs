@@ -53,6 +53,11 @@ fn server(text: &str, password: Option<&str>) -> Result<PgConnectOptions, String
             }
             _ => {}
         }
+    } else if std::env::var_os("PGSSLROOTCERT").is_none()
+        && let Some(system) = openssl_probe::probe().cert_file
+    {
+        // The driver is built to trust no authority that it is not given.
+        server = server.ssl_root_cert(system);
     }
     let has_own = url.password().is_some() || keys.iter().any(|key| key == "password");
     Ok(match password {

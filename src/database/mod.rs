@@ -52,6 +52,13 @@ pub async fn connect(config: &DatabaseConfig, patience: Duration) -> Result<Db> 
     }
 }
 
+/// Starts the private Postgres again whenever it has stopped, if that is the database in use.
+pub fn supervise(config: &DatabaseConfig) {
+    if config.server.is_none() {
+        tokio::spawn(PrivatePostgres::new(&config.data_dir).keep_running());
+    }
+}
+
 /// An error in the server's own words. The driver's would end with a line number of the server's source.
 pub fn cause(error: &Error) -> String {
     error.as_database_error().map_or(error.to_string(), |it| it.message().into())

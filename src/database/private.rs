@@ -5,6 +5,7 @@ use std::{
     fs::{self, File},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, chown},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -18,6 +19,8 @@ const SOCKET: &str = ".s.PGSQL.5432";
 /// The kernel's limit on a socket's path, less that name.
 const MAX_SOCKET_DIR_BYTES: usize = 90;
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const WATCH_PERIOD: Duration = Duration::from_secs(2);
+const PAUSE_AFTER_A_FAILED_START: Duration = Duration::from_secs(10);
 
 pub struct PrivatePostgres {
     home: PathBuf,
@@ -40,6 +43,19 @@ impl PrivatePostgres {
         }
         let host = percent_encode(socket_dir.as_os_str().as_encoded_bytes(), IN_QUERY);
         Ok(format!("postgres:///postgres?host={host}&port=5432&user=pitcrew"))
+    }
+
+    /// Starts it again whenever it has stopped, for as long as its data is there.
+    pub async fn keep_running(self) {
+        while self.home.join("data").exists() {
+            if !self.is_running().await.unwrap_or(true)
+                && let Err(error) = self.start().await
+            {
+                tracing::error!("{error:#}");
+                tokio::time::sleep(PAUSE_AFTER_A_FAILED_START).await;
+            }
+            tokio::time::sleep(WATCH_PERIOD).await;
+        }
     }
 
     /// Says whether it was running.
@@ -80,10 +96,8 @@ impl PrivatePostgres {
                 .await?;
             fs::rename(&new, &data)?;
         }
-        let socket_dir = socket_dir.display().to_string().replace('\'', r"'\''");
-        let options = format!(
-            "-c listen_addresses= -c max_connections=200 -c 'unix_socket_directories=\"{socket_dir}\"'"
-        );
+        let socket = pitcrew_shell::quote(&format!("unix_socket_directories=\"{}\"", socket_dir.display()));
+        let options = format!("-c listen_addresses= -c max_connections=200 -c {socket}");
         let started =
             programs.run("pg_ctl", &["start", "-D", &data, "-l", &log, "-o", &options, "-t", "300"]).await;
         started.with_context(|| format!("the private Postgres did not start; {log} says why"))?;

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use pitcrew_queue::{Db, is_outage, retry_on_outage};
 use pitcrew_repair::queries::deliveries::Intake;
-use sqlx::Executor;
+use pitcrew_store::doctor;
 use tokio::{sync::watch, time::timeout};
 
 use super::problem::Problem;
@@ -57,7 +57,7 @@ impl DbGate {
             let state = self.0.clone();
             tokio::spawn(async move {
                 // With the full deadline, which is enough to get through a pool of dead connections.
-                let _ = retry_on_outage(|| open.db.execute("SELECT 1")).await;
+                let _ = retry_on_outage(|| doctor::check_writable(&open.db)).await;
                 state.send_replace(Some(open));
             });
         }

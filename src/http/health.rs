@@ -1,8 +1,8 @@
 //! The health checks, which need no token.
 
 use axum::Json;
+use pitcrew_store::doctor;
 use serde::Serialize;
-use sqlx::Executor;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -24,12 +24,12 @@ async fn health() -> Json<Health> {
     Json(Health { ok: true })
 }
 
-/// Says whether the database answers.
+/// Says whether the database can store a webhook.
 #[utoipa::path(get, path = "/readyz", tag = "health", responses(
-    (status = 200, description = "It does", body = Health),
-    (status = 503, description = "It is away"),
+    (status = 200, description = "It can", body = Health),
+    (status = 503, description = "It is away, read-only or full"),
 ))]
 async fn ready(server: Shared) -> Result<Json<Health>, Problem> {
-    server.query(async |db| db.execute("SELECT 1").await).await?;
+    server.query(async |db| doctor::check_writable(db).await).await?;
     Ok(health().await)
 }

@@ -349,3 +349,34 @@ async fn the_console_warns_beside_an_unverified_procedure_and_keeps_a_runbook() 
     }
     assert_has(page("/ui/knowledge").await, "First");
 }
+
+#[tokio::test]
+async fn what_was_open_in_a_backup_does_not_run_after_a_restore() {
+    let mut on_call = desk_on(&POSTGRES).await;
+    on_call.set("PITCREW_REMEDIATE", "false");
+    on_call.server().await;
+    let (approved, proposed) = (on_call.propose("web").await, on_call.propose("cache").await);
+    assert_eq!(on_call.approve(&approved).await.0, 200);
+    on_call.server = None;
+
+    let copy = POSTGRES.create_database().await.unwrap();
+    let restore = std::process::Command::new("sh")
+        .args(["-c", r#""$0" --format=custom "$2" | "$1" --no-owner --dbname "$3""#])
+        .args(["pg_dump", "pg_restore"].map(|name| POSTGRES.program(name).unwrap()))
+        .args([&on_call.database_url, &copy])
+        .output()
+        .unwrap();
+    assert!(restore.status.success(), "{restore:?}");
+    on_call.db = sqlx::PgPool::connect(&copy).await.unwrap();
+    on_call.set("DATABASE_URL", copy);
+    on_call.set("PITCREW_REMEDIATE", "");
+    on_call.server().await;
+
+    on_call.wait_for("SELECT state FROM ops.jobs WHERE kind = 'remediation'", &["done"]).await;
+    on_call.expect_state(&approved, "outcome_unknown").await;
+    assert_refused(on_call.approve(&proposed).await, 409, "restored from a copy");
+    assert_eq!(on_call.ran(), "");
+    // What is proposed from now on runs as ever.
+    on_call.approve(&on_call.propose("queue").await).await;
+    on_call.until_it_ran("queue ").await;
+}

@@ -1,7 +1,11 @@
 //! The handle on Postgres: a pool whose every statement has a deadline, and that also works through
 //! a transaction-mode pooler.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::{
     FutureExt, StreamExt, TryFutureExt, TryStreamExt,
@@ -15,14 +19,23 @@ use sqlx::{
 };
 
 use crate::{
+    deadline::within,
     pacing::Backoff,
     pool::{ACQUIRE_TIMEOUT, Pool},
 };
 
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
+/// Timeouts in a row after which a statement is taken to be at fault, and not the database.
+const MAX_TIMEOUTS: u32 = 3;
+/// The pace at which a wait for the database is logged.
+const WARNING_PERIOD: Duration = Duration::from_secs(60);
 /// A client that freezes inside a transaction must not keep its locks.
-const BEGIN: &str =
-    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '3s'; SET LOCAL statement_timeout = '2min'";
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
+                     SET LOCAL idle_in_transaction_session_timeout = '3s'; SET LOCAL statement_timeout = '2min'";
+
+#[derive(Debug, thiserror::Error)]
+#[error("a statement got no answer within {0:?}")]
+struct StatementTimeout(Duration);
 
 /// How a [`Db`] connects.
 #[derive(Clone, Copy, Debug)]
@@ -108,11 +121,14 @@ impl<'c> Executor<'c> for &'c Db {
         'c: 'e,
         E: 'q + Execute<'q, Postgres>,
     {
-        let answer = within(self.timeout, self.run(query)).inspect_err(|error| {
-            if is_outage(error) {
-                self.pool.close_idle();
-            }
-        });
+        let late =
+            |_| Err(Error::Io(io::Error::new(io::ErrorKind::TimedOut, StatementTimeout(self.timeout))));
+        let answer =
+            tokio::time::timeout(self.timeout, self.run(query)).unwrap_or_else(late).inspect_err(|error| {
+                if is_outage(error) {
+                    self.pool.close_idle();
+                }
+            });
         stream::once(answer).map_ok(|rows| stream::iter(rows).map(Ok)).try_flatten().boxed()
     }
 
@@ -168,15 +184,6 @@ async fn behind_pooler(server: &PgConnectOptions, configured: Option<bool>) -> R
     Ok(found.unwrap_or(false))
 }
 
-pub(crate) async fn within<T>(
-    limit: Duration,
-    work: impl Future<Output = Result<T, Error>>,
-) -> Result<T, Error> {
-    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
-        Err(Error::Io(io::Error::new(io::ErrorKind::TimedOut, format!("no answer within {limit:?}"))))
-    })
-}
-
 /// One field of each row: a batch goes to Postgres as an array for each column.
 pub fn column<'a, R, T>(rows: &'a [R], field: impl Fn(&'a R) -> T) -> Vec<T> {
     rows.iter().map(field).collect()
@@ -194,6 +201,14 @@ pub fn is_outage(error: &Error) -> bool {
     }
 }
 
+/// Whether a statement was sent and ran out of time, ours or the server's.
+fn is_timeout(error: &Error) -> bool {
+    match error {
+        Error::Io(error) => error.get_ref().is_some_and(|cause| cause.is::<StatementTimeout>()),
+        _ => error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "57014"),
+    }
+}
+
 /// Whether `pitcrew.hold_lease` refused the statement.
 pub fn is_lease_lost(error: &Error) -> bool {
     error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "PC001")
@@ -201,14 +216,22 @@ pub fn is_lease_lost(error: &Error) -> bool {
 
 /// Repeats a statement, which must be safe to repeat, for as long as the database is away.
 /// Inside a job that is bounded by the lease: a worker that cannot renew stops its jobs.
+/// A statement that keeps timing out on a database that accepts connections is given up.
 pub async fn retry_on_outage<T, F: Future<Output = Result<T, Error>>>(
     mut statement: impl FnMut() -> F,
 ) -> Result<T, Error> {
-    let mut backoff = Backoff::reconnect();
+    let (mut backoff, mut timeouts, mut warned) = (Backoff::reconnect(), 0, Instant::now());
     loop {
-        match statement().await {
-            Err(error) if is_outage(&error) => tracing::debug!(%error, "waiting for the database"),
+        let error = match statement().await {
+            Err(error) if is_outage(&error) => error,
             result => return result,
+        };
+        timeouts = if is_timeout(&error) { timeouts + 1 } else { 0 };
+        if timeouts == MAX_TIMEOUTS {
+            return Err(error);
+        } else if warned.elapsed() > WARNING_PERIOD {
+            tracing::warn!(%error, "still waiting for the database");
+            warned = Instant::now();
         }
         backoff.wait().await;
     }

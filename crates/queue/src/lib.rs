@@ -1,6 +1,7 @@
 //! A Postgres job queue with leases, retries and durable steps. It knows nothing of CI or models.
 
 mod db;
+mod deadline;
 mod enqueue;
 mod id;
 mod job;

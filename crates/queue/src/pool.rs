@@ -11,7 +11,7 @@ use std::{
 use sqlx::{ConnectOptions, Connection, Error, Executor, PgConnection, postgres::PgConnectOptions};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::db::within;
+use crate::deadline::within;
 
 pub(crate) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 /// The idle time after which a connection is asked whether it is still there. After `SPARE_AFTER` it is
@@ -20,6 +20,8 @@ const DOUBTFUL_AFTER: Duration = Duration::from_millis(500);
 const SPARE_AFTER: Duration = Duration::from_secs(60);
 /// A statement that waits for a lock would otherwise keep its connection long after we gave up on it.
 const NOTICE_DEPARTURE: &str = "SET client_connection_check_interval = '5s'";
+/// Our statements wait for a lock and then read the newest row, which a stricter default would make an error.
+const READ_COMMITTED: &str = "SET default_transaction_isolation = 'read committed'";
 
 #[derive(Debug)]
 pub(crate) struct Pool {
@@ -78,6 +80,7 @@ impl Pool {
     async fn open(&self) -> Result<PgConnection, Error> {
         let mut connection = self.server.connect().await?;
         if !self.behind_pooler {
+            connection.execute(READ_COMMITTED).await?;
             // A server on a system without the means refuses it, and works as well.
             let _ = connection.execute(NOTICE_DEPARTURE).await;
         }

@@ -1,6 +1,9 @@
 //! The job kinds that a worker can run.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::{Serialize, de::DeserializeOwned};
@@ -19,12 +22,18 @@ pub trait Task: Serialize + DeserializeOwned + Send + 'static {
 
 type Handler = Box<dyn Fn(&str, Job) -> BoxFuture<'static, Result<(), Halt>> + Send + Sync>;
 
+/// Says what keeps this worker from a kind of job at the moment, if anything does.
+pub(crate) type Obstacle = Arc<dyn Fn() -> Option<String> + Send + Sync>;
+
 pub(crate) struct Entry {
     pub kind: &'static str,
     pub period: Option<Duration>,
     pub handler: Handler,
     /// How many of a worker's slots its jobs may fill.
     pub share: Option<usize>,
+    pub obstacle: Option<Obstacle>,
+    /// Whether it had an obstacle at the last claim.
+    pub is_refused: AtomicBool,
 }
 
 /// The kinds of job that a worker can run, each with its handler.
@@ -52,6 +61,18 @@ impl Registry {
             .for_each(|entry| entry.share = Some(slots));
     }
 
+    /// Leaves the jobs of these kinds to other workers for as long as `obstacle` names a reason.
+    pub fn refuse_while(
+        &mut self,
+        kinds: &[&str],
+        obstacle: impl Fn() -> Option<String> + Send + Sync + 'static,
+    ) {
+        let obstacle: Obstacle = Arc::new(obstacle);
+        for entry in self.entries.iter_mut().filter(|entry| kinds.contains(&entry.kind)) {
+            entry.obstacle = Some(Arc::clone(&obstacle));
+        }
+    }
+
     /// Has each step of every kind told as events.
     pub fn narrated_by(self, narrator: impl Fn(Step<'_>) -> Narration + Send + Sync + 'static) -> Self {
         Self { narrator: Some(Arc::new(narrator)), ..self }
@@ -75,7 +96,14 @@ impl Registry {
             }
             .boxed()
         });
-        self.entries.push(Entry { kind: T::KIND, period, handler, share: None });
+        self.entries.push(Entry {
+            kind: T::KIND,
+            period,
+            handler,
+            share: None,
+            obstacle: None,
+            is_refused: false.into(),
+        });
         self
     }
 }

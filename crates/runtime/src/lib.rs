@@ -1,6 +1,7 @@
 //! What jobs of every kind share: the model client, budgets, work folders, events and audit entries.
 
 mod budget;
+pub mod disk_space;
 mod folders;
 mod model_client;
 pub mod narration;

@@ -33,3 +33,8 @@ pub async fn workers(db: &Db) -> sqlx::Result<Vec<Worker>> {
     .fetch_all(db)
     .await
 }
+
+/// Fails, as an outage, unless the database can store something now.
+pub async fn check_writable(db: &Db) -> sqlx::Result<()> {
+    sqlx::query!("SELECT FROM pitcrew.check_writable()").execute(db).await.map(drop)
+}

@@ -114,6 +114,7 @@ async fn try_migrate(db: &Db) -> Result<(i64, i64), SchemaError> {
         migrator().run_direct(None, &mut *transaction, false).await.map_err(SchemaError::Migration)?;
     }
     definitions::apply(&mut transaction, known).await?;
+    transaction.execute("SELECT pitcrew.notice_restore()").await?;
     if found < known {
         // The workers of the earlier release lose their leases at no cost to their jobs, and cannot sign on again.
         let dismiss =

@@ -11,6 +11,7 @@ DECLARE
     begun pitcrew.remediation_commands;
 BEGIN
     PERFORM pitcrew.hold_lease(p_job, p_lease);
+    PERFORM pitcrew.notice_restore();
     it := pitcrew.lock_remediation(p_id);
     SELECT * INTO job FROM pitcrew.running_jobs WHERE id = p_job;
     SELECT * INTO begun FROM pitcrew.remediation_commands WHERE (remediation_id, number) = (p_id, p_number);

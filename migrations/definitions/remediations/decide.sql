@@ -11,6 +11,7 @@ DECLARE
 BEGIN
     -- Approvals take turns, so that two on one target cannot both find it cool.
     PERFORM pg_advisory_xact_lock(1885959267, 4);
+    PERFORM pitcrew.notice_restore();
     it := pitcrew.lock_remediation(p_id);
     SELECT * INTO hold FROM pitcrew.cooling(it.cooldown_keys);
     IF it.id IS NULL THEN

@@ -1,5 +1,5 @@
 -- Deletes a batch of runs that nothing has touched since the cut-off, with all that belongs to them.
--- One whose report is undelivered stays, as that report's dead job does.
+-- One whose report is undelivered stays, as that report's dead job does, and so does one whose alert still fires.
 WITH runs AS (
     DELETE FROM pitcrew.runs WHERE id IN (
         SELECT id FROM pitcrew.runs r
@@ -9,6 +9,7 @@ WITH runs AS (
               WHERE p.run_id = r.id AND p.delivered_at IS NULL AND j.state <> 'cancelled')
           AND NOT EXISTS (
               SELECT FROM pitcrew.remediations m WHERE m.run_id = r.id AND (state = 'running' OR outcome = 'verifying'))
+          AND NOT EXISTS (SELECT FROM pitcrew.episodes e WHERE e.run_id = r.id AND e.ended_at IS NULL)
           AND pitcrew.hold_lease($1, $2)
         ORDER BY id LIMIT $5)
     RETURNING id

@@ -1,6 +1,10 @@
 //! Claiming jobs, never more than there are free slots, and starting them.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::time::{Instant, sleep, timeout};
@@ -85,10 +89,31 @@ impl WorkerSession<'_> {
     }
 
     /// Returns each registry entry that has a share of the slots, and how many of those are free.
+    /// One with an obstacle has none.
     fn free_slots_in_shares(&self) -> Vec<(usize, usize)> {
         let running = |entry| self.held().values().filter(|held| held.entry == entry).count();
         let entries = self.worker.registry.entries.iter().enumerate();
-        entries.filter_map(|(n, entry)| Some((n, entry.share?.saturating_sub(running(n))))).collect()
+        entries
+            .filter_map(|(n, entry)| match self.is_obstructed(n) {
+                true => Some((n, 0)),
+                false => Some((n, entry.share?.saturating_sub(running(n)))),
+            })
+            .collect()
+    }
+
+    /// Whether a registry entry has an obstacle now. Each new obstacle is logged once.
+    fn is_obstructed(&self, n: usize) -> bool {
+        let entry = &self.worker.registry.entries[n];
+        let Some(obstacle) = entry.obstacle.as_ref().map(|obstacle| obstacle()) else { return false };
+        if entry.is_refused.swap(obstacle.is_some(), Ordering::Relaxed) != obstacle.is_some() {
+            match &obstacle {
+                Some(reason) => {
+                    tracing::error!(kind = entry.kind, "leaving these jobs to other workers: {reason}")
+                }
+                None => tracing::info!(kind = entry.kind, "taking these jobs again"),
+            }
+        }
+        obstacle.is_some()
     }
 
     /// Returns `wanted`, and how many jobs it started. It takes none of the registry entries in `full`.

@@ -6,7 +6,7 @@ use sqlx::{Error, Executor, postgres::PgListener};
 use tokio::time::timeout;
 
 use super::WorkerSession;
-use crate::{CHANNEL, db::within, pacing::Backoff};
+use crate::{CHANNEL, deadline::within, pacing::Backoff};
 
 /// A connection that has been quiet for this long is asked whether it is still there.
 const PROBE: Duration = Duration::from_secs(5);

@@ -2,6 +2,8 @@
 
 mod verify;
 
+use std::time::Duration;
+
 use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
 use serde::Serialize;
@@ -81,6 +83,11 @@ pub async fn begin_call(
 /// Seals one batch, unless another replica is at it. Returns how many entries that was.
 pub async fn seal(db: &Db) -> sqlx::Result<i32> {
     sqlx::query_scalar!(r#"SELECT pitcrew.seal_audit() AS "sealed!""#).fetch_one(db).await
+}
+
+/// Raises an alarm, once a day, if an entry has waited this long for the sealer.
+pub async fn raise_alarm_if_stalled(db: &Db, patience: Duration) -> sqlx::Result<()> {
+    sqlx::query_file!("sql/stalled_sealing.sql", patience.as_secs_f64()).execute(db).await.map(drop)
 }
 
 /// The head for publishing, which covers what is committed by now. `None` while nothing is sealed.

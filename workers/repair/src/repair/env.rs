@@ -14,7 +14,7 @@ use pitcrew_forge::{
 use pitcrew_logs::{Redacted, Search};
 use pitcrew_policy::Policy;
 use pitcrew_queue::Halt;
-use pitcrew_runtime::{ModelClient, narration, tool_step};
+use pitcrew_runtime::{ModelClient, disk_space, narration, tool_step};
 use pitcrew_sandbox::Refusal;
 use pitcrew_store::related_jobs;
 use serde_json::Value;
@@ -56,12 +56,14 @@ impl FixEnv for Repair<'_> {
     }
 
     async fn step(&self, step: FixStep, work: StepWork<'_>) -> Result<Value, FixError> {
-        Ok(self.client.job.step(step, async { work.await.map_err(Stop::from) }).await?)
+        Ok(self.client.job.step(step, async { self.unless_full(work.await.map_err(Stop::from)) }).await?)
     }
 
     async fn tool_step(&self, call: NumberedCall<'_>, work: CallWork<'_>) -> Result<Value, FixError> {
-        Ok(tool_step(self.client.job, self.redactor(), call, async { work.await.map_err(Stop::from) })
-            .await?)
+        Ok(tool_step(self.client.job, self.redactor(), call, async {
+            self.unless_full(work.await.map_err(Stop::from))
+        })
+        .await?)
     }
 
     async fn report(&self, check: &Check) {
@@ -90,6 +92,11 @@ impl FixEnv for Repair<'_> {
 }
 
 impl Repair<'_> {
+    /// Passes a result on, unless the worker's disk is full and may be its cause.
+    pub(super) fn unless_full<T>(&self, result: Result<T, Stop>) -> Result<T, Stop> {
+        disk_space::unless_full(self.context.forges.folder.path(), result)
+    }
+
     /// Returns the failing commit, which is fetched when it is first needed.
     pub(super) async fn staged(&self) -> Result<&Repository, Stop> {
         let policy = self.policy();
