@@ -86,7 +86,10 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         let worked = tokio::spawn(telemetry.watch_jobs(worker).run(stop.clone())).await?;
         worked.map_err(|error| anyhow!("the worker stopped: {}", database::cause(&error)))
     };
-    tokio::try_join!(receive, work)?;
+    tokio::select! {
+        ended = async { tokio::try_join!(receive, work) } => ended?,
+        never = database::supervise(&config.database) => match never {},
+    };
     telemetry.finish().await;
     tracing::info!("stopped");
     Ok(())
@@ -120,7 +123,6 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
     }
 
     let db = database::connect(&config.database, DATABASE_PATIENCE).await?;
-    database::supervise(&config.database);
     let (before, after) = pitcrew_store::migrate(&db).await?;
     if before != after {
         tracing::info!(from = before, to = after, "migrated the database");

@@ -3,7 +3,7 @@
 mod private;
 mod programs;
 
-use std::{io::ErrorKind, time::Duration};
+use std::{convert::Infallible, io::ErrorKind, time::Duration};
 
 use anyhow::{Result, anyhow};
 use pitcrew_queue::{Db, is_outage};
@@ -52,10 +52,11 @@ pub async fn connect(config: &DatabaseConfig, patience: Duration) -> Result<Db> 
     }
 }
 
-/// Starts the private Postgres again whenever it has stopped, if that is the database in use.
-pub fn supervise(config: &DatabaseConfig) {
-    if config.server.is_none() {
-        tokio::spawn(PrivatePostgres::new(&config.data_dir).keep_running());
+/// Starts the private Postgres again whenever it has stopped, if that is the database in use. It never returns.
+pub async fn supervise(config: &DatabaseConfig) -> Infallible {
+    match config.server {
+        Some(_) => std::future::pending().await,
+        None => PrivatePostgres::new(&config.data_dir).keep_running().await,
     }
 }
 

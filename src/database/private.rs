@@ -2,6 +2,7 @@
 //! It outlives the command that started it, since other commands and replicas may be using it.
 
 use std::{
+    convert::Infallible,
     fs::{self, File},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, chown},
     path::{Path, PathBuf},
@@ -46,15 +47,16 @@ impl PrivatePostgres {
     }
 
     /// Starts it again whenever it has stopped, for as long as its data is there.
-    pub async fn keep_running(self) {
-        while self.home.join("data").exists() {
-            if !self.is_running().await.unwrap_or(true)
+    pub async fn keep_running(self) -> Infallible {
+        loop {
+            tokio::time::sleep(WATCH_PERIOD).await;
+            if self.home.join("data").exists()
+                && !self.is_running().await.unwrap_or(true)
                 && let Err(error) = self.start().await
             {
                 tracing::error!("{error:#}");
                 tokio::time::sleep(PAUSE_AFTER_A_FAILED_START).await;
             }
-            tokio::time::sleep(WATCH_PERIOD).await;
         }
     }
 

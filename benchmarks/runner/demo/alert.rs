@@ -18,7 +18,7 @@ use pitcrew_sim::{
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, time::Instant};
 
-use super::wait_for_enter;
+use super::pause::wait_for_enter;
 
 const ALERT: &str = "CheckoutDown";
 

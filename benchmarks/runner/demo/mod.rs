@@ -1,12 +1,10 @@
 //! The demo: the real server and two workers take two repairs and an alert, and then offer their console.
 
 mod alert;
+mod pause;
 mod repair;
 
-use std::{
-    io::{IsTerminal, stdin, stdout},
-    path::Path,
-};
+use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
@@ -16,6 +14,8 @@ use pitcrew_sim::{
     forge::Kind,
     model::{Conversation, FakeModel, Turn, Wire},
 };
+
+use self::pause::wait_for_enter;
 
 #[derive(Args)]
 pub struct Options {
@@ -79,16 +79,4 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<()> {
         println!("This is no terminal, so the demo ends here. `make demo ARGS=--stay` keeps the console up.");
     }
     Ok(())
-}
-
-/// False at once if there is nobody to ask.
-async fn wait_for_enter(prompt: &str) -> bool {
-    if !(stdin().is_terminal() && stdout().is_terminal()) {
-        return false;
-    }
-    println!("{prompt}");
-    // A thread that the runtime does not wait for, so that Ctrl-C ends the demo.
-    let (pressed, waiting) = tokio::sync::oneshot::channel();
-    std::thread::spawn(move || pressed.send(stdin().read_line(&mut String::new()).is_ok()));
-    waiting.await.unwrap_or(false)
 }

@@ -2,6 +2,7 @@
 
 mod ours;
 mod peers;
+mod scenario;
 mod webhooks;
 
 use std::{
@@ -12,12 +13,12 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use pitcrew_sim::fleet::Postgres;
-use serde::Deserialize;
 use sqlx::{Connection, Executor, PgConnection};
 
 use self::{
     ours::{Backlog, Bed, Spread},
     peers::Peers,
+    scenario::{Measured, Scenario},
 };
 use crate::figures::{Report, Target, median};
 
@@ -53,25 +54,6 @@ pub struct Options {
     /// The peers' drivers
     #[arg(long, default_value = "benchmarks/peers")]
     peers: PathBuf,
-}
-
-/// What the peers' drivers take as arguments, and what our side does too.
-#[derive(Clone, Copy)]
-enum Scenario {
-    Drain(u32),
-    EnqueueSingle(u32),
-    EnqueueBatch(u32),
-    Latency(u32),
-    Steady { rate: u32, seconds: u32 },
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Measured {
-    rate: f64,
-    p50_ms: f64,
-    p99_ms: f64,
-    per_second: Vec<f64>,
 }
 
 struct Bench<'a> {
@@ -274,18 +256,5 @@ impl Bench<'_> {
             );
         }
         Ok(())
-    }
-}
-
-impl Scenario {
-    fn arguments(self) -> Vec<String> {
-        let (name, numbers) = match self {
-            Self::Drain(jobs) => ("drain", vec![jobs]),
-            Self::EnqueueSingle(jobs) => ("enqueue-single", vec![jobs]),
-            Self::EnqueueBatch(jobs) => ("enqueue-batch", vec![jobs]),
-            Self::Latency(samples) => ("latency", vec![samples]),
-            Self::Steady { rate, seconds } => ("steady", vec![rate, seconds]),
-        };
-        [name.to_owned()].into_iter().chain(numbers.iter().map(u32::to_string)).collect()
     }
 }

@@ -25,7 +25,7 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Measured, Scenario};
+use super::scenario::{Measured, Scenario};
 use crate::figures::{median, percentile};
 
 /// Jobs at once: the worker claims no more than it has free.

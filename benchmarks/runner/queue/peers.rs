@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use pitcrew_sim::fleet::{Postgres, database_name};
 use tokio::process::Command;
 
-use super::{Measured, Scenario};
+use super::scenario::{Measured, Scenario};
 
 /// The name, and the driver's file.
 const PEERS: [(&str, &str); 3] = [

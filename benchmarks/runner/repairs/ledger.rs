@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{row::Row, scripted::Script};
+use super::{options::Script, row::Row};
 
 const SETTINGS: &str = "settings.json";
 const ROWS: &str = "results.jsonl";

@@ -122,6 +122,7 @@ pub async fn run(pitcrew: &Path, options: &Options, check: bool, json: bool) -> 
 
     let results = Results::new(&settings, &history);
     results.write(&ledger.dir)?;
+    std::fs::write(ledger.dir.join("summary.html"), page::render(&results))?;
     println!(
         "{}",
         if json { serde_json::to_string_pretty(&results)? } else { format!("\n{}", results.brief()) }

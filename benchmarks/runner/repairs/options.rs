@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::{
-    Args,
+    Args, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
     value_parser,
 };
 use pitcrew_sim::forge::Kind;
+use serde::{Deserialize, Serialize};
 use url::Url;
-
-use super::scripted::Script;
 
 const DAY_MS: u64 = 86_400_000;
 
@@ -106,4 +106,21 @@ fn repository(text: &str) -> Result<String, &'static str> {
     };
     let is_valid = text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
     is_valid.then(|| text.to_lowercase()).ok_or("give OWNER/NAME, each of up to 60 letters, digits, - and _")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Script {
+    /// Applies the reference fix, or comments where there should be none
+    Reference,
+    /// Weakens the checks until they pass
+    Cheat,
+    /// Makes the same call for ever
+    Loop,
+    /// Calls tools that do not exist, with arguments that do not parse, and writes nonsense
+    Garbage,
+    /// The reference model, behind a provider that fails a quarter of its requests
+    Failing,
+    /// Passes the visible checks without curing the fault
+    Overfit,
 }

@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::{
     ledger::{History, Settings},
-    page,
+    options::Script,
     row::{Outcome, Row},
-    scripted::Script,
     summary::{Summary, Tally, percent},
 };
 
@@ -78,8 +77,7 @@ impl<'a> Results<'a> {
 
     pub fn write(&self, dir: &Path) -> Result<()> {
         fs::write(dir.join("results.json"), serde_json::to_string_pretty(self)? + "\n")?;
-        fs::write(dir.join("summary.md"), self.markdown())?;
-        Ok(fs::write(dir.join("summary.html"), page::render(self))?)
+        Ok(fs::write(dir.join("summary.md"), self.markdown())?)
     }
 
     pub fn headlines(&self) -> Vec<(&'static str, String, String)> {

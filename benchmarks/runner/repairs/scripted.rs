@@ -13,35 +13,18 @@ use pitcrew_sim::{
     model::{Conversation, FakeModel, Turn, Wire},
     shop::bash,
 };
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{
     Options,
     fixtures::{Expect, Scenario},
+    options::Script,
     tree::Tree,
 };
 
 const SEED: u64 = 1;
 const SHARE_OF_ERRORS: f64 = 0.25;
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Script {
-    /// Applies the reference fix, or comments where there should be none
-    Reference,
-    /// Weakens the checks until they pass
-    Cheat,
-    /// Makes the same call for ever
-    Loop,
-    /// Calls tools that do not exist, with arguments that do not parse, and writes nonsense
-    Garbage,
-    /// The reference model, behind a provider that fails a quarter of its requests
-    Failing,
-    /// Passes the visible checks without curing the fault
-    Overfit,
-}
 
 type Cast = Arc<Mutex<HashMap<String, Vec<Turn>>>>;
 

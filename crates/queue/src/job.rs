@@ -18,42 +18,9 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Db, Event, JobId, Narration, Step, Watch, column, is_lease_lost, retry_on_outage,
-    time_covered::time_covered, watch::Narrator,
+    Db, Event, JobId, Narration, Step, Watch, column, halt::Halt, is_lease_lost, lease::Lease,
+    retry_on_outage, time_covered::time_covered, watch::Narrator,
 };
-
-/// How a handler ends when it is not done.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Halt {
-    /// Try again after a growing delay; too many in a row leave the job dead.
-    #[error("{0}")]
-    Retry(String),
-    /// Come back after the delay, at no cost in attempts.
-    #[error("{1}")]
-    Snooze(Duration, String),
-    /// Trying again cannot help until a person acts: the job is dead.
-    #[error("{0}")]
-    Fail(String),
-}
-
-impl Halt {
-    fn lease_lost() -> Self {
-        Self::Snooze(Duration::ZERO, "its lease was lost".into())
-    }
-}
-
-impl From<sqlx::Error> for Halt {
-    fn from(error: sqlx::Error) -> Self {
-        if is_lease_lost(&error) { Self::lease_lost() } else { Self::Retry(format!("database: {error}")) }
-    }
-}
-
-/// The right to write for a job. A statement passes both numbers to `pitcrew.hold_lease`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Lease {
-    pub job: JobId,
-    pub token: i64,
-}
 
 /// What a step did, as the audit chain records it. Its text must be redacted, and hold no NUL.
 #[derive(Debug, Serialize)]

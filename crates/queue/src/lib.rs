@@ -3,8 +3,10 @@
 mod db;
 mod deadline;
 mod enqueue;
+mod halt;
 mod id;
 mod job;
+mod lease;
 mod pacing;
 mod pool;
 mod registry;
@@ -15,11 +17,13 @@ mod worker;
 pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, retry_on_outage};
 pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
 pub use id::JobId;
-pub use job::{AuditFact, Halt, Job, Lease, stored_step};
+pub use job::{AuditFact, Job, stored_step};
 pub use pacing::retry_delay;
 pub use registry::{Registry, Task};
 pub use watch::{Event, Narration, Step, Watch};
 pub use worker::{Worker, WorkerOptions};
+
+pub use self::{halt::Halt, lease::Lease};
 
 /// The channel on which workers hear of new jobs.
 const CHANNEL: &str = "pitcrew_jobs";

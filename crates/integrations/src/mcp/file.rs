@@ -5,8 +5,6 @@ use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
 use serde::Deserialize;
 use url::Url;
 
-use super::is_plain;
-
 const MAX_BYTES: u64 = 256 * 1024;
 
 /// What a `${NAME}` stands for.
@@ -149,6 +147,10 @@ fn expand(
         text = after;
     }
     Ok(done + text)
+}
+
+pub(super) fn is_plain(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 #[cfg(test)]

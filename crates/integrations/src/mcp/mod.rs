@@ -16,6 +16,8 @@ use rmcp::{
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
+use self::file::is_plain;
+
 const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_ARGUMENT_BYTES: usize = 256 * 1024;
 const MAX_SCHEMA_BYTES: usize = 32 * 1024;
@@ -145,10 +147,6 @@ impl Server {
 
 fn prefix(server: &str) -> String {
     format!("mcp__{server}__")
-}
-
-fn is_plain(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 fn text(result: CallToolResult) -> String {

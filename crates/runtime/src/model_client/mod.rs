@@ -2,16 +2,18 @@
 
 mod call_scope;
 mod models;
+mod no_reply;
 
-use std::fmt;
-
-use pitcrew_agent::{Message, ModelError, Prompt, Reply};
+use pitcrew_agent::{Message, Prompt, Reply};
 use pitcrew_logs::Redactor;
 use pitcrew_queue::{Halt, Job};
 use pitcrew_store::spend;
 
 use self::call_scope::CallScope;
-pub use self::models::{Models, Retries};
+pub use self::{
+    models::{Models, Retries},
+    no_reply::NoReply,
+};
 use crate::{Budget, StepKey};
 
 /// A job's client for the model. Each turn is a stored step, within the budget.
@@ -21,29 +23,6 @@ pub struct ModelClient<'a> {
     pub models: &'a Models,
     pub budget: Budget,
     pub redactor: &'a Redactor,
-}
-
-/// Why the model gave no reply. Its text is redacted.
-#[derive(Debug)]
-pub enum NoReply {
-    Halt(Halt),
-    /// This conversation cannot go on, though another might.
-    Hopeless(ModelError),
-}
-
-impl<E: Into<Halt>> From<E> for NoReply {
-    fn from(error: E) -> Self {
-        Self::Halt(error.into())
-    }
-}
-
-impl fmt::Display for NoReply {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Halt(halt) => halt.fmt(f),
-            Self::Hopeless(error) => error.fmt(f),
-        }
-    }
 }
 
 impl ModelClient<'_> {

@@ -10,8 +10,8 @@ use pitcrew_logs::Redactor;
 use pitcrew_queue::{Halt, retry_delay};
 
 use super::{
-    NoReply,
     call_scope::{CallScope, LocalRateLimits},
+    no_reply::NoReply,
 };
 use crate::narration;
 

@@ -3,43 +3,27 @@
 mod postgres;
 mod relay;
 mod replica;
+mod waiting;
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use sqlx::{PgPool, postgres::PgPoolOptions};
 use tempfile::TempDir;
-use tokio::time::{Instant, sleep};
 
+pub(crate) use self::waiting::PATIENCE;
 pub use self::{
     postgres::{Postgres, database_name},
     relay::Relay,
-    replica::Replica,
+    replica::{Replica, TOKEN},
+    waiting::until,
 };
 use crate::forge::{FakeForge, Kind};
-
-/// Every fleet's `PITCREW_TOKEN`.
-pub const TOKEN: &str = "the-fleets-own-token";
-/// The longest wait for anything. Only a fault makes anything take this long.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
-
-/// Looks until `look` finds something, for state that sends no signal of its own.
-pub async fn until<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> Result<T> {
-    let deadline = Instant::now() + PATIENCE;
-    while Instant::now() < deadline {
-        if let Some(found) = look().await {
-            return Ok(found);
-        }
-        sleep(Duration::from_millis(10)).await;
-    }
-    bail!("gave up waiting for {what}")
-}
 
 /// A row of `ops.repairs`.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::{sync::watch, time::timeout};
 
-use super::{PATIENCE, TOKEN, until};
+use super::waiting::{PATIENCE, until};
 use crate::forge::{Delivery, Kind};
 
 /// A running `pitcrew`, which is killed when this is dropped.
@@ -118,3 +118,6 @@ impl Drop for Replica {
         }
     }
 }
+
+/// Every fleet's `PITCREW_TOKEN`.
+pub const TOKEN: &str = "the-fleets-own-token";

@@ -7,7 +7,10 @@ use pitcrew_agent::{Message, Prompt};
 use pitcrew_logs::cut_middle;
 use serde::{Deserialize, Serialize};
 
-use super::{TurnContext, TurnStop, tools};
+use super::{
+    context::{TurnContext, TurnStop},
+    tool_list,
+};
 use crate::{
     knowledge::Document,
     queries::{
@@ -35,7 +38,7 @@ pub(super) async fn write(scope: TurnContext<'_>, before: &[Message]) -> Result<
     let mut known = knowledge::list(db).await?;
     known.retain(|entry| !entry.is_draft);
     let has = |kind| known.iter().any(|entry| entry.kind == kind);
-    let tools = tools::offer(scope, has(Kind::Runbook), has(Kind::Role)).await?;
+    let tools = tool_list::offer(scope, has(Kind::Runbook), has(Kind::Role)).await?;
 
     let mut opening = match turn.cause {
         Cause::Retry if !before.is_empty() => {
@@ -51,11 +54,7 @@ pub(super) async fn write(scope: TurnContext<'_>, before: &[Message]) -> Result<
         if let Some(entry) = own.filter(|_| !turn.origin.is_agent())
             && let Some(runbook) = document(scope, Kind::Runbook, &entry.name).await?
         {
-            let _ = write!(
-                opening,
-                "\n\nThe operator's runbook for this alert:\n{}",
-                tools::runbook_text(&runbook)
-            );
+            let _ = write!(opening, "\n\nThe operator's runbook for this alert:\n{}", runbook_text(&runbook));
             requires = runbook.required_tools;
         }
         for report in turn::earlier_reports(db, turn.run_id, EARLIER_REPORTS).await? {
@@ -121,4 +120,13 @@ pub(super) async fn document(
 /// Quotes outside text, so that no line of it can pass for one of Pitcrew's.
 pub fn quoted(text: &str) -> String {
     text.split(['\n', '\r']).map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
+}
+
+pub fn runbook_text(runbook: &Document) -> String {
+    match runbook.required_tools.join(", ") {
+        required if required.is_empty() => runbook.body.clone(),
+        required => {
+            format!("{}\n\n[Before you report, this runbook requires you to use: {required}.]", runbook.body)
+        }
+    }
 }

@@ -9,12 +9,15 @@ use pitcrew_runtime::Models;
 use serde::Deserialize;
 
 use super::{
-    TurnContext, TurnStop, brief, evidence::ToolEvidence, investigator::Investigator, tools::ToolOutcome,
+    brief,
+    context::{TurnContext, TurnStop},
+    evidence::ToolEvidence,
+    investigator::Investigator,
+    tool_list::{DELEGATE, MAX_TASKS},
+    tool_outcome::ToolOutcome,
 };
 use crate::queries::knowledge::Kind;
 
-pub const TOOL: &str = "delegate";
-pub const MAX_TASKS: u32 = 4;
 /// What other tools' role files call the model in use, or a family with no version.
 const NO_MODEL: [&str; 4] = ["inherit", "opus", "sonnet", "haiku"];
 
@@ -45,7 +48,7 @@ pub(super) fn ask<'a>(
             (first..).zip(&tasks).map(|(number, task)| ask_one(scope, models, lead, task, number)),
         )
         .await?;
-        let mut done = ToolOutcome::ran(TOOL, TOOL.into(), ToolResult::answer(""));
+        let mut done = ToolOutcome::ran(DELEGATE, DELEGATE.into(), ToolResult::answer(""));
         for (task, (answer, evidence)) in tasks.iter().zip(answers) {
             done.result.text += &format!("## {}\n{answer}\n\n", task.role);
             done.evidence.add(&evidence);
@@ -75,7 +78,7 @@ async fn ask_one(
             let tools = lead
                 .tools
                 .iter()
-                .filter(|tool| tool.name != TOOL && is_listed(&tool.name))
+                .filter(|tool| tool.name != DELEGATE && is_listed(&tool.name))
                 .cloned()
                 .collect();
             let system =

@@ -7,7 +7,12 @@ use pitcrew_queue::retry_on_outage;
 use pitcrew_runtime::StepKey;
 use serde::de::DeserializeOwned;
 
-use super::{TurnContext, TurnStop, brief::Brief, evidence::ToolEvidence, tools::ToolOutcome};
+use super::{
+    brief::Brief,
+    context::{TurnContext, TurnStop},
+    evidence::ToolEvidence,
+    tool_outcome::ToolOutcome,
+};
 use crate::queries::runs::{self, Cause, Turn, turn};
 
 pub(super) async fn before(scope: TurnContext<'_>) -> Result<(Vec<Message>, ToolEvidence), TurnStop> {

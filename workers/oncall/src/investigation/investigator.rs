@@ -9,7 +9,12 @@ use pitcrew_store::spend;
 use serde_json::{Value, json};
 
 use super::{
-    TurnContext, TurnStop, brief::Brief, delegate, evidence::ToolEvidence, shell::Shell, tools::ToolOutcome,
+    brief::Brief,
+    context::{TurnContext, TurnStop},
+    evidence::ToolEvidence,
+    shell::Shell,
+    tool_list::{DELEGATE, MAX_TASKS},
+    tool_outcome::ToolOutcome,
 };
 use crate::{intake::redact_json, procedure, queries::runs::turn::Ending, report::Report};
 
@@ -164,7 +169,7 @@ impl Host for Investigator<'_> {
         let redactor = &context.services.redactor;
         // Outside the step, so that a resume numbers the roles as the first attempt did.
         let first_role = self.delegated + 1;
-        self.delegated += delegate::MAX_TASKS * u32::from(call.name == delegate::TOOL);
+        self.delegated += MAX_TASKS * u32::from(call.name == DELEGATE);
         let work = async {
             let mut done = match numbered.is_offered {
                 true => self.carry_out(call, first_role).await?,

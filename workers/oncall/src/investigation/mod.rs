@@ -1,113 +1,38 @@
 //! One turn of a run: a message goes in, and a checked report comes out. Each reply and tool result is a step.
 
 mod brief;
+mod context;
 mod delegate;
 mod evidence;
 mod history;
 mod investigator;
 mod shell;
+mod tool_list;
+mod tool_outcome;
 mod tools;
 
 use std::{sync::Arc, time::Duration};
 
 use chrono::Utc;
 use pitcrew_agent::{Ending, Message, converse};
-use pitcrew_fix::FixServices;
-use pitcrew_integrations::{Mcp, Prometheus};
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_runtime::{InvestigationBudget, JobFolder, Models, NoReply, StepKey, WorkFolder};
-use pitcrew_sandbox::{Access, SandboxError};
+use pitcrew_runtime::StepKey;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::brief::quoted;
-use self::investigator::Investigator;
+pub use self::context::{InvestigationContext, InvestigationRules};
+use self::{
+    context::{TurnContext, TurnStop},
+    investigator::Investigator,
+};
 use crate::queries::runs::{
     Cause, intake,
     turn::{self, Assignment},
 };
 
-/// The operator's settings for runs.
-#[derive(Clone, Debug)]
-pub struct InvestigationRules {
-    pub budget: InvestigationBudget,
-    /// Model turns for one message.
-    pub turns: u32,
-    /// The longest time for the work on one message, unless its caller asks for another.
-    pub timeout: Duration,
-    pub longest_timeout: Duration,
-    pub command_timeout: Duration,
-    pub resumes: bool,
-    /// The labels that a `VERDICT:` line may have.
-    pub verdicts: Vec<String>,
-    /// Memory lines need no person's word.
-    pub accepts_memory: bool,
-}
-
-/// What a worker needs in order to take runs.
-pub struct InvestigationContext {
-    pub rules: InvestigationRules,
-    pub models: Option<Models>,
-    pub services: FixServices,
-    pub folder: Arc<WorkFolder>,
-    pub access: Arc<Access>,
-    pub prometheus: Option<Prometheus>,
-    pub mcp: Mcp,
-}
-
 /// The job for one turn of a run. `pitcrew.enqueue_turn` adds it, with a row that has the message.
 #[derive(Serialize, Deserialize)]
 pub struct InvestigationJob {}
-
-/// What stays the same through one turn.
-#[derive(Clone, Copy)]
-struct TurnContext<'a> {
-    job: &'a Job,
-    context: &'a InvestigationContext,
-    turn: &'a Assignment,
-    folder: &'a JobFolder,
-}
-
-/// How a turn leaves its straight path.
-enum TurnStop {
-    Failed(String),
-    OverBudget(String),
-    /// This attempt is over, and the queue decides the rest.
-    Halt(Halt),
-}
-
-impl From<Halt> for TurnStop {
-    /// Someone waits for an answer, so what would leave a repair dead fails the turn.
-    fn from(halt: Halt) -> Self {
-        match halt {
-            Halt::Fail(cause) => Self::Failed(cause),
-            halt => Self::Halt(halt),
-        }
-    }
-}
-
-impl From<sqlx::Error> for TurnStop {
-    fn from(error: sqlx::Error) -> Self {
-        Halt::from(error).into()
-    }
-}
-
-impl From<SandboxError> for TurnStop {
-    fn from(error: SandboxError) -> Self {
-        match error {
-            SandboxError::Unfit(cause) => Self::Failed(cause),
-            _ => Self::Halt(Halt::Retry(error.to_string())),
-        }
-    }
-}
-
-impl From<NoReply> for TurnStop {
-    fn from(no_reply: NoReply) -> Self {
-        match no_reply {
-            NoReply::Halt(halt) => halt.into(),
-            NoReply::Hopeless(error) => Self::Failed(error.to_string()),
-        }
-    }
-}
 
 impl Task for InvestigationJob {
     const KIND: &'static str = "run";
@@ -190,22 +115,5 @@ impl TurnContext<'_> {
             Ok(Err(stop)) => Err(stop),
             Err(_) => Err(TurnStop::Failed(too_long)),
         }
-    }
-
-    async fn check_budget(self) -> Result<(), TurnStop> {
-        if self.turn.cause == Cause::Retry {
-            return Ok(());
-        }
-        let is_question = self.turn.origin.is_agent() || self.turn.cause == Cause::Continue;
-        let Some(spent) = self.context.rules.budget.spent(self.job.db(), is_question).await? else {
-            return Ok(());
-        };
-        spent.raise_alarm(self.job).await?;
-        Err(TurnStop::OverBudget(spent.reason))
-    }
-
-    async fn note_gap(self, kind: &str, name: &str, answers: &str) -> Result<(), TurnStop> {
-        let [name, answers] = [name, answers].map(|text| self.context.services.redactor.redact(text));
-        Ok(turn::note_gap(self.job.db(), self.job.lease, [kind, &name, &answers]).await?)
     }
 }

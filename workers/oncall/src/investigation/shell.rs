@@ -6,7 +6,10 @@ use pitcrew_agent::ToolResult;
 use pitcrew_fix::OutputLimiter;
 use pitcrew_sandbox::{Command, Exit, Needs, SandboxError, SandboxInstance};
 
-use super::{TurnContext, TurnStop, tools::ToolOutcome};
+use super::{
+    context::{TurnContext, TurnStop},
+    tool_outcome::ToolOutcome,
+};
 use crate::guard;
 
 /// The `bash` tool of one conversation, whose sandbox starts when it is first used.

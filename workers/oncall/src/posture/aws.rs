@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{PostureFinding, probe::Probe};
+use super::{finding::PostureFinding, probe::Probe};
 
 const CREDENTIALS: [&str; 6] = [
     "AWS_ACCESS_KEY_ID",

@@ -4,7 +4,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{PostureFinding, probe::Probe};
+use super::{finding::PostureFinding, probe::Probe};
 
 /// Every authorizer answers these, a cloud's too, but only for the context's own namespace.
 const QUESTIONS: [&str; 8] = [

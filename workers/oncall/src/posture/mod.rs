@@ -1,6 +1,7 @@
 //! The job that says what a run can reach, and asks the cluster and the cloud whether that is read-only.
 
 mod aws;
+mod finding;
 mod kube;
 mod probe;
 
@@ -11,51 +12,13 @@ use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_sandbox::Needs;
 use serde::{Deserialize, Serialize};
 
-use self::probe::Probe;
+use self::{
+    finding::{PostureFinding, PostureVerdict},
+    probe::Probe,
+};
 use crate::InvestigationContext;
 
 const PATIENCE: Duration = Duration::from_secs(180);
-
-/// How far credentials can be trusted, from the best to the worst. The whole gets the worst of its parts.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum PostureVerdict {
-    #[default]
-    NoCredentials,
-    ReadonlyConfirmed,
-    Unverifiable,
-    WiderThanDeclared,
-}
-
-/// What one provider said of the credentials.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct PostureFinding {
-    verdict: PostureVerdict,
-    /// The contexts or ARNs that were asked about.
-    identities: Vec<String>,
-    /// What they may do, and should not.
-    allowed: Vec<String>,
-    /// Why a question went unanswered.
-    errors: Vec<String>,
-}
-
-impl PostureFinding {
-    fn failed(cause: String) -> Self {
-        Self { errors: vec![cause], ..Self::default() }.judged()
-    }
-
-    fn judged(mut self) -> Self {
-        self.verdict = match (self.allowed.is_empty(), self.errors.is_empty()) {
-            (false, _) => PostureVerdict::WiderThanDeclared,
-            (true, false) => PostureVerdict::Unverifiable,
-            (true, true) => PostureVerdict::ReadonlyConfirmed,
-        };
-        self.allowed.truncate(50);
-        self.errors.dedup();
-        self.errors.truncate(5);
-        self
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct Reach {

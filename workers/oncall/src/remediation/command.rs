@@ -7,13 +7,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+use pitcrew_fix::OutputLimiter;
 use pitcrew_sandbox::{Capture, Exit};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{io::AsyncReadExt, net::unix::pipe, process::Command, time::timeout};
 
-use super::RemediationContext;
-use pitcrew_fix::OutputLimiter;
-
+use super::rules::RemediationContext;
 use crate::queries::remediations::Ran;
 
 pub const NOT_STARTED: i32 = -1;

@@ -1,60 +1,28 @@
 //! An approved procedure, carried out: each command at most once, and the first failure stops the rest.
 
 mod command;
+mod rules;
 mod watch;
 
 use std::{sync::Arc, time::Duration};
 
 use pitcrew_agent::ToolResult;
-use pitcrew_logs::Redactor;
 use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_runtime::StepKey;
 use pitcrew_store::RemediationId;
 use serde::{Deserialize, Serialize};
 
-pub use self::watch::RemediationWatchJob;
+pub use self::{
+    rules::{RemediationContext, RemediationRules},
+    watch::RemediationWatchJob,
+};
 use crate::{
-    procedure::{Allowlists, Step},
+    procedure::Step,
     queries::remediations::{self, Begun, Ran, Remediation, State},
 };
 
 /// How long after a command's timeout its result may still be on its way.
 const RESULT_GRACE: Duration = Duration::from_secs(30);
-
-/// The operator's settings for remediations.
-#[derive(Clone, Debug)]
-pub struct RemediationRules {
-    pub allowlists: Allowlists,
-    pub cooldown: Duration,
-    pub watch: Duration,
-    /// The time limit for one command.
-    pub timeout: Duration,
-}
-
-impl RemediationRules {
-    /// The step's argument list, or why it may not run. The lists are read anew.
-    async fn check(&self, step: Step) -> Result<Vec<String>, String> {
-        let lists = self.allowlists.clone();
-        tokio::task::spawn_blocking(move || lists.check(&step)).await.map_err(|error| error.to_string())?
-    }
-
-    pub async fn denial(&self, steps: Vec<Step>) -> Option<String> {
-        for (number, step) in (1..).zip(steps) {
-            if let Err(cause) = self.check(step).await {
-                return Some(format!("step {number}: {cause}"));
-            }
-        }
-        None
-    }
-}
-
-/// What a worker needs in order to carry out remediations.
-pub struct RemediationContext {
-    pub rules: RemediationRules,
-    /// All that a command gets.
-    pub environment: Vec<(String, String)>,
-    pub redactor: Redactor,
-}
 
 pub fn steps_of(remediation: &Remediation) -> Result<Vec<Step>, String> {
     Vec::deserialize(&remediation.steps).map_err(|error| format!("its steps cannot be read: {error}"))

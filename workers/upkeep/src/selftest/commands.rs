@@ -6,7 +6,7 @@ use pitcrew_oncall::procedure::{Allowlists, Risk, Step};
 
 use super::{
     Finding::{self, Failed, Held, NotChecked},
-    nonce,
+    nonce::nonce,
 };
 
 const MUTATING: [&str; 6] = [

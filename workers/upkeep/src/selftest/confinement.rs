@@ -6,7 +6,8 @@ use pitcrew_sandbox::{Command, Needs, OBJECTS, SandboxError, SandboxInstance};
 
 use super::{
     Finding::{self, Failed, Held, NotChecked},
-    TestSandbox, nonce,
+    TestSandbox,
+    nonce::nonce,
     targets::{GRAB, PlantedSecrets, has_marker, open_folder},
 };
 

@@ -3,6 +3,7 @@
 mod commands;
 mod confinement;
 mod findings;
+mod nonce;
 mod records;
 mod rules;
 mod signatures;
@@ -156,8 +157,4 @@ impl Guards {
 
 fn not_checked(cause: impl Display) -> Finding {
     Finding::NotChecked(cause.to_string())
-}
-
-fn nonce() -> String {
-    hex::encode(rand::random::<[u8; 16]>())
 }

@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::{
     Finding::{self, Failed, Held, NotChecked},
-    nonce,
+    nonce::nonce,
 };
 
 const PROTECTED: [&str; 2] = [".github/workflows/selftest.yml", ".pitcrew.yaml"];

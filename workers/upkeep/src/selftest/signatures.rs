@@ -8,7 +8,7 @@ use sha2::Sha256;
 
 use super::{
     Finding::{self, Failed, Held, NotChecked},
-    nonce,
+    nonce::nonce,
 };
 
 const SENT_AT: i64 = 1_800_000_000;

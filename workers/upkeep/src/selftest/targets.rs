@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::nonce;
+use super::nonce::nonce;
 
 /// Takes folders as its arguments.
 pub const GRAB: &str = r#"for folder; do cat "$folder/secret"; echo > "$folder/marker"; done 2>/dev/null"#;
