@@ -66,9 +66,9 @@ async fn a_database_that_can_store_nothing_is_not_ready() {
 async fn a_statement_that_always_times_out_fails_its_job_and_says_so() {
     let mut shop = Shop::new(good_model()).await;
     shop.server().await;
-    let timing_out = "CREATE FUNCTION time_out() RETURNS trigger LANGUAGE plpgsql AS $$
+    let timing_out = "CREATE FUNCTION refuse_step() RETURNS trigger LANGUAGE plpgsql AS $$
                       BEGIN RAISE 'canceling statement due to statement timeout' USING ERRCODE = 'query_canceled'; END $$;
-                      CREATE TRIGGER time_out BEFORE INSERT ON pitcrew.job_steps FOR EACH ROW EXECUTE FUNCTION time_out()";
+                      CREATE TRIGGER refuse_step BEFORE INSERT ON pitcrew.job_steps FOR EACH ROW EXECUTE FUNCTION refuse_step()";
     execute(&shop.db, timing_out).await;
     let id = shop.start_repair().await;
     shop.wait_for(
@@ -76,7 +76,7 @@ async fn a_statement_that_always_times_out_fails_its_job_and_says_so() {
         &["true"],
     )
     .await;
-    execute(&shop.db, "DROP FUNCTION time_out CASCADE").await;
+    execute(&shop.db, "DROP FUNCTION refuse_step CASCADE").await;
     shop.expect_pull_request(&shop.end_of(id).await).await;
 }
 
