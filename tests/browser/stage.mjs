@@ -8,7 +8,8 @@ import { chromium } from "playwright-core";
 
 /** @typedef {import("playwright-core").Page} Page */
 
-/** @type {{url: string, token: string, repair: number, run: string, markup: string, reasoning: string, pictures: string}} */
+/** @type {{url: string, token: string, repair: number, run: string, markup: string, reasoning: string, pictures: string,
+ *   pullRequest: {title: string, body: string}}} */
 export const stage = JSON.parse(process.argv[2] ?? "");
 
 export const DESKTOP = { viewport: { width: 1440, height: 900 } };

@@ -24,7 +24,12 @@ async fn people_sign_in_watch_approve_and_retry() {
 
     // scripts/screenshots has the same scene photographed instead.
     let pictures = std::env::var("PITCREW_SCREENSHOTS").ok();
+    let mut body = String::new();
+    let markdown =
+        pulldown_cmark::Parser::new_ext(&scene.pull_request.body, pulldown_cmark::Options::ENABLE_TABLES);
+    pulldown_cmark::html::push_html(&mut body, markdown);
     let stage = json!({
+        "pullRequest": {"title": scene.pull_request.title, "body": body},
         "url": scene.shop.server().await.url(""),
         "token": create_token(&scene.shop, "on-call", "operator").await,
         "repair": scene.repair, "run": scene.run, "markup": MARKUP, "reasoning": REASONING, "pictures": pictures,

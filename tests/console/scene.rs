@@ -4,7 +4,7 @@ use std::{fs, sync::LazyLock};
 
 use pitcrew_sim::{
     fleet::Replica,
-    forge::{File, Repo, RunSpec},
+    forge::{File, PullRequest, Repo, RunSpec},
     model::{Conversation, FakeModel, ModelFault, Turn},
 };
 use serde_json::{Value, json};
@@ -105,6 +105,8 @@ pub struct Scene {
     /// The repair that was resumed by another worker, and the run that proposes a procedure.
     pub repair: i64,
     pub run: String,
+    /// The pull request of that repair.
+    pub pull_request: PullRequest,
 }
 
 impl Scene {
@@ -127,6 +129,7 @@ impl Scene {
         drop((first, held));
         let worker = shop.worker(4).await.unwrap();
         shop.end_of(repair).await;
+        let pull_request = cart.pull_requests().pop().unwrap();
 
         let known = break_cart(&mut shop, &cart, "gift-cards").await;
         let billing = shop.forge().create_repo("acme/billing").await.unwrap();
@@ -144,7 +147,7 @@ impl Scene {
         let fix = cart.pull_requests().pop().unwrap();
         let green = cart.add_run(RunSpec::passed(&fix.head, cart.head(&fix.head).await.unwrap()));
         shop.send(&green.event()).await;
-        let mut scene = Self { shop, worker, repair, run };
+        let mut scene = Self { shop, worker, repair, run, pull_request };
         scene.settle().await;
         alert(&mut scene.shop, "Checkout p99 latency above 2 s", json!({"is_recovery": true})).await;
         scene
