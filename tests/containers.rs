@@ -118,10 +118,6 @@ async fn containers_have_services_and_limits() {
     assert_eq!(sh(&room, "cat </dev/tcp/127.0.0.1/8000").await, "served");
     services.stop().await;
     assert!(!exit_of(&room, "cat </dev/tcp/127.0.0.1/8000").await.passed());
-    room.begin_session().await;
-    sh(&room, "sleep 600 & echo $! > /tmp/pid").await;
-    assert_eq!(sh(&room, "kill $(< /tmp/pid) && echo killed").await, "killed");
-    room.end_session().await;
 
     for (script, exit) in [
         ("perl -e '$x = q(x) x 60e6; sleep 600'", Exit::OutOfMemory),

@@ -1,4 +1,4 @@
-//! Instances by themselves, with no repair around them: copies, the download cache, limits and sessions.
+//! Instances by themselves, with no repair around them: copies, the download cache and limits.
 
 use std::{
     fs,
@@ -253,51 +253,4 @@ async fn shared_pages_count_once_and_zombies_not_at_all() {
     assert_eq!(exit_of(&room, &forks(40, "pass")).await, Exit::Code(0));
     let copies = forks(4, "own = bytearray(shared); time.sleep(600)").replace("sleep(1)", "sleep(600)");
     assert_eq!(exit_of(&room, &copies).await, Exit::OutOfMemory);
-}
-
-#[tokio::test]
-async fn in_a_session_a_background_process_lives_until_the_session_or_the_instance_ends() {
-    let site = Site::new(&[("PITCREW_SANDBOX_PROCESSES", "20")]).await;
-    let room = site.room(&[]).await;
-    let name = format!("left-by-{}", site.dir.path().file_name().unwrap().display());
-    let start = format!("(exec -a {name} sleep 600) & echo $! > /tmp/pid; echo started > /dev/stdout");
-    let runs = || processes_with(&name).iter().any(|line| line.starts_with(&name));
-    let wait = async |is_running: bool| {
-        let is_so = async || (runs() == is_running).then_some(());
-        pitcrew_sim::fleet::until("the background process", is_so).await.unwrap();
-    };
-
-    room.begin_session().await;
-    assert_eq!(sh(&room, &start).await, "started");
-    sh(&room, "(until [ -e /tmp/go ]; do sleep 0.02; done; seq 99999; touch /tmp/printed) &").await;
-    assert_eq!(
-        sh(&room, "touch /tmp/go; until [ -e /tmp/printed ]; do sleep 0.02; done; echo own").await,
-        "own"
-    );
-    assert_eq!(exit_of(&room, "kill 0").await, Exit::Code(143));
-    let echo =
-        Command { arguments: &["", "a b"], input: b"in", ..Command::new("cat; echo \"$#$2\"; exit 3") };
-    let output = room.run(echo).await.unwrap();
-    assert_eq!((output.exit, &output.bytes[..]), (Exit::Code(3), &b"in2a b\n"[..]));
-    assert!(runs());
-    sh(&room, "kill $(cat /tmp/pid)").await;
-    wait(false).await;
-
-    let late = Command { time: Some(Duration::from_millis(100)), ..Command::new("sleep 600") };
-    let crowd = Command::new("for n in $(seq 30); do sleep 600 & done; wait");
-    for (command, exit) in [(late, Exit::TimedOut), (crowd, Exit::TooManyProcesses)] {
-        sh(&room, &start).await;
-        assert_eq!(room.run(command).await.unwrap().exit, exit);
-        assert!(!runs());
-    }
-    sh(&room, &start).await;
-    room.end_session().await;
-    sh(&room, &start).await;
-    assert!(!runs());
-
-    room.begin_session().await;
-    sh(&room, &start).await;
-    wait(true).await;
-    drop(room);
-    wait(false).await;
 }

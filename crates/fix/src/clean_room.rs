@@ -110,7 +110,7 @@ impl<'a> FixEngine<'a> {
         self.load_suites(&before.legs).await?;
         let (policy, redactor) = (self.input.policy, &self.input.services.redactor);
         let changes = self.input.env.repository().await?.changes(&patch).await?;
-        if let Some(refusal) = self.rules().inspect(&changes) {
+        if let Some(refusal) = self.rules().find_refusal(&changes).await? {
             return Ok(Verdict::Refused(refusal, Checks::default()));
         }
         let weakenings = self.weakenings(&changes).await?;

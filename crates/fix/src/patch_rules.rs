@@ -4,7 +4,6 @@ use memchr::memmem;
 use pitcrew_forge::git::Change;
 use pitcrew_logs::MARKER;
 use pitcrew_policy::PathVerdict;
-use tokio::{runtime::Handle, task::block_in_place};
 
 use crate::{FixError, FixInput};
 
@@ -31,16 +30,7 @@ impl PatchRules<'_> {
     }
 
     /// Returns why a patch with these changes is refused, if it is.
-    pub fn inspect(&self, changes: &[Change]) -> Option<Refusal> {
-        block_in_place(|| Handle::current().block_on(self.find_refusal(changes))).unwrap_or_else(|error| {
-            Some(Refusal {
-                cause: format!("the patch could not be inspected: {error}"),
-                advice: "Try again.".into(),
-            })
-        })
-    }
-
-    async fn find_refusal(&self, changes: &[Change]) -> Result<Option<Refusal>, FixError> {
+    pub async fn find_refusal(&self, changes: &[Change]) -> Result<Option<Refusal>, FixError> {
         if changes.is_empty() {
             let advice = "Ignored files, files outside /workspace/repo, and files that the checks made are no \
                           part of a patch. To add one of the last kind, write it with write_file.";

@@ -2,41 +2,12 @@
 
 use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 
-use tokio::sync::Mutex;
-
-use crate::{
-    arguments::INNER_ID,
-    command::Command,
-    control_group::ControlGroup,
-    egress::{Proxy, Refusal},
-    error::SandboxError,
-    files::{self, Copier},
-    instance_state::{Folder, InstanceState},
-    limit_monitor::LimitMonitor,
-    mounts::build_mounts,
-    needs::Needs,
-    output::{Exit, Output},
-    sandbox::{Backend, Sandbox},
-    session::Session,
-    threads::blocking,
-    view::{LASTING, open_folder, owner},
-};
+use crate::{arguments::INNER_ID, command::Command, control_group::ControlGroup, egress::{Proxy, Refusal}, error::SandboxError, files::{self, Copier}, instance_state::{Folder, InstanceState}, limit_monitor::LimitMonitor, mounts::build_mounts, needs::Needs, output::{Exit, Output}, sandbox::{Backend, Sandbox}, threads::blocking, view::{LASTING, open_folder, owner}};
 
 /// One sandbox, whose files and network last from one command to the next. Its folder is removed when it and
 /// its services are dropped.
 pub struct SandboxInstance {
     pub(crate) state: Arc<InstanceState>,
-    mode: Mutex<Mode>,
-}
-
-/// How an instance runs its commands.
-#[derive(Default)]
-enum Mode {
-    /// Each in a sandbox of its own.
-    #[default]
-    Separate,
-    /// All in one session, which the next command starts if there is none.
-    Session(Option<Session>),
 }
 
 impl Sandbox {
@@ -84,7 +55,7 @@ impl Sandbox {
         // The network opens while the caller fills the tree. If it cannot, the first command finds out why.
         let early = inside.clone();
         tokio::spawn(async move { early.network().await.is_ok() });
-        Ok(SandboxInstance { state: inside, mode: Mutex::default() })
+        Ok(SandboxInstance { state: inside })
     }
 }
 
@@ -149,53 +120,9 @@ impl SandboxInstance {
         blocking(move || files::read_below(&home, &below, max_bytes)).await.unwrap_or_default()
     }
 
-    /// Makes the commands from now on share one session, as the steps of a CI job share a machine.
-    ///
-    /// [`Self::run`] then returns when the command's own shell exits. What it left running, as with `server &`,
-    /// lives on, and later commands can reach it and signal it by its process id. What it prints from then on is
-    /// dropped. Commands run one at a time, and count against the limits together with all that was left running.
-    ///
-    /// Those processes are killed by [`Self::end_session`], when the instance is dropped, and when a command
-    /// passes a limit or its future is dropped. In the last two cases the next command starts a new session.
-    ///
-    /// The host must not read or write the tree, copy the instance or keep its cache while a session lives. End
-    /// the session first. [`Self::read_home_file`] is safe at any time.
-    ///
-    /// ```ignore
-    /// instance.begin_session().await;
-    /// instance.run(Command::new("npm start & echo $! > /tmp/pid")).await?;
-    /// instance.run(Command::new("curl localhost:3000 && kill $(cat /tmp/pid)")).await?;
-    /// instance.end_session().await;
-    /// ```
-    pub async fn begin_session(&self) {
-        let mut mode = self.mode.lock().await;
-        if let Mode::Separate = *mode {
-            *mode = Mode::Session(None);
-        }
-    }
-
-    /// Ends the session if there is one, and returns when its processes are gone. From then on, each command's
-    /// processes end with it again.
-    pub async fn end_session(&self) {
-        let mut mode = self.mode.lock().await;
-        if let Mode::Session(Some(session)) = std::mem::take(&mut *mode) {
-            session.end().await;
-            self.state.monitor.take_breach();
-        }
-    }
-
-    /// Runs a command. Outside [a session](Self::begin_session), it returns when every process that the command
-    /// started is gone. Dropping the future, or the worker's death, kills them.
+    /// Runs a command, and returns when every process that it started is gone. Dropping the future, or the
+    /// worker's death, kills them.
     pub async fn run(&self, command: Command<'_>) -> Result<Output, SandboxError> {
-        if let Mode::Session(slot) = &mut *self.mode.lock().await {
-            let session = match slot.take().filter(|session| !session.has_ended()) {
-                Some(session) => session,
-                None => Session::start(&self.state).await?,
-            };
-            let output;
-            (output, *slot) = Box::pin(session.run(command)).await?;
-            return Ok(output);
-        }
         let InstanceState { monitor, sandbox, .. } = &*self.state;
         let (process, _network) = self.state.start(&command.bash_arguments()).await?;
         let late = async {

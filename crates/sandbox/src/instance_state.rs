@@ -10,7 +10,7 @@ use crate::{
     view::View,
 };
 
-/// What an instance, its services and its session share.
+/// What an instance and its services share.
 pub(crate) struct InstanceState {
     pub sandbox: Sandbox,
     pub dir: Folder,

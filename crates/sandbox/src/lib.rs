@@ -24,7 +24,6 @@ mod procfs;
 mod readiness;
 mod sandbox;
 mod services;
-mod session;
 mod settings;
 mod start;
 mod threads;

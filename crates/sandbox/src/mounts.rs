@@ -9,7 +9,7 @@ use std::{
 use crate::{
     egress::{Clients, UV_MIRROR},
     needs::Needs,
-    view::{HOME, HostPaths, LASTING, Mount, OBJECTS, SESSION, TEMPORARY, View, open_folder, owner},
+    view::{HOME, HostPaths, LASTING, Mount, OBJECTS, TEMPORARY, View, open_folder, owner},
 };
 
 const VARIABLES: [(&str, &str); 6] = [
@@ -38,7 +38,6 @@ pub(crate) fn build_mounts(
         lchown(&source, owner(), owner())?;
         mounts.push(Mount { source, target: target.into(), writable: true });
     }
-    mounts.push(Mount::read_only(open_folder(instance, SESSION.0)?, SESSION.1));
     mounts.extend(shown.read_only.iter().map(|path| Mount::read_only(path, path)));
     mounts.extend(needs.objects.iter().map(|path| Mount::read_only(path, OBJECTS)));
     mounts.extend(needs.toolchains.iter().map(|(path, inside)| Mount::read_only(path, inside)));

@@ -21,8 +21,6 @@ pub(crate) const LASTING: [(&str, &str); 2] = [("tree", WORKSPACE), ("home", HOM
 pub(crate) const TEMPORARY: [(&str, &str); 3] =
     [("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", "/dev/shm")];
 
-/// The folder through which a session gets its commands, and where it appears read-only.
-pub(crate) const SESSION: (&str, &str) = ("session", "/.pitcrew/session");
 
 /// Returns the user to whom an instance's files must be given, if that is not the worker.
 pub(crate) fn owner() -> Option<u32> {

@@ -5,7 +5,7 @@ use pitcrew_fix::{
 };
 use pitcrew_forge::{
     git::Patch,
-    markdown::{block, cell, code, defuse, one_line, prose, shorten},
+    markdown::{block, cell, code, commit_body, defuse, one_line, prose, shorten},
 };
 use pitcrew_logs::{Redactor, Reducer};
 
@@ -68,7 +68,7 @@ impl Report<'_> {
     }
 
     pub fn commit_message(&self) -> String {
-        let summary = defuse(&shorten(self.fix.description.summary.trim(), 4000));
+        let summary = commit_body(&shorten(self.fix.description.summary.trim(), 4000));
         format!("{}\n\n{summary}\n\nPitcrew-Repairs: {}\n", self.title(), self.repair.sha())
     }
 
@@ -142,7 +142,11 @@ impl Report<'_> {
         let with = |addition: &str| format!("{warning}{body}\n\n{}\n\n{marker}", redactor.redact(addition));
         // The warning matters more than the end of a description that has no room left.
         let fitting = [with(&full), with(&short)].into_iter().find(|text| text.len() <= BODY_BYTES);
-        let cut = || format!("{warning}{}\n\n{marker}", shorten(body, BODY_BYTES - WARNING_BYTES - 1000));
+        let cut = || {
+            // Only whole paragraphs stay, since text that is harmless within a code span may not be once the span is cut.
+            let kept = &body[..body.floor_char_boundary(BODY_BYTES - WARNING_BYTES - 1000)];
+            format!("{warning}{}\n\n…\n\n{marker}", kept.rsplit_once("\n\n").map_or("", |(whole, _)| whole))
+        };
         fitting.or_else(|| (!warning.is_empty()).then(cut)).filter(|_| !body.contains(&marker))
     }
 
