@@ -21,7 +21,13 @@ async fn a_claim_without_a_fix_is_refused_and_goes_back_five_times() {
 #[tokio::test]
 async fn a_wrong_fix_is_refused() {
     let script = vec![bash("sed -i 's/-/*/' src/total.sh"), publish()];
-    expect_refusal(Shop::new(script).await, "`sh test.sh` failed in the clean room (exit 1)").await;
+    let mut shop =
+        expect_refusal(Shop::new(script).await, "`sh test.sh` failed in the clean room (exit 1)").await;
+    let path = format!("/v1/repairs/{}", shop.column("SELECT id FROM ops.repairs").await.concat());
+    let (_, shown) = shop.server().await.get(&path).await.unwrap();
+    let with_the_patch = &shown["transcript"]["proof"][0]["after"];
+    assert_eq!(with_the_patch["exit"], "exit 1");
+    assert_has(with_the_patch["output"].as_str().unwrap(), "total 2 3 is 6");
 }
 
 #[tokio::test]

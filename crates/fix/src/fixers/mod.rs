@@ -27,6 +27,9 @@ pub struct FixerResult {
     /// What the fixers changed, if it was refused.
     #[serde(rename = "patch")]
     draft: Option<Patch>,
+    /// The checks that ran on the draft.
+    #[serde(default)]
+    checks: crate::Checks,
 }
 
 impl FixEngine<'_> {
@@ -87,6 +90,7 @@ impl FixEngine<'_> {
                 Verdict::Refused(_, checks) => checks,
             };
             failures = checks.to_cure().cloned().collect();
+            result.checks = checks;
         }
         Ok(result)
     }

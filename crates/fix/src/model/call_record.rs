@@ -4,7 +4,7 @@ use pitcrew_agent::ToolResult;
 use pitcrew_forge::git::Patch;
 use serde::{Deserialize, Serialize};
 
-use crate::Fix;
+use crate::{Checks, Fix};
 
 /// What the model ends with.
 #[derive(Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct CallRecord {
     /// The patch so far, if this call changed it.
     pub patch: Option<Patch>,
     pub effect: Option<Effect>,
+    /// The checks that this call ran on the patch so far, unless they gave a fix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checks: Option<Checks>,
     /// The trees on which the failure was still there in a clean room, up to this call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_trees: Vec<String>,
@@ -37,7 +40,14 @@ pub enum Effect {
 
 impl CallRecord {
     pub fn saying(result: ToolResult) -> Self {
-        Self { result, patch: None, effect: None, failed_trees: Vec::new(), has_seen_flake: false }
+        Self {
+            result,
+            patch: None,
+            effect: None,
+            checks: None,
+            failed_trees: Vec::new(),
+            has_seen_flake: false,
+        }
     }
 
     pub fn with(result: ToolResult, effect: Effect) -> Self {

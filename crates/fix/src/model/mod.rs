@@ -112,7 +112,7 @@ impl Host for FixAgent<'_, '_> {
             let report = CallReport { is_error: record.result.is_error, refusal, ..CallReport::default() };
             Ok((serde_json::to_value(record)?, report))
         };
-        let CallRecord { result, patch, effect, failed_trees, has_seen_flake } =
+        let CallRecord { result, patch, effect, failed_trees, has_seen_flake, .. } =
             serde_json::from_value(input.env.tool_step(numbered, Box::pin(work)).await?)?;
 
         self.calls += 1;

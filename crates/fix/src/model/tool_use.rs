@@ -128,7 +128,7 @@ impl FixAgent<'_, '_> {
         let mut result = match &work {
             Work::Read(read) => return Ok(CallRecord::saying(self.files(workspace).read(read).await?)),
             Work::Publish(description) => return self.submit(workspace, description.clone()).await,
-            Work::RunChecks => return self.run_checks(workspace).await.map(CallRecord::saying),
+            Work::RunChecks => return self.run_checks(workspace).await,
             Work::Edit(edit) => self.files(workspace).edit(edit).await?,
             Work::Write(write) => self.files(workspace).write(write).await?,
             Work::Bash(bash) => self.run_bash(workspace, &bash.command.0).await?,
@@ -197,10 +197,10 @@ impl FixAgent<'_, '_> {
         }
     }
 
-    async fn run_checks(&mut self, workspace: &mut Workspace<'_>) -> Result<ToolResult, FixError> {
+    async fn run_checks(&mut self, workspace: &mut Workspace<'_>) -> Result<CallRecord, FixError> {
         let patch = match self.patch_so_far(workspace).await? {
             Ok(patch) => patch,
-            Err(problem) => return Ok(ToolResult::error(format!("Not run: {problem}"))),
+            Err(problem) => return Ok(CallRecord::saying(ToolResult::error(format!("Not run: {problem}")))),
         };
         let checks = match workspace.suite.leg {
             // A job expects a fresh checkout.
@@ -213,7 +213,8 @@ impl FixAgent<'_, '_> {
             true => "No check can run here.".into(),
             false => checks.for_model(workspace.input.services.limits.shown_bytes),
         };
-        Ok(ToolResult { text, is_error: checks.first_unmet().is_some() })
+        let result = ToolResult { text, is_error: checks.first_unmet().is_some() };
+        Ok(CallRecord { checks: Some(checks), ..CallRecord::saying(result) })
     }
 
     /// Runs the policy's checks, after its setup, which may be what builds the code. Neither leaves a trace in the
@@ -244,6 +245,10 @@ impl FixAgent<'_, '_> {
             }
         };
         let redact = |text: String| String::from(self.engine.input.services.redactor.redact(text));
+        let refused = |Refusal { cause, advice }, checks| {
+            let result = ToolResult::error(format!("Refused: {cause}. {advice}"));
+            CallRecord { checks: Some(checks), ..CallRecord::with(result, Effect::Refused(redact(cause))) }
+        };
         Ok(match verdict {
             Verdict::Accepted(verified) => {
                 let FixDescription { summary, cause, title } = description;
@@ -258,11 +263,8 @@ impl FixAgent<'_, '_> {
                     Effect::Finished(Answer::Fix(Box::new(fix))),
                 )
             }
-            Verdict::Partial(_, Refusal { cause, advice })
-            | Verdict::Refused(Refusal { cause, advice }, _) => CallRecord::with(
-                ToolResult::error(format!("Refused: {cause}. {advice}")),
-                Effect::Refused(redact(cause)),
-            ),
+            Verdict::Partial(verified, refusal) => refused(refusal, verified.checks().clone()),
+            Verdict::Refused(refusal, checks) => refused(refusal, checks),
         })
     }
 }

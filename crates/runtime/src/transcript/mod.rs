@@ -87,6 +87,7 @@ impl Transcript {
     pub fn of(steps: &[Step], redactor: &Redactor) -> Self {
         let mut transcript = Self::default();
         let (mut before, mut fix, mut draft) = (Checks::default(), None::<Fix>, None::<Patch>);
+        let mut on_draft = Checks::default();
         for step in steps {
             let Some(result) = &step.result else {
                 transcript.left_out += 1;
@@ -104,7 +105,7 @@ impl Transcript {
                 }
                 StepKey::Fix(FixStep::ToolFixers) => {
                     fix = at(&result, "/fix").or(at(&result, "/partial_fix")).or(fix);
-                    draft = at(&result, "/patch").or(draft);
+                    take_draft(&result, &mut draft, &mut on_draft);
                 }
                 StepKey::Fix(FixStep::FixCommands) => fix = at(&result, "").or(fix),
                 StepKey::Fix(FixStep::Brief) => {
@@ -114,7 +115,7 @@ impl Transcript {
                 key => {
                     conversation::add(&mut transcript.turns, &key, &result, redactor);
                     fix = at(&result, "/effect/Finished/Fix").or(fix);
-                    draft = at(&result, "/patch").or(draft);
+                    take_draft(&result, &mut draft, &mut on_draft);
                     if let Some(findings) = at::<String>(&result, "/effect/Finished/Comment") {
                         transcript.findings = Some(shown(redactor, &findings));
                     }
@@ -123,7 +124,7 @@ impl Transcript {
         }
         let patch = fix.as_ref().map(|fix| fix.verified.patch()).or(draft.as_ref());
         transcript.diff = patch.filter(|it| !it.diff.is_empty()).map(|it| Diff::of(&it.diff, redactor));
-        let after = fix.as_ref().map_or(&[][..], |fix| &fix.verified.checks().0);
+        let after = fix.as_ref().map_or(&on_draft.0, |fix| &fix.verified.checks().0);
         transcript.proof = proof(&before, after, redactor);
         transcript.account = fix.map(|fix| fix_description(&fix, redactor));
         transcript
@@ -136,6 +137,16 @@ impl Transcript {
             .into_iter()
             .map(|it| Log { title: it.title, excerpt: shown(redactor, &it.excerpt) })
             .collect();
+    }
+}
+
+/// Takes a step's patch and the checks that ran on it. Those of an earlier patch say nothing of a new one.
+fn take_draft(result: &Value, draft: &mut Option<Patch>, checks: &mut Checks) {
+    if let Some(patch) = at(result, "/patch") {
+        (*draft, *checks) = (Some(patch), Checks::default());
+    }
+    if let Some(ran) = at::<Checks>(result, "/checks").filter(|ran| !ran.0.is_empty()) {
+        *checks = ran;
     }
 }
 
