@@ -107,5 +107,5 @@ async fn a_file_that_gitlabs_definition_includes_is_protected() {
     let shop = Shop::at(Kind::GitLab, vec![edit(), bash("echo >> src/jobs.yml"), publish()]).await;
     let (root, included) = ("include: src/jobs.yml\n", "test:\n  script: sh test.sh\n");
     shop.commit_to_main(&[File::text(".gitlab-ci.yml", root), File::text("src/jobs.yml", included)]).await;
-    expect_refusal(shop, "src/jobs.yml is a protected path").await;
+    expect_refusal(shop, "src/jobs.yml is part of the CI definition").await;
 }

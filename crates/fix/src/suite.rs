@@ -92,16 +92,15 @@ impl Suite {
         self.leg.as_ref().is_some_and(|leg| leg.plan.leaves_processes)
     }
 
-    /// One suite for each leg, or the policy's alone, and the files that define those legs.
+    /// One suite for each leg, or the policy's alone, and the files that define CI's jobs.
     pub async fn all<'a>(
         input: FixInput<'a>,
         definitions: &mut Option<Definitions<'a>>,
         legs: &[LegChoice],
     ) -> Result<(Vec<Self>, Vec<String>), FixError> {
-        let (mut suites, mut files) = (Vec::new(), Vec::new());
+        let (mut suites, definitions) = (Vec::new(), Definitions::kept_in(definitions, input.env).await?);
+        let mut files = definitions.list(&TriggerKind::Any).await?.definition_files;
         if input.policy.verification_commands.is_empty() {
-            let definitions = Definitions::kept_in(definitions, input.env).await?;
-            files = definitions.list(&TriggerKind::Any).await?.definition_files;
             for choice in legs {
                 let listing = definitions.list(&choice.trigger).await?;
                 let job = listing.find(Some(&choice.workflow), &choice.name);

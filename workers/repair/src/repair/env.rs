@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 use pitcrew_agent::{Message, NumberedCall, Prompt, Reply};
-use pitcrew_ci::{Dialect, Trigger, TriggerKind};
+use pitcrew_ci::{Dialect, Trigger};
 use pitcrew_fix::{
-    Background, CallWork, Check, Definitions, Evidence, FixEnv, FixError, FixStep, GUIDES, Origin, StepWork,
+    Background, CallWork, Check, Evidence, FixEnv, FixError, FixStep, GUIDES, Origin, StepWork,
 };
 use pitcrew_forge::{
     ForgeError, Provider,
@@ -12,7 +12,6 @@ use pitcrew_forge::{
     markdown::{one_line, shorten},
 };
 use pitcrew_logs::{Redacted, Search};
-use pitcrew_policy::Policy;
 use pitcrew_queue::Halt;
 use pitcrew_runtime::{ModelClient, disk_space, narration, tool_step};
 use pitcrew_sandbox::Refusal;
@@ -112,19 +111,6 @@ impl Repair<'_> {
             Provider::GitHub => Dialect::GithubActions,
             Provider::GitLab => Dialect::GitlabCi,
         }
-    }
-
-    /// Returns the policy, with the files that GitLab's definition includes among the protected ones. A replay
-    /// protects those files by itself, and a policy's own commands do not.
-    pub(super) async fn policy_protecting_includes(&self) -> Result<Policy, Stop> {
-        let mut policy = self.policy().clone();
-        if self.dialect() == Dialect::GitlabCi && !policy.verification_commands.is_empty() {
-            let list = async {
-                Ok::<_, Stop>(Definitions::open(self).await?.list(&TriggerKind::Any).await?.definition_files)
-            };
-            self.client.job.step("list includes", list).await?.iter().for_each(|path| policy.protect(path));
-        }
-        Ok(policy)
     }
 
     async fn find_origin(&self) -> Result<Origin, Stop> {

@@ -105,10 +105,9 @@ impl Repair<'_> {
         // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
         let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
         let cache_owner = format!("{}:{}", self.client.repo_ref.provider, self.client.repo_ref.repo);
-        let policy = self.policy_protecting_includes().await?;
         let mut engine = FixEngine::new(FixInput {
             services: &self.context.services,
-            policy: &policy,
+            policy: self.policy(),
             env: self,
             folder: self.folder.path(),
             cache_owner: &cache_owner,
