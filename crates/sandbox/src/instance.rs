@@ -2,7 +2,24 @@
 
 use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 
-use crate::{arguments::INNER_ID, command::Command, control_group::ControlGroup, egress::{Proxy, Refusal}, error::SandboxError, files::{self, Copier}, instance_state::{Folder, InstanceState}, limit_monitor::LimitMonitor, mounts::build_mounts, needs::Needs, output::{Exit, Output}, sandbox::{Backend, Sandbox}, threads::blocking, view::{LASTING, open_folder, owner}};
+use tokio::sync::Mutex;
+
+use crate::{
+    arguments::INNER_ID,
+    command::Command,
+    control_group::ControlGroup,
+    egress::{Proxy, Refusal},
+    error::SandboxError,
+    files::{self, Copier},
+    instance_state::{Folder, InstanceState},
+    limit_monitor::LimitMonitor,
+    mounts::build_mounts,
+    needs::Needs,
+    output::{Exit, Output},
+    sandbox::{Backend, Sandbox},
+    threads::blocking,
+    view::{LASTING, open_folder, owner},
+};
 
 /// One sandbox, whose files and network last from one command to the next. Its folder is removed when it and
 /// its services are dropped.

@@ -21,7 +21,6 @@ pub(crate) const LASTING: [(&str, &str); 2] = [("tree", WORKSPACE), ("home", HOM
 pub(crate) const TEMPORARY: [(&str, &str); 3] =
     [("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", "/dev/shm")];
 
-
 /// Returns the user to whom an instance's files must be given, if that is not the worker.
 pub(crate) fn owner() -> Option<u32> {
     rustix::process::geteuid().is_root().then_some(NOBODY)

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use tokio::{sync::Semaphore, task::spawn_blocking};
 
-use super::state::DEFAULT_BRANCH;
+use super::conventions::DEFAULT_BRANCH;
 
 /// Keeps a burst of requests within the default limit on open files.
 static PROCESSES: Semaphore = Semaphore::const_new(48);

@@ -2,10 +2,7 @@
 
 use anyhow::Result;
 
-use super::{
-    Kind,
-    state::{RepoState, now},
-};
+use super::{Kind, conventions::now, state::RepoState};
 
 pub const ABSENT: &str = "0000000000000000000000000000000000000000";
 
@@ -15,19 +12,6 @@ pub struct Push {
     pub reference: String,
     pub old: String,
     pub new: String,
-}
-
-#[derive(Default)]
-pub struct Rules {
-    pub protected: Vec<String>,
-    pub signed_commits: bool,
-    pub approval: bool,
-    /// How many more looks will find mergeability still being worked out.
-    pub merge_checks: usize,
-    /// How many more new pull requests will be refused as if their branch had not been pushed.
-    pub unseen_branches: usize,
-    /// How many more pushes will be refused because the forge's own checks ran out of time.
-    pub stalled_pushes: usize,
 }
 
 pub enum Rejection {

@@ -1,36 +1,11 @@
 //! Comments on pull requests and on commits, as both forges keep them.
 
 use super::{
+    comment_record::{Comment, CommentRecord, CommentTarget},
+    conventions::now,
     people::User,
-    state::{Hub, Records, Time, now},
+    state::{Hub, Records},
 };
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Comment {
-    pub id: u64,
-    pub target: CommentTarget,
-    pub body: String,
-    /// Every body that it has had, the current one last.
-    pub versions: Vec<String>,
-    /// Made by [`Repo::comment`](super::Repo::comment), not through the API.
-    pub by_person: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CommentTarget {
-    Issue(u64),
-    Commit(String),
-}
-
-#[derive(Clone)]
-pub struct CommentRecord {
-    pub comment: Comment,
-    pub author: User,
-    /// GitLab's own note of something that the author did.
-    pub system: bool,
-    pub created_at: Time,
-    pub updated_at: Time,
-}
 
 impl CommentRecord {
     pub fn edit(&mut self, body: String) {

@@ -8,10 +8,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
 use sha2::Sha256;
 
-use super::{
-    Kind,
-    state::{Hub, random_hex},
-};
+use super::{Kind, conventions::random_hex, state::Hub};
 
 static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(crate::http);
 /// One for every fake GitLab in the process, since a delivery is plain data and does not know its own.

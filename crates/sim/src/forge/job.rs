@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Kind, github, gitlab, runs::Progress, state::now};
+use super::{Kind, conventions::now, github, gitlab, run_record::Progress};
 
 #[derive(Clone, Debug)]
 pub struct JobSpec {

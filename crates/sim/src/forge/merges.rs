@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{people::User, pulls::PullRecord, state::RepoState};
+use super::{people::User, pull_record::PullRecord, state::RepoState};
 
 /// A merge made through the API.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,10 +3,13 @@
 mod bare;
 mod branches;
 mod call;
+mod comment_record;
 mod comments;
+mod conventions;
 mod delivery;
 mod faults;
 mod front;
+mod git_access;
 mod github;
 mod gitlab;
 mod history;
@@ -15,9 +18,12 @@ mod lfs;
 mod merges;
 mod objects;
 mod people;
+mod pull_record;
 mod pulls;
 mod repo;
+mod rules;
 mod run;
+mod run_record;
 mod runs;
 mod settings;
 mod smart_http;
@@ -36,7 +42,7 @@ use self::{bare::Bare, state::Hub};
 pub use self::{
     bare::File,
     branches::Push,
-    comments::{Comment, CommentTarget},
+    comment_record::{Comment, CommentTarget},
     delivery::Delivery,
     faults::{Fault, When},
     front::Request,
@@ -44,7 +50,7 @@ pub use self::{
     job::{JobSpec, StepSpec},
     merges::Merge,
     people::Person,
-    pulls::PullRequest,
+    pull_record::PullRequest,
     repo::Repo,
     run::{Run, RunSpec},
 };

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::{
     bare::{self, Bare},
-    state::random_hex,
+    conventions::random_hex,
 };
 
 /// Every file of a tree, by path.

@@ -8,14 +8,8 @@ use serde_json::Value;
 
 use super::{
     Comment, CommentTarget, Delivery, FakeForge, File, JobSpec, Kind, Merge, Person, PullRequest, Push, Run,
-    RunSpec,
-    branches::ABSENT,
-    github, gitlab,
-    merges::Order,
-    people::User,
-    pulls::{NewPull, PullRecord},
-    runs::Origin,
-    state::{DEFAULT_BRANCH, RepoState},
+    RunSpec, branches::ABSENT, conventions::DEFAULT_BRANCH, github, gitlab, merges::Order, people::User,
+    pull_record::PullRecord, pulls::NewPull, run_record::Origin, state::RepoState,
 };
 
 #[derive(Clone)]

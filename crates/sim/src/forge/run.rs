@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Delivery, JobSpec, Kind, Repo, github, gitlab,
-    runs::{Progress, RunRecord},
+    run_record::{Progress, RunRecord},
     state::Records,
 };
 

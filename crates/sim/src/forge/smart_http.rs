@@ -11,6 +11,7 @@ use tokio::sync::OnceCell;
 use super::{
     Kind, Push, bare,
     call::Call,
+    git_access::Access,
     github, gitlab, lfs,
     state::{Hub, RepoState},
 };
@@ -20,13 +21,6 @@ const LFS: &str = "lfs";
 const FLUSH: &[u8] = b"0000";
 const REPORT_BAND: u8 = 1;
 const MESSAGE_BAND: u8 = 2;
-
-/// What a token may do with one repository.
-pub struct Access {
-    pub read: bool,
-    pub write: bool,
-    pub change_workflows: bool,
-}
 
 pub async fn install_hook(root: &Path) -> Result<()> {
     let hook = root.join("pre-receive");

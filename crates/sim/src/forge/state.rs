@@ -11,26 +11,23 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use chrono::{DateTime, SubsecRound, Utc};
 use sha2::{Digest, Sha256};
 
 use super::{
     Kind, Merge, Push, Request,
     bare::Bare,
-    branches::Rules,
-    comments::CommentRecord,
+    comment_record::CommentRecord,
+    conventions::{DEFAULT_BRANCH, Time, now, random_hex},
     faults::Faults,
-    github::{Entry, Tokens, app::App, logs::Link},
-    pulls::PullRecord,
-    runs::RunRecord,
+    github::{Entry, Tokens, app_record::App, log_link::Link},
+    pull_record::PullRecord,
+    rules::Rules,
+    run_record::RunRecord,
 };
 use crate::locked::Locked;
 
-pub const DEFAULT_BRANCH: &str = "main";
 /// Real ids no longer fit in 32 bits.
 const FIRST_ID: u64 = 20_000_000_000;
-
-pub type Time = DateTime<Utc>;
 
 pub struct Hub {
     pub kind: Kind,
@@ -219,14 +216,4 @@ impl RepoState {
         let peeled = format!("{rev}^{{commit}}");
         self.bare.line(&["rev-parse", "--verify", "--end-of-options", &peeled]).await.ok()
     }
-}
-
-pub fn random_hex<const BYTES: usize>() -> String {
-    hex::encode(rand::random::<[u8; BYTES]>())
-}
-
-/// Returns the time, no finer than any API shows it, so that a time read from one compares equal when it is
-/// sent back.
-pub fn now() -> Time {
-    Utc::now().trunc_subsecs(3)
 }

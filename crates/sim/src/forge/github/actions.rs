@@ -14,8 +14,9 @@ use crate::{
     forge::{
         StepSpec,
         call::Call,
-        runs::{JobRecord, Origin, RunRecord},
-        state::{Hub, Records, RepoState, Time},
+        conventions::Time,
+        run_record::{JobRecord, Origin, RunRecord},
+        state::{Hub, Records, RepoState},
     },
     server::json_response,
 };

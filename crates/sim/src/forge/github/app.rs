@@ -1,13 +1,14 @@
 //! The App as it sees itself: its settings, installations and webhook deliveries.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::{
-    app_key::{APP_ID, APP_SLUG, CLIENT_ID},
-    auth::{self, Level},
+    app_key::{APP_ID, CLIENT_ID},
+    app_record::Attempt,
+    auth::{self, installed_permissions},
     payloads,
     replies::{Handled, Refusal, USUAL_PAGE, linked, parse_id},
 };
@@ -15,60 +16,14 @@ use crate::{
     forge::{
         Delivery, Kind,
         call::Call,
-        state::{Hub, RepoState, Time, now},
+        conventions::now,
+        state::{Hub, RepoState},
     },
     server::json_response,
 };
 
 /// The first id of an attempt. It is beyond what a float holds exactly, as the real ones are.
 const FIRST_ATTEMPT_ID: u64 = 3_800_000_000_000_000_001;
-
-pub struct App {
-    pub settings: Settings,
-    /// The only address that the fake ever sends to: a manifest's is shown, not used.
-    pub hook_url: Option<String>,
-    pub manifests: Vec<Value>,
-    /// Manifests' settings, by the code that is yet to be exchanged for them.
-    pub unclaimed: BTreeMap<String, Settings>,
-    attempts: Vec<Attempt>,
-}
-
-pub struct Settings {
-    pub name: String,
-    pub permissions: BTreeMap<String, Level>,
-    pub events: Vec<String>,
-    pub hook_url: Option<String>,
-}
-
-struct Attempt {
-    id: u64,
-    delivery: Delivery,
-    /// The status of the answer, or zero if there was none.
-    status_code: u16,
-    redelivery: bool,
-    at: Time,
-}
-
-impl Default for App {
-    fn default() -> Self {
-        let written = ["actions", "checks", "contents", "issues", "pull_requests", "statuses"];
-        let settings = Settings {
-            name: APP_SLUG.to_owned(),
-            permissions: written.map(|name| (name.to_owned(), Level::Write)).into(),
-            events: ["check_suite", "issue_comment", "pull_request", "workflow_run"]
-                .map(str::to_owned)
-                .into(),
-            hook_url: Some("https://pitcrew.example.com/webhooks/github".to_owned()),
-        };
-        Self {
-            settings,
-            hook_url: None,
-            manifests: Vec::new(),
-            unclaimed: BTreeMap::new(),
-            attempts: Vec::new(),
-        }
-    }
-}
 
 pub fn answer(hub: &Arc<Hub>, call: &Call) -> Handled {
     auth::require_app(call)?;
@@ -93,13 +48,6 @@ pub fn answer(hub: &Arc<Hub>, call: &Call) -> Handled {
         ("POST", ["app", "hook", "deliveries", id, "attempts"]) => redeliver(hub, parse_id(id)?),
         _ => Err(Refusal::not_found()),
     }
-}
-
-pub fn installed_permissions(hub: &Hub) -> BTreeMap<String, Level> {
-    let mut permissions = hub.app.lock().settings.permissions.clone();
-    permissions.insert("metadata".to_owned(), Level::Read);
-    permissions.retain(|name, _| !hub.denies(name));
-    permissions
 }
 
 pub fn describe(hub: &Hub) -> Value {

@@ -1,9 +1,6 @@
 //! Who is calling and what they may do; issuing installation tokens.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -11,39 +8,22 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    app,
     app_key::{self, APP_ID},
     payloads,
     replies::{Handled, Refusal, parse_body},
+    tokens::{Grant, IssuedToken, Level},
 };
 use crate::{
     forge::{
         call::Call,
+        git_access::Access,
         people::User,
-        smart_http::Access,
         state::{Hub, RepoState},
     },
     server::json_response,
 };
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IssuedToken {
-    pub token: String,
-    /// Bare names; empty when the token reaches all of its owner's repositories.
-    pub repositories: Vec<String>,
-    /// The level, `read` or `write`, of each permission: those asked for, or else all that the installation
-    /// has.
-    pub permissions: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    Read,
-    Write,
-}
 
 impl Level {
     pub fn name(self) -> &'static str {
@@ -52,21 +32,6 @@ impl Level {
             Self::Write => "write",
         }
     }
-}
-
-#[derive(Default)]
-pub struct Tokens {
-    pub lifetime: Option<Duration>,
-    pub issued: Vec<IssuedToken>,
-    pub live: HashMap<String, Grant>,
-}
-
-#[derive(Clone)]
-pub struct Grant {
-    installation: u64,
-    repository_ids: Vec<u64>,
-    permissions: BTreeMap<String, Level>,
-    expires_at: DateTime<Utc>,
 }
 
 pub enum Caller {
@@ -173,7 +138,7 @@ pub fn issue_token(hub: &Hub, installation: u64, call: &Call) -> Handled {
         return Err(Refusal::new(422, message));
     };
 
-    let (available, mut tokens) = (app::installed_permissions(hub), hub.tokens.lock());
+    let (available, mut tokens) = (installed_permissions(hub), hub.tokens.lock());
     if asked.permissions.iter().any(|(name, level)| available.get(name).is_none_or(|most| level > most)) {
         return Err(Refusal::new(422, "The permissions requested are not granted to this installation."));
     }
@@ -209,4 +174,11 @@ fn new_token(installation: u64, expires_at: DateTime<Utc>) -> String {
         URL_SAFE_NO_PAD.encode(json!({"sub": installation, "exp": expires_at.timestamp()}).to_string());
     let signature = URL_SAFE_NO_PAD.encode(rand::random::<[u8; 64]>());
     format!("ghs_{APP_ID}_{header}.{claims}.{signature}")
+}
+
+pub fn installed_permissions(hub: &Hub) -> BTreeMap<String, Level> {
+    let mut permissions = hub.app.lock().settings.permissions.clone();
+    permissions.insert("metadata".to_owned(), Level::Read);
+    permissions.retain(|name, _| !hub.denies(name));
+    permissions
 }

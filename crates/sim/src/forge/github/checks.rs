@@ -9,7 +9,7 @@ use super::{
 };
 use crate::forge::{
     call::Call,
-    runs::{JobRecord, Origin, RunRecord},
+    run_record::{JobRecord, Origin, RunRecord},
     state::{Records, RepoState},
 };
 

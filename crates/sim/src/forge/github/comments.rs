@@ -16,7 +16,7 @@ use crate::{
     forge::{
         CommentTarget,
         call::Call,
-        comments::CommentRecord,
+        comment_record::CommentRecord,
         state::{Hub, RepoState},
     },
     server::json_response,

@@ -8,31 +8,15 @@ use serde_json::{Value, json};
 
 use super::{
     app_key::base64_lines,
+    entry::Entry,
     replies::{Handled, Refusal},
 };
 use crate::{
-    forge::{
-        bare,
-        call::Call,
-        state::{DEFAULT_BRANCH, RepoState},
-    },
+    forge::{bare, call::Call, conventions::DEFAULT_BRANCH, state::RepoState},
     server::json_response,
 };
 
 const LARGEST_INLINE: usize = 1024 * 1024;
-
-pub enum Entry {
-    Missing,
-    File {
-        sha: String,
-        content: Vec<u8>,
-    },
-    /// A link that leads to no file of the repository. The others are followed.
-    Symlink {
-        target: String,
-    },
-    Folder(Value),
-}
 
 pub async fn get(repo: &RepoState, path: &str, call: &Call) -> Handled {
     let path = path.trim_end_matches('/');

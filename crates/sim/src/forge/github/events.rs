@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::{comments, payloads, pulls};
 use crate::forge::{
-    comments::CommentRecord,
+    comment_record::CommentRecord,
     people::User,
-    pulls::PullRecord,
-    runs::{Progress, RunRecord},
+    pull_record::PullRecord,
+    run_record::{Progress, RunRecord},
     state::{Records, RepoState},
 };
 

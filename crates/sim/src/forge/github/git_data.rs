@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    auth::{Caller, Level},
+    auth::Caller,
     commits,
     replies::{Handled, Refusal, parse_body},
+    tokens::Level,
 };
 use crate::{
     forge::{

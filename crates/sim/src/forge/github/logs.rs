@@ -15,18 +15,17 @@ use axum::{
 use chrono::Utc;
 use futures_util::stream;
 
-use super::replies::{Handled, Refusal};
+use super::{
+    log_link::Link,
+    replies::{Handled, Refusal},
+};
 use crate::forge::{
     JobSpec,
-    state::{Hub, RepoState, random_hex},
+    conventions::random_hex,
+    state::{Hub, RepoState},
 };
 
 const LINK_LIFETIME: Duration = Duration::from_secs(60);
-
-pub struct Link {
-    job: Arc<JobSpec>,
-    expires_at: Instant,
-}
 
 pub fn redirect(hub: &Hub, repo: &RepoState, job_id: u64) -> Handled {
     let job = finished_job(repo, job_id)?;

@@ -12,16 +12,14 @@ use serde_json::{Value, json};
 use url::{Host, Url, form_urlencoded};
 
 use super::{
-    app::{self, Settings},
+    app,
     app_key::{self, APP_SLUG},
-    auth::Level,
+    app_record::Settings,
     replies::{Handled, Refusal},
+    tokens::Level,
 };
 use crate::{
-    forge::{
-        call::Call,
-        state::{Hub, random_hex},
-    },
+    forge::{call::Call, conventions::random_hex, state::Hub},
     server::json_response,
 };
 

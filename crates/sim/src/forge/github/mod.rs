@@ -3,18 +3,22 @@
 mod actions;
 pub mod app;
 pub mod app_key;
+pub mod app_record;
 mod auth;
 mod checks;
 mod comments;
 mod commits;
 mod contents;
+mod entry;
 pub mod events;
 mod git_data;
+pub mod log_link;
 pub mod logs;
 pub mod manifest;
 mod payloads;
 mod pulls;
 mod replies;
+mod tokens;
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -22,13 +26,15 @@ use axum::{http::StatusCode, response::IntoResponse};
 use serde_json::json;
 
 use self::{
-    auth::{Caller, Level},
+    auth::Caller,
     replies::{Handled, Refusal, page, parse_id},
+    tokens::Level,
 };
 pub use self::{
-    auth::{IssuedToken, Tokens, git_access},
-    contents::Entry,
+    auth::git_access,
+    entry::Entry,
     replies::{spoiled, with_quota},
+    tokens::{IssuedToken, Tokens},
 };
 use super::{
     Kind, Person,

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use crate::forge::{
     Kind,
+    conventions::{DEFAULT_BRANCH, Time},
     people::User,
-    runs::{Origin, Progress, RunRecord},
-    state::{DEFAULT_BRANCH, Records, RepoState, Time},
+    run_record::{Origin, Progress, RunRecord},
+    state::{Records, RepoState},
 };
 
 pub fn time(at: impl Into<Option<Time>>) -> Value {

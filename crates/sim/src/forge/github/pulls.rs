@@ -5,16 +5,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    auth::{Caller, Level},
+    auth::Caller,
     comments::LONGEST_BODY,
     payloads,
     replies::{Handled, Refusal, page, parse_body},
+    tokens::Level,
 };
 use crate::{
     forge::{
         call::Call,
         merges::{Obstacle, Order},
-        pulls::{NewPull, PullRecord},
+        pull_record::PullRecord,
+        pulls::NewPull,
         state::{Hub, RepoState},
     },
     server::json_response,

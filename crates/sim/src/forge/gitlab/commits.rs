@@ -11,9 +11,10 @@ use crate::{
     forge::{
         branches::ABSENT,
         call::Call,
+        conventions::DEFAULT_BRANCH,
         objects::{Blob, Files, is_path},
         people::User,
-        state::{DEFAULT_BRANCH, RepoState},
+        state::RepoState,
     },
     server::json_response,
 };

@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::payloads::{self, extended};
 use crate::forge::{
-    comments::CommentRecord,
+    comment_record::CommentRecord,
+    conventions::{DEFAULT_BRANCH, Time},
     people::User,
-    pulls::PullRecord,
-    runs::{JobRecord, RunRecord},
-    state::{DEFAULT_BRANCH, Records, RepoState, Time},
+    pull_record::PullRecord,
+    run_record::{JobRecord, RunRecord},
+    state::{Records, RepoState},
 };
 
 /// Renders a time as webhooks write it, which is not as the API does.

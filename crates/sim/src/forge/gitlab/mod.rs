@@ -11,21 +11,22 @@ mod replies;
 mod repository;
 pub mod trace;
 
-use chrono::TimeDelta;
 use serde_json::json;
 
 pub use self::replies::spoiled;
-use self::replies::{Handled, Refusal, page, parse_id, parse_time};
+use self::{
+    payloads::{DEVELOPER, last_activity},
+    replies::{Handled, Refusal, page, parse_id, parse_time},
+};
 use super::{
     CommentTarget, Person,
     call::Call,
+    git_access::Access,
     people::User,
-    smart_http::Access,
-    state::{Hub, RepoState, Time},
+    state::{Hub, RepoState},
 };
 use crate::server::json_response;
 
-const DEVELOPER: u32 = 30;
 const REPORTER: u32 = 20;
 
 /// Checks the credentials of a git request. Any user name will do, but not none. The error is a status.
@@ -109,11 +110,6 @@ async fn in_project(hub: &Hub, repo: &RepoState, call: &Call, path: &[&str]) -> 
         }
         _ => Err(Refusal::no_route()),
     }
-}
-
-/// GitLab moves this at most once an hour, so a recent push need not show in it.
-fn last_activity(repo: &RepoState) -> Time {
-    repo.created_at + TimeDelta::hours((repo.pushed_at() - repo.created_at).num_hours())
 }
 
 fn list_projects(hub: &Hub, call: &Call) -> Handled {

@@ -13,7 +13,7 @@ use crate::{
     forge::{
         CommentTarget,
         call::Call,
-        comments::CommentRecord,
+        comment_record::CommentRecord,
         people::User,
         state::{Hub, RepoState},
     },

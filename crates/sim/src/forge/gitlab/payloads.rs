@@ -1,15 +1,16 @@
 //! The JSON of users and projects, and GitLab's words for what the core keeps in GitHub's.
 
-use chrono::SecondsFormat;
+use chrono::{SecondsFormat, TimeDelta};
 use serde_json::{Value, json};
 
 use crate::forge::{
     Kind,
+    conventions::{DEFAULT_BRANCH, Time},
     people::User,
-    pulls::PullRecord,
+    pull_record::PullRecord,
     run::USUAL_WORKFLOW,
-    runs::{JobRecord, Origin, Progress, RunRecord},
-    state::{DEFAULT_BRANCH, RepoState, Time},
+    run_record::{JobRecord, Origin, Progress, RunRecord},
+    state::RepoState,
 };
 
 pub fn time(at: impl Into<Option<Time>>) -> Value {
@@ -111,4 +112,11 @@ pub fn merge_request(repo: &RepoState, record: &PullRecord) -> Value {
         "merge_status": "unchecked",
         "detailed_merge_status": if record.is_open() { "unchecked" } else { "not_open" },
     })
+}
+
+pub(super) const DEVELOPER: u32 = 30;
+
+/// GitLab moves this at most once an hour, so a recent push need not show in it.
+pub(super) fn last_activity(repo: &RepoState) -> Time {
+    repo.created_at + TimeDelta::hours((repo.pushed_at() - repo.created_at).num_hours())
 }

@@ -10,8 +10,8 @@ use super::{
 use crate::{
     forge::{
         call::Call,
-        pulls::PullRecord,
-        runs::{JobRecord, Origin, RunRecord},
+        pull_record::PullRecord,
+        run_record::{JobRecord, Origin, RunRecord},
         state::{Hub, Records, RepoState},
     },
     server::json_response,

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use url::form_urlencoded;
 
 use crate::{
-    forge::{Fault, call::Call, state::Time},
+    forge::{Fault, call::Call, conventions::Time},
     server::{json_response, status, with_header},
 };
 

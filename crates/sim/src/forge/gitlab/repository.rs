@@ -9,8 +9,9 @@ use crate::{
     forge::{
         branches::ABSENT,
         call::Call,
+        conventions::DEFAULT_BRANCH,
         history::{Change, Commit},
-        state::{DEFAULT_BRANCH, RepoState},
+        state::RepoState,
     },
     server::json_response,
 };

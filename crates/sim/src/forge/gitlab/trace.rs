@@ -9,11 +9,7 @@ use super::{
     payloads,
     replies::{Handled, Refusal},
 };
-use crate::forge::{
-    JobSpec,
-    runs::Progress,
-    state::{RepoState, Time},
-};
+use crate::forge::{JobSpec, conventions::Time, run_record::Progress, state::RepoState};
 
 pub fn get(repo: &RepoState, id: u64) -> Handled {
     let records = repo.records.lock();
