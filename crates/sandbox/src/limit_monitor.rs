@@ -55,10 +55,6 @@ impl LimitMonitor {
         Some(exit)
     }
 
-    pub fn has_breach(&self) -> bool {
-        self.breach.borrow().is_some()
-    }
-
     pub fn take_breach(&self) -> Option<Exit> {
         self.breach.send_replace(None)
     }
