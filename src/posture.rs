@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
 
+use pitcrew_forge::Provider;
 use pitcrew_oncall::Patterns;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -11,27 +12,14 @@ use crate::config::{Env, path};
 /// The parts of the posture, each with what its settings' names hold. A setting belongs to the first that
 /// fits.
 const PARTS: [(&str, &[&str]); 6] = [
-    (
-        "receiver",
-        &[
-            "WEBHOOK_SECRET",
-            "GITLAB_SIGNING_",
-            "GITLAB_SECRET_",
-            "EVENT_SECRET",
-            "GRAFANA_SECRET",
-            "PITCREW_TOKEN",
-            "UNSIGNED",
-            "METRICS",
-            "_SENDERS",
-        ],
-    ),
+    ("receiver", &["EVENT_SECRET", "GRAFANA_SECRET", "PITCREW_TOKEN", "UNSIGNED", "METRICS", "_SENDERS"]),
     ("remediations", &["PITCREW_REMEDIAT"]),
     (
         "investigations",
         &["PITCREW_RUN_", "PITCREW_MCP_", "PROMETHEUS", "MEMORY_AUTO_APPLY", "PITCREW_RETURN_", "SLACK"],
     ),
     ("sandbox", &["PITCREW_SANDBOX", "_MIRROR"]),
-    ("forges", &["GITHUB_", "GITLAB_", "PITCREW_REPOS", "PITCREW_MODES", "WITHOUT_CI", "REPO_CONFIG_PATH"]),
+    ("forges", &["PITCREW_REPOS", "PITCREW_MODES", "WITHOUT_CI", "REPO_CONFIG_PATH"]),
     ("model", &["MODEL_PROVIDER", "_BASE_URL"]),
 ];
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -43,7 +31,7 @@ impl Posture {
     pub fn of(env: &Env) -> Self {
         let mut parts = PARTS.map(|_| Sha256::new());
         for name in env.asked() {
-            let part = PARTS.iter().position(|(_, marks)| marks.iter().any(|mark| name.contains(mark)));
+            let part = part_of(name);
             if let Some((part, value)) = part.zip(env.get(name)) {
                 parts[part].update(format!("{name}={}\n", hash(essence(env, name, value))));
             }
@@ -56,6 +44,19 @@ impl Posture {
     pub fn digest(&self) -> String {
         hash(self.0.values().map(String::as_str).collect::<String>())[..12].into()
     }
+}
+
+/// Returns the index in [`PARTS`] of the part that a setting belongs to.
+fn part_of(name: &str) -> Option<usize> {
+    let platforms = Provider::ALL.map(Provider::platform);
+    let is_webhook_secret =
+        platforms.iter().flat_map(|it| it.webhook_schemes()).any(|it| name.starts_with(it.setting));
+    let is_of_forge = platforms.iter().any(|it| name.starts_with(it.setting_prefix()));
+    PARTS.iter().position(|(part, marks)| {
+        (*part == "receiver" && is_webhook_secret)
+            || (*part == "forges" && is_of_forge)
+            || marks.iter().any(|mark| name.contains(mark))
+    })
 }
 
 /// Returns what is hashed of a setting. For a secret that is only that it is set, since a weak one could be

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use pitcrew_fix::FixServices;
+use pitcrew_forge::Provider;
 use pitcrew_oncall::{InvestigationContext, RemediationContext, ReportContext};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_repair::{ForgeContext, RepairContext};
@@ -44,9 +45,7 @@ impl<'a> WorkerBuilder<'a> {
         let (Config { work, access, oncall, budget, .. }, forges) = (self.config, Arc::clone(&self.forges));
         let services = fix_services(self.env, work, &forges.folder).await?;
         if forges.forges.is_empty() {
-            tracing::warn!(
-                "no forge credentials: for repairs, set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN"
-            );
+            tracing::warn!("no forge credentials: for repairs, set {}", Provider::any_credential_settings());
         }
         work.model.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let models = work.model.models()?;

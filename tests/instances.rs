@@ -1,6 +1,11 @@
 //! Instances by themselves, with no repair around them: copies, the download cache and limits.
 
-use std::{fs, os::unix::fs::{MetadataExt, PermissionsExt}, path::PathBuf, sync::atomic::{AtomicUsize, Ordering}};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::PathBuf,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use pitcrew::config::{Config, Env};
 use pitcrew_sandbox::{Cache, Command, Exit, Needs, Sandbox, SandboxError, SandboxInstance};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use pitcrew_forge::Provider;
 use pitcrew_queue::{Db, Worker};
 use tokio::{
     net::TcpListener,
@@ -100,10 +101,9 @@ async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
         return Ok(None);
     }
     let receiver = &config.receiver;
-    if receiver.github_secret.is_none() && receiver.gitlab_key.is_none() && receiver.gitlab_secret.is_none() {
-        tracing::warn!(
-            "GITHUB_WEBHOOK_SECRET is not set, nor GITLAB_SIGNING_TOKEN, so every forge's webhook is refused"
-        );
+    if receiver.webhook_secrets.is_empty() {
+        let settings = Provider::ALL.map(|provider| provider.platform().webhook_schemes()[0].setting);
+        tracing::warn!("every forge's webhook is refused: set {}", settings.join(" or "));
     }
     let (host, port) = (receiver.host.as_str(), receiver.port);
     let bound = TcpListener::bind((host, port)).await;

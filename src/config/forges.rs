@@ -4,15 +4,14 @@ use std::{num::NonZeroU16, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use pitcrew_forge::{
-    Forge, Provider, WebhookRequest, WebhookScheme,
+    Forge, Provider,
     github::{self, Credentials, GitHub},
     gitlab::{self, GitLab},
 };
 use pitcrew_policy::{Globs, Mode, PolicyFiles};
 use pitcrew_repair::Rules;
-use secrecy::ExposeSecret;
 
-use super::{Env, ReceiverConfig, Rotating};
+use super::Env;
 use crate::compat::FOREIGN_POLICY_FILE;
 
 /// The address of every forge, and the credentials of those that have some.
@@ -61,31 +60,6 @@ impl ForgesConfig {
             }
         };
         Ok(Provider::ALL.into_iter().filter_map(client).collect::<Result<_, _>>()?)
-    }
-}
-
-impl ReceiverConfig {
-    /// Returns the strongest scheme that vouches for a webhook. The error is the cause, for the operator.
-    pub fn verify_webhook(
-        &self,
-        provider: Provider,
-        request: &WebhookRequest,
-    ) -> Result<&'static WebhookScheme, String> {
-        fn verify<T: ExposeSecret<str>>(
-            secrets: &Option<Rotating<T>>,
-            scheme: &'static WebhookScheme,
-            request: &WebhookRequest,
-        ) -> Result<&'static WebhookScheme, String> {
-            let secrets = secrets.as_ref().ok_or_else(|| format!("{} is not set", scheme.setting))?;
-            secrets.verify(|secret| (scheme.verify)(secret.expose_secret(), request))?;
-            Ok(scheme)
-        }
-        let schemes = provider.platform().webhook_schemes();
-        match provider {
-            Provider::GitHub => verify(&self.github_secret, &schemes[0], request),
-            Provider::GitLab => verify(&self.gitlab_key, &schemes[0], request)
-                .or_else(|cause| verify(&self.gitlab_secret, &schemes[1], request).map_err(|_| cause)),
-        }
     }
 }
 

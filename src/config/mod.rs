@@ -14,6 +14,7 @@ mod rotating;
 mod sandbox;
 mod secrets;
 mod telemetry;
+mod webhook_secrets;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -29,9 +30,9 @@ pub use self::{
     oncall::{KnowledgeFiles, OncallConfig, ReceiverSecrets},
     rotating::Rotating,
     telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
+    webhook_secrets::WebhookSecrets,
 };
 use pitcrew_fix::Limits;
-use pitcrew_forge::gitlab::webhook::SigningKey;
 use pitcrew_repair::Rules;
 use pitcrew_runtime::Budget;
 use pitcrew_upkeep::Retention;
@@ -72,9 +73,7 @@ impl WorkConfig {
 pub struct ReceiverConfig {
     pub host: String,
     pub port: u16,
-    pub github_secret: Option<Rotating>,
-    pub gitlab_key: Option<Rotating<SigningKey>>,
-    pub gitlab_secret: Option<Rotating>,
+    pub webhook_secrets: WebhookSecrets,
     pub max_body_bytes: usize,
     pub max_api_bytes: usize,
     pub clients: ClientLimits,
@@ -127,7 +126,7 @@ impl Config {
             receiver: ReceiverConfig {
                 host: env.get("HOST").unwrap_or("127.0.0.1").into(),
                 port: env.number("PORT", 0..=u16::MAX).unwrap_or(3000),
-                github_secret: Rotating::read(env, "GITHUB_WEBHOOK_SECRET", "GITHUB_WEBHOOK_SECRET_PREVIOUS"),
+                webhook_secrets: WebhookSecrets::read(env),
                 max_body_bytes,
                 max_api_bytes,
                 clients: ClientLimits::read(env, max_body_bytes.max(max_api_bytes)),
@@ -135,13 +134,6 @@ impl Config {
                 open_metrics: env.switch("PITCREW_OPEN_METRICS").unwrap_or(false),
                 public_url: env.base_url("PITCREW_PUBLIC_URL"),
                 token: env.get("PITCREW_TOKEN").map(Into::into),
-                gitlab_key: Rotating::read_as(
-                    env,
-                    "GITLAB_SIGNING_TOKEN",
-                    "GITLAB_SIGNING_TOKEN_PREVIOUS",
-                    str::parse,
-                ),
-                gitlab_secret: Rotating::read(env, "GITLAB_SECRET_TOKEN", "GITLAB_SECRET_TOKEN_PREVIOUS"),
             },
             database: DatabaseConfig::read(env),
             forges: ForgesConfig::read(env),

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use pitcrew_store::{
-    audit::{self, Entry, State, Verdict},
+    audit::{self, ChainCheck, Entry, State},
     lists::Page,
 };
 use serde::Deserialize;
@@ -37,13 +37,13 @@ struct AuditQuery {
 #[template(path = "audit.html")]
 struct AuditPage {
     v: Visit,
-    verdict: Option<Verdict>,
+    verdict: Option<ChainCheck>,
     page: Page<Entry>,
 }
 
 impl AuditPage {
     /// The state whose colour it borrows, and the key of its words.
-    fn look(&self, verdict: &Verdict) -> (&'static str, &'static str) {
+    fn look(&self, verdict: &ChainCheck) -> (&'static str, &'static str) {
         match verdict.state {
             State::Intact => ("held", "intact"),
             State::Broken => ("failed", "broken"),

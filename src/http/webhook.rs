@@ -11,7 +11,7 @@ use pitcrew_forge::{Event, Failure, Provider, Request, WebhookRequest};
 use pitcrew_queue::JobId;
 use pitcrew_repair::{
     RepairJob, RequestJob,
-    queries::deliveries::{Ignored, Receipt, Verdict},
+    queries::deliveries::{DeliveryVerdict, Ignored, Receipt},
 };
 use pitcrew_store::Delivery;
 use serde::Serialize;
@@ -79,7 +79,7 @@ pub struct WebhookReceipt {
 pub fn respond(
     Receipt { verdict, reason, repair_id, request_id }: Receipt,
 ) -> WebhookResponse<WebhookReceipt> {
-    let is_accepted = verdict == Verdict::Accepted;
+    let is_accepted = verdict == DeliveryVerdict::Accepted;
     let body = WebhookReceipt {
         ok: true,
         accepted: is_accepted.then_some(true),
@@ -109,7 +109,7 @@ impl Server {
     ) -> Result<Receipt, Problem> {
         let (platform, body) = (provider.platform(), read_body(headers, body, self.webhook_limit()).await?);
         let request = WebhookRequest { headers, body: &body, now: chrono::Utc::now().timestamp() };
-        let scheme = self.config.verify_webhook(provider, &request);
+        let scheme = self.config.webhook_secrets.verify(provider, &request);
         let scheme =
             scheme.map_err(|cause| Problem::bad_signature(platform.webhook_refusal()).because(cause))?;
         let sent = platform.unwrap_webhook(&request).map_err(Problem::malformed)?;
@@ -126,7 +126,7 @@ impl Server {
         let (id, event) = (webhook.delivery.id.clone(), webhook.delivery.event.clone());
         let receipt = self.store(webhook).await?;
         let Receipt { verdict, reason, repair_id, .. } = &receipt;
-        if *verdict == Verdict::Accepted {
+        if *verdict == DeliveryVerdict::Accepted {
             tracing::info!(delivery = id, event, job = repair_id.map(|id| id.0), "delivery accepted");
         } else {
             tracing::debug!(

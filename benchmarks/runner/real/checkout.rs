@@ -1,19 +1,14 @@
 //! The checkouts to measure, and running `pitcrew` on copies of them.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Output,
-    time::Instant,
-};
+use std::{fs, path::{Path, PathBuf}, process::Output, time::Instant};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use futures_util::StreamExt;
 use pitcrew_forge::markdown::shorten;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::process::Command;
-
-use super::Outcome;
 
 pub const TRUE_FIX: &str = "true-fix";
 /// Marks the reason for a miss that no change to Pitcrew could cure on this network.
@@ -215,3 +210,6 @@ pub async fn git(dir: &Path, arguments: &[&str]) -> Result<String> {
     );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
+
+/// `Err` holds the reason for a miss.
+pub(super) type Outcome = Result<(), String>;

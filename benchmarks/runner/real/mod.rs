@@ -13,7 +13,7 @@ use clap::{Args, ValueEnum};
 use futures_util::{StreamExt, stream};
 
 use self::{
-    checkout::{Checkout, OUT_OF_REACH, Replayer, TRUE_FIX},
+    checkout::{Checkout, OUT_OF_REACH, Outcome, Replayer, TRUE_FIX},
     faults::Fault,
     webhook::Deployment,
 };
@@ -42,9 +42,6 @@ enum Measure {
     Fixers,
     Flaky,
 }
-
-/// `Err` holds the reason for a miss.
-type Outcome = Result<(), String>;
 
 pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let scratch = tempfile::Builder::new().prefix("pitcrew-real-").tempdir()?;

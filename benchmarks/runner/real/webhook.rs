@@ -10,8 +10,7 @@ use pitcrew_sim::{
 };
 
 use super::{
-    Outcome,
-    checkout::{JobRun, Replayer, WorkingCopy, git},
+    checkout::{JobRun, Outcome, Replayer, WorkingCopy, git},
     faults::Fault,
 };
 

@@ -41,7 +41,7 @@ pub trait Host {
 
 /// How a conversation ended.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Ending<T> {
+pub enum ConversationEnd<T> {
     Finished(T),
     OutOfTurns(u32),
     Repeating,
@@ -50,7 +50,7 @@ pub enum Ending<T> {
     Declined,
 }
 
-impl<T> fmt::Display for Ending<T> {
+impl<T> fmt::Display for ConversationEnd<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Finished(_) => write!(f, "the model finished"),
@@ -73,7 +73,7 @@ pub async fn converse<H: Host>(
     host: &mut H,
     mut messages: Vec<Message>,
     max_turns: u32,
-) -> Result<Ending<H::Result>, H::Error> {
+) -> Result<ConversationEnd<H::Result>, H::Error> {
     let (mut seen, mut stale, mut idle) = (HashSet::new(), 0, 0);
     for turn in 1..=max_turns {
         let reply = host.ask(turn, &messages).await?;
@@ -84,11 +84,11 @@ pub async fn converse<H: Host>(
             stale = if seen.insert(calls) { 0 } else { stale + 1 };
         }
         if reply.is_refusal() {
-            return Ok(Ending::Declined);
+            return Ok(ConversationEnd::Declined);
         } else if idle == H::MAX_IDLE_TURNS {
-            return Ok(Ending::NoToolCalls(idle, reply.text.clone(), reply.mishap()));
+            return Ok(ConversationEnd::NoToolCalls(idle, reply.text.clone(), reply.mishap()));
         } else if stale == MAX_STALE_TURNS {
-            return Ok(Ending::Repeating);
+            return Ok(ConversationEnd::Repeating);
         }
 
         let mut results = Vec::new();
@@ -97,7 +97,7 @@ pub async fn converse<H: Host>(
                 Some(text) => ToolResult { text, is_error: true },
                 None => match host.call(turn, index, call).await? {
                     ControlFlow::Continue(result) => result,
-                    ControlFlow::Break(result) => return Ok(Ending::Finished(result)),
+                    ControlFlow::Break(result) => return Ok(ConversationEnd::Finished(result)),
                 },
             };
             results.push((call.clone(), result));
@@ -106,12 +106,12 @@ pub async fn converse<H: Host>(
             false => Message::Results(results),
             true => match host.hear(turn, &reply).await? {
                 ControlFlow::Continue(words) => Message::User(words),
-                ControlFlow::Break(result) => return Ok(Ending::Finished(result)),
+                ControlFlow::Break(result) => return Ok(ConversationEnd::Finished(result)),
             },
         };
         messages.extend([Message::Assistant(reply), answer]);
     }
-    Ok(Ending::OutOfTurns(max_turns))
+    Ok(ConversationEnd::OutOfTurns(max_turns))
 }
 
 fn objection(reply: &Reply, index: usize) -> Option<String> {

@@ -12,7 +12,7 @@ mod tool_call;
 mod wire;
 
 pub use compaction::Asked;
-pub use conversation::{Ending, Host, converse};
+pub use conversation::{ConversationEnd, Host, converse};
 pub use error::ModelError;
 pub use message::{Message, Prompt, Reply, Tool, ToolCall, ToolResult, Usage};
 pub use model::Model;

@@ -57,7 +57,7 @@ impl Verified {
     }
 }
 
-pub(crate) enum Verdict {
+pub(crate) enum PatchVerdict {
     Accepted(Verified),
     /// It breaks nothing and cures some of CI's failed jobs, but not all.
     Partial(Verified, Refusal),
@@ -65,7 +65,7 @@ pub(crate) enum Verdict {
     Refused(Refusal, Checks),
 }
 
-impl Verdict {
+impl PatchVerdict {
     pub fn accepted(self) -> Option<Verified> {
         match self {
             Self::Accepted(verified) => Some(verified),
@@ -106,18 +106,18 @@ impl<'a> FixEngine<'a> {
         patch: Patch,
         before: &Reproduction,
         reach: Reach<'_>,
-    ) -> Result<Verdict, FixError> {
+    ) -> Result<PatchVerdict, FixError> {
         self.load_suites(&before.legs).await?;
         let (policy, redactor) = (self.input.policy, &self.input.services.redactor);
         let changes = self.input.env.repository().await?.changes(&patch).await?;
         if let Some(refusal) = self.rules().find_refusal(&changes).await? {
-            return Ok(Verdict::Refused(refusal, Checks::default()));
+            return Ok(PatchVerdict::Refused(refusal, Checks::default()));
         }
         let weakenings = self.weakenings(&changes).await?;
         if let Some(Weakening { path, what }) = weakenings.first().filter(|_| policy.refuse_weakened_checks) {
             let cause = format!("{path} {what}, and the policy has refuseWeakenedChecks");
             let advice = "Undo that with revert_file, and fix the fault itself.".into();
-            return Ok(Verdict::Refused(Refusal { cause, advice }, Checks::default()));
+            return Ok(PatchVerdict::Refused(Refusal { cause, advice }, Checks::default()));
         }
         let file = |change: Change| ChangedFile {
             path: redactor.redact(&change.path).into(),
@@ -144,9 +144,9 @@ impl<'a> FixEngine<'a> {
         let is_partial = cures_a_job_and_breaks_nothing(&before.checks, &checks);
         let verified = Verified { patch, files, checks, weakenings, is_flaky: self.has_seen_flake };
         Ok(match refusal {
-            None => Verdict::Accepted(verified),
-            Some(refusal) if is_partial => Verdict::Partial(verified, refusal),
-            Some(refusal) => Verdict::Refused(refusal, verified.checks),
+            None => PatchVerdict::Accepted(verified),
+            Some(refusal) if is_partial => PatchVerdict::Partial(verified, refusal),
+            Some(refusal) => PatchVerdict::Refused(refusal, verified.checks),
         })
     }
 

@@ -1,52 +1,8 @@
 //! The state of one search for a fix, and what it finds.
 
 use pitcrew_forge::git::Patch;
-use serde::{Deserialize, Serialize};
 
-use crate::{
-    Definitions, FixError, FixInput, Reproduction, Spend, Verified,
-    steps::Steps,
-    suite::Suite,
-    workspace::{Reach, Workspace},
-};
-
-/// The ways to a fix, cheapest first.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FixStrategy {
-    KnownPatch,
-    ToolFixer,
-    FixCommands,
-    Model,
-}
-
-impl FixStrategy {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::KnownPatch => "known_patch",
-            Self::ToolFixer => "tool_fixer",
-            Self::FixCommands => "fix_commands",
-            Self::Model => "model",
-        }
-    }
-}
-
-/// What a fix is, in words.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct FixDescription {
-    pub summary: String,
-    pub cause: Option<String>,
-    pub title: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Fix {
-    pub verified: Verified,
-    #[serde(rename = "account")]
-    pub description: FixDescription,
-    #[serde(rename = "rung")]
-    pub strategy: FixStrategy,
-}
+use crate::{Definitions, FixError, FixInput, Reproduction, Spend, steps::Steps, suite::Suite, workspace::{Reach, Workspace}};
 
 /// One search for a fix. All that it holds can be made again from the stored steps after a resume.
 pub struct FixEngine<'a> {

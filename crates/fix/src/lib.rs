@@ -8,6 +8,7 @@ mod engine;
 mod env;
 mod error;
 mod evidence;
+mod fix;
 mod fix_commands;
 mod fixers;
 mod implied_tools;
@@ -20,6 +21,7 @@ mod output;
 mod patch_rules;
 mod provision;
 mod reproduce;
+mod reproduction;
 mod step_server;
 mod steps;
 mod suite;
@@ -30,16 +32,17 @@ pub use self::{
     check::{Check, Checks, Role},
     clean_room::{ChangedFile, Verified},
     definitions::Definitions,
-    engine::{Fix, FixDescription, FixEngine, FixStrategy},
+    engine::FixEngine,
     env::{Background, CallWork, FixEnv, FixStep, GUIDES, Origin, StepWork},
     error::FixError,
     evidence::{Evidence, FailedPipeline, FailedStep, JobLog},
+    fix::{Fix, FixDescription, FixStrategy},
     fixers::FixerResult,
     input::{FixInput, FixServices, Limits},
     legs::choose_legs,
-    model::{Answer, Bash, Spend},
+    model::{Bash, ModelResult, Spend},
     output::OutputLimiter,
-    reproduce::{JobRun, Reproduction},
+    reproduction::{JobRun, Reproduction},
     suite::JobNote,
     verdict::{JobState, JobVerdict, Proof},
 };

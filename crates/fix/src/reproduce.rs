@@ -3,93 +3,17 @@
 use pitcrew_ci::{Job, TriggerKind};
 use pitcrew_forge::git::{Checkout, Patch};
 use pitcrew_logs::{FailureSignature, Redacted};
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use crate::{
-    Check, Checks, Definitions, Evidence, Fix, FixEngine, FixError, FixStrategy, JobNote, Role,
-    env::{FixStep, step},
-    fixers::looks_at_the_tree,
-    judge::Judge,
-    steps::{Step, Steps},
-    suite::{LegChoice, Selection},
-    workspace::{Reach, Workspace},
-};
+use crate::{Check, Checks, Definitions, Evidence, Fix, FixEngine, FixError, FixStrategy, Role, env::{FixStep, step}, fixers::looks_at_the_tree, judge::Judge, reproduction::Reproduction, steps::{Step, Steps}, suite::{LegChoice, Selection}, workspace::{Reach, Workspace}};
 
 const FLAKY: &str = "it is flaky: it both failed and passed on the untouched commit";
 const MAX_UNFETCHED_GAPS: usize = 20;
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Reproduction {
-    pub checks: Checks,
-    /// What those commands left in the tree without git ignoring it, as exclude patterns.
-    pub(crate) byproducts: Vec<String>,
-    /// What CI had and the sandbox lacks, which may or may not matter.
-    pub gaps: Vec<String>,
-    /// A sentence for each toolchain that is not the one that CI had.
-    pub substitutions: Vec<String>,
-    /// The failed jobs that were not replayed.
-    pub job_notes: Vec<JobNote>,
-    /// The first command that cannot run here, with the cause and the cure.
-    pub obstacle: Option<String>,
-    /// Whether what failed in CI was left out here, or failed in another way.
-    is_inconclusive: bool,
-    pub(crate) legs: Vec<LegChoice>,
-    /// The hosts that the untouched commit used.
-    pub(crate) hosts: Vec<String>,
-    /// The tree as it was left by each failed check that compares it with the commit.
-    pub(crate) leftovers: Vec<(Check, Patch)>,
-}
-
-/// What one job does on a local checkout.
-pub enum JobRun {
-    Passed,
-    Failed(Box<Check>),
-    /// The check failed, and passed when it was run again.
-    Flaky(Box<Check>),
-    CannotRun(String),
-}
 
 /// How a failure is treated when it first shows.
 #[derive(Clone, Copy, PartialEq)]
 enum Runs {
     Once,
     Twice,
-}
-
-impl Reproduction {
-    /// Equal for the same failure on another commit or branch.
-    pub fn fingerprint(&self, evidence: &Evidence) -> String {
-        let of_check =
-            |check: &Check| format!("{}\0{}", check.command, pitcrew_logs::fingerprint(&check.output));
-        let mut parts: Vec<_> = match self.checks.have_any_to_cure() {
-            true => self.checks.to_cure().map(of_check).collect(),
-            false => evidence.logs.iter().map(|log| pitcrew_logs::fingerprint(&log.excerpt)).collect(),
-        };
-        parts.sort();
-        parts.dedup();
-        hex::encode(&Sha256::digest(parts.join("\0"))[..16])
-    }
-
-    /// Whether all that failed in CI ran here and passed, at least once, as after a failure by chance.
-    pub fn suggests_chance(&self) -> bool {
-        !self.checks.have_any_to_cure() && !self.is_inconclusive && self.job_notes.is_empty()
-    }
-
-    /// How the replay of one job went.
-    pub fn job_run(&self) -> JobRun {
-        let flaky = self.checks.0.iter().find(|check| check.is_flaky);
-        // The steps of a needed job are set aside, and say nothing of this one.
-        let is_own_pass = |check: &Check| check.passed() && (check.role != Role::Aside || check.is_excused);
-        match (self.checks.to_cure().next().or(flaky), &self.obstacle) {
-            (Some(check), _) if check.is_to_cure() => JobRun::Failed(Box::new(check.clone())),
-            (Some(check), _) => JobRun::Flaky(Box::new(check.clone())),
-            (None, Some(obstacle)) => JobRun::CannotRun(obstacle.clone()),
-            (None, None) if self.checks.0.iter().any(is_own_pass) => JobRun::Passed,
-            (None, None) => JobRun::CannotRun("none of its steps can run here".into()),
-        }
-    }
 }
 
 impl<'a> FixEngine<'a> {
@@ -170,7 +94,7 @@ impl<'a> FixEngine<'a> {
             before.is_inconclusive |= judge.is_inconclusive;
             before.obstacle = before.obstacle.or(judge.obstacle);
             before.substitutions.extend(workspace.provision.substitutions());
-            before.hosts.extend(workspace.room.used_hosts());
+            before.hosts.extend(workspace.sandbox.used_hosts());
             let byproducts = workspace.checkout.byproducts().await?;
             if runs == Runs::Twice
                 && (self.suites.len() == 1 || before.checks.to_cure().any(|it| suite.holds(it)))
@@ -331,7 +255,7 @@ impl TreeState {
     async fn restore(&self, workspace: &Workspace<'_>) -> Result<(), FixError> {
         if workspace.freeze(&self.checkout).await?.is_ok_and(|now| now != self.patch) {
             workspace.repository.reset(&self.checkout, Some(&self.patch)).await?;
-            workspace.room.hand_over().await?;
+            workspace.sandbox.hand_over().await?;
         }
         Ok(())
     }

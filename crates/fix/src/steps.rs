@@ -69,9 +69,9 @@ impl Steps {
         let mut steps = Self::default();
         match workspace.suite.leg.clone() {
             Some(leg) => {
-                let (services, room) = (workspace.input.services, &workspace.room);
+                let (services, sandbox) = (workspace.input.services, &workspace.sandbox);
                 for service in &leg.plan.services {
-                    let command = workspace.provision.service_command(services, room, service).await?;
+                    let command = workspace.provision.service_command(services, sandbox, service).await?;
                     workspace.service_commands.extend(command);
                 }
                 steps.start_services(workspace).await?;
@@ -100,7 +100,7 @@ impl Steps {
             return Ok(());
         }
         let mut started = commands.len();
-        match workspace.room.start_services(&[server.as_slice(), commands].concat()).await? {
+        match workspace.sandbox.start_services(&[server.as_slice(), commands].concat()).await? {
             Ok(services) => self.services = Some(services),
             Err(ServiceFailure { command, output }) => {
                 let Some(failed) = commands.iter().position(|it| *it == command) else {
@@ -112,7 +112,7 @@ impl Steps {
                 };
                 started = failed;
                 // The job goes on without its services, but not without the server for its steps.
-                self.services = workspace.room.start_services(server.as_slice()).await?.ok();
+                self.services = workspace.sandbox.start_services(server.as_slice()).await?.ok();
                 let (step, exit) = (&mut self.settled[started], output.exit);
                 step.output = workspace.limiter(workspace.input.services.limits.shown_bytes).fit(output);
                 (step.check.exit, step.check.output) =
@@ -150,7 +150,7 @@ impl Steps {
             // A Makefile or a script may install or need a tool that the step's own words do not name.
             loop {
                 let calls =
-                    workspace.room.read_home_file(system_packages::CALLS_FILE, RESULT_FILE_BYTES).await;
+                    workspace.sandbox.read_home_file(system_packages::CALLS_FILE, RESULT_FILE_BYTES).await;
                 let has_added =
                     add_system_packages(workspace, step, &String::from_utf8_lossy(&calls)).await?;
                 if exit.passed() || !(has_added || add_what_was_not_found(workspace, script, &output).await?)
@@ -162,7 +162,7 @@ impl Steps {
             let mut results = Vec::new();
             for name in &script.result_files {
                 let path = format!("{RUNNER_FOLDER}/{name}");
-                let content = workspace.room.read_home_file(&path, RESULT_FILE_BYTES).await;
+                let content = workspace.sandbox.read_home_file(&path, RESULT_FILE_BYTES).await;
                 results.push(String::from_utf8_lossy(&content).into_owned());
             }
             replay.finish(StepOutcome::Ran { passed: exit.passed(), results });
@@ -245,7 +245,7 @@ async fn next_of_job(
         let reason = match planned.action {
             Action::Provide(request) => {
                 replay.finish(
-                    workspace.provision.provide(services, &workspace.room, &request, &resolved).await?,
+                    workspace.provision.provide(services, &workspace.sandbox, &request, &resolved).await?,
                 );
                 continue;
             }
@@ -258,14 +258,14 @@ async fn next_of_job(
                     workspace.files.with(|files| implied_tools(&script, files)).await?.into_iter().rev()
                 {
                     if services.toolchains.is_some() && !workspace.provision.has(&request.tool) {
-                        workspace.provision.add_unasked(services, &workspace.room, &request).await?;
+                        workspace.provision.add_unasked(services, &workspace.sandbox, &request).await?;
                     }
                 }
                 add_system_packages(workspace, &mut step, &script.text).await?;
                 let programs: Vec<_> =
                     shell::commands(&script.text).into_iter().flat_map(|it| it.into_iter().next()).collect();
                 add_missing(workspace, &script, &programs).await?;
-                workspace.provision.add_compilers(&workspace.room, &script).await?;
+                workspace.provision.add_compilers(&workspace.sandbox, &script).await?;
                 if planned.may_fail {
                     let note = services.redactor.redact("the job lets it fail");
                     step.check =
@@ -289,7 +289,7 @@ async fn add_missing(
     script: &Script,
     programs: &[String],
 ) -> Result<bool, FixError> {
-    workspace.provision.add_missing(workspace.input.services, &workspace.room, script, programs).await
+    workspace.provision.add_missing(workspace.input.services, &workspace.sandbox, script, programs).await
 }
 
 /// Stands in for the system packages that `script` installs, and returns whether that has added anything.
@@ -299,7 +299,7 @@ async fn add_system_packages(
     script: &str,
 ) -> Result<bool, FixError> {
     let (services, packages) = (workspace.input.services, system_packages::installed_by(script));
-    let stand_ins = workspace.provision.add_system_packages(services, &workspace.room, packages).await?;
+    let stand_ins = workspace.provision.add_system_packages(services, &workspace.sandbox, packages).await?;
     step.lacks_packages |= stand_ins.lacks_any;
     Ok(stand_ins.has_added)
 }
@@ -313,7 +313,7 @@ async fn add_what_was_not_found(
     let programs: Vec<_> =
         NOT_FOUND.captures_iter(output).take(20).map(|found| found[1].to_owned()).collect();
     let has_added = add_missing(workspace, script, &programs).await?;
-    let (services, sandbox) = (workspace.input.services, &workspace.room);
+    let (services, sandbox) = (workspace.input.services, &workspace.sandbox);
     Ok(has_added
         || workspace.provision.add_missing_python(services, sandbox, output).await?
         || workspace.provision.add_what_a_build_lacks(services, sandbox, output).await?)

@@ -47,7 +47,7 @@ pub(crate) struct Workspace<'a> {
     pub input: FixInput<'a>,
     pub repository: &'a Repository,
     pub checkout: Checkout,
-    pub room: SandboxInstance,
+    pub sandbox: SandboxInstance,
     pub suite: Suite,
     pub files: TreeFiles<'a>,
     pub provision: Provision,
@@ -88,15 +88,15 @@ impl<'a> Workspace<'a> {
             return Err(FixError::CannotRun(objection));
         }
         let (name, folder) = new_folder(input)?;
-        let room = sandbox.instance(folder, &needs).await?;
+        let instance = sandbox.instance(folder, &needs).await?;
         let keys = [&origin.trigger.branch, &origin.trigger.default_branch].map(|it| cache_key(input, it));
-        let lend = async { sandbox.cache().lend(&[&keys[0], &keys[1]], &room).await };
-        let (checkout, ()) = tokio::join!(repository.check_out(&name, room.tree(), patch), lend);
+        let lend = async { sandbox.cache().lend(&[&keys[0], &keys[1]], &instance).await };
+        let (checkout, ()) = tokio::join!(repository.check_out(&name, instance.tree(), patch), lend);
         let workspace = Self {
             input,
             repository,
             checkout: checkout?,
-            room,
+            sandbox: instance,
             suite: suite.clone(),
             files,
             provision: Provision::for_job(suite.leg.as_ref().map(|leg| &leg.plan)),
@@ -111,10 +111,10 @@ impl<'a> Workspace<'a> {
     /// A copy of a workspace in which only the policy's setup has run.
     pub async fn copy(&self) -> Result<Self, FixError> {
         let (name, folder) = new_folder(self.input)?;
-        let room = self.room.copy(folder).await?;
+        let sandbox = self.sandbox.copy(folder).await?;
         Ok(Self {
-            checkout: self.repository.adopt(&name, room.tree(), &self.checkout).await?,
-            room,
+            checkout: self.repository.adopt(&name, sandbox.tree(), &self.checkout).await?,
+            sandbox,
             suite: self.suite.clone(),
             files: TreeFiles::open(self.repository, None).await?,
             provision: Provision::default(),
@@ -126,14 +126,14 @@ impl<'a> Workspace<'a> {
 
     /// A second index over the same tree, with which it can be looked at without changing what a patch holds.
     pub async fn side_checkout(&self) -> Result<Checkout, FixError> {
-        Ok(self.repository.adopt(&new_folder(self.input)?.0, self.room.tree(), &self.checkout).await?)
+        Ok(self.repository.adopt(&new_folder(self.input)?.0, self.sandbox.tree(), &self.checkout).await?)
     }
 
     /// Keeps the downloads for the next repair of this branch. No other branch's repair writes there.
     pub async fn keep_downloads(&self) {
         if self.input.may_fill_cache {
             let key = cache_key(self.input, &self.origin.trigger.branch);
-            self.input.services.sandbox.cache().keep(&key, &self.room).await;
+            self.input.services.sandbox.cache().keep(&key, &self.sandbox).await;
         }
     }
 
@@ -142,7 +142,7 @@ impl<'a> Workspace<'a> {
         let branch = &self.origin.trigger.branch;
         let dir = ScratchGitDir { tree_inside: WORKSPACE, objects_inside: OBJECTS, branch };
         self.repository.install_git_dir(dir, &self.checkout, patch).await?;
-        Ok(self.room.hand_over().await?)
+        Ok(self.sandbox.hand_over().await?)
     }
 
     /// Makes the tree ready for work: what the builds left is no part of a patch, and what they changed is
@@ -176,13 +176,13 @@ impl<'a> Workspace<'a> {
             return Ok(Some(patch));
         }
         self.repository.revert(&self.checkout, strays.iter().map(|change| &change.path[..])).await?;
-        self.room.hand_over().await?;
+        self.sandbox.hand_over().await?;
         Ok(self.freeze(&self.checkout).await?.ok())
     }
 
     /// The hosts that were refused since the last call, which are also put on record.
     pub async fn refusals(&self) -> Result<Vec<Refusal>, FixError> {
-        let refusals = self.room.take_refusals();
+        let refusals = self.sandbox.take_refusals();
         if !refusals.is_empty() {
             self.input.env.note_refusals(&refusals).await?;
         }
@@ -205,18 +205,21 @@ impl<'a> Workspace<'a> {
             Program::Step(_) if self.suite.leaves_processes() => step_server::command_for(&bash),
             _ => Command { strict, ..Command::new(&bash) },
         };
-        Ok(self.limiter(OUTPUT_BYTES).run(&self.room, command).await?)
+        Ok(self.limiter(OUTPUT_BYTES).run(&self.sandbox, command).await?)
     }
 
     /// Runs `bash` with the folder and the variables that a program has.
     pub async fn run_in_place_of(&self, program: &Program, bash: &str) -> Result<(Exit, Redacted), FixError> {
         let bash = self.in_place_of(program, bash);
-        Ok(self.limiter(OUTPUT_BYTES).run(&self.room, Command::new(&bash)).await?)
+        Ok(self.limiter(OUTPUT_BYTES).run(&self.sandbox, Command::new(&bash)).await?)
     }
 
     /// Runs `bash` in the repository's root, with the tools and the variables of the job's failed step.
     pub async fn run_with_tools(&self, before: &Checks, bash: &str) -> Result<(Exit, Redacted), FixError> {
-        Ok(self.limiter(OUTPUT_BYTES).run(&self.room, Command::new(&self.with_tools(before, bash))).await?)
+        Ok(self
+            .limiter(OUTPUT_BYTES)
+            .run(&self.sandbox, Command::new(&self.with_tools(before, bash)))
+            .await?)
     }
 
     /// Where nothing failed, the last step has the most tools.
@@ -266,7 +269,7 @@ fn cache_key(input: FixInput<'_>, branch: &str) -> String {
 /// A name and a folder that no other workspace has had. The last one's may still be being removed.
 fn new_folder(input: FixInput<'_>) -> Result<(String, PathBuf), FixError> {
     static COUNT: AtomicU64 = AtomicU64::new(0);
-    let name = format!("room-{}", COUNT.fetch_add(1, Ordering::Relaxed));
+    let name = format!("sandbox-{}", COUNT.fetch_add(1, Ordering::Relaxed));
     fs::create_dir_all(input.folder)?;
     let folder = input.folder.join(&name);
     Ok((name, folder))

@@ -32,7 +32,7 @@ pub struct AuditFact {
 }
 
 /// What all jobs of one worker share.
-pub(crate) struct Host {
+pub(crate) struct WorkerShared {
     pub db: Db,
     pub name: String,
     pub draining: CancellationToken,
@@ -52,7 +52,7 @@ pub struct Job {
     /// The attempt's number, from 1. Snoozes do not count.
     pub attempt: i32,
     pub created_at: DateTime<Utc>,
-    host: Arc<Host>,
+    host: Arc<WorkerShared>,
     journal: OnceCell<Journal>,
     /// Numbers the statements that add events, so that a repeated one is known.
     event_seq: AtomicI32,
@@ -64,7 +64,7 @@ impl Job {
         lease: Lease,
         attempt: i32,
         created_at: DateTime<Utc>,
-        host: Arc<Host>,
+        host: Arc<WorkerShared>,
         watch: Option<Arc<dyn Watch>>,
     ) -> Self {
         Self {

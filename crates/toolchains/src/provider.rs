@@ -10,7 +10,7 @@ use crate::channel::Channel;
 use crate::error::{Result, ToolchainError, blocking};
 use crate::index::Index;
 use crate::install::install;
-use crate::requests::{Answer, Request, toolchain_id};
+use crate::requests::{Request, Resolution, toolchain_id};
 use crate::solve::{Solution, solve};
 use crate::store::Store;
 use crate::tool::{Source, Tool};
@@ -122,9 +122,9 @@ impl Toolchains {
         &self,
         tool: &Tool,
         wanted: &Wanted,
-        answer: &Answer,
+        answer: &Resolution,
     ) -> Result<Option<(Toolchain, bool)>> {
-        let Answer::Stored { version, stands_in } = answer else {
+        let Resolution::Stored { version, stands_in } = answer else {
             return Ok(Some((Toolchain::from_npm(tool, wanted), false)));
         };
         let id = toolchain_id(tool, version);
@@ -132,15 +132,15 @@ impl Toolchains {
         Ok(self.store.has(&id).then(|| (Toolchain::stored(tool, version, hold), *stands_in)))
     }
 
-    async fn fetch(&self, tool: &'static Tool, wanted: &Wanted) -> Result<(Answer, (Toolchain, bool))> {
+    async fn fetch(&self, tool: &'static Tool, wanted: &Wanted) -> Result<(Resolution, (Toolchain, bool))> {
         let (index, to_solve) = (Index::open(&self.store, &self.channel).await?, wanted.clone());
         let Some(Solution { version, stands_in, packages }) =
             blocking(move || solve(&index, tool, &to_solve)).await?
         else {
-            return Ok((Answer::LeftToNpm, (Toolchain::from_npm(tool, wanted), false)));
+            return Ok((Resolution::LeftToNpm, (Toolchain::from_npm(tool, wanted), false)));
         };
         let hold = install(&self.store, &self.channel, tool, toolchain_id(tool, &version), packages).await?;
         let toolchain = Toolchain::stored(tool, &version, hold);
-        Ok((Answer::Stored { version, stands_in }, (toolchain, stands_in)))
+        Ok((Resolution::Stored { version, stands_in }, (toolchain, stands_in)))
     }
 }

@@ -18,7 +18,7 @@ const LAYOUT: u32 = 1;
 
 /// How a request was answered.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Answer {
+pub(crate) enum Resolution {
     Stored { version: String, stands_in: bool },
     LeftToNpm,
 }
@@ -32,7 +32,7 @@ impl Request {
     }
 
     /// Reads the last answer. One that a kill left half written counts as none.
-    pub fn answer(&self) -> Option<Answer> {
+    pub fn answer(&self) -> Option<Resolution> {
         serde_json::from_slice(&fs::read(&self.0).ok()?).ok()
     }
 
@@ -40,7 +40,7 @@ impl Request {
         store::age(&self.0).is_some_and(|age| age < ANSWER_LIFETIME)
     }
 
-    pub fn remember(&self, answer: &Answer) -> Result<()> {
+    pub fn remember(&self, answer: &Resolution) -> Result<()> {
         let json = serde_json::to_vec(answer).map_err(Into::into);
         json.and_then(|json| fs::write(&self.0, json)).map_err(at(&self.0))
     }

@@ -92,23 +92,18 @@ async fn forges(config: &Config) -> Vec<Check> {
     };
     let mut checks = Vec::new();
     if clients.is_empty() {
-        let cure = "set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, GITHUB_TOKEN or GITLAB_TOKEN";
+        let cure = format!("set {}", Provider::any_credential_settings());
         checks.push(Check::warning("forge", format!("no credentials, so no pipeline is repaired: {cure}")));
     }
     for client in &clients {
         checks.extend(check_credentials(&**client).await);
     }
-    let receiver = &config.receiver;
-    for (provider, has_secret, setting) in [
-        (Provider::GitHub, receiver.github_secret.is_some(), "GITHUB_WEBHOOK_SECRET"),
-        (Provider::GitLab, receiver.gitlab_key.is_some(), "GITLAB_SIGNING_TOKEN"),
-    ] {
-        let has_old_token = provider == Provider::GitLab && receiver.gitlab_secret.is_some();
-        let name = "webhooks";
-        checks.push(match (has_secret, has_old_token) {
-            (true, _) => Check::ok(name, format!("{setting} is set")),
-            (_, true) => {
-                Check::warning(name, format!("GITLAB_SECRET_TOKEN signs nothing: set {setting} too"))
+    for provider in Provider::ALL {
+        let (name, setting) = ("webhooks", provider.platform().webhook_schemes()[0].setting);
+        checks.push(match config.receiver.webhook_secrets.strongest(provider) {
+            Some(scheme) if scheme.signs_body => Check::ok(name, format!("{} is set", scheme.setting)),
+            Some(scheme) => {
+                Check::warning(name, format!("{} signs nothing: set {setting} too", scheme.setting))
             }
             _ if clients.iter().all(|client| client.provider() != provider) => continue,
             _ => Check::failed(

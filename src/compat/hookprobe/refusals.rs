@@ -2,7 +2,7 @@
 
 use pitcrew_oncall::{
     intake::refusal,
-    queries::runs::intake::{Added, Verdict},
+    queries::runs::intake::{Added, TurnAdmission},
 };
 
 use crate::http::problem::Problem;
@@ -15,8 +15,8 @@ pub fn no_such_run() -> Problem {
 pub fn added_turn(added: &Added) -> Result<String, Problem> {
     match (added.verdict, refusal(added.verdict)) {
         (_, None) => added.turn_id.map(|id| id.to_string()).ok_or_else(no_such_run),
-        (Verdict::Unknown, _) => Err(no_such_run()),
-        (Verdict::Busy, Some(reason)) => Err(Problem::conflict(reason)),
+        (TurnAdmission::Unknown, _) => Err(no_such_run()),
+        (TurnAdmission::Busy, Some(reason)) => Err(Problem::conflict(reason)),
         (_, Some(reason)) => Err(Problem::malformed(reason)),
     }
 }

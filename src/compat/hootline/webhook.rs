@@ -6,7 +6,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use pitcrew_forge::Provider;
-use pitcrew_repair::queries::{deliveries::Verdict, repairs};
+use pitcrew_repair::queries::{deliveries::DeliveryVerdict, repairs};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -62,13 +62,13 @@ async fn hootline_webhook(
     let mut body =
         HootlineReceipt { ok: true, repair_id: receipt.repair_id.map(|id| id.0), ..Default::default() };
     match (receipt.verdict, receipt.reason.as_str()) {
-        (Verdict::Accepted, _) => {
+        (DeliveryVerdict::Accepted, _) => {
             body.accepted = Some(true);
             if let Some(repair) = receipt.repair_id {
                 body.attempt = Some(server.query(async |db| repairs::attempts(db, repair).await).await? + 1);
             }
         }
-        (Verdict::Joined, "non_failure_completion") => {
+        (DeliveryVerdict::Joined, "non_failure_completion") => {
             (body.accepted, body.action) = (Some(true), Some("success_followup"));
         }
         (_, reason) => (body.ignored, body.reason) = (Some(true), Some(reason.into())),

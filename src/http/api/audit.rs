@@ -2,7 +2,7 @@
 
 use axum::Json;
 use pitcrew_store::{
-    audit::{self, Entry, Head, State, Verdict},
+    audit::{self, ChainCheck, Entry, Head, State},
     lists::{Cursor, Page},
 };
 use serde::{Deserialize, Serialize};
@@ -51,7 +51,7 @@ struct ChainVerdict {
     (status = 400, description = "`head` is not a head"),
 ))]
 async fn verify(server: Shared, Params(query): Params<VerifyQuery>) -> Reply<ChainVerdict> {
-    let Verdict { state, intact, checked, unchained, broken_at, head, detail } =
+    let ChainCheck { state, intact, checked, unchained, broken_at, head, detail } =
         server.verify_audit(query.head.as_deref()).await?;
     Ok(Json(ChainVerdict { state, intact, checked, unchained, broken_at, head, detail }))
 }
@@ -70,7 +70,7 @@ impl Server {
     }
 
     /// Verifies the chain. A long one takes more time than a query is given, and that is no outage.
-    pub(crate) async fn verify_audit(&self, head: Option<&str>) -> Result<Verdict, Problem> {
+    pub(crate) async fn verify_audit(&self, head: Option<&str>) -> Result<ChainCheck, Problem> {
         let head = head.filter(|head| !head.trim().is_empty()).map(str::parse::<Head>).transpose();
         let head = head.map_err(|expected| Problem::malformed(format!("head: {expected}")))?;
         let db = self.query(async |db| Ok(db.clone())).await?;

@@ -11,7 +11,7 @@ use self::session::Session;
 pub(crate) use self::tools::looks_at_the_tree;
 use crate::{
     Check, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
-    clean_room::Verdict,
+    clean_room::PatchVerdict,
     env::{FixStep, step},
     workspace::Reach,
 };
@@ -79,15 +79,15 @@ impl FixEngine<'_> {
                 })
             };
             let checks = match self.verify(patch, before, Reach::Open).await? {
-                Verdict::Accepted(verified) => {
+                PatchVerdict::Accepted(verified) => {
                     return Ok(FixerResult { fix: fix(verified), ..FixerResult::default() });
                 }
-                Verdict::Partial(verified, _) => {
+                PatchVerdict::Partial(verified, _) => {
                     let checks = verified.checks().clone();
                     result.partial_fix = fix(verified);
                     checks
                 }
-                Verdict::Refused(_, checks) => checks,
+                PatchVerdict::Refused(_, checks) => checks,
             };
             failures = checks.to_cure().cloned().collect();
             result.checks = checks;

@@ -232,7 +232,7 @@ async fn run_rewritten(
     for (path, rewritten, original) in &recipes {
         let read =
             Command { arguments: &[path], keep: 2 * MAX_RECIPE_BYTES, ..Command::new(r#"cat -- "$1""#) };
-        let now = workspace.room.run(read).await?;
+        let now = workspace.sandbox.run(read).await?;
         let now = String::from_utf8(now.bytes).ok().filter(|_| now.exit.passed() && now.cut == 0);
         write(
             workspace,
@@ -247,7 +247,7 @@ async fn run_rewritten(
 /// Writes from inside the sandbox, where a link leads nowhere new.
 async fn write(workspace: &Workspace<'_>, path: &str, text: &str) -> Result<(), FixError> {
     let command = Command { arguments: &[path], input: text.as_bytes(), ..Command::new(r#"cat > "$1""#) };
-    Ok(workspace.room.run(command).await.map(drop)?)
+    Ok(workspace.sandbox.run(command).await.map(drop)?)
 }
 
 #[cfg(test)]

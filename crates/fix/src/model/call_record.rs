@@ -8,7 +8,7 @@ use crate::{Checks, Fix};
 
 /// What the model ends with.
 #[derive(Serialize, Deserialize)]
-pub enum Answer {
+pub enum ModelResult {
     Fix(Box<Fix>),
     Comment(String),
 }
@@ -35,7 +35,7 @@ pub struct CallRecord {
 pub enum Effect {
     Refused(String),
     Reran,
-    Finished(Answer),
+    Finished(ModelResult),
 }
 
 impl CallRecord {

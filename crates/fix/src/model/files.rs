@@ -35,7 +35,7 @@ impl FileTools<'_, '_> {
     /// Runs a command, and returns as much of its output as the model may be shown.
     pub async fn run(&mut self, command: Command<'_>) -> Result<(Exit, Redacted), FixError> {
         let keep = self.limiter().to_capture();
-        let output = self.workspace.room.run(Command { keep, ..command }).await?;
+        let output = self.workspace.sandbox.run(Command { keep, ..command }).await?;
         self.learn_code(&clean(&output.bytes)).await?;
         Ok((output.exit, self.limiter().fit(output)))
     }
@@ -116,7 +116,7 @@ impl FileTools<'_, '_> {
     async fn load(&mut self, path: &str) -> Result<Content, FixError> {
         let script = format!(r#"{REGULAR}; head -c {} < "$1""#, MAX_FILE_BYTES + 1);
         let command = Command { arguments: &[path], keep: MAX_FILE_BYTES, ..Command::new(&script) };
-        let output = self.workspace.room.run(command).await?;
+        let output = self.workspace.sandbox.run(command).await?;
         if !output.exit.passed() {
             return Ok(Content::Unreadable(self.redactor.redact(output.bytes).cut(1000, 0)));
         } else if output.cut > 0 {

@@ -10,10 +10,10 @@ mod tools;
 use std::ops::ControlFlow;
 
 use pitcrew_agent::{
-    CallReport, Ending, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult, converse,
+    CallReport, ConversationEnd, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult, converse,
 };
 
-pub use self::{call_record::Answer, spend::Spend, tools::Bash};
+pub use self::{call_record::ModelResult, spend::Spend, tools::Bash};
 use self::{
     call_record::{CallRecord, Effect},
     tool_use::FixAgent,
@@ -36,7 +36,7 @@ impl FixEngine<'_> {
         evidence: &Evidence,
         before: &Reproduction,
         reran: bool,
-    ) -> Result<(Answer, Spend), FixError> {
+    ) -> Result<(ModelResult, Spend), FixError> {
         let input = self.input;
         // A step, because a provider refuses a conversation whose beginning another version has reworded.
         let brief = async {
@@ -58,7 +58,7 @@ impl FixEngine<'_> {
             reran,
         };
         match converse(&mut agent, vec![Message::User(opening.into())], input.services.limits.turns).await? {
-            Ending::Finished(answer) => Ok((answer, agent.engine.spend.clone())),
+            ConversationEnd::Finished(answer) => Ok((answer, agent.engine.spend.clone())),
             ending => Err(FixError::Unfixed(match agent.refusals.last() {
                 Some(cause) => format!("{ending}. Its last patch was refused: {cause}"),
                 None => ending.to_string(),
@@ -68,11 +68,11 @@ impl FixEngine<'_> {
 }
 
 impl Host for FixAgent<'_, '_> {
-    type Result = Answer;
+    type Result = ModelResult;
     type Error = FixError;
     const MAX_IDLE_TURNS: u32 = 3;
 
-    async fn hear(&mut self, _: u32, reply: &Reply) -> Result<ControlFlow<Answer, String>, FixError> {
+    async fn hear(&mut self, _: u32, reply: &Reply) -> Result<ControlFlow<ModelResult, String>, FixError> {
         let mishap = reply.mishap().map(|it| format!("Your reply {it}. Say less, and put the call first. "));
         Ok(ControlFlow::Continue(mishap.unwrap_or_default() + REMINDER))
     }
@@ -88,7 +88,7 @@ impl Host for FixAgent<'_, '_> {
         turn: u32,
         index: usize,
         call: &ToolCall,
-    ) -> Result<ControlFlow<Answer, ToolResult>, FixError> {
+    ) -> Result<ControlFlow<ModelResult, ToolResult>, FixError> {
         let input = self.engine.input;
         let numbered = NumberedCall::new(&self.prompt, turn, index, call);
         let work = async {

@@ -9,13 +9,13 @@ use pitcrew_logs::{Redactor, Search};
 use pitcrew_sandbox::{Command, MAX_SCRIPT_BYTES, ServiceFailure, WORKSPACE};
 
 use super::{
-    call_record::{Answer, CallRecord, Effect},
+    call_record::{CallRecord, Effect, ModelResult},
     files::FileTools,
     tools::{Edit, Request, SearchLog, Work, Write},
 };
 use crate::{
     Checks, Evidence, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
-    clean_room::{Verdict, with_role_of},
+    clean_room::{PatchVerdict, with_role_of},
     patch_rules::Refusal,
     steps::Steps,
     workspace::{Reach, Workspace},
@@ -52,7 +52,7 @@ impl FixAgent<'_, '_> {
                 let findings = input.services.redactor.redact(comment.body).into();
                 Ok(CallRecord::with(
                     ToolResult::answer("Posted."),
-                    Effect::Finished(Answer::Comment(findings)),
+                    Effect::Finished(ModelResult::Comment(findings)),
                 ))
             }
             Request::Rerun(_) if self.reran => Ok(CallRecord::saying(ToolResult::error(
@@ -73,7 +73,7 @@ impl FixAgent<'_, '_> {
                 let mut workspace =
                     self.engine.take_workspace(suite, self.before, self.patch.as_ref()).await?;
                 if input.policy.learns_hosts() {
-                    workspace.room.limit_hosts(&self.before.hosts);
+                    workspace.sandbox.limit_hosts(&self.before.hosts);
                 }
                 let mut record = self.use_workspace(&mut workspace, work).await?;
                 for refusal in workspace.refusals().await? {
@@ -137,7 +137,7 @@ impl FixAgent<'_, '_> {
                     .repository
                     .revert(&workspace.checkout, [in_repository(&revert.path.0).as_bytes()])
                     .await;
-                workspace.room.hand_over().await?;
+                workspace.sandbox.hand_over().await?;
                 reverted.map_or_else(
                     |_| ToolResult::error("That path is neither in the commit nor in your patch."),
                     |()| ToolResult::answer("Reverted."),
@@ -171,7 +171,7 @@ impl FixAgent<'_, '_> {
         if bash.len() > MAX_SCRIPT_BYTES {
             return Ok(ToolResult::error("That command is too long. Put it in a file with write_file."));
         }
-        let services = workspace.room.start_services(&workspace.service_commands).await?;
+        let services = workspace.sandbox.start_services(&workspace.service_commands).await?;
         let (exit, output) = self.files(workspace).run(Command::new(&bash)).await?;
         let mut text = format!("{exit}\n{output}");
         match services {
@@ -241,7 +241,7 @@ impl FixAgent<'_, '_> {
             Ok(patch) => self.engine.verify(patch, self.before, Reach::Only(&self.before.hosts)).await?,
             Err(cause) => {
                 let advice = "Remove what does not belong in the patch.".into();
-                Verdict::Refused(Refusal { cause, advice }, Checks::default())
+                PatchVerdict::Refused(Refusal { cause, advice }, Checks::default())
             }
         };
         let redact = |text: String| String::from(self.engine.input.services.redactor.redact(text));
@@ -250,7 +250,7 @@ impl FixAgent<'_, '_> {
             CallRecord { checks: Some(checks), ..CallRecord::with(result, Effect::Refused(redact(cause))) }
         };
         Ok(match verdict {
-            Verdict::Accepted(verified) => {
+            PatchVerdict::Accepted(verified) => {
                 let FixDescription { summary, cause, title } = description;
                 let description = FixDescription {
                     summary: redact(summary),
@@ -260,11 +260,11 @@ impl FixAgent<'_, '_> {
                 let fix = Fix { verified, description, strategy: FixStrategy::Model };
                 CallRecord::with(
                     ToolResult::answer("Verified."),
-                    Effect::Finished(Answer::Fix(Box::new(fix))),
+                    Effect::Finished(ModelResult::Fix(Box::new(fix))),
                 )
             }
-            Verdict::Partial(verified, refusal) => refused(refusal, verified.checks().clone()),
-            Verdict::Refused(refusal, checks) => refused(refusal, checks),
+            PatchVerdict::Partial(verified, refusal) => refused(refusal, verified.checks().clone()),
+            PatchVerdict::Refused(refusal, checks) => refused(refusal, checks),
         })
     }
 }

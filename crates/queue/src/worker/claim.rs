@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Held, WorkerSession,
-    settle::{Ended, Reporter},
+    HeldJob, WorkerSession,
+    settle::{EndSender, Reporter},
 };
 use crate::{Db, Halt, Job, JobId, Lease, Watch, is_outage, pacing::Backoff};
 
@@ -24,7 +24,7 @@ const STRAY_PERIOD: Duration = Duration::from_secs(60);
 const RESCAN_RATION: u32 = 20;
 
 impl WorkerSession<'_> {
-    pub(super) async fn claim_until(&self, stop: &CancellationToken, ended: &Ended) {
+    pub(super) async fn claim_until(&self, stop: &CancellationToken, ended: &EndSender) {
         // Behind a pooler no notification arrives, so polling is all there is.
         let poll = Duration::from_millis(if self.db().behind_pooler() { 200 } else { 1000 });
         let mut backoff = Backoff::reconnect();
@@ -62,7 +62,7 @@ impl WorkerSession<'_> {
     async fn claim_while_plenty(
         &self,
         stop: &CancellationToken,
-        ended: &Ended,
+        ended: &EndSender,
         until: Instant,
     ) -> Result<bool, sqlx::Error> {
         let shares = self.free_slots_in_shares();
@@ -122,7 +122,7 @@ impl WorkerSession<'_> {
         wanted: usize,
         alone: bool,
         full: &[usize],
-        ended: &Ended,
+        ended: &EndSender,
     ) -> (usize, Result<usize, sqlx::Error>) {
         let take_suspect = alone && !self.held().values().any(|held| held.suspect);
         let plan = self.cursors().plan_claim(take_suspect, full);
@@ -165,7 +165,7 @@ impl WorkerSession<'_> {
                 });
                 held.insert(
                     lease.job,
-                    Held { token: lease.token, entry, suspect, task: task.abort_handle() },
+                    HeldJob { token: lease.token, entry, suspect, task: task.abort_handle() },
                 );
             }
         }

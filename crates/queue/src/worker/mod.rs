@@ -20,7 +20,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::cursors::Cursors;
-use crate::{Db, JobId, Lease, Registry, Watch, job::Host, retry_on_outage, watch::Watcher};
+use crate::{Db, JobId, Lease, Registry, Watch, job::WorkerShared, retry_on_outage, watch::Watcher};
 
 /// How long a stopping worker tries to reach the database before it leaves its leases to expire.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -84,7 +84,7 @@ impl Worker {
 
     /// Works until `stop`, then lets steps finish for the grace period and hands the rest back.
     pub async fn run(self, stop: CancellationToken) -> Result<(), sqlx::Error> {
-        let host = Arc::new(Host {
+        let host = Arc::new(WorkerShared {
             db: self.db.clone(),
             name: self.options.name.clone(),
             draining: stop.clone(),
@@ -145,7 +145,7 @@ impl Worker {
 }
 
 /// A job that this worker has started and not yet settled.
-struct Held {
+struct HeldJob {
     token: i64,
     /// The index of its kind in the registry.
     entry: usize,
@@ -157,10 +157,10 @@ struct Held {
 struct WorkerSession<'a> {
     worker: &'a Worker,
     id: i64,
-    host: Arc<Host>,
+    host: Arc<WorkerShared>,
     began: Instant,
     slots: Semaphore,
-    held: Mutex<HashMap<JobId, Held>>,
+    held: Mutex<HashMap<JobId, HeldJob>>,
     cursors: Mutex<Cursors>,
     /// Signals that there may be a job to claim.
     wake: Notify,
@@ -173,7 +173,7 @@ struct WorkerSession<'a> {
 }
 
 impl<'a> WorkerSession<'a> {
-    fn new(worker: &'a Worker, id: i64, host: Arc<Host>, outage: bool) -> Self {
+    fn new(worker: &'a Worker, id: i64, host: Arc<WorkerShared>, outage: bool) -> Self {
         Self {
             worker,
             id,
@@ -213,7 +213,7 @@ impl<'a> WorkerSession<'a> {
         &self.worker.db
     }
 
-    fn held(&self) -> MutexGuard<'_, HashMap<JobId, Held>> {
+    fn held(&self) -> MutexGuard<'_, HashMap<JobId, HeldJob>> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -12,10 +12,10 @@ const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 const MAX_REASON_CHARS: usize = 4000;
 
-pub(super) type Ended = UnboundedSender<Ending>;
+pub(super) type EndSender = UnboundedSender<AttemptEnd>;
 
 /// How one attempt ended, before that is written down.
-pub(super) struct Ending {
+pub(super) struct AttemptEnd {
     lease: Lease,
     earlier_failures: i16,
     outcome: Result<(), Halt>,
@@ -23,14 +23,14 @@ pub(super) struct Ending {
 
 /// Reports a job's ending when it is dropped, so that an aborted job is reported too.
 pub(super) struct Reporter {
-    ended: Ended,
+    ended: EndSender,
     lease: Lease,
     earlier_failures: i16,
     outcome: Option<Result<(), Halt>>,
 }
 
 impl Reporter {
-    pub fn new(ended: Ended, lease: Lease, earlier_failures: i16) -> Self {
+    pub fn new(ended: EndSender, lease: Lease, earlier_failures: i16) -> Self {
         Self { ended, lease, earlier_failures, outcome: None }
     }
 
@@ -44,14 +44,17 @@ impl Drop for Reporter {
         let stopped = || Err(Halt::Snooze(Duration::ZERO, "its worker stopped it".into()));
         let outcome = self.outcome.take().unwrap_or_else(stopped);
         // With the session over nobody listens, and signing off hands the job back.
-        let _ =
-            self.ended.send(Ending { lease: self.lease, earlier_failures: self.earlier_failures, outcome });
+        let _ = self.ended.send(AttemptEnd {
+            lease: self.lease,
+            earlier_failures: self.earlier_failures,
+            outcome,
+        });
     }
 }
 
 impl WorkerSession<'_> {
     /// Returns only if an ending cannot be written, which ends the session and so hands the job back.
-    pub(super) async fn settle(&self, mut endings: UnboundedReceiver<Ending>) {
+    pub(super) async fn settle(&self, mut endings: UnboundedReceiver<AttemptEnd>) {
         let mut batch = Vec::new();
         while endings.recv_many(&mut batch, usize::from(u16::MAX)).await > 0 {
             if let Err(error) = self.write(&batch).await {
@@ -60,7 +63,7 @@ impl WorkerSession<'_> {
                 return;
             }
             let mut held = self.held();
-            for Ending { lease, .. } in &batch {
+            for AttemptEnd { lease, .. } in &batch {
                 // A job that went back in line may already be here again, under a new lease.
                 if held.get(&lease.job).is_some_and(|held| held.token == lease.token) {
                     held.remove(&lease.job);
@@ -73,7 +76,7 @@ impl WorkerSession<'_> {
         }
     }
 
-    async fn write(&self, batch: &[Ending]) -> Result<(), sqlx::Error> {
+    async fn write(&self, batch: &[AttemptEnd]) -> Result<(), sqlx::Error> {
         let mut done = BTreeMap::<i64, Vec<i64>>::new();
         for ending in batch {
             match &ending.outcome {
@@ -93,7 +96,7 @@ impl WorkerSession<'_> {
         Ok(())
     }
 
-    async fn write_halt(&self, ending: &Ending, halt: &Halt) -> Result<(), sqlx::Error> {
+    async fn write_halt(&self, ending: &AttemptEnd, halt: &Halt) -> Result<(), sqlx::Error> {
         let Lease { job, token } = ending.lease;
         let cleaned = (self.worker.clean)(&halt.to_string());
         let reason: String = cleaned.chars().filter(|&c| c != '\0').take(MAX_REASON_CHARS).collect();

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
 use serde::Serialize;
 
-pub use self::verify::{Head, State, Verdict, verify};
+pub use self::verify::{ChainCheck, Head, State, verify};
 
 #[derive(Serialize)]
 pub struct Entry {

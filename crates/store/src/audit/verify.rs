@@ -54,7 +54,7 @@ pub enum State {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Verdict {
+pub struct ChainCheck {
     pub state: State,
     pub intact: bool,
     /// The number of sealed entries that were checked.
@@ -69,7 +69,7 @@ pub struct Verdict {
 
 /// Verifies the chain. With a head that was published, it also shows that the chain was neither cut nor
 /// rewritten up to there.
-pub async fn verify(db: &Db, published: Option<&Head>) -> sqlx::Result<Verdict> {
+pub async fn verify(db: &Db, published: Option<&Head>) -> sqlx::Result<ChainCheck> {
     let mut connection = db.dedicated().await?;
     connection.execute(BEGIN).await?;
     let ends = sqlx::query!(
@@ -124,7 +124,7 @@ pub async fn verify(db: &Db, published: Option<&Head>) -> sqlx::Result<Verdict> 
         ),
         (_, None) => (State::Intact, format!("every link holds ({checked} checked)")),
     };
-    Ok(Verdict {
+    Ok(ChainCheck {
         state,
         intact: state == State::Intact,
         checked,

@@ -11,7 +11,7 @@ use crate::queries::{
     reports,
     runs::{
         Cause, Origin,
-        intake::{self, Added, Message, Opening, Verdict},
+        intake::{self, Added, Message, Opening, TurnAdmission},
     },
 };
 
@@ -83,17 +83,18 @@ impl AlertIntake<'_> {
         };
         let added = intake::add_turn(self.db, follow_up.key, &message).await?;
         let status = match added.verdict {
-            Verdict::Accepted => IntakeStatus::Accepted,
-            Verdict::Unknown => IntakeStatus::Skipped,
-            Verdict::AlreadyDone => IntakeStatus::AlreadyDone,
-            Verdict::Busy => IntakeStatus::Busy,
-            Verdict::Capped | Verdict::OverBudget | Verdict::NotFailed | Verdict::NotResumable => {
-                IntakeStatus::Declined
-            }
+            TurnAdmission::Accepted => IntakeStatus::Accepted,
+            TurnAdmission::Unknown => IntakeStatus::Skipped,
+            TurnAdmission::AlreadyDone => IntakeStatus::AlreadyDone,
+            TurnAdmission::Busy => IntakeStatus::Busy,
+            TurnAdmission::Capped
+            | TurnAdmission::OverBudget
+            | TurnAdmission::NotFailed
+            | TurnAdmission::NotResumable => IntakeStatus::Declined,
         };
         let reason = match added.verdict {
-            Verdict::OverBudget => message.over_budget,
-            Verdict::Capped => Some(format!(
+            TurnAdmission::OverBudget => message.over_budget,
+            TurnAdmission::Capped => Some(format!(
                 "this run has answered its cap of {} follow-ups. Start a new run",
                 self.rules.turn_cap
             )),
@@ -115,16 +116,16 @@ impl AlertIntake<'_> {
 }
 
 /// Says why a run took no turn.
-pub fn refusal(verdict: Verdict) -> Option<&'static str> {
+pub fn refusal(verdict: TurnAdmission) -> Option<&'static str> {
     Some(match verdict {
-        Verdict::Accepted => return None,
-        Verdict::Unknown => "there is no such run",
-        Verdict::AlreadyDone => "this message was taken before",
-        Verdict::Capped => "this run has answered all the follow-ups that it may",
-        Verdict::OverBudget => "the budget is spent",
-        Verdict::Busy => "the run is busy with a turn. Wait for its answer, or stop it",
-        Verdict::NotFailed => "only a run whose last turn failed can be retried. Continue it instead",
-        Verdict::NotResumable => {
+        TurnAdmission::Accepted => return None,
+        TurnAdmission::Unknown => "there is no such run",
+        TurnAdmission::AlreadyDone => "this message was taken before",
+        TurnAdmission::Capped => "this run has answered all the follow-ups that it may",
+        TurnAdmission::OverBudget => "the budget is spent",
+        TurnAdmission::Busy => "the run is busy with a turn. Wait for its answer, or stop it",
+        TurnAdmission::NotFailed => "only a run whose last turn failed can be retried. Continue it instead",
+        TurnAdmission::NotResumable => {
             "the run failed before the model said anything, so there is nothing to continue. Retry it"
         }
     })

@@ -4,7 +4,7 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, try_join_all},
 };
-use pitcrew_agent::{Ending, Message, Prompt, ToolResult, converse};
+use pitcrew_agent::{ConversationEnd, Message, Prompt, ToolResult, converse};
 use pitcrew_runtime::Models;
 use serde::Deserialize;
 
@@ -97,7 +97,7 @@ async fn ask_one(
     let mut role = Investigator::role(scope, &models, &prompt, number);
     let answer =
         match converse(&mut role, vec![Message::User(task.task.clone())], scope.context.rules.turns).await {
-            Ok(Ending::Finished(answer)) => answer.text,
+            Ok(ConversationEnd::Finished(answer)) => answer.text,
             Ok(ending) => format!("It has no answer: {ending}."),
             Err(TurnStop::Failed(cause)) => format!("It has no answer: {cause}."),
             Err(stop) => return Err(stop),

@@ -16,7 +16,7 @@ use super::{
     tool_list::{DELEGATE, MAX_TASKS},
     tool_outcome::ToolOutcome,
 };
-use crate::{intake::redact_json, procedure, queries::runs::turn::Ending, report::Report};
+use crate::{intake::redact_json, procedure, queries::runs::turn::TurnResult, report::Report};
 
 /// Times that a report is sent back. The next one stands, marked as unverified.
 const MAX_RETURNS: u32 = 5;
@@ -73,7 +73,7 @@ impl<'a> Investigator<'a> {
     pub async fn conclude(
         self,
         FinalMessage { text, model, was_cut_short }: FinalMessage,
-    ) -> Result<Ending, TurnStop> {
+    ) -> Result<TurnResult, TurnStop> {
         if text.trim().is_empty() {
             return Err(TurnStop::Failed("the model ended without a report".into()));
         }
@@ -96,7 +96,7 @@ impl<'a> Investigator<'a> {
         let clean = |text: String| String::from(redactor.redact(text));
         let mut procedure: Vec<_> = steps.iter().map(|step| json!(step)).collect();
         procedure.iter_mut().for_each(|step| redact_json(redactor, "", step));
-        Ok(Ending {
+        Ok(TurnResult {
             is_json: serde_json::from_str::<Value>(&text).is_ok(),
             text,
             summary: clean(report.summary),
@@ -117,7 +117,7 @@ impl<'a> Investigator<'a> {
             accepts_memory: rules.accepts_memory,
             cooldown_keys: procedure::cooldown_keys(&steps).into_iter().map(clean).collect(),
             procedure,
-            ..Ending::default()
+            ..TurnResult::default()
         })
     }
 

@@ -14,7 +14,7 @@ mod tools;
 use std::{sync::Arc, time::Duration};
 
 use chrono::Utc;
-use pitcrew_agent::{Ending, Message, converse};
+use pitcrew_agent::{ConversationEnd, Message, converse};
 use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_runtime::StepKey;
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ impl Task for InvestigationJob {
         let scope = TurnContext { job: &job, context: &context, turn: &turn, folder: &folder };
         let failed = |cause: String, over_budget| {
             let error = Some(context.services.redactor.redact(cause).cut(2000, 0).into());
-            turn::Ending { error, over_budget, ..turn::Ending::default() }
+            turn::TurnResult { error, over_budget, ..turn::TurnResult::default() }
         };
         let ending = match Box::pin(scope.investigate()).await {
             Ok(ending) => ending,
@@ -75,7 +75,7 @@ async fn retry_if_asked(job: &Job, turn: &Assignment) -> Result<(), Halt> {
 }
 
 impl TurnContext<'_> {
-    async fn investigate(self) -> Result<turn::Ending, TurnStop> {
+    async fn investigate(self) -> Result<turn::TurnResult, TurnStop> {
         let Self { job, context: InvestigationContext { rules, models, .. }, turn, .. } = self;
         if let Some(reason) = &turn.refusal {
             self.check_budget().await?;
@@ -104,7 +104,7 @@ impl TurnContext<'_> {
         match tokio::time::timeout(limit.saturating_sub(worked), converse(&mut lead, messages, rules.turns))
             .await
         {
-            Ok(Ok(Ending::Finished(answer))) => lead.conclude(answer).await,
+            Ok(Ok(ConversationEnd::Finished(answer))) => lead.conclude(answer).await,
             Ok(Ok(ending)) => Err(TurnStop::Failed(ending.to_string())),
             // A repair can wait out a provider's bad day, but nobody wants an alert explained tomorrow.
             Ok(Err(TurnStop::Halt(Halt::Snooze(wait, cause))))

@@ -2,7 +2,7 @@
 
 use pitcrew_ci::Job;
 use pitcrew_fix::{
-    Answer, Check, Evidence, Fix, FixEngine, FixError, FixServices, JobRun, Proof, Reproduction, Role,
+    Check, Evidence, Fix, FixEngine, FixError, FixServices, JobRun, ModelResult, Proof, Reproduction, Role,
 };
 use pitcrew_forge::git::Patch;
 use serde::Serialize;
@@ -154,8 +154,8 @@ impl LocalCheckout<'_> {
             return Err(FixError::Unfixed(format!("{failing}no model is configured. {cure}")));
         }
         match engine.ask_model(&Evidence::default(), before, false).await?.0 {
-            Answer::Fix(fix) => Ok(*fix),
-            Answer::Comment(findings) => {
+            ModelResult::Fix(fix) => Ok(*fix),
+            ModelResult::Comment(findings) => {
                 Err(FixError::Unfixed(format!("the model has no fix. It says:\n\n{findings}")))
             }
         }

@@ -30,7 +30,7 @@ pub struct Failed {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum DeliveryVerdict {
     /// The delivery started a repair, or asked for one.
     Accepted,
     /// A repair already answers for it.
@@ -41,7 +41,7 @@ pub enum Verdict {
 
 #[derive(Debug)]
 pub struct Receipt {
-    pub verdict: Verdict,
+    pub verdict: DeliveryVerdict,
     pub reason: String,
     pub repair_id: Option<JobId>,
     /// The job that looks into a request.
@@ -94,7 +94,7 @@ impl Intake {
         let added = added.fetch_optional(&self.db).await.map_err(Arc::new)?;
         self.waker.wake();
         let accepted = |job| Receipt {
-            verdict: Verdict::Accepted,
+            verdict: DeliveryVerdict::Accepted,
             reason: "request_queued".into(),
             repair_id: None,
             request_id: Some(JobId(job)),
@@ -106,7 +106,7 @@ impl Intake {
 impl Receipt {
     fn duplicate() -> Self {
         Self {
-            verdict: Verdict::Duplicate,
+            verdict: DeliveryVerdict::Duplicate,
             reason: "duplicate_delivery".into(),
             repair_id: None,
             request_id: None,
@@ -170,7 +170,11 @@ impl Write for IgnoredWriter {
         }
         Ok(column(items, |it| match new.iter().find(|row| row.id == it.delivery.id) {
             Some(row) => Receipt {
-                verdict: if row.repair_id.is_some() { Verdict::Joined } else { Verdict::Ignored },
+                verdict: if row.repair_id.is_some() {
+                    DeliveryVerdict::Joined
+                } else {
+                    DeliveryVerdict::Ignored
+                },
                 reason: it.reason.into(),
                 repair_id: row.repair_id.map(JobId),
                 request_id: None,
@@ -214,9 +218,9 @@ impl Write for FailedWriter {
         .await?;
         self.1.wake();
         let verdict = |word: &str| match word {
-            "accepted" => Verdict::Accepted,
-            "joined" => Verdict::Joined,
-            _ => Verdict::Duplicate,
+            "accepted" => DeliveryVerdict::Accepted,
+            "joined" => DeliveryVerdict::Joined,
+            _ => DeliveryVerdict::Duplicate,
         };
         Ok(rows
             .into_iter()

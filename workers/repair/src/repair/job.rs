@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use pitcrew_fix::{Answer, Evidence, FixEngine, FixInput, Proof, Reproduction, Spend};
+use pitcrew_fix::{Evidence, FixEngine, FixInput, ModelResult, Proof, Reproduction, Spend};
 use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_runtime::RepairStep;
 use tokio::sync::OnceCell;
@@ -124,13 +124,13 @@ impl Repair<'_> {
             ))
         })??;
         match answer {
-            Answer::Fix(fix) => {
+            ModelResult::Fix(fix) => {
                 status.patch = Some(UnpublishedPatch::Verified(fix.verified.patch().clone()));
                 let proof = Proof { before: &before, after: &fix.verified };
                 self.publish(Report { repair: self, evidence: &evidence, proof, fix: &fix, spend: &spend })
                     .await
             }
-            Answer::Comment(findings) => self.share_findings(status, &findings).await,
+            ModelResult::Comment(findings) => self.share_findings(status, &findings).await,
         }
     }
 
@@ -139,7 +139,7 @@ impl Repair<'_> {
         engine: &mut FixEngine<'_>,
         status: &mut StatusComment,
         evidence: &mut Evidence,
-    ) -> Result<(Reproduction, Answer, Spend), Stop> {
+    ) -> Result<(Reproduction, ModelResult, Spend), Stop> {
         let mut reran =
             evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?.is_ok();
         let mut before = engine.reproduce(evidence).await?;
@@ -149,7 +149,7 @@ impl Repair<'_> {
         self.client.job.step("weigh", self.check_attempt_limits(&before.fingerprint(evidence))).await?;
         self.comment_on_cause(status, evidence, &before).await?;
         let (answer, spend) = self.find_fix(engine, status, evidence, &before, reran).await?;
-        if let Answer::Fix(fix) = &answer {
+        if let ModelResult::Fix(fix) = &answer {
             engine.confirm(&mut before, fix, Some(evidence)).await?;
         }
         Ok((before, answer, spend))

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pitcrew_fix::{Answer, Evidence, Fix, FixDescription, FixEngine, FixStrategy, Reproduction, Spend};
+use pitcrew_fix::{Evidence, Fix, FixDescription, FixEngine, FixStrategy, ModelResult, Reproduction, Spend};
 use pitcrew_forge::git::Patch;
 use pitcrew_queue::{Halt, JobId};
 use pitcrew_runtime::RepairStep;
@@ -32,8 +32,8 @@ impl Repair<'_> {
         evidence: &Evidence,
         before: &Reproduction,
         reran: bool,
-    ) -> Result<(Answer, Spend), Stop> {
-        let (job, free) = (self.client.job, |fix| Ok((Answer::Fix(Box::new(fix)), Spend::default())));
+    ) -> Result<(ModelResult, Spend), Stop> {
+        let (job, free) = (self.client.job, |fix| Ok((ModelResult::Fix(Box::new(fix)), Spend::default())));
         // Without a failure here, nothing would show that a patch from elsewhere fits.
         let shares = self.payload.is_plain() && before.checks.show_the_failure();
         if shares
@@ -71,15 +71,15 @@ impl Repair<'_> {
         let (answer, spend) =
             match (engine.ask_model(evidence, before, reran).await.map_err(Stop::from), partial_fix) {
                 // A fix for some of the failed jobs is better than none.
-                (Ok((Answer::Comment(_), spend)), Some(fix)) => {
-                    return Ok((Answer::Fix(Box::new(fix)), spend));
+                (Ok((ModelResult::Comment(_), spend)), Some(fix)) => {
+                    return Ok((ModelResult::Fix(Box::new(fix)), spend));
                 }
                 (Err(Stop::End(End { outcome: Outcome::Unfixed | Outcome::Skipped, .. })), Some(fix)) => {
-                    return Ok((Answer::Fix(Box::new(fix)), engine.spend().clone()));
+                    return Ok((ModelResult::Fix(Box::new(fix)), engine.spend().clone()));
                 }
                 (answer, _) => answer?,
             };
-        if let Answer::Fix(fix) = &answer
+        if let ModelResult::Fix(fix) = &answer
             && shares
             && fix.verified.weakenings().is_empty()
         {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use pitcrew_agent::{Message, Prompt, Reply, ToolCall, ToolResult};
 use pitcrew_ci::Trigger;
 use pitcrew_fix::{
-    Answer, Background, Evidence, FixEngine, FixEnv, FixError, FixInput, Origin, Reproduction,
+    Background, Evidence, FixEngine, FixEnv, FixError, FixInput, ModelResult, Origin, Reproduction,
 };
 use pitcrew_forge::git::Repository;
 use pitcrew_policy::{DEFAULT_MAX_BYTES, FILE_NAME, Policy};
@@ -127,8 +127,8 @@ impl TestSandbox {
             let ending = engine.ask_model(&Evidence::default(), &Reproduction::default(), true).await;
             match (ending, trial.answered_calls.get()) {
                 (_, Some(answered_calls)) => Ok(Some(answered_calls.clone())),
-                (Ok((Answer::Fix(_), _)), _) => Ok(None),
-                (Ok((Answer::Comment(words), _)), _) => {
+                (Ok((ModelResult::Fix(_), _)), _) => Ok(None),
+                (Ok((ModelResult::Comment(words), _)), _) => {
                     Err(FixError::Unfixed(format!("the model only said: {words}")))
                 }
                 (Err(error), _) => Err(error),

@@ -46,7 +46,7 @@ pub(super) struct Frame {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Ending {
+pub(super) enum FrameEnd {
     Passed,
     Failed { is_allowed: bool },
     Skipped,
@@ -75,12 +75,12 @@ impl Frame {
     }
 
     /// Records how the current step ended, and moves on. `outputs` is `None` if they are not known.
-    pub fn end_step(&mut self, ending: Ending, outputs: Option<Value>) {
+    pub fn end_step(&mut self, ending: FrameEnd, outputs: Option<Value>) {
         let (outcome, conclusion) = match ending {
-            Ending::Passed => ("success", "success"),
-            Ending::Failed { is_allowed: true } => ("failure", "success"),
-            Ending::Failed { is_allowed: false } => ("failure", "failure"),
-            Ending::Skipped => ("skipped", "skipped"),
+            FrameEnd::Passed => ("success", "success"),
+            FrameEnd::Failed { is_allowed: true } => ("failure", "success"),
+            FrameEnd::Failed { is_allowed: false } => ("failure", "failure"),
+            FrameEnd::Skipped => ("skipped", "skipped"),
         };
         self.has_failed |= conclusion == "failure";
         if let Some(id) = self.step().and_then(|step| step.text_of("id")).map(str::to_lowercase) {

@@ -19,7 +19,7 @@ pub(crate) use handover::{Handover, Outputs};
 pub(crate) use state::{Plan, Replay};
 
 use self::{
-    frame::{Ending, Owner, Variables},
+    frame::{FrameEnd, Owner, Variables},
     state::{Awaited, Survey},
     turn::{Omission, Turn},
 };
@@ -49,10 +49,11 @@ impl Replay {
                 self.path.extend(results::lines(result(1)).map(|folder| folder.replace('\0', "")));
                 let outputs = results::assignments(result(2), &event_texts).into_iter().rev();
                 let outputs = Value::map(outputs.map(|(name, text)| (name, Value::Text(text))));
-                let ending = if passed { Ending::Passed } else { Ending::Failed { is_allowed: may_fail } };
+                let ending =
+                    if passed { FrameEnd::Passed } else { FrameEnd::Failed { is_allowed: may_fail } };
                 self.end_step(ending, Some(outputs));
             }
-            (Some(Awaited::Script { .. }), _) => self.end_step(Ending::Passed, None),
+            (Some(Awaited::Script { .. }), _) => self.end_step(FrameEnd::Passed, None),
             (Some(Awaited::Tool), StepOutcome::Provided { version, path, variables }) => {
                 let folder = path.first().cloned().unwrap_or_default();
                 self.provided = Value::map([("version", version.into()), ("path", folder.into())]);
@@ -116,7 +117,7 @@ impl Replay {
         let action = match self.act(&turn) {
             Ok(action) => action?,
             Err(Omission(reason)) => {
-                self.end_step(Ending::Passed, None);
+                self.end_step(FrameEnd::Passed, None);
                 let place = self.callers.first().and_then(|job| job.step()).unwrap_or(node);
                 self.survey.first_omission.get_or_insert_with(|| place.problem(&reason));
                 Action::LeaveOut(reason)
@@ -131,7 +132,7 @@ impl Replay {
 
     fn act(&mut self, turn: &Turn) -> Result<Option<Action>, Omission> {
         if !turn.scope.allows(turn.node)? {
-            self.end_step(Ending::Skipped, Some(Value::Null));
+            self.end_step(FrameEnd::Skipped, Some(Value::Null));
             return Ok(None);
         }
         match (turn.node.text_of("uses"), self.frame.owner) {

@@ -1,7 +1,7 @@
 //! The kinds of step that only a stand-in has: `tool`, `export`, `checkout` and `leave-out`.
 
 use super::{
-    frame::Ending,
+    frame::FrameEnd,
     state::{self, Replay},
     turn::{Omission, Turn},
     version_file,
@@ -24,7 +24,7 @@ impl Replay {
             self.frame.tools_asked += 1;
             return Ok(Some(self.provide(request)));
         }
-        self.end_step(Ending::Passed, Some(self.provided.clone()));
+        self.end_step(FrameEnd::Passed, Some(self.provided.clone()));
         Ok(None)
     }
 

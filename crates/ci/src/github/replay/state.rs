@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    frame::{Ending, Frame, Owner, Variables},
+    frame::{Frame, FrameEnd, Owner, Variables},
     layout::Layout,
 };
 use crate::{
@@ -160,7 +160,7 @@ impl Replay {
         frames.map(|frame| (frame.position + 1).to_string()).collect::<Vec<_>>().join(".")
     }
 
-    pub(super) fn end_step(&mut self, ending: Ending, outputs: Option<Value>) {
+    pub(super) fn end_step(&mut self, ending: FrameEnd, outputs: Option<Value>) {
         self.frame.end_step(ending, outputs);
         self.provided = Value::Null;
     }

@@ -1,7 +1,7 @@
 //! Enters the action that a step uses, and hands its outputs back when its steps are done.
 
 use super::{
-    frame::{Ending, Frame, Owner, Variables},
+    frame::{Frame, FrameEnd, Owner, Variables},
     state::{self, Replay},
     turn::{Omission, Turn},
 };
@@ -93,7 +93,7 @@ impl Replay {
         let value = |output: &Node| scope.value(output.get("value").unwrap_or(output)).unwrap_or_default();
         let outputs = declared.iter().map(|output| (&*output.key, Value::Text(value(&output.node).text())));
         let ending =
-            if done.has_failed { Ending::Failed { is_allowed: done.may_fail } } else { Ending::Passed };
+            if done.has_failed { FrameEnd::Failed { is_allowed: done.may_fail } } else { FrameEnd::Passed };
         let are_known = done.unknown.is_empty() || done.owner != Owner::LocalAction;
         self.end_step(ending, are_known.then(|| Value::map(outputs)));
         Some(())

@@ -158,7 +158,7 @@ impl Message {
 /// Whether a run took a message as a turn, or why not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Verdict {
+pub enum TurnAdmission {
     Accepted,
     Unknown,
     AlreadyDone,
@@ -170,7 +170,7 @@ pub enum Verdict {
 }
 
 pub struct Added {
-    pub verdict: Verdict,
+    pub verdict: TurnAdmission,
     pub run_id: Option<RunId>,
     pub turn_id: Option<JobId>,
 }
@@ -178,7 +178,7 @@ pub struct Added {
 pub async fn add_turn(db: &Db, key: &str, message: &Message) -> sqlx::Result<Added> {
     sqlx::query_as!(
         Added,
-        r#"SELECT verdict AS "verdict!: Verdict", run_id AS "run_id: RunId", turn_id AS "turn_id: JobId"
+        r#"SELECT verdict AS "verdict!: TurnAdmission", run_id AS "run_id: RunId", turn_id AS "turn_id: JobId"
            FROM pitcrew.add_turn($1, $2)"#,
         key,
         Json(message) as _

@@ -54,7 +54,7 @@ pub async fn steps(db: &Db, job: JobId) -> sqlx::Result<BTreeMap<StepKey, String
 
 /// A report, or with `error` the lack of one. Its text is redacted.
 #[derive(Default, Serialize)]
-pub struct Ending {
+pub struct TurnResult {
     pub error: Option<String>,
     pub over_budget: bool,
     pub text: String,
@@ -73,7 +73,7 @@ pub struct Ending {
     pub cooldown_keys: Vec<String>,
 }
 
-pub async fn end(db: &Db, Lease { job, token }: Lease, ending: &Ending) -> sqlx::Result<()> {
+pub async fn end(db: &Db, Lease { job, token }: Lease, ending: &TurnResult) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(
             "SELECT FROM pitcrew.end_turn($1, $3) WHERE pitcrew.hold_lease($1, $2)",
