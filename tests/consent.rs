@@ -348,3 +348,19 @@ async fn a_new_push_stops_the_repair_of_the_old_commit() {
     shop.deliver(&shop.repo.add_run(RunSpec::failed("feature", sha, CI_LOG)).event()).await;
     assert_ended(&shop.end_of(second).await, "cancelled", "has moved on");
 }
+
+#[tokio::test]
+async fn a_dead_repair_whose_branch_turns_green_needs_nobody() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.model.inject(pitcrew_sim::model::ModelFault::NoBalance);
+    let (run, _) = shop.broken_pull_request().await;
+    assert_eq!(shop.repair_run(&run).await.state, "failed");
+    shop.quiet().await;
+    let card = "SELECT concat_ws(' by ', state, verified_by) FROM ops.board";
+    assert_eq!(shop.column(card).await, ["needs_human"]);
+
+    let branch = shop.column("SELECT branch FROM ops.repairs").await.remove(0);
+    shop.repo.commit(&branch, "Mend it", &[File::text("src/total.sh", FIXED)]).await.unwrap();
+    shop.ci_says(&branch, "success").await;
+    shop.wait_for(card, &["done by green_pipeline"]).await;
+}

@@ -1,6 +1,11 @@
 //! The checkouts to measure, and running `pitcrew` on copies of them.
 
-use std::{fs, path::{Path, PathBuf}, process::Output, time::Instant};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Output,
+    time::Instant,
+};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;

@@ -1,4 +1,4 @@
-//! What is known of one sample. Hootline's fields keep their names.
+//! What is known of one sample. Other programs read its fields, so they keep their names.
 
 use serde::{Deserialize, Serialize};
 

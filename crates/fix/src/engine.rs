@@ -2,7 +2,12 @@
 
 use pitcrew_forge::git::Patch;
 
-use crate::{Definitions, FixError, FixInput, Reproduction, Spend, steps::Steps, suite::Suite, workspace::{Reach, Workspace}};
+use crate::{
+    Definitions, FixError, FixInput, Reproduction, Spend,
+    steps::Steps,
+    suite::Suite,
+    workspace::{Reach, Workspace},
+};
 
 /// One search for a fix. All that it holds can be made again from the stored steps after a resume.
 pub struct FixEngine<'a> {

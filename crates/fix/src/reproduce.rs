@@ -4,7 +4,16 @@ use pitcrew_ci::{Job, TriggerKind};
 use pitcrew_forge::git::{Checkout, Patch};
 use pitcrew_logs::{FailureSignature, Redacted};
 
-use crate::{Check, Checks, Definitions, Evidence, Fix, FixEngine, FixError, FixStrategy, Role, env::{FixStep, step}, fixers::looks_at_the_tree, judge::Judge, reproduction::Reproduction, steps::{Step, Steps}, suite::{LegChoice, Selection}, workspace::{Reach, Workspace}};
+use crate::{
+    Check, Checks, Definitions, Evidence, Fix, FixEngine, FixError, FixStrategy, Role,
+    env::{FixStep, step},
+    fixers::looks_at_the_tree,
+    judge::Judge,
+    reproduction::Reproduction,
+    steps::{Step, Steps},
+    suite::{LegChoice, Selection},
+    workspace::{Reach, Workspace},
+};
 
 const FLAKY: &str = "it is flaky: it both failed and passed on the untouched commit";
 const MAX_UNFETCHED_GAPS: usize = 20;

@@ -2,7 +2,7 @@
 
 use pitcrew_forge::git::Patch;
 use serde::{Deserialize, Serialize};
-use sha2::{Sha256, Digest};
+use sha2::{Digest, Sha256};
 
 use crate::{Check, Checks, Evidence, JobNote, Role, suite::LegChoice};
 

@@ -130,7 +130,7 @@ mod tests {
             assert_eq!(verdict(path), PathVerdict::Protected, "{path}");
         }
         for path in
-            ["src/JenkinsfileParser.java", "docs/circleci.md", "src/buildspec.rs", ".gitlab/issue.md", "ci"]
+            ["src/JenkinsfileParser.java", "notes/circleci.md", "src/buildspec.rs", ".gitlab/issue.md", "ci"]
         {
             assert_eq!(verdict(path), PathVerdict::Allowed, "{path}");
         }

@@ -6,7 +6,10 @@ use pitcrew_forge::PullRequest;
 use pitcrew_queue::Halt;
 
 use super::pass::{FollowUpPass, Next};
-use crate::{queries::follow_ups, stop::Stop};
+use crate::{
+    queries::{follow_ups, repairs::Outcome},
+    stop::Stop,
+};
 
 /// How long after a cancel the forge may still act on a request that was on its way.
 const LATE_EFFECTS: Duration = Duration::from_secs(120);
@@ -15,11 +18,21 @@ impl FollowUpPass<'_> {
     /// Tells the author that the repair has stopped, and records a pull request that it did not live to record.
     pub(super) async fn at_dead_job(&self) -> Result<Next, Stop> {
         let (repair, job) = (self.repair, self.client.job);
+        let may_lose_its_point = !repair.job_was_cancelled && repair.fix_branch.is_none();
+        if may_lose_its_point && let Some(reason) = self.why_it_no_longer_matters().await? {
+            return match follow_ups::cancel_unfinished(job.db(), job.lease, repair.id, &reason).await? {
+                true => self.apply_outcome(Outcome::Cancelled, &reason).await,
+                false => Ok(Next::AwaitEvent),
+            };
+        }
         let cause = self.client.for_author(repair.job_ended_with.as_deref().unwrap_or_default());
         let message =
             format!("**Pitcrew stopped,** and its operator can resume repair {}: {cause}", repair.id);
         job.step("comment", self.post_status(&message)).await?;
 
+        if may_lose_its_point {
+            return Ok(Next::AwaitEvent);
+        }
         // The pull requests from any other branch are not this repair's own.
         let own_branch =
             repair.fix_branch.as_ref().filter(|it| !repair.is_continuation && **it != repair.branch);
@@ -34,6 +47,14 @@ impl FollowUpPass<'_> {
                     .into())
             }
             None => Ok(Next::Release),
+        }
+    }
+
+    /// Returns a reason to dismiss a dead repair, if its branch is gone or has turned green.
+    async fn why_it_no_longer_matters(&self) -> Result<Option<String>, Stop> {
+        match self.client.heads([&self.repair.branch]).await? {
+            [None] => Ok(Some(format!("branch {} was deleted", self.repair.branch))),
+            [head] => self.passed_without_fix(head.as_ref()).await,
         }
     }
 
