@@ -8,8 +8,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
-use futures_util::StreamExt;
 use pitcrew_forge::markdown::shorten;
 use serde::Deserialize;
 use serde_json::Value;
