@@ -252,8 +252,8 @@ struct TreeState {
 
 impl TreeState {
     async fn of(workspace: &Workspace<'_>) -> Result<Option<Self>, FixError> {
-        // The host must not work on a tree that a step's process may be changing.
-        if workspace.suite.leaves_processes() {
+        // The host must not work on a tree that a service or a step's process may be changing.
+        if workspace.has_lasting_processes() {
             return Ok(None);
         }
         let mut checkout = workspace.side_checkout().await?;
@@ -278,7 +278,7 @@ async fn leftover(
     earlier: Option<&TreeState>,
 ) -> Result<Option<Patch>, FixError> {
     let is_about_tree = step.program.as_ref().is_some_and(|it| looks_at_the_tree(it.text(), &step.output));
-    if !is_about_tree || workspace.suite.leaves_processes() {
+    if !is_about_tree || workspace.has_lasting_processes() {
         return Ok(None);
     }
     let patch = match (workspace.freeze(&workspace.side_checkout().await?).await?, earlier) {

@@ -252,6 +252,11 @@ impl<'a> Workspace<'a> {
         OutputLimiter { redactor: &self.input.services.redactor, bytes }
     }
 
+    /// Whether the repository's code may go on running between the steps, as a service or in the background.
+    pub fn has_lasting_processes(&self) -> bool {
+        self.suite.leaves_processes() || !self.service_commands.is_empty()
+    }
+
     /// The lines of an output that tell why it failed, within what the model may be shown.
     pub fn telling_lines(&self, output: &Redacted) -> Redacted {
         let (budget, redactor) = (self.input.services.limits.shown_bytes, &self.input.services.redactor);

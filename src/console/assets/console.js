@@ -9,7 +9,7 @@ import { morph } from "./morph.js";
 const PATIENCE_MS = 15_000;
 const SAID_MS = 5000;
 /** A click this soon after the last, and this near to it, is the second half of a double click. */
-const DOUBLE_CLICK = { ms: 500, pixels: 32 };
+const DOUBLE_CLICK = { ms: 500, mousePixels: 4, fingerPixels: 32 };
 
 let timer = 0;
 let saidTimer = 0;
@@ -133,10 +133,12 @@ async function act(form, button) {
  * have led to another. A key that presses a button clicks at 0, 0.
  * @param {MouseEvent} event
  */
-function isRepeat({ detail, screenX, screenY }) {
+function isRepeat(event) {
+  const { detail, screenX, screenY } = event;
+  const isMouse = event instanceof PointerEvent && event.pointerType === "mouse";
   const [at = 0, x = 0, y = 0] = (sessionStorage.getItem("click") ?? "").split(" ").map(Number);
   sessionStorage.setItem("click", `${Date.now()} ${screenX} ${screenY}`);
-  const isNear = Math.hypot(screenX - x, screenY - y) < DOUBLE_CLICK.pixels;
+  const isNear = Math.hypot(screenX - x, screenY - y) < (isMouse ? DOUBLE_CLICK.mousePixels : DOUBLE_CLICK.fingerPixels);
   return detail > 1 || (isNear && Math.abs(Date.now() - at) < DOUBLE_CLICK.ms);
 }
 

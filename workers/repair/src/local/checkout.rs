@@ -53,6 +53,9 @@ impl<'a> LocalCheckout<'a> {
             JobRun::Failed(_) => {
                 format!("It fails with the packages of the commit's day, {day}, and with today's.")
             }
+            JobRun::CannotRun(_) => {
+                format!("That is with the packages of the commit's day, {day}. With today's, the job fails.")
+            }
             _ => return Ok(today),
         };
         then.substitutions.push(note);
