@@ -106,6 +106,7 @@ async fn a_scrape_tells_of_the_fleet_through_retention_and_an_outage() {
     }
 
     let age = "UPDATE pitcrew.finished_jobs SET created_at = '2001-01-01', finished_at = '2001-01-01' WHERE kind = 'repair';
+               UPDATE pitcrew.repairs SET outcome = 'closed';
                SELECT pitcrew.enqueue('retention', '{}', 1::smallint, NULL, 1::smallint, NULL, NULL, NULL)";
     execute(&shop.db, age).await;
     shop.wait_for("SELECT count(*) FROM ops.model_turns", &["0"]).await;

@@ -162,7 +162,8 @@ async fn a_report_is_sent_until_it_arrives_and_shown_while_it_has_not() {
     on_call.wait_for("SELECT undelivered_reports FROM ops.board_figures", &["0"]).await;
     assert_eq!((on_call.inbox.reports().len(), on_call.inbox.slack().len()), (2, 2));
 
-    execute(&on_call.db, "UPDATE pitcrew.runs SET updated_at = now() - interval '91 days' WHERE title = 'First'; DELETE FROM pitcrew.periodic_jobs;
+    execute(&on_call.db, "UPDATE pitcrew.runs SET updated_at = now() - interval '91 days' WHERE title = 'First';
+         UPDATE pitcrew.episodes SET ended_at = now(); DELETE FROM pitcrew.periodic_jobs;
                        SELECT pitcrew.enqueue('retention', '{}', 1::smallint, NULL, 1::smallint, NULL, NULL, NULL)").await;
     on_call.wait_for("SELECT title FROM ops.runs", &["Second"]).await;
 }

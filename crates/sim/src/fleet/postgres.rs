@@ -27,6 +27,15 @@ impl Postgres {
         Ok(postgres)
     }
 
+    /// Starts one that many tests share. It is never crashed, so it need not wait for the disk.
+    pub fn start_without_fsync(binary: &Path) -> Result<Self> {
+        let postgres = Self::start(binary)?;
+        let mut psql = Command::new(postgres.program("psql")?);
+        psql.arg(&postgres.url).args(["-c", "ALTER SYSTEM SET fsync = off", "-c", "SELECT pg_reload_conf()"]);
+        ensure!(psql.output()?.status.success(), "fsync could not be switched off");
+        Ok(postgres)
+    }
+
     fn in_new_folder(binary: &Path) -> Result<Self> {
         let dir = tempfile::Builder::new().prefix("pitcrew-db-").tempdir()?.keep();
         fs::set_permissions(&dir, fs::Permissions::from_mode(0o711))?;
