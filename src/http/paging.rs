@@ -27,6 +27,7 @@ pub struct PageQuery {
     /// The `next` of the page before. The header `Link` has the whole address.
     before: Option<i64>,
     /// The most items to return. More than 500 counts as 500.
+    #[param(minimum = 1)]
     limit: Option<u32>,
 }
 
