@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     action::LocalActions,
-    expression::Scope,
+    expression::{Scope, Value},
     machine, matrix,
     replay::{Plan, Replay},
 };
@@ -43,7 +43,11 @@ impl<'a> Planner<'a> {
             deployment_sign.get_or_insert_with(|| "its steps cannot be read".to_owned());
             return Err(job.problem(format!("the workflows have more than {MAX_PLANNED_STEPS} steps in all")));
         }
-        let machine = machine::read(job, scope)?;
+        // A service's own variables may read those of the workflow and the job.
+        let [of_workflow, of_job] =
+            [workflow, job].map(|owner| scope.value_of(owner, "env").unwrap_or_default());
+        let env = Value::map(of_job.entries().iter().chain(of_workflow.entries()).cloned());
+        let machine = machine::read(job, &scope.with([("env", env)]))?;
         let mut plan = Plan {
             job: job.clone(),
             workflow: workflow.clone(),

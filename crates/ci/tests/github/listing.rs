@@ -201,8 +201,9 @@ fn services_and_images_become_what_a_sandbox_can_offer() {
     let repository = Repository::with_jobs(
         "test:
   runs-on: ubuntu-latest
+  env: {OWNER: shop}
   services:
-    db: {image: 'postgres:16', ports: ['5433:5432'], env: {POSTGRES_USER: shop}}
+    db: {image: 'postgres:16', ports: ['5433:5432'], env: {POSTGRES_USER: '${{ env.OWNER }}'}}
     search: {image: 'opensearch:2'}
   steps:
     - run: check ${{ job.services.db.ports[5432] }}",
