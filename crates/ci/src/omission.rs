@@ -6,6 +6,8 @@ use crate::{shell, system_packages};
 pub(crate) const SHIMS: &str = include_str!("omission.sh");
 
 const CONTAINER_PROGRAMS: &[&str] = &["docker", "docker-compose", "podman", "buildah", "nerdctl"];
+/// Programs that send a coverage report to a service.
+const COVERAGE_UPLOADERS: &[&str] = &["coveralls", "codecov", "codecovcli", "goveralls"];
 /// Commands that do none of a script's work.
 const IDLE_COMMANDS: &[&str] =
     &["echo", "printf", "set", "true", ":", "sleep", "fi", "done", "}", "[", "[[", "for", "break"];
@@ -90,6 +92,10 @@ pub(crate) fn reason_to_leave_out(script: &str) -> Option<String> {
     let commands = commands(script);
     if let Some(command) = commands.iter().find_map(Command::publication) {
         return Some(format!("it publishes with `{command}`"));
+    }
+    let uploads = |command: &Command| COVERAGE_UPLOADERS.contains(&command.program.as_str());
+    if !commands.is_empty() && commands.iter().all(uploads) {
+        return Some("it only uploads a coverage report".to_owned());
     }
     let is_container_command = |command: &Command| CONTAINER_PROGRAMS.contains(&command.program.as_str());
     if commands.iter().any(|command| is_container_command(command) && !command.operands().is_empty()) {
@@ -221,5 +227,16 @@ impl Command {
         let is_sign = |name: &&str| deployment_word(name).is_some() || name.contains("migrat");
         let name = names.filter(|name| !name.contains("test") && !name.contains("check")).find(is_sign)?;
         Some(format!("{program} {}", name.chars().take(60).collect::<String>()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_coverage_upload_is_left_out_unless_its_step_does_more() {
+        assert!(reason_to_leave_out("coveralls --service=github").is_some());
+        assert_eq!(reason_to_leave_out("pytest --cov && codecov"), None);
     }
 }
