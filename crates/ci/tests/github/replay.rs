@@ -137,7 +137,7 @@ fn a_step_that_needs_a_secret_is_left_out_unless_a_check_can_do_without() {
     let repository = Repository::with_steps(
         "
 - {run: pytest, env: {A: '${{ secrets.CODECOV_TOKEN }}'}}
-- {run: coveralls, env: {A: '${{ secrets.COVERALLS_TOKEN }}'}}
+- {run: ./report, env: {A: '${{ secrets.COVERALLS_TOKEN }}'}}
 - {run: pytest, env: {A: '${{ secrets.DB_PASSWORD }}'}}
 - {run: ./label, env: {A: '${{ secrets.GITHUB_TOKEN }}'}}",
     );
