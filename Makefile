@@ -10,10 +10,9 @@ build:
 setup:
 	@scripts/install-packages run
 
-# The demo measures nothing, so it takes the build that is quickest, and that `make test` goes on from.
 demo: setup
-	cargo build --locked
-	@$(CARGO_TARGET_DIR)/debug/pitcrew-bench demo $(ARGS)
+	cargo build --locked --profile demo
+	@$(CARGO_TARGET_DIR)/demo/pitcrew-bench demo $(ARGS)
 
 run: setup
 	cargo build --release --locked --bin pitcrew

@@ -327,6 +327,24 @@ async fn a_pull_request_that_opens_after_a_cancel_is_linked_audited_and_closed()
 }
 
 #[tokio::test]
+async fn a_direct_push_that_a_cancel_cuts_off_is_audited() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.set("PITCREW_LEASE_SECONDS", "4");
+    shop.add_to_policy("mode: push_branch").await;
+    let gate = shop.forge().hold("POST", "/git-receive-pack", When::After);
+    let id = shop.start_repair().await;
+    gate.reached().await;
+    execute(&shop.db, &format!("SELECT ops.cancel({id})")).await;
+    let tree = shop.repo.git(&["rev-parse", "feature^{tree}"]).await.unwrap();
+    let audited = format!(
+        "SELECT outcome FROM pitcrew.audit WHERE action = 'push to the branch' AND detail LIKE '%{}%'",
+        String::from_utf8_lossy(&tree).trim()
+    );
+    shop.wait_for(&audited, &["interrupted"]).await;
+    assert_eq!(shop.repo.pushes().len(), 1);
+}
+
+#[tokio::test]
 async fn a_new_push_stops_the_repair_of_the_old_commit() {
     let mut shop = Shop::new(vec![bash("true"), bash("sleep 600")]).await;
     let push = async |shop: &Shop, name: &str| {

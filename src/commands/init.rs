@@ -44,7 +44,7 @@ pub async fn run(env: &Env, options: &Options) -> Result<()> {
     }
     let rows = listed(&LocalProject::find(env, dir, PolicySource::Defaults)?.jobs().await?);
     let jobs = match rows.is_empty() {
-        true => NO_JOBS.into(),
+        true => NOTHING_TO_REPLAY.into(),
         false => format!(
             "A repair replays the job that failed. One that cannot run gets an unproven fix.\n\n{}",
             as_table(&rows)
@@ -59,5 +59,5 @@ pub async fn run(env: &Env, options: &Options) -> Result<()> {
     print(format_args!("{jobs}\n\nWrote {}. Commit it to the default branch.", file.display()))
 }
 
-const NO_JOBS: &str = "No job in .github/workflows or .gitlab-ci.yml is started by a push or a pull request. \
+const NOTHING_TO_REPLAY: &str = "No job in .github/workflows or .gitlab-ci.yml is started by a push or a pull request. \
                        Fixes will be unproven until there is one, or the policy has verificationCommands.";

@@ -41,7 +41,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     repair.origin = RepairOrigin::Request { asked: Ask { instruction, pull_request: None }, continues: None };
 
     let (db, mut worker) = (database::open(env).await?, None);
-    if !options.no_wait && !ops::has_worker_for(&db, REPAIR).await? {
+    if !options.no_wait && !pitcrew_store::worker_requests::has_worker(&db, REPAIR).await? {
         eprintln!("No worker is running, so this command is one until the repair ends.");
         let mut builder = WorkerBuilder::new(env, &config)?;
         builder.start_sandbox().await?;

@@ -1,7 +1,6 @@
 //! The health checks, which need no token.
 
 use axum::Json;
-use pitcrew_store::doctor;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -30,6 +29,6 @@ async fn health() -> Json<Health> {
     (status = 503, description = "It is away, read-only or full"),
 ))]
 async fn ready(server: Shared) -> Result<Json<Health>, Problem> {
-    server.query(async |db| doctor::check_writable(db).await).await?;
+    server.db_gate.check_writable().await?;
     Ok(health().await)
 }

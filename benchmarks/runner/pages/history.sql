@@ -27,7 +27,7 @@ FROM history;
 -- One published fix in ten is still open.
 INSERT INTO pitcrew.repairs
     (id, provider, repo, branch, sha, created_at, finished_at, outcome, reason, live, mode, failed_jobs, fingerprint,
-     rung, summary, proven, pull_request, pull_request_url, fix_branch, fix_sha, went_green)
+     rung, summary, proven, pull_request, pull_request_url, fix_branch, fix_sha, went_green, skip_kind)
 SELECT id, 'github', repo, 'feature/' || dice % 5000, md5(id::text) || '00000000', at,
        CASE WHEN outcome IS NOT NULL THEN at + interval '90 s' END, outcome,
        CASE WHEN outcome IS NOT NULL THEN 'the total was rounded down where the tests want it rounded to the nearest cent' END,
@@ -36,7 +36,8 @@ SELECT id, 'github', repo, 'feature/' || dice % 5000, md5(id::text) || '00000000
        CASE WHEN has_fix THEN repeat('Round the total. ', 12) END, has_fix, CASE WHEN has_fix THEN id END,
        CASE WHEN has_fix THEN format('https://example.com/%s/pull/%s', repo, id) END,
        CASE WHEN has_fix THEN 'pitcrew/fix/' || id END, CASE WHEN has_fix THEN md5(at::text) END,
-       coalesce(outcome IN ('verified', 'merged'), false)
+       coalesce(outcome IN ('verified', 'merged'), false),
+       CASE WHEN outcome = 'skipped' THEN (ARRAY['moot', 'moot', 'excluded', 'blocked'])[1 + dice / 1000 % 4] END
 FROM history,
 LATERAL (SELECT CASE WHEN state = 'done' THEN (ARRAY[
     'published', 'verified', 'declined', 'closed', 'merged', 'merged', 'merged', 'merged', 'merged', 'merged',

@@ -23,7 +23,7 @@ mod yaml;
 pub use files::Files;
 pub use github::is_unusual_leg;
 pub use job::{CheckoutNeeds, Dialect, Job, Plan, Service, ServiceKind};
-pub use listing::Listing;
+pub use listing::{DefinitionFiles, Listing};
 pub use problem::Problem;
 pub use replay::Replay;
 pub use step::{Action, Places, Script, Step, StepOutcome, ToolRequest};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use regex::Regex;
+
 use crate::{Job, Plan, Problem};
 
 #[derive(Clone, Debug, Default)]
@@ -9,8 +11,30 @@ pub struct Listing {
     pub jobs: Vec<Job>,
     /// One for each definition that could not be read at all.
     pub problems: Vec<Problem>,
-    /// Every file that defines a job: workflows, local actions and included files.
-    pub definition_files: Vec<String>,
+    pub definition_files: DefinitionFiles,
+}
+
+/// Every file that defines a job, or would if it were added.
+#[derive(Clone, Debug, Default)]
+pub struct DefinitionFiles {
+    /// The workflows, local actions and included files that were read.
+    pub paths: Vec<String>,
+    /// The paths that some pipeline may include.
+    pub(crate) patterns: Vec<Regex>,
+}
+
+impl DefinitionFiles {
+    pub fn contains(&self, path: &str) -> bool {
+        // GitLab includes no file of another kind.
+        let is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
+        self.paths.iter().any(|known| known == path)
+            || (is_yaml && self.patterns.iter().any(|pattern| pattern.is_match(path)))
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.paths.extend(other.paths);
+        self.patterns.extend(other.patterns);
+    }
 }
 
 /// How well a job's name fits the one that a forge shows, from worst to best.

@@ -15,7 +15,7 @@ pub struct FixEngine<'a> {
     pub(crate) definitions: Option<Definitions<'a>>,
     pub(crate) suites: Vec<Suite>,
     /// The files that define the CI jobs, which no patch may change.
-    pub(crate) definition_files: Vec<String>,
+    pub(crate) definition_files: pitcrew_ci::DefinitionFiles,
     /// For each suite, the workspace in which it has run on the untouched commit.
     pub(crate) workspaces: Vec<Option<Workspace<'a>>>,
     /// A workspace as the policy's setup left it. Nothing ever runs in it: clean rooms are copies.
@@ -36,7 +36,7 @@ impl<'a> FixEngine<'a> {
             input,
             definitions: None,
             suites: Vec::new(),
-            definition_files: Vec::new(),
+            definition_files: Default::default(),
             workspaces: Vec::new(),
             snapshot: None,
             failed_trees: Vec::new(),

@@ -1,6 +1,7 @@
 //! What a patch may not do, whatever the checks say of it.
 
 use memchr::memmem;
+use pitcrew_ci::DefinitionFiles;
 use pitcrew_forge::git::Change;
 use pitcrew_logs::MARKER;
 use pitcrew_policy::PathVerdict;
@@ -21,7 +22,7 @@ pub(crate) struct Refusal {
 /// The rules on a patch's paths and contents.
 pub(crate) struct PatchRules<'a> {
     pub input: FixInput<'a>,
-    pub definition_files: &'a [String],
+    pub definition_files: &'a DefinitionFiles,
 }
 
 impl PatchRules<'_> {
@@ -64,8 +65,7 @@ impl PatchRules<'_> {
             PathVerdict::Unlisted => Some("is not in allowedFileGlobs"),
             PathVerdict::Allowed => self
                 .definition_files
-                .iter()
-                .any(|file| file.as_bytes() == path)
+                .contains(&String::from_utf8_lossy(path))
                 .then_some("is part of the CI definition"),
         }
     }

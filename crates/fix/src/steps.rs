@@ -265,7 +265,7 @@ async fn next_of_job(
                 let programs: Vec<_> =
                     shell::commands(&script.text).into_iter().flat_map(|it| it.into_iter().next()).collect();
                 add_missing(workspace, &script, &programs).await?;
-                workspace.provision.add_compilers(&workspace.sandbox, &script).await?;
+                workspace.provision.add_compilers(services, &workspace.sandbox, &script).await?;
                 if planned.may_fail {
                     let note = services.redactor.redact("the job lets it fail");
                     step.check =

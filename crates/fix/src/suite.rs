@@ -1,6 +1,8 @@
 //! Deciding what is run to test a tree: the policy's commands, or the CI jobs that failed.
 
-use pitcrew_ci::{Action, Job, Listing, Places, Plan, StepOutcome, ToolRequest, TriggerKind};
+use pitcrew_ci::{
+    Action, DefinitionFiles, Job, Listing, Places, Plan, StepOutcome, ToolRequest, TriggerKind,
+};
 use pitcrew_logs::Redacted;
 use pitcrew_sandbox::{HOME, WORKSPACE};
 use serde::{Deserialize, Serialize};
@@ -97,7 +99,7 @@ impl Suite {
         input: FixInput<'a>,
         definitions: &mut Option<Definitions<'a>>,
         legs: &[LegChoice],
-    ) -> Result<(Vec<Self>, Vec<String>), FixError> {
+    ) -> Result<(Vec<Self>, DefinitionFiles), FixError> {
         let (mut suites, definitions) = (Vec::new(), Definitions::kept_in(definitions, input.env).await?);
         let mut files = definitions.list(&TriggerKind::Any).await?.definition_files;
         if input.policy.verification_commands.is_empty() {
@@ -110,7 +112,7 @@ impl Suite {
                 suites.push(Self { leg: Some(Leg { choice: choice.clone(), plan, scripts }) });
             }
         }
-        files.extend(input.env.origin().await?.trigger.config_path.clone());
+        files.paths.extend(input.env.origin().await?.trigger.config_path.clone());
         if suites.is_empty() {
             suites.push(Self::default());
         }

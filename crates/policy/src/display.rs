@@ -31,6 +31,7 @@ impl Display for Policy {
             ("May change", self.allowed_file_globs.patterns().to_vec()),
             ("Protected", [self.protected_paths.patterns(), &self.protected_literals].concat()),
             ("Always protected", ALWAYS_PROTECTED.iter().map(ToString::to_string).collect()),
+            ("", one(&"and the files that define any CI service's jobs")),
             ("Sets up with", self.setup_commands.clone()),
             ("Services", self.service_commands.clone()),
             ("Verifies with", checks),

@@ -205,13 +205,18 @@ pub fn is_outage(error: &Error) -> bool {
 fn is_timeout(error: &Error) -> bool {
     match error {
         Error::Io(error) => error.get_ref().is_some_and(|cause| cause.is::<StatementTimeout>()),
-        _ => error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "57014"),
+        _ => has_sqlstate(error, "57014"),
     }
 }
 
 /// Whether `pitcrew.hold_lease` refused the statement.
 pub fn is_lease_lost(error: &Error) -> bool {
-    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "PC001")
+    has_sqlstate(error, "PC001")
+}
+
+/// Whether Postgres refused the statement with this code.
+pub fn has_sqlstate(error: &Error, wanted: &str) -> bool {
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == wanted)
 }
 
 /// Repeats a statement, which must be safe to repeat, for as long as the database is away.

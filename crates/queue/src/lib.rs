@@ -14,7 +14,7 @@ mod time_covered;
 mod watch;
 mod worker;
 
-pub use db::{Db, DbOptions, column, is_lease_lost, is_outage, retry_on_outage};
+pub use db::{Db, DbOptions, column, has_sqlstate, is_lease_lost, is_outage, retry_on_outage};
 pub use enqueue::{NewJob, Priority, Waker, enqueue, enqueue_many};
 pub use id::JobId;
 pub use job::{AuditFact, Job, stored_step};

@@ -49,7 +49,7 @@ impl LimitMonitor {
     }
 
     /// Takes note of a limit that the kernel has enforced, which stops all of the instance's sandboxes.
-    pub fn check_control_group(&self) -> Option<Exit> {
+    fn check_control_group(&self) -> Option<Exit> {
         let exit = self.control_group.as_ref()?.take_breach()?;
         self.breach.send_replace(Some(exit));
         Some(exit)

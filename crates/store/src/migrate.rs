@@ -53,7 +53,7 @@ impl SchemaError {
         else {
             return false;
         };
-        error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "40P01")
+        pitcrew_queue::has_sqlstate(error, "40P01")
     }
 }
 

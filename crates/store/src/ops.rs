@@ -210,12 +210,6 @@ pub async fn deliveries(db: &Db, repair: JobId) -> sqlx::Result<Vec<Delivery>> {
     .await
 }
 
-pub async fn has_worker_for(db: &Db, kind: &str) -> sqlx::Result<bool> {
-    sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM ops.workers WHERE $1 = ANY (kinds) AND expires_at > now()) AS "found!""#, kind)
-        .fetch_one(db)
-        .await
-}
-
 /// Retries a job. Here and below, `by` is for the audit chain, which otherwise names the database's user.
 pub async fn retry(db: &Db, id: JobId, by: Option<&str>) -> sqlx::Result<bool> {
     sqlx::query_scalar!(

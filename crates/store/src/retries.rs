@@ -40,7 +40,7 @@ pub async fn replayable(db: &Db, deliveries: &[i64]) -> sqlx::Result<Vec<i64>> {
                  WHERE replay.delivery_id > 'replay-' || d.id || '-' AND replay.delivery_id < 'replay-' || d.id || '.'
                    AND replay.state <> 'ignored')
              ELSE d.reason IN ('repair_started', 'repair_already_in_progress', 'failure_already_handled')
-                  AND (r.outcome = 'observed' OR (r.outcome = 'skipped' AND pitcrew.skip_kind(r.reason) <> 'final'))
+                  AND (r.outcome = 'observed' OR (r.outcome = 'skipped' AND r.skip_kind <> 'moot'))
                   AND pitcrew.successor_of(r) IS NULL
          END",
         deliveries

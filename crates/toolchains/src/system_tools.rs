@@ -15,6 +15,13 @@ pub(crate) static SYSTEM_TOOLS: &[Tool] = &[
         ..Tool::new("autotools", "automake", &["aclocal", "automake", "autoconf", "autoheader", "autoreconf", "libtoolize"])
             .installed_as("autoconf automake libtool libtool-bin libltdl-dev autotools-dev")
     },
+    // Only a job that names its version gets it, and it builds against the worker's C library.
+    Tool {
+        without: &["sysroot_", "kernel-headers_"],
+        setup: include_str!("scripts/gcc-setup.sh"),
+        path: &["{own}"],
+        ..Tool::new("gcc", "gxx", &[])
+    },
     llvm(Tool::new("clang-format", "clang-format", &["clang-format"]).installed_as("clang-format-#")),
     llvm(Tool::new("clang-tidy", "clang-tools", &["clang-tidy"]).installed_as("clang-tidy-# clang-tools clang-tools-#")),
     llvm(Tool::new("lld", "lld", &["lld", "ld.lld"]).installed_as("lld-#")),

@@ -15,7 +15,7 @@ FROM pitcrew.repairs,
 -- A repair is also cancelled when its branch moves on, which verifies nothing.
 LATERAL (SELECT outcome = 'cancelled' AND reason LIKE '% turned green at %' AS turned_green) facts
 WHERE outcome IS NOT NULL AND outcome NOT IN ('commented', 'unfixed', 'published', 'pushed')
-    AND (outcome <> 'skipped' OR pitcrew.skip_kind(reason) <> 'blocked')
+    AND (outcome <> 'skipped' OR skip_kind <> 'blocked')
 UNION ALL
 SELECT id, repo, branch, created_at, 'done', reason, NULL, finished_at, outcome <> 'unfixed', outcome = 'skipped', false, true
 FROM pitcrew.unverified_repairs WHERE NOT awaits_ci AND is_superseded

@@ -7,4 +7,4 @@ SELECT id, repo, branch, created_at, finished_at, outcome, reason,
        outcome <> 'published' AND pitcrew.successor_of(r) IS NOT NULL AS is_superseded
 FROM pitcrew.repairs r
 WHERE outcome IN ('commented', 'unfixed', 'published', 'pushed', 'skipped')
-  AND (outcome <> 'skipped' OR pitcrew.skip_kind(reason) = 'blocked');
+  AND (outcome <> 'skipped' OR skip_kind = 'blocked');

@@ -2,7 +2,7 @@
 -- the branch's other fixes, whose place it may take, are told. With p_failures it does nothing, and returns
 -- false, if more than that many have joined the repair.
 CREATE OR REPLACE FUNCTION pitcrew.end_repair(
-    p_id bigint, p_outcome text, p_reason text, p_first_look interval, p_failures bigint
+    p_id bigint, p_outcome text, p_reason text, p_first_look interval, p_failures bigint, p_skip_kind text
 ) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     ended pitcrew.repairs;
@@ -14,7 +14,7 @@ BEGIN
         END IF;
     END IF;
     UPDATE pitcrew.repairs
-    SET outcome = p_outcome, reason = p_reason, finished_at = now(), live = p_first_look IS NOT NULL
+    SET outcome = p_outcome, reason = p_reason, skip_kind = p_skip_kind, finished_at = now(), live = p_first_look IS NOT NULL
     WHERE id = p_id AND outcome IS NULL RETURNING * INTO ended;
     PERFORM pitcrew.give_up_lead(p_id);
     IF ended.live THEN

@@ -122,7 +122,7 @@ impl<'a> RepoClient<'a> {
     pub async fn policy(&self, by_secret_token: bool) -> Result<Policy, Stop> {
         let (forge, rules) = (self.forge().await?, &self.context.rules);
         if !rules.serves(&self.repo_ref) {
-            return Err(Stop::skipped(format!(
+            return Err(Stop::excluded(format!(
                 "{} is not served. To serve it, add it to PITCREW_REPOS, {THEN_ASK_AGAIN}",
                 self.repo_ref.repo
             )));
@@ -131,14 +131,14 @@ impl<'a> RepoClient<'a> {
             let Some(bytes) = forge.default_branch_file(name, rules.policy_bytes).await? else { continue };
             let mut policy = rules.policy_files.parse(name, &bytes, rules.policy_bytes)
                 .map_err(|error| {
-                    Stop::skipped(format!(
+                    Stop::blocked(format!(
                         "the policy is invalid. Mend it on the default branch (`pitcrew policy check {name}` helps), \
                          {THEN_ASK_AGAIN}.\n{error}"
                     ))
                 })?
                 .policy;
             if by_secret_token && !policy.allow_gitlab_secret_token_fallback {
-                return Err(Stop::skipped(
+                return Err(Stop::blocked(
                     "the webhook had only the secret token, which the policy does not accept. Give the webhook a \
                      signing token (GITLAB_SIGNING_TOKEN), or set allowGitlabSecretTokenFallback in the policy",
                 ));
@@ -147,7 +147,7 @@ impl<'a> RepoClient<'a> {
             return Ok(policy);
         }
         forge.check_access().await?;
-        Err(Stop::skipped(format!(
+        Err(Stop::blocked(format!(
             "no policy: the default branch has no {}. Write one with `pitcrew init` and commit it, {THEN_ASK_AGAIN}",
             rules.policy_files.paths().join(" or ")
         )))

@@ -34,7 +34,7 @@ impl RequestJob {
         let (job, Request { pull_request: number, author, instruction, .. }) = (client.job, &self.request);
         // No reply before this: anyone can comment, and must not be able to make us write.
         if !client.forge().await?.can_write(author).await? {
-            return Err(Stop::skipped(format!("user {author} has no write access, which `/pitcrew` needs")));
+            return Err(Stop::excluded(format!("user {author} has no write access, which `/pitcrew` needs")));
         }
         let (policy, pull_request) =
             (client.policy(self.by_secret_token).await?, client.forge().await?.pull_request(*number).await?);
@@ -48,7 +48,7 @@ impl RequestJob {
                     )
                     .await?;
             }
-            Err(Stop::skipped(reason))
+            Err(Stop::blocked(reason))
         };
         if pull_request.from_fork {
             return refuse("a fork's code is never repaired").await;

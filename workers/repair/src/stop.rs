@@ -8,7 +8,7 @@ use pitcrew_queue::Halt;
 use pitcrew_runtime::NoReply;
 use pitcrew_sandbox::SandboxError;
 
-use crate::queries::repairs::Outcome;
+use crate::queries::repairs::{Outcome, SkipKind};
 
 pub const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
 
@@ -26,13 +26,18 @@ const GIT_OUTAGE_SIGNS: [&str; 5] = [
 pub struct End {
     pub outcome: Outcome,
     pub reason: String,
+    pub skip_kind: Option<SkipKind>,
     /// What people are told, in Markdown, where that is more than the reason.
     pub message: Option<String>,
 }
 
 impl End {
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: reason.into(), message: None }
+        Self { outcome, reason: reason.into(), skip_kind: None, message: None }
+    }
+
+    pub fn skipped(kind: SkipKind, reason: impl Into<String>) -> Self {
+        Self { skip_kind: Some(kind), ..Self::new(Outcome::Skipped, reason) }
     }
 }
 
@@ -51,8 +56,19 @@ pub enum Stop {
 }
 
 impl Stop {
-    pub fn skipped(reason: impl Into<String>) -> Self {
-        Self::End(End::new(Outcome::Skipped, reason))
+    /// Skips a repair that has nothing to do.
+    pub fn moot(reason: impl Into<String>) -> Self {
+        Self::End(End::skipped(SkipKind::Moot, reason))
+    }
+
+    /// Skips a repair that a policy, a label or a setting leaves out.
+    pub fn excluded(reason: impl Into<String>) -> Self {
+        Self::End(End::skipped(SkipKind::Excluded, reason))
+    }
+
+    /// Skips a repair that a person can make possible.
+    pub fn blocked(reason: impl Into<String>) -> Self {
+        Self::End(End::skipped(SkipKind::Blocked, reason))
     }
 
     pub fn unfixed(reason: impl Into<String>) -> Self {
@@ -85,7 +101,7 @@ impl From<FixError> for Stop {
     fn from(error: FixError) -> Self {
         match error {
             FixError::Unfixed(reason) => Self::unfixed(reason),
-            FixError::CannotRun(cause) => Self::skipped(format!("{cause}; {THEN_ASK_AGAIN}")),
+            FixError::CannotRun(cause) => Self::blocked(format!("{cause}; {THEN_ASK_AGAIN}")),
             FixError::Git(error) => error.into(),
             FixError::Sandbox(error) => error.into(),
             FixError::Io(error) => error.into(),
@@ -119,7 +135,7 @@ impl From<io::Error> for Stop {
 impl From<SandboxError> for Stop {
     fn from(error: SandboxError) -> Self {
         match error {
-            SandboxError::Unfit(cause) => Self::skipped(cause),
+            SandboxError::Unfit(cause) => Self::blocked(cause),
             _ => Self::Halt(Halt::Retry(error.to_string())),
         }
     }
@@ -139,7 +155,7 @@ impl From<ForgeError> for Stop {
         match error {
             ForgeError::RateLimited(wait) => Self::RateLimited(wait),
             ForgeError::Transient(cause) => Self::Outage(cause),
-            ForgeError::Gone(cause) => Self::skipped(cause),
+            ForgeError::Gone(cause) => Self::blocked(cause),
             ForgeError::Unauthorized(cause) => Self::Unauthorized(cause),
             ForgeError::Refused(cause) => Self::Halt(Halt::Fail(cause)),
         }
@@ -149,11 +165,9 @@ impl From<ForgeError> for Stop {
 impl From<GitError> for Stop {
     fn from(error: GitError) -> Self {
         match error {
-            GitError::CommitGone(_) => {
-                Self::skipped(format!("{error}. Push it again if it still needs a fix"))
-            }
+            GitError::CommitGone(_) => Self::moot(format!("{error}. Push it again if it still needs a fix")),
             GitError::TooLarge { .. } => {
-                Self::skipped(format!("{error}. Raise maxSnapshotBytes in the policy"))
+                Self::blocked(format!("{error}. Raise maxSnapshotBytes in the policy"))
             }
             GitError::Missing(_) | GitError::Unauthorized(_) | GitError::Rejected(_) => {
                 Self::Halt(Halt::Fail(error.to_string()))

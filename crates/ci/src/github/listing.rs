@@ -33,7 +33,7 @@ pub(crate) fn list(files: &Files, trigger: &Trigger) -> Listing {
         }
     }
     let workflow_paths = workflows.keys().map(|path| (*path).to_owned());
-    listing.definition_files = workflow_paths.chain(lister.planner.actions.paths().cloned()).collect();
+    listing.definition_files.paths = workflow_paths.chain(lister.planner.actions.paths().cloned()).collect();
     listing
 }
 

@@ -6,7 +6,7 @@ use super::{
     action::LocalActions,
     expression::{Scope, Value},
     machine, matrix,
-    replay::{Plan, Replay},
+    replay::{Plan, Replay, variables},
 };
 use crate::{
     Files, Problem,
@@ -44,9 +44,9 @@ impl<'a> Planner<'a> {
             return Err(job.problem(format!("the workflows have more than {MAX_PLANNED_STEPS} steps in all")));
         }
         // A service's own variables may read those of the workflow and the job.
-        let [of_workflow, of_job] =
-            [workflow, job].map(|owner| scope.value_of(owner, "env").unwrap_or_default());
-        let env = Value::map(of_job.entries().iter().chain(of_workflow.entries()).cloned());
+        let mut env = variables(workflow, "env", scope);
+        env.extend(variables(job, "env", scope));
+        let env = Value::map(env.into_iter().map(|(name, text)| (name, Value::Text(text))));
         let machine = machine::read(job, &scope.with([("env", env)]))?;
         let mut plan = Plan {
             job: job.clone(),

@@ -125,13 +125,13 @@ impl<'a> Context<'a> {
         Ok(exists)
     }
 
-    /// The files that a pattern of `include:local` names, in which `**` crosses folders wherever it stands.
-    pub fn paths_to_include(&self, pattern: &str) -> Result<Vec<&'a str>, String> {
+    /// Reads a pattern of `include:local`, in which `**` crosses folders wherever it stands. The work of trying it
+    /// on every path is counted.
+    pub fn include_pattern(&self, pattern: &str) -> Result<Regex, String> {
         check_glob(pattern)?;
         self.spend(REGEX_WORK_BYTES + self.files.paths().count() * 4)?;
         let source = regex::escape(pattern).replace(r"\*\*", ".*").replace(r"\*", "[^/]*");
-        let regex = Regex::new(&format!("^{source}$")).map_err(|_| "the pattern is not valid".to_owned())?;
-        Ok(self.files.paths().filter(|path| regex.is_match(path)).collect())
+        Regex::new(&format!("^{source}$")).map_err(|_| "the pattern is not valid".to_owned())
     }
 }
 

@@ -114,9 +114,10 @@ impl<'a> Loader<'a> {
         let expanded = self.variables.substitute(written, |_| true);
         let pattern = expanded.trim_start_matches("./").trim_start_matches('/');
         if pattern.contains('*') {
-            let paths = self.context.paths_to_include(pattern).map_err(|cause| item.problem(cause))?;
+            let pattern = self.context.include_pattern(pattern).map_err(|cause| item.problem(cause))?;
+            let paths = self.context.files.paths().filter(|path| pattern.is_match(path));
             let is_open = |path: &str| self.open.iter().any(|open| open == path);
-            return Ok(paths.into_iter().filter(|path| !is_open(path)).map(str::to_owned).collect());
+            return Ok(paths.filter(|path| !is_open(path)).map(str::to_owned).collect());
         }
         match shell::resolve("", pattern).filter(|path| self.context.files.exists(path)) {
             Some(path) => Ok(vec![path]),

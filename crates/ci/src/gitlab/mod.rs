@@ -12,6 +12,7 @@ mod order;
 mod parallel;
 mod pipeline;
 mod plan;
+mod possible_includes;
 mod replay;
 mod rules;
 mod variables;
@@ -54,6 +55,7 @@ pub(crate) fn list(files: &Files, trigger: &Trigger) -> Listing {
             }
         }
     }
-    (listing.definition_files, listing.problems) = context.into_findings();
+    (listing.definition_files.paths, listing.problems) = context.into_findings();
+    listing.definition_files.patterns = possible_includes::patterns(files, trigger.gitlab_root_file());
     listing
 }

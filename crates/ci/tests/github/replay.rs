@@ -115,7 +115,7 @@ runs:
     assert_eq!(repository.run(), "hello shop from ~/tree/inner\n");
     let first = &repository.steps_of(&repository.plan())[0];
     assert_eq!((first.key.as_str(), first.name.as_str(), first.may_fail), ("1.1.1", "Greet", true));
-    assert_eq!(repository.list().definition_files[1..], ["inner/action.yaml", "outer/action.yml"]);
+    assert_eq!(repository.list().definition_files.paths[1..], ["inner/action.yaml", "outer/action.yml"]);
 }
 
 #[test]

@@ -60,7 +60,26 @@ fn local_includes_are_merged_with_their_inputs() {
     assert_eq!(output(&listing, "check-style"), "one\ntwo\nstyle\n");
     assert_eq!(tools(&listing, "check-types"), ["python 3.11"]);
     let files = [".gitlab-ci.yml", "ci/check.yml", "ci/common.yml", "ci/jobs/unit.yml", "ci/nested.yml"];
-    assert_eq!(listing.definition_files, files);
+    assert_eq!(listing.definition_files.paths, files);
+}
+
+#[test]
+fn whatever_some_pipeline_could_include_is_part_of_the_definition() {
+    let listing = list(
+        "include:
+  - { local: /ci/nightly.yml, rules: [if: $NIGHTLY] }
+  - ci/jobs/*.yml
+  - { local: deploy/$STAGE, rules: [if: $STAGE] }
+  - { local: $ANYWHERE, rules: [if: $ANYWHERE] }
+child: { trigger: { include: child.yml }, rules: [if: $CHILD] }
+test: { script: make }",
+    );
+    for path in ["ci/nightly.yml", "ci/jobs/new.yml", "deploy/production.yaml", "child.yml"] {
+        assert!(listing.definition_files.contains(path), "{path}");
+    }
+    for path in ["ci/jobs/deep/new.yml", "deploy/run.sh", "compose.yml"] {
+        assert!(!listing.definition_files.contains(path), "{path}");
+    }
 }
 
 #[test]

@@ -12,14 +12,7 @@ const MAX_AGE_SECONDS: u64 = 300;
 /// A webhook's signing token.
 #[derive(Clone)]
 pub struct SigningKey {
-    token: SecretString,
     mac: Hmac<Sha256>,
-}
-
-impl ExposeSecret<str> for SigningKey {
-    fn expose_secret(&self) -> &str {
-        self.token.expose_secret()
-    }
 }
 
 impl FromStr for SigningKey {
@@ -30,7 +23,7 @@ impl FromStr for SigningKey {
         let key =
             decode(token.strip_prefix("whsec_").unwrap_or(token).as_bytes()).filter(|key| !key.is_empty());
         let mac = key.and_then(|key| Hmac::new_from_slice(&key).ok());
-        mac.map(|mac| Self { token: token.into(), mac })
+        mac.map(|mac| Self { mac })
             .ok_or("the webhook's signing token as GitLab shows it: whsec_ and then base64")
     }
 }

@@ -13,11 +13,14 @@ use crate::{
 
 /// How long after a cancel the forge may still act on a request that was on its way.
 const LATE_EFFECTS: Duration = Duration::from_secs(120);
+/// How long a dead repair is followed in case its branch turns green. The board shows it no longer than that.
+const SHOWN_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
 impl FollowUpPass<'_> {
     /// Tells the author that the repair has stopped, and records a pull request that it did not live to record.
     pub(super) async fn at_dead_job(&self) -> Result<Next, Stop> {
         let (repair, job) = (self.repair, self.client.job);
+        let waited = Duration::from_secs_f64(repair.seconds_since_end.max(0.0));
         let may_lose_its_point = !repair.job_was_cancelled && repair.fix_branch.is_none();
         if may_lose_its_point && let Some(reason) = self.why_it_no_longer_matters().await? {
             return match follow_ups::cancel_unfinished(job.db(), job.lease, repair.id, &reason).await? {
@@ -31,14 +34,13 @@ impl FollowUpPass<'_> {
         job.step("comment", self.post_status(&message)).await?;
 
         if may_lose_its_point {
-            return Ok(Next::AwaitEvent);
+            return Ok(if waited < SHOWN_FOR { Next::AwaitEvent } else { Next::Release });
         }
         // The pull requests from any other branch are not this repair's own.
         let own_branch =
             repair.fix_branch.as_ref().filter(|it| !repair.is_continuation && **it != repair.branch);
         let Some(branch) = own_branch else { return Ok(Next::Release) };
         let found = self.client.forge().await?.pull_requests_from(branch).await?;
-        let waited = Duration::from_secs_f64(repair.seconds_since_end.max(0.0));
         match found.into_iter().max_by_key(|it| (it.is_open(), it.number)) {
             Some(pull_request) => self.adopt(&pull_request).await,
             None if repair.job_was_cancelled && waited < LATE_EFFECTS => {

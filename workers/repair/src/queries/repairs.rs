@@ -5,6 +5,8 @@ use std::time::Duration;
 use pitcrew_queue::{Db, JobId, Lease, NewJob, retry_on_outage};
 use serde::{Deserialize, Serialize};
 
+use crate::stop::End;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -32,6 +34,18 @@ pub enum Outcome {
     Declined,
     /// Pitcrew closed its pull request, which was no longer needed.
     Closed,
+}
+
+/// Why a repair was skipped, which decides whether it needs a person and whether it can be asked for again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum SkipKind {
+    /// There is nothing to repair, and asking again would change nothing.
+    Moot,
+    /// A policy, a label or a setting leaves the failure out, as its author meant.
+    Excluded,
+    /// The failure would be repaired if a person cured the cause, such as a missing policy or a spent budget.
+    Blocked,
 }
 
 /// The commit that a repair is of.
@@ -236,23 +250,23 @@ pub async fn failures(db: &Db, id: JobId) -> sqlx::Result<i64> {
 
 /// Records the outcome; the first one stands. With `first_look`, the fix is followed from then on.
 /// False, with nothing recorded, if the repair has come to answer for more than `failures`.
-pub async fn finish(
+pub(crate) async fn finish(
     db: &Db,
     lease: Lease,
-    outcome: Outcome,
-    reason: &str,
+    end: &End,
     first_look: Option<Duration>,
     failures: Option<i64>,
 ) -> sqlx::Result<bool> {
     retry_on_outage(|| {
         sqlx::query_scalar!(
-            r#"SELECT pitcrew.end_repair($1, $3, $4, make_interval(secs => $5), $6) AS "ended!" WHERE pitcrew.hold_lease($1, $2)"#,
+            r#"SELECT pitcrew.end_repair($1, $3, $4, make_interval(secs => $5), $6, $7) AS "ended!" WHERE pitcrew.hold_lease($1, $2)"#,
             lease.job.0,
             lease.token,
-            outcome as _,
-            reason,
+            end.outcome as _,
+            end.reason,
             first_look.map(|wait| wait.as_secs_f64()),
             failures,
+            end.skip_kind as _,
         )
         .fetch_one(db)
     })

@@ -13,10 +13,10 @@ use super::{
 use crate::{
     queries::{
         follow_ups,
-        repairs::{self, Earlier, Note, Outcome},
+        repairs::{self, Earlier, Note, Outcome, SkipKind},
     },
     repo_client::RepoClient,
-    stop::{Stop, THEN_ASK_AGAIN},
+    stop::{End, Stop, THEN_ASK_AGAIN},
 };
 
 const ASK: &str = "comment `/pitcrew` on the pull request, or use `pitcrew repair`";
@@ -38,12 +38,12 @@ impl RepairJob {
         let sha = self.find_head(client).await?;
         let attempts = repairs::attempts(job.db(), job.id()).await?;
         if self.asked().is_none() && attempts >= policy.max_attempts_per_sha.into() {
-            return Err(Stop::skipped(format!(
+            return Err(Stop::blocked(format!(
                 "this commit's {attempts} attempts are spent. Fix it by hand, or raise maxAttemptsPerSha in the policy"
             )));
         }
         if let Some(spent) = context.budget.check(job, payer(client)).await? {
-            return Err(Stop::skipped(format!("{}, {THEN_ASK_AGAIN}", spent.reason)));
+            return Err(Stop::blocked(format!("{}, {THEN_ASK_AGAIN}", spent.reason)));
         }
         let [head] = client.heads([branch]).await?;
         check_head(branch, &sha, head)?;
@@ -60,7 +60,7 @@ impl RepairJob {
         }
         let (fix_branch, comment_pr) = match self.continues() {
             Some(_) if pull_request.is_none() => {
-                return Err(Stop::skipped("the fix's pull request has been closed"));
+                return Err(Stop::moot("the fix's pull request has been closed"));
             }
             Some(continued) => (branch.clone(), continued.comment_pr),
             None => (
@@ -68,7 +68,7 @@ impl RepairJob {
                 pull_request.as_ref().map(|it| it.number),
             ),
         };
-        if self.continues().is_none() && matches!(policy.mode, Mode::PrMr | Mode::AutoMerge) {
+        if self.continues().is_none() && policy.mode != Mode::Observe {
             check_room_for(client, &fix_branch).await?;
         }
         let comment_pr = self.asked().and_then(|ask| ask.pull_request).or(comment_pr);
@@ -81,9 +81,9 @@ impl RepairJob {
     pub(super) fn check_branch(&self, policy: &Policy) -> Result<(), Stop> {
         let branch = self.continues().map_or(&self.failure.branch, |continued| &continued.branch);
         if policy.is_fix_branch(branch) {
-            Err(Stop::skipped(format!("{branch} is a fix branch, and a fix branch starts no repair")))
+            Err(Stop::moot(format!("{branch} is a fix branch, and a fix branch starts no repair")))
         } else if !policy.allows_branch(branch) {
-            Err(Stop::skipped(format!(
+            Err(Stop::excluded(format!(
                 "branch {branch} is not allowed. To repair it, add it to allowedBranches in the policy, {THEN_ASK_AGAIN}"
             )))
         } else {
@@ -98,8 +98,7 @@ impl RepairJob {
             return Ok(());
         }
         // The commit's other failures join this repair and get no other, so it goes on for one that counts.
-        let (db, lease) = (client.job.db(), client.job.lease);
-        let failures = repairs::failures(db, lease.job).await?;
+        let failures = repairs::failures(client.job.db(), client.job.id()).await?;
         let pipelines = client.forge().await?.pipelines(&self.failure).await?;
         let Some(reported) = pipelines.first().filter(|reported| !counts(reported)) else { return Ok(()) };
         if failures > 1 && pipelines.iter().any(|it| it.state == PipelineState::Failed && counts(it)) {
@@ -111,20 +110,17 @@ impl RepairJob {
              triggers in the policy, then redeliver the webhook",
             reported.name
         ));
-        Err(match repairs::finish(db, lease, Outcome::Skipped, &reason, None, Some(failures)).await? {
-            true => Stop::skipped(&*reason),
-            false => Halt::Snooze(Duration::ZERO, "another pipeline has failed".into()).into(),
-        })
+        Err(skip_unless_joined(client, End::skipped(SkipKind::Excluded, reason), failures).await?)
     }
 
     pub(super) fn check_opt_outs(&self, policy: &Policy, pull_request: &PullRequest) -> Result<(), Stop> {
         let url = &pull_request.url;
         if let Some(label) = policy.skip_label(&pull_request.labels) {
-            Err(Stop::skipped(format!(
+            Err(Stop::excluded(format!(
                 "{url} has the label {label}. For a repair, remove it, {THEN_ASK_AGAIN}"
             )))
         } else if pull_request.draft && !policy.repair_drafts && self.asked().is_none() {
-            Err(Stop::skipped(format!(
+            Err(Stop::excluded(format!(
                 "{url} is a draft. For a repair, {ASK}; or set repairDrafts in the policy"
             )))
         } else {
@@ -144,7 +140,7 @@ impl RepairJob {
             && let Some(other) =
                 repairs::restate(job.db(), job.lease, client.subject(&failure.branch, &head)).await?
         {
-            return Err(Stop::skipped(format!(
+            return Err(Stop::moot(format!(
                 "repair {other} is at work on the commit that went into this trial merge"
             )));
         }
@@ -157,15 +153,27 @@ impl RepairJob {
         match earlier.iter().max_by_key(|it| (it.is_open(), it.number)) {
             None => Ok(name),
             Some(open) if open.is_open() => {
-                Err(Stop::skipped(format!("{} is open already, with a fix for this commit", open.url)))
+                Err(Stop::moot(format!("{} is open already, with a fix for this commit", open.url)))
             }
             Some(_) if self.asked().is_some() => Ok(format!("{name}-{}", client.job.id())),
-            Some(PullRequest { url, state, .. }) => Err(Stop::skipped(format!(
+            Some(PullRequest { url, state, .. }) => Err(Stop::moot(format!(
                 "{url} had a fix for this commit, and was {}. For another, {ASK}",
                 if *state == PullRequestState::Merged { "merged" } else { "closed" }
             ))),
         }
     }
+}
+
+/// Records a skip, unless more failures than these have joined the repair. They would get no other.
+pub(super) async fn skip_unless_joined(
+    client: &RepoClient<'_>,
+    end: End,
+    failures: i64,
+) -> Result<Stop, Stop> {
+    Ok(match repairs::finish(client.job.db(), client.job.lease, &end, None, Some(failures)).await? {
+        true => Stop::End(end),
+        false => Halt::Snooze(Duration::ZERO, "another pipeline has failed".into()).into(),
+    })
 }
 
 /// Ends the repair if git could not create this branch. It cannot keep one branch below another.
@@ -178,7 +186,7 @@ async fn check_room_for(client: &RepoClient<'_>, branch: &str) -> Result<(), Sto
         in_the_way = in_the_way.or(found.map(|(name, _)| name.to_owned()));
     }
     in_the_way.map_or(Ok(()), |other| {
-        Err(Stop::skipped(format!(
+        Err(Stop::blocked(format!(
             "git cannot create the fix branch {branch} beside the branch {other}. Rename that branch or set \
              fixBranchPrefix in the policy, {THEN_ASK_AGAIN}"
         )))
@@ -189,11 +197,11 @@ async fn check_room_for(client: &RepoClient<'_>, branch: &str) -> Result<(), Sto
 pub fn check_head(branch: &str, sha: &CommitSha, head: Option<CommitSha>) -> Result<(), Stop> {
     match head {
         Some(head) if head == *sha => Ok(()),
-        Some(head) => Err(Stop::skipped(format!(
+        Some(head) => Err(Stop::moot(format!(
             "branch {branch} has moved on to {}. Nothing to do: if that commit fails, it gets its own repair",
             head.short()
         ))),
-        None => Err(Stop::skipped(format!(
+        None => Err(Stop::moot(format!(
             "branch {branch} was deleted, or is a tag. If it still needs a fix, restore the branch, {THEN_ASK_AGAIN}"
         ))),
     }
@@ -218,7 +226,7 @@ impl Repair<'_> {
         let earlier = repairs::earlier(job.db(), job.id()).await?;
         if let Some(declined) = self.find_declined(&earlier).await? {
             let url = declined.pull_request_url.as_deref().unwrap_or_default();
-            return Err(Stop::skipped(format!(
+            return Err(Stop::moot(format!(
                 "a person closed {url}, a fix for the same failure. For another, {ASK}"
             )));
         }
@@ -233,7 +241,7 @@ impl Repair<'_> {
             (today.len(), policy.max_attempts_per_branch, "on this branch", "maxAttemptsPerBranch"),
         ] {
             if count >= limit as usize {
-                return Err(Stop::skipped(format!(
+                return Err(Stop::blocked(format!(
                     "there were {count} attempts {what} within a day. For another, {ASK}; or raise {key} in the policy"
                 )));
             }

@@ -1,17 +1,16 @@
 //! Collecting what CI says of the failure: every failed pipeline of the commit, and their jobs' logs.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use pitcrew_ci::{TriggerKind, log::JobLogReader};
 use pitcrew_fix::{Evidence, FailedPipeline, FailedStep, JobLog};
 use pitcrew_forge::{FailedJob, ForgeError, LogSource, Pipeline, PipelineState};
 use pitcrew_logs::{FailureSignature, Reducer, infrastructure_fault};
-use pitcrew_queue::Halt;
 
-use super::attempt::Repair;
+use super::{admit::skip_unless_joined, attempt::Repair};
 use crate::{
-    queries::repairs::{self, Note, Outcome},
-    stop::Stop,
+    queries::repairs::{self, Note, SkipKind},
+    stop::{End, Stop},
 };
 
 /// A matrix of a hundred failed jobs seldom has more causes than this.
@@ -25,11 +24,10 @@ const NAME_BYTES: usize = 500;
 impl Repair<'_> {
     pub(super) async fn collect(&self) -> Result<Evidence, Stop> {
         let (forge, policy) = (self.client.forge().await?, self.policy());
-        let (db, lease) = (self.client.job.db(), self.client.job.lease);
-        let joined = repairs::failures(db, lease.job).await?;
+        let joined = repairs::failures(self.client.job.db(), self.client.job.id()).await?;
         let mut pipelines = self.pipelines().await?;
         if pipelines.iter().any(|pipeline| pipeline.from_fork) {
-            return Err(Stop::skipped("the pipeline ran a fork's code, which is never repaired"));
+            return Err(Stop::moot("the pipeline ran a fork's code, which is never repaired"));
         }
         pipelines.retain(|pipeline| pipeline.state == PipelineState::Failed);
         let (mut evidence, mut jobs) = (Evidence::default(), Vec::new());
@@ -48,20 +46,19 @@ impl Repair<'_> {
             jobs.extend(ranked(failed).map(|(rank, job)| (rank, pipeline, job)));
         }
         if evidence.pipelines.is_empty() && self.payload.instruction().is_none() {
-            let reason = match (&self.payload.failure.pipeline, evidence.ignored.is_empty()) {
-                (_, false) => "all that failed is in the policy's ignoredWorkflows or ignoredJobs",
-                (Some(_), true) => "the pipeline was rerun and is no longer failing. Nothing to do",
-                (None, true) => {
-                    "no pipeline is failing. To ask for something else, say what after `/pitcrew`"
+            let (kind, reason) = match (&self.payload.failure.pipeline, evidence.ignored.is_empty()) {
+                (_, false) => {
+                    (SkipKind::Excluded, "all that failed is in the policy's ignoredWorkflows or ignoredJobs")
                 }
+                (Some(_), true) => {
+                    (SkipKind::Moot, "the pipeline was rerun and is no longer failing. Nothing to do")
+                }
+                (None, true) => (
+                    SkipKind::Moot,
+                    "no pipeline is failing. To ask for something else, say what after `/pitcrew`",
+                ),
             };
-            // A failure that has joined this repair since the look would get no other.
-            return Err(
-                match repairs::finish(db, lease, Outcome::Skipped, reason, None, Some(joined)).await? {
-                    true => Stop::skipped(reason),
-                    false => Halt::Snooze(Duration::ZERO, "another pipeline has failed".into()).into(),
-                },
-            );
+            return Err(skip_unless_joined(self.client, End::skipped(kind, reason), joined).await?);
         }
         self.mark_handled(&pipelines).await?;
 
@@ -78,7 +75,7 @@ impl Repair<'_> {
             names.push(name.into());
         }
         if evidence.logs.is_empty() && wanted > 0 && self.payload.asked().is_none() {
-            return Err(Stop::skipped(
+            return Err(Stop::moot(
                 "the failed jobs' logs have expired or were deleted. Rerun the pipeline: if it fails again, a new repair starts",
             ));
         }

@@ -61,7 +61,7 @@ impl Repair<'_> {
 
     /// Ends a repair that may no longer publish this fix. Otherwise it returns the policy that holds now.
     pub(super) async fn check_before_publishing(&self, report: &Report<'_>) -> Result<&Policy, Stop> {
-        let policy = self.current_policy().await?.map_err(Stop::skipped)?;
+        let policy = self.current_policy().await?.map_err(Stop::blocked)?;
         self.check_still_admitted(policy)?;
         let (verified, logs) = (&report.fix.verified, &report.evidence.logs);
         let forbidden = verified
@@ -87,7 +87,7 @@ impl Repair<'_> {
         let now = self.client.forge().await?.pull_request(known.number).await?;
         match now.is_open() {
             true => self.payload.check_opt_outs(policy, &now),
-            false => Err(Stop::skipped(format!("{} was closed meanwhile", now.url))),
+            false => Err(Stop::moot(format!("{} was closed meanwhile", now.url))),
         }
     }
 
@@ -129,5 +129,5 @@ impl Repair<'_> {
 }
 
 fn policy_changed(how: &str) -> Stop {
-    Stop::skipped(format!("the policy {how}. If that is a mistake, change the policy, {THEN_ASK_AGAIN}"))
+    Stop::excluded(format!("the policy {how}. If that is a mistake, change the policy, {THEN_ASK_AGAIN}"))
 }

@@ -146,7 +146,7 @@ impl Repair<'_> {
 
     async fn find_background(&self) -> Result<Background, Stop> {
         if self.context.models.is_none() {
-            return Err(Stop::skipped(format!(
+            return Err(Stop::blocked(format!(
                 "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
             )));
         }

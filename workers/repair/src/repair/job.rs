@@ -69,8 +69,8 @@ impl Task for RepairJob {
                 (end, None)
             }
         };
+        repairs::finish(job.db(), job.lease, &end, first_look, None).await?;
         let End { outcome, reason, .. } = end;
-        repairs::finish(job.db(), job.lease, outcome, &reason, first_look, None).await?;
         let (job, repo, state) =
             (job.id(), &*self.failure.repo_ref.repo, format!("{outcome:?}").to_lowercase());
         match outcome {

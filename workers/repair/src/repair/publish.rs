@@ -54,7 +54,7 @@ impl Repair<'_> {
         let mut remark = String::new();
         if mode == Mode::PushBranch && trusted && self.payload.continues().is_none() {
             let push = async {
-                let pushed = self.push(&report, self.branch()).await?;
+                let pushed = self.push(&report, self.branch(), PUSH_TO_BRANCH).await?;
                 let fact = self.push_fact(PUSH_TO_BRANCH, pushed.as_ref().ok());
                 Ok::<_, Stop>((pushed, vec![fact]))
             };
@@ -69,7 +69,7 @@ impl Repair<'_> {
         let branch = &self.admission.fix_branch;
         let push = async {
             self.check_fix_is_not_closed().await?;
-            let pushed = self.push(&report, branch).await?;
+            let pushed = self.push(&report, branch, PUSH).await?;
             let commit =
                 pushed.map_err(|refusal| Halt::Fail(format!("the forge refused the push: {refusal}")))?;
             let fact = self.push_fact(PUSH, Some(&commit));
@@ -140,7 +140,7 @@ impl Repair<'_> {
             }
             self.check_pull_request_again(self.check_before_publishing(report).await?).await?;
             if self.client.heads([head]).await? == [None] {
-                return Err(Stop::skipped(format!("someone deleted the fix branch {head}")));
+                return Err(Stop::moot(format!("someone deleted the fix branch {head}")));
             }
         }
         let audit_head = audit::head(self.client.job.db()).await?;

@@ -1,10 +1,11 @@
 //! Putting a verified patch on a branch as one commit, once, and over nobody's work.
 
 use pitcrew_forge::{
-    CommitSha, NewCommit,
+    CommitSha, NewCommit, RepoRef,
     git::{GitError, Patch, Pushed, Remote},
 };
 use pitcrew_policy::Mode;
+use pitcrew_store::audit;
 
 use super::{admit::check_head, attempt::Repair, report::Report};
 use crate::{queries::repairs::Note, stop::Stop};
@@ -16,6 +17,7 @@ impl Repair<'_> {
         &self,
         report: &Report<'_>,
         branch: &str,
+        step: &str,
     ) -> Result<Result<CommitSha, String>, Stop> {
         let (patch, message) = (report.fix.verified.patch(), &report.commit_message());
         let exists = branch == self.branch();
@@ -33,6 +35,7 @@ impl Repair<'_> {
             }
             self.check_pull_request_again(policy).await?;
             self.note(Note { fix_branch: Some(branch), ..Note::default() }).await?;
+            self.audit_attempt(step, branch, patch).await?;
             let moved = match policy.sign_commits {
                 true => self.commit_by_api(patch, message, branch, exists).await?,
                 false => self.commit_by_git(patch, message, branch, exists).await?,
@@ -63,6 +66,14 @@ impl Repair<'_> {
                 "Merge or delete that branch, then rerun the pipeline"
             }
         )))
+    }
+
+    /// Puts a push on record before it is made, so that one which a cancel or a kill cuts off has an entry too.
+    async fn audit_attempt(&self, step: &str, branch: &str, patch: &Patch) -> Result<(), Stop> {
+        let (job, RepoRef { provider, repo, .. }) = (self.client.job, &self.client.repo_ref);
+        let about =
+            format!("{provider}:{repo} {branch}: a commit of the tree {} on {}", patch.tree, self.sha());
+        Ok(audit::begin_call(job.db(), job.lease, step, step, &about).await?)
     }
 
     /// Commits and pushes with git. It gives `None` if only a look at the branch can tell whether that

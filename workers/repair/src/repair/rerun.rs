@@ -63,10 +63,10 @@ impl Repair<'_> {
         let reran = if has_rerun { Ok(()) } else { self.rerun_and_collect(evidence).await? };
         match (evidence.infrastructure_fault(), reran) {
             (None, reran) => Ok(reran.is_ok()),
-            (Some(sign), Ok(())) => Err(Stop::skipped(format!(
+            (Some(sign), Ok(())) => Err(Stop::blocked(format!(
                 "the checks pass here, and the rerun failed for CI's infrastructure: {sign}. Rerun the pipeline when that is cured"
             ))),
-            (Some(sign), Err(objection)) => Err(Stop::skipped(format!(
+            (Some(sign), Err(objection)) => Err(Stop::blocked(format!(
                 "CI failed for its infrastructure ({sign}), and was not rerun: {objection}"
             ))),
         }
@@ -179,12 +179,12 @@ impl Repair<'_> {
                 Some(PipelineState::Passed) => {
                     Stop::End(End::new(Outcome::Flaky, "the pipeline passed when it was rerun"))
                 }
-                _ => Stop::skipped(
+                _ => Stop::moot(
                     "the rerun was cancelled. Rerun the pipeline: if it fails, a new repair starts",
                 ),
             })
         } else if waited > PATIENCE {
-            Err(Stop::skipped("the rerun did not finish within a day. Check the repository's runners"))
+            Err(Stop::blocked("the rerun did not finish within a day. Check the repository's runners"))
         } else {
             // Its webhook cuts the wait short.
             let wait = (waited / 4).clamp(Duration::from_secs(3), Duration::from_secs(60));
@@ -194,5 +194,5 @@ impl Repair<'_> {
 }
 
 fn failed_too(pipeline: &Pipeline, objection: &str) -> Stop {
-    Stop::skipped(format!("{} failed too, and was not rerun: {objection}", pipeline.name))
+    Stop::blocked(format!("{} failed too, and was not rerun: {objection}", pipeline.name))
 }

@@ -7,7 +7,7 @@ use crate::{
     yaml::Node,
 };
 
-pub(super) type Variables = BTreeMap<String, Text>;
+pub(in crate::github) type Variables = BTreeMap<String, Text>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Owner {

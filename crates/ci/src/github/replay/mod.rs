@@ -16,6 +16,7 @@ mod version_file;
 use std::sync::Arc;
 
 pub(crate) use handover::{Handover, Outputs};
+pub(super) use state::variables;
 pub(crate) use state::{Plan, Replay};
 
 use self::{

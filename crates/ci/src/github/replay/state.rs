@@ -104,7 +104,7 @@ impl Plan {
 }
 
 /// The variables under a key such as `env`. One that cannot be worked out is empty.
-pub(super) fn variables(owner: &Node, key: &str, scope: &Scope) -> Variables {
+pub(in crate::github) fn variables(owner: &Node, key: &str, scope: &Scope) -> Variables {
     let Some(node) = owner.get(key) else { return Variables::new() };
     let value = |node| scope.value(node).unwrap_or_default();
     if node.is_map() {

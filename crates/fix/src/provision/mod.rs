@@ -1,5 +1,7 @@
 //! Giving a sandbox the toolchains that its job asks for, or takes for granted.
 
+mod compilers;
+
 use std::sync::LazyLock;
 
 use pitcrew_ci::{Plan, Script, Service, ServiceKind, StepOutcome, ToolRequest, shell};
@@ -33,6 +35,18 @@ const SIGNS_OF_MISSING_TOOLS: &[(&str, &str)] = &[
     ("openssl/ssl.h: No such file", "openssl"),
     ("Could not find directory of OpenSSL", "openssl"),
 ];
+/// The same libraries, each after the name by which a program loads it. A package that an earlier replay built
+/// comes from the cache, and misses its library only then.
+const LOADED_LIBRARIES: &[(&str, &str)] = &[
+    ("libmysqlclient", "mysql-devel"),
+    ("libpq", "libpq"),
+    ("libsqlite3", "libsqlite"),
+    ("libyaml-0", "yaml"),
+    ("libffi", "libffi"),
+    ("libz", "zlib"),
+    ("libssl", "openssl"),
+    ("libcrypto", "openssl"),
+];
 /// The most system packages that are looked at for one job.
 const MAX_SYSTEM_PACKAGES: usize = 60;
 /// Prints each of its arguments that is neither a program nor an installed package.
@@ -50,21 +64,13 @@ done"#;
 const USUAL_VERSIONS: [(&str, &str); 5] =
     [("cmake", "3"), ("pipx", "1.7.1"), ("python", "3.12"), ("clang-format", "18"), ("clang-tidy", "18")];
 
+static MISSING_LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(lib[\w-]+)\.so[\d.]*: cannot open shared object file").expect("a valid pattern")
+});
 static MISSING_PYTHON: LazyLock<Regex> = LazyLock::new(|| {
     let looked_for = r"No interpreter found for|could not find python interpreter|Failed to download \S+/cpython-|python-build-standalone\S+cpython-";
     Regex::new(&format!(r"(?:{looked_for})[^\n3]*3\.?(\d{{1,2}})\b")).expect("a valid pattern")
 });
-static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(?:gcc|g\+\+|clang\+\+|clang)-\d+(?:\.\d+)?\b|\bclang(?:\+\+)?").expect("a valid pattern")
-});
-/// Has each of its arguments that is no program call the worker's compiler, and prints it.
-const LINK_COMPILERS: &str = r#"mkdir -p ~/.compilers
-for name; do
-  command -v "$name" >/dev/null && continue
-  case $name in *++*) own=c++ ;; *) own=cc ;; esac
-  command -v $own >/dev/null || continue
-  printf '#!/bin/sh\nexec %s "$@"\n' $own >~/.compilers/"$name" && chmod +x ~/.compilers/"$name" && echo "$name"
-done"#;
 
 /// The toolchains of one sandbox. They stay in the store for as long as this lives.
 #[derive(Default)]
@@ -242,7 +248,7 @@ impl Provision {
         output: &str,
     ) -> Result<bool, FixError> {
         let mut has_added = false;
-        for (_, tool) in SIGNS_OF_MISSING_TOOLS.iter().filter(|(sign, _)| output.contains(sign)) {
+        for tool in tools_missed_in(output) {
             if !self.has(tool) && services.toolchains.is_some() {
                 has_added |= self.add_unasked(services, sandbox, &usual_request(tool, None)).await?;
             }
@@ -272,10 +278,8 @@ impl Provision {
         let missing =
             sandbox.run(Command { arguments: &arguments, ..Command::new(FIND_MISSING_PACKAGES) }).await?;
         let missing = String::from_utf8_lossy(&missing.bytes);
-        // The worker's own compiler stands in for any other, once a step calls it.
-        for package in
-            missing.lines().filter(|name| COMPILER.find(name).is_none_or(|it| it.as_str() != *name))
-        {
+        // A compiler is provided once a step calls it.
+        for package in missing.lines().filter(|name| !compilers::is_compiler(name)) {
             match tool_for_system_package(package).filter(|_| services.toolchains.is_some()) {
                 Some((tool, _)) if self.has(tool) => {}
                 Some((tool, version)) => {
@@ -310,32 +314,6 @@ impl Provision {
             .await
     }
 
-    /// Lets the worker's C and C++ compilers stand in for those that a step names and the worker lacks.
-    pub async fn add_compilers(
-        &mut self,
-        sandbox: &SandboxInstance,
-        script: &Script,
-    ) -> Result<(), FixError> {
-        let program = script.program();
-        let is_whole =
-            |name: &regex::Match| !program[name.end()..].starts_with(|c: char| c == '-' || c.is_alphabetic());
-        let mut names: Vec<_> =
-            COMPILER.find_iter(&program).filter(is_whole).map(|name| name.as_str().to_owned()).collect();
-        names.retain(|name| !self.tried.contains(name));
-        if names.is_empty() {
-            return Ok(());
-        }
-        let arguments: Vec<_> = names.iter().map(String::as_str).collect();
-        let linked = sandbox.run(Command { arguments: &arguments, ..Command::new(LINK_COMPILERS) }).await?;
-        let linked = String::from_utf8_lossy(&linked.bytes);
-        let stood_in = names.iter().filter(|name| linked.lines().any(|line| line == *name));
-        self.substitutions
-            .extend(stood_in.map(|name| format!("The worker's own compiler stood in for {name}.")));
-        self.prelude += r#"PATH="$PATH:$HOME/.compilers"; "#;
-        self.tried.extend(names);
-        Ok(())
-    }
-
     pub async fn add_unasked(
         &mut self,
         services: &FixServices,
@@ -362,6 +340,15 @@ pub(crate) struct PackageStandIns {
     pub lacks_any: bool,
 }
 
+/// Returns the runner's own libraries and tools that this output says are missing.
+fn tools_missed_in(output: &str) -> Vec<&'static str> {
+    let unloaded: Vec<_> =
+        MISSING_LIBRARY.captures_iter(output).map(|found| found.extract::<1>().1[0]).collect();
+    let in_builds = SIGNS_OF_MISSING_TOOLS.iter().filter(|(sign, _)| output.contains(sign));
+    let in_loads = LOADED_LIBRARIES.iter().filter(|(name, _)| unloaded.contains(name));
+    in_builds.chain(in_loads).map(|(_, tool)| *tool).collect()
+}
+
 /// A request for a tool at the version that runners have, unless a more exact one is named.
 fn usual_request(tool: &str, version: Option<&str>) -> ToolRequest {
     let usual = USUAL_VERSIONS.iter().find(|(name, _)| *name == tool).map(|(_, usual)| *usual);
@@ -379,6 +366,25 @@ fn activation(toolchain: &Toolchain) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_library_is_missed_both_when_it_is_built_against_and_when_it_is_loaded() {
+        for (output, tools) in [
+            ("fatal error: mysql.h: No such file or directory", &["mysql-devel"][..]),
+            (
+                "ImportError: libmysqlclient.so.24: cannot open shared object file: No such file",
+                &["mysql-devel"],
+            ),
+            (
+                "app: error while loading shared libraries: libpq.so.5: cannot open shared object file",
+                &["libpq"],
+            ),
+            ("ImportError: libGL.so.1: cannot open shared object file", &[]),
+            ("Linking libz.so.1", &[]),
+        ] {
+            assert_eq!(tools_missed_in(output), tools, "{output}");
+        }
+    }
 
     #[test]
     fn the_hook_hides_later_files_from_a_pip_that_cannot_be_told_a_time() {
