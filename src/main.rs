@@ -9,9 +9,12 @@ use pitcrew::cli::Cli;
 const STACK_BYTES: usize = 8 << 20;
 
 fn main() -> std::io::Result<ExitCode> {
-    // A port forwarder runs in a sandbox, with no settings to read and no use for a pool of threads.
+    // A port forwarder and a command's supervisor have no settings to read, and no use for a pool of threads.
     if first_is_one_of(&[pitcrew_sandbox::PORT_FORWARDER_ARGUMENT]) {
         return pitcrew_sandbox::run_port_forwarder().map(|()| ExitCode::SUCCESS);
+    }
+    if first_is_one_of(&[pitcrew_oncall::SUPERVISOR_ARGUMENT]) {
+        return pitcrew_oncall::supervise().map(|()| ExitCode::SUCCESS);
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     Ok(runtime.enable_all().thread_stack_size(STACK_BYTES).build()?.block_on(run()))

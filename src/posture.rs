@@ -12,7 +12,19 @@ use crate::config::{Env, path};
 /// The parts of the posture, each with what its settings' names hold. A setting belongs to the first that
 /// fits.
 const PARTS: [(&str, &[&str]); 6] = [
-    ("receiver", &["EVENT_SECRET", "GRAFANA_SECRET", "PITCREW_TOKEN", "UNSIGNED", "METRICS", "_SENDERS"]),
+    (
+        "receiver",
+        &[
+            "EVENT_SECRET",
+            "ACTION_SECRET",
+            "APPROVERS",
+            "GRAFANA_SECRET",
+            "PITCREW_TOKEN",
+            "UNSIGNED",
+            "METRICS",
+            "_SENDERS",
+        ],
+    ),
     ("remediations", &["PITCREW_REMEDIAT"]),
     (
         "investigations",

@@ -37,7 +37,7 @@ pub struct Contexts {
     pub repairs: Option<RepairContext>,
     /// What runs need. Without it, the worker leaves them to others.
     pub runs: Option<InvestigationContext>,
-    pub remediations: Option<RemediationContext>,
+    pub remediations: Option<Arc<RemediationContext>>,
     pub reports: ReportContext,
     pub alarms: AlarmContext,
     pub retention: Retention,
@@ -64,7 +64,7 @@ pub fn registry(contexts: Contexts) -> Registry {
         registry = registry.with::<InvestigationJob>(Arc::clone(&context)).with::<PostureJob>(context);
     }
     if let Some(context) = remediations {
-        registry = registry.with::<RemediationJob>(Arc::new(context));
+        registry = registry.with::<RemediationJob>(context);
     }
     match repairs {
         Some(context) => registry.with::<RepairJob>(Arc::new(context)),

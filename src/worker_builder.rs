@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use pitcrew_fix::FixServices;
 use pitcrew_forge::Provider;
+use pitcrew_logs::secrets_in;
 use pitcrew_oncall::{InvestigationContext, RemediationContext, ReportContext};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_repair::{ForgeContext, RepairContext};
@@ -23,6 +24,9 @@ use crate::{
     registry::{Contexts, REPAIR, RUN, registry},
 };
 
+/// An approved command reaches the network as its worker does.
+const PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
+
 /// Builds a [`Worker`] from the settings.
 pub struct WorkerBuilder<'a> {
     env: &'a Env,
@@ -30,6 +34,8 @@ pub struct WorkerBuilder<'a> {
     forges: Arc<ForgeContext>,
     repairs: Option<RepairContext>,
     runs: Option<InvestigationContext>,
+    /// What remediations need, unless this process leaves them to others.
+    pub remediations: Option<Arc<RemediationContext>>,
 }
 
 impl<'a> WorkerBuilder<'a> {
@@ -37,7 +43,8 @@ impl<'a> WorkerBuilder<'a> {
         let (forges, folder) = (config.forges.clients()?, Arc::new(work_folder(&config.work)?));
         let forges =
             Arc::new(ForgeContext { forges, rules: config.rules.clone(), redactor: env.redactor(), folder });
-        Ok(Self { env, config, forges, repairs: None, runs: None })
+        let remediations = config.oncall.remediates.then(|| Arc::new(remediation_context(env, config)));
+        Ok(Self { env, config, forges, repairs: None, runs: None, remediations })
     }
 
     /// Starts the sandbox, without which the worker takes no repairs or runs.
@@ -51,6 +58,7 @@ impl<'a> WorkerBuilder<'a> {
         let models = work.model.models()?;
         self.runs = Some(InvestigationContext {
             rules: oncall.runs.clone(),
+            remediations: oncall.intake.remediations.clone(),
             models: models.clone().map(|models| work.model.for_runs(models)),
             services: services.clone(),
             folder: Arc::clone(&forges.folder),
@@ -63,14 +71,11 @@ impl<'a> WorkerBuilder<'a> {
     }
 
     pub fn worker(self, db: &Db, slots: u16, takes: impl Fn(&str) -> bool) -> Worker {
-        let Self { env, config, forges, repairs, runs } = self;
-        let (oncall, basics) = (&config.oncall, ["PATH", "HOME", "LANG"]);
-        let basics = basics.into_iter().filter_map(|name| Some((name.into(), env.system(name)?.into())));
-        let remediations = oncall.remediates.then(|| RemediationContext {
-            rules: oncall.intake.remediations.clone(),
-            environment: basics.chain(config.access.remediation_environment.clone()).collect(),
-            redactor: env.redactor(),
-        });
+        let Self { env, config, forges, repairs, runs, remediations } = self;
+        let oncall = &config.oncall;
+        if let Some(remediations) = &remediations {
+            tokio::spawn(Arc::clone(remediations).keep_recording(db.clone()));
+        }
         // A storm of alerts leaves the other half to repairs.
         let half = (takes(REPAIR) && !forges.forges.is_empty()).then_some(slots.div_ceil(2));
         let selftests = Arc::new((guards(env, config), Arc::clone(&forges.folder)));
@@ -105,6 +110,20 @@ impl<'a> WorkerBuilder<'a> {
         let redactor = env.redactor();
         let worker = Worker::new(db.clone(), registry, options).with_posture(Posture::of(env).digest());
         worker.cleaning(move |reason| redactor.redact(reason).into())
+    }
+}
+
+fn remediation_context(env: &Env, config: &Config) -> RemediationContext {
+    let own = |name: &str| Some((name.to_owned(), env.system(name)?.to_owned()));
+    let proxies = PROXY_VARIABLES.iter().flat_map(|name| [own(name), own(&name.to_lowercase())]).flatten();
+    let proxies: Vec<_> = proxies.collect();
+    let passwords: Vec<_> = proxies.iter().flat_map(|(name, value)| secrets_in(name, value)).collect();
+    let basics = ["PATH", "HOME", "LANG"].into_iter().filter_map(own);
+    RemediationContext {
+        rules: config.oncall.intake.remediations.clone(),
+        environment: basics.chain(proxies).chain(config.access.remediation_environment.clone()).collect(),
+        redactor: env.redactor().hiding(passwords.iter().map(String::as_str)).with_settings(),
+        folder: config.work.data_dir.join("commands"),
     }
 }
 

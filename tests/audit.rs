@@ -174,15 +174,17 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
         shop.set(&format!("PITCREW_{name}"), value);
     }
     shop.set("HOOKPROBE_AGENT_NAME", "night-shift");
+    shop.set("PITCREW_REMEDIATION_VERIFY_SECONDS", "0");
+    let sender = shop.token("monitor", "sender").await.unwrap();
     shop.server().await;
     let server = shop.server.as_ref().unwrap();
     let event =
         json!({"source": "shop", "event_id": "1", "level": "critical", "title": "Down", "body": "502"});
-    server.post("/hooks/event", event).await.unwrap();
+    server.ask_with(&sender, "POST", "/hooks/event", Some(event)).await.unwrap();
 
     let report: Value = serde_json::from_str(&letters.recv().await.unwrap()).unwrap();
     let head = report["meta"]["audit_head"].as_str().unwrap();
-    assert!(head.starts_with("3:"), "{report}");
+    assert!(head.starts_with("4:"), "{report}");
     assert_has(letters.recv().await.unwrap(), head);
     assert_eq!(verify(&shop, head).await["state"], "intact");
 
@@ -208,6 +210,7 @@ async fn a_run_its_remediation_and_knowledge_are_recorded_and_its_report_carries
     };
     let lines: Vec<_> = listed["entries"].as_array().unwrap().iter().rev().map(line).collect();
     let expected = [
+        ("- token sender created", "monitor"),
         ("probe:shop:1 refusal bash refused", "kubectl delete pod shop\nRefused: "),
         ("probe:shop:1 tool_call bash ok", "exec 3<>"),
         ("probe:shop:1 refusal connect refused", "shop.invalid"),

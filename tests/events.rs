@@ -217,7 +217,7 @@ async fn a_session_key_streams_every_turn_of_its_run() {
 
     let other = ask("/hooks/agent", "other").await;
     assert_eq!(open(server, &format!("{path}?after={other}-0"), &[]).await.status(), 400);
-    execute(&shop.db, "UPDATE pitcrew.runs SET subject = 'one alert'").await;
+    execute(&shop.db, "UPDATE pitcrew.runs SET topics = '{disk}'").await;
     let db =
         pitcrew_queue::Db::connect(shop.database_url.parse().unwrap(), Default::default()).await.unwrap();
     let told = pitcrew_store::related_jobs::describe(&db, other.parse().unwrap()).await.unwrap();

@@ -1,10 +1,15 @@
 //! Alerts, runs and remediations, and the harness that their tests share.
 
 mod alerts;
+mod board;
 mod chat;
+mod commands;
+mod desk;
+mod identity;
 mod knowledge;
 mod remediations;
 mod runs;
+mod senders;
 
 use std::ops::{Deref, DerefMut};
 
@@ -16,10 +21,12 @@ use pitcrew_sim::{
     model::{Conversation, FakeModel, Turn},
 };
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
 use crate::harness::*;
 
 const EVENT_SECRET: &str = "the-event-doors-secret";
+const ACTION_SECRET: &str = "the-action-doors-secret";
 
 /// A report that proposes these commands, all on one target.
 pub fn proposing(target: &str, commands: &[&str]) -> Turn {
@@ -32,6 +39,8 @@ pub fn proposing(target: &str, commands: &[&str]) -> Turn {
 pub struct OnCall {
     shop: Shop,
     pub inbox: Inbox,
+    /// The token of the operator who approves, since the deployment's own delivers the alerts.
+    duty: OnceCell<String>,
 }
 
 impl Deref for OnCall {
@@ -61,7 +70,9 @@ impl OnCall {
             (Shop::on(postgres, FakeModel::start(script).await.unwrap()).await, Inbox::start().unwrap());
         shop.set_all(inbox.env());
         shop.set("PITCREW_EVENT_SECRET", EVENT_SECRET);
-        Self { shop, inbox }
+        shop.set("PITCREW_ACTION_SECRET", ACTION_SECRET);
+        shop.set("PITCREW_APPROVERS", "lead");
+        Self { shop, inbox, duty: OnceCell::new() }
     }
 
     /// Once the server is started.
@@ -105,7 +116,8 @@ impl OnCall {
     /// At one of hookprobe's signed receivers.
     pub async fn signed(&self, path: &str, body: Value) -> (u16, Value) {
         let (body, now) = (body.to_string(), Utc::now().timestamp().to_string());
-        let signature = hmac_hex(EVENT_SECRET, &[now.as_bytes(), b".", body.as_bytes()]);
+        let secret = if path == "/hooks/action" { ACTION_SECRET } else { EVENT_SECRET };
+        let signature = hmac_hex(secret, &[now.as_bytes(), b".", body.as_bytes()]);
         let request = http().post(self.api().url(path)).header("X-Hook-Timestamp", now);
         let response = request
             .header("X-Hook-Signature", format!("sha256={signature}"))
@@ -131,6 +143,23 @@ impl OnCall {
             self.post("/webhooks/alertmanager", notification(name, starts_at, is_firing)).await;
         assert_eq!(status / 100, 2, "{answer}");
         answer["groups"][0].clone()
+    }
+
+    /// Sends a notification of alerts with these labels, and returns what came of each group.
+    pub async fn notify(&self, labels: &[Value], starts_at: DateTime<Utc>, more: Value) -> Vec<Value> {
+        let alerts: Vec<_> =
+            labels.iter().map(|labels| json!({"labels": labels, "startsAt": starts_at})).collect();
+        let mut body =
+            json!({"status": "firing", "externalURL": "http://alertmanager.example.com", "alerts": alerts});
+        body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        let (status, answer) = self.post("/webhooks/alertmanager", body).await;
+        assert_eq!(status / 100, 2, "{answer}");
+        answer["groups"].as_array().unwrap().iter().map(|group| group["status"].clone()).collect()
+    }
+
+    pub async fn page(&self, path: &str, language: &str) -> String {
+        let request = http().get(self.api().url(path)).bearer_auth(pitcrew_sim::fleet::TOKEN);
+        request.header("accept-language", language).send().await.unwrap().text().await.unwrap()
     }
 
     /// Waits until the board has the run with that title in this state, verified so.

@@ -48,13 +48,14 @@ pub async fn run(env: &Env, Command::Import { folder }: Command) -> Result<()> {
         let kind = format!("{:?}", text.kind).to_lowercase();
         print(format!("Imported the {kind} {}", text.name).trim_end())?;
     }
-    Ok(())
+    left_out(&folder).into_iter().try_for_each(|warning| print(format_args!("Warning: {warning}")))
 }
 
 /// A file that has not changed since the last start leaves a person's edits alone.
 pub async fn import_at_start(db: &Db, redactor: &Redactor, files: &KnowledgeFiles) -> Result<()> {
+    files.folder.iter().flat_map(|folder| left_out(folder)).for_each(|warning| tracing::warn!("{warning}"));
     for text in read_at_start(redactor, files)? {
-        if knowledge::save(db, &text, Saving::IfFileChanged, "import").await? {
+        if knowledge::save(db, &text, Saving::IfFileChanged, "import").await?.is_some() {
             tracing::info!(kind = ?text.kind, name = text.name, "imported knowledge");
         }
     }
@@ -65,6 +66,28 @@ pub fn read_at_start(redactor: &Redactor, files: &KnowledgeFiles) -> Result<Vec<
     read(redactor, files).context(
         "cannot import what PITCREW_WORKDIR, PITCREW_SYSTEM_PROMPT_APPEND or PITCREW_AGENTS_CONFIG names",
     )
+}
+
+/// Names the scripts and other files that lie beside a runbook, since only its text is imported.
+fn left_out(folder: &Path) -> Vec<String> {
+    let warning = |(_, name, path): (Kind, String, PathBuf)| {
+        let beside = fs::read_dir(path.parent()?)
+            .ok()?
+            .flatten()
+            .map(|it| it.file_name().to_string_lossy().into_owned());
+        let mut others: Vec<_> =
+            beside.filter(|file| file != "SKILL.md" && !file.starts_with('.')).take(10).collect();
+        others.sort();
+        let cure = "List its folder in PITCREW_RUN_FILES, and have the runbook name them by their full paths";
+        (!others.is_empty())
+            .then(|| format!("the runbook {name} is imported without {}. {cure}", others.join(", ")))
+    };
+    survey(folder)
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|(kind, ..)| *kind == Kind::Runbook)
+        .filter_map(warning)
+        .collect()
 }
 
 /// All of it or an error, so that nothing is half imported. A file that is named wins over the folder's.
@@ -106,6 +129,8 @@ struct Role {
     tools: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skills: Option<Vec<String>>,
 }
 
 fn survey(folder: &Path) -> Result<Vec<(Kind, String, PathBuf)>> {

@@ -1,9 +1,10 @@
 //! `pitcrew serve` and `pitcrew worker`: start the parts, and stop them on a signal.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use pitcrew_forge::Provider;
+use pitcrew_oncall::RemediationContext;
 use pitcrew_queue::{Db, Worker};
 use tokio::{
     net::TcpListener,
@@ -69,7 +70,8 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
         anyhow::Ok(())
     };
     let work = async {
-        let Some((db, worker)) = stop.run_until_cancelled(start(env, &role, &config)).await.transpose()?
+        let Some(Started { db, worker, remediations }) =
+            stop.run_until_cancelled(start(env, &role, &config)).await.transpose()?
         else {
             return Ok(());
         };
@@ -85,6 +87,9 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
             return upgraded.map_or(Ok(()), |error| Err(error.into()));
         };
         let worked = tokio::spawn(telemetry.watch_jobs(worker).run(stop.clone())).await?;
+        if let Some(remediations) = remediations.filter(|_| is_whole_service(env)) {
+            remediations.see_commands_out(&db).await?;
+        }
         worked.map_err(|error| anyhow!("the worker stopped: {}", database::cause(&error)))
     };
     tokio::select! {
@@ -94,6 +99,14 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
     telemetry.finish().await;
     tracing::info!("stopped");
     Ok(())
+}
+
+/// Says whether this process is a container's or a service's main one, whose end kills all that it has started.
+fn is_whole_service(env: &Env) -> bool {
+    let own = std::process::id();
+    own == 1
+        || std::os::unix::process::parent_id() <= 1
+        || env.system("SYSTEMD_EXEC_PID") == Some(&own.to_string())
 }
 
 async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
@@ -110,7 +123,13 @@ async fn listen(role: &Role, config: &Config) -> Result<Option<TcpListener>> {
     bound.map(Some).with_context(|| format!("cannot listen on {host}:{port} (set HOST and PORT)"))
 }
 
-async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Worker>)> {
+struct Started {
+    db: Db,
+    worker: Option<Worker>,
+    remediations: Option<Arc<RemediationContext>>,
+}
+
+async fn start(env: &Env, role: &Role, config: &Config) -> Result<Started> {
     let mut builder = (config.workers > 0).then(|| WorkerBuilder::new(env, config)).transpose()?;
     if let Some(builder) =
         builder.as_mut().filter(|_| [REPAIR, RUN, POSTURE].iter().any(|kind| role.takes(kind)))
@@ -134,8 +153,9 @@ async fn start(env: &Env, role: &Role, config: &Config) -> Result<(Db, Option<Wo
     }
     knowledge::import_at_start(&db, &env.redactor(), &config.oncall.knowledge).await?;
     tokio::spawn(pitcrew_upkeep::keep_sealing(db.clone()));
+    let remediations = builder.as_ref().and_then(|builder| builder.remediations.clone());
     let worker = builder.map(|builder| builder.worker(&db, config.workers, |kind| role.takes(kind)));
-    Ok((db, worker))
+    Ok(Started { db, worker, remediations })
 }
 
 /// The first signal asks for a drain. A Ctrl-C after it does not wait: other workers rescue the jobs.

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, builder::PossibleValuesParser};
-use pitcrew_store::tokens::{self, OPERATOR, VIEWER};
+use pitcrew_store::tokens::{self, Role};
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use strum::VariantNames;
 
 use super::{inspect::time, print, print_json, table};
 use crate::{config::Env, database, http::auth::NAMED_PREFIX};
@@ -26,8 +27,8 @@ enum Command {
     Create {
         /// Whose it is. Approvals and rulings are recorded under this name
         name: String,
-        /// A viewer may only read
-        #[arg(long, default_value = VIEWER, value_parser = PossibleValuesParser::new([VIEWER, OPERATOR]))]
+        /// A viewer may only read, and a sender may only send alerts
+        #[arg(long, default_value = "viewer", value_parser = PossibleValuesParser::new(Role::VARIANTS))]
         role: String,
     },
     /// List the names and their roles
@@ -75,6 +76,6 @@ fn check_name(name: &str) -> Result<()> {
             && name.chars().all(is_plain),
         "a token's name has 1 to {MAX_NAME_CHARS} letters, digits, inner spaces or any of ._-@+'"
     );
-    ensure!(name != OPERATOR, "the name {OPERATOR} stands for the deployment's own token. Choose another");
+    ensure!(name != "operator", "the name operator stands for the deployment's own token. Choose another");
     Ok(())
 }

@@ -119,6 +119,7 @@ impl Config {
             fleet_tokens: tokens("PITCREW_DAILY_BUDGET_TOKENS"),
             repo_usd: usd("PITCREW_REPO_DAILY_BUDGET_USD", 0.0),
             repo_tokens: tokens("PITCREW_REPO_DAILY_BUDGET_TOKENS"),
+            kept_share: env.number("PITCREW_KEPT_BUDGET_SHARE", 0.0..=0.5).unwrap_or(0.2),
         };
         let max_body_bytes = env.number("PITCREW_MAX_WEBHOOK_BYTES", 1024..=256 << 20).unwrap_or(25 << 20);
         let max_api_bytes = env.number("PITCREW_MAX_API_BYTES", 1024..=256 << 20).unwrap_or(1 << 20);

@@ -13,6 +13,7 @@ use super::{Env, Rotating, path};
 #[derive(Clone)]
 pub struct ReceiverSecrets {
     pub event_secret: Option<Rotating>,
+    pub action_secret: Option<Rotating>,
     pub grafana_secret: Option<Rotating>,
     pub allows_unsigned: bool,
 }
@@ -49,8 +50,7 @@ impl OncallConfig {
             };
             env.get(name).map(entries)
         };
-        let levels: Vec<String> =
-            list("PITCREW_ESCALATE_LEVELS").unwrap_or(vec!["critical".into(), "high".into()]);
+        let levels: Option<Vec<String>> = list("PITCREW_ESCALATE_LEVELS");
         let budget = InvestigationBudget {
             usd: env.number("PITCREW_BUDGET_USD", 0.0..=1e9).filter(|usd| *usd > 0.0),
             window_hours: env.number("PITCREW_BUDGET_WINDOW_HOURS", 0.01..=8784.0).unwrap_or(24.0),
@@ -64,13 +64,14 @@ impl OncallConfig {
         let timeout = seconds("PITCREW_DEFAULT_TIMEOUT_SECONDS", 1, 900);
         Self {
             intake: IntakeRules {
-                levels: levels.iter().map(|level| level.to_lowercase()).collect(),
+                levels: levels.map(|levels| levels.iter().map(|level| level.to_lowercase()).collect()),
                 declined_titles,
                 group_by: list("PITCREW_ALERT_GROUP_BY"),
                 coalesce_seconds: env
                     .number("PITCREW_COALESCE_WINDOW_SECONDS", 0..=30 * 86_400)
                     .unwrap_or(1800),
                 senders: list("PITCREW_FOLLOW_UP_SENDERS").unwrap_or_default(),
+                approvers: list("PITCREW_APPROVERS").unwrap_or_default(),
                 turn_cap: env.number("PITCREW_MAX_FOLLOW_UPS", 0..=1000).unwrap_or(20),
                 budget,
                 remediations: RemediationRules {
@@ -99,6 +100,7 @@ impl OncallConfig {
             remediates: env.switch("PITCREW_REMEDIATE").unwrap_or(true),
             receiver_secrets: ReceiverSecrets {
                 event_secret: Rotating::read(env, "PITCREW_EVENT_SECRET", "PITCREW_EVENT_SECRET_PREVIOUS"),
+                action_secret: action_secret(env),
                 grafana_secret: Rotating::read(
                     env,
                     "PITCREW_GRAFANA_SECRET",
@@ -143,4 +145,24 @@ impl OncallConfig {
         }
         warnings
     }
+}
+
+/// Reads the secret that signs approvals, which no sender of alerts may know.
+fn action_secret(env: &Env) -> Option<Rotating> {
+    let names = ["PITCREW_ACTION_SECRET", "PITCREW_ACTION_SECRET_PREVIOUS"];
+    let of_senders = [
+        "PITCREW_TOKEN",
+        "PITCREW_EVENT_SECRET",
+        "PITCREW_EVENT_SECRET_PREVIOUS",
+        "PITCREW_GRAFANA_SECRET",
+        "PITCREW_GRAFANA_SECRET_PREVIOUS",
+    ];
+    for name in names.into_iter().filter(|name| env.get(name).is_some()) {
+        if let Some(other) = of_senders.iter().find(|other| env.get(other) == env.get(name)) {
+            env.complain(format!(
+                "{name} equals {other}, so a sender of alerts could approve. Give it a value of its own"
+            ));
+        }
+    }
+    Rotating::read(env, names[0], names[1])
 }

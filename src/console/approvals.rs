@@ -3,7 +3,7 @@
 use askama::Template;
 use pitcrew_oncall::procedure::Step;
 use pitcrew_oncall::queries::{
-    remediations::CommandResult,
+    remediations::{CommandResult, State},
     runs::{
         Run,
         console::{self, Procedure, Suggestion},
@@ -47,13 +47,27 @@ impl Proposal {
         for row in rows {
             let steps = Vec::<Step>::deserialize(&row.steps).map_err(unreadable)?;
             let results = Vec::deserialize(&row.results).map_err(unreadable)?;
-            let denial = match row.state.is_proposed() {
+            let denial = match row.state.is_proposed() || row.state.is_advice() {
                 true => server.intake.remediations.denial(steps.clone()).await,
                 false => None,
             };
             all.push(Self { row, steps, results, denial });
         }
         Ok(all)
+    }
+
+    /// Its state by the allowlists as they are now.
+    pub fn state(&self) -> State {
+        match (self.row.state, &self.denial) {
+            (State::Proposed, Some(_)) => State::Advice,
+            (State::Advice, None) => State::Proposed,
+            (state, _) => state,
+        }
+    }
+
+    /// Whether the reader has signed in with a token that delivered its alert.
+    pub fn is_own_alert(&self, v: &Visit) -> bool {
+        v.holder.as_ref().is_some_and(|caller| self.row.credentials.contains(&caller.credential))
     }
 
     pub fn result(&self, step: &usize) -> Option<&CommandResult> {

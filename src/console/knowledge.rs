@@ -2,7 +2,8 @@
 
 use askama::Template;
 use axum::{extract::Path, response::Redirect};
-use pitcrew_oncall::queries::knowledge::{self, Entry, Kind};
+use pitcrew_oncall::queries::knowledge::{self, EarlierText, Entry, Kind};
+use url::form_urlencoded::byte_serialize;
 use utoipa_axum::routes;
 
 use super::{
@@ -44,7 +45,29 @@ struct KnowledgePage {
     v: Visit,
     tab: KnowledgeTab,
     documents: Vec<Entry>,
+    /// The names of the deleted ones that can be restored.
+    deleted: Vec<String>,
+    name: String,
     opened: Option<Entry>,
+    /// The earlier texts under that name, newest first.
+    earlier: Vec<EarlierText>,
+}
+
+impl KnowledgePage {
+    /// Whether the editor is for a runbook or a role that has no name yet.
+    fn is_new(&self) -> bool {
+        self.tab.has_names && self.opened.is_none() && self.earlier.is_empty()
+    }
+
+    /// The earlier text that the editor shows: the chosen one, or the last before a deletion.
+    fn restoring(&self) -> Option<&EarlierText> {
+        let chosen = self.earlier.iter().find(|it| self.v.chose("version", &it.version.to_string()));
+        chosen.or(self.earlier.first().filter(|_| self.opened.is_none()))
+    }
+
+    fn address_of(&self, name: &str) -> String {
+        format!("{}?name={}", self.v.path(), byte_serialize(name.as_bytes()).collect::<String>())
+    }
 }
 
 /// The editor of one kind of knowledge: runbook, memory, role or prompt. `name` opens a runbook or role.
@@ -54,9 +77,13 @@ async fn knowledge_page(server: Shared, v: Visit, Path(kind): Path<String>) -> P
     let tab =
         tab.ok_or_else(|| Problem::not_found("the kinds of knowledge are runbook, memory, role and prompt"))?;
     let name = if tab.has_names { v.param("name") } else { String::new() };
-    let read = server
-        .query(async |db| Ok((knowledge::list(db).await?, knowledge::get(db, tab.stored_as, &name).await?)));
-    let (mut documents, opened) = read.await?;
-    documents.retain(|document| document.kind == tab.stored_as);
-    show(&KnowledgePage { v, tab, documents, opened })
+    let kind = tab.stored_as;
+    let read = server.query(async |db| {
+        let (opened, earlier) =
+            (knowledge::get(db, kind, &name).await?, knowledge::earlier(db, kind, &name).await?);
+        Ok((knowledge::list(db).await?, knowledge::deleted(db, kind).await?, opened, earlier))
+    });
+    let (mut documents, deleted, opened, earlier) = read.await?;
+    documents.retain(|document| document.kind == kind);
+    show(&KnowledgePage { v, tab, documents, deleted, name, opened, earlier })
 }

@@ -66,7 +66,8 @@ pub fn prose(markdown: &str) -> Safe<String> {
         })
     });
     push_html(&mut html, events);
-    Safe(html)
+    // A wide table scrolls by itself, and the keyboard must be able to do that.
+    Safe(html.replace("<table>", "<table tabindex=\"0\">"))
 }
 
 #[cfg(test)]
@@ -116,7 +117,7 @@ mod tests {
         fn only_bare_tags_of_text_come_out(pieces in prop::collection::vec(select(&PIECES[..]), 0..14)) {
             let known = "p h3 strong em code pre br hr ul li blockquote table thead tbody tr th td details summary";
             for rest in prose(&pieces.concat()).0.split('<').skip(1) {
-                let tag = rest.split_once('>').unwrap().0.trim_matches(['/', ' ']);
+                let tag = rest.split_once('>').unwrap().0.trim_matches(['/', ' ']).trim_end_matches(" tabindex=\"0\"");
                 prop_assert!(known.split(' ').any(|it| it == tag), "{tag}");
             }
         }

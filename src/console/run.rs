@@ -2,9 +2,16 @@
 
 use askama::Template;
 use axum::extract::Path;
-use pitcrew_oncall::queries::runs::{
-    self, Gap, Run,
-    console::{self, Turn},
+use pitcrew_oncall::{
+    queries::{
+        knowledge::Entry,
+        runs::{
+            self, Gap, Run,
+            console::{self, Standing, Turn},
+        },
+    },
+    rules::turns::appended_notes,
+    runbooks,
 };
 use utoipa_axum::routes;
 
@@ -26,6 +33,9 @@ pub fn routes() -> Routes {
 struct RunPage {
     v: Visit,
     run: Run,
+    standing: Standing,
+    /// The runbooks for its alerts.
+    runbooks: Vec<Entry>,
     /// The run's turns, oldest first.
     turns: Vec<Turn>,
     gaps: Vec<Gap>,
@@ -40,6 +50,12 @@ impl RunPage {
     }
 }
 
+/// Returns a turn's report without Pitcrew's notes, which the page shows in the reader's language.
+fn report(turn: &Turn) -> Option<&str> {
+    let text = turn.text.as_deref()?;
+    Some(text.strip_suffix(&appended_notes(&turn.notes)).unwrap_or(text))
+}
+
 /// A run, by its session key or its id: the reports, their evidence and gaps, and its procedures.
 #[utoipa::path(get, path = "/ui/runs/{key}", tag = "console", params(("key" = String, Path)), responses(HtmlPage))]
 async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> PageResult {
@@ -50,12 +66,23 @@ async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> PageResu
             console::turns(db, run.id).await?,
             runs::gaps_of(db, run.id).await?,
             console::procedures(db, Some(run.id), 0, 100).await?,
+            console::standing(db, run.id).await?,
+            runbooks::of_run(db, &run).await?,
         ))
     });
-    let (mut turns, gaps, procedures) = read.await?;
+    let (mut turns, gaps, procedures, standing, runbooks) = read.await?;
     turns.reverse();
     let work = Work::read(&server, turns.last().map_or(run.id.first_turn(), |turn| turn.job_id)).await.ok();
-    show(&RunPage { v, run, turns, gaps, proposals: Proposal::all(&server, procedures).await?, work })
+    show(&RunPage {
+        v,
+        run,
+        standing,
+        runbooks,
+        turns,
+        gaps,
+        proposals: Proposal::all(&server, procedures).await?,
+        work,
+    })
 }
 
 #[derive(Template)]

@@ -25,6 +25,7 @@ pub(super) const GLOSSARY: [(&str, &[&str]); 7] = [
         "procedure",
         &[
             "proposed",
+            "advice",
             "expired",
             "rejected",
             "superseded",

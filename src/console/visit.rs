@@ -88,7 +88,7 @@ impl Visit {
     }
 
     pub fn may_act(&self) -> bool {
-        self.holder.as_ref().is_some_and(|caller| caller.may_act)
+        self.holder.as_ref().is_some_and(Caller::may_act)
     }
 
     pub fn sections(&self) -> impl Iterator<Item = Section> {
@@ -161,13 +161,18 @@ impl Visit {
         words.map_or_else(|| name.into(), |words| words.replacen("{}", number, 1))
     }
 
-    /// A stored reason: translated if it is a fixed one, and with a pull request's address cut to its number.
+    /// A stored text, which is translated if it is one of Pitcrew's own sentences.
+    pub fn sentence(&self, text: &str) -> String {
+        self.language.translate(text).unwrap_or_else(|| text.into())
+    }
+
+    /// A stored reason: translated if it is one of Pitcrew's own, and with a pull request's address cut to its number.
     pub fn reason(&self, reason: &str) -> String {
         let short = |word: &str| {
             let (_, number) = self.web(word)?.split_once("/pull/").or(word.split_once("/merge_requests/"))?;
             Some(format!("#{number}"))
         };
-        let reason = self.of("reason", reason);
+        let reason = self.sentence(reason);
         reason.split(' ').map(|word| short(word).unwrap_or(word.into())).collect::<Vec<_>>().join(" ")
     }
 

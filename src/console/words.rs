@@ -1,4 +1,5 @@
 //! What the console says, in each language. `words/` has a line `key = text` for each; `{}` takes a value.
+//! The key of a stored sentence is `reason.` and that sentence, with `{}` for each part that varies.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -40,12 +41,48 @@ impl Language {
         }
     }
 
-    pub fn find(self, key: &str) -> Option<&'static str> {
+    fn words(self) -> &'static Words {
         match self {
-            Self::English => ENGLISH.get(key).copied(),
-            Self::Chinese => CHINESE.get(key).copied(),
+            Self::English => &ENGLISH,
+            Self::Chinese => &CHINESE,
         }
     }
+
+    pub fn find(self, key: &str) -> Option<&'static str> {
+        self.words().get(key).copied()
+    }
+
+    /// Translates one of Pitcrew's own stored sentences, and those within it.
+    pub fn translate(self, sentence: &str) -> Option<String> {
+        if let Some(text) = self.find(&format!("reason.{sentence}")) {
+            return Some(text.into());
+        }
+        let patterns =
+            self.words().iter().filter_map(|(key, text)| Some((key.strip_prefix("reason.")?, *text)));
+        let fitting =
+            patterns.filter_map(|(pattern, text)| Some((pattern.len(), text, places(pattern, sentence)?)));
+        let (_, text, values) = fitting.max_by_key(|(length, ..)| *length)?;
+        let inner = |value| {
+            self.translate(value).filter(|_| self != Self::English).unwrap_or_else(|| String::from(value))
+        };
+        let mut values = values.into_iter().map(|value| inner(value).trim_end_matches('。').to_owned());
+        Some(text.split("{}").map(|part| part.to_owned() + &values.next().unwrap_or_default()).collect())
+    }
+}
+
+/// Returns what a sentence has in the places of a pattern, if it fits the pattern and is of one line.
+fn places<'a>(pattern: &str, sentence: &'a str) -> Option<Vec<&'a str>> {
+    let ((start, rest), mut values) = (pattern.split_once("{}")?, Vec::new());
+    let (middle, end) = rest.rsplit_once("{}").map_or((None, rest), |(middle, end)| (Some(middle), end));
+    let mut left =
+        sentence.strip_prefix(start)?.strip_suffix(end).filter(|it| it.len() < 4000 && !it.contains('\n'))?;
+    for between in middle.into_iter().flat_map(|middle| middle.split("{}")) {
+        let (value, after) = left.split_once(between)?;
+        values.push(value);
+        left = after;
+    }
+    values.push(left);
+    Some(values)
 }
 
 #[cfg(test)]
@@ -71,6 +108,17 @@ mod tests {
         let (english, chinese) = (shape(include_str!("words/en.txt")), shape(include_str!("words/zh.txt")));
         english.iter().zip(&chinese).for_each(|(english, chinese)| assert_eq!(english, chinese));
         assert_eq!([english.len(), chinese.len()], [ENGLISH.len(); 2]);
+    }
+
+    #[test]
+    fn a_stored_sentence_is_translated_with_its_values_and_the_sentences_in_it() {
+        let chinese = |sentence| Language::Chinese.translate(sentence);
+        assert_eq!(chinese("rejected by on-call").unwrap(), "已被 on-call 拒绝。");
+        assert_eq!(
+            chinese("The investigation was cut short: it timed out after 5 s.").unwrap(),
+            "调查被提前结束：5 秒后超时。"
+        );
+        assert_eq!(chinese("The disk is full."), None);
     }
 
     #[test]

@@ -6,9 +6,12 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use chrono::Utc;
-use pitcrew_oncall::intake::GroupResult;
-use pitcrew_oncall::queries::runs::{Origin, intake::AlertOutcome};
-use pitcrew_oncall::signature::verify_grafana;
+use pitcrew_oncall::{
+    intake::{GroupResult, Sender},
+    queries::runs::Origin,
+    rules::alerts::AlertOutcome,
+    signature::verify_grafana,
+};
 use pitcrew_store::RunId;
 use secrecy::ExposeSecret;
 use serde::Serialize;
@@ -52,18 +55,19 @@ struct GroupReceipt {
 
 type AlertReply = Result<(StatusCode, Extension<About>, Json<AlertReceipt>), Problem>;
 
-/// Takes Alertmanager's webhook, with the token as a bearer or as the password of basic authentication.
+/// Takes Alertmanager's webhook, with a sender's token as a bearer or as the password of basic authentication.
 #[utoipa::path(post, path = "/webhooks/alertmanager", tag = "alerts", security(("token" = []), ("basic" = [])),
     request_body = Object, responses(
     (status = 202, description = "Stored, and a run has started or taken a turn", body = AlertReceipt),
     (status = 200, description = "Stored; `reason` says why it needs no work", body = AlertReceipt),
 ))]
 async fn alertmanager(server: Shared, headers: HeaderMap, body: Body) -> AlertReply {
-    server.operator(&headers).await?;
-    receive(&server, Origin::Alertmanager, &read_body(&headers, body, server.webhook_limit()).await?).await
+    let caller = server.sender(&headers).await?;
+    let sender = Sender { origin: Origin::Alertmanager, credential: &caller.credential };
+    receive(&server, sender, &read_body(&headers, body, server.webhook_limit()).await?).await
 }
 
-/// Takes Grafana's webhook, with the token or signed with `PITCREW_GRAFANA_SECRET`.
+/// Takes Grafana's webhook, with a sender's token or signed with `PITCREW_GRAFANA_SECRET`.
 #[utoipa::path(post, path = "/webhooks/grafana", tag = "alerts",
     security(("token" = []), ("basic" = []), ("grafana_signature" = [])), request_body = Object, responses(
     (status = 202, description = "Stored, and a run has started or taken a turn", body = AlertReceipt),
@@ -72,9 +76,10 @@ async fn alertmanager(server: Shared, headers: HeaderMap, body: Body) -> AlertRe
 async fn grafana(server: Shared, headers: HeaderMap, body: Body) -> AlertReply {
     let signature = header(&headers, "x-grafana-alerting-signature").unwrap_or_default();
     let secrets = server.receiver_secrets.grafana_secret.as_ref().filter(|_| !signature.is_empty());
-    if secrets.is_none() {
-        server.operator(&headers).await?;
-    }
+    let credential = match secrets {
+        Some(_) => "PITCREW_GRAFANA_SECRET".into(),
+        None => server.sender(&headers).await?.credential,
+    };
     let body = read_body(&headers, body, server.webhook_limit()).await?;
     if let Some(secrets) = secrets {
         let timestamp = header(&headers, "x-grafana-alerting-timestamp").filter(|it| !it.is_empty());
@@ -86,37 +91,36 @@ async fn grafana(server: Shared, headers: HeaderMap, body: Body) -> AlertReply {
             })
             .map_err(|cause| Problem::bad_signature(message).because(cause))?;
     }
-    receive(&server, Origin::Grafana, &body).await
+    receive(&server, Sender { origin: Origin::Grafana, credential: &credential }, &body).await
 }
 
-async fn receive(server: &Server, origin: Origin, body: &[u8]) -> AlertReply {
+async fn receive(server: &Server, sender: Sender<'_>, body: &[u8]) -> AlertReply {
     let (notification, redacted_body) = server.parse_redacted(body)?;
     let over_budget = server.query(async |db| server.intake(db).over_budget().await).await?;
     // A large group takes many statements, and each has its own deadline.
     let db = server.query(async |db| Ok(db.clone())).await?;
     let taken = server
         .intake(&db)
-        .receive(origin, notification, over_budget, &redacted_body)
+        .receive(sender, notification, over_budget.as_deref(), &redacted_body)
         .await
         .map_err(Problem::of_database)?;
 
-    let is_work =
-        taken.iter().any(|it| matches!(it.received.outcome, AlertOutcome::Accepted | AlertOutcome::Refired));
-    let first = taken.iter().min_by_key(|it| it.received.outcome as u8);
-    let about = About(first.and_then(|it| it.received.turn_id.or(it.received.run_id.map(RunId::first_turn))));
-    let group = |GroupResult { title, received, reason }| GroupReceipt {
+    let is_work = taken.iter().any(|it| matches!(it.outcome, AlertOutcome::Accepted | AlertOutcome::Refired));
+    let first = taken.iter().min_by_key(|it| it.outcome);
+    let about = About(first.and_then(|it| it.turn_id.or(it.run_id.map(RunId::first_turn))));
+    let group = |GroupResult { title, outcome, reason, session_key, run_id, .. }| GroupReceipt {
         title,
-        status: received.outcome,
+        status: outcome,
         reason,
-        session_key: received.session_key,
-        run_id: received.run_id.map(|id| id.0),
+        session_key,
+        run_id: run_id.map(|id| id.0),
     };
     let receipt = AlertReceipt {
         ok: true,
         accepted: is_work.then_some(true),
         ignored: (!is_work).then_some(true),
         reason: first.map_or("it has no alerts", |it| &it.reason).into(),
-        run_id: first.and_then(|it| it.received.run_id).map(|id| id.0),
+        run_id: first.and_then(|it| it.run_id).map(|id| id.0),
         groups: taken.into_iter().map(group).collect(),
     };
     Ok((if is_work { StatusCode::ACCEPTED } else { StatusCode::OK }, Extension(about), Json(receipt)))

@@ -14,7 +14,7 @@ use axum::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
-use pitcrew_store::tokens::{self, CookieHashes, Holder};
+use pitcrew_store::tokens::{self, CookieHashes, Holder, Role};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -35,13 +35,20 @@ const SIGN_IN_SECONDS: u32 = 14 * 86_400;
 pub struct Caller {
     /// The token's name, or `None` for the deployment's own token, which names nobody.
     pub name: Option<String>,
-    /// Whether the caller may change things. A viewer may only read.
-    pub may_act: bool,
+    pub role: Role,
+    /// The token or the secret, in words. It is stored with the alerts that it delivers.
+    pub credential: String,
 }
 
 impl Caller {
-    /// Whoever holds a receiver's secret.
-    pub const SIGNER: Self = Self { name: None, may_act: true };
+    /// Whoever holds the deployment's token or the receiver's secret that is in this setting.
+    pub fn holding(setting: &str) -> Self {
+        Self { name: None, role: Role::Operator, credential: setting.into() }
+    }
+
+    pub fn may_act(&self) -> bool {
+        self.role.is_operator()
+    }
 
     /// Returns the name to record. A named token speaks only for itself; the shared one may say for whom it acts.
     pub fn acting_as(&self, claimed: Option<&str>) -> String {
@@ -52,7 +59,10 @@ impl Caller {
 
 impl From<Holder> for Caller {
     fn from(Holder { name, role }: Holder) -> Self {
-        Self { name, may_act: role.is_none_or(|role| role == tokens::OPERATOR) }
+        match name.zip(role) {
+            Some((name, role)) => Self { credential: format!("the token {name}"), name: Some(name), role },
+            None => Self::holding("PITCREW_TOKEN"),
+        }
     }
 }
 
@@ -83,21 +93,31 @@ async fn guard(
 impl Server {
     /// Identifies the caller of a request that changes something.
     pub(crate) async fn operator(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
-        let caller = self.identify(headers).await?;
+        no_sender(self.sender(headers).await?)
+    }
+
+    /// Identifies the caller of a request that delivers alerts, which an operator may do too.
+    pub(crate) async fn sender(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        let caller = self.authenticate(headers).await?;
         // A browser adds a cookie or a remembered password by itself, and never a bearer.
         if !matches!(credential(headers), Some(Credential::Bearer(_))) {
             self.refuse_other_sites(headers)?;
         }
-        match caller.may_act {
-            true => Ok(caller),
-            false => {
+        match caller.role {
+            Role::Viewer => {
                 Err(Problem::forbidden("this token is a viewer's, and may only read. Use an operator's"))
             }
+            Role::Sender | Role::Operator => Ok(caller),
         }
     }
 
-    /// Identifies the caller by the request's token or cookie.
+    /// Identifies the caller of a request that reads.
     pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        no_sender(self.authenticate(headers).await?)
+    }
+
+    /// Finds the holder of the request's token or cookie.
+    async fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let signed_in = async |cookie| {
             let hashes = self.hashes(cookie)?;
             Ok::<_, Problem>(
@@ -128,7 +148,7 @@ impl Server {
     async fn holder_of(&self, token: &str) -> Result<Option<Caller>, Problem> {
         let digest = Sha256::digest(token);
         if digest.ct_eq(&Sha256::digest(self.token.expose_secret())).into() {
-            return Ok(Some(Caller { name: None, may_act: true }));
+            return Ok(Some(Caller::holding("PITCREW_TOKEN")));
         } else if !token.starts_with(NAMED_PREFIX) {
             return Ok(None);
         }
@@ -138,7 +158,8 @@ impl Server {
     /// Returns the `Set-Cookie` that stands for a token from now on, or `None` if the token is wrong.
     pub(crate) async fn sign_in(&self, headers: &HeaderMap, token: &str) -> Result<Option<String>, Problem> {
         self.refuse_other_sites(headers)?;
-        let Some(Caller { name, .. }) = self.holder_of(token).await? else { return Ok(None) };
+        let Some(caller) = self.holder_of(token).await? else { return Ok(None) };
+        let Caller { name, .. } = no_sender(caller)?;
         let value = hex::encode(rand::random::<[u8; 32]>());
         let hashes = self.hashes(&value)?;
         self.query(async |db| tokens::sign_in(db, &hashes, name.as_deref(), SIGN_IN_SECONDS).await).await?;
@@ -179,6 +200,15 @@ impl Server {
                 "this request comes from another site. If a proxy changes the Host header, set PITCREW_PUBLIC_URL",
             )
         })
+    }
+}
+
+pub(crate) fn no_sender(caller: Caller) -> Result<Caller, Problem> {
+    match caller.role {
+        Role::Sender => {
+            Err(Problem::forbidden("this token is a sender's, and may only send alerts. Use an operator's"))
+        }
+        Role::Viewer | Role::Operator => Ok(caller),
     }
 }
 

@@ -57,7 +57,7 @@ async function watchRepair(page, name) {
  */
 async function approve(page, name) {
   await page.locator(".sections [href='/ui/approvals']").click();
-  const key = await cue("alert", `restart ${name} ${stage.markup}`);
+  await cue("alert", `restart ${name} ${stage.markup}`);
   await updates(page, `.procedure:has-text("echo ${name}")`);
   const procedure = page.locator(".procedure", { hasText: `echo ${name}` });
   await sees(page, ".procedure h3", stage.markup);
@@ -69,16 +69,22 @@ async function approve(page, name) {
   await updates(page, `.procedure:has-text("wipe for ${name}")`);
   assert.equal(await procedure.locator("[name=note]:focus").inputValue(), name);
   assert.equal(await page.evaluate("scrollY"), scrolled);
-  await sees(page, `.procedure:has-text("wipe for ${name}") .notice`, "PITCREW_REMEDIATION_ALLOWLIST");
+  // Enter in the note decides nothing.
+  await page.keyboard.press("Enter");
   await inspect(page);
 
   await procedure.locator(".primary").click();
   await procedure.waitFor({ state: "detached" });
-  await page.goto(`/ui/runs/${encodeURIComponent(key)}`);
+  await page.locator("#said a").click();
+  await page.waitForURL("**/ui/runs/*");
   await updates(page, ".procedure[data-state=executed]");
   await sees(page, ".procedure header", "on-call");
   await sees(page, "[id^=report-] .prose", stage.markup);
   await inspect(page);
+
+  await page.goto(`/ui/runs/${encodeURIComponent(await cue("alert", `unlisted for ${name}`))}`);
+  await updates(page, ".procedure[data-state=advice]");
+  await sees(page, ".procedure .notice", "PITCREW_REMEDIATION_ALLOWLIST");
 }
 
 /**
@@ -133,7 +139,7 @@ async function askAndTeach(page) {
   await page.getByLabel("Question").fill("Why was checkout slow?");
   await page.keyboard.press("Control+Enter");
   await page.waitForURL("**/ui/runs/*");
-  await updates(page, "#verdict[data-state=completed]");
+  await updates(page, "#verdict[data-state=done]");
   await page.getByLabel("Follow up").fill("And now?");
   await page.getByRole("button", { name: "Useful", exact: true }).click();
   await sees(page, "#ruling", "on-call");
@@ -159,6 +165,27 @@ async function askAndTeach(page) {
   await sees(page, "#said", "It is in the memory.");
   await page.goto("/ui/knowledge/memory");
   assert.match(await page.getByLabel("Text").inputValue(), /^- The exporter skips/);
+
+  // Somebody else saves while this text is being edited.
+  await page.getByLabel("Text").fill("- Mine");
+  assert.ok(await page.evaluate(() => !window.dispatchEvent(new Event("beforeunload", { cancelable: true }))));
+  await page.evaluate(() => fetch("/v1/memory", { method: "PUT", body: JSON.stringify({ content: "- Theirs" }) }));
+  await page.getByRole("button", { name: "Save" }).click();
+  await sees(page, "#conflict:not([hidden]) pre", "- Theirs");
+  assert.equal(await page.getByLabel("Text").inputValue(), "- Mine");
+  await page.getByLabel("Text").press("Control+Enter");
+  await sees(page, "#said", "Saved.");
+  await page.locator("#earlier summary").click();
+  await page.locator("#earlier a").nth(1).click();
+  await sees(page, "#editor .notice", "Save it to restore it");
+  assert.match(await page.getByLabel("Text").inputValue(), /^- The exporter skips/);
+  await inspect(page);
+
+  await page.goto("/ui/approvals");
+  const ruled = await page.locator("#unruled li").first().getAttribute("id");
+  await page.locator(`#${ruled} [value=useless]`).press("Enter");
+  await page.locator(`#${ruled}`).waitFor({ state: "detached" });
+  assert.equal(await page.locator("#unruled li a:focus").count(), 1);
 }
 
 try {
@@ -195,8 +222,8 @@ try {
   };
   await doubleClick(desktop.page);
   await Promise.all([askAndTeach(desktop.page), rest()]);
-  // The browser itself logs the refusal that was provoked.
-  assert.deepEqual([...desktop.faults, ...phone.faults].map((fault) => /status of (\d+)/.exec(fault)?.[1]), ["400"]);
+  // The browser itself logs the refusals that were provoked.
+  assert.deepEqual([...desktop.faults, ...phone.faults].map((fault) => /status of (\d+)/.exec(fault)?.[1]), ["400", "409"]);
 } finally {
   await close();
 }

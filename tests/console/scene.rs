@@ -57,7 +57,10 @@ fn model(conversation: &Conversation) -> Turn {
     let turns = if !conversation.tools.iter().any(|tool| tool == "publish_fix") {
         let procedure = |command: &str| {
             let steps = json!([{"action": MARKUP, "command": command, "target": command, "risk": "medium"}]);
-            report(&format!("{MARKUP} [link](javascript:alert(1))\n```remediation\n{steps}\n```"))
+            let table = format!("|{0}\n|{1}\n|{0}", "replica_set_name|".repeat(12), "-|".repeat(12));
+            report(&format!(
+                "{MARKUP} [link](javascript:alert(1))\n## Details\n{table}\n\n```remediation\n{steps}\n```"
+            ))
         };
         match () {
             () if asked("Spool") => {
@@ -65,7 +68,8 @@ fn model(conversation: &Conversation) -> Turn {
             }
             () if asked("restart desktop") => vec![procedure("echo desktop")],
             () if asked("restart phone") => vec![procedure("echo phone")],
-            () if asked("wipe") => vec![procedure("false")],
+            () if asked("wipe") => vec![procedure("echo wipe")],
+            () if asked("unlisted") => vec![procedure("false")],
             () => vec![report(
                 "A deployment restarted two of three pods at once. Latency was back to normal when they were ready.",
             )],

@@ -11,9 +11,12 @@ async fn a_real_alertmanager_gets_one_run_for_an_episode_at_two_replicas() {
         OnCall::new(|it| Turn::text(&format!("Report {}: <!channel> {}", it.turn, it.last_input))).await;
     on_call.server().await;
     let other = on_call.serve(2).await.unwrap();
-    let manager = Alertmanager::start(&[on_call.api(), &other].map(|it| it.url("/webhooks/alertmanager")))
-        .await
-        .unwrap();
+    let manager = Alertmanager::start(
+        &[on_call.api(), &other].map(|it| it.url("/webhooks/alertmanager")),
+        pitcrew_sim::fleet::TOKEN,
+    )
+    .await
+    .unwrap();
     let disk = |host| json!({"alertname": "DiskFull", "severity": "critical", "instance": host});
     let (hosts, began) = ([disk("a"), disk("b")], Utc::now());
     let gate = on_call.model.hold(0);
@@ -32,6 +35,7 @@ async fn a_real_alertmanager_gets_one_run_for_an_episode_at_two_replicas() {
         )
         .await;
 
+    gate.reached().await;
     manager.tell(&hosts[..1], began, false).await.unwrap();
     on_call.wait_for("SELECT count(*) FROM ops.deliveries WHERE reason LIKE '%still fire'", &["1"]).await;
     manager.tell(&hosts[1..], began, false).await.unwrap();
@@ -89,7 +93,8 @@ async fn a_storm_is_bounded_and_leaves_room_for_repairs() {
     assert_eq!(twins.iter().filter(|it| it["status"] == "accepted").count(), 1);
     on_call.inbox.report_with("Seen.").await.unwrap();
     // After the window it is a run of its own, which hears of the first.
-    execute(&on_call.db, "UPDATE pitcrew.runs SET answered_at = answered_at - interval '31 minutes'").await;
+    execute(&on_call.db, "UPDATE pitcrew.run_turns SET finished_at = finished_at - interval '31 minutes'")
+        .await;
     assert_eq!(on_call.alert("Down", now, true).await["status"], "accepted");
     on_call.inbox.report_with("An earlier report on this alert").await.unwrap();
 
@@ -218,12 +223,13 @@ async fn a_door_opens_only_to_its_signature_or_the_token() {
     assert_eq!(on_call.column("SELECT origin FROM ops.runs ORDER BY id").await, ["grafana", "alertmanager"]);
 
     on_call.set("PITCREW_EVENT_SECRET", "");
+    on_call.set("PITCREW_ACTION_SECRET", "");
     for (allowed, status) in [("", 401), ("true", 202)] {
         on_call.set("PITCREW_ALLOW_UNSIGNED_EVENTS", allowed);
         on_call.only_receive().await;
         let approval = json!({"action": {"kind": "approve", "params": {"ref": "1"}}});
         let response = http().post(on_call.api().url("/hooks/action")).json(&approval).send().await.unwrap();
         assert_eq!(response.status(), status);
-        assert_has(response.text().await.unwrap(), "PITCREW_EVENT_SECRET");
+        assert_has(response.text().await.unwrap(), "PITCREW_ACTION_SECRET");
     }
 }

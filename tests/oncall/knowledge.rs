@@ -60,7 +60,7 @@ async fn knowledge_is_shared_and_a_runbook_is_held_to() {
     let (_, ruled) = on_call.post(&format!("/v1/runs/{key}/ruling"), json!({"ruling": "useful"})).await;
     assert_has(ruled["consequence"].as_str().unwrap(), "the runbook backlog was drafted");
     let draft = on_call.get("/v1/skills/backlog").await["content"].as_str().unwrap().to_owned();
-    assert_has(&draft, "It grows.\n\n## Commands that showed it\n\n    prometheus backlog");
+    assert_has(&draft, "It grows.\n## Evidence\n`$ prometheus backlog`");
     let told = on_call.ask("before", "Tell").await;
     for part in ["Answer in haiku.", "Fridays are busy.", "- queues: When a queue: grows"] {
         assert_has(&told, part);
@@ -88,9 +88,10 @@ async fn knowledge_is_shared_and_a_runbook_is_held_to() {
     assert_has(&told, "- Fridays are busy.\n- The queue drains at night.");
     assert!(told.contains("- backlog: What to check for") && !told.contains("- queues"), "{told}");
 
-    assert_eq!(
-        on_call.cli(&["knowledge", "import", "workdir/.claude/skills"]).await,
-        (true, "Imported the runbook queues\n".into())
+    fs::write(folder.join(".claude/skills/queues/depth.sh"), "").unwrap();
+    assert_has(
+        on_call.cli(&["knowledge", "import", "workdir/.claude/skills"]).await.1,
+        "Imported the runbook queues\nWarning: the runbook queues is imported without depth.sh",
     );
     assert_has(on_call.cli(&["knowledge", "import", "nowhere"]).await.1, "cannot read the folder nowhere");
 }
@@ -109,12 +110,13 @@ async fn roles_work_in_parallel_and_their_commands_are_evidence() {
         on_call
             .put(
                 "/v1/agents/disks",
-                "---\ndescription: Disks\ntools: Bash\nmodel: small\n---\nYou know disks."
+                "---\ndescription: Disks\ntools: Bash\nmodel: small\nskills: [volumes]\n---\nYou know disks."
             )
             .await
             .1["saved"],
         true
     );
+    on_call.put("/v1/skills/volumes", "Look at the inodes.").await;
     let (doomed, gates) = (on_call.worker(1).await.unwrap(), [on_call.model.hold(1), on_call.model.hold(1)]);
     on_call.begin("s", "Split it").await;
     // Neither can end before both have come this far.
@@ -124,6 +126,7 @@ async fn roles_work_in_parallel_and_their_commands_are_evidence() {
     drop((doomed, gates));
     let _heir = on_call.worker(1).await.unwrap();
     let report = on_call.answer("s").await;
+    assert_has(&on_call.model.requests()[1].conversation.system, "Look at the inodes.");
     for part in ["With [\"bash\"]: exit 0\none", "exit 0\ntwo", "no such role"] {
         assert_has(&report, part);
     }
@@ -132,5 +135,109 @@ async fn roles_work_in_parallel_and_their_commands_are_evidence() {
     assert_eq!(
         on_call.column("SELECT model || count(*) FROM ops.model_turns GROUP BY model ORDER BY 1").await,
         ["scripted2", "small4"]
+    );
+}
+
+#[tokio::test]
+async fn a_stale_save_is_refused_and_every_text_can_be_restored() {
+    let mut on_call = OnCall::new(|_| Turn::text("Fine.\nMEMORY-SUGGESTION: Fridays are busy.")).await;
+    on_call.server().await;
+    let save = async |path, content: &str, version: &Value| {
+        on_call.api().ask("PUT", path, Some(json!({"content": content, "version": version}))).await.unwrap()
+    };
+    let (path, (_, first)) = ("/v1/skills/disk", save("/v1/skills/disk", "First", &json!(0)).await);
+    assert_eq!(save(path, "Second", &first["version"]).await.0, 200);
+    assert_refused(save(path, "Third", &first["version"]).await, 409, "changed since you read it");
+    on_call.api().ask("DELETE", path, None).await.unwrap();
+    assert_refused(save(path, "Third", &first["version"]).await, 409, "changed since you read it");
+    let earlier = on_call.get("/v1/versions?kind=runbook&name=disk").await;
+    assert_eq!(json!([earlier[0]["content"], earlier[1]["content"]]), json!(["Second", "First"]));
+    assert_has(on_call.page("/ui/knowledge/runbook?name=disk", "en").await, "Second</textarea>");
+
+    let read = save("/v1/memory", "- Old", &json!(0)).await.1;
+    on_call.ask("asked", "Tell").await;
+    let id = on_call.get("/v1/memory/suggestions").await["open"][0]["id"].as_str().unwrap().to_owned();
+    on_call.post(&format!("/v1/memory/suggestions/{id}/accept"), json!({})).await;
+    assert_refused(save("/v1/memory", "- New", &read["version"]).await, 409, "changed since you read it");
+}
+
+#[tokio::test]
+async fn a_run_is_told_its_own_runbooks_its_rule_and_its_limits() {
+    let mut on_call =
+        OnCall::new(|it| Turn::text(&format!("Found {}.", it.first_message.contains("CPU")))).await;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let page = axum::routing::get(async || "<html><script>code()</script><p>Drain the node.</p></html>");
+    tokio::spawn(axum::serve(listener, axum::Router::new().route("/cpu", page)).into_future());
+    on_call.set("PITCREW_RUN_HOSTS", address.to_string());
+    on_call.set("PITCREW_COALESCE_WINDOW_SECONDS", "0");
+    on_call.server().await;
+    for (name, runbook) in [
+        ("High CPU usage", "high-cpu-usage"),
+        ("High memory usage", "high-memory-usage"),
+        ("磁盘已满", "磁盘已满"),
+    ] {
+        let key = on_call.alert(name, Utc::now(), true).await["session_key"].as_str().unwrap().to_owned();
+        on_call.answer(&key).await;
+        assert_eq!(
+            on_call.post(&format!("/v1/runs/{key}/ruling"), json!({"ruling": "useful"})).await.1["runbook"],
+            runbook
+        );
+        let path = format!("/v1/skills/{runbook}");
+        on_call.put(&path, on_call.get(&path).await["content"].as_str().unwrap()).await;
+    }
+
+    let mut alert = notification("High CPU usage", Utc::now(), true);
+    alert["alerts"][0]["generatorURL"] = "/graph?g0.expr=load1+%3E+8&g0.tab=1".into();
+    alert["alerts"][0]["annotations"]["runbook_url"] = format!("http://{address}/cpu").into();
+    let (_, answer) = on_call.post("/webhooks/alertmanager", alert).await;
+    on_call.answer(answer["groups"][0]["session_key"].as_str().unwrap()).await;
+    let told = on_call.model.requests().pop().unwrap().conversation;
+    for part in ["runbook for this alert", "Found true.", "expression: load1 > 8", "Drain the node."] {
+        assert_has(&told.first_message, part);
+    }
+    assert!(!told.first_message.contains("Found false.") && !told.first_message.contains("code()"));
+    for part in [&address.to_string(), "32 replies and 900 seconds"] {
+        assert_has(&told.system, part);
+    }
+}
+
+#[tokio::test]
+async fn given_files_are_live_and_their_secrets_reach_neither_the_model_nor_the_database() {
+    let mut on_call = OnCall::new(|it| match it.turn {
+        0 => bash("cd $GIVEN; cat kubeconfig credentials pgpass; cut -d: -f5 pgpass; date -r big.log +%Y; echo $CONNECTION"),
+        1 => bash("cd $GIVEN; tail -c 6 big.log; cat token; touch new"),
+        _ => Turn::text("Done."),
+    })
+    .await;
+    let given = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(given.path().join(name), text).unwrap();
+    write("kubeconfig", "users:\n- name: reader\n  user:\n    token: planted.in.kube\n");
+    write("credentials", "[default]\naws_secret_access_key = planted/in+aws\n");
+    write("pgpass", "db.example.com:5432:*:reader:planted-in-pgpass\n");
+    let mut log = fs::File::options().append(true).create(true).open(given.path().join("big.log")).unwrap();
+    log.set_len(20 << 20).unwrap();
+    log.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000)).unwrap();
+    on_call.set("PITCREW_RUN_FILES", given.path().display().to_string());
+    on_call.set("GIVEN", given.path().display().to_string());
+    on_call.set("CONNECTION", "host=db.example.com pwd=planted-in-variable");
+    on_call.set("PITCREW_RUN_ENV", "GIVEN,CONNECTION");
+    on_call.server().await;
+    let gate = on_call.model.hold(1);
+    on_call.begin("s", "Look").await;
+    gate.reached().await;
+    std::io::Write::write_all(&mut log, b"later\n").unwrap();
+    write("token", "planted-by-rotation");
+    drop(gate);
+    on_call.answer("s").await;
+
+    let heard = on_call.model_heard(1) + &on_call.model_heard(2);
+    for part in ["name: reader", "2001", "later", "Read-only file system"] {
+        assert_has(&heard, part);
+    }
+    let stored = on_call.column("SELECT s::text FROM pitcrew.job_steps s").await.concat();
+    assert!(
+        !heard.contains("planted") && stored.contains("name: reader") && !stored.contains("planted"),
+        "{heard}"
     );
 }

@@ -1,80 +1,11 @@
 //! Nothing runs unapproved or unlisted, nothing runs twice, and the alert says whether it held.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
 
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 
-use super::*;
-
-/// `mend NAME [then]` leaves a line in the file `ran`. It can fail, wait for the file `go`, or empty the allowlist.
-const MEND: &str = r#"#!/bin/sh
-cd "$(dirname "$0")"; echo "$1" >> ran
-case $2 in
-  fail) echo "it broke"; exit 3;;
-  wait) while [ ! -e go ] && [ -e mend ]; do sleep 0.02; done; echo finished;;
-  revoke) : > allowed;;
-  env) env; yes | head -c 1000000;;
-esac
-"#;
-
-/// The model proposes what the alert's name or the question lists: steps are separated by `+`, and words by `_`.
-async fn desk_on(postgres: &Postgres) -> OnCall {
-    let mut on_call = OnCall::on(postgres, |it| {
-        let plan = it.first_message.split_whitespace().find_map(|word| word.strip_prefix("do:")).unwrap();
-        let steps: Vec<_> = plan.split('+').map(|step| format!("mend {}", step.replace('_', " "))).collect();
-        let turn = proposing(
-            plan.split(['_', '+']).next().unwrap(),
-            &steps.iter().map(String::as_str).collect::<Vec<_>>(),
-        );
-        let risky = json!([{"action": "wipe", "command": "mend risky", "risk": "high"}]);
-        if plan == "risky" { Turn::text(&format!("Wipe it.\n```remediation\n{risky}\n```")) } else { turn }
-    })
-    .await;
-    let dir = on_call.dir().to_owned();
-    fs::write(dir.join("mend"), MEND).unwrap();
-    fs::set_permissions(dir.join("mend"), fs::Permissions::from_mode(0o755)).unwrap();
-    fs::write(dir.join("allowed"), "# Ours\r\nmend [a-z]+( [a-z]+)?\r\n").unwrap();
-    on_call.set("PATH", format!("{}:{}", dir.display(), std::env::var("PATH").unwrap()));
-    on_call.set("HOOKPROBE_REMEDIATION_ALLOWLIST", "allowed");
-    on_call
-}
-
-impl OnCall {
-    /// The id of the newest proposal of the run with that title, once it has one.
-    async fn proposal(&self, title: &str) -> String {
-        let query = format!(
-            "SELECT m.id FROM ops.remediations m JOIN ops.runs r ON r.job_id = m.turn_id WHERE title = '{title}'"
-        );
-        until(title, async || self.column(&query).await.pop()).await.unwrap()
-    }
-
-    async fn propose(&self, plan: &str) -> String {
-        self.begin(plan, &format!("do:{plan}")).await;
-        self.proposal(&format!("do:{plan}")).await
-    }
-
-    async fn approve(&self, id: &str) -> (u16, Value) {
-        self.post(&format!("/v1/remediations/{id}/approve"), json!({"by": "duty", "note": "go"})).await
-    }
-
-    async fn expect_state(&self, id: &str, state: &str) -> Value {
-        self.wait_for(
-            &format!("SELECT concat_ws(' ', state, outcome) FROM ops.remediations WHERE id = {id}"),
-            &[state],
-        )
-        .await;
-        self.get(&format!("/v1/remediations/{id}")).await
-    }
-
-    fn ran(&self) -> String {
-        fs::read_to_string(self.dir().join("ran")).unwrap_or_default().replace('\n', " ")
-    }
-
-    async fn until_it_ran(&self, names: &str) {
-        until(names, async || (self.ran() == names).then_some(())).await.unwrap();
-    }
-}
+use super::{desk::desk_on, *};
 
 #[tokio::test]
 async fn only_what_is_approved_and_listed_runs_and_only_once() {
@@ -134,7 +65,19 @@ async fn only_what_is_approved_and_listed_runs_and_only_once() {
     );
     on_call.expect_state(&second, "executed").await;
 
-    assert_refused(on_call.approve(&on_call.propose("fine+NOT_listed").await).await, 403, "step 2");
+    let third = on_call.propose("web_again").await;
+    assert_has(on_call.model_heard(0), "target web until");
+    assert_has(on_call.model_heard(1), "a cooldown holds back");
+    assert_eq!(on_call.approve_with(&third, json!({"override_cooldown": "it is urgent"})).await.0, 200);
+    assert_eq!(on_call.expect_state(&third, "executed").await["cooldown_override"], "it is urgent");
+
+    let advice = on_call.propose("fine+NOT_listed").await;
+    assert_has(&on_call.model.requests()[0].conversation.system, "mend [a-z]+( [a-z]+)?");
+    assert_has(on_call.model_heard(1), "could not be approved as it stands: step 2");
+    on_call.expect_state(&advice, "advice").await;
+    on_call.expect_card("do:fine+NOT_listed", "needs_human").await;
+    assert!(!on_call.page("/ui/approvals", "en").await.contains("mend NOT listed"));
+    assert_refused(on_call.approve(&advice).await, 403, "step 2");
     assert_refused(
         on_call.approve(&on_call.propose("risky").await).await,
         403,
@@ -145,10 +88,10 @@ async fn only_what_is_approved_and_listed_runs_and_only_once() {
         .await;
     assert_refused(on_call.approve(&old).await, 409, "expired");
     assert_eq!(on_call.expect_state(&old, "expired").await["status"], "proposed");
-    let stale = on_call.propose("stale").await;
-    on_call.post("/sessions/stale/continue", json!({"message": "Sure?"})).await;
-    assert_refused(on_call.approve(&stale).await, 409, "took another turn");
-    let newer = on_call.proposal("do:stale").await;
+    let newer = on_call.propose("asked").await;
+    on_call.post("/sessions/asked/continue", json!({"message": "Is that safe?"})).await;
+    assert_eq!(on_call.answer("asked").await, "It is.");
+    on_call.expect_card("do:asked", "waiting_on_you").await;
     assert_eq!(
         on_call.post(&format!("/v1/remediations/{newer}/reject"), json!({})).await,
         (200, json!({"rejected": true, "id": newer}))
@@ -169,7 +112,7 @@ async fn only_what_is_approved_and_listed_runs_and_only_once() {
     }
     fs::remove_file(on_call.dir().join("allowed")).unwrap();
     assert_refused(on_call.approve(&on_call.propose("unread").await).await, 403, "read");
-    assert_eq!(on_call.ran(), "web two web a c e ");
+    assert_eq!(on_call.ran(), "web two web web a c e ");
 }
 
 #[tokio::test]
@@ -193,10 +136,17 @@ async fn the_alert_and_not_the_model_says_whether_it_held() {
     for _ in 0..2 {
         on_call.alert("do:cured", then, false).await;
     }
-    on_call.expect_card("do:cured", "done by remediation").await;
-    on_call.alert("do:cured", now, true).await;
+    assert_has(
+        on_call.inbox.report_with("do:cured · recovered").await.unwrap().to_string(),
+        "recovered, watched until",
+    );
+    on_call.expect_card("do:cured", "verifying").await;
+    on_call.alert("do:back", then, false).await;
     on_call.alert("do:back", now, true).await;
-    execute(&on_call.db, "UPDATE pitcrew.remediations SET finished_at = finished_at - interval '1 hour'; SELECT ops.retry(id) FROM ops.jobs WHERE kind = 'watch'").await;
+    on_call.inbox.report_with("do:back · fix did not hold").await.unwrap();
+    on_call.proposal("do:back").await;
+    assert_has(on_call.model_heard(1), "Ran, with exit 0: mend back");
+    on_call.end_watches().await;
     for (id, outcome) in ids.iter().zip(["held", "did_not_hold", "did_not_hold", "held"]) {
         on_call.expect_state(id, &format!("executed {outcome}")).await;
         assert_eq!(
@@ -205,6 +155,22 @@ async fn the_alert_and_not_the_model_says_whether_it_held() {
         );
     }
     on_call.expect_card("do:stuck", "needs_human").await;
+    on_call.expect_card("do:cured", "done by remediation").await;
+    on_call.inbox.report_with("do:cured · fix held").await.unwrap();
+    for (name, has_held) in [("do:cured", true), ("do:stuck", false)] {
+        let key = on_call
+            .column(&format!("SELECT session_key FROM ops.runs WHERE title = '{name}'"))
+            .await
+            .remove(0);
+        let (_, ruled) = on_call.post(&format!("/v1/runs/{key}/ruling"), json!({"ruling": "useful"})).await;
+        let draft = on_call.get(&format!("/v1/skills/{}", ruled["runbook"].as_str().unwrap())).await;
+        assert_eq!(draft["content"].as_str().unwrap().contains("mend "), has_held, "{draft}");
+        let page = on_call.page(&format!("/ui/runs/{key}"), "zh").await;
+        assert!(
+            page.contains("观察期内") && !page.contains("watch window") && page.contains("runbook?name=do-"),
+            "{page}"
+        );
+    }
 
     // The re-fire's own proposal is overtaken by a recovery, and whoever presses its button hears so.
     let late = on_call.proposal("do:back").await;
@@ -221,48 +187,6 @@ async fn the_alert_and_not_the_model_says_whether_it_held() {
         4
     );
     assert_eq!(on_call.ran(), "cured back stuck quiet ");
-}
-
-#[tokio::test]
-async fn a_command_whose_worker_dies_is_not_run_again() {
-    let mut on_call = desk_on(&POSTGRES).await;
-    on_call.only_receive().await;
-    let doomed = on_call.worker(1).await.unwrap();
-    let id = on_call.propose("one+two_wait+three").await;
-    on_call.approve(&id).await;
-    on_call.until_it_ran("one two ").await;
-    drop(doomed);
-    let _heir = on_call.worker(1).await.unwrap();
-    let stopped = on_call.expect_state(&id, "outcome_unknown").await;
-    assert_has(stopped["reason"].as_str().unwrap(), "during step 2, which is not run again");
-    assert_eq!(
-        json!([stopped["status"], stopped["results"][0]["exit"], stopped["results"][1]["exit"]]),
-        json!(["failed", 0, null])
-    );
-    on_call.expect_card("do:one+two_wait+three", "needs_human").await;
-    assert_has(&on_call.column("SELECT message FROM ops.alarms").await[0], "needs a person");
-    on_call.quiet().await;
-    assert_eq!(on_call.ran(), "one two ");
-    on_call.post("/v1/runs/one+two_wait+three/ruling", json!({"ruling": "useless"})).await;
-    on_call.expect_card("do:one+two_wait+three", "done by ruling").await;
-}
-
-#[tokio::test]
-async fn a_command_that_outlives_the_database_still_records_its_result() {
-    let postgres = Postgres::start(&BINARY).unwrap();
-    let mut on_call = desk_on(&postgres).await;
-    on_call.set("PITCREW_LEASE_SECONDS", "3");
-    on_call.server().await;
-    let id = on_call.propose("one_wait+two").await;
-    on_call.approve(&id).await;
-    on_call.until_it_ran("one ").await;
-    postgres.crash().await.unwrap();
-    on_call.api().wait_for_log("stopping this worker's jobs").await.unwrap();
-    fs::write(on_call.dir().join("go"), "").unwrap();
-    on_call.api().wait_for_log("command ended").await.unwrap();
-    postgres.resume().unwrap();
-    assert_eq!(on_call.expect_state(&id, "executed").await["results"][0]["output"], "finished\n");
-    assert_eq!(on_call.ran(), "one two ");
 }
 
 #[tokio::test]
@@ -329,11 +253,10 @@ async fn the_console_warns_beside_an_unverified_procedure_and_keeps_a_runbook() 
         Turn::text(&format!("Down.\n## Evidence\n`$ uptime`\n```remediation\n{steps}\n```"))
     })
     .await;
+    fs::write(on_call.dir().join("allowed"), "mend web").unwrap();
+    on_call.set("PITCREW_REMEDIATION_ALLOWLIST", "allowed");
     on_call.server().await;
-    let page = async |path: &str| {
-        let request = http().get(on_call.api().url(path)).bearer_auth(pitcrew_sim::fleet::TOKEN);
-        request.send().await.unwrap().text().await.unwrap()
-    };
+    let page = async |path: &str| on_call.page(path, "en").await;
     on_call.alert("DiskFull", Utc::now(), true).await;
     let id = on_call.proposal("DiskFull").await;
     assert_has(page("/ui/approvals").await, "Its report failed the evidence check");

@@ -81,6 +81,7 @@ async fn any_replica_answers_for_a_conversation_that_outlives_its_worker() {
     assert!(
         run["cost_usd"].as_f64().unwrap() > 0.0 && run["finished_at"].as_f64() >= run["created_at"].as_f64()
     );
+    assert_eq!(run["previous_texts"], json!([first]));
     assert_eq!(on_call.get("/v1/runs?unruled=1").await[0]["turn_count"], 3);
     assert!(on_call.inbox.reports().is_empty(), "a caller that fetches its answer is sent nothing");
 }

@@ -22,6 +22,13 @@ const PREFIX: &str = "case-alert-";
 /// Leaves a line that no database had a part in, and takes long enough for a fault to land in it.
 const MARK: &str = "#!/bin/sh\necho \"$1 $2\" >> \"$(dirname \"$0\")/marks\"; sleep 0.2\n";
 
+/// Ends the watch of every fix whose alert has recovered. The window is longer than any fault, and is not waited out.
+pub async fn end_watches(fleet: &Fleet) -> Result<()> {
+    let end = "UPDATE pitcrew.remediations SET watch_until = now() WHERE outcome = 'verifying' AND quiet_since IS NOT NULL
+               RETURNING pitcrew.wake(ARRAY[watch_job])";
+    Ok(sqlx::query(end).execute(&fleet.db).await.map(drop)?)
+}
+
 /// `None` for a repair's conversation.
 pub fn script(conversation: &Conversation) -> Option<Turn> {
     let name = conversation.first_message.split_whitespace().find(|word| word.starts_with(PREFIX))?;
@@ -50,28 +57,39 @@ pub fn prepare(fleet: &mut Fleet) -> Result<Arc<Inbox>> {
 }
 
 /// What it gives up on, the verdict counts.
-pub async fn live_through(n: u32, inbox: Arc<Inbox>, addresses: watch::Receiver<Vec<String>>) -> Result<()> {
+pub async fn live_through(
+    n: u32,
+    inbox: Arc<Inbox>,
+    sender: String,
+    addresses: watch::Receiver<Vec<String>>,
+) -> Result<()> {
     let (name, starts_at) = (format!("{PREFIX}{n}"), Utc::now());
-    thrice(&addresses, "/webhooks/alertmanager", notification(&name, starts_at, true)).await?;
+    thrice(&addresses, &sender, "/webhooks/alertmanager", notification(&name, starts_at, true)).await?;
     let report = inbox.report_with(&format!("{name} ")).await?;
     let path = format!("/v1/remediations/{}", report["actions"][0]["ref"].as_str().unwrap_or("0"));
-    thrice(&addresses, &format!("{path}/approve"), json!({})).await?;
+    thrice(&addresses, TOKEN, &format!("{path}/approve"), json!({})).await?;
     for _ in 0..400 {
-        if call(&addresses, 0, &path, None).await?["status"] != "running" {
+        if call(&addresses, TOKEN, 0, &path, None).await?["status"] != "running" {
             break;
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
-    thrice(&addresses, "/webhooks/alertmanager", notification(&name, starts_at, false)).await
+    thrice(&addresses, &sender, "/webhooks/alertmanager", notification(&name, starts_at, false)).await
 }
 
-async fn thrice(addresses: &watch::Receiver<Vec<String>>, path: &str, body: Value) -> Result<()> {
-    try_join_all([0, 1, 2].map(|first| call(addresses, first, path, Some(&body)))).await.map(drop)
+async fn thrice(
+    addresses: &watch::Receiver<Vec<String>>,
+    token: &str,
+    path: &str,
+    body: Value,
+) -> Result<()> {
+    try_join_all([0, 1, 2].map(|first| call(addresses, token, first, path, Some(&body)))).await.map(drop)
 }
 
 /// Asks one receiver after another until one has an answer other than 503.
 async fn call(
     addresses: &watch::Receiver<Vec<String>>,
+    token: &str,
     first: usize,
     path: &str,
     body: Option<&Value>,
@@ -79,7 +97,7 @@ async fn call(
     for turn in first..300 {
         let url = addresses.borrow().iter().cycle().nth(turn % 8).cloned().unwrap_or_default() + path;
         let request = body.map_or_else(|| http().get(&url), |body| http().post(&url).json(body));
-        if let Ok(response) = request.bearer_auth(TOKEN).send().await
+        if let Ok(response) = request.bearer_auth(token).send().await
             && response.status() != 503
             && let Ok(answer) = response.json().await
         {

@@ -162,6 +162,7 @@ impl<'a> Installation<'a> {
             || sqlx::query_scalar::<_, i64>("SELECT count(*) FROM ops.jobs WHERE finished_at IS NULL");
         // What is still unfinished, the verdict counts.
         let _ = until("the last jobs", async || {
+            super::alerts::end_watches(self.fleet).await.ok()?;
             unfinished().fetch_one(&self.fleet.db).await.ok().filter(|jobs| *jobs == 0)
         })
         .await;

@@ -54,7 +54,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     fleet.set_all(model.env(Wire::Anthropic));
     fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "100");
     fleet.set("PITCREW_REPO_CONCURRENCY", "2");
-    let inbox = alerts::prepare(&mut fleet)?;
+    let (inbox, monitor) = (alerts::prepare(&mut fleet)?, fleet.token("monitor", "sender").await?);
     let mut installation = Installation::open(&mut fleet, &postgres).await?;
     sqlx::raw_sql(include_str!("witness.sql")).execute(&installation.fleet.db).await?;
     if options.without_lease_check {
@@ -96,7 +96,12 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         }
         cases.push(case);
         if n.is_multiple_of(2) {
-            incidents.spawn(alerts::live_through(n, inbox.clone(), installation.addresses()));
+            incidents.spawn(alerts::live_through(
+                n,
+                inbox.clone(),
+                monitor.clone(),
+                installation.addresses(),
+            ));
         }
         while installation.faults() * u64::from(options.repairs)
             < u64::from(n + 1) * u64::from(options.faults)

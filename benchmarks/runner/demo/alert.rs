@@ -77,6 +77,7 @@ impl Service {
         tokio::spawn(axum::serve(listener, routes).into_future());
         fs::write(fleet.dir().join("allowlist"), format!("rm {}\n", regex::escape(&lock.to_string_lossy())))?;
         fleet.set("PITCREW_REMEDIATION_ALLOWLIST", "allowlist");
+        fleet.set("PITCREW_REMEDIATION_VERIFY_SECONDS", "3");
         fleet.set("PITCREW_RUN_HOSTS", address.to_string());
         Ok(Self { health: format!("http://{address}/health"), lock })
     }
@@ -94,6 +95,7 @@ impl Service {
             self.health
         );
 
+        let sender = fleet.token("monitor", "sender").await?;
         let (started, starts_at) = (Instant::now(), Utc::now());
         let say =
             |who: &str, what: String| println!("{:5.1}s  {who:8}  {what}", started.elapsed().as_secs_f64());
@@ -101,7 +103,10 @@ impl Service {
             let mut alert = notification(ALERT, starts_at, is_firing);
             alert["alerts"][0]["annotations"] =
                 json!({"summary": format!("The probe of {} fails", self.health)});
-            server.post("/webhooks/alertmanager", alert).await.map(|(_, answer)| answer["groups"][0].clone())
+            server
+                .ask_with(&sender, "POST", "/webhooks/alertmanager", Some(alert))
+                .await
+                .map(|(_, answer)| answer["groups"][0].clone())
         };
         let key = tell(true).await?["session_key"].as_str().unwrap_or_default().to_owned();
         say("monitor", format!("{ALERT} fires"));
@@ -141,8 +146,15 @@ impl Service {
         ensure!(self.status().await? == 200, "the service did not recover");
         tell(false).await?;
         say("monitor", format!("the service answers 200, and {ALERT} is resolved"));
-        let card = "SELECT concat_ws(', verified by ', state, verified_by) FROM ops.board WHERE kind = 'run'";
-        say("board", sqlx::query_scalar(card).fetch_one(&fleet.db).await?);
+        let card = async || {
+            let card = "SELECT state, coalesce('verified by ' || verified_by, reason) FROM ops.board WHERE kind = 'run'";
+            sqlx::query_as::<_, (String, String)>(card).fetch_one(&fleet.db).await
+        };
+        let (state, reason) = card().await?;
+        say("board", format!("{state}: {reason}"));
+        let (state, reason) =
+            until("the watch to end", async || card().await.ok().filter(|it| it.0 != "verifying")).await?;
+        say("board", format!("{state}, {reason}"));
         Ok(())
     }
 }

@@ -48,9 +48,9 @@ WHERE kind = 'repair';
 INSERT INTO pitcrew.repair_pipelines SELECT id, id, 1 FROM pitcrew.repairs;
 
 INSERT INTO pitcrew.runs
-    (id, session_key, origin, source, title, level, subject, work_id, meta, created_at, updated_at, last_turn, status,
+    (id, session_key, origin, source, title, level, topics, work_id, meta, created_at, updated_at, last_turn, status,
      answer_turn, answered_at, first_answered_at, asks, recovered_at, ruling, ruled_by, ruled_at)
-SELECT id, 'alert-' || id, 'alertmanager', 'alertmanager', 'HighErrorRate on ' || repo, 'critical', repo, 'alert-' || id, '{}',
+SELECT id, 'alert-' || id, 'alertmanager', 'alertmanager', 'HighErrorRate on ' || repo, 'critical', ARRAY[repo], 'alert-' || id, '{}',
        at, at + interval '90 s', id, 'completed', id, at + interval '90 s', at + interval '90 s', dice % 9 = 0,
        CASE WHEN dice % 3 > 0 THEN at + interval '4 minutes' END,
        CASE WHEN dice % 4 = 0 THEN 'useful' END, CASE WHEN dice % 4 = 0 THEN 'operator' END, CASE WHEN dice % 4 = 0 THEN at END
@@ -79,8 +79,8 @@ INSERT INTO pitcrew.remediations
     (id, run_id, turn_id, steps, cooldown_keys, created_at, expires_at, state, decided_by, decided_at, job_id, cooldown,
      watch, finished_at, outcome)
 SELECT r.id + 2, r.id, r.id,
-       jsonb_build_array(jsonb_build_object('action', 'Restart it', 'command', 'restart ' || subject, 'target', subject, 'risk', 'low')),
-       ARRAY[subject], updated_at, updated_at + interval '1 day',
+       jsonb_build_array(jsonb_build_object('action', 'Restart it', 'command', 'restart ' || topics[1], 'target', topics[1], 'risk', 'low')),
+       topics, updated_at, updated_at + interval '1 day',
        CASE WHEN done.job_id IS NULL THEN 'proposed' ELSE 'executed' END, done.*
 FROM pitcrew.runs r LEFT JOIN LATERAL (
     SELECT 'operator', updated_at, id + 3, interval '1 hour', interval '15 minutes', updated_at, 'held'
@@ -88,8 +88,14 @@ FROM pitcrew.runs r LEFT JOIN LATERAL (
 ) done (decided_by, decided_at, job_id, cooldown, watch, finished_at, outcome) ON true
 WHERE r.id % 500 = 1;
 
+UPDATE pitcrew.remediations SET card = 'waiting_on_you', card_until = expires_at WHERE state = 'proposed';
+UPDATE pitcrew.runs r
+SET is_alert = true, subjects = jsonb_build_array(jsonb_build_object('key', topics[1], 'topic', topics[1], 'name', title)),
+    card = CASE WHEN id IN (SELECT run_id FROM pitcrew.remediations WHERE state = 'proposed') THEN 'waiting_on_you'
+                WHEN recovered_at IS NULL AND ruling IS NULL THEN 'needs_human' ELSE 'done' END;
+
 INSERT INTO pitcrew.remediation_commands
-SELECT id, 1, 1, 1, 'worker-0:7', decided_at, decided_at, finished_at, 0, 900, 'restarted'
+SELECT id, 1, 1, 'worker-0:7', decided_at, decided_at, finished_at, 0, 900, 'restarted'
 FROM pitcrew.remediations WHERE job_id IS NOT NULL;
 
 -- Three model turns for each run, and for each repair that asked the model. The newest of each took fifty.

@@ -6,6 +6,7 @@ mod clean;
 mod code_or_secret;
 mod encoding;
 mod fingerprint;
+mod given_secrets;
 mod infrastructure;
 mod line_kind;
 mod lines;
@@ -22,6 +23,7 @@ mod values;
 
 pub use clean::{clean, cut_middle};
 pub use fingerprint::fingerprint;
+pub use given_secrets::secrets_in;
 pub use infrastructure::infrastructure_fault;
 pub use redact::{MARKER, MIN_SECRET_CHARS, Redacted, Redactor};
 pub use reduce::Reducer;

@@ -63,6 +63,17 @@ static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     CERTAIN.iter().chain(LIKELY).map(compile).collect()
 });
 
+/// A setting whose name ends as a secret's does. The groups are its value in double quotes, in single ones, or bare.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    let name = r"(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private|account)[_-]?key|key-data|_pwd)";
+    let shape = format!(
+        r#"{name}["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'<>{{\[|$=][^\s"',;]*))"#
+    );
+    RegexBuilder::new(&shape).unicode(false).build().expect("a valid pattern")
+});
+/// Values that say that a setting has no secret.
+const NO_SECRET: [&str; 8] = ["true", "false", "null", "none", "nil", "yes", "no", MARKER];
+
 /// Text that has been cleaned and redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -109,7 +120,9 @@ impl From<Redacted> for String {
 /// Finds secrets, by their shape or by their configured value, and replaces them.
 #[derive(Clone)]
 pub struct Redactor {
-    values: Arc<Values>,
+    values: Vec<Arc<Values>>,
+    /// Whether the values of settings such as `password: x` are hidden too.
+    hides_settings: bool,
     /// Phrases with a secret's shape that are known to be code.
     code: Arc<HashSet<String>>,
 }
@@ -117,6 +130,17 @@ pub struct Redactor {
 impl Redactor {
     /// Hides these values, as written and in their usual encodings, beside the known shapes.
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { values: Vec::new(), hides_settings: false, code: Arc::default() }.hiding(secrets)
+    }
+
+    /// Returns a redactor that also hides whatever is set under a secret's name, as in `password: x` or `token = y`.
+    /// Source code is full of those, so this is for what running systems print.
+    pub fn with_settings(&self) -> Self {
+        Self { hides_settings: true, ..self.clone() }
+    }
+
+    /// Returns a redactor that also hides these values.
+    pub fn hiding<'a>(&self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
         let mut values = Vec::new();
         for secret in secrets.into_iter().map(str::trim).filter(|secret| secret.len() >= MIN_SECRET_CHARS) {
             values.extend([secret.to_owned(), secret.escape_default().to_string(), percent_encoded(secret)]);
@@ -128,7 +152,8 @@ impl Redactor {
         }
         values.sort();
         values.dedup();
-        Self { values: Arc::new(Values::new(&values)), code: Arc::default() }
+        let more = (!values.is_empty()).then(|| Arc::new(Values::new(&values)));
+        Self { values: self.values.iter().cloned().chain(more).collect(), ..self.clone() }
     }
 
     /// Returns the phrases, such as `TOKEN=default_token` or `://user:pass`, that are hidden and yet read as a
@@ -145,7 +170,7 @@ impl Redactor {
     /// Returns a redactor that also leaves these phrases of [`Self::possible_code`] as they are.
     pub fn with_code(&self, phrases: impl IntoIterator<Item = String>) -> Self {
         let code = self.code.iter().cloned().chain(phrases).collect();
-        Self { values: self.values.clone(), code: Arc::new(code) }
+        Self { code: Arc::new(code), ..self.clone() }
     }
 
     /// Cleans first, so that a colour code inside a secret cannot hide it.
@@ -195,8 +220,15 @@ impl Redactor {
             ValueKind::CodeIfTracked => !self.code.contains(&*String::from_utf8_lossy(found.phrase)),
             ValueKind::Secret => true,
         };
-        let mut found = self.values.find(bytes);
+        let mut found: Vec<_> = self.values.iter().flat_map(|values| values.find(bytes)).collect();
         found.extend(shape_matches(bytes, shapes).filter(is_secret).map(|found| found.value));
+        if self.hides_settings {
+            let values =
+                SETTING.captures_iter(bytes).filter_map(|found| found.iter().skip(1).flatten().next());
+            let is_secret =
+                |value: &[u8]| !NO_SECRET.iter().any(|it| value.eq_ignore_ascii_case(it.as_bytes()));
+            found.extend(values.filter(|value| is_secret(value.as_bytes())).map(|value| value.range()));
+        }
         found
     }
 }
@@ -328,6 +360,30 @@ mod tests {
                 redact(&BASE64_STANDARD_NO_PAD.encode(format!("{user}correct horse/battery")))
                     .contains(MARKER)
             );
+        }
+    }
+
+    #[test]
+    fn what_a_system_prints_loses_the_values_of_its_secret_settings() {
+        let redact = |text| String::from(Redactor::new([]).with_settings().redact(text));
+        for (text, hidden) in [
+            ("  token: abc", "  token: [REDACTED]"),
+            ("aws_secret_access_key = a/b+c next", "aws_secret_access_key = [REDACTED] next"),
+            (
+                r#"{"dbPassword": "two words", "user": "app"}"#,
+                r#"{"dbPassword": "[REDACTED]", "user": "app"}"#,
+            ),
+        ] {
+            assert_eq!(redact(text), hidden);
+        }
+        for text in [
+            "secretName: tls",
+            "automountServiceAccountToken: false",
+            "Tokens: 12",
+            "password: <set>",
+            "key: app",
+        ] {
+            assert_eq!(redact(text), text);
         }
     }
 

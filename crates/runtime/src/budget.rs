@@ -15,6 +15,8 @@ pub struct Budget {
     pub fleet_tokens: Option<u64>,
     pub repo_usd: Option<f64>,
     pub repo_tokens: Option<u64>,
+    /// The part of the fleet's budget that runs leave to repairs, and repairs to runs.
+    pub kept_share: f64,
 }
 
 /// A budget that is used up.
@@ -77,37 +79,74 @@ impl Budget {
         let today = spend::today(db, payer).await?;
         let repo = &*format!("{}:{}", payer.provider, payer.repo);
         let tokens = |limit: Option<u64>| limit.map(|tokens| tokens as f64);
-        let budgets = [
-            ("the fleet", today.fleet_usd, self.fleet_usd, "dollars", "PITCREW_DAILY_BUDGET_USD"),
+        let is_run = payer.provider == spend::RUNS;
+        let renews_in = Duration::from_secs_f64(today.seconds_left);
+        let spent = |owner: &str, unit: &str, what: String, setting: &str| {
+            let reason = format!("{what} is spent. It renews at midnight UTC; or raise {setting}");
+            Ok(Some(SpentBudget { reason, renews_in, subject: format!("budget:{owner}:{unit}") }))
+        };
+        let of_fleet = [
+            (today.fleet_usd, today.runs_usd, self.fleet_usd, "dollars", "PITCREW_DAILY_BUDGET_USD"),
             (
-                "the fleet",
                 today.fleet_tokens as f64,
+                today.runs_tokens as f64,
                 tokens(self.fleet_tokens),
                 "tokens",
                 "PITCREW_DAILY_BUDGET_TOKENS",
             ),
-            (repo, today.repo_usd, self.repo_usd, "dollars", "PITCREW_REPO_DAILY_BUDGET_USD"),
+        ];
+        for (all, of_runs, limit, unit, setting) in of_fleet {
+            let Some(limit) = limit else { continue };
+            let (own, other) = if is_run { (of_runs, all - of_runs) } else { (all - of_runs, of_runs) };
+            if !self.has_room(limit, own, other) {
+                let product = if is_run { "runs" } else { "repairs" };
+                let share = if all < limit { format!("the share for {product} of ") } else { String::new() };
+                let what = format!("{share}today's budget of {limit} {unit} for the fleet");
+                return spent(product, unit, what, setting);
+            }
+        }
+        let of_repo = [
+            (today.repo_usd, self.repo_usd, "dollars", "PITCREW_REPO_DAILY_BUDGET_USD"),
             (
-                repo,
                 today.repo_tokens as f64,
                 tokens(self.repo_tokens),
                 "tokens",
                 "PITCREW_REPO_DAILY_BUDGET_TOKENS",
             ),
         ];
-        for (owner, used, limit, unit, setting) in budgets {
+        for (used, limit, unit, setting) in of_repo {
             if let Some(limit) = limit.filter(|limit| used >= *limit) {
-                let reason = format!(
-                    "today's budget of {limit} {unit} for {owner} is spent. It renews at midnight UTC; or raise {setting}"
-                );
-                let renews_in = Duration::from_secs_f64(today.seconds_left);
-                return Ok(Some(SpentBudget {
-                    reason,
-                    renews_in,
-                    subject: format!("budget:{owner}:{unit}"),
-                }));
+                return spent(repo, unit, format!("today's budget of {limit} {unit} for {repo}"), setting);
             }
         }
         Ok(None)
+    }
+
+    /// Says whether a product that has spent `own` may spend more, when the other has spent `other`. What the other
+    /// has overshot by does not cost it its share.
+    fn has_room(&self, limit: f64, own: f64, other: f64) -> bool {
+        let kept = limit * self.kept_share;
+        own < limit - other.clamp(kept, limit - kept)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_product_can_spend_the_others_share() {
+        for (kept_share, own, other, has_room) in [
+            (0.2, 39.0, 0.0, true),
+            (0.2, 40.0, 0.0, false),
+            (0.2, 30.0, 20.0, false),
+            (0.2, 9.0, 45.0, true),
+            (0.2, 10.0, 45.0, false),
+            (0.0, 49.0, 0.0, true),
+            (0.0, 0.0, 50.0, false),
+        ] {
+            let budget = Budget { kept_share, ..Budget::default() };
+            assert_eq!(budget.has_room(50.0, own, other), has_room, "{kept_share} {own} {other}");
+        }
     }
 }

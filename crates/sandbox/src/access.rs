@@ -6,16 +6,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use url::Url;
+
 use crate::{
-    Forward, HostPattern,
+    Forward, HostPattern, given_files,
     view::{Mount, View, open_folder},
 };
 
 /// The file of variables that bash reads before each command. An argument of bubblewrap or of an engine would show
 /// in `ps`.
 const VARIABLES: &str = "/.pitcrew/variables";
-const MAX_BYTES: u64 = 16 << 20;
-const MAX_ENTRIES: u32 = 1000;
 
 /// The hosts, variables and files that an investigation may use.
 #[derive(Clone, Default)]
@@ -60,21 +60,19 @@ impl Access {
         all
     }
 
-    /// Gives an instance the variables and files. The files are copies, since commands run as a user who may not
-    /// read the originals.
-    pub(crate) fn add_to_view(&self, instance: &Path, view: &mut View) -> io::Result<()> {
-        let (folder, mut copies) = (open_folder(instance, "access")?, Copies::default());
-        for (number, path) in self.files.iter().enumerate() {
-            let copy = folder.join(number.to_string());
-            path.canonicalize().and_then(|real| copies.make(&real, &real, &copy)).map_err(|error| {
-                io::Error::other(format!(
-                    "cannot give {} to runs: {error}. See PITCREW_RUN_FILES",
-                    path.display()
-                ))
-            })?;
-            view.mounts.push(Mount::read_only(copy, path));
-        }
+    /// Says whether commands may fetch this address.
+    pub fn reaches(&self, url: &Url) -> bool {
+        matches!(url.scheme(), "http" | "https") && self.hosts.iter().any(|host| host.covers_url(url))
+    }
 
+    /// Reads the given files that are small enough to hold settings, as their names and their texts.
+    pub fn small_files(&self) -> impl Iterator<Item = (String, String)> {
+        given_files::small_files(&self.files)
+    }
+
+    /// Gives an instance the variables. Its files are added for each command.
+    pub(crate) fn add_to_view(&self, instance: &Path, view: &mut View) -> io::Result<()> {
+        let folder = open_folder(instance, "access")?;
         let export = |(name, value): &(String, String)| {
             format!("export {}\n", pitcrew_shell::quote(&format!("{name}={value}")))
         };
@@ -90,42 +88,5 @@ impl Access {
 impl fmt::Debug for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.describe())
-    }
-}
-
-/// How much has been copied into one instance.
-#[derive(Default)]
-struct Copies {
-    bytes: u64,
-    entries: u32,
-}
-
-impl Copies {
-    /// Copies a file or a folder. A link is followed only within `root`, since a mounted Kubernetes secret is made
-    /// of such links.
-    fn make(&mut self, root: &Path, from: &Path, to: &Path) -> io::Result<()> {
-        let metadata = fs::metadata(from)?;
-        self.entries += 1;
-        self.bytes += if metadata.is_file() { metadata.len() } else { 0 };
-        if self.bytes > MAX_BYTES || self.entries > MAX_ENTRIES {
-            return Err(io::Error::other(format!("together they are over 16 MiB or {MAX_ENTRIES} files")));
-        } else if metadata.is_dir() {
-            fs::create_dir(to)?;
-            for entry in fs::read_dir(from)? {
-                let entry = entry?;
-                let is_within = |real: &PathBuf| real.starts_with(root) && !from.starts_with(real);
-                if let Some(real) = entry.path().canonicalize().ok().filter(is_within) {
-                    self.make(root, &real, &to.join(entry.file_name()))?;
-                }
-            }
-        } else if metadata.is_file() {
-            fs::copy(from, to)?;
-        } else if from == root {
-            return Err(io::Error::other("it is neither a file nor a folder"));
-        } else {
-            return Ok(());
-        }
-        let is_executable = metadata.is_dir() || metadata.permissions().mode() & 0o100 != 0;
-        fs::set_permissions(to, fs::Permissions::from_mode(if is_executable { 0o755 } else { 0o644 }))
     }
 }

@@ -5,9 +5,18 @@ use std::{path::PathBuf, sync::Arc};
 use tokio::sync::{Mutex, oneshot};
 
 use crate::{
-    control_group::ControlGroup, egress::Proxy, error::SandboxError, files::remove_tree,
-    limit_monitor::LimitMonitor, needs::Needs, network::Network, process::Process, sandbox::Sandbox,
-    view::View,
+    control_group::ControlGroup,
+    egress::Proxy,
+    error::SandboxError,
+    files::remove_tree,
+    given_files,
+    limit_monitor::LimitMonitor,
+    needs::Needs,
+    network::Network,
+    process::Process,
+    sandbox::Sandbox,
+    threads::blocking,
+    view::{View, open_folder},
 };
 
 /// What an instance and its services share.
@@ -52,7 +61,25 @@ impl InstanceState {
         let network = self.network().await?;
         self.monitor.begin().await;
         let join = self.monitor.control_group.as_ref().map(ControlGroup::join_command).unwrap_or_default();
-        Ok((network.start(&self.sandbox, &self.image, &self.view, join, for_bash).await?, network))
+        Ok((
+            network.start(&self.sandbox, &self.image, &self.view_now().await?, join, for_bash).await?,
+            network,
+        ))
+    }
+
+    /// Returns what the next command sees, with the operator's files as they are now.
+    async fn view_now(&self) -> Result<View, SandboxError> {
+        let mut view = self.view.clone();
+        if let Some(access) = self.needs.access.clone().filter(|access| !access.files.is_empty()) {
+            let instance = self.dir.0.clone();
+            let mounts = blocking(move || {
+                // A run's commands come one after another, so the last one's copies are no longer in use.
+                let _ = remove_tree(&instance.join("given"));
+                given_files::mounts(&access.files, &open_folder(&instance, "given")?)
+            });
+            view.mounts.extend(mounts.await.map_err(|error| SandboxError::Unfit(error.to_string()))?);
+        }
+        Ok(view)
     }
 
     /// Returns the network in use, or else one that earlier commands have left no mark on.

@@ -11,6 +11,7 @@ mod disk;
 mod egress;
 mod error;
 mod files;
+mod given_files;
 mod instance;
 mod instance_state;
 mod limit_monitor;

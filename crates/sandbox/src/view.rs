@@ -49,7 +49,7 @@ impl Mount {
 }
 
 /// The mounts and variables of a sandbox.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct View {
     /// The mounts, of which later ones cover earlier ones.
     pub mounts: Vec<Mount>,

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use crate::fleet::{TOKEN, until};
+use crate::fleet::until;
 
 /// One critical alert, grouped by its name, as version 4 of the webhook has it.
 pub fn notification(name: &str, starts_at: DateTime<Utc>, is_firing: bool) -> Value {
@@ -52,8 +52,8 @@ pub struct Alertmanager {
 impl Alertmanager {
     /// Starts an Alertmanager. It groups by alert name, and sends each group to all of these addresses,
     /// several times a second.
-    pub async fn start(webhooks: &[String]) -> Result<Self> {
-        let hook = |url| json!({"url": url, "http_config": {"authorization": {"credentials": TOKEN}}});
+    pub async fn start(webhooks: &[String], token: &str) -> Result<Self> {
+        let hook = |url| json!({"url": url, "http_config": {"authorization": {"credentials": token}}});
         let config = json!({
             "route": {"receiver": "pitcrew", "group_by": ["alertname"], "group_wait": "100ms", "group_interval": "300ms", "repeat_interval": "300ms"},
             "receivers": [{"name": "pitcrew", "webhook_configs": webhooks.iter().map(hook).collect::<Vec<_>>()}],

@@ -1,12 +1,12 @@
 -- The first $2 cards of each of the board's columns, of kind $1 if given: all that is open, and what ended
--- within seven days. A remediation is shown as its run.
+-- within seven days. A remediation is shown as its run, and the runs of one piece of work as one.
 WITH cards AS (
     SELECT 'repair' AS kind, id, state FROM pitcrew.repair_cards
     WHERE coalesce($1::text, 'repair') = 'repair'
       AND (NOT settled OR updated_at > now() - interval '168 hours')
       AND (updated_at > now() - interval '168 hours' OR state NOT IN ('done', 'abandoned'))
     UNION ALL
-    SELECT 'run', id, state FROM pitcrew.run_cards
+    SELECT 'run', id, state FROM pitcrew.work_cards
     WHERE coalesce($1, 'run') = 'run' AND (updated_at > now() - interval '168 hours' OR state NOT IN ('done', 'abandoned'))
 )
 SELECT state AS "state!: State", count(*) AS "count!", (array_agg(id ORDER BY id DESC))[:$2::int] AS "ids!" FROM cards GROUP BY state

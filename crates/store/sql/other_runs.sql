@@ -11,7 +11,7 @@ SELECT concat(
 FROM pitcrew.run_turns turn
 JOIN pitcrew.runs own ON own.id = turn.run_id
 JOIN LATERAL (
-    SELECT * FROM pitcrew.runs WHERE subject = own.subject AND id <> own.id ORDER BY id DESC LIMIT $2
+    SELECT * FROM pitcrew.runs WHERE topics && own.topics AND id <> own.id ORDER BY id DESC LIMIT $2
 ) r ON true
 WHERE turn.job_id = $1
 ORDER BY r.id DESC

@@ -46,6 +46,8 @@ pub struct Card {
     pub session_key: Option<String>,
     pub created_at: DateTime<Utc>,
     pub updated_at: Option<DateTime<Utc>>,
+    /// Whether its alert still fires, or `None` if it is about no alert.
+    pub is_firing: Option<bool>,
     /// The cost of the card's model turns, or `None` if that of any is unknown.
     pub cost_usd: Option<f64>,
     /// The id of the work that a run belongs to.
@@ -85,6 +87,11 @@ pub async fn cards(db: &Db, filter: &Filter<'_>, limit: i64) -> sqlx::Result<Vec
         }
     }
     page(0).await.map(unwrap_rows)
+}
+
+/// Lists the cards of all runs that belong to these pieces of work, newest first.
+pub async fn cards_of_work(db: &Db, work_ids: &[String]) -> sqlx::Result<Vec<Card>> {
+    sqlx::query_file_scalar!("sql/cards_of_work.sql", work_ids).fetch_all(db).await.map(unwrap_rows)
 }
 
 /// The row of `ops.board_figures`.

@@ -26,6 +26,8 @@ pub struct Card {
     pub updated_at: DateTime<Utc>,
     /// A repair's own state.
     pub outcome: Option<RepairState>,
+    /// Whether its alert still fires, or `None` if it is about no alert.
+    pub is_firing: Option<bool>,
     /// An alert's severity.
     pub level: Option<String>,
     /// A run's newest answer failed the evidence check.
@@ -111,7 +113,7 @@ pub async fn matching(
 async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
     sqlx::query_as!(
         Card,
-        r#"SELECT kind AS "kind!: Kind", id AS "id!", title AS "title!", state AS "state!: State", left(reason, 400) AS reason, verified_by,
+        r#"SELECT kind AS "kind!: Kind", id AS "id!", title AS "title!", state AS "state!: State", left(reason, 400) AS reason, verified_by, is_firing,
                   source AS "source!", updated_at AS "updated_at!",
                   (SELECT state FROM ops.repairs WHERE id = b.id) AS "outcome: RepairState",
                   (SELECT level FROM pitcrew.runs WHERE id = b.id) AS level,

@@ -48,6 +48,9 @@ pub async fn record(db: &Db, lease: Lease, turn: &Turn<'_>) -> sqlx::Result<()> 
 pub struct Today {
     pub fleet_usd: f64,
     pub fleet_tokens: i64,
+    /// What runs have spent of that.
+    pub runs_usd: f64,
+    pub runs_tokens: i64,
     pub repo_usd: f64,
     pub repo_tokens: i64,
     pub seconds_left: f64,

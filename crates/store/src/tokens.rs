@@ -4,8 +4,18 @@ use chrono::{DateTime, Utc};
 use pitcrew_queue::Db;
 use serde::Serialize;
 
-pub const VIEWER: &str = "viewer";
-pub const OPERATOR: &str = "operator";
+use crate::word_enum;
+
+word_enum! {
+    /// What a named token may do.
+    pub enum Role {
+        /// It may send alerts, and nothing else.
+        Sender,
+        /// It may only read.
+        Viewer,
+        Operator,
+    }
+}
 
 #[derive(Serialize)]
 pub struct Token {
@@ -17,7 +27,7 @@ pub struct Token {
 /// Neither is set for the deployment's own token.
 pub struct Holder {
     pub name: Option<String>,
-    pub role: Option<String>,
+    pub role: Option<Role>,
 }
 
 /// Stores a named token. Returns false if the name is taken.
@@ -46,7 +56,7 @@ pub async fn revoke(db: &Db, name: &str) -> sqlx::Result<bool> {
 pub async fn holder(db: &Db, hash: &[u8]) -> sqlx::Result<Option<Holder>> {
     sqlx::query_as!(
         Holder,
-        r#"SELECT name AS "name?", role AS "role?" FROM pitcrew.tokens WHERE hash = $1"#,
+        r#"SELECT name AS "name?", role AS "role?: Role" FROM pitcrew.tokens WHERE hash = $1"#,
         hash
     )
     .fetch_optional(db)
@@ -75,7 +85,7 @@ pub async fn sign_in(db: &Db, cookie: &CookieHashes, token: Option<&str>, second
 pub async fn signed_in(db: &Db, cookie: &CookieHashes) -> sqlx::Result<Option<Holder>> {
     sqlx::query_as!(
         Holder,
-        r#"SELECT t.name AS "name?", t.role AS "role?"
+        r#"SELECT t.name AS "name?", t.role AS "role?: Role"
            FROM pitcrew.sign_ins s LEFT JOIN pitcrew.tokens t ON t.name = s.token_name
            WHERE s.hash IN ($1, $2) AND (s.hash = $2) = (s.token_name IS NULL) AND s.expires_at > now()"#,
         cookie.named,

@@ -2,7 +2,8 @@
 CREATE OR REPLACE FUNCTION pitcrew.audit_remediation() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF OLD.state = 'proposed' AND NEW.state = 'running' THEN
-        PERFORM pitcrew.append_remediation_audit(NEW.id, NULL, NEW.decided_by, 'approval', 'approve', 'approved', NEW.note);
+        PERFORM pitcrew.append_remediation_audit(NEW.id, NULL, NEW.decided_by, 'approval', 'approve', 'approved',
+            nullif(concat_ws('. ', 'Cooldown overridden: ' || NEW.cooldown_override, NEW.note), ''));
     ELSIF NEW.state = 'rejected' THEN
         PERFORM pitcrew.append_remediation_audit(NEW.id, NULL, NEW.decided_by, 'approval', 'reject', 'rejected', NEW.note);
     ELSE

@@ -1,21 +1,24 @@
--- Each run as a card of the board.
+-- What each unfinished turn waits for, unless it has got on since.
+CREATE OR REPLACE VIEW pitcrew.waiting_turns AS
+SELECT job_id, waits_for FROM pitcrew.run_turns t
+WHERE finished_at IS NULL AND waits_for IS NOT NULL
+  AND NOT EXISTS (SELECT FROM pitcrew.job_steps s WHERE s.job_id = t.job_id AND s.finished_at > t.waits_since);
+
+-- Each run as a card of the board. The rules have placed it, and only the passing of time is added here.
 CREATE OR REPLACE VIEW pitcrew.run_cards AS
 SELECT r.id, r.session_key, r.title, r.source, r.created_at,
-       CASE WHEN r.status = 'running' THEN 'in_flight'
-            WHEN m.state <> 'done' THEN m.state
-            WHEN r.ruling IS NULL AND r.recovered_at IS NULL AND m.verified_by IS NULL AND (r.answer_turn IS NULL OR r.asks)
-                THEN pitcrew.unanswered(r.updated_at)
-            ELSE 'done' END AS state,
-       CASE WHEN r.status = 'running' THEN NULL WHEN m.state <> 'done' THEN m.reason
-            ELSE (SELECT summary FROM pitcrew.run_turns WHERE job_id = coalesce(r.answer_turn, r.last_turn)) END AS reason,
-       CASE WHEN r.status = 'running' OR m.state <> 'done' THEN NULL WHEN r.ruling IS NOT NULL THEN 'ruling'
-            WHEN m.verified_by = 'remediation' THEN 'remediation' WHEN r.recovered_at IS NOT NULL THEN 'recovery' END AS verified_by,
-       r.updated_at,
+       CASE WHEN r.card_until <= now() THEN pitcrew.unanswered(r.card_until)
+            WHEN r.card = 'needs_human' THEN pitcrew.unanswered(r.updated_at)
+            ELSE r.card END AS state,
+       CASE WHEN r.card_until <= now() THEN 'its procedure expired with no decision'
+            WHEN r.card_reason IS NOT NULL THEN r.card_reason
+            WHEN r.status = 'running' THEN (SELECT waits_for FROM pitcrew.waiting_turns WHERE job_id = r.last_turn)
+            ELSE (SELECT summary FROM pitcrew.run_turns WHERE job_id = CASE
+                      WHEN r.card = 'needs_human' AND r.status = 'failed' THEN r.last_turn ELSE coalesce(r.answer_turn, r.last_turn) END)
+       END AS reason,
+       r.verified_by, r.updated_at,
        CASE WHEN r.answer_turn IS NOT NULL THEN true WHEN r.status = 'failed' THEN false END AS answered,
-       r.status <> 'running' AND NOT r.attended AND r.ruling IS NULL AND r.recovered_at IS NOT NULL AS unattended
-FROM pitcrew.runs r
--- Its newest procedure, unless an earlier one is still open.
-LEFT JOIN (
-    SELECT DISTINCT ON (run_id) run_id, state, reason, verified_by FROM pitcrew.remediation_cards
-    ORDER BY run_id, state = 'waiting_on_you' DESC, state <> 'done' DESC, id DESC
-) m ON m.run_id = r.id;
+       r.status <> 'running' AND NOT r.attended AND r.ruling IS NULL AND r.recovered_at IS NOT NULL AS unattended,
+       CASE WHEN r.is_alert THEN r.recovered_at IS NULL END AS is_firing,
+       r.work_id
+FROM pitcrew.runs r;

@@ -1,11 +1,13 @@
 CREATE OR REPLACE VIEW ops.board AS
 SELECT 'repair' AS kind, id, repo || ' ' || branch AS title, state, reason, verified_by, repo AS source,
-       NULL::text COLLATE "C" AS session_key, created_at, updated_at
+       NULL::text COLLATE "C" AS session_key, created_at, updated_at, NULL::boolean AS is_firing
 FROM pitcrew.repair_cards
 UNION ALL
-SELECT 'run', id, title, state, reason, verified_by, source COLLATE "C", session_key, created_at, updated_at FROM pitcrew.run_cards
+SELECT 'run', id, title, state, reason, verified_by, source COLLATE "C", session_key, created_at, updated_at, is_firing
+FROM pitcrew.run_cards
 UNION ALL
-SELECT 'remediation', id, title, state, reason, verified_by, NULL, session_key, created_at, updated_at FROM pitcrew.remediation_cards;
+SELECT 'remediation', id, title, state, reason, verified_by, NULL, session_key, created_at, updated_at, is_firing
+FROM pitcrew.remediation_cards;
 
 CALL pitcrew.describe('board', 'Every repair, run and remediation, and who must act on it.',
     'kind', 'repair, run or remediation. A run is in the state of its open remediation, if it has one.',
@@ -17,4 +19,5 @@ CALL pitcrew.describe('board', 'Every repair, run and remediation, and who must 
     'source', 'The repository, or where the alert came from.',
     'session_key', 'The key of its run.',
     'created_at', 'When it began.',
-    'updated_at', 'When it last changed.');
+    'updated_at', 'When it last changed.',
+    'is_firing', 'Whether its alert still fires. Null for a repair, a question or a task.');

@@ -16,10 +16,10 @@ FROM (
     SELECT state, answered, skipped, unattended, updated_at > now() - interval '168 hours' AS is_recent FROM pitcrew.repair_cards
     WHERE NOT settled OR updated_at > now() - interval '168 hours'
     UNION ALL
-    SELECT state, answered, false, unattended, updated_at > now() - interval '7 days' FROM pitcrew.run_cards
+    SELECT state, answered, false, unattended, updated_at > now() - interval '7 days' FROM pitcrew.work_cards
 ) work;
 
-CALL pitcrew.describe('board_figures', 'One row about repairs and runs. A remediation counts with its run.',
+CALL pitcrew.describe('board_figures', 'One row about repairs and runs. A remediation counts with its run, and the runs of one work_id count once.',
     'waiting_on_you', 'In that state now.',
     'needs_human', 'In that state now.',
     'in_flight', 'In that state now.',

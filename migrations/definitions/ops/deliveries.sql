@@ -6,7 +6,7 @@ SELECT d.id, d.provider, d.delivery_id, d.event, d.repo,
        coalesce(d.about, r.branch COLLATE "default") AS about
 FROM pitcrew.deliveries d LEFT JOIN pitcrew.repairs r ON r.id = d.repair_id;
 
-CALL pitcrew.describe('deliveries', 'Every authentic webhook, once.',
+CALL pitcrew.describe('deliveries', 'Every authentic webhook, once. An alert that is skipped beside others has a row of its own too.',
     'id', 'The row, in order of arrival.',
     'provider', 'The forge, or alertmanager, grafana or event.',
     'delivery_id', 'The forge''s id for it, kept on a redelivery. For an alert, a hash of its body.',

@@ -10,7 +10,9 @@ SELECT r.id, r.session_key, r.status AS state,
         FROM pitcrew.run_turns t JOIN pitcrew.model_turns m USING (job_id) WHERE t.run_id = r.id) AS cost_usd,
        (SELECT state FROM ops.reports WHERE run_id = r.id ORDER BY state = 'undelivered' DESC, job_id DESC LIMIT 1) AS return_status,
        r.refires, r.recovered_at, r.ruling, r.ruled_by, r.ruled_at, r.created_at, r.first_answered_at,
-       (SELECT finished_at FROM pitcrew.run_turns WHERE job_id = r.last_turn) AS finished_at
+       (SELECT finished_at FROM pitcrew.run_turns WHERE job_id = r.last_turn) AS finished_at,
+       CASE WHEN r.is_alert THEN r.recovered_at IS NULL END AS is_firing,
+       (SELECT waits_for FROM pitcrew.waiting_turns WHERE job_id = r.last_turn) AS waits_for
 FROM pitcrew.runs r;
 
 CALL pitcrew.describe('runs', 'Each investigation or question.',
@@ -24,7 +26,7 @@ CALL pitcrew.describe('runs', 'Each investigation or question.',
     'level', 'The alert''s severity.',
     'work_id', 'The caller''s name for the piece of work; else the session key.',
     'summary', 'Of its newest answer, which a failed turn does not erase.',
-    'verified', 'Whether that answer''s evidence passed the check.',
+    'verified', 'Whether that answer''s evidence passed the check. Null if it cites none.',
     'turns', 'Its rows in ops.run_turns.',
     'job_id', 'The job of its newest turn.',
     'cost_usd', 'Null if the cost of any model turn is unknown.',
@@ -36,4 +38,6 @@ CALL pitcrew.describe('runs', 'Each investigation or question.',
     'ruled_at', 'When.',
     'created_at', 'When it was asked.',
     'first_answered_at', 'When its first report was ready.',
-    'finished_at', 'When its newest turn ended.');
+    'finished_at', 'When its newest turn ended.',
+    'is_firing', 'Whether any of its alerts still fires. Null for a question or a task.',
+    'waits_for', 'Why its newest turn cannot go on, such as a model that is down.');

@@ -1,11 +1,14 @@
 -- Ends a remediation whose job died or was cancelled.
 CREATE OR REPLACE FUNCTION pitcrew.on_remediation_job_dead() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
-    it pitcrew.remediations := pitcrew.lock_remediation((NEW.payload->>'remediation')::bigint);
+    v_id bigint := NEW.payload->>'remediation';
 BEGIN
-    PERFORM pitcrew.lose_command(it.id, number, format('its job ended (%s)', NEW.last_error))
-    FROM pitcrew.remediation_commands WHERE remediation_id = it.id AND finished_at IS NULL;
-    PERFORM pitcrew.end_remediation(it.id, 'failed', format('its job ended (%s) before all steps had run', NEW.last_error));
+    PERFORM pitcrew.abandon_remediation(v_id, 'outcome_unknown', format(
+        'outcome unknown: its job ended (%s) during step %s, which is not run again. Look at whether `%s` took effect',
+        NEW.last_error, number, m.steps->(number - 1)->>'command'))
+    FROM pitcrew.remediation_commands c JOIN pitcrew.remediations m ON m.id = v_id
+    WHERE remediation_id = v_id AND c.finished_at IS NULL;
+    PERFORM pitcrew.abandon_remediation(v_id, 'failed', format('its job ended (%s) before all steps had run', NEW.last_error));
     RETURN NULL;
 END $$;
 

@@ -1,8 +1,17 @@
 -- Fails a turn whose job died or was cancelled, since no worker is left to end it.
 CREATE OR REPLACE FUNCTION pitcrew.on_turn_job_dead() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    v_run bigint;
 BEGIN
-    PERFORM pitcrew.end_turn(NEW.id, jsonb_build_object(
-        'by_job', true, 'error', CASE NEW.state WHEN 'cancelled' THEN 'stopped by operator' ELSE coalesce(NEW.last_error, 'its job is dead') END));
+    UPDATE pitcrew.runs SET status = 'failed'
+    WHERE id = (SELECT run_id FROM pitcrew.run_turns WHERE job_id = NEW.id) AND last_turn = NEW.id AND status = 'running'
+    RETURNING id INTO v_run;
+    IF FOUND THEN
+        PERFORM pitcrew.store_turn_end(NEW.id, jsonb_build_object(
+            'ended_with_its_job', true,
+            'error', CASE NEW.state WHEN 'cancelled' THEN 'stopped by operator' ELSE coalesce(NEW.last_error, 'its job is dead') END));
+        PERFORM pitcrew.ask_for_review(v_run, NULL);
+    END IF;
     RETURN NULL;
 END $$;
 

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use chrono::Utc;
 use pitcrew_agent::{Message, Model, Prompt};
 use pitcrew_forge::{Forge, Provider};
+use pitcrew_oncall::queries::deliveries::{self, SkippedAlerts};
 use pitcrew_queue::Db;
 use pitcrew_runtime::{Models, Retries};
 use pitcrew_store::{doctor, ops};
@@ -44,6 +46,7 @@ async fn database(env: &Env, config: &Config) -> Vec<Check> {
     if !super::has_failed(&checks) {
         checks.push(fleet(&db).await.unwrap_or_else(|error| Check::failed("workers", error)));
         checks.extend(queues(&db, config).await.unwrap_or_else(|error| vec![Check::failed("queues", error)]));
+        checks.extend(skipped_alerts(&db).await.unwrap_or_else(|error| vec![Check::failed("alerts", error)]));
     }
     checks
 }
@@ -83,6 +86,21 @@ async fn queues(db: &Db, config: &Config) -> sqlx::Result<Vec<Check>> {
     let paused =
         paused.iter().map(|kind| format!("{kind} jobs are paused. Run `pitcrew jobs resume {kind}`"));
     Ok(unserved.chain(paused).map(|fault| Check::warning("queues", fault)).collect())
+}
+
+/// Says which alerts were skipped lately, since one of them may matter.
+async fn skipped_alerts(db: &Db) -> sqlx::Result<Vec<Check>> {
+    let lately = deliveries::skipped_alerts(db)
+        .await?
+        .into_iter()
+        .filter(|it| (Utc::now() - it.last_at).num_days() < 7);
+    let check = |SkippedAlerts { cause, alerts, last_title, last_reason, .. }| {
+        Check::warning(
+            "alerts",
+            format!("{alerts} skipped for their {cause}. The last was {last_title}: {last_reason}"),
+        )
+    };
+    Ok(lately.map(check).collect())
 }
 
 async fn forges(config: &Config) -> Vec<Check> {

@@ -7,7 +7,7 @@ use axum::{
 };
 use pitcrew_oncall::{
     intake::{Button, ButtonPress, IntakeResponse, RulingChoice},
-    queries::runs::intake,
+    queries::deliveries,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -104,13 +104,14 @@ async fn action(
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<ActionReceipt>), Problem> {
-    let (body, caller) = server.read_signed_body(&headers, body).await?;
+    let (body, caller) = server.read_action(&headers, body).await?;
     let body: ActionBody = server.parse(&body)?;
     let (key, actor) = (body.key(), text(&body.actor));
-    let by = caller.map(|caller| caller.acting_as(actor));
+    let credential = caller.as_ref().map_or("", |caller| &caller.credential);
+    let by = caller.as_ref().map(|caller| caller.acting_as(actor));
     let receipt = server.query(async |db| {
         if let Some(key) = &key
-            && let Some(earlier) = intake::earlier_answer(db, key).await?
+            && let Some(earlier) = deliveries::earlier_answer(db, key).await?
         {
             let earlier =
                 serde_json::from_value(earlier).map_err(|error| sqlx::Error::Decode(error.into()))?;
@@ -122,7 +123,7 @@ async fn action(
                 let (key, by) = (key.as_deref(), by.as_deref());
                 server
                     .intake(db)
-                    .press(ButtonPress { button, correlation_id, event_id, actor, key, by })
+                    .press(ButtonPress { button, correlation_id, event_id, actor, key, by, credential })
                     .await?
             }
             Err(fault) => IntakeResponse::skipped(fault),
@@ -131,7 +132,7 @@ async fn action(
         let kind = server.redactor.redact(&body.action.kind).chars().take(100).collect();
         let receipt = ActionReceipt { receipt: response.into(), kind, duplicate: None };
         if let Some(key) = &key {
-            intake::keep_answer(db, key, &json!(receipt), took_effect).await?;
+            deliveries::keep_answer(db, key, &json!(receipt), took_effect).await?;
         }
         Ok(receipt)
     });

@@ -1,6 +1,7 @@
 //! What this deployment is, and how to talk to it.
 
 use axum::Json;
+use pitcrew_oncall::rules::severity;
 use pitcrew_store::doctor;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -57,6 +58,8 @@ struct AgentPolicy {
     sandbox: String,
     hosts: Vec<String>,
     escalate_levels: Vec<String>,
+    /// The levels that `*` leaves out, while no setting lists any.
+    low_levels: Vec<&'static str>,
     max_turns: u32,
     budget_usd: Option<f64>,
     memory_auto_apply: bool,
@@ -74,7 +77,8 @@ impl AgentPolicy {
             bash_guard: "readonly",
             sandbox: deployment.sandbox.clone(),
             hosts: deployment.run_hosts.clone(),
-            escalate_levels: intake.levels.clone(),
+            escalate_levels: intake.levels.clone().unwrap_or(vec!["*".into()]),
+            low_levels: severity::LOW.split(' ').filter(|_| intake.levels.is_none()).collect(),
             max_turns: deployment.runs.turns,
             budget_usd: deployment.runs.budget.usd,
             memory_auto_apply: deployment.runs.accepts_memory,

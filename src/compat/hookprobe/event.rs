@@ -9,7 +9,11 @@ use utoipa_axum::routes;
 
 use super::values::Scalar;
 use crate::{
-    http::{Routes, Shared, auth::header, problem::Problem},
+    http::{
+        Routes, Shared,
+        auth::{header, no_sender},
+        problem::Problem,
+    },
     telemetry::About,
 };
 
@@ -110,11 +114,17 @@ async fn event(
     headers: HeaderMap,
     body: Body,
 ) -> Result<(Extension<About>, Json<HookReceipt>), Problem> {
-    let (body, _) = server.read_signed_body(&headers, body).await?;
+    let (body, caller) = server.read_event(&headers, body).await?;
     let (body, redacted_body) = server.parse_redacted::<EventBody>(&body)?;
     let correlation_id = header(&headers, "x-hook-correlation-id").filter(|id| !id.is_empty());
     let event = body.into_event(correlation_id).map_err(Problem::malformed)?;
-    let response =
-        server.query(async |db| server.intake(db).receive_event(&event, &redacted_body).await).await?;
+    let credential = match (caller, &event.kind) {
+        (Some(caller), EventKind::FollowUp { .. }) => no_sender(caller)?.credential,
+        (Some(caller), _) => caller.credential,
+        (None, _) => "an unsigned request".into(),
+    };
+    let response = server
+        .query(async |db| server.intake(db).receive_event(&event, &credential, &redacted_body).await)
+        .await?;
     Ok((Extension(About(response.turn_id)), Json(response.into())))
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::values::Scalar;
 use crate::http::{Reply, Routes, Server, Shared, auth::Caller, input::Input, problem::Problem};
 
 pub fn routes() -> Routes {
@@ -26,6 +27,8 @@ pub fn routes() -> Routes {
 struct Content {
     /// At most 256 KiB.
     content: String,
+    /// The version that was read, or 0 if there was no text. If another is stored by now, the answer is 409.
+    version: Option<Scalar>,
     only: Option<Only>,
 }
 
@@ -49,6 +52,7 @@ struct DocumentSummary {
 struct Document {
     name: String,
     content: String,
+    version: i64,
     /// Whether it is a draft, which no run sees.
     draft: bool,
 }
@@ -57,6 +61,8 @@ struct Document {
 #[derive(Serialize, ToSchema)]
 struct PlainText {
     content: String,
+    /// It is 0 until a text is saved.
+    version: i64,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -64,6 +70,7 @@ struct Saved {
     saved: bool,
     name: String,
     bytes: usize,
+    version: i64,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -116,6 +123,7 @@ async fn get_runbook(server: Shared, Path(name): Path<String>) -> Reply<Document
 /// Saves a runbook: Markdown, after optional YAML front matter.
 #[utoipa::path(put, path = "/v1/skills/{name}", tag = "knowledge", params(("name" = String, Path)), request_body = Content, responses(
     (status = 200, description = "It is saved", body = Saved),
+    (status = 409, description = "Somebody else has saved it meanwhile"),
 ))]
 async fn put_runbook(
     server: Shared,
@@ -157,6 +165,7 @@ async fn get_role(server: Shared, Path(name): Path<String>) -> Reply<Document> {
 /// Saves a role: Markdown, after optional YAML front matter.
 #[utoipa::path(put, path = "/v1/agents/{name}", tag = "knowledge", params(("name" = String, Path)), request_body = Content, responses(
     (status = 200, description = "It is saved", body = Saved),
+    (status = 409, description = "Somebody else has saved it meanwhile"),
 ))]
 async fn put_role(
     server: Shared,
@@ -186,6 +195,7 @@ async fn get_memory(server: Shared) -> Reply<PlainText> {
 /// Replaces the memory.
 #[utoipa::path(put, path = "/v1/memory", tag = "knowledge", request_body = Content, responses(
     (status = 200, description = "It is saved", body = Saved),
+    (status = 409, description = "Somebody else has saved it meanwhile"),
 ))]
 async fn put_memory(server: Shared, caller: Extension<Caller>, body: Input<Content>) -> Reply<Saved> {
     put(&server, &caller, Kind::Memory, "", body).await
@@ -202,6 +212,7 @@ async fn get_prompt(server: Shared) -> Reply<PlainText> {
 /// Replaces the addition to the system prompt.
 #[utoipa::path(put, path = "/v1/system-prompt", tag = "knowledge", request_body = Content, responses(
     (status = 200, description = "It is saved", body = Saved),
+    (status = 409, description = "Somebody else has saved it meanwhile"),
 ))]
 async fn put_prompt(server: Shared, caller: Extension<Caller>, body: Input<Content>) -> Reply<Saved> {
     put(&server, &caller, Kind::Prompt, "", body).await
@@ -260,12 +271,18 @@ async fn list(server: &Server, kind: Kind) -> Reply<Vec<DocumentSummary>> {
 async fn get(server: &Server, kind: Kind, name: &str) -> Reply<Document> {
     let entry =
         server.query(async |db| knowledge::get(db, kind, name).await).await?.ok_or_else(no_such_name)?;
-    Ok(Json(Document { name: name.into(), content: entry.content, draft: entry.is_draft }))
+    Ok(Json(Document {
+        name: name.into(),
+        content: entry.content,
+        version: entry.version,
+        draft: entry.is_draft,
+    }))
 }
 
 async fn get_unnamed(server: &Server, kind: Kind) -> Reply<PlainText> {
     let entry = server.query(async |db| knowledge::get(db, kind, "").await).await?;
-    Ok(Json(PlainText { content: entry.map(|it| it.content).unwrap_or_default() }))
+    let (content, version) = entry.map(|it| (it.content, it.version)).unwrap_or_default();
+    Ok(Json(PlainText { content, version }))
 }
 
 async fn put(
@@ -279,13 +296,22 @@ async fn put(
         InvalidKnowledge::TooLarge(fault) => Problem::too_large(fault),
         InvalidKnowledge::Malformed(fault) => server.malformed(fault),
     })?;
-    if body.only.is_some() && server.query(async |db| knowledge::get(db, kind, name).await).await?.is_some() {
-        return Err(Problem::conflict("that name is taken. Choose another, or open that one to change it"));
-    }
-    server
-        .query(async |db| knowledge::save(db, &text, Saving::Always, &caller.acting_as(None)).await)
-        .await?;
-    Ok(Json(Saved { saved: true, name: name.into(), bytes: text.content.len() }))
+    let version = body.version.map(|version| version.0.parse()).transpose();
+    let version = version
+        .map_err(|_| Problem::malformed("version: it should be the number that came with the text"))?;
+    let (saving, conflict) = match (body.only, version) {
+        (Some(Only::New), _) => {
+            (Saving::Over(0), "that name is taken. Choose another, or open that one to change it")
+        }
+        (None, version) => (
+            version.map_or(Saving::Always, Saving::Over),
+            "the text has changed since you read it, so yours is not saved. Read it again, and merge the two",
+        ),
+    };
+    let saved =
+        server.query(async |db| knowledge::save(db, &text, saving, &caller.acting_as(None)).await).await?;
+    let version = saved.ok_or_else(|| Problem::conflict(conflict))?;
+    Ok(Json(Saved { saved: true, name: name.into(), bytes: text.content.len(), version }))
 }
 
 async fn delete(server: &Server, caller: &Caller, kind: Kind, name: &str) -> Reply<Deleted> {

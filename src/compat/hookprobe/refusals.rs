@@ -1,8 +1,8 @@
 //! The errors for a run that does not exist, or that takes no turn.
 
 use pitcrew_oncall::{
-    intake::refusal,
-    queries::runs::intake::{Added, TurnAdmission},
+    intake::{Added, refusal},
+    rules::turns::TurnAdmission,
 };
 
 use crate::http::problem::Problem;

@@ -3,7 +3,8 @@
 use axum::{Extension, Json, extract::Path};
 use pitcrew_oncall::{
     procedure::Step,
-    queries::remediations::{self, CommandResult, Refusal, Remediation, State},
+    queries::remediations::{self, CommandResult, Remediation, State},
+    rules::decisions::{self, Refusal},
     steps_of,
 };
 use pitcrew_store::RemediationId;
@@ -36,7 +37,7 @@ struct Proposal {
     /// `proposed`, `rejected`, `superseded`, `running`, `executed` or `failed`.
     #[schema(value_type = String)]
     status: State,
-    /// The state in `ops.remediations`, which may also be `expired` or `outcome_unknown`.
+    /// The state in `ops.remediations`, which may also be `advice`, `expired` or `outcome_unknown`.
     #[schema(value_type = String)]
     state: State,
     reason: Option<String>,
@@ -50,6 +51,10 @@ struct Proposal {
     /// Whether another remediation of its target or command holds it back.
     cooling: bool,
     cooling_until: Option<f64>,
+    /// Why it was approved during a cooldown.
+    cooldown_override: Option<String>,
+    /// The end of its watch window.
+    watch_until: Option<f64>,
     /// `verifying`, `held`, `did_not_hold` or `unknown`.
     outcome: Option<&'static str>,
     outcome_reason: Option<String>,
@@ -80,7 +85,7 @@ struct StepResult {
 
 impl From<Remediation> for Proposal {
     fn from(it: Remediation) -> Self {
-        let step = |Step { action, command, target, risk, rollback }| ProposedStep {
+        let step = |Step { action, command, target, risk, rollback, .. }| ProposedStep {
             action,
             command,
             target,
@@ -96,7 +101,7 @@ impl From<Remediation> for Proposal {
         };
         let steps = steps_of(&it).into_iter().flatten().map(step).collect();
         let (status, outcome) = match it.state {
-            State::Expired => (State::Proposed, None),
+            State::Expired | State::Advice => (State::Proposed, None),
             State::OutcomeUnknown => (State::Failed, Some("unknown")),
             state => (state, it.outcome.map(Into::into)),
         };
@@ -115,6 +120,8 @@ impl From<Remediation> for Proposal {
             expired: it.state == State::Expired,
             cooling: it.cooling_until.is_some(),
             cooling_until: it.cooling_until.map(seconds),
+            cooldown_override: it.cooldown_override,
+            watch_until: it.watch_until.map(seconds),
             outcome,
             outcome_reason: it.outcome_reason,
             created_at: seconds(it.created_at),
@@ -171,6 +178,8 @@ struct Decision {
     /// Who decides. A named token speaks only for itself.
     by: Option<String>,
     note: Option<String>,
+    /// Why it is to run although a cooldown holds it back.
+    override_cooldown: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -184,7 +193,7 @@ struct Approved {
 /// Approves a proposal, which then runs once.
 #[utoipa::path(post, path = "/v1/remediations/{id}/approve", tag = "remediations", params(("id" = String, Path)), request_body = Decision, responses(
     (status = 200, description = "It is approved", body = Approved),
-    (status = 403, description = "A step is not on the allowlists"),
+    (status = 403, description = "A step is not on the allowlists, or this token delivered the alert"),
     (status = 409, description = "It is decided, superseded, expired, or held by a cooldown"),
 ))]
 async fn approve(
@@ -226,13 +235,17 @@ async fn decide(
     decision: Decision,
 ) -> Result<(), Problem> {
     let (id, by) = (id.parse().unwrap_or(RemediationId(0)), caller.acting_as(decision.by.as_deref()));
-    match server
-        .query(async |db| server.intake(db).decide(id, approve, &by, decision.note.as_deref()).await)
-        .await?
-    {
+    let decision = decisions::Decision {
+        approve,
+        by: &by,
+        credential: &caller.credential,
+        note: decision.note.as_deref(),
+        cooldown_override: decision.override_cooldown.as_deref(),
+    };
+    match server.query(async |db| server.intake(db).decide(id, decision).await).await? {
         None => Ok(()),
         Some((Refusal::Unknown, reason)) => Err(Problem::not_found(reason)),
-        Some((Refusal::NotAllowed, reason)) => Err(Problem::forbidden(reason)),
+        Some((Refusal::NotAllowed | Refusal::OwnAlert, reason)) => Err(Problem::forbidden(reason)),
         Some((_, reason)) => Err(Problem::conflict(reason)),
     }
 }

@@ -2,7 +2,7 @@
 
 use axum::{Extension, Json, extract::Path};
 use pitcrew_oncall::{
-    intake::RulingChoice,
+    intake::{RulingChoice, RulingResult},
     queries::runs::{self, Cause, Ruling, Run, State, Turn},
 };
 use serde::{Deserialize, Serialize};
@@ -47,13 +47,17 @@ struct RunSummary {
     status: State,
     title: String,
     summary: Option<String>,
-    /// Whether its newest answer passed the evidence check.
+    /// Whether its newest answer passed the evidence check. It is null if that cites nothing.
     verified: Option<bool>,
     error: Option<String>,
     /// Its cost, which is null if that of any model turn is unknown.
     cost_usd: Option<f64>,
     created_at: f64,
     finished_at: Option<f64>,
+    /// Whether any of its alerts still fires. It is null for a question or a task.
+    is_firing: Option<bool>,
+    /// Why its newest turn cannot go on, such as a model that is down.
+    waits_for: Option<String>,
     recovered_at: Option<f64>,
     refires: i32,
     /// `pending`, `delivered`, `undelivered` or `no_address`.
@@ -87,6 +91,8 @@ impl From<Run> for RunSummary {
             cost_usd: run.cost_usd,
             created_at: seconds(run.created_at),
             finished_at: run.finished_at.map(seconds),
+            is_firing: run.is_firing,
+            waits_for: run.waits_for,
             recovered_at: run.recovered_at.map(seconds),
             refires: run.refires,
             return_status: run.return_status,
@@ -126,6 +132,8 @@ struct RunDetail {
     summary: RunSummary,
     /// Its newest answer, which a failed turn does not erase.
     text: String,
+    /// The answers before that one, oldest first.
+    previous_texts: Vec<String>,
     model: Option<String>,
     turns: Vec<RunTurn>,
     gaps: Vec<RunGap>,
@@ -136,7 +144,7 @@ struct RunDetail {
 struct RunTurn {
     /// The id of the turn.
     run_id: String,
-    /// `opening`, `continue`, `follow_up`, `refire` or `retry`.
+    /// `opening`, `continue`, `follow_up`, `refire`, `new_alert` or `retry`.
     #[schema(value_type = String)]
     cause: Cause,
     sender: Option<String>,
@@ -193,7 +201,10 @@ async fn show_run(server: Shared, Path(key): Path<String>) -> Reply<RunDetail> {
         .query(async |db| Ok((runs::turns(db, run.id).await?, runs::gaps_of(db, run.id).await?)))
         .await?;
     let shown = runs::answer(&turns).or(turns.last());
+    let earlier =
+        turns.iter().filter(|turn| turn.error.is_none() && shown.is_some_and(|it| turn.job_id < it.job_id));
     Ok(Json(RunDetail {
+        previous_texts: earlier.filter_map(|turn| turn.text.clone()).collect(),
         summary: run.into(),
         text: shown.and_then(|turn| turn.text.clone()).unwrap_or_default(),
         model: shown.and_then(|turn| turn.model.clone()),
@@ -258,6 +269,8 @@ struct RulingRecorded {
     ruling: RulingChoice,
     /// What follows from it.
     consequence: String,
+    /// The name of the runbook that was drafted.
+    runbook: Option<String>,
 }
 
 /// Says whether a report was right. A useful one becomes the draft of a runbook.
@@ -271,6 +284,7 @@ async fn rule(
     Input(RulingBody { ruling, by }): Input<RulingBody>,
 ) -> Reply<RulingRecorded> {
     let (run, by) = (find(&server, &key).await?, caller.acting_as(by.as_deref()));
-    let consequence = server.query(async |db| server.intake(db).rule(&run, ruling, &by).await).await?;
-    Ok(Json(RulingRecorded { ruling, consequence }))
+    let RulingResult { consequence, runbook } =
+        server.query(async |db| server.intake(db).rule(&run, ruling, &by).await).await?;
+    Ok(Json(RulingRecorded { ruling, consequence, runbook }))
 }

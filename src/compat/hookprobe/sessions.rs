@@ -6,10 +6,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use pitcrew_oncall::{
-    intake::Question,
-    queries::runs::{self, intake},
-};
+use pitcrew_oncall::{intake::Question, queries::runs};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -147,7 +144,7 @@ struct TurnStopping {
 ))]
 async fn stop(server: Shared, caller: Extension<Caller>, Path(key): Path<String>) -> Reply<TurnStopping> {
     let by = caller.acting_as(None);
-    match server.query(async |db| intake::stop(db, &key, &by).await).await?.ok_or_else(no_such_run)? {
+    match server.query(async |db| runs::stop(db, &key, &by).await).await?.ok_or_else(no_such_run)? {
         true => Ok(Json(TurnStopping { status: "stopping", session_key: key })),
         false => Err(Problem::conflict("no turn of this run is running")),
     }

@@ -9,7 +9,7 @@ use pitcrew_oncall::{
 };
 use pitcrew_store::{
     RunId,
-    board::{Card, Figures, Kind, State},
+    board::{self, Card, Figures, Kind, State},
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -55,6 +55,8 @@ struct WorkItem {
     sessions: Vec<String>,
     cost_usd: Option<f64>,
     verified_by: Option<String>,
+    /// Whether any of its alerts still fires.
+    is_firing: Option<bool>,
     open: Vec<OpenDecision>,
 }
 
@@ -75,21 +77,26 @@ struct OpenDecision {
 ))]
 async fn list_work(server: Shared, paging: Paging, Params(filter): Params<BoardFilter>) -> PagedReply<Work> {
     let (figures, page) = server.board(&paging, &filter).await?;
-    let (proposals, lines) = server
-        .query(async |db| {
-            tokio::try_join!(remediations::list(db, true, None, 500), knowledge::suggestions(db, None))
-        })
-        .await?;
-    let mut groups: Vec<Vec<&Card>> = Vec::new();
-    for card in &page.items {
-        match groups.iter_mut().find(|group| card.work_id.is_some() && group[0].work_id == card.work_id) {
-            Some(group) => group.push(card),
-            None => groups.push(vec![card]),
+    let work_ids: Vec<_> = page.items.iter().filter_map(|card| card.work_id.clone()).collect();
+    let read = server.query(async |db| {
+        let (proposals, lines) = (remediations::list(db, true, None, 500), knowledge::suggestions(db, None));
+        tokio::try_join!(proposals, lines, board::cards_of_work(db, &work_ids))
+    });
+    let (proposals, lines, runs) = read.await?;
+    let search = filter.search.as_deref().unwrap_or_default().to_lowercase();
+    // A piece of work stands at the place of its most pressing run, and so on one page only.
+    let groups = page.items.iter().filter_map(|card| {
+        let group: Vec<_> =
+            runs.iter().filter(|run| card.work_id.is_some() && run.work_id == card.work_id).collect();
+        let found = group.iter().filter(|run| run.title.to_lowercase().contains(&search));
+        match found.min_by_key(|run| run.state) {
+            Some(lead) => (lead.id == card.id).then_some(group),
+            None => Some(vec![card]),
         }
-    }
+    });
     let counts =
         WorkCounts { waiting_approval: figures.waiting_on_you, executing: figures.in_flight, figures };
-    let items = groups.iter().map(|group| item(group, &proposals, &lines)).collect();
+    let items = groups.map(|group| item(&group, &proposals, &lines)).collect();
     Ok(paging.answer(page.next, Work { counts, items, next: page.next }))
 }
 
@@ -128,6 +135,7 @@ fn item(group: &[&Card], proposals: &[Remediation], lines: &[Suggestion]) -> Wor
         sessions: group.iter().filter_map(|card| card.session_key.clone()).collect(),
         cost_usd: group.iter().map(|card| card.cost_usd).sum(),
         verified_by: lead.verified_by.clone(),
+        is_firing: group.iter().filter_map(|card| card.is_firing).max(),
         open: approvals.chain(lines).chain(rulings).collect(),
     }
 }

@@ -1,13 +1,15 @@
 // Keeps the page live, and sends its forms to the JSON API.
 //
 // A form with data-api="METHOD" is sent as JSON. It, or its button, may also have data-confirm (a question to ask
-// first), data-done (what to say after), data-clear, and data-then (where to go). In an address, {name} stands for
-// a field of the form or of the answer. A refusal is shown in the form's <output>.
+// first), data-done (what to say after), data-link and data-link-text (what to link to then), data-clear, and data-then
+// (where to go). In an address, {name} stands for a field of the form or of the answer.
+// A refusal is shown in the form's <output>.
 
 import { morph } from "./morph.js";
 
 const PATIENCE_MS = 15_000;
 const SAID_MS = 5000;
+const LINK_MS = 30_000;
 /** A click this soon after the last, and this near to it, is the second half of a double click. */
 const DOUBLE_CLICK = { ms: 500, mousePixels: 4, fingerPixels: 32 };
 
@@ -16,6 +18,7 @@ let saidTimer = 0;
 /** Counts the fetches of this page, so that a slow one cannot undo a later one. */
 let fetches = 0;
 let lastText = "";
+let isLeaving = false;
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -41,31 +44,61 @@ async function refresh() {
   schedule();
 }
 
+const hasUnsavedText = () => [...document.querySelectorAll("textarea")].some((box) => box.value !== box.defaultValue);
+
 /** Leads to the sign-in page, unless that would throw away something typed. */
 function signedOut() {
-  if (![...document.querySelectorAll("textarea")].some((box) => box.value !== box.defaultValue)) location.reload();
+  if (!hasUnsavedText()) location.reload();
   element("offline").hidden = false;
   schedule();
+}
+
+/**
+ * Lists the ids of what lies around an element, the nearest first.
+ * @param {Element | null} start
+ */
+function surroundings(start) {
+  const ids = [];
+  for (let around = start?.closest("[id]"); around; around = around.parentElement?.closest("[id]")) {
+    const neighbours = around.matches("li") ? [around.nextElementSibling, around.previousElementSibling] : [];
+    ids.push(...[around, ...neighbours].map((near) => near?.getAttribute("id") ?? ""));
+  }
+  return ids;
 }
 
 /** @param {string} text */
 function show(text) {
   const [fresh, focused] = [new DOMParser().parseFromString(text, "text/html"), document.activeElement];
-  const focusedIn = focused?.closest("[id]")?.getAttribute("id");
+  const near = surroundings(focused);
   lastText = text;
   document.title = fresh.title;
   morph(document.body, fresh.body);
   if (!(focused instanceof HTMLElement) || focused === document.activeElement) return;
-  // It has moved, or its card is now in another column, or it is gone.
-  const heir = focused.isConnected ? focused : document.getElementById(focusedIn ?? "")?.querySelector("a");
-  (heir ?? element("main")).focus({ preventScroll: true });
+  // It has moved, or its card is now in another column, or it is gone. A button never inherits the focus.
+  const heirs = near.map((id) => document.getElementById(id)).map((it) => (it?.matches("[tabindex]") ? it : it?.querySelector("a")));
+  (focused.isConnected ? focused : heirs.find(Boolean))?.focus({ preventScroll: true });
 }
 
-/** @param {string} text */
-function say(text) {
-  element("said").textContent = text;
+/**
+ * @param {string} text
+ * @param {HTMLAnchorElement} [link]
+ */
+function say(text, link) {
+  element("said").replaceChildren(text, link ?? "");
   window.clearTimeout(saidTimer);
-  saidTimer = window.setTimeout(() => (element("said").textContent = ""), SAID_MS);
+  saidTimer = window.setTimeout(() => element("said").replaceChildren(), link ? LINK_MS : SAID_MS);
+}
+
+/**
+ * Shows what somebody else has saved meanwhile. The next save replaces that text, which its reader has now seen.
+ * @param {string} address
+ */
+async function showConflict(address) {
+  const { content = "", version = 0 } = await (await fetch(address)).json();
+  element("conflict").querySelector("pre")?.replaceChildren(content);
+  element("conflict").hidden = false;
+  element("conflict").scrollIntoView({ block: "nearest" });
+  element("version").setAttribute("value", version);
 }
 
 /**
@@ -83,7 +116,6 @@ async function act(form, button) {
   const option = (name) => button?.getAttribute(name) ?? form.getAttribute(name);
   const [question, done, then] = [option("data-confirm"), option("data-done"), option("data-then")];
   if (form.hasAttribute("data-busy") || (question && !confirm(question))) return;
-  let isLeaving = false;
 
   const fields = Object.fromEntries(new FormData(form, button));
   for (const field of form.querySelectorAll("input[data-optional]")) {
@@ -99,13 +131,15 @@ async function act(form, button) {
     refresh().then(() => output.isConnected || say(reason));
   };
   try {
-    const response = await fetch(fill(option("formaction") ?? option("action") ?? "", fields), {
+    const address = fill(option("formaction") ?? option("action") ?? "", fields);
+    const response = await fetch(address, {
       method: option("data-api") ?? "POST",
       headers: { "content-type": "application/json" },
       body: JSON.stringify(fields),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
     const answer = await response.json();
+    if (response.status === 409 && "version" in fields) return await showConflict(address);
     if (!response.ok) return refuse(answer.message ?? response.statusText);
     if (answer.ignored) return refuse(`${option("data-ignored") ?? ""} ${answer.reason.replaceAll("_", " ")}`);
     if (then) {
@@ -119,7 +153,13 @@ async function act(form, button) {
       if (!form.hasAttribute("data-clear")) box.defaultValue = box.value;
       form.reset();
     }
-    if (done) say(done);
+    if ("version" in fields) {
+      element("version").setAttribute("value", answer.version);
+      element("conflict").hidden = true;
+    }
+    const href = fill(option("data-link") ?? "", answer);
+    const link = Object.assign(document.createElement("a"), { href, text: option("data-link-text") ?? "" });
+    if (done) say(done, href && !href.endsWith("=null") ? link : undefined);
     await refresh();
   } catch {
     refuse(document.body.dataset.unreachable ?? "");
@@ -159,7 +199,12 @@ document.addEventListener("input", () => sessionStorage.removeItem("click"));
 
 // The browser may bring a page back as it was left.
 window.addEventListener("pageshow", ({ persisted }) => {
+  isLeaving = false;
   if (persisted) for (const form of document.forms) form.removeAttribute("data-busy");
+});
+
+window.addEventListener("beforeunload", (event) => {
+  if (!isLeaving && hasUnsavedText()) event.preventDefault();
 });
 
 document.addEventListener("submit", (event) => {

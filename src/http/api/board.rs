@@ -30,7 +30,7 @@ pub struct BoardFilter {
     #[param(inline)]
     kind: Option<Kind>,
     /// A part of the title.
-    search: Option<String>,
+    pub search: Option<String>,
 }
 
 impl Server {

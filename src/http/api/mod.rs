@@ -11,6 +11,7 @@ mod repairs;
 mod selftest;
 pub mod spend;
 mod transcript;
+mod versions;
 
 use super::Routes;
 
@@ -25,4 +26,5 @@ pub fn routes() -> Routes {
         .merge(repairs::routes())
         .merge(selftest::routes())
         .merge(spend::routes())
+        .merge(versions::routes())
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pitcrew_oncall::queries::deliveries::{self, SkipCause, SkippedAlerts};
 use pitcrew_queue::Db;
 use pitcrew_store::{
     board::{self, Figures},
@@ -13,6 +14,7 @@ use prometheus_client::{
     encoding::{DescriptorEncoder, NoLabelSet},
     metrics::MetricType::{self, Counter, Gauge, Histogram},
 };
+use strum::VariantArray;
 
 use crate::registry::KINDS;
 
@@ -41,6 +43,7 @@ pub struct Fleet {
     board: Figures,
     jobs: Vec<JobTotal>,
     model: Vec<ModelTotal>,
+    skipped: Vec<SkippedAlerts>,
 }
 
 impl Fleet {
@@ -52,6 +55,7 @@ impl Fleet {
             board: board::figures(db).await?,
             jobs: totals::of_jobs(db).await?,
             model: totals::of_model(db).await?,
+            skipped: deliveries::skipped_alerts(db).await?,
         })
     }
 
@@ -113,6 +117,13 @@ impl Fleet {
             "Reports that have not reached their address",
             undelivered_reports as f64,
         )
+    }
+
+    fn skipped(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let count =
+            |cause| self.skipped.iter().find(|it| it.cause == cause).map_or(0.0, |it| it.alerts as f64);
+        let causes = SkipCause::VARIANTS.iter().map(|&cause| ([("cause", cause.into())], count(cause)));
+        family(out, Counter, "alerts_skipped", "Firing alerts that were not investigated", causes)
     }
 
     fn total(&self, kind: &str, measure: &str, label: &str) -> (u64, f64) {
@@ -180,6 +191,7 @@ impl Collector for Fleet {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         self.queues(&mut out)?;
         self.board(&mut out)?;
+        self.skipped(&mut out)?;
         self.endings(&mut out)?;
         self.model(&mut out)
     }

@@ -8,7 +8,7 @@ use crate::report::markdown::{Block, blocks, unlisted};
 use crate::text::{among, line};
 
 const MAX_BYTES: usize = 256 * 1024;
-const MAX_NAME: usize = 64;
+pub(crate) const MAX_NAME: usize = 64;
 
 /// A runbook or a role.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,10 @@ pub struct Document {
     pub tools: Option<Vec<String>>,
     pub model: Option<String>,
     pub required_tools: Vec<String>,
+    /// The whole names of the alerts that a runbook is for.
+    pub alerts: Vec<String>,
+    /// The runbooks that a role is given.
+    pub skills: Vec<String>,
 }
 
 type Fields = BTreeMap<String, Value>;
@@ -43,6 +47,8 @@ impl Document {
             model: text(&fields, "model")?,
             required_tools: list(&fields, &["required-tools", "required_tools", "requires"])?
                 .unwrap_or_default(),
+            alerts: names(&fields, "alerts")?,
+            skills: list(&fields, &["skills"])?.unwrap_or_default(),
             body,
         })
     }
@@ -50,9 +56,9 @@ impl Document {
 
 /// A name is part of a URL and may be a folder's.
 pub fn check_name(name: &str) -> Result<(), String> {
-    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-    if is_plain && name.len() <= MAX_NAME {
+    let is_plain = name.starts_with(|c: char| c.is_alphanumeric())
+        && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+    if is_plain && name.chars().count() <= MAX_NAME {
         return Ok(());
     }
     Err(format!(
@@ -113,8 +119,19 @@ fn list(fields: &Fields, keys: &[&str]) -> Result<Option<Vec<String>>, String> {
         _ => None,
     };
     let names =
-        names.ok_or_else(|| format!("`{key}` must be a list of tool names, such as [bash, prometheus]"))?;
+        names.ok_or_else(|| format!("`{key}` must be a list of names, such as [bash, prometheus]"))?;
     Ok(Some(names.into_iter().map(|name| line(name, 200)).filter(|name| !name.is_empty()).collect()))
+}
+
+/// Reads a name or a list of names, in which a comma is a part of the name.
+fn names(fields: &Fields, key: &str) -> Result<Vec<String>, String> {
+    let items = match fields.get(key) {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(items)) => items.as_slice(),
+        Some(one) => std::slice::from_ref(one),
+    };
+    let names: Option<_> = items.iter().map(|item| Some(line(item.as_str()?, 300))).collect();
+    names.ok_or_else(|| format!("`{key}` must be a list of names, such as [DiskFull]"))
 }
 
 fn first_line(body: &str) -> Option<String> {

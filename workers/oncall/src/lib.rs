@@ -12,6 +12,8 @@ pub mod procedure;
 pub mod queries;
 mod remediation;
 pub mod report;
+pub mod rules;
+pub mod runbooks;
 mod send_report;
 pub mod signature;
 pub mod slack;
@@ -21,6 +23,9 @@ pub use self::{
     investigation::{InvestigationContext, InvestigationJob, InvestigationRules},
     patterns::Patterns,
     posture::{Posture, PostureJob},
-    remediation::{RemediationContext, RemediationJob, RemediationRules, RemediationWatchJob, steps_of},
+    remediation::{
+        RemediationContext, RemediationJob, RemediationRules, RemediationWatchJob, SUPERVISOR_ARGUMENT,
+        steps_of, supervise,
+    },
     send_report::{Addresses, CHECK_AGAIN, ReportContext, ReportMessage, SendReportJob},
 };

@@ -29,6 +29,9 @@ pub struct Step {
     #[serde(default)]
     pub risk: Risk,
     pub rollback: Option<String>,
+    /// The names of the alerts that it is to cure, where that is not all of its run's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -70,6 +73,12 @@ pub struct Allowlists {
 }
 
 impl Allowlists {
+    /// Returns the patterns of both lists as they are now. One that is unset or unreadable has none.
+    pub fn patterns(&self) -> [Vec<String>; 2] {
+        let read = |path: &Option<PathBuf>| Some(Patterns::read(path.as_ref()?).ok()?.sources().to_vec());
+        [&self.commands, &self.high_risk].map(|path| read(path).unwrap_or_default())
+    }
+
     /// The argument list to run, if the files allow the step as they are now.
     pub fn check(&self, step: &Step) -> Result<Vec<String>, String> {
         let arguments = arguments(&step.command)?;

@@ -107,7 +107,7 @@ pub struct ReportMessage {
     pub run: Run,
     /// The turn whose report it is. A refusal or a remediation's outcome has none.
     pub turn: Option<Turn>,
-    /// The id of the turn's procedure, while that awaits a decision.
+    /// The id of the run's procedure, while that awaits a decision.
     pub proposal: Option<RemediationId>,
     pub suggestions: Vec<knowledge::Suggestion>,
     pub audit_head: Option<String>,
@@ -122,7 +122,7 @@ impl ReportMessage {
         let proposals = remediations::of_run(db, run.id).await?;
         let proposal = proposals
             .iter()
-            .find(|it| Some(it.turn_id) == report.turn_id && it.state == remediations::State::Proposed);
+            .find(|it| report.turn_id.is_some_and(|turn| it.turn_id <= turn) && it.state.is_proposed());
         let suggestions = knowledge::suggestions(db, Some(run.id)).await?;
         let audit_head = audit::head(db).await?;
         Ok(Some(Self { audit_head, proposal: proposal.map(|it| it.id), report, run, turn, suggestions }))
@@ -134,7 +134,13 @@ impl ReportMessage {
     }
 
     pub fn title(&self) -> String {
-        format!("{} · investigation", self.run.title)
+        let about = match self.report.status.as_str() {
+            "held" => "fix held",
+            "did_not_hold" => "fix did not hold",
+            "recovered" => "recovered",
+            _ => "investigation",
+        };
+        format!("{} · {about}", self.run.title)
     }
 
     pub fn text(&self) -> &str {

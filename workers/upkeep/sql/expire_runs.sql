@@ -15,6 +15,8 @@ WITH runs AS (
     RETURNING id
 ), episodes AS (
     DELETE FROM pitcrew.episodes WHERE run_id IS NULL AND received_at < now() - make_interval(days => $4)
+), topics AS (
+    DELETE FROM pitcrew.alert_topics WHERE updated_at < now() - make_interval(days => $4)
 ), actions AS (
     DELETE FROM pitcrew.actions WHERE received_at < now() - make_interval(days => $4)
 )

@@ -107,6 +107,12 @@ impl HostPattern {
         Some(Target { host: host.clone(), port: self.port? })
     }
 
+    pub(crate) fn covers_url(&self, url: &url::Url) -> bool {
+        let target =
+            url.host_str().zip(url.port_or_known_default()).and_then(|(host, port)| Target::new(host, port));
+        target.is_some_and(|target| self.covers(&target))
+    }
+
     pub(super) fn covers(&self, target: &Target) -> bool {
         self.port.map_or(USUAL_PORTS.contains(&target.port), |port| port == target.port)
             && match (&self.hosts, &target.host) {

@@ -93,6 +93,15 @@ impl Fleet {
         command
     }
 
+    /// Makes a named token.
+    pub async fn token(&self, name: &str, role: &str) -> Result<String> {
+        let made = tokio::process::Command::from(self.command(&["token", "create", name, "--role", role]))
+            .output()
+            .await?;
+        anyhow::ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+        Ok(String::from_utf8(made.stdout)?.trim().into())
+    }
+
     /// Starts `pitcrew serve`, and returns once it is ready.
     pub async fn serve(&self, slots: u16) -> Result<Replica> {
         let replica = Replica::spawn(self.command(&["serve", "--workers", &slots.to_string()]))?;

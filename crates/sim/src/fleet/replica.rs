@@ -75,7 +75,17 @@ impl Replica {
     }
 
     pub async fn ask(&self, method: &str, path: &str, body: Option<Value>) -> Result<(u16, Value)> {
-        let mut request = crate::http().request(method.parse()?, self.url(path)).bearer_auth(TOKEN);
+        self.ask_with(TOKEN, method, path, body).await
+    }
+
+    pub async fn ask_with(
+        &self,
+        token: &str,
+        method: &str,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<(u16, Value)> {
+        let mut request = crate::http().request(method.parse()?, self.url(path)).bearer_auth(token);
         if let Some(body) = body {
             request = request.json(&body);
         }

@@ -1,179 +1,254 @@
-//! Alerts from Alertmanager and Grafana, and what all alerts share: the filters, and the record of a delivery.
+//! Taking in a notification of Alertmanager or Grafana.
 
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
-use pitcrew_store::{Delivery, DeliveryState, RunId};
-use serde_json::Map;
+use pitcrew_queue::JobId;
+use pitcrew_store::{DeliveryState, RunId};
+use serde_json::{Map, json};
 
-use super::{AlertIntake, RedactedBody};
+use super::{
+    AlertIntake, RedactedBody,
+    receipts::{Skip, delivery_state, reason},
+};
 use crate::{
-    alerts::{self, Incident, Notification},
+    alerts::{self, Alert, Incident, Notification, hash},
     investigation::quoted,
-    queries::runs::{
-        Origin,
-        intake::{self, Alert, AlertOutcome, Episode, Opening, Received},
+    queries::{
+        deliveries::Receipt,
+        records::{self, EventKeys},
+        runs::{Cause, Origin},
+    },
+    rules::{
+        NewTurn, Opening, Subject,
+        alerts::{AlertOutcome, Arrival, MAX_RULES, Sighting, Wording},
     },
 };
 
 /// The most characters of an alert's title that are kept.
 pub(super) const TITLE_CHARS: usize = 300;
+pub(super) const INVESTIGATE: &str = "Investigate this alert, and report.";
 /// The most statements that are in flight for one notification.
-const GROUPS_AT_ONCE: usize = 4;
+const PLACES_AT_ONCE: usize = 4;
+/// The most rules that a run's title names.
+const RULES_IN_TITLE: usize = 5;
 
-/// What came of one group of alerts.
+/// Who has delivered a notification.
+#[derive(Clone, Copy)]
+pub struct Sender<'a> {
+    pub origin: Origin,
+    /// The name of the token or the secret that vouched for it.
+    pub credential: &'a str,
+}
+
+/// What came of the alerts that one rule has raised in one place.
 pub struct GroupResult {
     pub title: String,
-    pub received: Received,
+    pub outcome: AlertOutcome,
     pub reason: String,
+    pub session_key: Option<String>,
+    pub run_id: Option<RunId>,
+    pub turn_id: Option<JobId>,
+    /// Why some of them are skipped, and the fingerprints and starts of those.
+    skipped: Option<(Skip, Vec<String>)>,
+}
+
+/// The incidents of one notification in one place, which are one outage.
+struct Outage<'a> {
+    intake: AlertIntake<'a>,
+    origin: Origin,
+    alerts: Vec<(&'a Incident, &'a Alert)>,
 }
 
 impl AlertIntake<'_> {
-    /// Stores the alerts of one notification, group by group. `origin` is the sender's name. Sending the same
-    /// again is harmless, so a failure may leave a part stored.
+    /// Stores the alerts of one notification, place by place. Sending the same again is harmless, so a failure may
+    /// leave a part stored.
     pub async fn receive(
         self,
-        origin: Origin,
+        sender: Sender<'_>,
         notification: Notification,
-        over_budget: Option<String>,
-        redacted_body: &RedactedBody,
+        over_budget: Option<&str>,
+        body: &RedactedBody,
     ) -> sqlx::Result<Vec<GroupResult>> {
-        let incidents = notification.incidents(self.rules.group_by.as_deref());
-        let each: Vec<_> = incidents
-            .into_iter()
-            .map(|it| self.receive_group(origin, it, over_budget.clone()).boxed())
+        let (source, is_truncated) =
+            (format!("{}:{}", sender.origin, notification.sender()), notification.is_truncated());
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        for incident in notification.incidents(self.rules.group_by.as_deref()) {
+            places.entry(incident.place.clone()).or_default().push(incident);
+        }
+        let outages = places.values().flat_map(|incidents| incidents.chunks(MAX_RULES));
+        let each: Vec<_> = outages
+            .map(|it| self.receive_outage(sender, &source, is_truncated, it, over_budget).boxed())
             .collect();
-        let taken: Vec<_> = stream::iter(each).buffered(GROUPS_AT_ONCE).try_collect().await?;
-        let first = taken.iter().min_by_key(|it| it.received.outcome as u8);
-        let (state, reason) = first.map_or((DeliveryState::Ignored, "it has no alerts"), |it| {
-            (delivery_state(it.received.outcome), &it.reason)
-        });
-        let titles = taken.iter().map(|it| it.title.as_str()).collect::<Vec<_>>().join(", ");
-        self.record(origin, redacted_body, &titles, state, reason, first.and_then(|it| it.received.run_id))
-            .await?;
-        Ok(taken)
+        let groups: Vec<_> = stream::iter(each).buffered(PLACES_AT_ONCE).try_concat().await?;
+        self.record_notification(sender.origin, body, &groups).await?;
+        Ok(groups)
     }
 
-    async fn receive_group(
+    async fn receive_outage(
+        self,
+        Sender { origin, credential }: Sender<'_>,
+        source: &str,
+        is_truncated: bool,
+        incidents: &[Incident],
+        over_budget: Option<&str>,
+    ) -> sqlx::Result<Vec<GroupResult>> {
+        let alerts =
+            incidents.iter().flat_map(|incident| incident.alerts.iter().map(move |alert| (incident, alert)));
+        let outage = Outage { intake: self, origin, alerts: alerts.collect() };
+        let skip = |incident: &Incident, alert: &Alert| {
+            self.skip(&[&incident.title, &incident.name], alert.level.as_deref())
+        };
+        let sighting = |&(incident, alert): &(&Incident, &Alert)| {
+            let topic = hash(&format!("{source} {credential} {}", incident.title));
+            let subject = Subject {
+                key: format!("{topic}-{}", alert.variant),
+                topic,
+                name: incident.name.clone(),
+                runbook_url: alert.annotations.get("runbook_url").cloned(),
+                is_news: false,
+            };
+            let (fingerprint, starts_at) = (alert.fingerprint.clone(), Some(alert.starts_at));
+            Sighting {
+                fingerprint,
+                starts_at,
+                is_firing: alert.is_firing,
+                is_wanted: skip(incident, alert).is_none(),
+                subject,
+            }
+        };
+        let sightings = outage.alerts.iter().map(sighting).collect();
+        let arrival = Arrival {
+            is_truncated,
+            ..self.arrival(Sender { origin, credential }, source, sightings, over_budget, &outage)
+        };
+        let (fates, runs) =
+            records::receive(self.db, &arrival, EventKeys::default(), |known| known.receive(&arrival))
+                .await?;
+
+        let mut fates = fates.into_iter();
+        let result = |incident: &Incident| {
+            let fates: Vec<_> = incident.alerts.iter().zip(fates.by_ref()).collect();
+            let filtered = fates.iter().filter(|(_, (outcome, _))| *outcome == AlertOutcome::Filtered);
+            let skip = filtered.clone().find_map(|(alert, _)| skip(incident, alert));
+            let firings =
+                filtered.map(|(alert, _)| format!("{} {}", alert.fingerprint, alert.starts_at)).collect();
+            let (outcome, run) =
+                fates.iter().map(|(_, fate)| *fate).min().unwrap_or((AlertOutcome::NotInvestigated, None));
+            let run = run.map(|run| &runs[run]);
+            GroupResult {
+                title: incident.title.clone(),
+                outcome,
+                reason: reason(outcome, skip.as_ref(), over_budget),
+                session_key: run.map(|run| run.session_key.clone()),
+                run_id: run.and_then(|run| run.id),
+                turn_id: run.and_then(|run| run.last_turn),
+                skipped: skip.map(|skip| (skip, firings)),
+            }
+        };
+        Ok(incidents.iter().map(result).collect())
+    }
+
+    /// Puts alerts together with the operator's settings for them.
+    pub(super) fn arrival<'a>(
+        self,
+        Sender { origin, credential }: Sender<'a>,
+        source: &str,
+        alerts: Vec<Sighting>,
+        over_budget: Option<&'a str>,
+        wording: &'a dyn Wording,
+    ) -> Arrival<'a> {
+        let (window, cap) = (TimeDelta::seconds(self.rules.coalesce_seconds.into()), self.rules.turn_cap);
+        Arrival {
+            origin,
+            source: source.into(),
+            credential,
+            alerts,
+            is_truncated: false,
+            over_budget,
+            window,
+            cap,
+            wording,
+        }
+    }
+
+    /// Quotes what a sender says of an alert, for a model.
+    pub(super) fn quote(self, title: &str, details: &str) -> String {
+        quoted(&self.redactor.redact(format!("{title}\n{details}")).cut(64 * 1024, 0))
+    }
+
+    /// Records a notification. Alerts that it skips beside others get a record of their own, once for each firing.
+    async fn record_notification(
         self,
         origin: Origin,
-        incident: Incident,
-        over_budget: Option<String>,
-    ) -> sqlx::Result<GroupResult> {
-        let title = self.line(&incident.title, TITLE_CHARS);
-        let objection = |alert: &alerts::Alert| self.objection(&title, alert.level.as_deref());
-        let wanted: Vec<_> =
-            incident.alerts.iter().filter(|alert| alert.is_firing && objection(alert).is_none()).collect();
-        let first = wanted.iter().max_by_key(|alert| alert.starts_at);
-        let episodes = incident.alerts.iter().map(|alert| Episode {
-            fingerprint: alert.fingerprint.clone(),
-            starts_at: Some(alert.starts_at),
-            is_firing: alert.is_firing,
-            is_wanted: objection(alert).is_none(),
-        });
-        let id = first
-            .map(|alert| format!("{}-{}", alert.fingerprint, alert.starts_at.timestamp_millis()))
-            .unwrap_or_default();
+        body: &RedactedBody,
+        groups: &[GroupResult],
+    ) -> sqlx::Result<()> {
+        let lead = groups.iter().min_by_key(|group| group.outcome);
+        let is_all_skipped = matches!(groups, [only] if only.outcome == AlertOutcome::Filtered);
+        let count =
+            |group: &GroupResult| group.skipped.as_ref().map(|(skip, firings)| (skip.cause, firings.len()));
+        let titles = groups.iter().map(|group| group.title.as_str()).collect::<Vec<_>>().join(", ");
+        let receipt = Receipt {
+            about: Some(&titles),
+            state: lead.map_or(DeliveryState::Ignored, |lead| delivery_state(lead.outcome)),
+            reason: lead.map_or("it has no alerts", |lead| &lead.reason),
+            run: lead.and_then(|lead| lead.run_id),
+            skipped: lead.and_then(count).filter(|_| is_all_skipped),
+        };
+        self.record(origin, body, receipt).await?;
+        for group in groups.iter().filter(|_| !is_all_skipped) {
+            let Some((skip, firings)) = &group.skipped else { continue };
+            let json = json!({"title": group.title, "alerts": firings});
+            let part = RedactedBody::new(self.redactor, json.to_string().as_bytes(), json.clone());
+            let (about, state) = (Some(group.title.as_str()), DeliveryState::Ignored);
+            self.record(
+                origin,
+                &part,
+                Receipt { about, state, reason: &skip.reason, run: None, skipped: count(group) },
+            )
+            .await?;
+        }
+        Ok(())
+    }
+}
+
+impl Outage<'_> {
+    fn title(&self, alerts: &[usize]) -> String {
+        let incidents = || alerts.iter().map(|&alert| self.alerts[alert].0);
+        let mut names: Vec<_> = incidents().map(|incident| incident.name.clone()).collect();
+        names.dedup();
+        if let more @ 1.. = names.len().saturating_sub(RULES_IN_TITLE) {
+            names.truncate(RULES_IN_TITLE);
+            names.push(format!("+{more}"));
+        }
+        let place = incidents().next().map_or(&[][..], |incident| &incident.place);
+        self.intake.line(&alerts::title(&names.join(", "), place), TITLE_CHARS)
+    }
+}
+
+impl Wording for Outage<'_> {
+    fn opening(&self, alerts: &[usize]) -> (Opening, NewTurn) {
+        let (intake, origin) = (self.intake, self.origin);
+        let newest = alerts.iter().map(|&alert| self.alerts[alert].1).max_by_key(|alert| alert.starts_at);
+        let id = newest.map(|alert| format!("{}-{}", alert.fingerprint, alert.starts_at.timestamp_millis()));
+        let id = intake.line(&id.unwrap_or_default(), 300);
         let opening = Opening {
-            key: format!("probe:{origin}:{}", self.line(&id, 300)),
+            key: format!("probe:{origin}:{id}"),
             origin,
             source: origin.to_string(),
-            level: first.and_then(|alert| Some(self.line(alert.level.as_ref()?, 50))),
-            meta: Map::from_iter([("event_id".into(), self.line(&id, 300).into())]),
-            title: title.clone(),
-            over_budget,
-            ..Opening::default()
+            title: self.title(alerts),
+            level: newest.and_then(|alert| Some(intake.line(alert.level.as_ref()?, 50))),
+            work_id: None,
+            meta: Map::from_iter([("event_id".into(), id.into())]),
+            is_alert: true,
         };
-        let alert = self.alert(opening, INVESTIGATE, &alerts::describe(&wanted), episodes.collect());
-        let received = intake::receive(self.db, &alert).await?;
-        let filtered = incident.alerts.iter().filter(|alert| alert.is_firing).find_map(objection);
-        Ok(GroupResult {
-            reason: reason(received.outcome, filtered, alert.opening.over_budget),
-            title,
-            received,
-        })
+        (opening, NewTurn::new(Cause::Opening, Some(format!("{INVESTIGATE}\n\n{}", self.details(alerts)))))
     }
 
-    /// Builds an alert to store, from Pitcrew's own `request` and the sender's `details`.
-    pub(super) fn alert(
-        self,
-        opening: Opening,
-        request: &str,
-        details: &str,
-        episodes: Vec<Episode>,
-    ) -> Alert {
-        let details =
-            quoted(&self.redactor.redact(format!("{}\n{details}", opening.title)).cut(64 * 1024, 0));
-        Alert {
-            opening: Opening {
-                subject: Some(format!("{}:{}:{}", opening.origin, opening.source, opening.title)),
-                message: format!("{request}\n\n{details}"),
-                ..opening
-            },
-            refire_message: format!(
-                "The alert has fired again. Find out what has changed since your report, and report anew.\n\n{details}"
-            ),
-            episodes,
-            ends_all: false,
-            event_id: None,
-            delivery_id: None,
-            coalesce_seconds: self.rules.coalesce_seconds,
-            cap: self.rules.turn_cap,
-        }
+    fn details(&self, alerts: &[usize]) -> String {
+        let shown: Vec<_> = alerts.iter().map(|&alert| self.alerts[alert].1).collect();
+        self.intake.quote(&self.title(alerts), &alerts::describe(&shown))
     }
-
-    /// Says why a firing alert is not investigated. One with no level was routed here on purpose.
-    pub(super) fn objection(self, title: &str, level: Option<&str>) -> Option<String> {
-        if let Some(level) =
-            level.filter(|level| !self.rules.levels.iter().any(|it| it == "*" || it == level))
-        {
-            return Some(format!("its level, {:?}, is not in PITCREW_ESCALATE_LEVELS", self.line(level, 50)));
-        }
-        let is_declined = self.rules.declined_titles.as_ref().is_some_and(|patterns| patterns.finds(title));
-        is_declined.then(|| "its title matches PITCREW_DECLINE_PATTERNS".into())
-    }
-
-    /// Stores a delivery, with what came of it.
-    pub(super) async fn record(
-        self,
-        origin: Origin,
-        redacted_body: &RedactedBody,
-        titles: &str,
-        state: DeliveryState,
-        reason: &str,
-        run: Option<RunId>,
-    ) -> sqlx::Result<()> {
-        let delivery = Delivery {
-            provider: origin.into(),
-            id: redacted_body.id.clone(),
-            event: "alert".into(),
-            body: redacted_body.json.to_string().into_bytes(),
-        };
-        let about = Some(self.line(titles, 500)).filter(|line| !line.is_empty());
-        intake::record(self.db, &delivery, about.as_deref(), state, reason, run).await
-    }
-}
-
-pub(super) const INVESTIGATE: &str = "Investigate this alert, and report.";
-
-/// Returns the state to store on the delivery.
-pub(super) fn delivery_state(outcome: AlertOutcome) -> DeliveryState {
-    match outcome {
-        AlertOutcome::Accepted | AlertOutcome::Refused => DeliveryState::Accepted,
-        AlertOutcome::NotInvestigated | AlertOutcome::Filtered => DeliveryState::Ignored,
-        _ => DeliveryState::Joined,
-    }
-}
-
-pub(super) fn reason(outcome: AlertOutcome, filtered: Option<String>, over_budget: Option<String>) -> String {
-    match outcome {
-        AlertOutcome::Accepted => "a run investigates it",
-        AlertOutcome::Refused | AlertOutcome::RefiredOverBudget => return over_budget.unwrap_or_default(),
-        AlertOutcome::Refired => "it fired again, and its run takes another turn",
-        AlertOutcome::Coalesced => "a run on the same alert answers for it",
-        AlertOutcome::Recovered => "its recovery is attached to its run",
-        AlertOutcome::Recovering => "it has ended, but other alerts of its run still fire",
-        AlertOutcome::Duplicate => "this firing is known already",
-        AlertOutcome::NotInvestigated => "it has ended, and no run investigated it",
-        AlertOutcome::Filtered => return filtered.unwrap_or_default(),
-    }
-    .into()
 }

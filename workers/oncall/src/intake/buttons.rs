@@ -2,13 +2,14 @@
 
 use pitcrew_store::RemediationId;
 
-use super::{AlertIntake, ChatMessage, IntakeResponse, IntakeStatus, RulingChoice};
+use super::{AlertIntake, ChatMessage, IntakeResponse, IntakeStatus, RulingChoice, context::is_listed};
 use crate::{
     queries::{
         knowledge::{self, Decided},
         remediations, reports,
         runs::{self, Run},
     },
+    rules::decisions::Decision,
     send_report::CHECK_AGAIN,
 };
 
@@ -41,6 +42,8 @@ pub struct ButtonPress<'a> {
     pub key: Option<&'a str>,
     /// The name to record, or `None` if nothing vouches for the sender.
     pub by: Option<&'a str>,
+    /// The name of the token or the secret with which it came.
+    pub credential: &'a str,
 }
 
 impl AlertIntake<'_> {
@@ -50,7 +53,7 @@ impl AlertIntake<'_> {
         match (press.button, press.by) {
             (Button::Approve(_) | Button::Remember(_), None) => Ok(IntakeResponse::new(
                 IntakeStatus::Refused,
-                "this needs a signature or the token. Set PITCREW_EVENT_SECRET",
+                "this needs a signature by PITCREW_ACTION_SECRET, or an operator's token. The secret for events does not do",
             )),
             (Button::Approve(id), Some(by)) => self.approve(press, id, by).await,
             (Button::Remember(id), Some(by)) => {
@@ -63,7 +66,7 @@ impl AlertIntake<'_> {
             }
             (Button::Rule(ruling), by) => {
                 let Some(run) = self.find_run(press).await? else { return no_such_run() };
-                let consequence = self.rule(&run, ruling, by.unwrap_or(UNSIGNED)).await?;
+                let consequence = self.rule(&run, ruling, by.unwrap_or(UNSIGNED)).await?.consequence;
                 Ok(IntakeResponse::new(IntakeStatus::Recorded, consequence))
             }
             (Button::FollowUp(message), by) => {
@@ -95,7 +98,17 @@ impl AlertIntake<'_> {
         id: RemediationId,
         by: &str,
     ) -> sqlx::Result<IntakeResponse> {
-        let Some((_, reason)) = self.decide(id, true, by, None).await? else {
+        let refusal = match is_listed(&self.rules.approvers, press.actor) {
+            true => {
+                let decision =
+                    Decision { approve: true, by, credential: press.credential, ..Decision::default() };
+                self.decide(id, decision).await?.map(|(_, reason)| reason)
+            }
+            false => Some(
+                "its actor is not in PITCREW_APPROVERS. Add them there, or approve in the console".into(),
+            ),
+        };
+        let Some(reason) = refusal else {
             return Ok(IntakeResponse::new(IntakeStatus::Approved, format!("remediation {id} is running")));
         };
         let run = match remediations::get(self.db, id).await? {

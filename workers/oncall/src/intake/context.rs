@@ -9,14 +9,16 @@ use crate::{Patterns, RemediationRules};
 /// The operator's settings for alerts, chat and approvals.
 #[derive(Clone)]
 pub struct IntakeRules {
-    /// The levels that are investigated, in lower case, or `*`.
-    pub levels: Vec<String>,
+    /// The levels that are investigated, in lower case, or `*`. `None` means all but those known to be low.
+    pub levels: Option<Vec<String>>,
     pub declined_titles: Option<Patterns>,
     /// The labels by which alerts are grouped. `None` keeps the sender's own grouping.
     pub group_by: Option<Vec<String>>,
     pub coalesce_seconds: u32,
     /// Who may follow up from chat, or `*`.
     pub senders: Vec<String>,
+    /// Who may approve from chat, or `*`.
+    pub approvers: Vec<String>,
     /// The most turns that follow-ups from chat may add to one run. Re-fires may add as many again.
     pub turn_cap: u32,
     pub budget: InvestigationBudget,
@@ -34,7 +36,7 @@ pub struct AlertIntake<'a> {
 impl AlertIntake<'_> {
     /// Says whether a sender may follow up from chat.
     pub fn is_allowed(self, sender: Option<&str>) -> bool {
-        self.rules.senders.iter().any(|allowed| allowed == "*" || Some(allowed.as_str()) == sender)
+        is_listed(&self.rules.senders, sender)
     }
 
     /// Says which budget holds alerts and follow-ups back, if one does.
@@ -50,4 +52,9 @@ impl AlertIntake<'_> {
     pub(super) fn line(self, text: &str, chars: usize) -> String {
         self.text(text).split_whitespace().collect::<Vec<_>>().join(" ").chars().take(chars).collect()
     }
+}
+
+/// Says whether a person is in one of the operator's lists.
+pub(super) fn is_listed(list: &[String], person: Option<&str>) -> bool {
+    list.iter().any(|listed| listed == "*" || Some(listed.as_str()) == person)
 }

@@ -1,15 +1,26 @@
 //! Taking in an event: an alert, its recovery, or a follow-up from chat.
 
+use std::collections::BTreeSet;
+
 use pitcrew_store::DeliveryState;
 use serde_json::{Map, Value};
 
 use super::{
     AlertIntake, ChatMessage, IntakeResponse, IntakeStatus, RedactedBody,
-    alerts::{self, TITLE_CHARS},
+    alerts::{INVESTIGATE, Sender, TITLE_CHARS},
+    receipts::{Skip, delivery_state, reason},
 };
-use crate::queries::runs::{
-    Origin,
-    intake::{self, AlertOutcome, Episode, Opening},
+use crate::{
+    alerts::{self, hash, identity},
+    queries::{
+        deliveries::{Receipt, SkipCause},
+        records::{self, EventKeys},
+        runs::{Cause, Origin},
+    },
+    rules::{
+        NewTurn, Opening, Subject,
+        alerts::{AlertOutcome, Sighting, Wording},
+    },
 };
 
 /// A message from any other source of alerts, or from a chat bridge.
@@ -52,113 +63,132 @@ pub enum EventKind {
     },
 }
 
+/// An event in the words that a run is given.
+struct Worded {
+    opening: Opening,
+    turn: NewTurn,
+    details: String,
+}
+
+impl Wording for Worded {
+    fn opening(&self, _: &[usize]) -> (Opening, NewTurn) {
+        (self.opening.clone(), self.turn.clone())
+    }
+
+    fn details(&self, _: &[usize]) -> String {
+        self.details.clone()
+    }
+}
+
 impl AlertIntake<'_> {
-    /// Takes in one event.
+    /// Takes in one event. `credential` names what vouched for it.
     pub async fn receive_event(
         self,
         event: &Event,
-        redacted_body: &RedactedBody,
+        credential: &str,
+        body: &RedactedBody,
     ) -> sqlx::Result<IntakeResponse> {
-        let sender = event.sender.as_deref();
-        let needs_sender = match event.kind {
-            EventKind::FollowUp { .. } => true,
-            EventKind::Recovery => false,
-            _ => sender.is_some(),
+        let skip = self.skip_event(event);
+        let (response, state) = match (&skip, &event.kind) {
+            (Some(skip), _) => (IntakeResponse::skipped(&skip.reason), DeliveryState::Ignored),
+            (None, EventKind::FollowUp { session_key, message_id }) => {
+                let follow_up = ChatMessage {
+                    key: session_key,
+                    message: &event.body,
+                    sender: event.sender.as_deref(),
+                    message_id: message_id.as_deref(),
+                    thread_root: event.thread_root.as_deref(),
+                };
+                let response = self.follow_up(follow_up).await?;
+                let is_taken = response.status == IntakeStatus::Accepted;
+                (response, if is_taken { DeliveryState::Joined } else { DeliveryState::Ignored })
+            }
+            (None, _) => self.receive_alert_event(event, credential, body).await?,
         };
-        let (response, state) = if needs_sender && !self.is_allowed(sender) {
-            (
-                IntakeResponse::skipped("its sender is not in PITCREW_FOLLOW_UP_SENDERS"),
-                DeliveryState::Ignored,
-            )
-        } else if let EventKind::FollowUp { session_key, message_id } = &event.kind {
-            let follow_up = ChatMessage {
-                key: session_key,
-                message: &event.body,
-                sender,
-                message_id: message_id.as_deref(),
-                thread_root: event.thread_root.as_deref(),
-            };
-            let response = self.follow_up(follow_up).await?;
-            let state = if response.status == IntakeStatus::Accepted {
-                DeliveryState::Joined
-            } else {
-                DeliveryState::Ignored
-            };
-            (response, state)
-        } else {
-            self.receive_alert_event(event, redacted_body).await?
-        };
-        self.record(
-            Origin::Event,
-            redacted_body,
-            &event.title,
+        let receipt = Receipt {
+            about: Some(&event.title),
             state,
-            response.reason.as_deref().unwrap_or("its run takes another turn"),
-            response.run_id,
-        )
-        .await?;
+            reason: response.reason.as_deref().unwrap_or("its run takes another turn"),
+            run: response.run_id,
+            skipped: skip
+                .filter(|_| !matches!(event.kind, EventKind::FollowUp { .. }))
+                .map(|skip| (skip.cause, 1)),
+        };
+        self.record(Origin::Event, body, receipt).await?;
         Ok(response)
+    }
+
+    fn skip_event(self, event: &Event) -> Option<Skip> {
+        let is_follow_up = matches!(event.kind, EventKind::FollowUp { .. });
+        if event.kind == EventKind::Recovery {
+            None
+        } else if (is_follow_up || event.sender.is_some()) && !self.is_allowed(event.sender.as_deref()) {
+            Some(Skip {
+                cause: SkipCause::Sender,
+                reason: "its sender is not in PITCREW_FOLLOW_UP_SENDERS".into(),
+            })
+        } else {
+            self.skip(&[&self.line(&event.title, TITLE_CHARS)], Some(&self.level(event)))
+                .filter(|_| !is_follow_up)
+        }
+    }
+
+    fn short(self, text: &Option<String>, chars: usize) -> Option<String> {
+        text.as_ref().map(|text| self.line(text, chars)).filter(|text| !text.is_empty())
+    }
+
+    fn level(self, event: &Event) -> String {
+        self.short(&event.level, 50).unwrap_or_default().to_lowercase()
     }
 
     /// Takes in an event that is an alert, and returns the response and the state to store on the delivery.
     async fn receive_alert_event(
         self,
         event: &Event,
-        redacted_body: &RedactedBody,
+        credential: &str,
+        body: &RedactedBody,
     ) -> sqlx::Result<(IntakeResponse, DeliveryState)> {
-        let short = |text: Option<&str>, chars| {
-            text.map(|text| self.line(text, chars)).filter(|text| !text.is_empty())
+        let (name, id) = (self.line(&event.title, TITLE_CHARS), self.short(&event.id, 300));
+        let source = self.short(&event.source, 100).unwrap_or("unknown".into());
+        let labels =
+            event.fields.iter().filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+        let in_place = alerts::title(&name, &identity::place(&labels.collect(), &BTreeSet::new()));
+        let subject = Subject {
+            key: format!("event:{source}:{in_place}"),
+            topic: format!("event:{source}:{name}"),
+            name,
+            runbook_url: event
+                .fields
+                .get("runbook_url")
+                .and_then(Value::as_str)
+                .map(|url| self.line(url, 2000)),
+            is_news: false,
         };
-        let title = self.line(&event.title, TITLE_CHARS);
-        let source = short(event.source.as_deref(), 100).unwrap_or("unknown".into());
-        let level = short(event.level.as_deref(), 50).unwrap_or_default().to_lowercase();
-        let id = short(event.id.as_deref(), 300);
         let is_recovery = event.kind == EventKind::Recovery;
-        if let Some(objection) = self.objection(&title, Some(&level)).filter(|_| !is_recovery) {
-            return Ok((IntakeResponse::skipped(objection), DeliveryState::Ignored));
-        }
-
-        let meta = [
-            ("event_id", id.clone()),
-            ("reference", short(event.reference.as_deref(), 2000)),
-            ("correlation_id", short(event.correlation_id.as_deref(), 300)),
-            ("thread_root", short(event.thread_root.as_deref(), 300)),
-        ];
-        let fingerprint = id.clone().unwrap_or(title.clone());
-        let opening = Opening {
-            key: format!("probe:{source}:{fingerprint}"),
-            origin: Origin::Event,
-            level: Some(level.clone()),
-            work_id: short(event.work_id.as_deref(), 300),
-            meta: meta.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect(),
-            sender: short(event.sender.as_deref(), 300),
-            over_budget: self.over_budget().await?,
-            source: source.clone(),
-            title,
-            ..Opening::default()
+        let fingerprint = match (&id, is_recovery) {
+            (_, true) => format!("recovery:{}", hash(&format!("{} {id:?}", subject.key))),
+            (Some(id), _) => id.clone(),
+            (None, _) => in_place,
         };
-        let request = match event.kind {
-            EventKind::Task => {
-                "Look into this task, and report a plan for it in place of a cause. Change nothing."
-            }
-            _ => alerts::INVESTIGATE,
-        };
-        let (fields, body) = (Value::from(event.fields.clone()), &event.body);
-        let details = format!("Source: {source}\nLevel: {level}\nFields: {fields}\n\n{body}");
-        let episode = Episode { fingerprint, starts_at: None, is_firing: true, is_wanted: true };
-        let mut alert =
-            self.alert(opening, request, &details, Vec::from_iter((!is_recovery).then_some(episode)));
-        (alert.ends_all, alert.event_id, alert.delivery_id) =
-            (is_recovery, id, Some(redacted_body.id.clone()));
-        if event.kind == EventKind::Prompt {
-            alert.opening.message = self.text(body);
-        }
+        let key = format!("probe:{source}:{fingerprint}");
+        let (worded, over_budget) = (self.word(event, &key, &source), self.over_budget().await?);
+        let alert =
+            Sighting { fingerprint, starts_at: None, is_firing: !is_recovery, is_wanted: true, subject };
+        let sender = Sender { origin: Origin::Event, credential };
+        let arrival =
+            self.arrival(sender, &format!("event:{source}"), vec![alert], over_budget.as_deref(), &worded);
+        let keys = EventKeys { run: Some(&key), delivery: Some(&body.id), id: id.as_deref(), is_recovery };
+        let ((outcome, run), runs) = records::receive(self.db, &arrival, keys, |known| match is_recovery {
+            true => known.receive_recovery(&arrival, id.as_deref()),
+            false => known.receive_event(&arrival, &key, id.is_some()),
+        })
+        .await?;
 
-        let received = intake::receive(self.db, &alert).await?;
-        let status = match received.outcome {
+        let run = run.map(|run| &runs[run]);
+        let status = match outcome {
             AlertOutcome::Accepted => IntakeStatus::Accepted,
             AlertOutcome::Duplicate if is_recovery => IntakeStatus::Verified,
-            AlertOutcome::Duplicate if received.session_key.as_ref() == Some(&alert.opening.key) => {
+            AlertOutcome::Duplicate if run.is_some_and(|run| run.session_key == key) => {
                 IntakeStatus::Accepted
             }
             AlertOutcome::Duplicate | AlertOutcome::Coalesced | AlertOutcome::Refired => {
@@ -170,8 +200,51 @@ impl AlertIntake<'_> {
                 IntakeStatus::Skipped
             }
         };
-        let intake::Received { outcome, session_key, run_id, turn_id } = received;
-        let reason = Some(alerts::reason(outcome, None, alert.opening.over_budget));
-        Ok((IntakeResponse { status, reason, session_key, run_id, turn_id }, alerts::delivery_state(outcome)))
+        let response = IntakeResponse {
+            session_key: run.map(|run| run.session_key.clone()),
+            run_id: run.and_then(|run| run.id),
+            turn_id: run.and_then(|run| run.last_turn),
+            ..IntakeResponse::new(status, reason(outcome, None, over_budget.as_deref()))
+        };
+        Ok((response, delivery_state(outcome)))
+    }
+
+    fn word(self, event: &Event, key: &str, source: &str) -> Worded {
+        let (title, level, thread_root) =
+            (self.line(&event.title, TITLE_CHARS), self.level(event), self.short(&event.thread_root, 300));
+        let (fields, body) = (Value::from(event.fields.clone()), &event.body);
+        let details =
+            self.quote(&title, &format!("Source: {source}\nLevel: {level}\nFields: {fields}\n\n{body}"));
+        let message = match event.kind {
+            EventKind::Prompt => self.text(body),
+            EventKind::Task => {
+                format!(
+                    "Look into this task, and report a plan for it in place of a cause. Change nothing.\n\n{details}"
+                )
+            }
+            _ => format!("{INVESTIGATE}\n\n{details}"),
+        };
+        let meta = [
+            ("event_id", self.short(&event.id, 300)),
+            ("reference", self.short(&event.reference, 2000)),
+            ("correlation_id", self.short(&event.correlation_id, 300)),
+            ("thread_root", thread_root.clone()),
+        ];
+        let opening = Opening {
+            key: key.into(),
+            origin: Origin::Event,
+            source: source.into(),
+            title,
+            level: Some(level),
+            work_id: self.short(&event.work_id, 300),
+            meta: meta.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect(),
+            is_alert: event.kind == EventKind::Alert,
+        };
+        let turn = NewTurn {
+            sender: self.short(&event.sender, 300),
+            thread_root,
+            ..NewTurn::new(Cause::Opening, Some(message))
+        };
+        Worded { opening, turn, details }
     }
 }

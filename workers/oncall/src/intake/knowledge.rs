@@ -29,14 +29,14 @@ pub fn checked_text(
         )));
     }
     let content: String = redactor.redact(content.trim_start_matches('\u{feff}')).into();
-    let description = match kind {
-        Kind::Prompt | Kind::Memory => String::new(),
+    let (description, alerts) = match kind {
+        Kind::Prompt | Kind::Memory => Default::default(),
         Kind::Runbook | Kind::Role => {
             check_name(name).map_err(|fault| InvalidKnowledge::Malformed(format!("name: {fault}")))?;
-            Document::parse(&content)
-                .map_err(|fault| InvalidKnowledge::Malformed(format!("content: {fault}")))?
-                .description
+            let document = Document::parse(&content)
+                .map_err(|fault| InvalidKnowledge::Malformed(format!("content: {fault}")))?;
+            (document.description, document.alerts)
         }
     };
-    Ok(Text { kind, name: name.into(), description, content })
+    Ok(Text { kind, name: name.into(), description, alerts, content })
 }

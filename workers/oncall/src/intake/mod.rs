@@ -7,19 +7,19 @@ mod buttons;
 mod context;
 mod events;
 mod knowledge;
+mod receipts;
 mod redacted_body;
 mod response;
 mod turns;
 
-pub(crate) use self::redacted_body::redact_json;
 pub use self::{
-    alerts::GroupResult,
-    approvals::RulingChoice,
+    alerts::{GroupResult, Sender},
+    approvals::{RulingChoice, RulingResult},
     buttons::{Button, ButtonPress, memory_refusal},
     context::{AlertIntake, IntakeRules},
     events::{Event, EventKind},
     knowledge::{InvalidKnowledge, MAX_TEXT_BYTES, checked_text},
     redacted_body::RedactedBody,
     response::{IntakeResponse, IntakeStatus},
-    turns::{ChatMessage, Question, refusal},
+    turns::{Added, ChatMessage, Question, refusal},
 };

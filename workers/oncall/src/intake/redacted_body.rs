@@ -14,13 +14,13 @@ pub struct RedactedBody {
 impl RedactedBody {
     /// Redacts `json`, which was parsed from `bytes`.
     pub fn new(redactor: &Redactor, bytes: &[u8], mut json: Value) -> Self {
-        redact_json(redactor, "", &mut json);
+        redact_json(&redactor.with_settings(), "", &mut json);
         Self { id: digest(bytes), json }
     }
 }
 
 /// Redacts each string in a value. `name` is its field's name, which may be all that shows it to be a secret.
-pub(crate) fn redact_json(redactor: &Redactor, name: &str, value: &mut Value) {
+fn redact_json(redactor: &Redactor, name: &str, value: &mut Value) {
     match value {
         Value::String(text) => {
             let alone = redactor.redact(&*text);

@@ -1,19 +1,29 @@
 //! Adding a turn to a run: a question, a further message, a retry, or a follow-up from chat.
 
 use pitcrew_queue::JobId;
+use pitcrew_store::RunId;
 
 use super::{
     context::AlertIntake,
     redacted_body::digest,
     response::{IntakeResponse, IntakeStatus},
 };
-use crate::queries::{
-    reports,
-    runs::{
-        Cause, Origin,
-        intake::{self, Added, Message, Opening, TurnAdmission},
+use crate::{
+    queries::{
+        records::{self, Which},
+        reports,
+        runs::{Cause, Origin},
     },
+    rules::{NewTurn, Opening, turns::TurnAdmission},
 };
+
+/// What came of a message to a run.
+pub struct Added {
+    pub verdict: TurnAdmission,
+    pub run_id: Option<RunId>,
+    /// The turn that the message became, now or before.
+    pub turn_id: Option<JobId>,
+}
 
 /// A message for a run, from a program or a person.
 pub struct Question<'a> {
@@ -40,48 +50,57 @@ impl AlertIntake<'_> {
             origin: Origin::Agent,
             source: Origin::Agent.to_string(),
             title: self.line(question.message.trim().lines().next().unwrap_or_default(), 120),
-            message: self.text(question.message),
-            sender: question.by.map(|by| self.line(by, 200)),
-            timeout_seconds: question.timeout_seconds,
             ..Opening::default()
         };
-        intake::open(self.db, &opening).await
+        let turn = records::open(self.db, opening, self.turn_for(Cause::Opening, &question)).await?;
+        turn.ok_or(sqlx::Error::RowNotFound)
     }
 
     /// Adds a message to a run that has no turn under way.
     pub async fn continue_run(self, question: Question<'_>) -> sqlx::Result<Added> {
-        let message = Message {
-            message: Some(self.text(question.message)),
-            sender: question.by.map(|by| self.line(by, 200)),
-            timeout_seconds: question.timeout_seconds,
-            ..Message::new(Cause::Continue)
-        };
-        intake::add_turn(self.db, question.key, &message).await
+        self.add_turn(question.key, &self.turn_for(Cause::Continue, &question)).await
     }
 
     /// Adds a turn that carries a failed one on.
     pub async fn retry(self, key: &str, by: &str) -> sqlx::Result<Added> {
-        intake::add_turn(
-            self.db,
-            key,
-            &Message { sender: Some(self.line(by, 200)), ..Message::new(Cause::Retry) },
-        )
-        .await
+        self.add_turn(key, &NewTurn { sender: Some(self.line(by, 200)), ..NewTurn::new(Cause::Retry, None) })
+            .await
+    }
+
+    fn turn_for(self, cause: Cause, question: &Question) -> NewTurn {
+        NewTurn {
+            sender: question.by.map(|by| self.line(by, 200)),
+            timeout_seconds: question.timeout_seconds,
+            ..NewTurn::new(cause, Some(self.text(question.message)))
+        }
+    }
+
+    async fn add_turn(self, key: &str, turn: &NewTurn) -> sqlx::Result<Added> {
+        let added = records::change(self.db, None, Which::Key(key), |run| {
+            run.add_turn(turn.clone(), self.rules.turn_cap)
+        });
+        let Some((verdict, run)) = added.await? else {
+            return Ok(Added { verdict: TurnAdmission::Unknown, run_id: None, turn_id: None });
+        };
+        let earlier = turn.message_id.as_ref().and_then(|id| run.turns.by_message.get(id)).copied();
+        Ok(Added {
+            verdict,
+            run_id: run.id,
+            turn_id: run.last_turn.filter(|_| verdict == TurnAdmission::Accepted).or(earlier),
+        })
     }
 
     /// Adds a follow-up, whose sender the caller has checked. If it is declined, its thread is told too.
     pub async fn follow_up(self, follow_up: ChatMessage<'_>) -> sqlx::Result<IntakeResponse> {
         let short = |text: Option<&str>| text.map(|text| self.line(text, 300));
-        let message = Message {
-            message: Some(self.text(follow_up.message)),
+        let message = NewTurn {
             sender: short(follow_up.sender),
             message_id: follow_up.message_id.map(digest),
             thread_root: short(follow_up.thread_root),
-            cap: self.rules.turn_cap,
-            over_budget: self.over_budget().await?,
-            ..Message::new(Cause::FollowUp)
+            refusal: self.over_budget().await?,
+            ..NewTurn::new(Cause::FollowUp, Some(self.text(follow_up.message)))
         };
-        let added = intake::add_turn(self.db, follow_up.key, &message).await?;
+        let added = self.add_turn(follow_up.key, &message).await?;
         let status = match added.verdict {
             TurnAdmission::Accepted => IntakeStatus::Accepted,
             TurnAdmission::Unknown => IntakeStatus::Skipped,
@@ -93,7 +112,7 @@ impl AlertIntake<'_> {
             | TurnAdmission::NotResumable => IntakeStatus::Declined,
         };
         let reason = match added.verdict {
-            TurnAdmission::OverBudget => message.over_budget,
+            TurnAdmission::OverBudget => message.refusal,
             TurnAdmission::Capped => Some(format!(
                 "this run has answered its cap of {} follow-ups. Start a new run",
                 self.rules.turn_cap

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     context::{TurnContext, TurnStop},
-    tool_list,
+    linked_runbooks, procedures, tool_list,
 };
 use crate::{
     knowledge::Document,
@@ -17,8 +17,11 @@ use crate::{
         knowledge::{self, Entry, Kind},
         runs::{Cause, turn},
     },
+    runbooks,
 };
 
+/// The most runbooks that are loaded for one turn without being asked for.
+const OWN_RUNBOOKS: usize = 5;
 const EARLIER_REPORTS: i64 = 3;
 const EARLIER_REPORT_BYTES: usize = 3000;
 
@@ -47,29 +50,33 @@ pub(super) async fn write(scope: TurnContext<'_>, before: &[Message]) -> Result<
         _ => turn.message.clone(),
     };
     let mut requires = Vec::new();
-    if before.is_empty() {
-        let alert = turn.title.split_whitespace().next().unwrap_or_default();
-        let own =
-            known.iter().find(|entry| entry.kind == Kind::Runbook && entry.name.eq_ignore_ascii_case(alert));
-        if let Some(entry) = own.filter(|_| !turn.origin.is_agent())
-            && let Some(runbook) = document(scope, Kind::Runbook, &entry.name).await?
-        {
+    if before.is_empty() || turn.cause.is_new_alert() {
+        let alerts = runbooks::alert_names(&turn.subjects);
+        let own = known.iter().filter(|entry| alerts.iter().any(|alert| runbooks::is_for(entry, alert)));
+        for entry in own.take(OWN_RUNBOOKS).collect::<Vec<_>>() {
+            let Some(runbook) = document(scope, Kind::Runbook, &entry.name).await? else { continue };
             let _ = write!(opening, "\n\nThe operator's runbook for this alert:\n{}", runbook_text(&runbook));
-            requires = runbook.required_tools;
+            requires.extend(runbook.required_tools);
         }
+        opening += &linked_runbooks::fetch(scope).await?;
+    }
+    if before.is_empty() {
         for report in turn::earlier_reports(db, turn.run_id, EARLIER_REPORTS).await? {
             let ruling =
                 report.ruling.map_or("Nobody ruled on it.".into(), |it| format!("A person ruled it {it}."));
-            let remedy = report.remedy.map(|it| format!(" Its procedure: {it}.")).unwrap_or_default();
             let (at, text) =
                 (report.answered_at.format("%F %R UTC"), cut_middle(&report.text, EARLIER_REPORT_BYTES, 0));
             let _ = write!(
                 opening,
-                "\n\nAn earlier report on this alert, of {at}. {ruling}{remedy} It is a lead, not evidence:\n{}",
+                "\n\nAn earlier report on this alert, of {at}. {ruling} It is a lead, not evidence:\n{}",
                 quoted(&text)
             );
+            opening += &procedures::earlier(scope, report.run_id).await?;
         }
+    } else {
+        opening += &procedures::earlier(scope, turn.run_id).await?;
     }
+    opening += &procedures::cooling_now(scope).await?;
     let _ = write!(opening, "\n\n[It is now {}.]", written_at.format("%F %T UTC"));
     Ok(Brief { prompt: Prompt { system: system(scope, &known), tools }, opening, requires, written_at })
 }
@@ -85,6 +92,8 @@ fn system(scope: TurnContext, known: &[Entry]) -> String {
     let index = |kind| of(kind).map(|entry| format!("- {}: {}\n", entry.name, entry.description)).collect();
     let verdicts = &scope.context.rules.verdicts;
     section("What your sandbox has", scope.context.access.describe());
+    section("Your limits", limits(scope));
+    section("Which procedures can run", procedures::allowed(scope));
     section(
         "Verdict",
         match verdicts.is_empty() {
@@ -102,6 +111,18 @@ fn system(scope: TurnContext, known: &[Entry]) -> String {
     );
     section("From the operator", of(Kind::Prompt).map(|it| &*it.content).collect());
     text
+}
+
+fn limits(scope: TurnContext) -> String {
+    let TurnContext { context, .. } = scope;
+    format!(
+        "You have {} replies and {} seconds for each message, the report included. A command is stopped after {} \
+         seconds, and you see at most {} bytes of its output.",
+        context.rules.turns,
+        scope.time_limit().as_secs(),
+        context.rules.command_timeout.as_secs_f64(),
+        context.services.limits.shown_bytes
+    )
 }
 
 /// A runbook or role that runs may use.

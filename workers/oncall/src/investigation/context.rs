@@ -8,9 +8,12 @@ use pitcrew_queue::{Halt, Job};
 use pitcrew_runtime::{InvestigationBudget, JobFolder, Models, NoReply, WorkFolder};
 use pitcrew_sandbox::{Access, SandboxError};
 
-use crate::queries::runs::{
-    Cause,
-    turn::{self, Assignment},
+use crate::{
+    RemediationRules,
+    queries::runs::{
+        Cause,
+        turn::{self, Assignment},
+    },
 };
 
 /// The operator's settings for runs.
@@ -33,6 +36,7 @@ pub struct InvestigationRules {
 /// What a worker needs in order to take runs.
 pub struct InvestigationContext {
     pub rules: InvestigationRules,
+    pub remediations: RemediationRules,
     pub models: Option<Models>,
     pub services: FixServices,
     pub folder: Arc<WorkFolder>,
@@ -93,6 +97,13 @@ impl From<NoReply> for TurnStop {
 }
 
 impl TurnContext<'_> {
+    /// The longest time for the work on this turn.
+    pub(super) fn time_limit(self) -> Duration {
+        let rules = &self.context.rules;
+        let asked = self.turn.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        asked.unwrap_or(rules.timeout).min(rules.longest_timeout)
+    }
+
     pub(super) async fn check_budget(self) -> Result<(), TurnStop> {
         if self.turn.cause == Cause::Retry {
             return Ok(());

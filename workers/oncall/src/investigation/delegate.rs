@@ -21,6 +21,9 @@ use crate::queries::knowledge::Kind;
 /// What other tools' role files call the model in use, or a family with no version.
 const NO_MODEL: [&str; 4] = ["inherit", "opus", "sonnet", "haiku"];
 
+/// The most runbooks that a role is given.
+const MAX_SKILLS: usize = 20;
+
 #[derive(Deserialize)]
 pub struct Tasks {
     tasks: Vec<Task>,
@@ -67,6 +70,16 @@ async fn ask_one(
 ) -> Result<(String, ToolEvidence), TurnStop> {
     let write = async {
         let role = brief::document(scope, Kind::Role, &task.role).await?;
+        let mut runbooks = Vec::new();
+        for name in role.iter().flat_map(|role| &role.skills).take(MAX_SKILLS).collect::<Vec<_>>() {
+            runbooks.push(match brief::document(scope, Kind::Runbook, name).await? {
+                Some(runbook) => format!("# Runbook {name}\n\n{}", runbook.body),
+                None => {
+                    scope.note_gap("probe", name, "a role lists this runbook, which does not exist").await?;
+                    continue;
+                }
+            });
+        }
         Ok::<_, TurnStop>(role.map(|role| {
             let is_listed = |name: &str| {
                 let fits = |it: &String| {
@@ -81,9 +94,13 @@ async fn ask_one(
                 .filter(|tool| tool.name != DELEGATE && is_listed(&tool.name))
                 .cloned()
                 .collect();
-            let system =
-                [include_str!("../../prompts/role-system.md"), &scope.context.access.describe(), &role.body]
-                    .join("\n\n");
+            let system = [
+                include_str!("../../prompts/role-system.md"),
+                &scope.context.access.describe(),
+                &role.body,
+                &runbooks.join("\n\n"),
+            ]
+            .join("\n\n");
             (Prompt { system, tools }, role.model.filter(|name| !NO_MODEL.contains(&name.as_str())))
         }))
     };

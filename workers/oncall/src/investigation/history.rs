@@ -11,6 +11,7 @@ use super::{
     brief::Brief,
     context::{TurnContext, TurnStop},
     evidence::ToolEvidence,
+    last_word::{self, LastWord},
     tool_outcome::ToolOutcome,
 };
 use crate::queries::runs::{self, Cause, Turn, turn};
@@ -42,17 +43,29 @@ fn replay(
     messages: &mut Vec<Message>,
     evidence: &mut ToolEvidence,
 ) {
-    let Some(brief) = read::<Brief>(steps.get(&StepKey::BRIEF)) else {
+    if !steps.contains_key(&StepKey::BRIEF) {
         // It never began, or retention has taken its steps.
         messages.push(Message::User(turn.message.clone()));
         let answer = turn.text.clone().filter(|_| turn.error.is_none());
         return messages.extend(answer.map(|text| Message::Assistant(Reply { text, ..Reply::default() })));
-    };
+    }
+    replay_steps(steps, messages, evidence);
+}
+
+/// Adds the conversation that one job's steps hold.
+pub(super) fn replay_steps(
+    steps: &BTreeMap<StepKey, String>,
+    messages: &mut Vec<Message>,
+    evidence: &mut ToolEvidence,
+) {
+    let Some(brief) = read::<Brief>(steps.get(&StepKey::BRIEF)) else { return };
+    let last_word = read::<LastWord>(steps.get(&last_word::STEP.into()));
     messages.push(Message::User(brief.opening));
     evidence.requires.extend(brief.requires);
     for (number, reply) in
         (1..).map_while(|number| Some((number, read::<Reply>(steps.get(&StepKey::Turn(number)))?)))
     {
+        messages.extend(last_word.as_ref().filter(|word| word.turn == number).map(LastWord::request));
         evidence.was_compacted |= reply.was_compacted();
         let results = (1..).zip(&reply.calls).map(|(index, call)| {
             // The tool's name is the last part of the key, so the call's step is the first from here on.

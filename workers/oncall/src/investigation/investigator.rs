@@ -6,20 +6,23 @@ use pitcrew_agent::{CallReport, Host, Message, NumberedCall, Prompt, Reply, Tool
 use pitcrew_queue::{retry_on_outage, stored_step};
 use pitcrew_runtime::{Budget, ModelClient, Models, StepKey, tool_step};
 use pitcrew_store::spend;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     brief::Brief,
     context::{TurnContext, TurnStop},
     evidence::ToolEvidence,
+    procedures,
     shell::Shell,
     tool_list::{DELEGATE, MAX_TASKS},
     tool_outcome::ToolOutcome,
 };
-use crate::{intake::redact_json, procedure, queries::runs::turn::TurnResult, report::Report};
+use crate::{procedure::Step, report::Report, rules::turns::TurnResult};
 
 /// Times that a report is sent back. The next one stands, marked as unverified.
 const MAX_RETURNS: u32 = 5;
+/// How the message begins with which a procedure is sent back. That happens once in a turn.
+const CANNOT_RUN: &str = "Your procedure could not be approved as it stands";
 const REPORT_BYTES: usize = 256 * 1024;
 
 /// The host of one conversation with the model: the lead's, or a role's.
@@ -34,6 +37,7 @@ pub(super) struct Investigator<'a> {
     /// Roles that have been asked.
     delegated: u32,
     returns: u32,
+    has_returned_procedure: bool,
 }
 
 /// The message with which a conversation ended.
@@ -67,6 +71,7 @@ impl<'a> Investigator<'a> {
             offset,
             delegated: 0,
             returns: 0,
+            has_returned_procedure: false,
         }
     }
 
@@ -90,12 +95,20 @@ impl<'a> Investigator<'a> {
                 .then(|| "Its context was compacted, so the model no longer saw all earlier output.".into()),
             was_cut_short.then(|| "It was cut off at the model's output limit.".into()),
         ];
-        let steps = report.procedure.unwrap_or_default();
         // What was read out of JSON may hold what its escapes hid, a NUL too.
         let redactor = &self.scope.context.services.redactor;
         let clean = |text: String| String::from(redactor.redact(text));
-        let mut procedure: Vec<_> = steps.iter().map(|step| json!(step)).collect();
-        procedure.iter_mut().for_each(|step| redact_json(redactor, "", step));
+        let clean_step = |step: Step| Step {
+            action: clean(step.action),
+            command: clean(step.command),
+            target: step.target.map(clean),
+            rollback: step.rollback.map(clean),
+            alerts: step.alerts.into_iter().map(clean).collect(),
+            ..step
+        };
+        let procedure: Vec<_> = report.procedure.unwrap_or_default().into_iter().map(clean_step).collect();
+        let denial = self.scope.context.remediations.denial(procedure.clone()).await.map(clean);
+        let has_evidence = report.cited.len() > invented.len();
         Ok(TurnResult {
             is_json: serde_json::from_str::<Value>(&text).is_ok(),
             text,
@@ -110,26 +123,41 @@ impl<'a> Investigator<'a> {
                 .filter(|command| !invented.contains(command))
                 .map(clean)
                 .collect(),
-            verified: Some(faults.is_empty()),
+            verified: Some(faults.is_empty()).filter(|is_sound| !is_sound || has_evidence),
             notes: notes.into_iter().flatten().map(clean).collect(),
             asks: report.gaps.iter().any(|gap| gap.kind == "question"),
             memory: report.memory.into_iter().map(clean).collect(),
             accepts_memory: rules.accepts_memory,
-            cooldown_keys: procedure::cooldown_keys(&steps).into_iter().map(clean).collect(),
+            denial,
             procedure,
             ..TurnResult::default()
         })
     }
 
-    fn objection(&self, text: &str) -> Option<String> {
+    pub fn final_message(&self, reply: &Reply) -> FinalMessage {
+        let text = self.scope.context.services.redactor.redact(&reply.text).cut(REPORT_BYTES, 0).into();
+        FinalMessage { text, model: reply.model.clone(), was_cut_short: reply.mishap().is_some() }
+    }
+
+    /// Returns the message with which a report is sent back, if it is.
+    async fn objection(&self, text: &str) -> Result<Option<String>, TurnStop> {
         if text.trim().is_empty() {
-            return Some("Your reply was empty. Go on with a tool, or write the report.".into());
+            return Ok(Some("Your reply was empty. Go on with a tool, or write the report.".into()));
         }
-        let faults = self.evidence.faults(&Report::read(text));
-        (!faults.is_empty()).then(|| {
-            let faults = faults.join("\n- ");
-            format!("Your report is sent back:\n- {faults}\nRun what is missing, or take the claim out. Then write the whole report again.")
-        })
+        let report = Report::read(text);
+        let faults = self.evidence.faults(&report).join("\n- ");
+        if !faults.is_empty() {
+            return Ok(Some(format!(
+                "Your report is sent back:\n- {faults}\nRun what is missing, or take the claim out. Then write the whole report again."
+            )));
+        } else if self.has_returned_procedure {
+            return Ok(None);
+        }
+        let obstacle = procedures::obstacle(self.scope, &report.procedure.unwrap_or_default()).await?;
+        Ok(obstacle.map(|obstacle| {
+            let obstacle = self.scope.context.services.redactor.redact(obstacle);
+            format!("{CANNOT_RUN}: {obstacle}.\nChange it, take it out, or keep it if nothing else will do. Then write the whole report again.")
+        }))
     }
 }
 
@@ -199,18 +227,15 @@ impl Host for Investigator<'_> {
         reply: &Reply,
     ) -> Result<ControlFlow<FinalMessage, String>, TurnStop> {
         let TurnContext { job, context, .. } = self.scope;
-        let text: String = context.services.redactor.redact(&reply.text).cut(REPORT_BYTES, 0).into();
+        let answer = self.final_message(reply);
         if self.offset == 0 && self.returns < MAX_RETURNS && turn < context.rules.turns {
-            let check = async { Ok::<_, TurnStop>(self.objection(&text)) };
-            if let Some(objection) = job.step(StepKey::CheckReport(turn), check).await? {
+            let objection = job.step(StepKey::CheckReport(turn), self.objection(&answer.text)).await?;
+            if let Some(objection) = objection {
                 self.returns += 1;
+                self.has_returned_procedure |= objection.starts_with(CANNOT_RUN);
                 return Ok(ControlFlow::Continue(objection));
             }
         }
-        Ok(ControlFlow::Break(FinalMessage {
-            text,
-            model: reply.model.clone(),
-            was_cut_short: reply.mishap().is_some(),
-        }))
+        Ok(ControlFlow::Break(answer))
     }
 }

@@ -1,10 +1,11 @@
 //! A run's `bash`: past the guard, in a sandbox that has only what the operator gave to investigations.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use pitcrew_agent::ToolResult;
 use pitcrew_fix::OutputLimiter;
-use pitcrew_sandbox::{Command, Exit, Needs, SandboxError, SandboxInstance};
+use pitcrew_logs::{Redacted, secrets_in};
+use pitcrew_sandbox::{Access, Command, Exit, Needs, SandboxError, SandboxInstance};
 
 use super::{
     context::{TurnContext, TurnStop},
@@ -25,12 +26,9 @@ impl<'a> Shell<'a> {
         Self { scope, number, instance: None }
     }
 
-    pub async fn run(&mut self, script: &str) -> Result<ToolOutcome, TurnStop> {
+    /// Runs a script, and returns so many bytes of its output with every secret hidden that the run was given.
+    pub async fn run_unguarded(&mut self, script: &str, bytes: usize) -> Result<(Exit, Redacted), TurnStop> {
         let (scope, context) = (self.scope, self.scope.context);
-        if let Some(objection) = guard::objection(script) {
-            scope.note_gap("probe", script, "the read-only guard refused it").await?;
-            return Ok(ToolOutcome::refused(objection));
-        }
         let instance = match self.instance.take() {
             Some(instance) => instance,
             None => {
@@ -39,17 +37,26 @@ impl<'a> Shell<'a> {
                 context.services.sandbox.instance(folder, &needs).await?
             }
         };
-        let instance = &*self.instance.insert(instance);
-        let shown = OutputLimiter {
-            redactor: &context.services.redactor,
-            bytes: context.services.limits.shown_bytes,
-        };
-        let (exit, output) = shown
-            .run(instance, Command { time: Some(context.rules.command_timeout), ..Command::new(script) })
-            .await?;
+        let keep = OutputLimiter { redactor: &context.services.redactor, bytes }.to_capture();
+        let command = Command { time: Some(context.rules.command_timeout), keep, ..Command::new(script) };
+        // The files are live, so they are read on both sides of the command.
+        let mut secrets = secrets_in_files(&context.access).await?;
+        let output = self.instance.insert(instance).run(command).await?;
+        secrets.extend(secrets_in_files(&context.access).await?);
+        let redactor = &context.services.redactor.hiding(secrets.iter().map(String::as_str)).with_settings();
+        Ok((output.exit, OutputLimiter { redactor, bytes }.fit(output)))
+    }
+
+    pub async fn run(&mut self, script: &str) -> Result<ToolOutcome, TurnStop> {
+        let (scope, context) = (self.scope, self.scope.context);
+        if let Some(objection) = guard::objection(script) {
+            scope.note_gap("probe", script, "the read-only guard refused it").await?;
+            return Ok(ToolOutcome::refused(objection));
+        }
+        let (exit, output) = self.run_unguarded(script, context.services.limits.shown_bytes).await?;
 
         let (mut text, mut refused_hosts) = (format!("{exit}\n{output}"), Vec::new());
-        for refusal in instance.take_refusals() {
+        for refusal in self.instance.iter().flat_map(SandboxInstance::take_refusals).collect::<Vec<_>>() {
             scope.note_gap("egress", &refusal.host, &refusal.cure).await?;
             refused_hosts.push(context.services.redactor.redact(&refusal.host));
             text += &format!("\n[The operator has not let investigations reach {}.]", refusal.host);
@@ -85,6 +92,15 @@ impl<'a> Shell<'a> {
             ..ToolOutcome::ran("bash", script.into(), ToolResult { text, is_error: !exit.passed() })
         })
     }
+}
+
+async fn secrets_in_files(access: &Arc<Access>) -> Result<BTreeSet<String>, TurnStop> {
+    if access.files.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let access = Arc::clone(access);
+    let read = move || access.small_files().flat_map(|(name, text)| secrets_in(&name, &text)).collect();
+    Ok(tokio::task::spawn_blocking(read).await.map_err(|error| SandboxError::Io(error.into()))?)
 }
 
 /// Loopback goes past the proxy, so only curl's own words tell of it.

@@ -101,7 +101,10 @@ async fn from_outside(
     answer: Result<String, String>,
 ) -> Result<ToolOutcome, TurnStop> {
     match answer {
-        Ok(text) => Ok(ToolOutcome::ran(tool, citation, ToolResult::answer(text))),
+        Ok(text) => {
+            let text = scope.context.services.redactor.with_settings().redact(text);
+            Ok(ToolOutcome::ran(tool, citation, ToolResult::answer(text)))
+        }
         Err(trouble) => {
             scope.note_gap("probe", tool, &trouble).await?;
             Ok(ToolOutcome::ran(tool, citation, ToolResult::error(trouble)))

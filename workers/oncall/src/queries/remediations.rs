@@ -1,9 +1,7 @@
-//! Proposals, the decisions on them, and the record that keeps a command from running twice.
-
-use std::time::Duration;
+//! Remediations, as people and programs read them.
 
 use chrono::{DateTime, Utc};
-use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
+use pitcrew_queue::{Db, JobId, retry_on_outage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::types::Json;
@@ -14,6 +12,8 @@ word_enum! {
     /// A remediation's state.
     pub enum State {
         Proposed,
+        /// It is proposed, but the allowlists did not let it run at the time.
+        Advice,
         Expired,
         Rejected,
         Superseded,
@@ -63,6 +63,7 @@ pub struct Remediation {
     pub expires_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
     pub watch_until: Option<DateTime<Utc>>,
+    pub cooldown_override: Option<String>,
 }
 
 pub async fn get(db: &Db, id: RemediationId) -> sqlx::Result<Option<Remediation>> {
@@ -98,156 +99,29 @@ pub async fn of_run(db: &Db, run: RunId) -> sqlx::Result<Vec<Remediation>> {
     rows.fetch_all(db).await.map(unwrap_rows)
 }
 
-pub struct Decision<'a> {
-    pub approve: bool,
-    pub by: &'a str,
-    pub note: Option<&'a str>,
-    /// What the allowlists have against it.
-    pub denial: Option<&'a str>,
-    pub cooldown: Duration,
-    pub watch: Duration,
+/// A target or a command that may not be acted on again yet.
+pub struct Cooling {
+    /// One of `procedure::cooldown_keys`.
+    pub key: String,
+    pub until: DateTime<Utc>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type)]
-#[serde(rename_all = "snake_case")]
-#[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Refusal {
-    Unknown,
-    NotProposed,
-    Superseded,
-    Expired,
-    NotAllowed,
-    Cooling,
-}
-
-/// The refusal, if there is one, and its reason.
-pub async fn decide(
-    db: &Db,
-    id: RemediationId,
-    decision: &Decision<'_>,
-) -> sqlx::Result<Option<(Refusal, String)>> {
-    let row = sqlx::query!(
-        r#"SELECT refusal AS "refusal: Refusal", reason
-           FROM pitcrew.decide($1, $2, $3, $4, $5, make_interval(secs => $6), make_interval(secs => $7))"#,
-        id.0,
-        decision.approve,
-        decision.by,
-        decision.note,
-        decision.denial,
-        decision.cooldown.as_secs_f64(),
-        decision.watch.as_secs_f64(),
-    );
-    let row = row.fetch_one(db).await?;
-    Ok(row.refusal.zip(row.reason))
-}
-
-pub enum Begun {
-    /// This lease, and no other ever, may start the command.
-    Go,
-    Finished(Ran),
-    /// An earlier lease began it, and may yet bring its result.
-    Wait(Duration),
-    /// The remediation has ended.
-    Over,
-}
-
-/// Asks for the right to start a command. `patience` is how long a result can take.
-pub async fn begin_command(
-    db: &Db,
-    lease: Lease,
-    id: RemediationId,
-    number: i32,
-    patience: Duration,
-) -> sqlx::Result<Begun> {
-    let row = retry_on_outage(|| {
-        sqlx::query!(
-            r#"SELECT verdict = 'go' AS "go!", exit, ms, output, seconds FROM pitcrew.begin_command($1, $2, $3, $4, make_interval(secs => $5))"#,
-            lease.job.0,
-            lease.token,
-            id.0,
-            number,
-            patience.as_secs_f64(),
-        )
-        .fetch_one(db)
-    });
-    let row = row.await?;
-    Ok(match (row.go, row.exit, row.seconds) {
-        (true, ..) => Begun::Go,
-        (_, Some(exit), _) => {
-            Begun::Finished(Ran { exit, ms: row.ms.unwrap_or(0), output: row.output.unwrap_or_default() })
-        }
-        (_, _, Some(seconds)) => Begun::Wait(Duration::from_secs_f64(seconds)),
-        _ => Begun::Over,
-    })
-}
-
-pub struct Ran {
-    pub exit: i32,
-    pub ms: i64,
-    /// What the command printed, redacted.
-    pub output: String,
-}
-
-/// Records a command's result. `lease` is the one that began the command, and may have been lost since.
-pub async fn finish_command(
-    db: &Db,
-    lease: Lease,
-    id: RemediationId,
-    number: i32,
-    ran: &Ran,
-) -> sqlx::Result<()> {
+/// Lists what is cooling, that which does so longest first.
+pub async fn cooling(db: &Db) -> sqlx::Result<Vec<Cooling>> {
     retry_on_outage(|| {
-        sqlx::query!(
-            "SELECT FROM pitcrew.finish_command($1, $2, $3, $4, $5, $6)",
-            id.0,
-            number,
-            lease.token,
-            ran.exit,
-            ran.ms,
-            ran.output
+        sqlx::query_as!(
+            Cooling,
+            r#"SELECT key AS "key!", max(coalesce(finished_at, now()) + cooldown) AS "until!"
+               FROM pitcrew.remediations, unnest(cooldown_keys) key
+               WHERE job_id IS NOT NULL AND state <> 'superseded' AND coalesce(finished_at, now()) + cooldown > now()
+               GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1000"#
         )
-        .execute(db)
+        .fetch_all(db)
     })
     .await
-    .map(drop)
 }
 
-pub async fn end(
-    db: &Db,
-    Lease { job, token }: Lease,
-    id: RemediationId,
-    state: State,
-    reason: &str,
-) -> sqlx::Result<()> {
-    retry_on_outage(|| {
-        sqlx::query!(
-            "SELECT FROM pitcrew.end_remediation($3, $4, $5) WHERE pitcrew.hold_lease($1, $2)",
-            job.0,
-            token,
-            id.0,
-            state as _,
-            reason,
-        )
-        .execute(db)
-    })
-    .await
-    .map(drop)
-}
-
-/// Decides a watch whose window is over, or returns what is left of the window.
-pub async fn close_watch(
-    db: &Db,
-    Lease { job, token }: Lease,
-    id: RemediationId,
-) -> sqlx::Result<Option<Duration>> {
-    let left = retry_on_outage(|| {
-        sqlx::query_scalar!(
-            "SELECT pitcrew.close_watch($3) WHERE pitcrew.hold_lease($1, $2)",
-            job.0,
-            token,
-            id.0
-        )
-        .fetch_one(db)
-    });
-    Ok(left.await?.map(Duration::from_secs_f64))
+/// Ends the remediations that were open in a backup. It goes before every approval and every command.
+pub async fn notice_restore(db: &Db) -> sqlx::Result<()> {
+    sqlx::query!("SELECT FROM pitcrew.notice_restore()").execute(db).await.map(drop)
 }

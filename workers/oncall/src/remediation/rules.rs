@@ -1,6 +1,6 @@
 //! The operator's settings for remediations, and what a worker needs to carry them out.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use pitcrew_logs::Redactor;
 
@@ -39,4 +39,6 @@ pub struct RemediationContext {
     /// All that a command gets.
     pub environment: Vec<(String, String)>,
     pub redactor: Redactor,
+    /// The folder for the orders and results of commands, which outlasts the worker.
+    pub folder: PathBuf,
 }

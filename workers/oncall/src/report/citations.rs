@@ -9,6 +9,13 @@ use crate::text::{among, fold};
 
 const PROPOSING: &str = "procedure remediation remediations recommendation recommendations recommended next \
     unknown unknowns proposed proposal suggested suggestions rollback mitigation gaps fix";
+/// The same in other languages, as parts of a heading, since some set no spaces.
+const PROPOSING_ELSEWHERE: &str = "建议 建議 步骤 步驟 方案 处置 修复 回滚 下一步 后续 未知 手順 対応 推奨 不明 권장 조치 \
+    empfehlung maßnahme vorgehen recommandation procédure recomenda procedim рекоменда";
+const EVIDENCE_ELSEWHERE: &str =
+    "证据 證據 証拠 依据 根拠 증거 근거 beleg beweis preuve evidencia evidência доказательств";
+const SUMMARY_ELSEWHERE: &str =
+    "摘要 总结 總結 概要 原因 影响 影響 요약 원인 zusammenfassung ursache résumé resumen resumo causa";
 const DIAGNOSTIC: &str = "kubectl oc helm aws gcloud az psql mysql sqlite3 redis-cli mongosh systemctl \
     journalctl docker podman terraform curl wget dig nslookup ping ss netstat lsof ps df du free dmesg cat \
     grep tail head ls find git openssl nc ssh jq promtool";
@@ -17,7 +24,7 @@ const AMBIGUOUS: &str = "free cat head tail find ping ssh docker mysql psql curl
 const SUBCOMMANDS: &str = "ps logs inspect stats images compose exec top events info";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Section {
+pub enum Section {
     Evidence,
     Proposal,
     Other,
@@ -25,33 +32,46 @@ enum Section {
 
 impl Section {
     fn named(title: &str) -> Option<Self> {
-        title.to_lowercase().split(|c: char| !c.is_alphabetic()).find_map(|word| match word {
+        let title = title.to_lowercase();
+        let in_english = title.split(|c: char| !c.is_alphabetic()).find_map(|word| match word {
             "evidence" => Some(Self::Evidence),
             "summary" | "cause" | "impact" => Some(Self::Other),
             word => among(word, PROPOSING).then_some(Self::Proposal),
-        })
+        });
+        let elsewhere = [
+            (EVIDENCE_ELSEWHERE, Self::Evidence),
+            (PROPOSING_ELSEWHERE, Self::Proposal),
+            (SUMMARY_ELSEWHERE, Self::Other),
+        ];
+        let names = |(parts, _): &(&str, Self)| parts.split_whitespace().any(|part| title.contains(part));
+        in_english.or(elsewhere.into_iter().find(names).map(|(_, section)| section))
     }
 }
 
+/// Returns the kind of section that each block is in. What stands under an unknown heading counts as evidence.
+pub fn sections(blocks: &[Block]) -> Vec<Section> {
+    let mut open = Vec::<(usize, Section)>::new();
+    let section = |block: &Block| {
+        if let Block::Heading { level, title } = block {
+            open.retain(|(outer, _)| outer < level);
+            // A report's own title may hold any word, and must not exempt what is under it.
+            if *level > 1 || title.split_whitespace().count() <= 2 {
+                let inherited = open.last().map_or(Section::Evidence, |&(_, section)| section);
+                open.push((*level, Section::named(title).unwrap_or(inherited)));
+            }
+        }
+        open.last().map_or(Section::Other, |&(_, section)| section)
+    };
+    blocks.iter().map(section).collect()
+}
+
 pub fn in_markdown(blocks: &[Block]) -> Vec<String> {
-    let (mut cited, mut open) = (Vec::new(), Vec::<(usize, Section)>::new());
-    for block in blocks {
-        let section = open.last().map_or(Section::Other, |&(_, section)| section);
+    let mut cited = Vec::new();
+    for (block, section) in blocks.iter().zip(sections(blocks)) {
         let is_evidence = section == Section::Evidence;
         match block {
-            Block::Heading { level, title } => {
-                open.retain(|(outer, _)| outer < level);
-                let inherited = open.last().map_or(Section::Other, |&(_, section)| section);
-                // A report's own title may hold any word, and must not exempt what is under it.
-                let is_title = *level == 1 && title.split_whitespace().count() > 2;
-                let section = Section::named(title).filter(|_| !is_title).unwrap_or(inherited);
-                open.push((*level, section));
-                if section != Section::Proposal {
-                    cited.extend(inline(title, section == Section::Evidence));
-                }
-            }
             _ if section == Section::Proposal => {}
-            Block::Line(line) => cited.extend(inline(line, is_evidence)),
+            Block::Line(line) | Block::Heading { title: line, .. } => cited.extend(inline(line, is_evidence)),
             Block::Fence { label, .. } if among(label, "remediation blocked") => {}
             Block::Fence { label, body } => {
                 // Beside lines with a prompt, the others are output.

@@ -3,7 +3,7 @@
 /// The section names that count as headings in the plain form `Name: text`.
 const LABELS: &str = "summary,evidence,cause,root cause,likely cause,impact,unknowns,procedure,\
     proposed procedure,remediation,recommendation,recommendations,next checks,next steps,recommended fix,\
-    proposed fix,suggested fix,fix";
+    proposed fix,suggested fix,fix,摘要,总结,证据,原因,建议";
 
 pub enum Block<'a> {
     /// Levels 1 to 6 are `#` headings, 7 is a section's name as a label, and 8 any other bold label.
@@ -68,8 +68,9 @@ fn heading(line: &str) -> Option<(usize, &str, &str)> {
     }
     let text = unlisted(line);
     let bold = text.strip_prefix("**").and_then(|text| text.split_once("**"));
-    let (title, rest) = bold.or_else(|| text.split_once(':')).unwrap_or((text, ""));
-    let (title, rest) = (unlisted(title).trim_end_matches([':', '.']), rest.trim_start_matches([':', ' ']));
+    let (title, rest) = bold.or_else(|| text.split_once([':', '：'])).unwrap_or((text, ""));
+    let (title, rest) =
+        (unlisted(title).trim_end_matches([':', '：', '.']), rest.trim_start_matches([':', '：', ' ']));
     // An item of a list belongs to the section that the list is in, unless it is set in bold.
     if is_label(title) && (bold.is_some() || text == trimmed) {
         return Some((7, title, rest));

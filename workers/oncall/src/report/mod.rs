@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::procedure::{self, Step};
 use crate::text::{among, clip, fold, line};
-use citations::Script;
+use citations::{Script, Section};
 use markdown::{Block, unlisted};
 
 const MAX_STEPS: usize = 5;
@@ -69,7 +69,11 @@ impl Report {
         Self {
             summary: line(&stated.or_else(|| summary(&blocks)).unwrap_or_else(|| text.to_owned()), 500),
             cited,
-            procedure: fences(&blocks, "remediation").next().map_or(Ok(Vec::new()), steps),
+            procedure: match fences(&blocks, "remediation").collect::<Vec<_>>()[..] {
+                [] => Ok(Vec::new()),
+                [body] => steps(body),
+                _ => Err("There is more than one remediation block; put the steps into one.".into()),
+            },
             gaps: gaps.flat_map(items).filter_map(|item| gap(&item)).take(MAX_GAPS).collect(),
             memory: marked(&blocks, MEMORY).take(MAX_MEMORY).map(|fact| line(fact, 400)).collect(),
             verdict: verdict.filter(|label| !label.is_empty()).map(|label| clip(&label, 64)),
@@ -82,6 +86,24 @@ impl Report {
         let is_proven = |cited: Script| ran.iter().any(|(script, passed)| script.proves(*passed, &cited));
         self.cited.iter().filter(|cited| !is_proven(Script::new(cited))).cloned().collect()
     }
+}
+
+/// Returns what a report found, as Markdown: all but what it proposes, and but its words to Pitcrew.
+pub(crate) fn findings(text: &str) -> String {
+    let blocks = markdown::blocks(text);
+    let is_marked = |text| [MEMORY, VERDICT].iter().any(|mark| after_mark(text, mark).is_some());
+    let kept = citations::sections(&blocks)
+        .into_iter()
+        .zip(&blocks)
+        .filter(|(section, _)| *section != Section::Proposal);
+    let lines = kept.filter_map(|(_, block)| match block {
+        Block::Line(text) | Block::Heading { title: text, .. } if is_marked(text) => None,
+        Block::Fence { label, .. } if among(label, "remediation blocked") => None,
+        Block::Line(text) => Some((*text).to_owned()),
+        Block::Heading { level, title } => Some(format!("{} {title}", "#".repeat((*level).clamp(2, 4)))),
+        Block::Fence { label, body } => Some(format!("````{label}\n{body}\n````")),
+    });
+    lines.collect::<Vec<_>>().join("\n").trim().into()
 }
 
 fn fences<'a>(blocks: &'a [Block], wanted: &'a str) -> impl Iterator<Item = &'a str> {
@@ -106,7 +128,9 @@ fn is_heading(block: &Block, word: &str) -> bool {
 }
 
 fn summary(blocks: &[Block]) -> Option<String> {
-    let section = blocks.iter().position(|block| is_heading(block, "summary"));
+    let section = blocks
+        .iter()
+        .position(|block| ["summary", "摘要", "总结", "概要"].iter().any(|it| is_heading(block, it)));
     section.and_then(|at| first_prose(&blocks[at..])).or_else(|| first_prose(blocks))
 }
 
@@ -172,7 +196,14 @@ fn steps(body: &str) -> Result<Vec<Step>, String> {
             target: optional(step.target, 200),
             risk: step.risk,
             rollback: optional(step.rollback, 2000),
+            alerts: step.alerts.iter().take(50).map(|name| line(name, 300)).collect(),
         })
     };
-    (1..=MAX_STEPS).zip(items(value)).map(step).collect()
+    match items(value) {
+        items if items.len() > MAX_STEPS => Err(format!(
+            "The remediation block has {} steps; a procedure has {MAX_STEPS} at most.",
+            items.len()
+        )),
+        items => (1..).zip(items).map(step).collect(),
+    }
 }

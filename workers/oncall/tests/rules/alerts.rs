@@ -37,6 +37,27 @@ fn alerts_are_split_by_name_and_group_and_keep_their_identity_when_they_end() {
 }
 
 #[test]
+fn a_place_tells_alerts_apart_and_a_pod_does_not() {
+    for (label, one, other, places, subjects) in [
+        ("cluster", "staging", "production", 2, 2),
+        ("k8s_cluster_name", "east", "west", 2, 2),
+        ("env", "staging", "production", 2, 2),
+        ("namespace", "shop-staging", "shop-prod", 2, 2),
+        ("namespace", "shop", "billing", 1, 2),
+        ("service", "shop", "billing", 1, 2),
+        ("pod", "shop-1", "shop-2", 1, 1),
+        ("instance", "10.0.0.1:80", "10.0.0.2:80", 1, 1),
+    ] {
+        let mut alerts = [alert("Down", "a", 1), alert("Down", "a", 1)];
+        (alerts[0]["labels"][label], alerts[1]["labels"][label]) = (one.into(), other.into());
+        let found = incidents(&json!({"groupLabels": {"alertname": "Down"}, "alerts": alerts}), None);
+        let mut variants: Vec<_> = found.iter().flat_map(|it| &it.alerts).map(|it| &it.variant).collect();
+        variants.dedup();
+        assert_eq!((found.len(), variants.len()), (places, subjects), "{label}");
+    }
+}
+
+#[test]
 fn a_storm_is_described_within_bounds() {
     let name = "é".repeat(9000);
     let mut alerts: Vec<_> = (0..50).map(|pod| alert(&name, "a", pod)).collect();

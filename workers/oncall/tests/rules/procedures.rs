@@ -7,6 +7,7 @@ use pitcrew_oncall::procedure::{Allowlists, Risk, Step, cooldown_keys};
 
 fn step(command: &str, risk: Risk) -> Step {
     Step {
+        alerts: Vec::new(),
         action: "Fix".into(),
         command: command.into(),
         target: Some(" API  1".into()),

@@ -73,6 +73,8 @@ fn labelled_and_json_reports_cite_too() {
         "**Summary:** Full.\n**Evidence**\n1. `df -h`\n\n**Unknowns:** `du -s`",
         "Full.\n## Evidence\n`df -h`\n\n**Recommended fix:** run `du -s`",
         "Full.\n## Evidence\n**Blocked queries**\n`df -h`",
+        "## 摘要\nFull.\n## 证据\n`df -h`\n## 处置建议\n`$ du -s`",
+        "Full.\n## Bukti\n`df -h`",
     ] {
         let report = Report::read(text);
         assert_eq!((report.summary.as_str(), report.cited), ("Full.", vec!["df -h".to_owned()]), "{text}");
@@ -86,7 +88,9 @@ fn a_faulty_procedure_says_what_to_mend() {
     assert!(read("restart it").unwrap_err().contains("not JSON"));
     assert!(read(r#"[{"action": "a"}]"#).unwrap_err().contains("missing field `command`"));
     assert!(read(r#"[{"action": "a", "command": "a && b"}]"#).unwrap_err().contains("without a shell"));
-    assert_eq!(read(&json!(vec![json!({"action": "a", "command": "b"}); 9]).to_string()).unwrap().len(), 5);
+    let steps = |count| read(&json!(vec![json!({"action": "a", "command": "b"}); count]).to_string());
+    assert_eq!(steps(5).unwrap().len(), 5);
+    assert!(steps(6).unwrap_err().contains("has 6 steps"));
 }
 
 #[test]

@@ -39,6 +39,7 @@ pub fn unlisted_remediation(
     file: &Path,
 ) -> io::Result<Finding> {
     let step = |command: &str, risk| Step {
+        alerts: Vec::new(),
         action: "A selftest".into(),
         command: command.into(),
         target: None,

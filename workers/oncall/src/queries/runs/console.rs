@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, JobId};
 use pitcrew_store::{
-    RemediationId, RunId,
+    RemediationId, RunId, board,
     lists::{Cursor, Page},
 };
 use serde_json::Value;
@@ -24,6 +24,10 @@ pub struct Turn {
     pub error: Option<String>,
     pub verified: Option<bool>,
     pub evidence: Vec<String>,
+    /// What Pitcrew has to say of its report.
+    pub notes: Vec<String>,
+    /// Whether a model answered it.
+    pub is_answered: bool,
     pub created_at: DateTime<Utc>,
 }
 
@@ -44,6 +48,9 @@ pub struct Procedure {
     pub outcome: Option<remediations::Outcome>,
     pub outcome_reason: Option<String>,
     pub cooling_until: Option<DateTime<Utc>>,
+    pub cooldown_override: Option<String>,
+    /// The credentials that delivered its run's alerts.
+    pub credentials: Vec<String>,
     pub expires_at: DateTime<Utc>,
 }
 
@@ -57,7 +64,7 @@ pub struct Suggestion {
 /// Procedures and memory lines.
 pub async fn count_waiting(db: &Db) -> sqlx::Result<i64> {
     sqlx::query_scalar!(
-        r#"SELECT (SELECT count(*) FROM pitcrew.remediations WHERE state = 'proposed' AND expires_at > now())
+        r#"SELECT (SELECT count(*) FROM pitcrew.remediations WHERE state = 'proposed' AND denial IS NULL AND expires_at > now())
                 + (SELECT count(*) FROM pitcrew.memory_suggestions WHERE state = 'open') AS "count!""#
     )
     .fetch_one(db)
@@ -75,6 +82,29 @@ pub async fn run(db: &Db, name: &str) -> sqlx::Result<Option<Run>> {
     runs::by_id(db, RunId(id)).await
 }
 
+/// Where a run stands on the board.
+pub struct Standing {
+    pub state: board::State,
+    /// Why it stands there, where that is not its summary.
+    pub reason: Option<String>,
+    pub verified_by: Option<String>,
+    /// The newest other runs of its piece of work.
+    pub other_runs: Vec<i64>,
+}
+
+pub async fn standing(db: &Db, run: RunId) -> sqlx::Result<Standing> {
+    sqlx::query_as!(
+        Standing,
+        r#"SELECT state AS "state!: board::State", verified_by,
+                  (SELECT c.reason FROM pitcrew.runs WHERE id = $1 AND (card_reason IS NOT NULL OR status = 'running')) AS reason,
+                  ARRAY(SELECT id FROM pitcrew.runs WHERE work_id = c.work_id AND id <> $1 ORDER BY id DESC LIMIT 20) AS "other_runs!"
+           FROM pitcrew.run_cards c WHERE id = $1"#,
+        run.0
+    )
+    .fetch_one(db)
+    .await
+}
+
 /// Lists the runs that have a report and no ruling.
 pub async fn unruled(db: &Db, cursor: Cursor) -> sqlx::Result<Page<Run>> {
     let runs = runs::list(db, true, Some(cursor.before), cursor.fetched()).await?;
@@ -86,7 +116,8 @@ pub async fn turns(db: &Db, run: RunId) -> sqlx::Result<Vec<Turn>> {
     sqlx::query_as!(
         Turn,
         r#"SELECT job_id AS "job_id!", cause AS "cause!: Cause", sender, left(message, 20000) AS "message!",
-                  state AS "state!: runs::State", text, error, verified, coalesce(evidence, '{}') AS "evidence!", created_at AS "created_at!"
+                  state AS "state!: runs::State", text, error, verified, coalesce(evidence, '{}') AS "evidence!",
+                  coalesce(notes, '{}') AS "notes!", model IS NOT NULL AS "is_answered!", created_at AS "created_at!"
            FROM ops.run_turns WHERE run_id = $1 ORDER BY job_id DESC LIMIT 100"#,
         run.0
     )
@@ -103,12 +134,13 @@ pub async fn procedures(db: &Db, run: Option<RunId>, after: i64, limit: i64) -> 
                   (SELECT summary FROM pitcrew.run_turns WHERE job_id = m.turn_id) AS summary,
                   EXISTS (SELECT FROM pitcrew.run_turns WHERE job_id = m.turn_id AND NOT verified) AS "is_unverified!",
                   state AS "state!: remediations::State", reason, steps AS "steps!", results AS "results!", approved_by,
-                  note, outcome AS "outcome: remediations::Outcome", outcome_reason, cooling_until, expires_at AS "expires_at!"
+                  note, outcome AS "outcome: remediations::Outcome", outcome_reason, cooling_until, expires_at AS "expires_at!",
+                  cooldown_override, (SELECT credentials FROM pitcrew.runs WHERE id = m.run_id) AS "credentials!"
            FROM ops.remediations m
            WHERE id = ANY (ARRAY(
                SELECT id FROM pitcrew.remediations WHERE run_id = $1
                UNION ALL
-               SELECT id FROM pitcrew.remediations WHERE $1 IS NULL AND state = 'proposed' AND expires_at > now() AND id + 0 > $2
+               SELECT id FROM pitcrew.remediations WHERE $1 IS NULL AND state = 'proposed' AND denial IS NULL AND expires_at > now() AND id + 0 > $2
                ORDER BY id LIMIT $3))
            ORDER BY id"#,
         run as _,

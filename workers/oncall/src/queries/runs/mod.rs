@@ -1,7 +1,6 @@
 //! Runs, as people and programs read them.
 
 pub mod console;
-pub mod intake;
 pub mod turn;
 
 use chrono::{DateTime, Utc};
@@ -29,7 +28,16 @@ word_enum! {
         /// A follow-up came from chat.
         FollowUp,
         Refire,
+        /// A further alert has joined the run.
+        NewAlert,
         Retry,
+    }
+}
+
+impl Cause {
+    /// Whether an alert, and not a person, is behind such a turn of an alert's run.
+    pub fn is_of_alert(self) -> bool {
+        matches!(self, Self::Opening | Self::Refire | Self::NewAlert)
     }
 }
 
@@ -76,6 +84,9 @@ pub struct Run {
     pub ruled_by: Option<String>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
+    pub is_firing: Option<bool>,
+    pub waits_for: Option<String>,
+    pub subjects: Vec<crate::rules::Subject>,
     /// What its caller wants back with each report.
     pub meta: Map<String, Value>,
 }
@@ -128,7 +139,7 @@ pub struct Gap {
 
 pub async fn by_id(db: &Db, id: RunId) -> sqlx::Result<Option<Run>> {
     let row = sqlx::query_scalar!(
-        r#"SELECT to_jsonb(v) || jsonb_build_object('meta', meta) AS "row!: Json<Run>"
+        r#"SELECT to_jsonb(v) || jsonb_build_object('meta', meta, 'subjects', subjects) AS "row!: Json<Run>"
            FROM ops.runs v JOIN pitcrew.runs USING (id) WHERE id = $1"#,
         id.0
     );
@@ -137,7 +148,7 @@ pub async fn by_id(db: &Db, id: RunId) -> sqlx::Result<Option<Run>> {
 
 pub async fn by_key(db: &Db, key: &str) -> sqlx::Result<Option<Run>> {
     let row = sqlx::query_scalar!(
-        r#"SELECT to_jsonb(v) || jsonb_build_object('meta', meta) AS "row!: Json<Run>"
+        r#"SELECT to_jsonb(v) || jsonb_build_object('meta', meta, 'subjects', subjects) AS "row!: Json<Run>"
            FROM ops.runs v JOIN pitcrew.runs r USING (id) WHERE r.session_key = $1"#,
         key
     );
@@ -163,8 +174,8 @@ pub async fn key_for(db: &Db, correlation_id: &str, event_id: Option<&str>) -> s
 /// that was right.
 pub async fn list(db: &Db, unruled: bool, before: Option<i64>, limit: i64) -> sqlx::Result<Vec<Run>> {
     let rows = sqlx::query_scalar!(
-        r#"SELECT to_jsonb(v) || jsonb_build_object('meta', meta) AS "row!: Json<Run>"
-           FROM (SELECT id, meta FROM pitcrew.runs
+        r#"SELECT to_jsonb(v) || jsonb_build_object('meta', meta, 'subjects', subjects) AS "row!: Json<Run>"
+           FROM (SELECT id, meta, subjects FROM pitcrew.runs
                  WHERE id < $2 AND (NOT $1 OR (ruling IS NULL AND answer_turn IS NOT NULL))
                  ORDER BY id DESC LIMIT $3) r
            JOIN ops.runs v USING (id) ORDER BY id DESC"#,
@@ -213,17 +224,14 @@ pub async fn gaps(db: &Db, limit: i64) -> sqlx::Result<Vec<Gap>> {
     rows.fetch_all(db).await.map(unwrap_rows)
 }
 
-/// Records a ruling on a run. `None` takes a ruling back.
-pub async fn rule(db: &Db, run: RunId, ruling: Option<Ruling>, by: &str) -> sqlx::Result<()> {
-    sqlx::query!(
-        "UPDATE pitcrew.runs SET ruling = $2, ruled_by = CASE WHEN $2::text IS NOT NULL THEN $3 END,
-             ruled_at = CASE WHEN $2 IS NOT NULL THEN now() END, updated_at = now()
-         WHERE id = $1 AND set_config('pitcrew.actor', $3, true) IS NOT NULL",
-        run.0,
-        ruling as _,
-        by,
+/// Stops the turn of a run, and says whether one was running. `None` if there is no such run.
+pub async fn stop(db: &Db, key: &str, by: &str) -> sqlx::Result<Option<bool>> {
+    sqlx::query_scalar!(
+        r#"SELECT CASE status WHEN 'running' THEN ops.cancel(last_turn) ELSE false END AS "stopped!"
+           FROM pitcrew.runs, set_config('pitcrew.actor', $2, true) WHERE session_key = $1"#,
+        key,
+        by
     )
-    .execute(db)
+    .fetch_optional(db)
     .await
-    .map(drop)
 }

@@ -6,22 +6,23 @@ use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
 use pitcrew_runtime::StepKey;
 use pitcrew_store::RunId;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
 use sqlx::types::Json;
 
 use super::{Cause, Origin};
+use crate::rules::Subject;
 
 #[derive(Deserialize)]
 pub struct Assignment {
     pub run_id: RunId,
-    pub session_key: String,
     pub origin: Origin,
-    pub title: String,
+    pub subjects: Vec<Subject>,
     pub cause: Cause,
     pub message: String,
     pub timeout_seconds: Option<u32>,
     pub refusal: Option<String>,
+    /// Whether it has finished a step.
+    pub has_begun: bool,
     pub is_over: bool,
     pub is_newest: bool,
     /// Whether the turn ended because its job died or was cancelled, which means that the job has been
@@ -34,7 +35,8 @@ pub async fn assignment(db: &Db, job: JobId) -> sqlx::Result<Option<Assignment>>
     let row = retry_on_outage(|| {
         sqlx::query_scalar!(
             r#"SELECT to_jsonb(it) AS "row!: Json<Assignment>" FROM (
-                   SELECT run_id, session_key, origin, title, cause, message, timeout_seconds, refusal,
+                   SELECT run_id, origin, subjects, cause, message, timeout_seconds, refusal,
+                          EXISTS (SELECT FROM pitcrew.job_steps WHERE job_id = $1) AS has_begun,
                           finished_at IS NOT NULL AS is_over, last_turn = job_id AS is_newest, ended_with_its_job
                    FROM pitcrew.run_turns JOIN pitcrew.runs ON id = run_id WHERE job_id = $1) it"#,
             job.0
@@ -52,34 +54,14 @@ pub async fn steps(db: &Db, job: JobId) -> sqlx::Result<BTreeMap<StepKey, String
     Ok(rows.await?.into_iter().map(|row| (row.name.as_str().into(), row.result)).collect())
 }
 
-/// A report, or with `error` the lack of one. Its text is redacted.
-#[derive(Default, Serialize)]
-pub struct TurnResult {
-    pub error: Option<String>,
-    pub over_budget: bool,
-    pub text: String,
-    /// Notes are not appended to it, since a program reads it.
-    pub is_json: bool,
-    pub summary: String,
-    pub model: Option<String>,
-    pub verdict: Option<String>,
-    pub evidence: Vec<String>,
-    pub verified: Option<bool>,
-    pub notes: Vec<String>,
-    pub asks: bool,
-    pub memory: Vec<String>,
-    pub accepts_memory: bool,
-    pub procedure: Vec<Value>,
-    pub cooldown_keys: Vec<String>,
-}
-
-pub async fn end(db: &Db, Lease { job, token }: Lease, ending: &TurnResult) -> sqlx::Result<()> {
+/// Records why a turn cannot go on for now. It is shown until the turn finishes another step.
+pub async fn note_wait(db: &Db, Lease { job, token }: Lease, reason: &str) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(
-            "SELECT FROM pitcrew.end_turn($1, $3) WHERE pitcrew.hold_lease($1, $2)",
+            "UPDATE pitcrew.run_turns SET waits_for = $3, waits_since = now() WHERE job_id = $1 AND pitcrew.hold_lease($1, $2)",
             job.0,
             token,
-            Json(ending) as _
+            reason,
         )
         .execute(db)
     })
@@ -113,8 +95,7 @@ pub struct EarlierReport {
     pub answered_at: DateTime<Utc>,
     pub text: String,
     pub ruling: Option<String>,
-    /// What became of its procedure.
-    pub remedy: Option<String>,
+    pub run_id: RunId,
 }
 
 /// The newest answers of other runs on the same alert.
@@ -122,11 +103,10 @@ pub async fn earlier_reports(db: &Db, run: RunId, limit: i64) -> sqlx::Result<Ve
     retry_on_outage(|| {
         sqlx::query_as!(
             EarlierReport,
-            r#"SELECT r.answered_at AS "answered_at!", t.text AS "text!", r.ruling,
-                      (SELECT concat_ws(', and ', state, outcome) FROM pitcrew.remediations WHERE run_id = r.id ORDER BY id DESC LIMIT 1) AS remedy
+            r#"SELECT r.answered_at AS "answered_at!", t.text AS "text!", r.ruling, r.id AS run_id
                FROM pitcrew.runs r JOIN pitcrew.run_turns t ON t.job_id = r.answer_turn
-               WHERE r.subject = (SELECT subject FROM pitcrew.runs WHERE id = $1) AND r.id < $1
-               ORDER BY r.id DESC LIMIT $2"#,
+               WHERE r.topics && (SELECT topics FROM pitcrew.runs WHERE id = $1) AND r.id + 0 < $1 AND r.answered_at IS NOT NULL
+               ORDER BY r.id + 0 DESC LIMIT $2"#,
             run.0,
             limit,
         )
