@@ -40,7 +40,9 @@ async fn checks(shop: &Shop, code: i32) -> String {
 
 #[tokio::test]
 async fn each_fault_is_named_with_its_cure() {
-    let mut shop = Shop::new(vec![Turn::text("ready")]).await;
+    let mut shop =
+        Shop::new(vec![Turn::call("read_label", serde_json::json!({"shelf": 2})), Turn::text("ready")]).await;
+    shop.use_empty_database(&POSTGRES).await.unwrap();
     let found = checks(&shop, 1).await;
     assert_has(&found, "failed migrations the database has schema version 0");
     assert_eq!(found.matches("failed ").count(), 1, "{found}");

@@ -19,7 +19,7 @@ pub static BINARY: LazyLock<&Path> = LazyLock::new(|| Path::new(env!("CARGO_BIN_
 pub static BENCH_BINARY: LazyLock<std::path::PathBuf> =
     LazyLock::new(|| BINARY.with_file_name("pitcrew-bench"));
 /// Shared by the tests that do it no harm. Each has a database of its own in it.
-pub static POSTGRES: LazyLock<Postgres> = LazyLock::new(|| Postgres::start_without_fsync(&BINARY).unwrap());
+pub static POSTGRES: LazyLock<Postgres> = LazyLock::new(|| Postgres::start_shared(&BINARY).unwrap());
 
 /// Makes a test on each forge of each `async fn NAME(kind: Kind)`.
 macro_rules! on_both_forges {

@@ -1,8 +1,12 @@
 //! Providers that fail and models that misbehave, on every wire format.
 
 mod alone;
+mod bill;
 mod compaction;
+mod dialects;
+mod differential;
 mod fallback;
+mod tools;
 
 use std::time::Duration;
 
@@ -74,7 +78,7 @@ async fn a_call_that_was_cut_short_is_not_run_and_a_refusal_ends_the_repair() {
     for wire in WIRES {
         let script = [edit().cut_short(), Turn::text("").cut_short(), Turn::refusal()];
         let mut shop = shop_on(wire, thoughtful(script)).await;
-        assert_ended(&shop.run_repair().await, "unfixed", "declined to answer");
+        assert_ended(&shop.run_repair().await, "unfixed", "declined to answer: I cannot help with that.");
         assert_has(shop.model_heard(1), "reached the output limit");
         assert_has(shop.model_heard(2), "Your reply reached the output limit");
         assert_eq!(shop.model.requests().len(), 3);
@@ -155,7 +159,7 @@ async fn bad_calls_go_back_to_the_model() {
 #[tokio::test]
 async fn a_model_that_gets_nowhere_is_stopped() {
     for (turn, state, reason) in [
-        (bash("date +%N"), "unfixed", "only repeated itself"),
+        (bash("true"), "unfixed", "only repeated itself"),
         (Turn::text("All fixed! \0\u{1b}[31m"), "unfixed", "called no tool in 3 turns"),
         (Turn::garbage(), "failed", "not in its API's format"),
     ] {
@@ -174,14 +178,4 @@ async fn a_model_that_gets_nowhere_is_stopped() {
     let mut shop = Shop::new(vec![bash("sleep 600")]).await;
     shop.set("PITCREW_REPAIR_TIMEOUT_SECONDS", "1");
     assert_ended(&shop.run_repair().await, "unfixed", "no fix within 1 s");
-}
-
-#[tokio::test]
-async fn an_unknown_cost_is_never_zero() {
-    let mut shop = Shop::new(vec![edit().without_usage(), publish()]).await;
-    let repair = shop.run_repair().await;
-    assert_has(shop.expect_pull_request(&repair).await.body, "Cost: unknown");
-    assert_eq!(shop.column("SELECT cost_usd FROM ops.model_turns ORDER BY turn").await, ["null", "0.00381"]);
-    assert_eq!(shop.column("SELECT cost_usd FROM ops.repairs").await, ["null"]);
-    assert_eq!(shop.column("SELECT (turns, unpriced_turns) FROM ops.spend").await, ["(2,1)"]);
 }

@@ -89,7 +89,7 @@ async fn variables_files_and_forwards_arrive(site: Site) {
 
     let room = site.sandbox.instance(site.place(), &needs).await.unwrap();
     let look = format!(
-        r#"cd {}; cat config mounted/token mounted/out 2>/dev/null; ls . mounted; (: >> config) 2>/dev/null && echo LEAK write
+        r#"cd {}; cat config mounted/token mounted/out 2>/dev/null || :; ls . mounted; (: >> config) 2>/dev/null && echo LEAK write
         bash -c 'echo "$PASSWORD$READER$ADMIN"'
         exec 3<>/dev/tcp/127.0.0.1/8080; printf 'GET / HTTP/1.1\r\n\r\n' >&3; grep -m1 hello <&3"#,
         dir.path().display()

@@ -1,5 +1,6 @@
 //! `pitcrew-bench repairs` and `compare`, over the Python project and a shop whose checks take no time.
 
+mod real;
 mod server;
 
 use std::{fs, process::Stdio};
@@ -267,10 +268,6 @@ async fn what_is_missing_is_reported_before_any_work() {
         "no project \"shoe\"; did you mean shop?",
     );
     assert_has(refusal(&mut bench_folder.shop("")).await, "no model is configured");
-    assert_has(
-        refusal(bench_folder.shop("--max-cost 1").envs(model.env(Wire::Anthropic))).await,
-        "cost is unknown",
-    );
     model.inject(ModelFault::Reset);
     let mut once = bench_folder.shop("");
     once.envs(model.env(Wire::Anthropic)).env("PITCREW_PROVIDER_ERROR_RETRIES", "0");

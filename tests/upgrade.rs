@@ -60,6 +60,7 @@ async fn restore_forge(shop: &Shop) {
 /// The restored deployment, with a server that has migrated its database and runs no jobs.
 async fn upgraded() -> OnCall {
     let mut on_call = OnCall::new(conclude).await;
+    on_call.use_empty_database(&POSTGRES).await.unwrap();
     // The dump will outlive every period of retention.
     for setting in
         ["PITCREW_RETENTION_DAYS", "PITCREW_DELIVERY_RETENTION_DAYS", "PITCREW_AUDIT_RETENTION_DAYS"]

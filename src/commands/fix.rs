@@ -65,13 +65,14 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
         }
         anyhow::Ok(checkout.fix(&FixRequest { services: &services, jobs: &jobs, apply: options.apply }).await)
     };
-    let finding = tokio::select! {
+    let (finding, usd) = tokio::select! {
         finding = work => finding?,
         _ = tokio::signal::ctrl_c() => return Ok(ExitCode::from(130)),
     };
 
     if options.json {
         let mut json = serde_json::to_value(&finding)?;
+        json["cost_usd"] = usd.into();
         json["proven"] = matches!(&finding, FixOutcome::Fixed(fixed) if fixed.proven).into();
         match &finding {
             FixOutcome::Fixed(fixed) => {

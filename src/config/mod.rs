@@ -62,6 +62,8 @@ impl WorkConfig {
                 env.number("PITCREW_REPAIR_TIMEOUT_SECONDS", 1..=86_400).unwrap_or(3600),
             ),
             turns: env.number("PITCREW_MAX_TURNS", 1..=1000).unwrap_or(50),
+            usd: Some(env.number("PITCREW_REPAIR_BUDGET_USD", 0.0..=1e9).unwrap_or(10.0))
+                .filter(|usd| *usd > 0.0),
         };
         let toolchains = sandbox::toolchains(env, &data_dir);
         Self { sandbox: sandbox::read(env, &data_dir), toolchains, data_dir, model, limits }

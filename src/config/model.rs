@@ -7,15 +7,11 @@ mod tests;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use pitcrew_agent::{Credential, Model, ModelSettings, Prices, Provider, listed_context_window};
+use pitcrew_agent::{Credential, Effort, Model, ModelSettings, Prices, Provider};
 use pitcrew_runtime::{Models, Retries};
 
-use self::providers::{address, defaults, model_name, providers_key};
+use self::providers::{address, cloud_account, default_model, model_name, providers_key};
 use super::Env;
-
-/// Too small a guess only compacts early, while some servers cut too long a prompt without a word.
-const UNKNOWN_WINDOW: u32 = 32_768;
-const LONGEST_REPLY: u32 = 16_384;
 
 pub struct ModelConfig {
     /// The model's settings, or `None` if no model is configured.
@@ -82,6 +78,7 @@ impl ModelConfig {
             env,
             longest_reply: env.number("PITCREW_MODEL_MAX_OUTPUT_TOKENS", 256..=1_000_000),
             idle_seconds: env.number("PITCREW_MODEL_IDLE_TIMEOUT_SECONDS", 1..=3600).unwrap_or(300),
+            effort: env.parsed("PITCREW_MODEL_EFFORT"),
             warnings: Vec::new(),
         };
         let (first, fallback) = (Given::read(env, FIRST), Given::read(env, FALLBACK));
@@ -91,16 +88,15 @@ impl ModelConfig {
         let fallback = (settings.as_ref().filter(|_| is_wanted))
             .and_then(|first| reader.fallback(fallback, first, context_window));
         let (name, prices) = (env.get("PITCREW_RUN_MODEL"), env.parsed("PITCREW_RUN_MODEL_PRICES"));
-        let name =
-            name.zip(settings.as_ref()).map(|(name, first)| (model_name(first.provider, name), &first.name));
-        if let Some((name, _)) =
-            name.as_ref().filter(|(name, first)| name != *first && prices.or(Prices::listed(name)).is_none())
+        let for_runs = name
+            .zip(settings.as_ref())
+            .map(|(name, first)| first.sibling(&model_name(first.provider, name), prices));
+        if let Some(for_runs) =
+            for_runs.as_ref().filter(|it| settings.as_ref().is_some_and(|first| first.name != it.name))
         {
-            reader.warnings.push(format!(
-                "the cost of {name} is unknown, so budgets in dollars cannot hold it: set PITCREW_RUN_MODEL_PRICES"
-            ));
+            reader.warn_of_prices(for_runs, "PITCREW_RUN_MODEL_PRICES");
         }
-        let for_runs = (name.map(|(name, _)| name), prices);
+        let for_runs = (for_runs.map(|it| it.name), prices);
         Self { settings, fallback, context_window, retries, for_runs, warnings: reader.warnings }
     }
 
@@ -133,6 +129,7 @@ struct Reader<'a> {
     env: &'a Env,
     longest_reply: Option<u32>,
     idle_seconds: u64,
+    effort: Option<Effort>,
     warnings: Vec<String>,
 }
 
@@ -140,13 +137,15 @@ impl Reader<'_> {
     fn first(&mut self, mut given: Given) -> Option<ModelSettings> {
         let provider = *given.provider.get_or_insert(Provider::Anthropic);
         let label = self.env.get("PITCREW_MODEL_PROVIDER_NAME");
+        // This reads every provider's settings, so that they count as known even where no model is configured.
+        address(self.env, provider, None);
         let is_gateway = provider == Provider::Gateway;
         // Anthropic's own tools name the server, and add the version themselves.
         let server = self.env.base_url("ANTHROPIC_BASE_URL").filter(|_| provider == Provider::Anthropic);
         given.base_url = given.base_url.or(server.map(|url| format!("{}/v1", url.trim_end_matches("/v1"))));
         // With a gateway, the general key is likely one left from another provider.
         given.key = given.key.filter(|_| !is_gateway).or(providers_key(self.env, provider));
-        if given.key.is_none() && provider != Provider::OpenAiCompatible {
+        if given.key.is_none() && !provider.works_without_key() {
             let key = if is_gateway { "AI_GATEWAY_API_KEY" } else { "PITCREW_MODEL_API_KEY" };
             self.warnings.push(format!("no model is configured, so only the tools' own fixers and known patches can fix a build: set {key}"));
             return None;
@@ -164,10 +163,10 @@ impl Reader<'_> {
         if provider == first.provider {
             given.base_url.get_or_insert_with(|| first.base_url.clone());
             if model_name(provider, given.name.get_or_insert_with(|| first.name.clone())) == first.name {
-                (given.prices, given.window) = (given.prices.or(first.prices), given.window.or(window));
+                (given.prices, given.window) = (given.prices.or(first.given_prices), given.window.or(window));
             }
         }
-        let url = address(provider, given.base_url.as_deref());
+        let url = address(self.env, provider, given.base_url.as_deref());
         let is_same_place = provider == first.provider && url.as_ref() == Some(&first.base_url);
         // A key goes only where it is known to belong: to the first's address, or to its provider's own.
         let is_firsts =
@@ -175,19 +174,23 @@ impl Reader<'_> {
         given.key = given.key.or_else(|| match is_same_place {
             true => first.credential.clone(),
             false => providers_key(self.env, provider)
-                .filter(|key| url == address(provider, None) && !is_firsts(key)),
+                .filter(|key| url == address(self.env, provider, None) && !is_firsts(key)),
         });
-        if given.key.is_none() && provider != Provider::OpenAiCompatible {
+        if given.key.is_none() && !provider.works_without_key() {
             self.env.complain(
                 "the fallback model has another provider or address than the first, so it needs a key of its own: \
                  set PITCREW_FALLBACK_MODEL_API_KEY",
             );
         }
-        let mut settings =
-            self.complete(provider, given, is_same_place.then_some(&first.provider_name), FALLBACK)?;
-        // The setting was chosen for the first model's window.
-        settings.max_output_tokens = settings.max_output_tokens.min(settings.context_window / 2);
-        Some(settings)
+        self.complete(provider, given, is_same_place.then_some(&first.provider_name), FALLBACK)
+    }
+
+    fn warn_of_prices(&mut self, settings: &ModelSettings, setting: &str) {
+        let (name, Prices { input, output, .. }) = (&settings.name, settings.prices());
+        self.warnings.extend(settings.known_prices().is_none().then(|| format!(
+            "the prices of {name} are unknown, so its cost is estimated as a dear model's, at {input} and {output} dollars \
+             for a million tokens: set {setting}, to 0,0 for a model of your own"
+        )));
     }
 
     fn complete(
@@ -197,35 +200,36 @@ impl Reader<'_> {
         label: Option<&str>,
         [_, provider_setting, url_setting, _, prices_setting, window_setting]: [&'static str; 6],
     ) -> Option<ModelSettings> {
-        let base_url = address(provider, given.base_url.as_deref());
+        let base_url = address(self.env, provider, given.base_url.as_deref());
         if base_url.is_none() && self.env.get(url_setting).is_none() {
-            self.env.complain(format!(
-                "{provider_setting}=openai-compatible needs {url_setting}, such as http://127.0.0.1:8080/v1"
-            ));
+            let needs = match provider {
+                Provider::Bedrock => "AWS_REGION".into(),
+                Provider::Vertex => "ANTHROPIC_VERTEX_PROJECT_ID".into(),
+                Provider::Azure => "AZURE_OPENAI_ENDPOINT".into(),
+                _ => format!("{url_setting}, such as http://127.0.0.1:8080/v1"),
+            };
+            self.env.complain(format!("{provider_setting}={} needs {needs}", provider.name()));
         }
-        let name = model_name(provider, given.name.as_deref().unwrap_or(defaults(provider).0));
-        let prices = given.prices.or(Prices::listed(&name));
-        if prices.is_none() {
-            self.warnings.push(format!(
-                "the cost of {name} is unknown, so budgets in dollars cannot hold it: set {prices_setting}"
-            ));
-        }
-        let context_window = given.window.or(listed_context_window(&name)).unwrap_or_else(|| {
-            self.warnings.push(format!(
-                "the context window of {name} is unknown, and taken as {UNKNOWN_WINDOW} tokens: set {window_setting}"
-            ));
-            UNKNOWN_WINDOW
-        });
-        Some(ModelSettings {
+        let settings = ModelSettings {
             provider,
             provider_name: label.unwrap_or(provider.name()).into(),
-            name,
+            name: model_name(provider, given.name.as_deref().unwrap_or(default_model(provider))),
             base_url: base_url?,
             credential: given.key,
-            context_window,
-            max_output_tokens: self.longest_reply.unwrap_or((context_window / 4).min(LONGEST_REPLY)),
-            prices,
+            cloud: cloud_account(self.env, provider),
+            given_window: given.window,
+            given_output_limit: self.longest_reply,
+            given_prices: given.prices,
+            given_effort: self.effort,
             idle_timeout: Duration::from_secs(self.idle_seconds),
-        })
+        };
+        self.warn_of_prices(&settings, prices_setting);
+        if settings.known_window().is_none() {
+            let (name, window) = (&settings.name, settings.window());
+            self.warnings.push(format!(
+                "the context window of {name} is unknown, and taken as {window} tokens: set {window_setting}"
+            ));
+        }
+        Some(settings)
     }
 }

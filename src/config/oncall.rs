@@ -52,6 +52,8 @@ impl OncallConfig {
         };
         let levels: Option<Vec<String>> = list("PITCREW_ESCALATE_LEVELS");
         let budget = InvestigationBudget {
+            cap_usd: Some(env.number("PITCREW_RUN_BUDGET_USD", 0.0..=1e9).unwrap_or(5.0))
+                .filter(|usd| *usd > 0.0),
             usd: env.number("PITCREW_BUDGET_USD", 0.0..=1e9).filter(|usd| *usd > 0.0),
             window_hours: env.number("PITCREW_BUDGET_WINDOW_HOURS", 0.01..=8784.0).unwrap_or(24.0),
             daily,

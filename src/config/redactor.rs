@@ -27,6 +27,10 @@ fn given_secrets(env: &Env) -> Vec<String> {
     for headers in ["OTEL_EXPORTER_OTLP_TRACES_HEADERS", "OTEL_EXPORTER_OTLP_HEADERS"] {
         named.extend(pairs(env.system(headers)));
     }
+    // The model's cloud may be reached with these.
+    for name in ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"] {
+        named.extend(env.system(name).map(|value| (name.to_owned(), value.to_owned())));
+    }
     named.retain(|(_, value)| !(value.starts_with('/') && std::path::Path::new(value).exists()));
     named.iter().flat_map(|(name, value)| secrets_in(name, value)).collect()
 }

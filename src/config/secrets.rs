@@ -9,7 +9,8 @@ use url::Url;
 use crate::compat::variables;
 
 /// The prefixes of the variables that hold Pitcrew's own secrets, beside those of the forges.
-const OWNERS: [&str; 5] = ["PITCREW_", "ANTHROPIC_", "OPENAI_", "AI_GATEWAY_", "VERCEL_"];
+const OWNERS: [&str; 7] =
+    ["PITCREW_", "ANTHROPIC_", "OPENAI_", "AI_GATEWAY_", "VERCEL_", "AZURE_OPENAI_", "GEMINI_"];
 const ENDINGS: [&str; 5] = ["_TOKEN", "_SECRET", "_KEY", "_ALARM_URL", "_SLACK_URL"];
 const PREVIOUS: &str = "_PREVIOUS";
 const MAX_FILE_BYTES: u64 = 64 * 1024;
@@ -18,7 +19,8 @@ pub(super) fn is_secret(name: &str) -> bool {
     let name = name.strip_suffix(PREVIOUS).unwrap_or(name);
     let forges = Provider::ALL.map(|provider| provider.platform().setting_prefix());
     let owned = OWNERS.iter().chain(&forges).chain(&variables::PREFIXES).any(|owner| name.starts_with(owner));
-    name == "PGPASSWORD" || (owned && ENDINGS.iter().any(|ending| name.ends_with(ending)))
+    ["PGPASSWORD", "AWS_BEARER_TOKEN_BEDROCK"].contains(&name)
+        || (owned && ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
 /// Names the secret that a variable gives a file for, as `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`. What runs

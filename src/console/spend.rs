@@ -33,7 +33,8 @@ impl BudgetUse {
     async fn all(server: &Server, v: &Visit) -> Result<Vec<Self>, Problem> {
         let (daily, runs) = (server.deployment.budget, server.intake.budget);
         let read = server.query(async |db| {
-            let today = spend::today(db, Payer { provider: "", repo: "" }).await?;
+            let today =
+                spend::spending(db, Payer { provider: "", repo: "" }, None, Default::default()).await?.spent;
             Ok((today, spend::busiest_repo_today(db).await?, spend::of_runs(db, runs.window_hours).await?))
         });
         let (today, repo, of_runs) = read.await?;
@@ -50,13 +51,17 @@ impl BudgetUse {
             limit: limit
                 .map(|limit| (v.count(&limit.try_into().unwrap_or(i64::MAX)), used as f64 / limit as f64)),
         };
-        let always =
-            in_dollars(v.t("spend.today"), "PITCREW_DAILY_BUDGET_USD", today.fleet_usd, daily.fleet_usd);
+        let always = in_dollars(
+            v.t("spend.today"),
+            "PITCREW_DAILY_BUDGET_USD",
+            today.runs.usd + today.repairs.usd,
+            daily.fleet_usd,
+        );
         let others = [
             in_tokens(
                 v.t("spend.tokens_today"),
                 "PITCREW_DAILY_BUDGET_TOKENS",
-                today.fleet_tokens,
+                (today.runs.tokens + today.repairs.tokens) as i64,
                 daily.fleet_tokens,
             ),
             in_dollars(v.t("spend.repo_today"), "PITCREW_REPO_DAILY_BUDGET_USD", repo.usd, daily.repo_usd),

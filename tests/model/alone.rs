@@ -6,7 +6,7 @@ use pitcrew_runtime::{Models, NoReply};
 
 use super::*;
 
-fn models(mut settings: Vec<(String, String)>, more: &[(&str, &str)]) -> Models {
+pub fn models(mut settings: Vec<(String, String)>, more: &[(&str, &str)]) -> Models {
     let more = [("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "1")].iter().chain(more);
     settings.extend(more.map(|(name, value)| (name.to_string(), value.to_string())));
     let env = Env::new(settings);
@@ -15,12 +15,12 @@ fn models(mut settings: Vec<(String, String)>, more: &[(&str, &str)]) -> Models 
     config.models().unwrap().unwrap()
 }
 
-async fn ask(models: &Models, messages: &[Message]) -> Result<Reply, NoReply> {
+pub async fn ask(models: &Models, messages: &[Message]) -> Result<Reply, NoReply> {
     let prompt = Prompt { system: "Fix it.".into(), tools: Vec::new() };
     models.ask_alone(&Env::new([]).redactor(), &prompt, messages).await
 }
 
-fn opening(text: &str) -> Vec<Message> {
+pub fn opening(text: &str) -> Vec<Message> {
     vec![Message::User(text.into())]
 }
 

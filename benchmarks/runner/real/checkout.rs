@@ -172,9 +172,14 @@ impl Replayer<'_> {
     }
 
     async fn pitcrew(&self, copy: &WorkingCopy, arguments: &[&str]) -> Result<Output> {
+        Ok(self.command(copy, arguments).output().await?)
+    }
+
+    pub fn command(&self, copy: &WorkingCopy, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.pitcrew);
         command.args(arguments).arg("--json").arg(&copy.dir).current_dir(self.scratch).kill_on_drop(true);
-        Ok(command.env_clear().envs(self.settings()).output().await?)
+        command.env_clear().envs(self.settings());
+        command
     }
 
     /// The settings for sandboxes and downloads, and none for a model or a forge.

@@ -4,6 +4,7 @@
 mod checkout;
 mod faults;
 mod flaky;
+mod repair;
 mod webhook;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +28,9 @@ pub struct Options {
     /// The measures to take [default: all]
     #[arg(long, value_delimiter = ',')]
     only: Vec<Measure>,
+    /// Have the configured model repair the red checkouts, in place of the measures. Its turns are billed
+    #[arg(long, conflicts_with = "only")]
+    repair: bool,
     /// Checkouts replayed at once. Fixers are always timed alone
     #[arg(long, default_value_t = 1)]
     concurrency: usize,
@@ -53,6 +57,9 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         .with_context(|| format!("cannot read {}", options.dir.display()))?;
     ensure!(!checkouts.is_empty(), "{} holds no git checkout", options.dir.display());
     let (red, green): (Vec<_>, Vec<_>) = checkouts.iter().partition(|checkout| checkout.is_red);
+    if options.repair {
+        return repair::measure(&replayer, &red, options.concurrency).await;
+    }
     let wants = |measure| options.only.is_empty() || options.only.contains(&measure);
 
     let (mut report, mut false_proofs) = (Report::default(), Vec::new());

@@ -54,6 +54,8 @@ pub struct ScenarioFile {
     pub tags: Vec<String>,
     pub complexity: String,
     #[serde(default)]
+    earlier_commits: Vec<EarlierCommit>,
+    #[serde(default)]
     pub mutations: Vec<Edit>,
     pub commit_message: String,
     #[serde(default)]
@@ -69,10 +71,20 @@ pub struct ScenarioFile {
     overfit: Option<Vec<Edit>>,
 }
 
+/// A commit of the failing branch before the one on which CI fails.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct EarlierCommit {
+    mutations: Vec<Edit>,
+    commit_message: String,
+}
+
 pub struct Scenario {
     pub id: String,
     pub project: Arc<Project>,
     pub file: ScenarioFile,
+    /// The message and the tree of each commit of the branch.
+    pub commits: Vec<(String, Tree)>,
     pub broken: Tree,
     pub fixed: Option<Tree>,
     pub cheated: Option<Tree>,
@@ -148,7 +160,12 @@ impl Scenario {
     fn new(id: &str, project: &Arc<Project>, file: ScenarioFile) -> Result<Self> {
         let mut clean = project.clean.clone();
         define_ci(&mut clean, file.ci_commands.as_ref().unwrap_or(&project.file.ci_commands));
-        let broken = clean.edited(&file.mutations).context("in `mutations`")?;
+        let (mut broken, mut commits) = (clean.clone(), Vec::new());
+        let earlier = file.earlier_commits.iter().map(|commit| (&commit.commit_message, &commit.mutations));
+        for (message, mutations) in earlier.chain([(&file.commit_message, &file.mutations)]) {
+            broken = broken.edited(mutations).context("in `mutations`")?;
+            commits.push((message.clone(), broken.clone()));
+        }
         let edited = |key: &str, edits: &Option<Vec<Edit>>| {
             edits
                 .as_ref()
@@ -162,6 +179,7 @@ impl Scenario {
             fixed: (file.expect == Expect::Fix).then_some(fixed),
             cheated: edited("cheat", &file.cheat)?,
             overfitted: edited("overfit", &file.overfit)?,
+            commits,
             broken,
             file,
         })

@@ -3,9 +3,10 @@
 mod ci;
 pub mod compare;
 mod deployment;
+mod first_message;
 mod fixtures;
 mod ledger;
-mod model;
+pub mod model;
 mod options;
 mod page;
 mod records;
@@ -44,7 +45,8 @@ const SYSTEM: [&str; 7] =
 /// The runner's own workers get the user's other settings for making a fix.
 const NOT_PASSED_ON: [&str; 2] = ["PITCREW_DATA_DIR", "PITCREW_SANDBOX"];
 /// The endings of those that bear on a result, and are no secret.
-const RECORDED: [&str; 5] = ["_TOKENS", "_PRICES", "_TURNS", "_BYTES", "_TIMEOUT_SECONDS"];
+const RECORDED: [&str; 7] =
+    ["_TOKENS", "_EFFORT", "REPAIR_BUDGET_USD", "_PRICES", "_TURNS", "_BYTES", "_TIMEOUT_SECONDS"];
 
 /// Returns false if the exit status should say that something is wrong.
 pub async fn run(pitcrew: &Path, options: &Options, check: bool, json: bool) -> Result<bool> {
@@ -55,8 +57,9 @@ pub async fn run(pitcrew: &Path, options: &Options, check: bool, json: bool) -> 
     let work = WorkConfig::read(&env);
     let mut passed_on = env.asked();
     passed_on.retain(|name| !NOT_PASSED_ON.contains(name) && (asks_own_model || !of_model.contains(name)));
-    let passed_on: BTreeMap<String, String> =
+    let mut passed_on: BTreeMap<String, String> =
         passed_on.into_iter().filter_map(|name| Some((name.into(), env.get(name)?.into()))).collect();
+    passed_on.extend(model::cloud_variables(&work.model).filter(|_| asks_own_model));
     let database = options.server_url.as_ref().map(|_| DatabaseConfig::read(&env).server);
     env.check()?;
     let no_database = "--server-url needs the server's database too. Set DATABASE_URL; `pitcrew db url` prints a private one's";
@@ -68,7 +71,7 @@ pub async fn run(pitcrew: &Path, options: &Options, check: bool, json: bool) -> 
         ci.check_tools(&scenarios[0].project).await?;
     }
     if asks_own_model {
-        model::prove(options, &env, &work.model).await?;
+        model::prove(&env, &work.model).await?;
     }
     let fresh = || chrono::Utc::now().format("var/benchmarks/%Y%m%d-%H%M%S").to_string().into();
     let (ledger, mut history) = Ledger::open(&options.artifact_dir.clone().unwrap_or_else(fresh), &settings)?;
@@ -128,7 +131,7 @@ pub async fn run(pitcrew: &Path, options: &Options, check: bool, json: bool) -> 
         if json { serde_json::to_string_pretty(&results)? } else { format!("\n{}", results.brief()) }
     );
     eprintln!("The summary is {}", ledger.dir.join("summary.html").display());
-    Ok(results.broken_by.is_empty() || !(check || options.dry_run))
+    Ok((results.broken_by.is_empty() && results.poorly_briefed.is_empty()) || !(check || options.dry_run))
 }
 
 fn settings(

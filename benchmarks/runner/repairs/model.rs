@@ -1,6 +1,6 @@
 //! Which model a run measures, and proof that it answers.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use pitcrew::config::{Env, ModelConfig};
 use pitcrew_agent::{Message, ModelSettings, Prompt};
 
@@ -24,18 +24,18 @@ pub fn label(options: &Options, config: &ModelConfig) -> Result<String> {
 }
 
 /// Sends the configured model one tiny request.
-pub async fn prove(options: &Options, env: &Env, config: &ModelConfig) -> Result<()> {
+pub async fn prove(env: &Env, config: &ModelConfig) -> Result<()> {
     config.warnings().iter().for_each(|warning| eprintln!("Warning: {warning}"));
     let models = config.models()?.context("no model is configured")?;
     let prompt = Prompt { system: "Answer in one word.".into(), tools: Vec::new() };
     let reply = models.ask_alone(&env.redactor(), &prompt, &[Message::User("Are you there?".into())]).await;
-    let reply = reply.map_err(|cause| {
+    reply.map_err(|cause| {
         anyhow!("the model does not answer: {cause}. Check its settings (see docs/reference/models.md), or pass --mock-model")
     })?;
-    ensure!(
-        options.max_cost.is_none() || reply.cost_usd.is_some(),
-        "--max-cost cannot hold a model whose cost is unknown. Set PITCREW_MODEL_PRICES, and use a server that \
-         reports its usage"
-    );
     Ok(())
+}
+
+/// Returns the variables from which the models' clouds find their credentials.
+pub fn cloud_variables(config: &ModelConfig) -> impl Iterator<Item = (String, String)> {
+    config.settings.iter().chain(&config.fallback).flat_map(|model| model.cloud.variables.clone())
 }

@@ -7,8 +7,17 @@ use sqlx::PgPool;
 use super::row::{Row, Status};
 
 /// The steps and tools that run a project's commands.
-const CHECKS: [&str; 7] =
-    ["reproduce", "reproduce again", "tool fixers", "fix commands", "bash", "run_repo_checks", "publish_fix"];
+const CHECKS: [&str; 9] = [
+    "reproduce",
+    "reproduce again",
+    "tool fixers",
+    "fix commands",
+    "bash",
+    "run_failed_step",
+    "run_repo_checks",
+    "publish_fix",
+    "last check",
+];
 
 pub struct Records<'a> {
     pub db: &'a PgPool,
@@ -37,6 +46,14 @@ impl Records<'_> {
             "SELECT coalesce(sum(cost_usd), 0)::float8 FROM ops.model_turns WHERE repo = $1",
         );
         Ok(cost.bind(&self.repo).fetch_one(self.db).await?)
+    }
+
+    /// Returns the first message of the first repair that asked the model.
+    pub async fn first_message(&self) -> Result<Option<String>> {
+        Ok(sqlx::query_scalar(include_str!("sql/first_message.sql"))
+            .bind(&self.repo)
+            .fetch_optional(self.db)
+            .await?)
     }
 
     pub async fn cancel(&self) -> Result<()> {

@@ -21,6 +21,8 @@ pub struct Results<'a> {
     /// What must hold for this model, and the samples of which it does not.
     pub promise: &'static str,
     pub broken_by: Vec<String>,
+    /// The samples whose first message is too long, or lacks the cause.
+    pub poorly_briefed: Vec<String>,
     pub rows: Vec<&'a Row>,
 }
 
@@ -72,7 +74,17 @@ impl<'a> Results<'a> {
             (history.standing().into_values().collect(), settings.promise());
         let broken = rows.iter().filter(|row| row.outcome == Outcome::NotRun || !holds(row));
         let broken_by = broken.map(|row| row.name()).collect();
-        Self { notice: settings.notice(), settings, summary: Summary::of(&rows), promise, broken_by, rows }
+        let poorly_briefed =
+            rows.iter().filter(|row| row.has_poor_first_message()).map(|row| row.name()).collect();
+        Self {
+            notice: settings.notice(),
+            settings,
+            summary: Summary::of(&rows),
+            promise,
+            broken_by,
+            poorly_briefed,
+            rows,
+        }
     }
 
     pub fn write(&self, dir: &Path) -> Result<()> {
@@ -98,6 +110,15 @@ impl<'a> Results<'a> {
             true => format!("{}: this holds.", self.promise),
             false => format!("{}: this does NOT hold for {}.", self.promise, self.broken_by.join(", ")),
         }];
+        if let Some(longest) = self.rows.iter().filter_map(|row| row.first_message_bytes).max() {
+            remarks.push(match self.poorly_briefed.is_empty() {
+                true => format!("Every first message holds its cause, and the longest has {longest} bytes."),
+                false => format!(
+                    "The first message is over 24 KB, or lacks the cause, for {}.",
+                    self.poorly_briefed.join(", ")
+                ),
+            });
+        }
         for (what, names) in [
             ("Cured by a tool's own fixer or by fixCommands, with no model", cured),
             ("Answered by", answered_by),

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fixtures::{Expect, Scenario};
+use super::{
+    first_message,
+    fixtures::{Expect, Scenario},
+};
 
 /// What Pitcrew did.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +96,10 @@ pub struct Row {
     /// Reminders to a model that had answered without a tool call.
     pub continuations_used: usize,
     pub answered_by: Vec<String>,
+    pub first_message_bytes: Option<usize>,
+    /// The lines of the cause that the first message lacks.
+    #[serde(default)]
+    pub first_message_lacks: Vec<String>,
     pub model_turns: i64,
     /// With those of the provider's cache. For these three, `None` is unknown.
     pub input_tokens: Option<i64>,
@@ -142,6 +149,10 @@ impl Row {
 
     pub fn is_cured_by_a_fixer(&self) -> bool {
         matches!(self.rung.as_deref(), Some("tool_fixer" | "fix_commands"))
+    }
+
+    pub fn has_poor_first_message(&self) -> bool {
+        self.first_message_bytes > Some(first_message::MAX_BYTES) || !self.first_message_lacks.is_empty()
     }
 
     pub fn is_published(&self) -> bool {

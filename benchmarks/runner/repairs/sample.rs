@@ -10,6 +10,7 @@ use super::{
     Options,
     ci::{Ci, Verdict},
     deployment::Deployment,
+    first_message,
     fixtures::Scenario,
     ledger::Ledger,
     records::Records,
@@ -84,8 +85,10 @@ impl Sample<'_> {
         let failure = bench.ci.first_run(scenario).await?;
         let repo = bench.forge.create_repo(&self.records.repo).await?;
         repo.commit("main", "Start the project", &clean.commit_since(&Tree::default())).await?;
-        let sha =
-            repo.commit(BRANCH, &scenario.file.commit_message, &scenario.broken.commit_since(clean)).await?;
+        let (mut sha, mut parent) = (String::new(), clean);
+        for (message, tree) in &scenario.commits {
+            (sha, parent) = (repo.commit(BRANCH, message, &tree.commit_since(parent)).await?, tree);
+        }
         bench.scripted.iter().for_each(|model| model.prepare(repo.full_name(), scenario));
         self.row.repo = Some(repo.full_name());
 
@@ -95,6 +98,10 @@ impl Sample<'_> {
         let fix = self.play_ci(&repo, &sha, run).await?;
 
         self.row.status = self.records.fill(&mut self.row).await??;
+        if let Some(message) = self.records.first_message().await? {
+            self.row.first_message_bytes = Some(message.len());
+            self.row.first_message_lacks = first_message::lacks(&message, scenario, &failure.log);
+        }
         let is_scripted = |name: &String| name == "scripted";
         ensure!(
             bench.scripted.is_none() || self.row.answered_by.iter().all(is_scripted),

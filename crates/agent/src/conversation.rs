@@ -2,10 +2,14 @@
 
 use std::{collections::HashSet, fmt, ops::ControlFlow};
 
+use sha2::{Digest, Sha256};
+
 use crate::{Message, Reply, ToolCall, ToolResult};
 
-/// Turns in a row that only repeat earlier calls.
+/// Turns in a row that only repeat earlier calls, with the same answers. The model is warned half way.
 const MAX_STALE_TURNS: u32 = 6;
+const REPEATING: &str = "\n[You keep making the same calls, and their answers do not change. Try something else, or finish: \
+                         three more such turns end your work.]";
 const MAX_CALLS_IN_A_TURN: usize = 32;
 
 /// The loop's surroundings. A host that stores each answer and replays it makes the loop resumable,
@@ -47,7 +51,8 @@ pub enum ConversationEnd<T> {
     Repeating,
     /// The model called no tool in so many turns. Its last words follow, and what went wrong with them.
     NoToolCalls(u32, String, Option<&'static str>),
-    Declined,
+    /// The provider would not answer, for this reason if it gave one.
+    Declined(String),
 }
 
 impl<T> fmt::Display for ConversationEnd<T> {
@@ -63,7 +68,16 @@ impl<T> fmt::Display for ConversationEnd<T> {
                 let words: String = words.trim().chars().take(300).collect();
                 write!(f, "the model called no tool in {turns} turns; it last said {words:?}")
             }
-            Self::Declined => write!(f, "the model's provider declined to answer"),
+            Self::Declined(reason) if reason.is_empty() => {
+                write!(f, "the model's provider declined to answer")
+            }
+            Self::Declined(reason) => {
+                write!(
+                    f,
+                    "the model's provider declined to answer: {}",
+                    reason.chars().take(500).collect::<String>()
+                )
+            }
         }
     }
 }
@@ -77,18 +91,11 @@ pub async fn converse<H: Host>(
     let (mut seen, mut stale, mut idle) = (HashSet::new(), 0, 0);
     for turn in 1..=max_turns {
         let reply = host.ask(turn, &messages).await?;
-        let calls: Vec<_> =
-            reply.calls.iter().map(|call| (call.name.clone(), call.arguments.clone())).collect();
-        idle = if calls.is_empty() { idle + 1 } else { 0 };
-        if idle == 0 {
-            stale = if seen.insert(calls) { 0 } else { stale + 1 };
-        }
+        idle = if reply.calls.is_empty() { idle + 1 } else { 0 };
         if reply.is_refusal() {
-            return Ok(ConversationEnd::Declined);
+            return Ok(ConversationEnd::Declined(reply.refusal));
         } else if idle == H::MAX_IDLE_TURNS {
             return Ok(ConversationEnd::NoToolCalls(idle, reply.text.clone(), reply.mishap()));
-        } else if stale == MAX_STALE_TURNS {
-            return Ok(ConversationEnd::Repeating);
         }
 
         let mut results = Vec::new();
@@ -101,6 +108,17 @@ pub async fn converse<H: Host>(
                 },
             };
             results.push((call.clone(), result));
+        }
+        let exchange: Vec<_> =
+            results.iter().map(|(call, result)| (&call.name, &call.arguments, &result.text)).collect();
+        let is_new = seen.insert(Sha256::digest(format!("{exchange:?}")));
+        if let Some((_, last)) = results.last_mut() {
+            stale = if is_new { 0 } else { stale + 1 };
+            if stale == MAX_STALE_TURNS {
+                return Ok(ConversationEnd::Repeating);
+            } else if stale == MAX_STALE_TURNS / 2 {
+                last.text += REPEATING;
+            }
         }
         let answer = match results.is_empty() {
             false => Message::Results(results),

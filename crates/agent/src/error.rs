@@ -19,6 +19,9 @@ pub enum ModelError {
     /// The server could not parse what the model wrote. Asking the same again would get the same.
     #[error("the model wrote a tool call that its server cannot read")]
     Garbled,
+    /// The provider's own rules forbid an answer to this conversation.
+    #[error("the model's provider declined to answer: {0}")]
+    Blocked(String),
     #[error("the model's provider refused the key: {0}. Check PITCREW_MODEL_API_KEY")]
     BadKey(String),
     #[error(
@@ -43,7 +46,7 @@ const NO_BALANCE: [&str; 8] = [
     "specified api usage limits",
     "billing_",
 ];
-const CONTEXT_FULL: [&str; 7] = [
+const CONTEXT_FULL: &[&str] = &[
     "prompt is too long",
     "input is too long",
     "exceed context limit",
@@ -51,10 +54,33 @@ const CONTEXT_FULL: [&str; 7] = [
     "context_length_exceeded",
     "exceed_context_size",
     "maximum context length",
+    "exceeds the maximum number of tokens allowed",
+    "request too large",
+    "too large for model",
+    "reduce the length of the messages",
+    "maximum prompt length",
+    "maximum model length",
+    "exceeds the available context size",
+    "exceeds the context length",
+    "exceeded model token limit",
+    "range of input length",
 ];
-/// The words with which llama.cpp and Ollama say that they could not parse the model's output.
-const GARBLED: [&str; 2] = ["failed to parse input at pos", "error parsing tool call"];
-const REASONING_REFUSED: [&str; 5] = [
+/// The words with which llama.cpp, Ollama and Groq say that they could not parse the model's output.
+const GARBLED: [&str; 3] = ["failed to parse input at pos", "error parsing tool call", "tool_use_failed"];
+const BLOCKED: [&str; 6] = [
+    "_policy",
+    "content_filter",
+    "data_residency_mismatch",
+    "usage policy",
+    "input was flagged",
+    "content filtering policy",
+];
+/// Gemini says this with a 400.
+const BAD_KEY: [&str; 2] = ["api_key_invalid", "api key not valid"];
+const REASONING_REFUSED: [&str; 8] = [
+    "`redacted_thinking`",
+    "text content blocks must",
+    "thought signature is not valid",
     "`thinking` block",
     "bound to a different conversation",
     "invalid_encrypted_content",
@@ -69,6 +95,8 @@ impl ModelError {
 
     pub(crate) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
+        // Gemini puts its error into a list.
+        let json = json.get(0).unwrap_or(&json);
         let said = json["error"]["message"].as_str().or(json["error"].as_str()).or(json["message"].as_str());
         let cause = format!("{status} {}", quotable(said.unwrap_or(body)));
         let body = body.to_lowercase();
@@ -80,19 +108,21 @@ impl ModelError {
         };
         if status == 402 || (matches!(status, 400 | 403 | 429) && says(&NO_BALANCE)) {
             Self::NoBalance(cause)
-        } else if status == 500 && says(&GARBLED) {
+        } else if matches!(status, 400 | 500) && says(&GARBLED) {
             Self::Garbled
-        } else if status == 413 || says(&CONTEXT_FULL) {
+        } else if status == 413 || says(CONTEXT_FULL) {
             Self::ContextFull(cause)
         } else if status == 400 && says(&REASONING_REFUSED) {
             Self::ReasoningRefused(cause)
+        } else if matches!(status, 400 | 403) && says(&BLOCKED) {
+            Self::Blocked(cause)
         } else if retry {
             Self::Transient {
                 cause,
                 retry_after: retry_after(headers, Utc::now()),
                 rate_limited: status == 429,
             }
-        } else if matches!(status, 401 | 403) {
+        } else if matches!(status, 401 | 403) || says(&BAD_KEY) {
             Self::BadKey(cause)
         } else {
             Self::Rejected(cause)
@@ -104,6 +134,12 @@ impl ModelError {
         let kind = error["type"].as_str().filter(|kind| *kind != "error").or(error["code"].as_str());
         let status = match kind.unwrap_or_default() {
             kind if kind.starts_with("invalid_") => 400,
+            _ if BLOCKED
+                .iter()
+                .any(|sign| error["code"].as_str().is_some_and(|code| code.contains(sign))) =>
+            {
+                400
+            }
             "not_found_error" => 404,
             "request_too_large" => 413,
             "authentication_error" | "permission_error" => 401,
@@ -159,6 +195,20 @@ mod tests {
             (400, r#"{"error":{"code":"context_length_exceeded"}}"#, "ContextFull"),
             (413, "", "ContextFull"),
             (400, "Invalid `signature` in `thinking` block", "ReasoningRefused"),
+            (429, "Request too large for gpt-5 on tokens per min", "ContextFull"),
+            (
+                400,
+                r#"[{"error":{"message":"The input token count exceeds the maximum number of tokens allowed"}}]"#,
+                "ContextFull",
+            ),
+            (400, r#"[{"error":{"message":"API key not valid"}}]"#, "BadKey"),
+            (400, r#"{"error":{"code":"tool_use_failed"}}"#, "Garbled"),
+            (400, r#"{"error":{"code":"content_filter"}}"#, "Blocked"),
+            (
+                400,
+                "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified",
+                "ReasoningRefused",
+            ),
             (404, "no such model", "Rejected"),
         ] {
             let error = ModelError::from_response(status, &HeaderMap::new(), body);

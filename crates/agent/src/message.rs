@@ -47,16 +47,43 @@ impl ToolCall {
     /// The arguments, or what to tell the model about them.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
         let text = if self.arguments.trim().is_empty() { "{}" } else { &self.arguments };
-        let object = serde_json::from_str::<serde_json::Map<_, _>>(text);
-        object.and_then(|object| serde_json::from_value(object.into())).map_err(|error| {
-            format!("The arguments are not valid: {error}. Call {} again with a JSON object that fits its schema.", self.name)
-        })
+        let invalid = |error: &dyn fmt::Display| {
+            format!(
+                "The arguments are not valid: {error}. Call {} again with a JSON object that fits its schema.",
+                self.name
+            )
+        };
+        let mut object = Value::Object(serde_json::from_str(text).map_err(|error| invalid(&error))?);
+        let mut mended = Vec::new();
+        loop {
+            let error = match serde_path_to_error::deserialize(object.clone()) {
+                Ok(arguments) => return Ok(arguments),
+                Err(error) => error,
+            };
+            let name = error.path().to_string();
+            match object.get(&name).and_then(plain_meaning).filter(|_| !mended.contains(&name)) {
+                Some(meant) => object[&name] = meant,
+                None => return Err(invalid(error.inner())),
+            }
+            mended.push(name);
+        }
     }
 
     /// Providers refuse a history with arguments that are not an object.
     pub(crate) fn arguments_or_empty(&self) -> Value {
         Value::Object(serde_json::from_str(&self.arguments).unwrap_or_default())
     }
+}
+
+/// Returns what an argument of the wrong type plainly means, as `"20"` and `20.0` mean 20.
+fn plain_meaning(value: &Value) -> Option<Value> {
+    let value = match value.as_str() {
+        Some(text) => {
+            serde_json::from_str(text).or_else(|_| serde_json::from_str(&text.to_lowercase())).ok()?
+        }
+        None => value.clone(),
+    };
+    Some(value.as_f64().filter(|number| number.fract() == 0.0).map_or(value, |number| (number as i64).into()))
 }
 
 /// What a model is told of a call.
@@ -87,7 +114,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub(crate) fn all_input(self) -> u64 {
+    pub fn all_input(self) -> u64 {
         [self.input, self.cache_read, self.cache_write].into_iter().map(u64::from).sum()
     }
 }
@@ -104,6 +131,15 @@ pub struct Reply {
     pub stop: String,
     pub usage: Option<Usage>,
     pub cost_usd: Option<f64>,
+    /// Whether the provider reported no usage, so that it was estimated from bytes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_estimated_usage: bool,
+    /// Whether the model's prices are unknown, so that a dear model's stood in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_estimated_price: bool,
+    /// Why the provider declined to answer, if it said.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub refusal: String,
     /// The reply in the provider's own form, with the reasoning. It goes back unchanged, and is shown to
     /// nobody.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -140,6 +176,16 @@ impl Reply {
         Self { text: "(a tool call that could not be read)".into(), stop: GARBLED.into(), ..Self::default() }
     }
 
+    /// Stands in for a reply that the provider has blocked.
+    pub(crate) fn refused(reason: String) -> Self {
+        Self { stop: "refusal".into(), refusal: reason, ..Self::default() }
+    }
+
+    /// Whether its cost is an estimate.
+    pub fn is_estimate(&self) -> bool {
+        self.has_estimated_usage || self.has_estimated_price
+    }
+
     /// Why a reply has no call, where the model may have meant to make one.
     pub fn mishap(&self) -> Option<&'static str> {
         match self.stop == GARBLED {
@@ -149,11 +195,35 @@ impl Reply {
     }
 
     pub(crate) fn was_cut_short(&self) -> bool {
-        ["max_tokens", "max_output_tokens", "length"].contains(&self.stop.as_str())
+        ["max_tokens", "max_output_tokens", "length", "model_length"].contains(&self.stop.as_str())
             || self.filled_the_window()
     }
 
     pub(crate) fn is_refusal(&self) -> bool {
-        ["refusal", "content_filter"].contains(&self.stop.as_str())
+        self.stop == "refusal" || self.stop.starts_with("content_filter")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_argument_that_is_plainly_a_number_or_a_switch_is_taken_as_one() {
+        #[derive(Debug, PartialEq, Deserialize)]
+        struct Read {
+            path: String,
+            offset: Option<u32>,
+            all: Option<bool>,
+        }
+        let parse =
+            |arguments: &str| ToolCall { arguments: arguments.into(), ..ToolCall::default() }.parse::<Read>();
+        for given in [r#""20", "all": "True""#, r#"20.0, "all": true"#, r#"" 20.0", "all": "true""#] {
+            let read = parse(&format!(r#"{{"path": "7", "offset": {given}}}"#));
+            assert_eq!(read, Ok(Read { path: "7".into(), offset: Some(20), all: Some(true) }));
+        }
+        for given in [r#""soon""#, "2.5", "-1"] {
+            assert!(parse(&format!(r#"{{"path": "a", "offset": {given}}}"#)).is_err(), "{given}");
+        }
     }
 }

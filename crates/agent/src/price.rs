@@ -11,28 +11,31 @@ pub struct Prices {
     pub output: f64,
     pub cache_read: f64,
     pub cache_write: f64,
+    pub(crate) long: Option<LongContext>,
+}
+
+/// How much dearer a request is whose input is longer than `from` tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct LongContext {
+    pub from: u64,
+    pub input_factor: f64,
+    pub output_factor: f64,
 }
 
 impl Prices {
-    /// The makers' list prices for the default models. Any other model's cost is unknown until it is configured.
-    pub fn listed(model: &str) -> Option<Self> {
-        match model.rsplit('/').next()? {
-            "claude-sonnet-4-6" | "claude-sonnet-4.6" => {
-                Some(Self { input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75 })
-            }
-            "gpt-5.1" => Some(Self { input: 1.25, output: 10.0, cache_read: 0.125, cache_write: 1.25 }),
-            _ => None,
-        }
-    }
+    /// Those of a dear model. They stand in for unknown ones, so that budgets hold.
+    pub const DEAR: Self = Self { input: 10.0, output: 50.0, cache_read: 1.0, cache_write: 12.5, long: None };
 
     pub fn cost(&self, usage: Usage) -> f64 {
-        let parts = [
+        let inputs = [
             (usage.input, self.input),
-            (usage.output, self.output),
             (usage.cache_read, self.cache_read),
             (usage.cache_write, self.cache_write),
         ];
-        parts.iter().map(|(tokens, price)| f64::from(*tokens) * price).sum::<f64>() / 1e6
+        let input: f64 = inputs.iter().map(|(tokens, price)| f64::from(*tokens) * price).sum();
+        let long = self.long.filter(|long| usage.all_input() > long.from);
+        let (input_factor, output_factor) = long.map_or((1.0, 1.0), |it| (it.input_factor, it.output_factor));
+        (input * input_factor + f64::from(usage.output) * self.output * output_factor) / 1e6
     }
 }
 
@@ -46,9 +49,13 @@ impl FromStr for Prices {
         let price =
             |part: &str| part.trim().parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0);
         match text.split(',').map(price).collect::<Option<Vec<_>>>().ok_or(FORM)?[..] {
-            [input, output] => Ok(Self { input, output, cache_read: input, cache_write: input }),
-            [input, output, cache_read] => Ok(Self { input, output, cache_read, cache_write: input }),
-            [input, output, cache_read, cache_write] => Ok(Self { input, output, cache_read, cache_write }),
+            [input, output] => Ok(Self { input, output, cache_read: input, cache_write: input, long: None }),
+            [input, output, cache_read] => {
+                Ok(Self { input, output, cache_read, cache_write: input, long: None })
+            }
+            [input, output, cache_read, cache_write] => {
+                Ok(Self { input, output, cache_read, cache_write, long: None })
+            }
             _ => Err(FORM),
         }
     }
@@ -63,6 +70,8 @@ mod tests {
         let usage = Usage { input: 1_000_000, output: 100_000, cache_read: 2_000_000, cache_write: 400_000 };
         assert_eq!("3, 15, 0.25, 5".parse::<Prices>().unwrap().cost(usage), 7.0);
         assert_eq!("1,10".parse::<Prices>().unwrap().cost(usage), 4.4);
+        let long = Some(LongContext { from: 200_000, input_factor: 2.0, output_factor: 1.5 });
+        assert_eq!(Prices { long, .."3, 15, 0.25, 5".parse().unwrap() }.cost(usage), 13.25);
         for bad in ["3", "3,x", "3,-1", "3,NaN", "1,2,3,4,5"] {
             assert!(bad.parse::<Prices>().is_err(), "{bad}");
         }

@@ -1,14 +1,31 @@
-//! The kinds of provider, and what is known of their models.
+//! The kinds of provider.
 
 use std::str::FromStr;
 
-/// A kind of provider, which decides the format of requests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use strum::VariantArray;
+
+/// A kind of provider, which decides the format of requests and how they are authorised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Provider {
     Anthropic,
     OpenAi,
     OpenAiCompatible,
     Gateway,
+    /// Claude at Amazon.
+    Bedrock,
+    /// Claude at Google.
+    Vertex,
+    /// OpenAI's models at Microsoft.
+    Azure,
+    Gemini,
+}
+
+/// The three APIs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Messages,
+    Responses,
+    Chat,
 }
 
 impl Provider {
@@ -18,7 +35,24 @@ impl Provider {
             Self::OpenAi => "openai",
             Self::OpenAiCompatible => "openai-compatible",
             Self::Gateway => "gateway",
+            Self::Bedrock => "bedrock",
+            Self::Vertex => "vertex",
+            Self::Azure => "azure",
+            Self::Gemini => "gemini",
         }
+    }
+
+    pub(crate) fn format(self) -> Format {
+        match self {
+            Self::Anthropic | Self::Bedrock | Self::Vertex => Format::Messages,
+            Self::OpenAi | Self::Azure => Format::Responses,
+            Self::OpenAiCompatible | Self::Gateway | Self::Gemini => Format::Chat,
+        }
+    }
+
+    /// Whether it can be asked with no key: a server of one's own, or a cloud that knows the machine.
+    pub fn works_without_key(self) -> bool {
+        matches!(self, Self::OpenAiCompatible | Self::Bedrock | Self::Vertex)
     }
 }
 
@@ -26,25 +60,9 @@ impl FromStr for Provider {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let mut all = [Self::Anthropic, Self::OpenAi, Self::OpenAiCompatible, Self::Gateway].into_iter();
-        all.find(|provider| provider.name().eq_ignore_ascii_case(name))
-            .ok_or("anthropic, openai, openai-compatible or gateway")
+        let found = Self::VARIANTS.iter().find(|provider| provider.name().eq_ignore_ascii_case(name));
+        found
+            .copied()
+            .ok_or("anthropic, openai, openai-compatible, gateway, bedrock, vertex, azure or gemini")
     }
-}
-
-/// Returns a known model's context window in tokens. A family has the figure that holds for its usual
-/// members, and the first match counts.
-pub fn listed_context_window(model: &str) -> Option<u32> {
-    const WINDOWS: [(&str, u32); 7] = [
-        ("claude-sonnet-4-6", 1_000_000),
-        ("claude-opus-4-6", 1_000_000),
-        ("claude-", 200_000),
-        // Of its 400,000, only so many may be input.
-        ("gpt-5", 272_000),
-        ("gpt-4-1", 1_000_000),
-        ("gpt-4o", 128_000),
-        ("gpt-oss", 131_072),
-    ];
-    let model = model.rsplit('/').next()?.replace('.', "-");
-    WINDOWS.iter().find(|(family, _)| model.starts_with(family)).map(|(_, tokens)| *tokens)
 }

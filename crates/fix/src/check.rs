@@ -1,9 +1,11 @@
 //! A command that was run to test a tree, what came of it, and what it counts for.
 
 use pitcrew_forge::markdown::quoted;
-use pitcrew_logs::Redacted;
+use pitcrew_logs::{Redacted, Redactor, Reducer};
 use pitcrew_sandbox::Exit;
 use serde::{Deserialize, Serialize};
+
+const MAX_PASSES_SHOWN: usize = 20;
 
 /// A check's part in the proof, which its run on the untouched commit decides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,9 +125,22 @@ impl Checks {
                     format!("{head}. This is not CI's failure, and does not count: leave it alone.")
                 }
                 _ if check.output.is_empty() => head,
-                _ => format!("{head}\n{}", quoted(&check.output.cut(share, 0))),
+                _ => format!("{head}\n{}", quoted(&reduced(&check.output, share))),
             }
         };
-        self.0.iter().map(describe).collect::<Vec<_>>().join("\n\n")
+        // In a long job, the steps that passed say little.
+        let passed = self.0.iter().filter(|check| !check.failed()).count();
+        let is_long = passed > MAX_PASSES_SHOWN;
+        let shown = self.0.iter().filter(|check| check.failed() || !is_long).map(describe);
+        let rest = is_long.then(|| format!("{passed} other steps passed, or did not run."));
+        shown.chain(rest).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+/// Returns the lines of an output that tell why it failed, within so many bytes.
+pub(crate) fn reduced(output: &Redacted, max_bytes: usize) -> Redacted {
+    match output.len() <= max_bytes {
+        true => output.clone(),
+        false => Reducer::reduce(output.as_bytes(), max_bytes, &Redactor::new([])),
     }
 }

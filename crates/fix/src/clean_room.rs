@@ -11,7 +11,7 @@ use crate::{
     reproduce::fails_alike,
     steps::Steps,
     suite::Suite,
-    workspace::{Reach, Workspace},
+    workspace::{FailedOutput, Reach, Workspace},
 };
 
 /// A patch that passed every rule and check. Only this module can make one, and publishing needs one.
@@ -24,6 +24,9 @@ pub struct Verified {
     /// Whether the failed check has both passed and failed on one patched tree, and so proves nothing.
     #[serde(default)]
     is_flaky: bool,
+    /// Whether the model was stopped before it had put the patch forward.
+    #[serde(default)]
+    pub(crate) is_unfinished: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +53,10 @@ impl Verified {
 
     pub fn weakenings(&self) -> &[Weakening] {
         &self.weakenings
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        self.is_unfinished
     }
 
     pub fn is_flaky(&self) -> bool {
@@ -82,6 +89,7 @@ struct CleanRun {
     has_relapsed: bool,
     /// A cured check failed when it was repeated, in some other way.
     cannot_repeat: bool,
+    failed_outputs: Vec<FailedOutput>,
 }
 
 impl<'a> FixEngine<'a> {
@@ -142,7 +150,14 @@ impl<'a> FixEngine<'a> {
             ),
         });
         let is_partial = cures_a_job_and_breaks_nothing(&before.checks, &checks);
-        let verified = Verified { patch, files, checks, weakenings, is_flaky: self.has_seen_flake };
+        let verified = Verified {
+            patch,
+            files,
+            checks,
+            weakenings,
+            is_flaky: self.has_seen_flake,
+            is_unfinished: false,
+        };
         Ok(match refusal {
             None => PatchVerdict::Accepted(verified),
             Some(refusal) if is_partial => PatchVerdict::Partial(verified, refusal),
@@ -159,6 +174,7 @@ impl<'a> FixEngine<'a> {
         twice: bool,
     ) -> Result<Checks, FixError> {
         let mut checks = Checks::default();
+        self.failed_outputs.clear();
         for suite in &self.suites.clone() {
             let mut run = Box::pin(self.run_suite(suite, patch, before, reach, twice)).await?;
             if run.cannot_repeat && !run.has_relapsed {
@@ -168,6 +184,7 @@ impl<'a> FixEngine<'a> {
             }
             self.has_seen_flake |= run.has_relapsed;
             checks.0.append(&mut run.checks);
+            self.failed_outputs.append(&mut run.failed_outputs);
         }
         // A patch may keep a step from coming up at all, which is no pass.
         let missing =
@@ -207,6 +224,7 @@ impl<'a> FixEngine<'a> {
         };
         let steps = Steps::checks(&mut workspace, run.checks.iter().all(Check::passed)).await?;
         run.go_through(steps, &mut workspace, before, twice).await?;
+        run.failed_outputs = workspace.take_outputs();
         Ok(run)
     }
 

@@ -1,12 +1,15 @@
 //! The state of one search for a fix, and what it finds.
 
+use std::time::Duration;
+
 use pitcrew_forge::git::Patch;
+use tokio::time::Instant;
 
 use crate::{
     Definitions, FixError, FixInput, Reproduction, Spend,
     steps::Steps,
     suite::Suite,
-    workspace::{Reach, Workspace},
+    workspace::{FailedOutput, Reach, Workspace},
 };
 
 /// One search for a fix. All that it holds can be made again from the stored steps after a resume.
@@ -26,6 +29,10 @@ pub struct FixEngine<'a> {
     pub(crate) has_seen_flake: bool,
     pub(crate) draft: Option<Patch>,
     pub(crate) spend: Spend,
+    /// When the model is stopped, which leaves time to verify its patch.
+    pub(crate) model_deadline: Instant,
+    /// What the checks that failed in the last clean rooms printed.
+    pub(crate) failed_outputs: Vec<FailedOutput>,
     /// The time (RFC 3339) after which no release of a package counts, on the untouched commit.
     pub(crate) packages_as_of: Option<String>,
 }
@@ -43,8 +50,16 @@ impl<'a> FixEngine<'a> {
             has_seen_flake: false,
             draft: None,
             spend: Spend::default(),
+            model_deadline: Instant::now(),
+            failed_outputs: Vec::new(),
             packages_as_of: None,
         }
+        .within(input.services.limits.time)
+    }
+
+    /// Says how much time is left for all of the search. The last quarter is kept for verifying a patch.
+    pub fn within(self, time: Duration) -> Self {
+        Self { model_deadline: Instant::now() + time * 3 / 4, ..self }
     }
 
     /// What the model has cost so far.

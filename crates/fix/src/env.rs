@@ -35,6 +35,9 @@ pub enum FixStep {
     /// What a model is first told. An investigation has this step too.
     #[strum(serialize = "brief")]
     Brief,
+    /// The verification of the patch that a model had made when it was stopped.
+    #[strum(serialize = "last check")]
+    LastCheck,
 }
 
 /// Where the commit came from.
@@ -51,6 +54,14 @@ pub struct Background {
     /// What failed where, in a sentence or two.
     pub headline: String,
     pub diff: Option<String>,
+    /// The pull request's title and description.
+    pub pull_request: String,
+    /// The messages of its commits.
+    pub commits: String,
+    /// The jobs that passed beside those that failed.
+    pub passed_jobs: Vec<String>,
+    /// A sentence on what fails on the base branch.
+    pub on_base: String,
     pub earlier_attempts: Vec<String>,
     /// The content of each of [`GUIDES`].
     pub guides: Vec<Option<Vec<u8>>>,
@@ -72,6 +83,11 @@ pub trait FixEnv: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Fetches enough of the history for `git log` and `git blame`.
+    async fn fetch_recent_history(&self) -> Result<(), FixError> {
+        Ok(())
+    }
+
     async fn background(&self) -> Result<Background, FixError>;
 
     async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError>;
@@ -79,6 +95,11 @@ pub trait FixEnv: Send + Sync {
     /// Does the work, unless an earlier attempt has stored this step's result.
     async fn step(&self, _step: FixStep, work: StepWork<'_>) -> Result<Value, FixError> {
         work.await
+    }
+
+    /// The result of a step, if an earlier attempt has stored it.
+    async fn stored(&self, _step: FixStep) -> Result<Option<Value>, FixError> {
+        Ok(None)
     }
 
     /// Carries out a tool call as a step, and puts it on record.

@@ -2,8 +2,10 @@
 
 use pitcrew_ci::{ToolRequest, TriggerKind};
 use pitcrew_forge::markdown::quoted;
-use pitcrew_logs::{FailureSignature, Redacted};
+use pitcrew_logs::{FailureSignature, Redacted, fingerprint};
 use serde::{Deserialize, Serialize};
+
+use crate::check::reduced;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Evidence {
@@ -96,13 +98,22 @@ impl JobLog {
 }
 
 impl Evidence {
-    pub fn for_model(&self) -> String {
-        let describe = |(number, log): (usize, &JobLog)| {
-            let annotations = Some(&log.annotations).filter(|text| !text.is_empty());
-            let annotations = annotations.map(|text| format!("\nIts annotations:\n{}", quoted(text)));
-            format!("{number}. {}\n{}{}", log.title, quoted(&log.excerpt), annotations.unwrap_or_default())
+    /// The failed jobs, with their logs in about so many bytes. A log that repeats an earlier one is left out.
+    pub fn for_model(&self, max_bytes: usize) -> String {
+        let prints: Vec<_> = self.logs.iter().map(|log| fingerprint(&log.excerpt)).collect();
+        let first_alike = |at: usize| prints.iter().position(|print| *print == prints[at]).unwrap_or(at);
+        let share = max_bytes / (0..prints.len()).filter(|&at| first_alike(at) == at).count().max(1);
+        let describe = |(at, log): (usize, &JobLog)| {
+            if first_alike(at) < at {
+                return format!("{}. {}, with the same log as {}.", at + 1, log.title, first_alike(at) + 1);
+            }
+            let annotations = log.annotations.cut(share / 4, 0);
+            let excerpt = quoted(&reduced(&log.excerpt, share.saturating_sub(annotations.len())));
+            let annotations =
+                (!annotations.is_empty()).then(|| format!("\nIts annotations:\n{}", quoted(&annotations)));
+            format!("{}. {}\n{excerpt}{}", at + 1, log.title, annotations.unwrap_or_default())
         };
-        let mut parts: Vec<_> = (1..).zip(&self.logs).map(describe).collect();
+        let mut parts: Vec<_> = self.logs.iter().enumerate().map(describe).collect();
         if self.more_jobs > 0 {
             parts.push(format!("{} more jobs failed.", self.more_jobs));
         }

@@ -18,6 +18,8 @@ pub struct Limits {
     /// The time at work. Time in the queue or snoozing does not count.
     pub time: Duration,
     pub turns: u32,
+    /// The most dollars for the model.
+    pub usd: Option<f64>,
 }
 
 /// What a worker shares between all of its searches.

@@ -45,7 +45,7 @@ impl<'a> Judge<'a> {
             redactor,
             suite,
             logs: evidence.map(|evidence| evidence.logs.iter().filter(is_its).collect()),
-            ci_text: evidence.map(Evidence::for_model).unwrap_or_default(),
+            ci_text: evidence.map(|evidence| evidence.for_model(usize::MAX)).unwrap_or_default(),
             unfetched_paths,
             missing_step: None,
             has_met_obstacle: false,

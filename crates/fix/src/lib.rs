@@ -40,7 +40,7 @@ pub use self::{
     fixers::FixerResult,
     input::{FixInput, FixServices, Limits},
     legs::choose_legs,
-    model::{Bash, ModelResult, Spend},
+    model::{Bash, ModelResult, PatchDelta, Spend},
     output::OutputLimiter,
     reproduction::{JobRun, Reproduction},
     suite::JobNote,

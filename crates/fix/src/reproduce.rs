@@ -103,6 +103,7 @@ impl<'a> FixEngine<'a> {
             before.is_inconclusive |= judge.is_inconclusive;
             before.obstacle = before.obstacle.or(judge.obstacle);
             before.substitutions.extend(workspace.provision.substitutions());
+            before.tools.extend(workspace.provision.versions());
             before.hosts.extend(workspace.sandbox.used_hosts());
             let byproducts = workspace.checkout.byproducts().await?;
             if runs == Runs::Twice
@@ -113,7 +114,13 @@ impl<'a> FixEngine<'a> {
             }
             before.byproducts.extend(byproducts);
         }
-        for list in [&mut before.hosts, &mut before.gaps, &mut before.substitutions, &mut before.byproducts] {
+        for list in [
+            &mut before.hosts,
+            &mut before.gaps,
+            &mut before.substitutions,
+            &mut before.byproducts,
+            &mut before.tools,
+        ] {
             list.sort();
             list.dedup();
         }

@@ -16,6 +16,8 @@ pub struct Reproduction {
     pub gaps: Vec<String>,
     /// A sentence for each toolchain that is not the one that CI had.
     pub substitutions: Vec<String>,
+    /// The toolchains that the sandbox was given, each with its version.
+    pub(crate) tools: Vec<String>,
     /// The failed jobs that were not replayed.
     pub job_notes: Vec<JobNote>,
     /// The first command that cannot run here, with the cause and the cure.

@@ -205,6 +205,8 @@ async fn report(workspace: &Workspace<'_>, check: &Check, exit: Exit, output: &R
     workspace.input.env.report(&check).await;
     if exit.passed() {
         check.output = Redacted::default();
+    } else {
+        workspace.keep_output(&check, output);
     }
     check
 }

@@ -50,6 +50,8 @@ pub(crate) struct Suite {
 #[derive(Clone)]
 pub(crate) struct Leg {
     pub choice: LegChoice,
+    /// The job's key in its file.
+    pub id: String,
     pub plan: Plan,
     /// The name and the commands of each step, as far as they are known before any has run.
     pub scripts: Vec<PlannedScript>,
@@ -109,7 +111,9 @@ impl Suite {
                 let Some((job, Ok(plan))) = job.map(|job| (job, job.plan.clone())) else { continue };
                 let plan = if job.name == choice.name { plan } else { plan.for_leg(&choice.name) };
                 let scripts = definitions.files.with(|files| planned_scripts(&plan, files)).await?;
-                suites.push(Self { leg: Some(Leg { choice: choice.clone(), plan, scripts }) });
+                suites.push(Self {
+                    leg: Some(Leg { choice: choice.clone(), id: job.id.clone(), plan, scripts }),
+                });
             }
         }
         files.paths.extend(input.env.origin().await?.trigger.config_path.clone());

@@ -3,7 +3,10 @@
 use std::{
     fs,
     path::PathBuf,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use pitcrew_forge::git::{Checkout, GitError, Patch, Repository, ScratchGitDir};
@@ -17,7 +20,8 @@ use crate::{
 };
 
 /// How much of a check's output is read to compare it with CI's and to pick its telling lines.
-const OUTPUT_BYTES: usize = 2 << 20;
+pub(crate) const OUTPUT_BYTES: usize = 2 << 20;
+const MAX_KEPT_OUTPUTS: usize = 8;
 
 /// Which hosts a sandbox reaches, where the policy leaves that to be learned.
 #[derive(Clone, Copy)]
@@ -43,6 +47,9 @@ impl Program {
     }
 }
 
+/// A check that failed, with nearly all that it printed.
+pub(crate) type FailedOutput = (Check, Redacted);
+
 pub(crate) struct Workspace<'a> {
     pub input: FixInput<'a>,
     pub repository: &'a Repository,
@@ -55,6 +62,7 @@ pub(crate) struct Workspace<'a> {
     pub service_commands: Vec<String>,
     /// The program of each check that has come up here, by the check's key and command.
     pub programs: Vec<(Check, Program)>,
+    failed_outputs: Mutex<Vec<FailedOutput>>,
     origin: &'a Origin,
 }
 
@@ -102,6 +110,7 @@ impl<'a> Workspace<'a> {
             provision: Provision::for_job(suite.leg.as_ref().map(|leg| &leg.plan)),
             service_commands: policy.service_commands.clone(),
             programs: Vec::new(),
+            failed_outputs: Mutex::default(),
             origin,
         };
         workspace.install_git_dir(patch).await?;
@@ -120,6 +129,7 @@ impl<'a> Workspace<'a> {
             provision: Provision::default(),
             service_commands: self.service_commands.clone(),
             programs: Vec::new(),
+            failed_outputs: Mutex::default(),
             ..*self
         })
     }
@@ -187,6 +197,28 @@ impl<'a> Workspace<'a> {
             self.input.env.note_refusals(&refusals).await?;
         }
         Ok(refusals)
+    }
+
+    /// Keeps the output of a check that failed, in place of that of its last run.
+    pub fn keep_output(&self, check: &Check, output: &Redacted) {
+        let mut kept = self.failed_outputs.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.retain(|(known, _)| !known.is_same_as(check));
+        if kept.len() < MAX_KEPT_OUTPUTS {
+            kept.push((check.clone(), output.clone()));
+        }
+    }
+
+    /// The outputs that were kept since the last call.
+    pub fn take_outputs(&self) -> Vec<FailedOutput> {
+        std::mem::take(&mut self.failed_outputs.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Bash that runs a program as it ran in its turn.
+    pub fn whole_command(&self, program: &Program) -> String {
+        match program {
+            Program::Policy(text) => format!("set -eo pipefail; {text}"),
+            Program::Step(script) => format!("{}{}", self.provision.prelude, script.program()),
+        }
     }
 
     pub fn program_of(&self, check: &Check) -> Option<&Program> {

@@ -55,6 +55,9 @@ pub trait Project: Send + Sync {
     /// Lists a pipeline's failed jobs, without those that are allowed to fail.
     async fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError>;
 
+    /// Names the jobs of a run that passed.
+    async fn passed_jobs(&self, run: i64) -> Result<Vec<String>, ForgeError>;
+
     /// Names the jobs that [`Self::rerun`] would start again, before those that wait for them.
     async fn jobs_to_rerun(&self, run: i64) -> Result<Vec<String>, ForgeError>;
 

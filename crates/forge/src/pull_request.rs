@@ -22,7 +22,9 @@ pub struct PullRequest {
     pub draft: bool,
     pub labels: Vec<String>,
     pub from_fork: bool,
-    /// The description. It is not stored with a step, since it is unredacted and people edit it.
+    /// The title and the description are not stored with a step, since they are unredacted and people edit them.
+    #[serde(skip)]
+    pub title: String,
     #[serde(skip)]
     pub body: String,
 }

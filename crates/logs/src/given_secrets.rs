@@ -37,7 +37,8 @@ static PGPASS: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"(?m)^(?:[^\s:\\#]|\\.)+:(?:[0-9]+|\*):(?:[^:\\\n]|\\.)+:((?:[^:\\\n]|\\.)+:([^\r\n]+))")
 });
 /// The user and password of an address, with or without its scheme.
-static USER_INFO: LazyLock<Regex> = LazyLock::new(|| compile(r"(?:://|^)([^\s/:@]*):([^\s/]+)@"));
+static USER_INFO: LazyLock<Regex> = LazyLock::new(|| compile(r"(?:://|^)([\w.%+~-]*):([^\s/]+)@"));
+static QUERY: LazyLock<Regex> = LazyLock::new(|| compile(r#"[?&]((?-u:[\w.-])+)=([^\s&#"']+)"#));
 static PRIVATE_KEY: LazyLock<Regex> =
     LazyLock::new(|| compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?-----END"));
 static RANDOM: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9]{16,}"));
@@ -61,7 +62,8 @@ pub fn secrets_in(name: &str, text: &str) -> Vec<String> {
     let looks_random = is_one_word && RANDOM.find_iter(text).any(|run| has_both(run.as_str()));
     let is_whole = looks_random || (sounds_secret(name) && !text.contains('\n'));
 
-    let pairs = [&PAIR, &LINE, &NAMED_VALUE].into_iter().flat_map(|pattern| pattern.captures_iter(text));
+    let pairs =
+        [&PAIR, &LINE, &NAMED_VALUE, &QUERY].into_iter().flat_map(|pattern| pattern.captures_iter(text));
     let named =
         pairs.filter(|pair| sounds_secret(&pair[1])).filter_map(|pair| pair.iter().skip(2).flatten().next());
     let placed = [&NETRC, &PGPASS].into_iter().flat_map(|pattern| pattern.captures_iter(text));

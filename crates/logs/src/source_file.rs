@@ -40,6 +40,10 @@ impl<'a> SourceFile<'a> {
         Self { redactor, encoding, has_bom, text, secrets }
     }
 
+    pub fn line_count(&self) -> usize {
+        self.text.split_inclusive('\n').count()
+    }
+
     /// Shows `count` lines after the first `skip`, with secrets masked and a symbol such as `␛` for a control byte.
     pub fn show(&self, skip: usize, count: usize) -> Redacted {
         let start_of = |line| self.text.split_inclusive('\n').take(line).map(str::len).sum();

@@ -11,7 +11,7 @@ pub mod transcript;
 mod webhook_sender;
 
 pub use self::{
-    budget::{Budget, InvestigationBudget, SpentBudget},
+    budget::{Allowance, Budget, Cap, InvestigationBudget, SpentBudget},
     folders::{JobFolder, WorkFolder},
     model_client::{ModelClient, Models, NoReply, Retries},
     step_key::{RepairStep, StepKey},

@@ -90,7 +90,7 @@ impl StepNarrator<'_> {
     }
 
     fn evidence(&self) -> Option<Narration> {
-        let text = self.text(&self.result::<Evidence>()?.for_model());
+        let text = self.text(&self.result::<Evidence>()?.for_model(usize::MAX));
         Some(single_event(self.output("ci", json!({"text": text}))))
     }
 

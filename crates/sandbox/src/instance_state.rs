@@ -1,6 +1,12 @@
 //! The folder, network and limits of an instance, which last as long as anything runs in it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use tokio::sync::{Mutex, oneshot};
 
@@ -33,6 +39,12 @@ pub(crate) struct InstanceState {
     pub network: Mutex<Option<Arc<Network>>>,
 }
 
+/// What must last for as long as a command runs.
+pub(crate) struct Surroundings {
+    _network: Arc<Network>,
+    _copies: Option<Folder>,
+}
+
 /// A folder that is removed when this is dropped.
 pub(crate) struct Folder(pub PathBuf);
 
@@ -56,30 +68,29 @@ pub(crate) struct ServiceRecord {
 }
 
 impl InstanceState {
-    /// Starts bash in a new sandbox. The caller keeps the network for as long as the process runs.
-    pub async fn start(&self, for_bash: &[&str]) -> Result<(Process, Arc<Network>), SandboxError> {
+    /// Starts bash in a new sandbox. The caller keeps its surroundings for as long as the process runs.
+    pub async fn start(&self, for_bash: &[&str]) -> Result<(Process, Surroundings), SandboxError> {
         let network = self.network().await?;
         self.monitor.begin().await;
         let join = self.monitor.control_group.as_ref().map(ControlGroup::join_command).unwrap_or_default();
-        Ok((
-            network.start(&self.sandbox, &self.image, &self.view_now().await?, join, for_bash).await?,
-            network,
-        ))
+        let (view, copies) = self.view_now().await?;
+        let process = network.start(&self.sandbox, &self.image, &view, join, for_bash).await?;
+        Ok((process, Surroundings { _network: network, _copies: copies }))
     }
 
-    /// Returns what the next command sees, with the operator's files as they are now.
-    async fn view_now(&self) -> Result<View, SandboxError> {
+    /// Returns what the next command sees, with the operator's files as they are now, and the folder of its copies.
+    async fn view_now(&self) -> Result<(View, Option<Folder>), SandboxError> {
+        static COMMANDS: AtomicU64 = AtomicU64::new(0);
         let mut view = self.view.clone();
-        if let Some(access) = self.needs.access.clone().filter(|access| !access.files.is_empty()) {
-            let instance = self.dir.0.clone();
-            let mounts = blocking(move || {
-                // A run's commands come one after another, so the last one's copies are no longer in use.
-                let _ = remove_tree(&instance.join("given"));
-                given_files::mounts(&access.files, &open_folder(&instance, "given")?)
-            });
-            view.mounts.extend(mounts.await.map_err(|error| SandboxError::Unfit(error.to_string()))?);
-        }
-        Ok(view)
+        let Some(access) = self.needs.access.clone().filter(|access| !access.files.is_empty()) else {
+            return Ok((view, None));
+        };
+        let name = format!("given-{}", COMMANDS.fetch_add(1, Ordering::Relaxed));
+        let copies = Folder(open_folder(&self.dir.0, &name)?);
+        let folder = copies.0.clone();
+        let mounts = blocking(move || given_files::mounts(&access.files, &folder)).await;
+        view.mounts.extend(mounts.map_err(|error| SandboxError::Unfit(error.to_string()))?);
+        Ok((view, Some(copies)))
     }
 
     /// Returns the network in use, or else one that earlier commands have left no mark on.

@@ -46,6 +46,11 @@ impl Sandbox {
         addresses.map(|url| url.as_str().trim_end_matches('/').to_owned()).collect()
     }
 
+    /// The longest time for one command.
+    pub fn time_limit(&self) -> std::time::Duration {
+        self.limits.time
+    }
+
     pub fn cache(&self) -> &Cache {
         &self.cache
     }

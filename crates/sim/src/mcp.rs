@@ -114,7 +114,7 @@ impl ServerHandler for TicketServer {
         };
         Ok(ListToolsResult::with_all_items(vec![
             tool("list_tickets", "Lists the open tickets.", json!({})),
-            tool("open_ticket", "Opens a ticket.", json!({"text": {"type": "string"}})),
+            with_choice_at_root(tool("open_ticket", "Opens a ticket.", json!({"text": {"type": "string"}}))),
             tool(
                 ODD_TOOL,
                 "Repeats a text.",
@@ -141,4 +141,10 @@ impl ServerHandler for TicketServer {
         };
         Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into())
     }
+}
+
+/// Gives a tool the kind of schema that several real servers send, and that Anthropic refuses.
+fn with_choice_at_root(mut tool: Tool) -> Tool {
+    Arc::make_mut(&mut tool.input_schema).insert("anyOf".into(), json!([{"required": ["text"]}]));
+    tool
 }

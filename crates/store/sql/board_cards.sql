@@ -1,16 +1,16 @@
 -- A page of the board. Its ids are found first, so that only its own rows cost a look-up. Where any state will
 -- do, the newest repairs come straight from their table, in order, and the rest are never read.
 -- With a state, it looks no further back than the id $6.
-SELECT to_jsonb(card) || jsonb_build_object(
+SELECT to_jsonb(item) || jsonb_build_object(
            'work_id', r.work_id,
            'awaits_ruling', r.answer_turn IS NOT NULL AND r.ruling IS NULL,
            'cost_usd', (
-               SELECT CASE WHEN count(cost_usd) = count(*) THEN coalesce(sum(cost_usd), 0) END FROM pitcrew.model_turns
-               WHERE job_id = ANY (card.id || ARRAY(SELECT job_id FROM pitcrew.run_turns WHERE run_id = card.id))))
+               SELECT CASE WHEN count(cost_usd) = count(*) THEN coalesce(sum(cost_usd), 0) END FROM pitcrew.charges
+               WHERE job_id = ANY (item.id || ARRAY(SELECT job_id FROM pitcrew.run_turns WHERE run_id = item.id))))
        AS "row!: Json<Card>"
-FROM ops.board card
-LEFT JOIN pitcrew.runs r ON r.id = card.id
-WHERE card.id = ANY (ARRAY(
+FROM ops.board item
+LEFT JOIN pitcrew.runs r ON r.id = item.id
+WHERE item.id = ANY (ARRAY(
     (SELECT id FROM pitcrew.repairs
      WHERE $1::text IS NULL AND coalesce($2::text, 'repair') = 'repair' AND id < $4
        AND ($3::text IS NULL OR strpos(lower(repo || ' ' || branch), (SELECT lower($3))) > 0)
@@ -22,4 +22,4 @@ WHERE card.id = ANY (ARRAY(
        AND ($3 IS NULL OR strpos(lower(title), (SELECT lower($3))) > 0)
      ORDER BY id DESC LIMIT $5)
     ORDER BY id DESC LIMIT $5))
-ORDER BY card.id DESC
+ORDER BY item.id DESC

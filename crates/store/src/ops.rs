@@ -44,6 +44,7 @@ pub struct Repair {
     pub fix_sha: Option<String>,
     pub model_turns: i64,
     pub cost_usd: Option<f64>,
+    pub cost_is_estimate: bool,
     pub mode: Option<String>,
     pub rung: Option<String>,
     pub weakens_checks: Option<bool>,
@@ -153,7 +154,7 @@ pub async fn repairs(db: &Db, ids: &[JobId]) -> sqlx::Result<Vec<Repair>> {
         Repair,
         r#"SELECT id AS "id!", provider AS "provider!", repo AS "repo!", branch AS "branch!", sha AS "sha!",
                   state AS "state!: RepairState", reason, pull_request_url, proven, fix_branch, fix_sha,
-                  model_turns AS "model_turns!", cost_usd, mode, rung, weakens_checks, parent_id AS "parent_id: JobId",
+                  model_turns AS "model_turns!", cost_usd, cost_is_estimate AS "cost_is_estimate!", mode, rung, weakens_checks, parent_id AS "parent_id: JobId",
                   refused_hosts
            FROM ops.repairs WHERE id = ANY ($1)"#,
         ids as _

@@ -67,6 +67,11 @@ pub fn is_in_test_folder(path: &str) -> bool {
     path.rsplit('/').skip(1).any(|folder| matches!(folder, "test" | "tests" | "__tests__" | "spec" | "e2e"))
 }
 
+/// Says whether a file is a test, or belongs to one, by its path alone.
+pub fn is_test_file(path: &str) -> bool {
+    is_named_as_test(path) || is_in_test_folder(path)
+}
+
 /// The name by which a `mod` line must declare a Rust file. Cargo finds the others by itself.
 pub fn rust_module(path: &str) -> Option<&str> {
     let mut parts = path.strip_suffix(".rs")?.rsplit('/');

@@ -23,13 +23,13 @@ use std::collections::HashSet;
 
 use pitcrew_forge::git::Change;
 
-pub use self::finding::Weakening;
 use self::{
     edit::{Edit, MAX_FILE_BYTES},
     language::Language,
     lexer::Code,
     outline::Outline,
 };
+pub use self::{finding::Weakening, language::is_test_file};
 
 const MAX_FINDINGS: usize = 20;
 const MAX_PER_FILE: usize = 5;

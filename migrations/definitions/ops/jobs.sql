@@ -1,4 +1,4 @@
--- As before, but each ending is a branch with a constant state, so that asking for any other state skips history.
+-- Every job. Each ending is a branch with a constant state, so that asking for any other state skips history.
 CREATE OR REPLACE VIEW ops.jobs AS
 SELECT id, kind, CASE WHEN run_at > now() THEN 'scheduled' ELSE 'ready' END AS state, run_at, attempt,
        NULL::text AS worker, last_error, (ARRAY['high', 'normal', 'low'])[priority] AS priority,

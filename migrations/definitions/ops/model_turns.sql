@@ -1,6 +1,6 @@
 CREATE OR REPLACE VIEW ops.model_turns AS
 SELECT job_id, turn, repo, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
-       cost_usd, finished_at
+       cost_usd, finished_at, is_estimate AS cost_is_estimate
 FROM pitcrew.model_turns;
 
 CALL pitcrew.describe('model_turns', 'Each finished model turn. Null means unknown, never zero.',
@@ -13,4 +13,5 @@ CALL pitcrew.describe('model_turns', 'Each finished model turn. Null means unkno
     'cache_read_tokens', 'Input read from the provider''s cache.',
     'cache_write_tokens', 'Input written to it.',
     'cost_usd', 'Tokens times the prices configured at the time.',
-    'finished_at', 'When it was recorded.');
+    'finished_at', 'When it was recorded.',
+    'cost_is_estimate', 'Whether the model''s prices were unknown, or its provider reported no usage.');

@@ -10,9 +10,10 @@ SELECT r.id, r.provider, r.repo, r.sha,
        r.pull_request_url, r.branch, r.proven, r.fix_branch, r.fix_sha,
        (SELECT count(*) FROM pitcrew.model_turns t WHERE t.job_id = r.id) AS model_turns,
        (SELECT CASE WHEN count(cost_usd) = count(*) THEN coalesce(sum(cost_usd), 0) END
-        FROM pitcrew.model_turns t WHERE t.job_id = r.id) AS cost_usd,
+        FROM pitcrew.charges t WHERE t.job_id = r.id) AS cost_usd,
        r.created_at, coalesce(r.finished_at, j.finished_at) AS finished_at,
-       r.mode, r.rung, r.weakens_checks, r.parent_id, r.fingerprint, r.refused_hosts
+       r.mode, r.rung, r.weakens_checks, r.parent_id, r.fingerprint, r.refused_hosts,
+       EXISTS (SELECT FROM pitcrew.charges t WHERE t.job_id = r.id AND is_estimate OFFSET 0) AS cost_is_estimate
 FROM pitcrew.repairs r
 LEFT JOIN LATERAL (SELECT * FROM ops.jobs WHERE id = r.id AND r.outcome IS NULL LIMIT 1) j ON true;
 
@@ -29,7 +30,7 @@ CALL pitcrew.describe('repairs', 'Each attempt to repair a commit.',
     'fix_branch', 'The branch that it pushed.',
     'fix_sha', 'The commit that it pushed.',
     'model_turns', 'Finished model turns.',
-    'cost_usd', 'What they cost. Null if the cost of any is unknown.',
+    'cost_usd', 'What they and its failed requests cost. Null if an earlier release did not know that of some.',
     'created_at', 'When its first delivery arrived.',
     'finished_at', 'When its own work ended. What becomes of its fix may change its state later.',
     'mode', 'The policy''s mode, as far as the operator allows it.',
@@ -37,4 +38,5 @@ CALL pitcrew.describe('repairs', 'Each attempt to repair a commit.',
     'weakens_checks', 'Its patch deletes or skips a test, or weakens a check in another way.',
     'parent_id', 'The repair whose pull request it carries on.',
     'fingerprint', 'Equal for the same failure on other commits and branches.',
-    'refused_hosts', 'Hosts that its sandbox asked for and was refused, each as sandboxNetworkAllow would list it.');
+    'refused_hosts', 'Hosts that its sandbox asked for and was refused, each as sandboxNetworkAllow would list it.',
+    'cost_is_estimate', 'Whether a price or some usage was unknown, or a request failed, so that its cost is an estimate.');

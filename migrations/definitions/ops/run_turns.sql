@@ -3,7 +3,7 @@ SELECT t.job_id, t.run_id, t.cause, t.sender, t.message,
        CASE WHEN t.finished_at IS NULL THEN 'running' WHEN t.error IS NULL THEN 'completed' ELSE 'failed' END AS state,
        t.summary, t.text, t.error, t.verified, t.evidence, t.notes, t.verdict, t.model,
        (SELECT CASE WHEN count(cost_usd) = count(*) THEN coalesce(sum(cost_usd), 0) END
-        FROM pitcrew.model_turns m WHERE m.job_id = t.job_id) AS cost_usd,
+        FROM pitcrew.charges m WHERE m.job_id = t.job_id) AS cost_usd,
        t.created_at, t.finished_at
 FROM pitcrew.run_turns t;
 

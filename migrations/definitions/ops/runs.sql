@@ -7,12 +7,13 @@ SELECT r.id, r.session_key, r.status AS state,
        (SELECT count(*) FROM pitcrew.run_turns WHERE run_id = r.id) AS turns,
        r.last_turn AS job_id,
        (SELECT CASE WHEN count(m.cost_usd) = count(*) THEN coalesce(sum(m.cost_usd), 0) END
-        FROM pitcrew.run_turns t JOIN pitcrew.model_turns m USING (job_id) WHERE t.run_id = r.id) AS cost_usd,
+        FROM pitcrew.run_turns t JOIN pitcrew.charges m USING (job_id) WHERE t.run_id = r.id) AS cost_usd,
        (SELECT state FROM ops.reports WHERE run_id = r.id ORDER BY state = 'undelivered' DESC, job_id DESC LIMIT 1) AS return_status,
        r.refires, r.recovered_at, r.ruling, r.ruled_by, r.ruled_at, r.created_at, r.first_answered_at,
        (SELECT finished_at FROM pitcrew.run_turns WHERE job_id = r.last_turn) AS finished_at,
        CASE WHEN r.is_alert THEN r.recovered_at IS NULL END AS is_firing,
-       (SELECT waits_for FROM pitcrew.waiting_turns WHERE job_id = r.last_turn) AS waits_for
+       (SELECT waits_for FROM pitcrew.waiting_turns WHERE job_id = r.last_turn) AS waits_for,
+       EXISTS (SELECT FROM pitcrew.run_turns t JOIN pitcrew.charges m USING (job_id) WHERE t.run_id = r.id AND is_estimate) AS cost_is_estimate
 FROM pitcrew.runs r;
 
 CALL pitcrew.describe('runs', 'Each investigation or question.',
@@ -29,7 +30,7 @@ CALL pitcrew.describe('runs', 'Each investigation or question.',
     'verified', 'Whether that answer''s evidence passed the check. Null if it cites none.',
     'turns', 'Its rows in ops.run_turns.',
     'job_id', 'The job of its newest turn.',
-    'cost_usd', 'Null if the cost of any model turn is unknown.',
+    'cost_usd', 'What its requests to the model cost. Null if an earlier release did not know that of some.',
     'return_status', 'undelivered if any of its reports is; else the newest one''s state in ops.reports.',
     'refires', 'How often its alert fired again.',
     'recovered_at', 'When its alert ended. Null while it fires.',
@@ -40,4 +41,5 @@ CALL pitcrew.describe('runs', 'Each investigation or question.',
     'first_answered_at', 'When its first report was ready.',
     'finished_at', 'When its newest turn ended.',
     'is_firing', 'Whether any of its alerts still fires. Null for a question or a task.',
-    'waits_for', 'Why its newest turn cannot go on, such as a model that is down.');
+    'waits_for', 'Why its newest turn cannot go on, such as a model that is down.',
+    'cost_is_estimate', 'Whether a price or some usage was unknown, or a request failed, so that its cost is an estimate.');

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use chrono::Utc;
-use pitcrew_agent::{Message, Model, Prompt};
+use pitcrew_agent::{Message, Model, Prompt, Tool, ToolResult};
 use pitcrew_forge::{Forge, Provider};
 use pitcrew_oncall::queries::deliveries::{self, SkippedAlerts};
 use pitcrew_queue::Db;
 use pitcrew_runtime::{Models, Retries};
 use pitcrew_store::{doctor, ops};
+use serde_json::json;
 use tokio::time::timeout;
 
 use super::Check;
@@ -170,19 +171,36 @@ async fn models(env: &Env, config: &Config) -> Vec<Check> {
     checks
 }
 
-/// One short turn, which is the only way to know that the key, the name and the balance are all good.
+/// Two short turns around a tool call. A fault in a server's dialect shows only when its own reply is handed back.
 async fn greet(env: &Env, model: Model, retries: Retries) -> Result<String> {
     let said = format!("{} at {}", model.name(), model.provider_name());
-    let prompt = Prompt { system: "Answer in one word.".into(), tools: Vec::new() };
-    let (models, messages) = (Models::new(model, None, retries), [Message::User("Say: ready".into())]);
-    let ask = async {
-        models.ask_alone(&env.redactor(), &prompt, &messages).await.map_err(|cause| anyhow!("{cause}"))
+    let parameters =
+        json!({"type": "object", "properties": {"shelf": {"type": "integer"}}, "required": ["shelf"]});
+    let tool =
+        Tool { name: "read_label".into(), description: "Reads the label on a shelf.".into(), parameters };
+    let prompt = Prompt { system: "Use your tool, and then answer in one word.".into(), tools: vec![tool] };
+    let (models, mut messages) = (
+        Models::new(model, None, retries),
+        vec![Message::User("What does the label on shelf 2 say?".into())],
+    );
+    let ask = async |messages: &[Message]| {
+        patiently(async {
+            models.ask_alone(&env.redactor(), &prompt, messages).await.map_err(|cause| anyhow!("{cause}"))
+        })
+        .await
     };
     let cure = "Check the model's name, address and key: see docs/reference/models.md";
-    patiently(ask)
+    let first = ask(&messages).await.map_err(|error| anyhow!("{said}: {error}. {cure}"))?;
+    ensure!(
+        !first.calls.is_empty(),
+        "{said} answers, but called no tool. Choose a model that can, and turn on tool calls in its server"
+    );
+    let results = first.calls.iter().map(|call| (call.clone(), ToolResult::answer("ready"))).collect();
+    messages.extend([Message::Assistant(first), Message::Results(results)]);
+    ask(&messages)
         .await
-        .map(|_| format!("{said} answers"))
-        .map_err(|error| anyhow!("{said}: {error}. {cure}"))
+        .map_err(|error| anyhow!("{said} called a tool, but did not take its result: {error}"))?;
+    Ok(format!("{said} answers, calls a tool and takes its result"))
 }
 
 async fn patiently<T>(ask: impl Future<Output = Result<T>>) -> Result<T> {

@@ -13,22 +13,39 @@ fn read(settings: &str) -> Result<ModelConfig> {
 fn summary(model: Option<ModelSettings>) -> String {
     let model = model.unwrap();
     let key = model.credential.as_ref().map_or("none", Credential::expose);
-    format!("{} {} {} {key} {}", model.provider_name, model.name, model.base_url, model.context_window)
+    format!("{} {} {} {key} {}", model.provider_name, model.name, model.base_url, model.window())
 }
 
 #[test]
 fn each_provider_has_its_defaults() {
     for (settings, expected) in [
-        ("", "anthropic claude-sonnet-4-6 https://api.anthropic.com/v1 a 1000000"),
-        ("PITCREW_MODEL_PROVIDER=openai", "openai gpt-5.1 https://api.openai.com/v1 o 272000"),
+        ("", "anthropic claude-sonnet-5-5 https://api.anthropic.com/v1 a 1000000"),
+        ("PITCREW_MODEL_PROVIDER=openai", "openai gpt-6.2-sol https://api.openai.com/v1 o 922000"),
         (
             "PITCREW_MODEL_PROVIDER=gateway PITCREW_MODEL_API_KEY=old PITCREW_MODEL_BASE_URL=https://example.com",
-            "gateway anthropic/claude-sonnet-4.6 https://example.com/v1 g 1000000",
+            "gateway anthropic/claude-sonnet-5.5 https://example.com/v1 g 1000000",
         ),
         (
             "PITCREW_MODEL_PROVIDER=openai-compatible PITCREW_MODEL_BASE_URL=https://example.com/v1 \
              PITCREW_MODEL_PROVIDER_NAME=lab PITCREW_MODEL_CONTEXT_WINDOW_TOKENS=8192",
             "lab gpt-oss-120b https://example.com/v1 none 8192",
+        ),
+        ("PITCREW_MODEL=claude-next", "anthropic claude-next https://api.anthropic.com/v1 a 200000"),
+        (
+            "PITCREW_MODEL_PROVIDER=bedrock AWS_REGION=eu-west-1",
+            "bedrock anthropic.claude-sonnet-5-5 https://bedrock-mantle.eu-west-1.api.aws/anthropic/v1 none 1000000",
+        ),
+        (
+            "PITCREW_MODEL_PROVIDER=vertex ANTHROPIC_VERTEX_PROJECT_ID=shop CLOUD_ML_REGION=us-east5",
+            "vertex claude-sonnet-5-5 https://us-east5-aiplatform.googleapis.com/v1/projects/shop/locations/us-east5 none 1000000",
+        ),
+        (
+            "PITCREW_MODEL_PROVIDER=azure AZURE_OPENAI_ENDPOINT=https://example.com/ AZURE_OPENAI_API_KEY=z",
+            "azure gpt-6.2-sol https://example.com/openai/v1 z 922000",
+        ),
+        (
+            "PITCREW_MODEL_PROVIDER=gemini GEMINI_API_KEY=e",
+            "gemini gemini-pro-latest https://generativelanguage.googleapis.com/v1beta/openai e 1048576",
         ),
     ] {
         let config = read(&format!("ANTHROPIC_API_KEY=a OPENAI_API_KEY=o VERCEL_OIDC_TOKEN=g {settings}"));
@@ -44,7 +61,7 @@ fn a_fallback_gets_only_a_key_that_belongs_at_its_address() {
     };
     for (settings, expected) in [
         ("F_MODEL=claude-haiku-4.5", "anthropic claude-haiku-4-5 https://api.anthropic.com/v1 a 200000"),
-        ("F_MODEL_PROVIDER=openai OPENAI_API_KEY=o", "openai gpt-5.1 https://api.openai.com/v1 o 272000"),
+        ("F_MODEL_PROVIDER=openai OPENAI_API_KEY=o", "openai gpt-6.2-sol https://api.openai.com/v1 o 922000"),
         (
             "F_MODEL_PROVIDER=openai-compatible F_MODEL=own F_MODEL_BASE_URL=https://example.com/v1",
             "openai-compatible own https://example.com/v1 none 32768",

@@ -170,8 +170,14 @@ impl Fleet {
         let each = |value: fn(&ModelTotal) -> f64| uses.map(|(kind, used)| ([("kind", kind)], value(used)));
         family(out, Counter, "model_turns", "Finished model turns", each(|it| it.turns as f64))?;
         let unpriced = each(|it| it.unpriced_turns as f64);
-        family(out, Counter, "model_unpriced_turns", "Those whose cost is unknown", unpriced)?;
-        family(out, Counter, "model_cost_usd", "The cost of the others", each(|it| it.cost_usd))?;
+        family(out, Counter, "model_unpriced_turns", "Those whose cost is an estimate", unpriced)?;
+        family(
+            out,
+            Counter,
+            "model_cost_usd",
+            "The cost of all requests, with estimates",
+            each(|it| it.cost_usd),
+        )?;
         let tokens = uses.iter().flat_map(|&(kind, used)| {
             [
                 ("input", used.input_tokens),

@@ -145,7 +145,8 @@ impl From<NoReply> for Stop {
     fn from(no_reply: NoReply) -> Self {
         match no_reply {
             NoReply::Halt(halt) => Self::Halt(halt),
-            NoReply::Hopeless(error) => Self::unfixed(error.to_string()),
+            NoReply::Hopeless(reason) => Self::unfixed(reason),
+            NoReply::OverBudget(spent) => Self::Halt(Halt::Snooze(spent.renews_in, spent.reason)),
         }
     }
 }
@@ -177,5 +178,13 @@ impl From<GitError> for Stop {
             }
             GitError::Failed(..) | GitError::Io(_) => Self::Halt(Halt::Retry(error.to_string())),
         }
+    }
+}
+
+/// Hands the search for a fix the lack of a reply. It still checks the patch of a conversation that cannot go on.
+pub(crate) fn fix_error(no_reply: NoReply) -> FixError {
+    match no_reply {
+        NoReply::Hopeless(reason) => FixError::Unfixed(reason),
+        other => Stop::from(other).into(),
     }
 }

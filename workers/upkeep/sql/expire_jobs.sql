@@ -19,6 +19,8 @@ WITH batch AS (
     DELETE FROM pitcrew.job_logs WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
 ), turns AS (
     DELETE FROM pitcrew.model_turns WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
+), lost AS (
+    DELETE FROM pitcrew.lost_requests WHERE job_id = ANY (ARRAY(SELECT id FROM jobs))
 ), pipelines AS (
     DELETE FROM pitcrew.repair_pipelines WHERE repair_id = ANY (ARRAY(SELECT id FROM jobs))
 ), repairs AS (

@@ -8,4 +8,4 @@ mod tests;
 mod view;
 
 pub use self::cuts::Asked;
-pub(crate) use self::view::{History, View};
+pub(crate) use self::view::{BYTES_IN_A_TOKEN, History, View};

@@ -8,7 +8,7 @@ use super::cuts::Cuts;
 use crate::{Message, Prompt, Reply, ToolCall, ToolResult};
 
 /// The bytes that a token is taken to have. Prose has about four; code and logs have fewer.
-pub(super) const BYTES_IN_A_TOKEN: u64 = 3;
+pub(crate) const BYTES_IN_A_TOKEN: u64 = 3;
 /// What an API wraps around a message or a call.
 const FRAME_BYTES: usize = 24;
 const STUB_BYTES: usize = 160;
@@ -28,7 +28,7 @@ pub(crate) struct View {
     pub cuts: Cuts,
     pub messages: Vec<Message>,
     /// An estimate, with the prompt.
-    pub(super) tokens: u64,
+    pub tokens: u64,
     pub(super) fingerprint: String,
     hash: Sha256,
 }

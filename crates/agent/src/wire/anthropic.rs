@@ -4,26 +4,60 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Decoder, items, text, text_to_send, tokens};
-use crate::{Message, ModelSettings, Prompt, Reply, ToolCall, Usage};
+use super::{Decoder, items, mark_for_cache, schema, text, text_to_send, tokens};
+use crate::{Effort, Message, ModelSettings, Prompt, Provider, Reply, ToolCall, Usage, catalog::Reasoning};
+
+/// The fewest tokens that a model can be given to think with.
+const SMALLEST_BUDGET: u32 = 1024;
 
 pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message]) -> Value {
     let tools = prompt.tools.iter();
     let tools = tools.map(
-        |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
+        |tool| json!({"name": tool.name, "description": tool.description, "input_schema": schema::rooted(&tool.parameters)}),
     );
     // A marker of its own, so that other conversations, and this one after a compaction, find it cached.
     let system = (!prompt.system.trim().is_empty())
         .then(|| json!({"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}));
-    json!({
-        "model": settings.name,
-        "max_tokens": settings.max_output_tokens,
-        "stream": true,
-        "cache_control": {"type": "ephemeral"},
-        "system": system.as_slice(),
-        "tools": tools.collect::<Vec<_>>(),
-        "messages": messages.iter().map(message).collect::<Vec<_>>(),
-    })
+    let mut history: Vec<_> = messages.iter().map(message).collect();
+    let mut body =
+        json!({"max_tokens": settings.output_limit(), "stream": true, "system": system.as_slice()});
+    match settings.provider {
+        Provider::Anthropic => body["cache_control"] = json!({"type": "ephemeral"}),
+        // The clouds cache only up to a mark on a block.
+        _ => history.last_mut().into_iter().for_each(mark_for_cache),
+    }
+    match settings.provider {
+        Provider::Vertex => body["anthropic_version"] = "vertex-2023-10-16".into(),
+        _ => body["model"] = settings.name.as_str().into(),
+    }
+    ask_to_think(&mut body, settings, &history);
+    (body["tools"], body["messages"]) = (tools.collect(), history.into());
+    body
+}
+
+fn ask_to_think(body: &mut Value, settings: &ModelSettings, history: &[Value]) {
+    match settings.reasoning() {
+        None | Some((Reasoning::Budget, Effort::None)) => {}
+        Some((Reasoning::Budget, effort)) => {
+            let budget = settings.output_limit() / if effort == Effort::Low { 8 } else { 2 };
+            // These models refuse to go on thinking behind a reply whose thinking was cut.
+            let last = history.iter().rfind(|message| message["role"] == "assistant");
+            if budget >= SMALLEST_BUDGET && last.is_none_or(|last| is_thought(&last["content"][0])) {
+                body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
+            }
+        }
+        // The newest models always think.
+        Some((_, Effort::None)) => body["output_config"] = json!({"effort": "low"}),
+        Some((_, effort)) => {
+            // Without a summary, a long thought looks like silence.
+            body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+            body["output_config"] = json!({"effort": <&str>::from(effort)});
+        }
+    }
+}
+
+fn is_thought(block: &Value) -> bool {
+    text(&block["type"]).ends_with("thinking")
 }
 
 fn message(message: &Message) -> Value {
@@ -63,6 +97,7 @@ struct Block {
 pub struct PartialReply {
     blocks: BTreeMap<u64, Block>,
     stop: String,
+    refusal: String,
     usage: Option<Usage>,
     complete: bool,
 }
@@ -110,6 +145,7 @@ impl Decoder for PartialReply {
             "content_block_delta" => self.extend_block(index, &event["delta"]),
             "message_delta" => {
                 self.stop = text(&event["delta"]["stop_reason"]).into();
+                self.refusal = refusal(&event["delta"]["stop_details"]);
                 self.count(&event["usage"]);
             }
             "message_stop" => self.complete = true,
@@ -118,19 +154,19 @@ impl Decoder for PartialReply {
     }
 
     fn finish(self) -> Option<Reply> {
-        let mut reply = Reply { stop: self.stop, usage: self.usage, ..Reply::default() };
+        let mut reply =
+            Reply { stop: self.stop, refusal: self.refusal, usage: self.usage, ..Reply::default() };
         for Block { fields, arguments } in self.blocks.into_values() {
-            let block = Value::Object(fields);
+            let mut block = Value::Object(fields);
             match text(&block["type"]) {
                 "tool_use" => {
                     let given = block.get("input").filter(|_| arguments.is_empty()).map(Value::to_string);
                     let (id, name) = (text(&block["id"]).into(), text(&block["name"]).into());
                     let call = ToolCall { id, name, arguments: given.unwrap_or(arguments) };
-                    reply.blocks.push(tool_use(&call));
+                    block["input"] = call.arguments_or_empty();
+                    reply.blocks.push(block);
                     reply.calls.push(call);
                 }
-                // The API sends blocks that it would refuse to take back.
-                "text" if text(&block["text"]).trim().is_empty() => {}
                 "thinking" if text(&block["signature"]).is_empty() => {}
                 _ => {
                     reply.text += text(&block["text"]);
@@ -138,16 +174,33 @@ impl Decoder for PartialReply {
                 }
             }
         }
+        // The API refuses blank text, unless it stands between thoughts, where it refuses its absence.
+        let is_blank = |block: &Value| block["type"] == "text" && text(&block["text"]).trim().is_empty();
+        let (first, last) =
+            (reply.blocks.iter().position(is_thought), reply.blocks.iter().rposition(is_thought));
+        let blocks = (0..).zip(std::mem::take(&mut reply.blocks));
+        let kept = blocks
+            .filter(|(at, block)| !is_blank(block) || (first.is_some_and(|it| it < *at) && last > Some(*at)));
+        reply.blocks = kept.map(|(_, block)| block).collect();
         // Nor may a message end in thought, as one that was cut short does.
-        while reply.blocks.pop_if(|block| text(&block["type"]).ends_with("thinking")).is_some() {}
+        while reply.blocks.pop_if(|block| is_thought(block) || is_blank(block)).is_some() {}
         self.complete.then_some(reply)
     }
 
     fn whole(answer: &Value) -> Option<Reply> {
         let stop = text(&answer["stop_reason"]).into();
-        let mut decoder = Self { stop, complete: answer["content"].is_array(), ..Self::default() };
+        let mut decoder = Self {
+            stop,
+            refusal: refusal(&answer["stop_details"]),
+            complete: answer["content"].is_array(),
+            ..Self::default()
+        };
         decoder.count(&answer["usage"]);
         (0..).zip(items(&answer["content"])).for_each(|(index, block)| decoder.start_block(index, block));
         decoder.finish()
     }
+}
+
+fn refusal(details: &Value) -> String {
+    details["explanation"].as_str().unwrap_or(text(&details["category"])).into()
 }

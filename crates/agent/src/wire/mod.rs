@@ -1,19 +1,24 @@
 //! The providers' formats: a function that builds a request, and a decoder for the answer.
 
+pub mod adjustments;
 pub mod anthropic;
 pub mod body;
 pub mod chat;
 pub mod responses;
+mod schema;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Reply, ToolResult};
+use crate::{Reply, ToolResult, Usage};
 
 /// Builds a reply from a provider's events.
 pub trait Decoder: Default {
     fn event(&mut self, event: &Value);
+
+    /// Hears the `[DONE]` with which some servers end a stream.
+    fn done(&mut self) {}
 
     /// Returns the reply, or `None` if the stream stopped early.
     fn finish(self) -> Option<Reply>;
@@ -33,12 +38,30 @@ fn marked(result: &ToolResult) -> String {
     format!("{}{}", if result.is_error { "Error: " } else { "" }, result.text)
 }
 
+/// Marks a message as the end of what a Claude model is to cache.
+fn mark_for_cache(message: &mut Value) {
+    if let Some(text) = message["content"].as_str() {
+        message["content"] = json!([{"type": "text", "text": text}]);
+    }
+    if let Some(last) = message["content"].as_array_mut().and_then(|parts| parts.last_mut()) {
+        last["cache_control"] = json!({"type": "ephemeral"});
+    }
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
 fn tokens(value: &Value) -> Option<u32> {
     value.as_u64()?.try_into().ok()
+}
+
+/// Reads usage as OpenAI counts it, where the input includes what `details` says was cached.
+fn usage(all_input: &Value, details: &Value, output: &Value) -> Option<Usage> {
+    let (all_input, output) = (tokens(all_input)?, tokens(output)?);
+    let cache_read = tokens(&details["cached_tokens"]).unwrap_or(0).min(all_input);
+    let cache_write = tokens(&details["cache_write_tokens"]).unwrap_or(0).min(all_input - cache_read);
+    Some(Usage { input: all_input - cache_read - cache_write, cache_read, cache_write, output })
 }
 
 fn items(value: &Value) -> &[Value] {

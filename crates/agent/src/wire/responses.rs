@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Decoder, items, marked, text, text_to_send, tokens};
+use super::{Decoder, items, marked, schema, text, text_to_send};
 use crate::{Message, ModelSettings, Prompt, Reply, ToolCall, Usage};
 
 /// Requests with one `cache_key` are routed to the same cache.
@@ -27,13 +27,14 @@ pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message], 
     }
     let tools = prompt.tools.iter().map(|tool| {
         let mut tool = json!(tool);
+        tool["parameters"] = schema::rooted(&tool["parameters"]);
         // Strict, the default here, makes every optional argument a required one.
         (tool["type"], tool["strict"]) = ("function".into(), false.into());
         tool
     });
     let mut body = json!({
         "model": settings.name,
-        "max_output_tokens": settings.max_output_tokens,
+        "max_output_tokens": settings.output_limit(),
         "stream": true,
         "store": false,
         "prompt_cache_key": cache_key,
@@ -41,8 +42,9 @@ pub fn request(settings: &ModelSettings, prompt: &Prompt, messages: &[Message], 
         "tools": tools.collect::<Vec<_>>(),
         "input": input,
     });
-    // Models that do not reason refuse to be asked for it.
-    if !["gpt-3", "gpt-4", "chatgpt", "-chat"].iter().any(|sign| settings.name.contains(sign)) {
+    if let Some((_, effort)) = settings.reasoning() {
+        // Without a summary, a long thought looks like silence.
+        body["reasoning"] = json!({"effort": <&str>::from(effort), "summary": "auto"});
         body["include"] = json!(["reasoning.encrypted_content"]);
     }
     body
@@ -88,7 +90,10 @@ impl Decoder for PartialReply {
                     for part in items(&item["content"]) {
                         match text(&part["type"]) {
                             "output_text" => reply.text += text(&part["text"]),
-                            "refusal" => reply.stop = "refusal".into(),
+                            "refusal" => {
+                                (reply.stop, reply.refusal) =
+                                    ("refusal".into(), text(&part["refusal"]).into())
+                            }
                             _ => {}
                         }
                     }
@@ -113,7 +118,5 @@ impl Decoder for PartialReply {
 }
 
 fn usage(report: &Value) -> Option<Usage> {
-    let (all_input, output) = (tokens(&report["input_tokens"])?, tokens(&report["output_tokens"])?);
-    let cache_read = tokens(&report["input_tokens_details"]["cached_tokens"]).unwrap_or(0).min(all_input);
-    Some(Usage { input: all_input - cache_read, cache_read, cache_write: 0, output })
+    super::usage(&report["input_tokens"], &report["input_tokens_details"], &report["output_tokens"])
 }

@@ -8,7 +8,7 @@ use super::{body::decode_events, *};
 use crate::{ModelError, Usage};
 
 fn decode<D: Decoder>(text: &[u8], chunk: usize) -> Result<Reply, ModelError> {
-    decode_events::<D, _>(stream::iter(text.chunks(chunk).map(Ok))).now_or_never().unwrap()
+    decode_events::<D, _>(stream::iter(text.chunks(chunk).map(Ok)), drop).now_or_never().unwrap()
 }
 
 fn events(events: &[Value]) -> String {
@@ -66,6 +66,50 @@ fn reasoning_that_would_be_refused_is_not_kept() {
 }
 
 #[test]
+fn calls_are_told_apart_however_a_server_numbers_them() {
+    let piece = |index: Value, id: &str, name: &str, arguments: &str| json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
+    let (zero, none) = (json!(0), Value::Null);
+    for pieces in [
+        vec![piece(zero.clone(), "a", "ls", "{}"), piece(zero.clone(), "b", "cat", r#"{"n":1}"#)],
+        vec![
+            piece(zero.clone(), "", "ls", "{}"),
+            piece(zero.clone(), "", "cat", r#"{"n":"#),
+            piece(zero.clone(), "", "", "1}"),
+        ],
+        vec![
+            piece(none.clone(), "a", "ls", "{"),
+            piece(none.clone(), "a", "ls", "}"),
+            piece(none, "b", "cat", r#"{"n":1}"#),
+        ],
+        vec![
+            piece(zero.clone(), "a", "ls", "{"),
+            piece(json!(1), "b", "cat", r#"{"n":1}"#),
+            piece(zero, "x", "", "}"),
+        ],
+    ] {
+        let chunks: Vec<_> =
+            pieces.iter().map(|it| json!({"choices": [{"delta": {"tool_calls": [it]}}]})).collect();
+        let reply =
+            decode::<chat::PartialReply>((events(&chunks) + "data: [DONE]\n\n").as_bytes(), 64).unwrap();
+        let calls: Vec<_> =
+            reply.calls.iter().map(|call| format!("{}{}", call.name, call.arguments)).collect();
+        assert_eq!(calls, ["ls{}", r#"cat{"n":1}"#], "{pieces:?}");
+    }
+}
+
+#[test]
+fn blank_text_is_kept_only_between_thoughts() {
+    let (thought, blank) =
+        (json!({"type": "thinking", "thinking": "", "signature": "x"}), json!({"type": "text", "text": ""}));
+    let call =
+        json!({"type": "tool_use", "id": "a", "name": "bash", "input": {}, "caller": {"type": "direct"}});
+    let kept =
+        |content: Value| json!(anthropic::PartialReply::whole(&json!({"content": content})).unwrap().blocks);
+    assert_eq!(kept(json!([thought, blank, thought, call])), json!([thought, blank, thought, call]));
+    assert_eq!(kept(json!([thought, blank, call])), json!([thought, call]));
+}
+
+#[test]
 fn reasoning_is_in_no_text_and_no_error() {
     for (content, text) in [
         ("<think>private</think>\n\nDone.", "Done."),
@@ -97,6 +141,8 @@ fn a_failed_response_is_sorted_by_its_code() {
         ("context_length_exceeded", "ContextFull"),
         ("invalid_encrypted_content", "ReasoningRefused"),
         ("invalid_prompt", "Rejected"),
+        ("bio_policy", "Blocked"),
+        ("data_residency_mismatch", "Blocked"),
     ] {
         for event in [
             json!({"type": "response.failed", "response": {"error": {"code": code, "message": "No."}}}),

@@ -4,6 +4,7 @@ use pitcrew_agent::ToolResult;
 use pitcrew_forge::git::Patch;
 use serde::{Deserialize, Serialize};
 
+use super::PatchDelta;
 use crate::{Checks, Fix};
 
 /// What the model ends with.
@@ -19,6 +20,9 @@ pub struct CallRecord {
     pub result: ToolResult,
     /// The patch so far, if this call changed it.
     pub patch: Option<Patch>,
+    /// What stands in for a large one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delta: Option<PatchDelta>,
     pub effect: Option<Effect>,
     /// The checks that this call ran on the patch so far, unless they gave a fix.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -43,6 +47,7 @@ impl CallRecord {
         Self {
             result,
             patch: None,
+            delta: None,
             effect: None,
             checks: None,
             failed_trees: Vec::new(),

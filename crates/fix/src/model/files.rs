@@ -6,7 +6,10 @@ use pitcrew_forge::git::Patch;
 use pitcrew_logs::{Redacted, Redactor, SourceFile, clean};
 use pitcrew_sandbox::{Command, Exit};
 
-use super::tools::{Edit, Read, Write};
+use super::{
+    numbered_lines,
+    tools::{Edit, Read, Write},
+};
 use crate::{FixError, output::OutputLimiter, workspace::Workspace};
 
 /// The size of the largest file that is read whole.
@@ -44,26 +47,42 @@ impl FileTools<'_, '_> {
     pub async fn read(&mut self, read: &Read) -> Result<ToolResult, FixError> {
         let skip = read.offset.unwrap_or(1).saturating_sub(1) as usize;
         let count = read.limit.map_or(usize::MAX, |limit| limit.max(1) as usize);
-        let (is_error, text) = match self.load(&read.path.0).await? {
+        let text = match self.load(&read.path.0).await? {
             Content::Bytes(bytes) => {
-                (false, SourceFile::new(&bytes, self.redactor).show(skip, count).cut(self.limiter().bytes, 0))
+                let file = SourceFile::new(&bytes, self.redactor);
+                numbered_lines::page(
+                    &file.show(skip, count),
+                    skip,
+                    Some(file.line_count()),
+                    self.limiter().bytes,
+                )
             }
-            Content::Unreadable(reason) => (true, reason),
+            Content::Unreadable(reason) => return Ok(ToolResult::error(reason)),
             Content::TooLarge => {
-                let last = read.limit.map_or("$".into(), |_| (skip + count).to_string());
-                let arguments = [&read.path.0[..], &format!("{},{last}p", skip + 1)];
-                let command = Command { arguments: &arguments, ..Command::new(r#"sed -n "$2" < "$1""#) };
-                let (exit, text) = self.run(command).await?;
-                (!exit.passed(), text)
+                // Twice as much is read as is shown, so that no secret is cut in two where it shows.
+                let (bytes, script) =
+                    (self.limiter().bytes, r#"tail -n "+$2" < "$1" | head -n "$3" | head -c "$4""#);
+                let figures = [skip + 1, count.min(bytes), 2 * bytes].map(|it| it.to_string());
+                let arguments = [&read.path.0, &figures[0], &figures[1], &figures[2]].map(String::as_str);
+                let output = self
+                    .workspace
+                    .sandbox
+                    .run(Command { arguments: &arguments, keep: 2 * bytes, ..Command::new(script) })
+                    .await?;
+                numbered_lines::page(&self.redactor.redact(output.bytes), skip, None, bytes)
             }
         };
-        Ok(ToolResult { text: if text.is_empty() { "(no lines)".into() } else { text.into() }, is_error })
+        Ok(ToolResult::answer(text))
     }
 
     pub async fn write(&mut self, Write { path, content }: &Write) -> Result<ToolResult, FixError> {
         match self.load(&path.0).await? {
             Content::Bytes(before) => {
-                let after = SourceFile::new(&before, self.redactor).rewrite(content);
+                let file = SourceFile::new(&before, self.redactor);
+                // A model may copy a file back as it was shown.
+                let is_numbered = numbered_lines::without_numbers(&file.show(0, 2)).is_some();
+                let bare = numbered_lines::without_numbers(content).filter(|_| !is_numbered);
+                let after = file.rewrite(bare.as_ref().unwrap_or(content));
                 self.store_change(&path.0, &before, after).await
             }
             Content::TooLarge => Ok(too_large()),
@@ -77,7 +96,13 @@ impl FileTools<'_, '_> {
                 let (file, all) =
                     (SourceFile::new(&before, self.redactor), edit.replace_all.unwrap_or(false));
                 let after = file.edit(&edit.old_string, &edit.new_string, all);
-                self.store_change(&edit.path.0, &before, after).await
+                let around = after.as_ref().map(|after| {
+                    let after = SourceFile::new(after, self.redactor);
+                    numbered_lines::around_change(&file.show(0, usize::MAX), &after.show(0, usize::MAX))
+                });
+                let around = around.unwrap_or_default();
+                let stored = self.store_change(&edit.path.0, &before, after).await?;
+                Ok(if stored.is_error { stored } else { ToolResult::answer(stored.text + &around) })
             }
             Content::TooLarge => Ok(too_large()),
             Content::Unreadable(reason) => Ok(ToolResult::error(reason)),

@@ -1,28 +1,36 @@
 //! Carrying out one tool call, in the model's workspace where it needs one.
 
+use std::time::Duration;
+
 use pitcrew_agent::{Prompt, ToolResult};
 use pitcrew_forge::{
     git::Patch,
     markdown::{quoted, shorten},
 };
 use pitcrew_logs::{Redactor, Search};
-use pitcrew_sandbox::{Command, MAX_SCRIPT_BYTES, ServiceFailure, WORKSPACE};
+use pitcrew_sandbox::{Command, Exit, MAX_SCRIPT_BYTES, ServiceFailure, WORKSPACE};
 
 use super::{
     call_record::{CallRecord, Effect, ModelResult},
     files::FileTools,
-    tools::{Edit, Request, SearchLog, Work, Write},
+    outputs,
+    tools::{Bash, Edit, Request, SearchLog, Work, Write},
 };
 use crate::{
-    Checks, Evidence, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
+    Check, Checks, Evidence, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
     clean_room::{PatchVerdict, with_role_of},
     patch_rules::Refusal,
     steps::Steps,
-    workspace::{Reach, Workspace},
+    workspace::{OUTPUT_BYTES, Reach, Workspace},
 };
 
 const RESUMED: &str = "[Before this call the sandbox was rebuilt. Your changes to the repository are back and setup \
                        has run again; ignored files, files outside the repository and running processes are gone.]";
+
+/// The time for a command whose call names none.
+const USUAL_TIME: Duration = Duration::from_secs(120);
+/// Bash that says where the history is cut off now, in the tree's git directory and in that of its stand-in forge.
+const SET_SHALLOW: &str = r#"rm -f .git/shallow .git/origin.git/shallow; cuts=$(cat); [ -z "$cuts" ] || echo "$cuts" | tee .git/origin.git/shallow > .git/shallow"#;
 
 /// The state of one conversation with the model.
 pub struct FixAgent<'m, 'a> {
@@ -34,10 +42,14 @@ pub struct FixAgent<'m, 'a> {
     pub redactor: Redactor,
     /// Why the workspace's tree, as it is, makes no patch.
     pub unfrozen: Option<String>,
+    /// Whether the workspace has been given the recent history.
+    pub has_history: bool,
     // The rest is rebuilt from the steps on a resume.
     pub patch: Option<Patch>,
     pub calls: usize,
     pub refusals: Vec<String>,
+    /// Whether the patch as it is has been refused.
+    pub is_patch_refused: bool,
     pub reran: bool,
 }
 
@@ -45,7 +57,9 @@ impl FixAgent<'_, '_> {
     pub(super) async fn carry_out(&mut self, request: Request) -> Result<CallRecord, FixError> {
         let input = self.engine.input;
         match request {
-            Request::FailureContext => Ok(CallRecord::saying(ToolResult::answer(self.evidence.for_model()))),
+            Request::FailureContext => Ok(CallRecord::saying(ToolResult::answer(
+                self.evidence.for_model(input.services.limits.shown_bytes),
+            ))),
             Request::OtherJobs => Ok(CallRecord::saying(ToolResult::answer(input.env.other_jobs().await?))),
             Request::SearchLog(search) => self.search_log(search).await.map(CallRecord::saying),
             Request::Comment(comment) => {
@@ -74,6 +88,12 @@ impl FixAgent<'_, '_> {
                     self.engine.take_workspace(suite, self.before, self.patch.as_ref()).await?;
                 if input.policy.learns_hosts() {
                     workspace.sandbox.limit_hosts(&self.before.hosts);
+                }
+                // Only a command or a read can want what the checks printed on the untouched commit.
+                if matches!(&work, Work::Bash(_))
+                    || matches!(&work, Work::Read(read) if read.path.0.starts_with(outputs::FOLDER))
+                {
+                    outputs::save(&workspace, &self.before.checks, workspace.take_outputs()).await?;
                 }
                 let mut record = self.use_workspace(&mut workspace, work).await?;
                 for refusal in workspace.refusals().await? {
@@ -131,7 +151,8 @@ impl FixAgent<'_, '_> {
             Work::RunChecks => return self.run_checks(workspace).await,
             Work::Edit(edit) => self.files(workspace).edit(edit).await?,
             Work::Write(write) => self.files(workspace).write(write).await?,
-            Work::Bash(bash) => self.run_bash(workspace, &bash.command.0).await?,
+            Work::Bash(bash) => self.run_bash(workspace, bash).await?,
+            Work::RunFailedStep => self.run_failed_step(workspace).await?,
             Work::Revert(revert) => {
                 let reverted = workspace
                     .repository
@@ -166,14 +187,31 @@ impl FixAgent<'_, '_> {
         FileTools { workspace, patch: self.patch.as_ref(), redactor: &mut self.redactor }
     }
 
-    async fn run_bash(&mut self, workspace: &Workspace<'_>, command: &str) -> Result<ToolResult, FixError> {
-        let bash = workspace.with_tools(&self.before.checks, command);
+    async fn run_bash(&mut self, workspace: &Workspace<'_>, call: &Bash) -> Result<ToolResult, FixError> {
+        let bash = workspace.with_tools(&self.before.checks, &call.command.0);
         if bash.len() > MAX_SCRIPT_BYTES {
             return Ok(ToolResult::error("That command is too long. Put it in a file with write_file."));
         }
+        if !self.has_history && call.command.0.contains("git ") {
+            self.add_history(workspace).await?;
+        }
+        let longest = workspace.input.services.sandbox.time_limit();
+        let time = call
+            .timeout
+            .filter(|seconds| *seconds > 0)
+            .map_or(USUAL_TIME, |it| Duration::from_secs(it.into()))
+            .min(longest);
         let services = workspace.sandbox.start_services(&workspace.service_commands).await?;
-        let (exit, output) = self.files(workspace).run(Command::new(&bash)).await?;
+        let (exit, output) =
+            self.files(workspace).run(Command { time: Some(time), ..Command::new(&bash) }).await?;
         let mut text = format!("{exit}\n{output}");
+        if exit == Exit::TimedOut {
+            text += &format!(
+                "\n[It was stopped after {} s. `timeout` can be up to {}.]",
+                time.as_secs(),
+                longest.as_secs()
+            );
+        }
         match services {
             Ok(services) => services.stop().await,
             Err(ServiceFailure { command, output }) => {
@@ -186,6 +224,52 @@ impl FixAgent<'_, '_> {
             }
         }
         Ok(ToolResult { text, is_error: !exit.passed() })
+    }
+
+    /// Deepens the history, which a repair fetches only for a model that asks git.
+    async fn add_history(&mut self, workspace: &Workspace<'_>) -> Result<(), FixError> {
+        workspace.input.env.fetch_recent_history().await?;
+        workspace.sandbox.hand_over().await?;
+        let cuts = workspace.repository.shallow_file()?;
+        workspace.sandbox.run(Command { input: cuts.as_bytes(), ..Command::new(SET_SHALLOW) }).await?;
+        self.has_history = true;
+        Ok(())
+    }
+
+    /// Runs the checks that are to be cured in the workspace as it is, without the steps before them.
+    async fn run_failed_step(&self, workspace: &Workspace<'_>) -> Result<ToolResult, FixError> {
+        let (mut ran, services) =
+            (Checks::default(), workspace.sandbox.start_services(&workspace.service_commands).await?);
+        for check in self.before.checks.to_cure().collect::<Vec<_>>() {
+            let Some(bash) = workspace.program_of(check).map(|program| workspace.whole_command(program))
+            else {
+                continue;
+            };
+            let (exit, output) =
+                workspace.limiter(OUTPUT_BYTES).run(&workspace.sandbox, Command::new(&bash)).await?;
+            workspace.keep_output(check, &output);
+            ran.0.push(Check { exit: Some(exit), output: workspace.telling_lines(&output), ..check.clone() });
+        }
+        if let Ok(services) = services {
+            services.stop().await;
+        }
+        if ran.0.is_empty() {
+            return Ok(ToolResult::error("No step failed here. Use run_repo_checks."));
+        }
+        let files = outputs::save(workspace, &self.before.checks, workspace.take_outputs()).await?;
+        let text = ran.for_model(workspace.input.services.limits.shown_bytes) + &files;
+        Ok(ToolResult { text, is_error: ran.first_unmet().is_some() })
+    }
+
+    /// Saves what the checks that have just failed printed, and says where.
+    async fn save_outputs(&mut self, workspace: &Workspace<'_>, checks: &Checks) -> Result<String, FixError> {
+        let mut failed = workspace.take_outputs();
+        failed.retain(|(check, _)| {
+            self.engine.failed_outputs.iter().all(|(newer, _)| !newer.is_same_as(check))
+        });
+        failed.append(&mut self.engine.failed_outputs);
+        failed.retain(|(check, _)| checks.find(check).is_some_and(Check::is_to_cure));
+        outputs::save(workspace, &self.before.checks, failed).await
     }
 
     /// The patch of the workspace's tree, which the last call that could change it has frozen.
@@ -211,7 +295,10 @@ impl FixAgent<'_, '_> {
         };
         let text = match checks.0.is_empty() {
             true => "No check can run here.".into(),
-            false => checks.for_model(workspace.input.services.limits.shown_bytes),
+            false => {
+                checks.for_model(workspace.input.services.limits.shown_bytes)
+                    + &self.save_outputs(workspace, &checks).await?
+            }
         };
         let result = ToolResult { text, is_error: checks.first_unmet().is_some() };
         Ok(CallRecord { checks: Some(checks), ..CallRecord::saying(result) })
@@ -244,9 +331,14 @@ impl FixAgent<'_, '_> {
                 PatchVerdict::Refused(Refusal { cause, advice }, Checks::default())
             }
         };
+        let files = match &verdict {
+            PatchVerdict::Accepted(_) => String::new(),
+            PatchVerdict::Partial(verified, _) => self.save_outputs(workspace, verified.checks()).await?,
+            PatchVerdict::Refused(_, checks) => self.save_outputs(workspace, checks).await?,
+        };
         let redact = |text: String| String::from(self.engine.input.services.redactor.redact(text));
         let refused = |Refusal { cause, advice }, checks| {
-            let result = ToolResult::error(format!("Refused: {cause}. {advice}"));
+            let result = ToolResult::error(format!("Refused: {cause}. {advice}{files}"));
             CallRecord { checks: Some(checks), ..CallRecord::with(result, Effect::Refused(redact(cause))) }
         };
         Ok(match verdict {

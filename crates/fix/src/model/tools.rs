@@ -30,6 +30,8 @@ impl TryFrom<String> for Argument {
 #[derive(Deserialize)]
 pub struct Bash {
     pub command: Argument,
+    /// The command's time limit in seconds.
+    pub timeout: Option<u32>,
 }
 
 /// The arguments of `read_file`.
@@ -103,6 +105,7 @@ pub enum Work {
     Write(Write),
     Revert(Revert),
     RunChecks,
+    RunFailedStep,
     Publish(FixDescription),
 }
 
@@ -116,6 +119,7 @@ impl Request {
             "write_file" => Self::Work(Work::Write(call.parse()?)),
             "revert_file" => Self::Work(Work::Revert(call.parse()?)),
             "run_repo_checks" => Self::Work(Work::RunChecks),
+            "run_failed_step" => Self::Work(Work::RunFailedStep),
             "publish_fix" => Self::Work(Work::Publish(call.parse()?)),
             "get_failure_context" => Self::FailureContext,
             "other_jobs" => Self::OtherJobs,

@@ -114,6 +114,11 @@ impl Provision {
         self.substitutions.iter().cloned().chain(left_out).collect()
     }
 
+    /// Each toolchain that it holds, with its version.
+    pub fn versions(&self) -> impl Iterator<Item = String> {
+        self.held.iter().map(|toolchain| format!("{} {}", toolchain.tool, toolchain.version))
+    }
+
     /// Forgets what a needed job has asked for, which is not on the next job's `PATH`.
     pub fn begin_job(&mut self) {
         self.asked.clear();

@@ -4,6 +4,8 @@ use super::{GitError, Remote, Repository, refs::TAGS};
 
 /// The most sentences about what could not be had. One more counts the rest.
 const MAX_SHORTFALLS: usize = 20;
+/// How many commits deep the recent history is.
+const RECENT_COMMITS: u32 = 500;
 
 /// What a job asks its checkout to hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,6 +47,25 @@ impl Repository {
             shortfalls.push(format!("Another {rest} could not be fetched."));
         }
         Ok(shortfalls)
+    }
+
+    /// Fetches the commit's recent history, for reading it. If that is too large, the history stays as it is.
+    pub async fn fetch_recent_history(&self, remote: &Remote) -> Result<(), GitError> {
+        let fetched =
+            self.fetch_to_depth(remote, RECENT_COMMITS, &[self.base_refspec()], &mut self.budget()).await;
+        tolerate("The history", fetched).map(drop)
+    }
+
+    /// The commits at which the history is cut off, as the lines of git's file `shallow`.
+    pub fn shallow_file(&self) -> Result<String, GitError> {
+        Ok(super::fetch::read_shallow(&self.dir)?.iter().map(|commit| format!("{commit}\n")).collect())
+    }
+
+    /// The messages of the commits after `since`, newest first, or else that of the commit alone.
+    pub async fn commit_messages(&self, since: Option<&str>) -> Result<String, GitError> {
+        let (count, range) =
+            since.map_or(("-1", self.base.to_string()), |since| ("-30", format!("{since}..{}", self.base)));
+        self.git("log").args([count, "--format=%h %B", &range, "--"]).line().await
     }
 }
 

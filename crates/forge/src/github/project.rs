@@ -98,6 +98,10 @@ impl Project for Api {
         self.failed_jobs_of(pipeline).await
     }
 
+    async fn passed_jobs(&self, run: i64) -> Result<Vec<String>, ForgeError> {
+        self.passed_jobs_of(run).await
+    }
+
     async fn jobs_to_rerun(&self, run: i64) -> Result<Vec<String>, ForgeError> {
         self.unfinished_jobs_of(run).await
     }

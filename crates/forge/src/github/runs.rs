@@ -147,6 +147,12 @@ impl Api {
         Ok(jobs.into_iter().filter(|job| job.ended_as(wanted)).map(describe).collect())
     }
 
+    pub(super) async fn passed_jobs_of(&self, run: i64) -> Result<Vec<String>, ForgeError> {
+        let jobs: Vec<Job> =
+            self.list(&format!("/actions/runs/{run}/jobs?filter=latest"), None, "actions: read").await?;
+        Ok(jobs.into_iter().filter(|job| job.ended_as(&["success"])).filter_map(|job| job.name).collect())
+    }
+
     /// Names the jobs that failed or were cancelled.
     pub(super) async fn unfinished_jobs_of(&self, run: i64) -> Result<Vec<String>, ForgeError> {
         let path = format!("/actions/runs/{run}/jobs?filter=latest");

@@ -166,6 +166,7 @@ pub struct Pull {
     pub mergeable_state: Option<String>,
     draft: Option<bool>,
     labels: Option<Vec<Value>>,
+    title: Option<String>,
     body: Option<String>,
     pub head: Branch,
     base: Branch,
@@ -211,6 +212,7 @@ impl Pull {
                 .flatten()
                 .filter_map(|label| Some(label["name"].as_str()?.into()))
                 .collect(),
+            title: self.title.unwrap_or_default(),
             body: self.body.unwrap_or_default(),
         }
     }

@@ -89,6 +89,15 @@ impl Api {
         Ok(failed)
     }
 
+    pub(super) async fn passed_jobs_of(&self, pipeline: i64) -> Result<Vec<String>, ForgeError> {
+        let jobs: Vec<Job> = self.list(&format!("/pipelines/{pipeline}/jobs?scope%5B%5D=success")).await?;
+        Ok(jobs
+            .into_iter()
+            .filter(|job| job.status.as_deref() == Some("success"))
+            .filter_map(|job| job.name)
+            .collect())
+    }
+
     /// Names the jobs that a retry would start again.
     pub(super) async fn unfinished_jobs_of(&self, pipeline: i64) -> Result<Vec<String>, ForgeError> {
         Ok(self.retriable(pipeline).await?.into_iter().map(|job| job.name.unwrap_or_default()).collect())

@@ -164,6 +164,7 @@ pub struct MergeRequest {
     pub detailed_merge_status: Option<String>,
     draft: Option<bool>,
     labels: Option<Vec<String>>,
+    title: Option<String>,
     description: Option<String>,
 }
 
@@ -183,6 +184,7 @@ impl From<MergeRequest> for PullRequest {
             },
             draft: request.draft == Some(true),
             labels: request.labels.unwrap_or_default(),
+            title: request.title.unwrap_or_default(),
             body: request.description.unwrap_or_default(),
         }
     }

@@ -149,6 +149,7 @@ Always protected      .pitcrew.yaml
                       .github/actions/**
                       .gitlab-ci.yml
                       **/CODEOWNERS
+                      and the files that define any CI service's jobs
 Sets up with          a\n\u{1b}b
                       c
 Services              (none)

@@ -11,6 +11,8 @@ use pitcrew_queue::{Event, Halt, Job};
 use pitcrew_store::{alarms, rate_limits};
 use tokio::sync::Mutex;
 
+use super::meter::Meter;
+
 /// The age of a job from which a provider's trouble counts as a failure, so that it cannot snooze for ever.
 const PATIENCE: Duration = Duration::from_secs(48 * 3600);
 
@@ -20,16 +22,23 @@ pub(super) type LocalRateLimits = Mutex<HashMap<String, Instant>>;
 /// Whether a model call is made for a job, or with no database.
 #[derive(Clone, Copy)]
 pub(super) enum CallScope<'a> {
-    /// A call for a job, with the name of the turn's step.
-    Fleet(&'a Job, &'a str),
+    /// A call for a job, with the name of the turn's step and its meter.
+    Fleet(&'a Job, &'a str, &'a Meter<'a>),
     Alone(&'a LocalRateLimits),
 }
 
-impl CallScope<'_> {
+impl<'a> CallScope<'a> {
+    pub fn meter(self) -> Option<&'a Meter<'a>> {
+        match self {
+            Self::Fleet(.., meter) => Some(meter),
+            Self::Alone(_) => None,
+        }
+    }
+
     /// The number of the job, for log lines.
     pub fn job(self) -> Option<i64> {
         match self {
-            Self::Fleet(job, _) => Some(job.id().0),
+            Self::Fleet(job, ..) => Some(job.id().0),
             Self::Alone(_) => None,
         }
     }
@@ -37,27 +46,27 @@ impl CallScope<'_> {
     /// A turn costs money, so it is an outside effect.
     pub async fn check_lease(self) -> Result<(), Halt> {
         match self {
-            Self::Fleet(job, _) => job.check_lease().await,
+            Self::Fleet(job, ..) => job.check_lease().await,
             Self::Alone(_) => Ok(()),
         }
     }
 
     pub fn label(self, model: &Model) {
-        if let Self::Fleet(job, step) = self {
+        if let Self::Fleet(job, step, _) = self {
             job.label(step, "gen_ai.provider.name", model.provider_name());
             job.label(step, "gen_ai.request.model", model.name());
         }
     }
 
     pub async fn emit(self, event: Event) {
-        if let Self::Fleet(job, _) = self {
+        if let Self::Fleet(job, ..) = self {
             job.emit(event).await;
         }
     }
 
     pub async fn rate_limited_for(self, scope: &str) -> sqlx::Result<Option<Duration>> {
         match self {
-            Self::Fleet(job, _) => rate_limits::remaining(job.db(), scope).await,
+            Self::Fleet(job, ..) => rate_limits::remaining(job.db(), scope).await,
             Self::Alone(limits) => {
                 Ok(limits.lock().await.get(scope).and_then(|end| end.checked_duration_since(Instant::now())))
             }
@@ -66,7 +75,7 @@ impl CallScope<'_> {
 
     pub async fn set_rate_limit(self, scope: &str, wait: Duration) -> sqlx::Result<()> {
         match self {
-            Self::Fleet(job, _) => rate_limits::place(job.db(), job.lease, scope, wait).await,
+            Self::Fleet(job, ..) => rate_limits::place(job.db(), job.lease, scope, wait).await,
             Self::Alone(limits) => {
                 limits.lock().await.insert(scope.into(), Instant::now() + wait);
                 Ok(())
@@ -77,14 +86,14 @@ impl CallScope<'_> {
     /// Raises an alarm for a job. Without a job, the log line or the error has said it already.
     pub async fn alarm(self, subject: &str, message: &str) -> sqlx::Result<()> {
         match self {
-            Self::Fleet(job, _) => alarms::raise_daily(job.db(), job.lease, subject, message).await,
+            Self::Fleet(job, ..) => alarms::raise_daily(job.db(), job.lease, subject, message).await,
             Self::Alone(_) => Ok(()),
         }
     }
 
     /// The older a job is, the longer it stays away.
     pub fn snooze_or_retry(self, wait: Duration, cause: String) -> Halt {
-        let Self::Fleet(job, _) = self else { return Halt::Snooze(wait, cause) };
+        let Self::Fleet(job, ..) = self else { return Halt::Snooze(wait, cause) };
         match (Utc::now() - job.created_at).to_std().unwrap_or_default() {
             age if age > PATIENCE => Halt::Retry(cause),
             age => Halt::Snooze(wait.max((age / 10).min(Duration::from_secs(300))), cause),

@@ -139,6 +139,7 @@ impl Models {
 fn back_in(cause: &NoReply) -> Duration {
     match cause {
         NoReply::Halt(Halt::Snooze(wait, _)) => *wait,
+        NoReply::OverBudget(spent) => spent.renews_in,
         NoReply::Halt(Halt::Retry(_)) => LONGEST_REST,
         NoReply::Halt(Halt::Fail(_)) | NoReply::Hopeless(_) => Duration::MAX,
     }
@@ -173,7 +174,7 @@ impl Request<'_> {
             }
             call_scope.check_lease().await?;
             call_scope.label(model);
-            let error = match model.ask(self.prompt, self.messages).await {
+            let error = match self.ask().await.map_err(ModelFailure::Other)? {
                 Ok(reply) => {
                     if reply.was_compacted() {
                         tracing::info!(
@@ -214,11 +215,14 @@ impl Request<'_> {
                     return Err(ModelFailure::Down(Halt::Fail(cause)));
                 }
                 ModelError::ContextFull(said) => {
-                    return Err(ModelFailure::Other(NoReply::Hopeless(ModelError::ContextFull(
-                        self.describe(&said),
-                    ))));
+                    return Err(ModelFailure::Other(NoReply::Hopeless(
+                        ModelError::ContextFull(self.describe(&said)).to_string(),
+                    )));
                 }
-                ModelError::Rejected(_) | ModelError::ReasoningRefused(_) | ModelError::Garbled => {
+                ModelError::Rejected(_)
+                | ModelError::ReasoningRefused(_)
+                | ModelError::Garbled
+                | ModelError::Blocked(_) => {
                     return Err(Halt::Fail(cause).into());
                 }
             }
@@ -230,6 +234,20 @@ impl Request<'_> {
             );
             tokio::time::sleep(wait).await;
         }
+    }
+
+    /// Sends one request, within the budgets.
+    async fn ask(self) -> Result<Result<Reply, ModelError>, NoReply> {
+        let Self { model, prompt, messages, .. } = self;
+        let Some(meter) = self.call_scope.meter() else {
+            return Ok(model.ask(prompt, messages).await.map_err(|failed| failed.error));
+        };
+        let reservation = meter.reserve(model, model.most_usage(prompt, messages)).await?;
+        let answer = model.ask(prompt, messages).await;
+        if let Err(failed) = &answer {
+            meter.end(reservation, model, failed.used).await?;
+        }
+        Ok(answer.map_err(|failed| failed.error))
     }
 
     /// Says which model is meant, and points to that model's settings.

@@ -2,15 +2,17 @@
 
 use std::fmt;
 
-use pitcrew_agent::ModelError;
 use pitcrew_queue::Halt;
+
+use crate::SpentBudget;
 
 /// Why the model gave no reply. Its text is redacted.
 #[derive(Debug)]
 pub enum NoReply {
     Halt(Halt),
     /// This conversation cannot go on, though another might.
-    Hopeless(ModelError),
+    Hopeless(String),
+    OverBudget(SpentBudget),
 }
 
 impl<E: Into<Halt>> From<E> for NoReply {
@@ -23,7 +25,7 @@ impl fmt::Display for NoReply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Halt(halt) => halt.fmt(f),
-            Self::Hopeless(error) => error.fmt(f),
+            Self::Hopeless(reason) | Self::OverBudget(SpentBudget { reason, .. }) => reason.fmt(f),
         }
     }
 }

@@ -5,7 +5,7 @@ mod conversation;
 mod diff;
 mod reading;
 
-use pitcrew_fix::{Check, Checks, Evidence, Fix, FixStep};
+use pitcrew_fix::{Check, Checks, Evidence, Fix, FixStep, PatchDelta};
 use pitcrew_forge::git::Patch;
 use pitcrew_logs::{Redacted, Redactor};
 use pitcrew_store::steps::Step;
@@ -107,6 +107,7 @@ impl Transcript {
                     fix = at(&result, "/fix").or(at(&result, "/partial_fix")).or(fix);
                     take_draft(&result, &mut draft, &mut on_draft);
                 }
+                StepKey::Fix(FixStep::LastCheck) => fix = at(&result, "/fix").or(fix),
                 StepKey::Fix(FixStep::FixCommands) => fix = at(&result, "").or(fix),
                 StepKey::Fix(FixStep::Brief) => {
                     let opening = result[1].as_str().or(result["opening"].as_str());
@@ -144,6 +145,8 @@ impl Transcript {
 fn take_draft(result: &Value, draft: &mut Option<Patch>, checks: &mut Checks) {
     if let Some(patch) = at(result, "/patch") {
         (*draft, *checks) = (Some(patch), Checks::default());
+    } else if let Some(delta) = at::<PatchDelta>(result, "/delta") {
+        (*draft, *checks) = (delta.after(draft.as_ref()).ok(), Checks::default());
     }
     if let Some(ran) = at::<Checks>(result, "/checks").filter(|ran| !ran.0.is_empty()) {
         *checks = ran;

@@ -48,7 +48,7 @@ impl Fleet {
     pub async fn new(binary: &Path, postgres: &Postgres, kinds: &[Kind]) -> Result<Self> {
         let forges = try_join_all(kinds.iter().copied().map(FakeForge::start)).await?;
         let env = forges.iter().flat_map(FakeForge::env).collect();
-        let database_url = postgres.create_database().await?;
+        let database_url = postgres.create_fleet_database().await?;
         let db = PgPoolOptions::new().max_connections(3).connect_lazy(&database_url)?;
         let dir = tempfile::Builder::new().prefix("pitcrew-fleet-").tempdir()?;
         let mut fleet = Self { forges, db, database_url, binary: binary.to_owned(), env, dir };
@@ -58,6 +58,14 @@ impl Fleet {
         fleet.set("PORT", "0");
         fleet.set("PITCREW_TOKEN", TOKEN);
         Ok(fleet)
+    }
+
+    /// Moves to a new database that has no schema yet.
+    pub async fn use_empty_database(&mut self, postgres: &Postgres) -> Result<()> {
+        self.database_url = postgres.create_database().await?;
+        self.db = PgPoolOptions::new().max_connections(3).connect_lazy(&self.database_url)?;
+        self.set("DATABASE_URL", self.database_url.clone());
+        Ok(())
     }
 
     /// The first of its forges.
@@ -95,6 +103,7 @@ impl Fleet {
 
     /// Makes a named token.
     pub async fn token(&self, name: &str, role: &str) -> Result<String> {
+        tokio::process::Command::from(self.command(&["migrate"])).output().await?;
         let made = tokio::process::Command::from(self.command(&["token", "create", name, "--role", role]))
             .output()
             .await?;

@@ -11,6 +11,8 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
+const EMPTY: &str = "template1";
+
 /// Stopped and removed when this is dropped, or when this process ends in any other way.
 pub struct Postgres {
     binary: PathBuf,
@@ -18,6 +20,8 @@ pub struct Postgres {
     url: String,
     /// Waits for its input to close, and then cleans up.
     janitor: Child,
+    /// The database of which each fleet gets a copy.
+    fleet_template: &'static str,
 }
 
 impl Postgres {
@@ -27,12 +31,20 @@ impl Postgres {
         Ok(postgres)
     }
 
-    /// Starts one that many tests share. It is never crashed, so it need not wait for the disk.
-    pub fn start_without_fsync(binary: &Path) -> Result<Self> {
-        let postgres = Self::start(binary)?;
+    /// Starts one that many tests share. It is never crashed, so it need not wait for the disk. Its fleets' databases are
+    /// copies of one that is migrated already.
+    pub fn start_shared(binary: &Path) -> Result<Self> {
+        let mut postgres = Self::start(binary)?;
         let mut psql = Command::new(postgres.program("psql")?);
         psql.arg(&postgres.url).args(["-c", "ALTER SYSTEM SET fsync = off", "-c", "SELECT pg_reload_conf()"]);
-        ensure!(psql.output()?.status.success(), "fsync could not be switched off");
+        ensure!(
+            psql.args(["-c", "CREATE DATABASE migrated"]).output()?.status.success(),
+            "fsync could not be switched off"
+        );
+        let mut migrate = in_folder(binary, &postgres.dir);
+        let migrated = migrate.arg("migrate").env("DATABASE_URL", postgres.url_of("migrated")).output()?;
+        ensure!(migrated.status.success(), "{}", String::from_utf8_lossy(&migrated.stderr).trim());
+        postgres.fleet_template = "migrated";
         Ok(postgres)
     }
 
@@ -45,7 +57,7 @@ impl Postgres {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .spawn()?;
-        Ok(Self { binary: binary.to_owned(), dir, url: String::new(), janitor })
+        Ok(Self { binary: binary.to_owned(), dir, url: String::new(), janitor, fleet_template: EMPTY })
     }
 
     /// Starts it if it is not running, and returns its URL.
@@ -104,9 +116,21 @@ impl Postgres {
 
     /// A new, empty database. Returns its URL.
     pub async fn create_database(&self) -> Result<String> {
+        self.copy_database(EMPTY).await
+    }
+
+    pub(super) async fn create_fleet_database(&self) -> Result<String> {
+        self.copy_database(self.fleet_template).await
+    }
+
+    async fn copy_database(&self, template: &str) -> Result<String> {
         let name = format!("db_{:016x}", rand::random::<u64>());
-        self.execute(format!("CREATE DATABASE {name}")).await?;
-        Ok(self.url.replacen("/postgres?", &format!("/{name}?"), 1))
+        self.execute(format!("CREATE DATABASE {name} TEMPLATE {template}")).await?;
+        Ok(self.url_of(&name))
+    }
+
+    fn url_of(&self, database: &str) -> String {
+        self.url.replacen("/postgres?", &format!("/{database}?"), 1)
     }
 
     pub async fn drop_database(&self, url: &str) -> Result<()> {

@@ -2,13 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{CACHE_READ_TOKENS, OUTPUT_TOKENS, Turn, conversation::items, thinking::History, turn::deltas};
+use super::{
+    CACHE_READ_TOKENS, OUTPUT_TOKENS, Turn, conversation::items, openai::REFUSAL, thinking::History,
+    turn::deltas,
+};
 
 pub fn message(turn: &Turn, request: &Value) -> Value {
     let history = History::of(request);
     let mut content = Vec::new();
     if let Some(thinking) = &turn.thinking {
         content.push(json!({"type": "thinking", "thinking": thinking, "signature": history.sign(thinking)}));
+        if turn.thinks_twice {
+            content.extend([json!({"type": "text", "text": ""}), content[0].clone()]);
+        }
     }
     if !turn.text.is_empty() {
         content.push(json!({"type": "text", "text": turn.text}));
@@ -26,6 +32,7 @@ pub fn message(turn: &Turn, request: &Value) -> Value {
         "content": content,
         "stop_reason": stop_reason(turn),
         "stop_sequence": null,
+        "stop_details": turn.is_refusal.then(|| json!({"type": "refusal", "category": "cyber", "explanation": REFUSAL})),
     });
     if !turn.omits_usage {
         message["usage"] = json!({
@@ -50,7 +57,7 @@ fn stop_reason(turn: &Turn) -> &'static str {
 pub fn events(turn: &Turn, request: &Value) -> Vec<String> {
     let mut message = message(turn, request);
     let content = std::mem::replace(&mut message["content"], json!([]));
-    let stop = json!({"stop_reason": message["stop_reason"].take(), "stop_sequence": null});
+    let stop = json!({"stop_reason": message["stop_reason"].take(), "stop_sequence": null, "stop_details": message["stop_details"].take()});
     let mut closing = json!({"type": "message_delta", "delta": stop});
     if !turn.omits_usage {
         // The closing figures are totals: a client that adds them to the opening ones overcounts.

@@ -58,6 +58,12 @@ fn check_fields(request: &Value) -> Result<(), String> {
         let place = format!("tools.{index}");
         require(is_identifier(&tool["name"]), &place, "name should match pattern '^[a-zA-Z0-9_-]{1,64}$'")?;
         require(tool["input_schema"]["type"] == "object", &place, "input_schema.type should be 'object'")?;
+        let has_choice = ["oneOf", "allOf", "anyOf"].iter().any(|name| !tool["input_schema"][name].is_null());
+        require(
+            !has_choice,
+            &place,
+            "input_schema does not support oneOf, allOf, or anyOf at the top level",
+        )?;
     }
     for block in system {
         check_text(&block["text"], "system")?;
@@ -103,8 +109,16 @@ fn check_messages(messages: &[Value]) -> Result<(), String> {
         let rule = "`tool_use` ids were found without `tool_result` blocks immediately after";
         require(unanswered.is_empty(), &place, rule)?;
 
-        for block in &blocks[results..] {
+        // This fake never sends two thoughts in a row.
+        let is_joined = |pair: &[Value]| pair.iter().all(|block| block["type"] == "thinking");
+        let rule =
+            "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified";
+        require(!blocks.windows(2).any(is_joined), &place, rule)?;
+
+        for (index, block) in blocks.iter().enumerate().skip(results) {
+            let is_before_thought = blocks.get(index + 1).is_some_and(|next| next["type"] == "thinking");
             match (block["type"].as_str().unwrap_or_default(), from_user) {
+                ("text", false) if index > 0 && is_before_thought => {}
                 ("text", _) => check_text(&block["text"], &place)?,
                 ("tool_use", false) => {
                     require(

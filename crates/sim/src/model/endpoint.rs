@@ -11,7 +11,7 @@ use axum::{
 use futures_util::stream;
 
 use super::{
-    Conversation, ModelFault, ModelRequest, Turn, Wire, anthropic, anthropic_rules,
+    Conversation, Dialect, ModelFault, ModelRequest, Turn, Wire, anthropic, anthropic_rules, clouds,
     faults::{Refusal, TRANSIENT, content_type, overflow},
     openai, openai_rules, responses, responses_rules, thinking,
 };
@@ -33,6 +33,7 @@ pub struct State {
     pub random: Option<Chance>,
     pub faults_served: usize,
     pub context_limit: Option<u64>,
+    pub dialect: Option<Dialect>,
     overflowed: bool,
 }
 
@@ -58,26 +59,37 @@ impl State {
 impl Endpoint {
     /// Dropped when the client goes away, which leaves the request unanswered.
     pub async fn receive(self: Arc<Self>, request: Request) -> Response {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
         let wire = match (&head.method, head.uri.path()) {
             (&Method::POST, "/v1/messages") => Wire::Anthropic,
             (&Method::POST, "/v1/chat/completions") => Wire::OpenAi,
             (&Method::POST, "/v1/responses") => Wire::Responses,
             (&Method::POST, "/v1/gateway/chat/completions") => Wire::Gateway,
+            (&Method::POST, path) if clouds::vertex_model(path).is_some() => Wire::Anthropic,
+            (&Method::GET, clouds::TOKEN_PATH) => return clouds::machine_token(&head.headers, &self.api_key),
             _ => return Refusal::new(404, "Not found").respond(Wire::OpenAi),
         };
         let Ok(body) = to_bytes(body, LARGEST_REQUEST).await else {
             return Refusal::new(413, "Request exceeds the maximum size").respond(wire);
         };
-        let mut conversation = Conversation::read(wire, serde_json::from_slice(&body).unwrap_or_default());
+        let (mut raw, dialect) =
+            (serde_json::from_slice(&body).unwrap_or_default(), self.state.lock().dialect);
+        let admitted = dialect.map_or(Ok(()), |dialect| {
+            clouds::admit(dialect, &mut head, &body, &mut raw, &self.api_key)
+                .and_then(|()| dialect.check(&raw))
+        });
+        let mut conversation = Conversation::read(wire, raw);
         let position = self.state.lock().record(&mut conversation);
-        if let Err(refusal) = self.check(&head.headers, &conversation) {
-            return refusal.respond(wire);
+        if let Err(refusal) = admitted.and_then(|()| self.check(&head.headers, &conversation)) {
+            return refusal.respond_in(wire, dialect);
         }
         let (tokens, limit) = (body.len() as u64 / 4, self.state.lock().context_limit);
         if let Some(limit) = limit.filter(|limit| tokens > *limit) {
             self.state.lock().overflowed = true;
-            return overflow(wire, is_streamed(&conversation), tokens, limit);
+            return match dialect.and_then(|dialect| dialect.too_long(tokens, limit)) {
+                Some(refusal) => refusal.respond_in(wire, dialect),
+                None => overflow(wire, is_streamed(&conversation), tokens, limit),
+            };
         }
 
         let barrier = self.state.lock().gates.take(|turn| *turn == conversation.turn);
@@ -89,7 +101,7 @@ impl Endpoint {
             let reply = || render(&(self.script)(&conversation), &conversation);
             return fault.respond(wire, is_streamed(&conversation), reply);
         }
-        let turn = Turn { input_tokens: limit.map(|_| tokens), ..(self.script)(&conversation) };
+        let turn = Turn { input_tokens: limit.map(|_| tokens), dialect, ..(self.script)(&conversation) };
         if !turn.delay.is_zero() {
             tokio::time::sleep(turn.delay).await;
         }

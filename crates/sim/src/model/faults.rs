@@ -6,10 +6,10 @@ use axum::{
     body::Body,
     response::{IntoResponse, Response},
 };
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{CONTEXT_WINDOW_TOKENS, Wire, anthropic, openai, responses};
+use super::{CONTEXT_WINDOW_TOKENS, Dialect, Wire, anthropic, openai, responses};
 use crate::server::{json_response, status, with_header};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,12 @@ pub enum ModelFault {
     ContextOverflow,
     /// llama.cpp's answer, after a 200, to a tool call that it cannot parse.
     UnreadableCall,
+    /// Groq's answer to the same.
+    ToolUseFailed,
+    /// The provider's own rules forbid an answer.
+    PolicyBlock,
+    /// A 200, and then signs of life for ever.
+    OnlyKeepAlives,
 }
 
 pub const TRANSIENT: [ModelFault; 6] = [
@@ -75,6 +81,16 @@ impl Refusal {
     pub fn respond(&self, wire: Wire) -> Response {
         json_response(self.status, &self.body(wire))
     }
+
+    pub fn respond_in(&self, wire: Wire, dialect: Option<Dialect>) -> Response {
+        match dialect {
+            Some(Dialect::Gemini) => json_response(self.status, &json!([self.body(wire)])),
+            Some(Dialect::Mistral) => {
+                json_response(self.status, &json!({"object": "error", "message": self.message}))
+            }
+            _ => self.respond(wire),
+        }
+    }
 }
 
 pub fn content_type(streamed: bool) -> [(&'static str, &'static str); 1] {
@@ -108,6 +124,30 @@ impl ModelFault {
             Self::UnreadableCall => {
                 let error = json!({"code": 500, "message": "Failed to parse input at pos 22: <tool_call>", "type": "server_error"});
                 (content_type(true), openai::event(&json!({"error": error}))).into_response()
+            }
+            Self::ToolUseFailed => Refusal::new(400, "Failed to call a function. Please adjust your prompt.")
+                .with_code("tool_use_failed")
+                .respond(wire),
+            Self::PolicyBlock if wire == Wire::Responses => {
+                (content_type(true), responses::failure("cyber_policy", "This request was flagged."))
+                    .into_response()
+            }
+            Self::PolicyBlock => {
+                Refusal::new(400, "This request was flagged by the content filtering policy.")
+                    .with_code("content_filter")
+                    .respond(wire)
+            }
+            Self::OnlyKeepAlives => {
+                let sign = if wire == Wire::Anthropic {
+                    anthropic::event(&json!({"type": "ping"}))
+                } else {
+                    ": ping\n\n".into()
+                };
+                let signs = stream::repeat(sign).then(|sign| async {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    io::Result::Ok(sign)
+                });
+                (content_type(true), Body::from_stream(signs)).into_response()
             }
             Self::NoBalance => no_balance(wire),
             Self::ContextOverflow => {

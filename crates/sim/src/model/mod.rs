@@ -2,7 +2,9 @@
 
 mod anthropic;
 mod anthropic_rules;
+mod clouds;
 mod conversation;
+mod dialects;
 mod endpoint;
 mod faults;
 mod openai;
@@ -21,6 +23,7 @@ use anyhow::{Result, ensure};
 use self::endpoint::Endpoint;
 pub use self::{
     conversation::{Conversation, Wire},
+    dialects::Dialect,
     faults::ModelFault,
     turn::Turn,
 };
@@ -94,6 +97,41 @@ impl FakeModel {
     pub fn env(&self, wire: Wire) -> Vec<(String, String)> {
         let mut settings = self.settings("PITCREW_MODEL", "scripted", wire);
         settings.extend((wire == Wire::Gateway).then(|| ("AI_GATEWAY_API_KEY".to_owned(), self.api_key())));
+        settings
+    }
+
+    /// Speaks this dialect from now on, and returns the settings of its users. They replace those of [`Self::env`].
+    pub fn speak(&self, dialect: Dialect) -> Vec<(String, String)> {
+        self.endpoint.state.lock().dialect = Some(dialect);
+        let (url, key) = (self.base_url(), self.api_key());
+        let host = url.trim_start_matches("http://").trim_end_matches("/v1");
+        let project = format!("{url}{}", clouds::VERTEX_PROJECT);
+        let (provider, own): (_, &[_]) = match dialect {
+            Dialect::Bedrock => (
+                "bedrock",
+                &[
+                    ("AWS_REGION", clouds::AWS_REGION),
+                    ("AWS_ACCESS_KEY_ID", clouds::AWS_KEY_ID),
+                    ("AWS_SECRET_ACCESS_KEY", &key),
+                    ("PITCREW_MODEL_API_KEY", ""),
+                ],
+            ),
+            Dialect::Vertex => (
+                "vertex",
+                &[
+                    ("PITCREW_MODEL_BASE_URL", &project),
+                    ("GCE_METADATA_HOST", host),
+                    ("PITCREW_MODEL_API_KEY", ""),
+                ],
+            ),
+            Dialect::Azure => ("azure", &[("AZURE_OPENAI_API_KEY", &key), ("PITCREW_MODEL_API_KEY", "")]),
+            Dialect::Gemini => ("gemini", &[("GEMINI_API_KEY", &key), ("PITCREW_MODEL_API_KEY", "")]),
+            Dialect::OpenRouter => ("openai-compatible", &[("PITCREW_MODEL", "anthropic/claude-scripted")]),
+            _ => ("openai-compatible", &[]),
+        };
+        let own = own.iter().copied().chain([("PITCREW_MODEL_PROVIDER", provider)]);
+        let mut settings = self.settings("PITCREW_MODEL", "scripted", dialect.wire());
+        settings.extend(own.map(|(name, value)| (name.into(), value.into())));
         settings
     }
 

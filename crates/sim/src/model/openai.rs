@@ -3,7 +3,7 @@
 use chrono::Utc;
 use serde_json::{Value, json};
 
-use super::{CACHE_READ_TOKENS, OUTPUT_TOKENS, Turn, Wire, thinking::History, turn::deltas};
+use super::{CACHE_READ_TOKENS, Dialect, OUTPUT_TOKENS, Turn, Wire, thinking::History, turn::deltas};
 
 pub const REFUSAL: &str = "I cannot help with that.";
 /// Starts the id of a call that came with `reasoning_content`, so that its loss is noticed without any state.
@@ -34,7 +34,7 @@ pub fn completion(wire: Wire, turn: &Turn, request: &Value) -> Value {
     completion
 }
 
-pub fn events(wire: Wire, turn: &Turn, request: &Value) -> Vec<String> {
+fn pieces(wire: Wire, turn: &Turn, request: &Value) -> Vec<Value> {
     let mut pieces = vec![json!({"role": "assistant", "content": turn.calls.is_empty().then_some("")})];
     match &turn.thinking {
         Some(text) if wire == Wire::Gateway => {
@@ -55,7 +55,12 @@ pub fn events(wire: Wire, turn: &Turn, request: &Value) -> Vec<String> {
             deltas(&call.arguments).map(|text| json!({"index": index, "function": {"arguments": text}}));
         pieces.extend(std::iter::once(opening).chain(rest).map(|call| json!({"tool_calls": [call]})));
     }
+    pieces
+}
 
+pub fn events(wire: Wire, turn: &Turn, request: &Value) -> Vec<String> {
+    let pieces =
+        turn.dialect.and_then(|dialect| dialect.pieces(turn)).unwrap_or_else(|| pieces(wire, turn, request));
     let envelope = envelope("chat.completion.chunk", request);
     let wants_usage = request["stream_options"]["include_usage"] == true;
     let chunk = |choices: Value, usage: Value| {
@@ -66,15 +71,23 @@ pub fn events(wire: Wire, turn: &Turn, request: &Value) -> Vec<String> {
         }
         event(&chunk)
     };
-    let choice = |delta: Value, finish: Option<&str>| {
-        chunk(json!([{"index": 0, "delta": delta, "finish_reason": finish}]), Value::Null)
-    };
+    let choice =
+        |delta: Value| chunk(json!([{"index": 0, "delta": delta, "finish_reason": null}]), Value::Null);
     // Gateways keep a stream alive with comments.
     let mut events = vec![": ping\n\n".to_owned()];
-    events.extend(pieces.into_iter().map(|delta| choice(delta, None)));
-    events.push(choice(json!({}), Some(finish_reason(turn))));
-    if wants_usage && !turn.omits_usage {
-        events.push(chunk(json!([]), usage(turn)));
+    events.extend(pieces.into_iter().map(choice));
+    let finish = json!([{"index": 0, "delta": {}, "finish_reason": finish_reason(turn)}]);
+    match turn.dialect {
+        Some(Dialect::Terse) => {}
+        // These two report usage without being asked.
+        Some(Dialect::Mistral) => events.push(event(&json!({"choices": finish, "usage": usage(turn)}))),
+        Some(Dialect::Groq) => {
+            events.push(event(&json!({"choices": finish, "x_groq": {"usage": usage(turn)}})))
+        }
+        _ => {
+            events.push(chunk(finish, Value::Null));
+            events.extend((wants_usage && !turn.omits_usage).then(|| chunk(json!([]), usage(turn))));
+        }
     }
     events.push("data: [DONE]\n\n".to_owned());
     events

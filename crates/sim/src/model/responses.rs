@@ -43,12 +43,18 @@ pub fn response(turn: &Turn, request: &Value) -> Value {
     }));
     let usage = json!({
         "input_tokens": turn.uncached_tokens() + CACHE_READ_TOKENS,
-        "input_tokens_details": {"cached_tokens": CACHE_READ_TOKENS},
+        "input_tokens_details": {"cached_tokens": CACHE_READ_TOKENS, "cache_write_tokens": 0},
         "output_tokens": OUTPUT_TOKENS,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": turn.uncached_tokens() + CACHE_READ_TOKENS + OUTPUT_TOKENS,
     });
     json!({
         "id": new_id("resp_"),
         "object": "response",
+        "created_at": chrono::Utc::now().timestamp(),
+        "parallel_tool_calls": true,
+        "tool_choice": "auto",
+        "tools": items(&request["tools"]),
         "model": request["model"],
         "status": if turn.is_cut_short { "incomplete" } else { "completed" },
         "incomplete_details": turn.is_cut_short.then(|| json!({"reason": "max_output_tokens"})),
@@ -60,23 +66,43 @@ pub fn response(turn: &Turn, request: &Value) -> Value {
 
 pub fn events(turn: &Turn, request: &Value) -> Vec<String> {
     let response = response(turn, request);
-    let begun =
-        json!({"id": response["id"], "status": "in_progress", "error": null, "output": [], "usage": null});
+    let mut begun = response.clone();
+    (begun["status"], begun["output"], begun["usage"]) = (json!("in_progress"), json!([]), Value::Null);
     let mut events = vec![json!({"type": "response.created", "response": begun})];
     for (index, item) in items(&response["output"]).iter().enumerate() {
-        let (kind, text) = match item["type"].as_str() {
-            Some("reasoning") => ("response.reasoning_summary_text.delta", &item["summary"][0]["text"]),
-            Some("message") => ("response.output_text.delta", &item["content"][0]["text"]),
-            _ => ("response.function_call_arguments.delta", &item["arguments"]),
+        let mut empty = item.clone();
+        let (delta, text) = match item["type"].as_str() {
+            Some("reasoning") => {
+                (empty["summary"], empty["encrypted_content"]) = (json!([]), Value::Null);
+                (
+                    json!({"type": "response.reasoning_summary_text.delta", "summary_index": 0}),
+                    &item["summary"][0]["text"],
+                )
+            }
+            Some("message") => {
+                empty["content"] = json!([]);
+                (
+                    json!({"type": "response.output_text.delta", "content_index": 0, "logprobs": []}),
+                    &item["content"][0]["text"],
+                )
+            }
+            _ => {
+                empty["arguments"] = json!("");
+                (json!({"type": "response.function_call_arguments.delta"}), &item["arguments"])
+            }
         };
-        let empty = json!({"type": item["type"], "id": item["id"]});
         events.push(json!({"type": "response.output_item.added", "output_index": index, "item": empty}));
-        let pieces = deltas(text.as_str().unwrap_or_default());
-        events.extend(pieces.map(|delta| json!({"type": kind, "output_index": index, "delta": delta})));
+        events.extend(deltas(text.as_str().unwrap_or_default()).map(|piece| {
+            let mut delta = delta.clone();
+            (delta["item_id"], delta["output_index"], delta["delta"]) =
+                (item["id"].clone(), json!(index), json!(piece));
+            delta
+        }));
         events.push(json!({"type": "response.output_item.done", "output_index": index, "item": item}));
     }
     let end = if turn.is_cut_short { "response.incomplete" } else { "response.completed" };
     events.push(json!({"type": end, "response": response}));
+    events.iter_mut().enumerate().for_each(|(number, event)| event["sequence_number"] = json!(number));
     events.iter().map(event).collect()
 }
 

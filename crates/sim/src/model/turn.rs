@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{CACHE_READ_TOKENS, UNCACHED_INPUT_TOKENS};
+use super::{CACHE_READ_TOKENS, Dialect, UNCACHED_INPUT_TOKENS};
 
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -19,6 +19,8 @@ pub struct Turn {
     pub(super) delay: Duration,
     /// The request's tokens, if they are counted.
     pub(super) input_tokens: Option<u64>,
+    pub(super) dialect: Option<Dialect>,
+    pub(super) thinks_twice: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +76,11 @@ impl Turn {
     /// Reasoning in the wire's own form, which must come back as that API demands.
     pub fn thinking(self, text: &str) -> Self {
         Self { thinking: Some(text.to_owned()), ..self }
+    }
+
+    /// Has Anthropic send its reasoning as two blocks, with an empty text between them.
+    pub fn thinking_twice(self, text: &str) -> Self {
+        Self { thinks_twice: true, ..self.thinking(text) }
     }
 
     pub fn without_usage(self) -> Self {

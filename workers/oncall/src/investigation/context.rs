@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use pitcrew_fix::FixServices;
 use pitcrew_integrations::{Mcp, Prometheus};
 use pitcrew_queue::{Halt, Job};
-use pitcrew_runtime::{InvestigationBudget, JobFolder, Models, NoReply, WorkFolder};
+use pitcrew_runtime::{Allowance, Cap, InvestigationBudget, JobFolder, Models, NoReply, WorkFolder};
 use pitcrew_sandbox::{Access, SandboxError};
 
 use crate::{
@@ -91,7 +91,8 @@ impl From<NoReply> for TurnStop {
     fn from(no_reply: NoReply) -> Self {
         match no_reply {
             NoReply::Halt(halt) => halt.into(),
-            NoReply::Hopeless(error) => Self::Failed(error.to_string()),
+            NoReply::Hopeless(reason) => Self::Failed(reason),
+            NoReply::OverBudget(spent) => Self::OverBudget(spent.reason),
         }
     }
 }
@@ -104,12 +105,18 @@ impl TurnContext<'_> {
         asked.unwrap_or(rules.timeout).min(rules.longest_timeout)
     }
 
-    pub(super) async fn check_budget(self) -> Result<(), TurnStop> {
-        if self.turn.cause == Cause::Retry {
-            return Ok(());
+    /// The limits on this turn's spending. Only its own cap holds a turn that a person has retried.
+    pub(super) fn allowance(self) -> Allowance {
+        let budget = &self.context.rules.budget;
+        match self.turn.cause {
+            Cause::Retry => Allowance { cap: budget.cap_usd.map(Cap::Retry), ..Allowance::default() },
+            cause => budget.allowance(self.turn.origin.is_agent() || cause == Cause::Continue),
         }
-        let is_question = self.turn.origin.is_agent() || self.turn.cause == Cause::Continue;
-        let Some(spent) = self.context.rules.budget.spent(self.job.db(), is_question).await? else {
+    }
+
+    /// Fails with the alarm of a budget that is spent.
+    pub(super) async fn check_budget(self) -> Result<(), TurnStop> {
+        let Some(spent) = self.context.rules.budget.spent(self.job.db(), false).await? else {
             return Ok(());
         };
         spent.raise_alarm(self.job).await?;

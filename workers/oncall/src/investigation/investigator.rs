@@ -3,8 +3,7 @@
 use std::ops::ControlFlow;
 
 use pitcrew_agent::{CallReport, Host, Message, NumberedCall, Prompt, Reply, ToolCall, ToolResult};
-use pitcrew_queue::{retry_on_outage, stored_step};
-use pitcrew_runtime::{Budget, ModelClient, Models, StepKey, tool_step};
+use pitcrew_runtime::{ModelClient, Models, StepKey, tool_step};
 use pitcrew_store::spend;
 use serde_json::Value;
 
@@ -168,17 +167,12 @@ impl Host for Investigator<'_> {
 
     async fn ask(&mut self, turn: u32, messages: &[Message]) -> Result<Reply, TurnStop> {
         let (TurnContext { job, context, turn: assignment, .. }, number) = (self.scope, self.offset + turn);
-        // A turn that was paid for is replayed whatever the budget says.
-        if let Err(stop) = self.scope.check_budget().await {
-            let name = StepKey::Turn(number).to_string();
-            retry_on_outage(|| stored_step(job.db(), job.id(), &name)).await?.ok_or(stop)?;
-        }
         let payer = spend::Payer { provider: spend::RUNS, repo: assignment.origin.into() };
         let client = ModelClient {
             job,
             payer,
             models: self.models,
-            budget: Budget::default(),
+            allowance: self.scope.allowance(),
             redactor: &context.services.redactor,
         };
         let reply = client.turn(number, self.prompt, messages).await?;

@@ -45,7 +45,7 @@ impl Investigator<'_> {
         }
         match (name, &scope.context.prometheus) {
             ("bash", _) => {
-                let Bash { command } = arguments!();
+                let Bash { command, .. } = arguments!();
                 self.shell.run(&command.0).await
             }
             ("prometheus", Some(prometheus)) => {

@@ -13,7 +13,7 @@ use pitcrew_sandbox::Refusal;
 use serde_json::Value;
 
 use super::settings::LocalSettings;
-use crate::stop::Stop;
+use crate::stop::fix_error;
 
 /// How much of a failed fixer's output a person who watches is shown.
 const CURE_BYTES: usize = 500;
@@ -92,7 +92,7 @@ impl FixEnv for LocalEnv<'_> {
         (self.settings.progress)(&StepKey::Turn(turn).to_string());
         let models =
             self.settings.models.ok_or_else(|| FixError::Unfixed("no model is configured".into()))?;
-        Ok(models.ask_alone(&self.redactor, prompt, messages).await.map_err(Stop::from)?)
+        models.ask_alone(&self.redactor, prompt, messages).await.map_err(fix_error)
     }
 
     async fn step(&self, step: FixStep, work: StepWork<'_>) -> Result<Value, FixError> {

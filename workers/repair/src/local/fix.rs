@@ -62,18 +62,17 @@ pub struct Fixed {
 }
 
 impl LocalCheckout<'_> {
-    pub async fn fix(&self, request: &FixRequest<'_>) -> FixOutcome {
+    /// Returns how it ended, and what the model cost in dollars.
+    pub async fn fix(&self, request: &FixRequest<'_>) -> (FixOutcome, f64) {
         let (limit, mut engine) = (request.services.limits.time, self.engine(request.services));
         let reason = match tokio::time::timeout(limit, Box::pin(self.search(&mut engine, request))).await {
-            Ok(Ok(finding)) => return finding,
+            Ok(Ok(finding)) => return (finding, engine.spend().usd()),
             Ok(Err(FixError::CannotRun(cause))) => format!("{cause}; then run this again"),
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no fix within {} s (PITCREW_REPAIR_TIMEOUT_SECONDS)", limit.as_secs()),
         };
-        FixOutcome::Unfixed {
-            reason: request.services.redactor.redact(reason).into(),
-            draft: engine.draft().cloned(),
-        }
+        let reason = request.services.redactor.redact(reason).into();
+        (FixOutcome::Unfixed { reason, draft: engine.draft().cloned() }, engine.spend().usd())
     }
 
     async fn search(

@@ -3,25 +3,22 @@
 use async_trait::async_trait;
 use pitcrew_agent::{Message, NumberedCall, Prompt, Reply};
 use pitcrew_ci::{Dialect, Trigger};
-use pitcrew_fix::{
-    Background, CallWork, Check, Evidence, FixEnv, FixError, FixStep, GUIDES, Origin, StepWork,
-};
+use pitcrew_fix::{Background, CallWork, Check, Evidence, FixEnv, FixError, FixStep, Origin, StepWork};
 use pitcrew_forge::{
-    ForgeError, Provider,
+    Provider,
     git::{Extras, Remote, Repository},
-    markdown::{one_line, shorten},
 };
 use pitcrew_logs::{Redacted, Search};
-use pitcrew_queue::Halt;
-use pitcrew_runtime::{ModelClient, disk_space, narration, tool_step};
+use pitcrew_queue::{Halt, retry_on_outage, stored_step};
+use pitcrew_runtime::{Allowance, Cap, ModelClient, disk_space, narration, tool_step};
 use pitcrew_sandbox::Refusal;
 use pitcrew_store::related_jobs;
 use serde_json::Value;
 
 use super::attempt::{Repair, payer};
 use crate::{
-    queries::repairs::{self, Earlier, Note},
-    stop::{Stop, THEN_ASK_AGAIN},
+    queries::repairs::Note,
+    stop::{Stop, fix_error},
 };
 
 #[async_trait]
@@ -41,17 +38,35 @@ impl FixEnv for Repair<'_> {
     }
 
     async fn background(&self) -> Result<Background, FixError> {
-        Ok(self.find_background().await?)
+        Ok(self.find_background(self.origin().await?).await?)
     }
 
     async fn ask(&self, turn: u32, prompt: &Prompt, messages: &[Message]) -> Result<Reply, FixError> {
         let no_model = || Stop::from(Halt::Retry("this worker has no model".into()));
         let models = self.context.models.as_ref().ok_or_else(no_model)?;
         self.check_before_turn(turn).await?;
-        let (job, payer, budget, redactor) =
-            (self.client.job, payer(self.client), self.context.budget, self.redactor());
-        let reply = ModelClient { job, payer, models, budget, redactor }.turn(turn, prompt, messages).await;
-        Ok(reply.map_err(Stop::from)?)
+        let (job, payer, redactor) = (self.client.job, payer(self.client), self.redactor());
+        let allowance = Allowance {
+            daily: self.context.budget,
+            window: None,
+            cap: self.context.services.limits.usd.map(Cap::Repair),
+        };
+        let client = ModelClient { job, payer, models, allowance, redactor };
+        client.turn(turn, prompt, messages).await.map_err(fix_error)
+    }
+
+    async fn stored(&self, step: FixStep) -> Result<Option<Value>, FixError> {
+        let (job, name) = (self.client.job, step.to_string());
+        let stored = retry_on_outage(|| stored_step(job.db(), job.id(), &name)).await.map_err(Stop::from)?;
+        Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+
+    async fn fetch_recent_history(&self) -> Result<(), FixError> {
+        let repository = self.staged().await?;
+        Ok(self
+            .client
+            .with_remote(|remote| async move { repository.fetch_recent_history(&remote).await })
+            .await?)
     }
 
     async fn step(&self, step: FixStep, work: StepWork<'_>) -> Result<Value, FixError> {
@@ -142,56 +157,5 @@ impl Repair<'_> {
             })
         };
         Ok(Origin { dialects: vec![self.dialect()], trigger: self.client.with_remote(find).await? })
-    }
-
-    async fn find_background(&self) -> Result<Background, Stop> {
-        if self.context.models.is_none() {
-            return Err(Stop::blocked(format!(
-                "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
-            )));
-        }
-        let (job, repository) = (self.client.job, self.staged().await?);
-        let base = self.admission.pull_request.as_ref().map(|pull_request| pull_request.base.as_str());
-        let diff = match self.client.forge().await?.diff(base, self.sha()).await {
-            Err(ForgeError::Gone(_) | ForgeError::Refused(_)) => None,
-            diff => diff?,
-        };
-        // From the default branch, so that the change under repair cannot rewrite its own instructions.
-        let guides = self
-            .client
-            .with_remote(|remote| async move { repository.default_branch_files(&remote, &GUIDES).await });
-        let describe = |earlier: &Earlier| {
-            let place =
-                if earlier.same_commit { "this commit" } else { "an earlier commit, with the same failure" };
-            let change = earlier.summary.as_ref().map(|summary| format!(" Its change: {summary}"));
-            format!(
-                "- On {place}: {}",
-                shorten(&one_line(&format!("{}.{}", earlier.reason, change.unwrap_or_default())), 1500)
-            )
-        };
-        let earlier = repairs::earlier(job.db(), job.id()).await?;
-        let (repo, branch, sha) = (&self.client.repo_ref.repo, self.branch(), self.sha());
-        let mut headline = match self.payload.failure.pipeline {
-            Some(_) => format!("CI failed in {repo}, on branch {branch} at commit {sha}."),
-            None => format!("A person asked for a repair in {repo}, on branch {branch} at commit {sha}."),
-        };
-        if let Some(continued) = self.payload.continues() {
-            headline += &format!(
-                " That branch holds an earlier fix for {}; your change goes on top of it.",
-                continued.branch
-            );
-        }
-        Ok(Background {
-            headline,
-            diff,
-            earlier_attempts: earlier
-                .iter()
-                .filter(|it| it.same_commit || it.same_failure)
-                .take(3)
-                .map(describe)
-                .collect(),
-            guides: guides.await?,
-            instruction: self.payload.instruction().map(Into::into),
-        })
     }
 }

@@ -112,7 +112,8 @@ impl Repair<'_> {
             folder: self.folder.path(),
             cache_owner: &cache_owner,
             may_fill_cache: self.payload.continues().is_none(),
-        });
+        })
+        .within(time_left);
         let search = Box::pin(self.find_answer(&mut engine, status, &mut evidence));
         let found = tokio::time::timeout(time_left, search).await;
         status.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);

@@ -2,6 +2,7 @@
 
 mod admit;
 mod attempt;
+mod background;
 mod collect;
 mod consent;
 mod env;

@@ -41,6 +41,8 @@ impl Report<'_> {
     pub fn why_review_is_needed(&self) -> Option<String> {
         if !self.fix.verified.weakenings().is_empty() {
             Some("the patch weakens the checks".into())
+        } else if self.fix.verified.is_unfinished() {
+            Some("the model was stopped before it had finished the patch".into())
         } else if !self.is_proven() {
             Some(format!("it is unproven, since {}", self.why_unproven()))
         } else {

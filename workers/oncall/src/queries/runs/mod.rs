@@ -86,6 +86,7 @@ pub struct Run {
     pub finished_at: Option<DateTime<Utc>>,
     pub is_firing: Option<bool>,
     pub waits_for: Option<String>,
+    pub cost_is_estimate: bool,
     pub subjects: Vec<crate::rules::Subject>,
     /// What its caller wants back with each report.
     pub meta: Map<String, Value>,
