@@ -28,6 +28,7 @@ async fn init_writes_a_policy_that_check_understands() {
 #[tokio::test]
 async fn jobs_and_inspect_show_a_repair() {
     let mut shop = Shop::new(good_model()).await;
+    shop.use_empty_database(&POSTGRES).await.unwrap();
     assert_has(shop.cli(&["jobs"]).await.1, "Run `pitcrew migrate`");
     assert_has(shop.cli(&["migrate"]).await.1, "from version 0");
     assert_has(shop.cli(&["migrate"]).await.1, "up to date");

@@ -9,7 +9,7 @@ use crate::harness::*;
 /// Changes a default of the shop's database, for the connections that are opened from now on.
 async fn set_default(shop: &Shop, setting: &str) {
     let name = database_name(&shop.database_url).unwrap();
-    execute(&shop.db, &format!("ALTER DATABASE {name} {setting}")).await;
+    execute(&shop.db, &format!("BEGIN READ WRITE; ALTER DATABASE {name} {setting}; COMMIT")).await;
 }
 
 async fn readiness(server: &Replica) -> u16 {

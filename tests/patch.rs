@@ -235,7 +235,7 @@ async fn a_file_that_the_model_reads_and_writes_back_keeps_its_other_bytes() {
     let repair = shop.run_repair().await;
 
     let pull = shop.expect_pull_request(&repair).await;
-    assert_has(shop.model_heard(5), "red='␛[31m'\nwrong [REDACTED]");
+    assert_has(shop.model_heard(5), "red='␛[31m'\n2\twrong [REDACTED]");
     for (path, bytes) in files("right") {
         assert_eq!(shop.repo.read(&pull.head, path).await.unwrap(), bytes, "{path}");
     }
@@ -258,7 +258,7 @@ async fn tracked_code_reaches_the_model_as_it_is_and_secrets_do_not() {
 
     assert_has(&shop.model.requests()[0].conversation.first_message, &code.trim_end().replace('\n', "\n+"));
     assert_has(shop.model_heard(1), &format!("{code}PASSWORD=[REDACTED] postgres://app:[REDACTED]@db"));
-    assert_has(shop.model_heard(2), code.trim_end());
+    code.lines().for_each(|line| assert_has(shop.model_heard(2), line));
 }
 
 #[tokio::test]

@@ -185,8 +185,8 @@ async fn a_configured_models_red_fix_gets_a_second_attempt() {
     let results = ends(0, bench_folder.shop("--check --artifact-dir a").envs(model.env(Wire::OpenAi))).await;
     let facts =
         ["outcome", "attemptCount", "actualRepairFiles", "costUsd"].map(|field| &results["rows"][0][field]);
-    assert_eq!(json!(facts), json!(["right_fix", 2, ["src/more", "src/total.sh"], null]));
-    assert_eq!(results["summary"]["costPerRightFixUsd"], Value::Null);
+    assert_eq!(json!(facts), json!(["right_fix", 2, ["src/more", "src/total.sh"], 0.0508]));
+    assert_eq!(results["summary"]["costPerRightFixUsd"], 0.0508);
     assert!(model.requests().iter().all(|it| !it.conversation.raw.to_string().contains("shop-sum")));
     let page = bench_folder.read("a/summary.html");
     assert!(page.contains("&lt;b&gt;Subtracts") && !page.contains("<b>") && !page.contains("<i>"));

@@ -60,8 +60,8 @@ async fn kill_at(step: &str, stored: bool) {
         "{step}"
     );
     // A call that ran twice is in the audit chain twice.
-    let interrupted =
-        step.starts_with("turn ").then(|| step.splitn(3, ' ').nth(2)).flatten().filter(|_| !stored);
+    let call = step.strip_prefix("turn ").and_then(|rest| rest.split(' ').nth(1));
+    let interrupted = call.or((step == "push").then_some(step)).filter(|_| !stored);
     let calls = "SELECT action FROM pitcrew.audit WHERE kind = 'tool_call' AND outcome";
     assert_eq!(shop.column(&format!("{calls} = 'interrupted'")).await, interrupted.as_slice(), "{step}");
     assert_eq!(shop.column(&format!("{calls} = 'ok' ORDER BY seq")).await, ["edit_file", "publish_fix"]);
@@ -109,7 +109,8 @@ async fn a_pull_request_closed_meanwhile_is_not_opened_again() {
 
 #[tokio::test]
 async fn twenty_copies_of_a_delivery_at_two_replicas_are_one_repair() {
-    let shop = Shop::new(good_model()).await;
+    let mut shop = Shop::new(good_model()).await;
+    shop.use_empty_database(&POSTGRES).await.unwrap();
     let replicas = <[_; 2]>::from(tokio::try_join!(shop.serve(2), shop.serve(2)).unwrap());
     let delivery = shop.push_broken_commit().await.event();
     let answers = futures_util::future::try_join_all(

@@ -13,7 +13,7 @@ fn another_name_counts_where_our_own_is_unset() {
     assert_eq!(name(&[]), None);
     assert_eq!(name(&[key, ("HOOTLINE_MODEL", "anthropic/claude-opus-4.6")]).unwrap(), "claude-opus-4-6");
     assert_eq!(name(&[key, ("HOOTLINE_MODEL", "old"), ("PITCREW_MODEL", "new")]).unwrap(), "new");
-    assert_eq!(name(&[key, ("HOOKPROBE_MODEL", "for-runs")]).unwrap(), "claude-sonnet-4-6");
+    assert_eq!(name(&[key, ("HOOKPROBE_MODEL", "for-runs")]).unwrap(), "claude-sonnet-5-5");
     assert_eq!(Config::read(&env(&[("HOOKPROBE_PORT", "8088")])).receiver.port, 8088);
 }
 

@@ -43,7 +43,7 @@ async fn the_first_message_has_what_an_engineer_would_read_first() {
         "FAIL: total 2 3 is -1",
         "with the same log as 1",
         "These jobs passed: lint",
-        "main",
+        "Nothing fails on main.",
         "this runs it again:\nsh test.sh",
         "runs-on: ubuntu-latest",
         "You have 50 turns, 10 dollars",

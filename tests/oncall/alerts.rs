@@ -79,6 +79,8 @@ async fn a_storm_is_bounded_and_leaves_room_for_repairs() {
     std::fs::write(on_call.dir().join("titles"), "\u{feff}# Never these\r\n^Watchdog\r\n").unwrap();
     on_call.set("HOOKPROBE_DECLINE_PATTERNS", "titles");
     on_call.set("HOOKPROBE_BUDGET_USD", "0.018");
+    // The requests that are cancelled below cost only their input.
+    on_call.set("PITCREW_MODEL_PRICES", "0,76.2,0");
     on_call.server().await;
     let (then, now) = (Utc::now() - TimeDelta::hours(1), Utc::now());
 

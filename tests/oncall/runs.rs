@@ -220,7 +220,7 @@ async fn a_compacted_run_says_so() {
     on_call.server().await;
     assert_has(on_call.ask("s", "Count").await, "All counted.\n\n> Its context was compacted");
     let run = on_call.get("/v1/runs/s").await;
-    assert_eq!((&run["model"], &run["cost_usd"]), (&json!("the-runs-own"), &Value::Null));
+    assert_eq!((&run["model"], run["cost_usd"].as_f64() > Some(0.0)), (&json!("the-runs-own"), true));
 }
 
 #[tokio::test]

@@ -58,8 +58,6 @@ pub struct Background {
     pub pull_request: String,
     /// The messages of its commits.
     pub commits: String,
-    /// The jobs that passed beside those that failed.
-    pub passed_jobs: Vec<String>,
     /// A sentence on what fails on the base branch.
     pub on_base: String,
     pub earlier_attempts: Vec<String>,

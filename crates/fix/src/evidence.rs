@@ -18,6 +18,9 @@ pub struct Evidence {
     /// The first of those jobs, as [`JobLog::label`] would name them.
     #[serde(default)]
     pub unread_jobs: Vec<Redacted>,
+    /// The first of the jobs that passed in those pipelines.
+    #[serde(default)]
+    pub passed_jobs: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -32,7 +32,7 @@ pub use event::{Event, Failure, RepoRef, Request};
 pub use forge::{Forge, MissedDelivery};
 pub use names::{CommitSha, RepoName, is_branch};
 pub use new_commit::NewCommit;
-pub use pipeline::{FailedJob, LogSource, Pipeline, PipelineState, Rerun, Signal};
+pub use pipeline::{FailedJob, Jobs, LogSource, Pipeline, PipelineState, Rerun, Signal};
 pub use platform::Platform;
 pub use project::Project;
 pub use provider::Provider;

@@ -108,3 +108,12 @@ pub enum Rerun {
     /// This pipeline cannot be rerun, whoever asks. The text says why.
     Impossible(String),
 }
+
+/// What became of a pipeline's jobs.
+#[derive(Default)]
+pub struct Jobs {
+    /// Those that failed, and are not allowed to.
+    pub failed: Vec<FailedJob>,
+    /// The names of those that passed.
+    pub passed: Vec<String>,
+}

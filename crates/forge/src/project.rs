@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, FailedJob, Failure, ForgeError, Merge, NewCommit,
-    NewPullRequest, Pipeline, PullRequest, Rerun, Signal,
+    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Jobs, Merge, NewCommit, NewPullRequest,
+    Pipeline, PullRequest, Rerun, Signal,
     git::{Pushed, Remote},
 };
 
@@ -52,11 +52,7 @@ pub trait Project: Send + Sync {
 
     fn pipeline_url(&self, pipeline: &Pipeline, sha: &CommitSha) -> String;
 
-    /// Lists a pipeline's failed jobs, without those that are allowed to fail.
-    async fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError>;
-
-    /// Names the jobs of a run that passed.
-    async fn passed_jobs(&self, run: i64) -> Result<Vec<String>, ForgeError>;
+    async fn jobs(&self, pipeline: &Pipeline) -> Result<Jobs, ForgeError>;
 
     /// Names the jobs that [`Self::rerun`] would start again, before those that wait for them.
     async fn jobs_to_rerun(&self, run: i64) -> Result<Vec<String>, ForgeError>;

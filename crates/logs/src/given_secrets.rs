@@ -140,7 +140,7 @@ mod tests {
             ("my.cnf", "[client]\nuser=reader\npassword=SECRET\n", "user=reader"),
             (
                 "key.json",
-                r#"{"client_email":"reader@example.com","client_secret":"SECRET"}"#,
+                "{\"client_email\":\"reader@example.com\",\n\"client_secret\":\"SECRET\"}",
                 "reader@example.com",
             ),
             ("token", "SECRET\n", ""),

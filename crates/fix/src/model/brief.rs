@@ -53,7 +53,7 @@ fn write(
     let not_replayed =
         before.job_notes.iter().map(|note| format!("{} was not run: {}", note.job, note.reason));
     let gaps: Vec<_> = before.gaps.iter().chain(&before.substitutions).cloned().chain(not_replayed).collect();
-    let passed = Some(background.passed_jobs.join(", ")).filter(|names| !names.is_empty());
+    let passed = Some(evidence.passed_jobs.join(", ")).filter(|names| !names.is_empty());
     let around: Vec<_> = passed
         .map(|names| format!("These jobs passed: {names}."))
         .into_iter()

@@ -6,6 +6,7 @@ use super::{GitError, Remote, Repository, refs::TAGS};
 const MAX_SHORTFALLS: usize = 20;
 /// How many commits deep the recent history is.
 const RECENT_COMMITS: u32 = 500;
+const MAX_DIFF_BYTES: u64 = 4 << 20;
 
 /// What a job asks its checkout to hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,6 +60,20 @@ impl Repository {
     /// The commits at which the history is cut off, as the lines of git's file `shallow`.
     pub fn shallow_file(&self) -> Result<String, GitError> {
         Ok(super::fetch::read_shallow(&self.dir)?.iter().map(|commit| format!("{commit}\n")).collect())
+    }
+
+    /// The diff from an earlier commit to this one, unless it is too large to read.
+    pub async fn diff_since(&self, since: &str) -> Result<Option<String>, GitError> {
+        match self
+            .git("diff-tree")
+            .args(["-r", "--patch", "-M", since, &self.base])
+            .at_most(MAX_DIFF_BYTES)
+            .run()
+            .await
+        {
+            Err(GitError::TooLarge { .. }) => Ok(None),
+            diff => Ok(Some(String::from_utf8_lossy(&diff?).into_owned())),
+        }
     }
 
     /// The messages of the commits after `since`, newest first, or else that of the commit alone.

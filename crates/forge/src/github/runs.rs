@@ -10,7 +10,8 @@ use super::{
     shapes::{self, Job, Pull, Run},
 };
 use crate::{
-    CommitSha, Event, FailedJob, Failure, ForgeError, LogSource, Pipeline, PipelineState, Provider, Signal,
+    CommitSha, Event, FailedJob, Failure, ForgeError, Jobs, LogSource, Pipeline, PipelineState, Provider,
+    Signal,
     error::optional,
     event_source::{EventSource, attempt_at},
     wire::query_time,
@@ -105,14 +106,14 @@ impl Api {
         }))
     }
 
-    pub(super) async fn failed_jobs_of(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError> {
+    pub(super) async fn jobs_of(&self, pipeline: &Pipeline) -> Result<Jobs, ForgeError> {
         let (path, field, needs) = match pipeline.run {
             Some(run) => (format!("/actions/runs/{run}/jobs?filter=latest"), None, "actions: read"),
             None => (format!("/check-suites/{}/check-runs", pipeline.id), Some("check_runs"), "checks: read"),
         };
         let jobs: Vec<Job> = match self.list(&path, field, needs).await {
             Err(error) if pipeline.run.is_none() && self.is_barred_from_checks(&error) => {
-                return Ok(vec![unreadable_check(pipeline)]);
+                return Ok(Jobs { failed: vec![unreadable_check(pipeline)], passed: Vec::new() });
             }
             jobs => jobs?,
         };
@@ -144,13 +145,12 @@ impl Api {
                 },
             }
         };
-        Ok(jobs.into_iter().filter(|job| job.ended_as(wanted)).map(describe).collect())
-    }
-
-    pub(super) async fn passed_jobs_of(&self, run: i64) -> Result<Vec<String>, ForgeError> {
-        let jobs: Vec<Job> =
-            self.list(&format!("/actions/runs/{run}/jobs?filter=latest"), None, "actions: read").await?;
-        Ok(jobs.into_iter().filter(|job| job.ended_as(&["success"])).filter_map(|job| job.name).collect())
+        let passed =
+            jobs.iter().filter(|job| job.ended_as(&["success"])).filter_map(|job| job.name.clone()).collect();
+        Ok(Jobs {
+            failed: jobs.into_iter().filter(|job| job.ended_as(wanted)).map(describe).collect(),
+            passed,
+        })
     }
 
     /// Names the jobs that failed or were cancelled.

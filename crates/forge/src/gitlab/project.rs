@@ -13,8 +13,8 @@ use super::{
     shapes::{ChangedFile, MergeRequest},
 };
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, FailedJob, Failure, ForgeError, Merge, NewCommit,
-    NewPullRequest, Pipeline, Project, PullRequest, Rerun, Signal, diff,
+    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Jobs, Merge, NewCommit, NewPullRequest,
+    Pipeline, Project, PullRequest, Rerun, Signal, diff,
     error::optional,
     git::{Pushed, Remote},
     wire::{Call, segment},
@@ -86,12 +86,8 @@ impl Project for Api {
         format!("{}/-/pipelines/{}", self.web_url(), pipeline.id)
     }
 
-    async fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<FailedJob>, ForgeError> {
-        self.failed_jobs_of(pipeline.id).await
-    }
-
-    async fn passed_jobs(&self, run: i64) -> Result<Vec<String>, ForgeError> {
-        self.passed_jobs_of(run).await
+    async fn jobs(&self, pipeline: &Pipeline) -> Result<Jobs, ForgeError> {
+        self.jobs_of(pipeline.id).await
     }
 
     async fn jobs_to_rerun(&self, run: i64) -> Result<Vec<String>, ForgeError> {

@@ -16,7 +16,7 @@ use super::{
     shapes::{Run, Source},
 };
 use crate::{
-    Event, FailedJob, ForgeError, LogSource, PipelineState, Provider, Rerun, error::optional,
+    Event, FailedJob, ForgeError, Jobs, LogSource, PipelineState, Provider, Rerun, error::optional,
     event_source::EventSource, wire::query_time,
 };
 
@@ -81,21 +81,20 @@ impl Api {
         Ok(events)
     }
 
-    pub(super) async fn failed_jobs_of(&self, pipeline: i64) -> Result<Vec<FailedJob>, ForgeError> {
-        let mut failed: Vec<_> = self.failed(pipeline, "jobs").await?.map(Job::with_log).collect();
-        if failed.iter().all(|job| job.infrastructure_fault.is_some()) {
-            failed.extend(self.failed(pipeline, "bridges").await?.map(Job::with_summary));
-        }
-        Ok(failed)
-    }
-
-    pub(super) async fn passed_jobs_of(&self, pipeline: i64) -> Result<Vec<String>, ForgeError> {
-        let jobs: Vec<Job> = self.list(&format!("/pipelines/{pipeline}/jobs?scope%5B%5D=success")).await?;
-        Ok(jobs
-            .into_iter()
+    pub(super) async fn jobs_of(&self, pipeline: i64) -> Result<Jobs, ForgeError> {
+        let jobs: Vec<Job> =
+            self.list(&format!("/pipelines/{pipeline}/jobs?scope%5B%5D=failed&scope%5B%5D=success")).await?;
+        let passed = jobs
+            .iter()
             .filter(|job| job.status.as_deref() == Some("success"))
-            .filter_map(|job| job.name)
-            .collect())
+            .filter_map(|job| job.name.clone())
+            .collect();
+        let mut failed: Vec<_> = failures_among(jobs).map(Job::with_log).collect();
+        if failed.iter().all(|job| job.infrastructure_fault.is_some()) {
+            let bridges = self.list(&format!("/pipelines/{pipeline}/bridges?scope%5B%5D=failed")).await?;
+            failed.extend(failures_among(bridges).map(Job::with_summary));
+        }
+        Ok(Jobs { failed, passed })
     }
 
     /// Names the jobs that a retry would start again.
@@ -125,16 +124,12 @@ impl Api {
         jobs.retain(|job| matches!(job.status.as_deref(), Some("failed" | "canceled")));
         Ok(jobs)
     }
+}
 
-    async fn failed(&self, pipeline: i64, kind: &str) -> Result<impl Iterator<Item = Job>, ForgeError> {
-        let mut jobs: Vec<Job> =
-            self.list(&format!("/pipelines/{pipeline}/{kind}?scope%5B%5D=failed")).await?;
-        // The first to fail is the likeliest cause, and GitLab lists it last.
-        jobs.sort_by_key(|job| job.id);
-        Ok(jobs
-            .into_iter()
-            .filter(|job| job.status.as_deref() == Some("failed") && job.allow_failure != Some(true)))
-    }
+fn failures_among(mut jobs: Vec<Job>) -> impl Iterator<Item = Job> {
+    // The first to fail is the likeliest cause, and GitLab lists it last.
+    jobs.sort_by_key(|job| job.id);
+    jobs.into_iter().filter(|job| job.status.as_deref() == Some("failed") && job.allow_failure != Some(true))
 }
 
 impl Job {

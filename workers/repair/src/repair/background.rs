@@ -2,7 +2,7 @@
 
 use pitcrew_fix::{Background, GUIDES, Origin};
 use pitcrew_forge::{
-    ForgeError, PipelineState,
+    Failure, ForgeError, PipelineState,
     markdown::{one_line, shorten},
 };
 use pitcrew_queue::Halt;
@@ -33,10 +33,17 @@ impl Repair<'_> {
         }
         let (job, repository) = (self.client.job, self.staged().await?);
         let base = self.admission.pull_request.as_ref().map(|pull_request| pull_request.base.as_str());
-        let diff = match self.client.forge().await?.diff(base, self.sha()).await {
-            Err(ForgeError::Gone(_) | ForgeError::Refused(_)) => None,
-            diff => diff?,
+        let since = origin.trigger.base_sha.as_deref();
+        let mut diff = match since {
+            Some(since) => repository.diff_since(since).await?,
+            None => None,
         };
+        if diff.is_none() {
+            diff = match self.client.forge().await?.diff(base, self.sha()).await {
+                Err(ForgeError::Gone(_) | ForgeError::Refused(_)) => None,
+                diff => diff?,
+            };
+        }
         // From the default branch, so that the change under repair cannot rewrite its own instructions.
         let guides = self
             .client
@@ -66,10 +73,7 @@ impl Repair<'_> {
             headline,
             diff,
             pull_request: optional(self.describe_pull_request().await)?,
-            commits: repository
-                .commit_messages(origin.trigger.base_sha.as_deref().filter(|_| base.is_some()))
-                .await?,
-            passed_jobs: optional(self.passed_jobs().await)?,
+            commits: repository.commit_messages(since).await?,
             on_base: optional(self.failures_on_base(origin).await)?,
             earlier_attempts: earlier
                 .iter()
@@ -84,20 +88,12 @@ impl Repair<'_> {
 
     async fn describe_pull_request(&self) -> Result<String, Stop> {
         let Some(known) = &self.admission.pull_request else { return Ok(String::new()) };
-        let pull_request = self.client.forge().await?.pull_request(known.number).await?;
+        // Its words are not stored with the admission.
+        let pull_request = match self.is_resumed {
+            true => self.client.forge().await?.pull_request(known.number).await?,
+            false => known.clone(),
+        };
         Ok(format!("{} (into {})\n\n{}", pull_request.title, pull_request.base, pull_request.body))
-    }
-
-    /// Names the jobs that passed in the pipelines that failed.
-    async fn passed_jobs(&self) -> Result<Vec<String>, Stop> {
-        let (mut failed, mut names) = (self.pipelines().await?, Vec::new());
-        failed.retain(|pipeline| pipeline.state == PipelineState::Failed);
-        for run in
-            failed.into_iter().take(MAX_PIPELINES).filter_map(|pipeline| pipeline.run).collect::<Vec<_>>()
-        {
-            names.extend(self.client.forge().await?.passed_jobs(run).await?);
-        }
-        Ok(names)
     }
 
     /// Says what CI makes of the head of the branch that this one is compared with.
@@ -112,17 +108,15 @@ impl Repair<'_> {
             return Ok(String::new());
         };
         let (forge, mut failed) = (self.client.forge().await?, Vec::new());
-        let mut signals = forge.signals(base, &head, None).await?;
-        let has_passed = signals.iter().any(|signal| signal.state == PipelineState::Passed);
-        signals.retain(|signal| signal.state == PipelineState::Failed);
-        signals.truncate(MAX_PIPELINES);
-        for signal in signals {
-            let jobs = match &signal.pipeline {
-                Some(pipeline) => forge.failed_jobs(pipeline).await?,
-                None => Vec::new(),
-            };
-            let names: Vec<_> = jobs.into_iter().map(|job| job.name).collect();
-            failed.push(format!("{} ({})", signal.name, names.join(", ")).replace(" ()", ""));
+        let of_base = Failure { branch: base.into(), sha: head, pipeline: None, ..self.failure() };
+        let mut pipelines = forge.pipelines(&of_base).await?;
+        let has_passed =
+            !pipelines.is_empty() && pipelines.iter().all(|it| it.state == PipelineState::Passed);
+        pipelines.retain(|pipeline| pipeline.state == PipelineState::Failed);
+        pipelines.truncate(MAX_PIPELINES);
+        for pipeline in pipelines {
+            let names: Vec<_> = forge.jobs(&pipeline).await?.failed.into_iter().map(|job| job.name).collect();
+            failed.push(format!("{} ({})", pipeline.name, names.join(", ")).replace(" ()", ""));
         }
         Ok(match (failed.is_empty(), has_passed) {
             (false, _) => format!("These fail on {base} too: {}.", failed.join("; ")),

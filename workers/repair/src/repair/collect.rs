@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pitcrew_ci::{TriggerKind, log::JobLogReader};
 use pitcrew_fix::{Evidence, FailedPipeline, FailedStep, JobLog};
-use pitcrew_forge::{FailedJob, ForgeError, LogSource, Pipeline, PipelineState};
+use pitcrew_forge::{FailedJob, ForgeError, Jobs, LogSource, Pipeline, PipelineState};
 use pitcrew_logs::{FailureSignature, Reducer, infrastructure_fault};
 
 use super::{admit::skip_unless_joined, attempt::Repair};
@@ -33,7 +33,8 @@ impl Repair<'_> {
         let (mut evidence, mut jobs) = (Evidence::default(), Vec::new());
         for pipeline in &pipelines {
             let is_ignored = policy.ignores_workflow(pipeline);
-            let mut failed = if is_ignored { Vec::new() } else { forge.failed_jobs(pipeline).await? };
+            let Jobs { mut failed, passed } =
+                if is_ignored { Jobs::default() } else { forge.jobs(pipeline).await? };
             let had_jobs = !failed.is_empty();
             failed.retain(|job| !policy.ignored_jobs.matches(job.name.as_bytes()));
             if is_ignored || (had_jobs && failed.is_empty()) {
@@ -42,6 +43,12 @@ impl Repair<'_> {
             }
             let (name, url) =
                 (self.redactor().redact(&pipeline.name), forge.pipeline_url(pipeline, self.sha()));
+            evidence.passed_jobs.extend(
+                passed
+                    .iter()
+                    .take(MAX_JOB_NAMES)
+                    .map(|name| self.redactor().redact(name).cut(NAME_BYTES, 0).into()),
+            );
             evidence.pipelines.push(FailedPipeline { name, url });
             jobs.extend(ranked(failed).map(|(rank, job)| (rank, pipeline, job)));
         }
