@@ -2,6 +2,7 @@
 
 CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
+PYTHON_TOOLS := $(CARGO_TARGET_DIR)/tools/venv/bin
 
 build:
 	cargo build --release --locked
@@ -36,6 +37,9 @@ lint:
 	tests/browser/install $(CARGO_TARGET_DIR)/tmp/browser --lint
 	scripts/lint-fixtures $(CARGO_TARGET_DIR)/tools
 	$(CARGO_TARGET_DIR)/tools/bin/biome lint --error-on-warnings crates/sandbox/src/egress/node-proxy.cjs
+	$(PYTHON_TOOLS)/ruff check --no-cache --line-length 110 crates tests
+	$(PYTHON_TOOLS)/ruff format --no-cache --line-length 110 --check $(shell find crates tests -name "*.py")
+	$(PYTHON_TOOLS)/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/tmp/mypy crates/fix/src/provision/pip_hook.py
 
 # The release archive and the .deb, in target/dist.
 .PHONY: dist

@@ -58,14 +58,22 @@ put("simple/tiny/index.html", '<!DOCTYPE html><a href="tiny-1.0-py3-none-any.whl
 with zipfile.ZipFile("simple/tiny/tiny-1.0-py3-none-any.whl", "w") as wheel:
     wheel.writestr("tiny.py", "")
     wheel.writestr("tiny-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n")
-    wheel.writestr("tiny-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    wheel.writestr(
+        "tiny-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    )
     wheel.writestr("tiny-1.0.dist-info/RECORD", "")
 
 manifest = '[package]\nname = "tiny"\nversion = "1.0.0"'
 crate = tar({"tiny-1.0.0/Cargo.toml": manifest, "tiny-1.0.0/src/lib.rs": ""})
 put("crates/tiny/1.0.0/download", crate)
 put("index/config.json", json.dumps({"dl": f"{base}/crates"}))
-entry = {"name": "tiny", "vers": "1.0.0", "deps": [], "features": {}, "cksum": hashlib.sha256(crate).hexdigest()}
+entry = {
+    "name": "tiny",
+    "vers": "1.0.0",
+    "deps": [],
+    "features": {},
+    "cksum": hashlib.sha256(crate).hexdigest(),
+}
 put("index/ti/ny/tiny", json.dumps(entry))
 
 sys.stdout.buffer.write(server.server_port.to_bytes(2, "big"))

@@ -100,7 +100,7 @@ impl Provision {
 
     /// Holds pip, uv and npm to what had been published by `time` (RFC 3339).
     pub fn hold_packages_to(&mut self, time: &str) {
-        self.pip_hook = Some(format!("TIME = {time:?}\n{}", include_str!("pip_hook.py")));
+        self.pip_hook = Some(include_str!("pip_hook.py").replace("\"@TIME@\"", &format!("{time:?}")));
         let time = shell::quote(time);
         self.prelude += &format!(
             "export PIP_UPLOADED_PRIOR_TO={time} UV_EXCLUDE_NEWER={time} npm_config_before={time}; "
