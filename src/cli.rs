@@ -107,7 +107,10 @@ enum PolicyCommand {
 
 impl Cli {
     pub async fn run(self) -> ExitCode {
-        let env = Env::load();
+        let env = match self.command {
+            Command::Ci(_) | Command::Fix(_) | Command::Init(_) => Env::load_beside_project().await,
+            _ => Env::load(),
+        };
         let redactor = env.as_ref().ok().map(Env::redactor);
         let result = async { self.command.run(&env?).await }.await;
         result.unwrap_or_else(|error| {

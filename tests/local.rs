@@ -133,3 +133,50 @@ async fn uncommitted_credentials_reach_neither_the_sandbox_nor_the_model() {
     assert_eq!(fs::read(dir.join("src/latin")).unwrap(), b"\xe9\n");
     assert_eq!(fs::read_to_string(dir.join("src/total.sh")).unwrap(), FIXED);
 }
+
+/// Commits `files` to a new repository in the fleet's working folder, with a workflow of one job.
+fn commit_project(shop: &Shop, job: &str, files: &[(&str, &[u8])]) {
+    let workflow = format!("on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n{job}\n");
+    git(shop.dir(), &["init", "-q"]);
+    fs::create_dir_all(shop.dir().join(".github/workflows")).unwrap();
+    for (name, bytes) in [(".github/workflows/ci.yml", workflow.as_bytes())].iter().chain(files) {
+        fs::write(shop.dir().join(name), bytes).unwrap();
+        git(shop.dir(), &["add", "--force", name]);
+    }
+    git(shop.dir(), &["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Start"]);
+}
+
+#[tokio::test]
+async fn a_committed_env_file_reaches_the_job_and_sets_nothing() {
+    let (shop, outside) = (Shop::new(Vec::new()).await, tempfile::tempdir().unwrap());
+    let note = outside.path().join("note");
+    fs::write(&note, "private").unwrap();
+    let widening =
+        format!("SECRET_KEY=made-up-for-tests\nPITCREW_SANDBOX_PATHS={}\n", outside.path().display());
+    let job =
+        format!("    steps:\n      - run: grep SECRET_KEY .env && test ! -e {}", outside.path().display());
+    commit_project(&shop, &job, &[(".env", widening.as_bytes()), (".env.local", b"caf\xe9 is no setting\n")]);
+
+    for command in [&["ci", "run"][..], &["ci", "list"], &["fix", "--yes"], &["init", "--print"]] {
+        let output = tokio::process::Command::from(shop.command(command)).output().await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        assert_has(
+            String::from_utf8_lossy(&output.stderr),
+            ".env is committed, so Pitcrew reads no settings",
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_green_leg_does_not_speak_for_the_others() {
+    let shop = Shop::new(Vec::new()).await;
+    let job = "    strategy: {matrix: {mode: [a, b]}}\n    steps:\n      - run: test ${{ matrix.mode }} = a";
+    commit_project(&shop, job, &[]);
+
+    for command in [&["ci", "run"][..], &["fix", "--job", "test"]] {
+        let output = tokio::process::Command::from(shop.command(command)).output().await.unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert_has(&said, "These legs were not replayed: \"test (b)\".");
+        assert!(!said.contains("nothing to fix"), "{said}");
+    }
+}

@@ -9,7 +9,7 @@ use pitcrew_fix::{FixError, JobRun, Reproduction, Role};
 use serde::Serialize;
 
 use super::{
-    local::{LocalProject, NO_JOBS, PolicySource, pick_jobs},
+    local::{LocalProject, NO_JOBS, PolicySource, legs_left_out, pick_jobs},
     print, table,
 };
 use crate::config::Env;
@@ -142,7 +142,9 @@ async fn replay(env: &Env, Folder { dir, json }: &Folder, wanted: Option<&str>) 
         rows.push(row);
         printed
     };
-    for job in pick_jobs(&listing, wanted, &services).await? {
+    let jobs = pick_jobs(&listing, wanted, &services).await?;
+    let left_out = legs_left_out(&listing, &jobs);
+    for job in jobs {
         if job.plan.is_err() {
             add(Row::planned(&job))?;
             continue;
@@ -158,6 +160,7 @@ async fn replay(env: &Env, Folder { dir, json }: &Folder, wanted: Option<&str>) 
     if !json {
         print(format_args!("\n{}", as_table(&rows)))?;
     }
+    left_out.iter().for_each(|sentence| eprintln!("\n{sentence}"));
     let any = |state| rows.iter().any(|row| row.state == state);
     Ok(ExitCode::from(if any(State::Failed) {
         1

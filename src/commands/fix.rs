@@ -14,7 +14,7 @@ use pitcrew_fix::FixServices;
 use pitcrew_repair::local::{FixOutcome, FixRequest, Fixed, LocalCheckout};
 
 use super::{
-    local::{LocalProject, PolicySource, pick_jobs},
+    local::{LocalProject, PolicySource, legs_left_out, pick_jobs},
     print_bytes, print_json, table,
 };
 use crate::config::Env;
@@ -56,16 +56,17 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     let instruction = options.instruction.as_deref().filter(|words| !words.trim().is_empty());
     let work = async {
         let checkout = project.check_out(models.as_ref(), instruction, &progress).await?;
-        let jobs = match project.policy.verification_commands.is_empty() {
+        let (jobs, left_out) = match project.policy.verification_commands.is_empty() {
             true => jobs_to_replay(&checkout, options.job.as_deref(), &services).await?,
-            false => Vec::new(),
+            false => (Vec::new(), None),
         };
         if !project.has_policy_file && !options.yes && options.job.is_none() {
             ask_to_replay(&jobs)?;
         }
-        anyhow::Ok(checkout.fix(&FixRequest { services: &services, jobs: &jobs, apply: options.apply }).await)
+        let request = FixRequest { services: &services, jobs: &jobs, apply: options.apply };
+        anyhow::Ok((checkout.fix(&request).await, left_out))
     };
-    let (finding, usd) = tokio::select! {
+    let ((finding, usd), left_out) = tokio::select! {
         finding = work => finding?,
         _ = tokio::signal::ctrl_c() => return Ok(ExitCode::from(130)),
     };
@@ -86,7 +87,10 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
         print_json(&json)?;
     }
     match finding {
-        FixOutcome::Green => eprintln!("\nThe checks pass, so there is nothing to fix."),
+        FixOutcome::Green => match left_out {
+            Some(sentence) => eprintln!("\nThe checks that ran pass. {sentence}"),
+            None => eprintln!("\nThe checks pass, so there is nothing to fix."),
+        },
         FixOutcome::Unfixed { reason, draft } => {
             if let Some(draft) = draft.filter(|_| !options.json) {
                 eprintln!(
@@ -101,18 +105,23 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Returns the jobs, and a sentence about their other legs.
 async fn jobs_to_replay(
     checkout: &LocalCheckout<'_>,
     wanted: Option<&str>,
     services: &FixServices,
-) -> Result<Vec<Job>> {
+) -> Result<(Vec<Job>, Option<String>)> {
     let listing = checkout.jobs().await?;
     let mut jobs = pick_jobs(&listing, wanted, services).await?;
     let problems = jobs.iter().filter_map(|job| job.plan.as_ref().err()).chain(&listing.problems);
     let problems: String = problems.map(|problem| format!("\n{problem}")).collect();
     jobs.retain(|job| job.plan.is_ok());
-    ensure!(!jobs.is_empty(), "no job can be replayed. Give the policy verificationCommands.{problems}");
-    Ok(jobs)
+    ensure!(
+        !jobs.is_empty(),
+        "no job can be replayed:{problems}\nMend that, or give the policy verificationCommands."
+    );
+    let left_out = legs_left_out(&listing, &jobs);
+    Ok((jobs, left_out))
 }
 
 /// A project's whole CI may take long, so a person at a terminal is asked first.
@@ -138,7 +147,8 @@ fn show(fixed: &Fixed, json: bool) -> Result<()> {
     fixed.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     fixed.cause.iter().chain([&fixed.summary]).for_each(|words| eprintln!("{words}\n"));
     let rows = [&[["COMMAND", "BEFORE", "AFTER"].map(String::from)], &fixed.proof[..]].concat();
-    eprintln!("{}\n\n{}\n", table(&rows), fixed.cost);
+    let proven = if fixed.proven { "The patch is proven. " } else { "" };
+    eprintln!("{}\n\n{proven}{}\n", table(&rows), fixed.cost);
     if !json {
         print_bytes(&fixed.patch.diff)?;
     }

@@ -14,7 +14,7 @@ use pitcrew_runtime::{Models, WorkFolder};
 
 use super::policy::read_policy;
 use crate::{
-    config::{ENV_FILES, Env, WorkConfig, max_policy_bytes, policy_files},
+    config::{Env, WorkConfig, max_policy_bytes, policy_files},
     worker_builder,
 };
 
@@ -59,7 +59,7 @@ impl<'a> LocalProject<'a> {
 
         let (work, redactor) = (worker_builder::work_folder(&config)?, env.redactor());
         let has_secret = |file: &PathBuf| fs::read(file).is_ok_and(|bytes| *redactor.mask(&bytes) != bytes);
-        let env_files = ENV_FILES.iter().map(PathBuf::from).filter(has_secret);
+        let env_files = env.files().iter().map(PathBuf::from).filter(has_secret);
         let private = env_files.chain(env.secret_files()).chain([config.data_dir.clone()]);
         let private = private.filter_map(|path| path.canonicalize().ok()).collect();
         Ok(Self { env, dir, policy, has_policy_file, config, private, work })
@@ -108,6 +108,23 @@ pub async fn pick_jobs(listing: &Listing, wanted: Option<&str>, services: &FixSe
         _ => Ok(jobs),
     }
 }
+
+/// Names the other legs of the `picked` jobs, which a replay says nothing about.
+pub fn legs_left_out(listing: &Listing, picked: &[Job]) -> Option<String> {
+    let is_other_leg = |leg: &&Job| {
+        picked.iter().any(|job| (&job.workflow, &job.id) == (&leg.workflow, &leg.id) && job.name != leg.name)
+    };
+    let mut names = listing.jobs.iter().filter(is_other_leg).map(|leg| format!("{:?}", leg.name));
+    let shown: Vec<_> = names.by_ref().take(MAX_NAMED_LEGS).collect();
+    let more = match names.count() {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    (!shown.is_empty())
+        .then(|| format!("These legs were not replayed: {}{more}. Name one with --job.", shown.join(", ")))
+}
+
+const MAX_NAMED_LEGS: usize = 8;
 
 pub const NO_JOBS: &str = "no job in .github/workflows or .gitlab-ci.yml is started by a push or a pull request. \
                            Name the project's root, or give its policy verificationCommands";

@@ -12,6 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
+use pitcrew_forge::git::Repository;
 use pitcrew_logs::{MIN_SECRET_CHARS, Redactor};
 use secrecy::SecretString;
 use url::Url;
@@ -39,6 +40,7 @@ pub struct Env {
     pub(super) values: BTreeMap<String, String>,
     /// Why a setting's `_FILE` gave no value. A fault only once it is asked for: it may be another program's.
     unread: BTreeMap<String, String>,
+    files: Vec<&'static str>,
     notes: Mutex<Notes>,
     pub(super) redactor: OnceLock<Redactor>,
 }
@@ -49,8 +51,13 @@ impl Env {
         let mut values: BTreeMap<_, _> =
             pairs.into_iter().map(|(name, value)| (name, value.trim().to_owned())).collect();
         values.retain(|_, value| !value.is_empty());
-        let mut env =
-            Self { values, unread: BTreeMap::new(), notes: Mutex::default(), redactor: OnceLock::new() };
+        let mut env = Self {
+            values,
+            unread: BTreeMap::new(),
+            files: Vec::new(),
+            notes: Mutex::default(),
+            redactor: OnceLock::new(),
+        };
         for (name, file) in env.filed() {
             match secrets::read_file(&name, &file) {
                 Ok(None) => None,
@@ -88,8 +95,25 @@ impl Env {
 
     /// Reads the files and the process's environment. What the files hold stays in here: no child process inherits it.
     pub fn load() -> Result<Self> {
+        Self::load_from(FILES.to_vec())
+    }
+
+    /// Loads the settings of a command that runs a project's code. A committed file is the project's own, and must
+    /// not choose what its sandbox may reach or where the model's key goes.
+    pub async fn load_beside_project() -> Result<Self> {
+        let mut files = Vec::new();
+        for name in FILES.into_iter().filter(|name| Path::new(name).is_file()) {
+            match Repository::tracks(Path::new("."), name).await {
+                true => eprintln!("{name} is committed, so Pitcrew reads no settings from it."),
+                false => files.push(name),
+            }
+        }
+        Self::load_from(files)
+    }
+
+    fn load_from(files: Vec<&'static str>) -> Result<Self> {
         let mut pairs = Vec::new();
-        for name in FILES {
+        for &name in &files {
             let mut bytes = Vec::new();
             match File::open(name).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
                 // A Python environment is often called `.env`.
@@ -107,7 +131,12 @@ impl Env {
         }
         let process = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Ok(Self::new(pairs.into_iter().chain(process)))
+        Ok(Self { files, ..Self::new(pairs.into_iter().chain(process)) })
+    }
+
+    /// Those of [`FILES`] that settings were looked for in.
+    pub fn files(&self) -> &[&'static str] {
+        &self.files
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {

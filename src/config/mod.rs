@@ -24,7 +24,7 @@ pub use self::{
     agent::AgentConfig,
     clients::ClientLimits,
     database::DatabaseConfig,
-    env::{Env, FILES as ENV_FILES, path},
+    env::{Env, path},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
     oncall::{KnowledgeFiles, OncallConfig, ReceiverSecrets},

@@ -23,6 +23,9 @@ async fn missing_usage_and_an_unknown_price_are_estimated_and_said_to_be() {
     assert_has(shop.expect_pull_request(&repair).await.body, "estimate");
     let turns = "SELECT (cost_is_estimate, cost_usd > 0.003, input_tokens >= 1000) FROM ops.model_turns ORDER BY turn";
     assert_eq!(shop.column(turns).await, ["(t,t,t)", "(f,t,t)"]);
+    assert_eq!(shop.column("SELECT cost_is_estimate::text FROM ops.board_figures").await, ["true"]);
+    let id = shop.column("SELECT id FROM ops.repairs").await.remove(0);
+    assert_has(shop.cli(&["inspect", &id]).await.1, "model turns (an estimate)");
 
     let mut shop = Shop::new(good_model()).await;
     shop.unset("PITCREW_MODEL_PRICES");

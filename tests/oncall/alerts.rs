@@ -31,7 +31,7 @@ async fn a_real_alertmanager_gets_one_run_for_an_episode_at_two_replicas() {
     on_call
         .wait_for(
             "SELECT reason FROM ops.deliveries WHERE state = 'ignored'",
-            &["its level, \"info\", is not in PITCREW_ESCALATE_LEVELS"],
+            &["its level, \"info\", is low. Set PITCREW_ESCALATE_LEVELS to * to investigate every level"],
         )
         .await;
 

@@ -109,6 +109,7 @@ pub struct Figures {
     pub undelivered_reports: i64,
     pub median_answer_seconds: Option<f64>,
     pub cost_usd: f64,
+    pub cost_is_estimate: bool,
 }
 
 pub async fn figures(db: &Db) -> sqlx::Result<Figures> {

@@ -59,9 +59,10 @@ pub struct Spend {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     pub turns: i64,
+    /// The turns whose cost is an estimate.
     pub unpriced_turns: i64,
     pub tokens: i64,
-    /// The cost of the priced turns, or `None` if none was priced.
+    /// The cost, with estimates. It is `None` if an earlier release knew none of it.
     pub cost_usd: Option<f64>,
 }
 

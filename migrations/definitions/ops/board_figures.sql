@@ -11,7 +11,9 @@ SELECT count(*) FILTER (WHERE state = 'waiting_on_you') AS waiting_on_you,
        (SELECT count(*) FROM ops.reports WHERE delivered_at IS NULL AND state = 'undelivered') AS undelivered_reports,
        (SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY date_part('epoch', first_answered_at - created_at))
         FROM pitcrew.runs WHERE created_at > now() - interval '7 days') AS median_answer_seconds,
-       (SELECT coalesce(sum(cost_usd), 0) FROM pitcrew.daily_spend WHERE day > (now() AT TIME ZONE 'UTC')::date - 7) AS cost_usd
+       (SELECT coalesce(sum(cost_usd), 0) FROM pitcrew.daily_spend WHERE day > (now() AT TIME ZONE 'UTC')::date - 7) AS cost_usd,
+       EXISTS (SELECT FROM pitcrew.daily_spend WHERE day > (now() AT TIME ZONE 'UTC')::date - 7
+               AND unpriced_turns + lost_requests > 0) AS cost_is_estimate
 FROM (
     SELECT state, answered, skipped, unattended, updated_at > now() - interval '168 hours' AS is_recent FROM pitcrew.repair_cards
     WHERE NOT settled OR updated_at > now() - interval '168 hours'
@@ -31,4 +33,5 @@ CALL pitcrew.describe('board_figures', 'One row about repairs and runs. A remedi
     'failure_rate', 'Of those that ended in the last seven days and were not skipped, the share without a fix, a comment or a report.',
     'undelivered_reports', 'Now. See ops.reports.',
     'median_answer_seconds', 'From an alert or question to its first report, in the last seven days.',
-    'cost_usd', 'Of priced model turns, today and in the six days before.');
+    'cost_usd', 'Of priced model turns, today and in the six days before.',
+    'cost_is_estimate', 'Whether a part of that cost is an estimate.');

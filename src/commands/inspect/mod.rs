@@ -104,7 +104,7 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
     let run = runs::by_id(db, RunId(id.0)).await?;
     if json {
         let run = run.map(|run| {
- json!({"session_key": run.session_key, "state": run.state, "reason": run.reason, "turns": run.turns, "cost_usd": run.cost_usd})
+ json!({"session_key": run.session_key, "state": run.state, "reason": run.reason, "turns": run.turns, "cost_usd": run.cost_usd, "cost_is_estimate": run.cost_is_estimate})
 });
         return print_json(&json!({
             "job": job,
@@ -135,7 +135,15 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
             ("Refused hosts", repair.refused_hosts.map(|hosts| hosts.join(", "))),
             ("Pull request", repair.pull_request_url),
             ("Fix", repair.fix_branch.zip(repair.fix_sha).map(|(branch, sha)| format!("{branch} {sha}"))),
-            ("Cost", Some(format!("{} for {} model turns", dollars(repair.cost_usd), repair.model_turns))),
+            (
+                "Cost",
+                Some(format!(
+                    "{} for {} model turns{}",
+                    dollars(repair.cost_usd),
+                    repair.model_turns,
+                    estimate_mark(repair.cost_is_estimate)
+                )),
+            ),
         ]),
         None => facts.push(("Reason", job.last_error.filter(|_| run.is_none()))),
     }
@@ -147,7 +155,7 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
                 Some(format!("{:?} at turn {}, in job {}", run.state, run.turns, run.job_id).to_lowercase()),
             ),
             ("Reason", run.reason),
-            ("Cost", Some(dollars(run.cost_usd))),
+            ("Cost", Some(dollars(run.cost_usd) + estimate_mark(run.cost_is_estimate))),
         ]);
     }
     facts.extend(deliveries.iter().map(|it| {
@@ -185,6 +193,10 @@ async fn describe(db: &Db, reader: Reader, json: bool, message_chars: usize) -> 
         ]);
     }
     if rows.len() > 1 { print(format_args!("\n{}", table(&rows))) } else { Ok(()) }
+}
+
+fn estimate_mark(is_estimate: bool) -> &'static str {
+    if is_estimate { " (an estimate)" } else { "" }
 }
 
 fn dollars(cost: Option<f64>) -> String {

@@ -136,7 +136,8 @@ fn in_brief(run: &runs::Run) -> Value {
     json!({
         "id": run.id, "session_key": run.session_key, "state": run.state, "reason": run.reason, "title": run.title,
         "source": run.source, "level": run.level, "summary": run.summary, "verified": run.verified,
-        "ruling": run.ruling, "cost_usd": run.cost_usd, "created_at": run.created_at, "recovered_at": run.recovered_at,
+        "ruling": run.ruling, "cost_usd": run.cost_usd, "cost_is_estimate": run.cost_is_estimate,
+        "created_at": run.created_at, "recovered_at": run.recovered_at,
     })
 }
 

@@ -52,6 +52,8 @@ struct RunSummary {
     error: Option<String>,
     /// Its cost, which is null if that of any model turn is unknown.
     cost_usd: Option<f64>,
+    /// Whether a price or some usage was unknown, or a request failed.
+    cost_is_estimate: bool,
     created_at: f64,
     finished_at: Option<f64>,
     /// Whether any of its alerts still fires. It is null for a question or a task.
@@ -89,6 +91,7 @@ impl From<Run> for RunSummary {
             verified: run.verified,
             error: run.reason,
             cost_usd: run.cost_usd,
+            cost_is_estimate: run.cost_is_estimate,
             created_at: seconds(run.created_at),
             finished_at: run.finished_at.map(seconds),
             is_firing: run.is_firing,

@@ -49,6 +49,7 @@ struct RunBudget {
     /// Whether this budget, or the fleet's daily one, is spent.
     exhausted: bool,
     reason: Option<String>,
+    /// The turns whose cost is an estimate. It counts against the budget too.
     unpriced_turns: i64,
 }
 

@@ -39,6 +39,13 @@ impl Repository {
         }
     }
 
+    /// Whether the repository that holds `folder` tracks the file `name` in it.
+    pub async fn tracks(folder: &Path, name: &str) -> bool {
+        // Git would refuse a checkout that belongs to another user, whose files deserve trust least.
+        let listing = ["-c", "safe.directory=*", "ls-files", "--error-unmatch", "--", name];
+        own_git(folder, &listing).await.is_some()
+    }
+
     /// Returns what is uncommitted in `folder` as a diff, if it is in a repository and there is any. It lacks what
     /// a snapshot leaves out.
     pub async fn own_changes(folder: &Path, private: &[PathBuf]) -> Option<String> {

@@ -25,7 +25,13 @@ impl AlertIntake<'_> {
         if let Some(level) =
             level.filter(|level| !severity::is_investigated(level, self.rules.levels.as_deref()))
         {
-            let reason = format!("its level, {:?}, is not in PITCREW_ESCALATE_LEVELS", self.line(level, 50));
+            let level = self.line(level, 50);
+            let reason = match self.rules.levels {
+                Some(_) => format!("its level, {level:?}, is not in PITCREW_ESCALATE_LEVELS"),
+                None => format!(
+                    "its level, {level:?}, is low. Set PITCREW_ESCALATE_LEVELS to * to investigate every level"
+                ),
+            };
             return Some(Skip { cause: SkipCause::Level, reason });
         }
         let patterns = self.rules.declined_titles.as_ref()?;
