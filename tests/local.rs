@@ -148,7 +148,7 @@ fn commit_project(shop: &Shop, job: &str, files: &[(&str, &[u8])]) {
 
 #[tokio::test]
 async fn a_committed_env_file_reaches_the_job_and_sets_nothing() {
-    let (shop, outside) = (Shop::new(Vec::new()).await, tempfile::tempdir().unwrap());
+    let (shop, outside) = (Shop::new(good_model()).await, tempfile::tempdir().unwrap());
     let note = outside.path().join("note");
     fs::write(&note, "private").unwrap();
     let widening =
@@ -169,7 +169,7 @@ async fn a_committed_env_file_reaches_the_job_and_sets_nothing() {
 
 #[tokio::test]
 async fn a_green_leg_does_not_speak_for_the_others() {
-    let shop = Shop::new(Vec::new()).await;
+    let shop = Shop::new(good_model()).await;
     let job = "    strategy: {matrix: {mode: [a, b]}}\n    steps:\n      - run: test ${{ matrix.mode }} = a";
     commit_project(&shop, job, &[]);
 
