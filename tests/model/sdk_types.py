@@ -24,7 +24,9 @@ def unrolled(value):
 
 def main(api, url, key, file):
     options = {"api_key": key, "max_retries": 0, "_strict_response_validation": True}
-    claude = anthropic.Anthropic(base_url=url.removesuffix("/v1"), **options)
+    # Newer SDKs ask for a later version of the API than the one that Pitcrew and the fake speak.
+    version = {"anthropic-version": "2023-06-01"}
+    claude = anthropic.Anthropic(base_url=url.removesuffix("/v1"), default_headers=version, **options)
     gpt = openai.OpenAI(base_url=url, **options)
     shape, create = {
         "messages": (MessageCreateParamsStreaming, claude.messages.create),
