@@ -22,7 +22,10 @@ async function updates(page, selector) {
   const arrived = page.locator(selector).first().waitFor({ state: "attached" });
   const look = () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
   while (await Promise.race([arrived, page.waitForTimeout(150).then(() => true)])) {
-    await Promise.all([page.waitForResponse(page.url()), look()]);
+    // No request carries the address's fragment, and a page whose work has ended asks for nothing more.
+    const answered = page.waitForResponse(page.url().replace(/#.*/, "")).catch(() => undefined);
+    await look();
+    await Promise.race([arrived, answered]);
   }
 }
 
