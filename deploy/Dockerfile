@@ -17,7 +17,7 @@ FROM debian:${DEBIAN}-slim
 RUN apt-get update && apt-get install --yes --no-install-recommends \
         bubblewrap ca-certificates git tini \
         build-essential pkg-config unzip xz-utils \
-        bind9-dnsutils curl iproute2 jq netcat-openbsd openssl postgresql-client procps redis-tools \
+        bind9-dnsutils curl iproute2 jq kubernetes-client netcat-openbsd openssl postgresql-client procps redis-tools \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 pitcrew \
     && useradd --uid 10001 --gid 10001 --home-dir /var/lib/pitcrew --no-create-home pitcrew \

@@ -8,7 +8,7 @@ use clap::{CommandFactory, Parser, Subcommand, builder::PossibleValuesParser};
 use crate::{
     commands::{
         audit, ci, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, logs, mcp,
-        policy, reduce, repair, selftest, serve, token,
+        policy, reduce, repair, selftest, serve, slack, token,
     },
     config::Env,
     logging,
@@ -53,6 +53,9 @@ enum Command {
     /// Create a GitHub App for Pitcrew, or check one
     #[command(subcommand)]
     GithubApp(github_app::Command),
+    /// Create a Slack app for Pitcrew
+    #[command(subcommand)]
+    Slack(slack::Command),
     /// Write a first policy, and say which CI jobs can be replayed
     Init(init::Options),
     /// Work with a policy file
@@ -141,6 +144,7 @@ impl Command {
             Self::Ci(command) => return ci::run(env, command).await,
             Self::Repair(options) => return repair::run(env, options).await,
             Self::GithubApp(command) => return github_app::run(env, command).await,
+            Self::Slack(command) => slack::run(command)?,
             Self::Token(options) => token::run(env, options).await?,
             Self::Inspect(options) if !options.has_subject() => jobs::recent(env, options.json).await?,
             Self::Inspect(options) => inspect::run(env, options).await?,

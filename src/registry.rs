@@ -5,9 +5,11 @@ use std::{sync::Arc, time::Duration};
 use pitcrew_oncall::{
     InvestigationContext, InvestigationJob, PostureJob, RemediationContext, RemediationJob,
     RemediationWatchJob, ReportContext, SendReportJob,
+    pagerduty::{IncidentJob, NoteJob, PagerDutyContext},
+    slack::{ChatJob, SlackContext, ThreadJob},
 };
 use pitcrew_queue::{Registry, Task};
-use pitcrew_repair::{FollowUpJob, ForgeContext, RepairContext, RepairJob, RequestJob, SweepJob};
+use pitcrew_repair::{CodeFixJob, FollowUpJob, ForgeContext, RepairContext, RepairJob, RequestJob, SweepJob};
 use pitcrew_runtime::narration;
 use pitcrew_upkeep::{AlarmContext, AlarmJob, Retention, RetentionJob, selftest::SelftestJob};
 
@@ -15,13 +17,18 @@ pub const REPAIR: &str = RepairJob::KIND;
 pub const RUN: &str = InvestigationJob::KIND;
 pub const POSTURE: &str = PostureJob::KIND;
 /// The name of every kind of job.
-pub const KINDS: [&str; 12] = [
+pub const KINDS: [&str; 17] = [
     REPAIR,
     RUN,
     POSTURE,
     RemediationJob::KIND,
     SendReportJob::KIND,
     RemediationWatchJob::KIND,
+    ThreadJob::KIND,
+    ChatJob::KIND,
+    IncidentJob::KIND,
+    NoteJob::KIND,
+    CodeFixJob::KIND,
     FollowUpJob::KIND,
     RequestJob::KIND,
     SweepJob::KIND,
@@ -39,13 +46,16 @@ pub struct Contexts {
     pub runs: Option<InvestigationContext>,
     pub remediations: Option<Arc<RemediationContext>>,
     pub reports: ReportContext,
+    pub slack: Option<Arc<SlackContext>>,
+    pub pagerduty: Option<Arc<PagerDutyContext>>,
     pub alarms: AlarmContext,
     pub retention: Retention,
 }
 
 /// Lists the kinds of job that a worker with these contexts can run.
 pub fn registry(contexts: Contexts) -> Registry {
-    let Contexts { forges, repairs, runs, remediations, reports, alarms, retention } = contexts;
+    let Contexts { forges, repairs, runs, remediations, reports, slack, pagerduty, alarms, retention } =
+        contexts;
     let redactor = forges.redactor.clone();
     let mut registry = Registry::default()
         .narrated_by(move |step| narration::of_step(&redactor, &step))
@@ -54,7 +64,10 @@ pub fn registry(contexts: Contexts) -> Registry {
         .with::<RemediationWatchJob>(Arc::new(()))
         .with_periodic::<RetentionJob>(Arc::new(retention), Duration::from_secs(6 * 3600));
     if !forges.forges.is_empty() {
-        registry = registry.with::<FollowUpJob>(Arc::clone(&forges)).with::<RequestJob>(Arc::clone(&forges));
+        registry = registry
+            .with::<FollowUpJob>(Arc::clone(&forges))
+            .with::<RequestJob>(Arc::clone(&forges))
+            .with::<CodeFixJob>(Arc::clone(&forges));
         if let Some(period) = forges.rules.sweep_period {
             registry = registry.with_periodic::<SweepJob>(forges, period);
         }
@@ -62,6 +75,14 @@ pub fn registry(contexts: Contexts) -> Registry {
     if let Some(context) = runs {
         let context = Arc::new(context);
         registry = registry.with::<InvestigationJob>(Arc::clone(&context)).with::<PostureJob>(context);
+    }
+    if let Some(context) = slack {
+        registry = registry.with::<ThreadJob>(Arc::clone(&context)).with::<ChatJob>(context);
+        // Each thread has a key of its own, so a Slack that hangs could otherwise take every slot.
+        [ThreadJob::KIND, SendReportJob::KIND].into_iter().for_each(|kind| registry.limit(kind, 1));
+    }
+    if let Some(context) = pagerduty {
+        registry = registry.with::<IncidentJob>(Arc::clone(&context)).with::<NoteJob>(context);
     }
     if let Some(context) = remediations {
         registry = registry.with::<RemediationJob>(context);

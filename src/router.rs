@@ -11,7 +11,7 @@ use crate::{
     compat::{hookprobe, hootline},
     console,
     http::{
-        Routes, Server, Shared, alerts, api, auth, health, metrics,
+        Routes, Server, Shared, alerts, api, auth, chat, health, metrics,
         openapi::{self, signed_by_forges},
         problem::Problem,
         refused_webhooks, request_counts, webhook,
@@ -25,7 +25,7 @@ impl Server {
         router
             .fallback(async || {
                 Problem::not_found(format!(
-                    "no such route; webhooks go to /webhooks/{}, alertmanager or grafana",
+                    "no such route; webhooks go to /webhooks/{}, alertmanager, grafana, pagerduty or slack",
                     Provider::ALL.map(Provider::as_str).join(", ")
                 ))
             })
@@ -42,7 +42,8 @@ impl Server {
 }
 
 fn routes(server: &Arc<Server>) -> Routes {
-    let webhooks = signed_by_forges(Provider::ALL, webhook::route).merge(alerts::routes());
+    let webhooks =
+        signed_by_forges(Provider::ALL, webhook::route).merge(alerts::routes()).merge(chat::routes());
     auth::guarded(api::routes().routes(routes!(describe_routes)), server)
         .merge(health::routes())
         .merge(metrics::routes(server))

@@ -6,7 +6,11 @@ use anyhow::{Context, Result};
 use pitcrew_fix::FixServices;
 use pitcrew_forge::Provider;
 use pitcrew_logs::secrets_in;
-use pitcrew_oncall::{InvestigationContext, RemediationContext, ReportContext};
+use pitcrew_oncall::{
+    InvestigationContext, RemediationContext, ReportContext,
+    pagerduty::{PagerDutyClient, PagerDutyContext},
+    slack::{SlackClient, SlackContext},
+};
 use pitcrew_queue::{Db, Worker, WorkerOptions};
 use pitcrew_repair::{ForgeContext, RepairContext};
 use pitcrew_runtime::{WorkFolder, disk_space};
@@ -64,9 +68,16 @@ impl<'a> WorkerBuilder<'a> {
             folder: Arc::clone(&forges.folder),
             access: Arc::new(access.run.clone()),
             prometheus: access.prometheus.clone(),
+            loki: access.loki.clone(),
+            alertmanager: access.alertmanager.clone(),
+            forges: forges.forges.clone(),
+            repos: oncall.intake.repos.clone(),
             mcp: access.mcp.clone(),
         });
-        self.repairs = Some(RepairContext { forges, models, budget: *budget, services });
+        let (channels, public_url) =
+            (oncall.intake.channels.clone(), self.config.receiver.public_url.clone());
+        self.repairs =
+            Some(RepairContext { forges, models, budget: *budget, services, channels, public_url });
         Ok(())
     }
 
@@ -80,6 +91,24 @@ impl<'a> WorkerBuilder<'a> {
         let half = (takes(REPAIR) && !forges.forges.is_empty()).then_some(slots.div_ceil(2));
         let selftests = Arc::new((guards(env, config), Arc::clone(&forges.folder)));
         let folder = Arc::clone(&forges.folder);
+        let (rules, public_url) = (&oncall.intake, &config.receiver.public_url);
+        let slack = oncall.slack.clone().map(SlackClient::new).map(|client| {
+            Arc::new(SlackContext {
+                client,
+                rules: rules.clone(),
+                redactor: env.redactor(),
+                public_url: public_url.clone(),
+            })
+        });
+        let pagerduty = (rules.expects_incidents || oncall.pagerduty.is_some()).then(|| {
+            let client = oncall.pagerduty.clone().map(PagerDutyClient::new);
+            Arc::new(PagerDutyContext {
+                client,
+                rules: rules.clone(),
+                redactor: env.redactor(),
+                public_url: public_url.clone(),
+            })
+        });
         let registry = registry(Contexts {
             forges,
             repairs,
@@ -87,9 +116,12 @@ impl<'a> WorkerBuilder<'a> {
             remediations,
             reports: ReportContext::new(
                 oncall.addresses.clone(),
-                config.receiver.public_url.clone(),
+                slack.clone(),
+                public_url.clone(),
                 hookprobe::report::body,
             ),
+            slack,
+            pagerduty,
             alarms: AlarmContext::new(config.alarm_url.clone()),
             retention: config.retention,
         });

@@ -27,7 +27,7 @@ async fn an_apps_token_is_narrowed_and_reused() {
     assert_eq!(token.repositories, ["shop"]);
     assert_eq!(
         token.permissions.keys().collect::<Vec<_>>(),
-        ["actions", "checks", "contents", "metadata", "pull_requests", "statuses"]
+        ["actions", "checks", "contents", "deployments", "metadata", "pull_requests", "statuses"]
     );
 }
 

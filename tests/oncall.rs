@@ -3,13 +3,17 @@
 mod alerts;
 mod board;
 mod chat;
+mod code_fixes;
 mod commands;
 mod desk;
 mod identity;
 mod knowledge;
+mod pagerduty;
 mod remediations;
 mod runs;
 mod senders;
+mod sight;
+mod slack;
 
 use std::ops::{Deref, DerefMut};
 

@@ -90,6 +90,8 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     report.add("one bare sandbox, median", median(&bare), "ms", None);
     report.add("a run against a bare sandbox", median(&ours) / median(&bare), "times", None);
 
+    crate::slack::measure(pitcrew, &postgres, options.samples, &mut report).await?;
+
     let calm = time_repairs(&fleet, &server, "calm", Duration::ZERO).await?;
     let started = Instant::now();
     let storm = try_join_all((0..options.storm).map(async |n| {

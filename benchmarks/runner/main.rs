@@ -14,6 +14,7 @@ mod queue;
 mod real;
 mod repairs;
 mod scale;
+mod slack;
 mod takeover;
 
 use std::{path::PathBuf, process::ExitCode};

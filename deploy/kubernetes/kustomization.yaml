@@ -8,6 +8,8 @@ resources:
   - keda
   # Leave this out if no remediation is to run.
   - remediation
+# Put "reader" here to let runs read the cluster, after you have edited reader/network.yaml.
+components: []
 images:
   - name: pitcrew
     newName: registry.example.com/pitcrew

@@ -19,6 +19,7 @@ pub mod reduce;
 pub mod repair;
 pub mod selftest;
 pub mod serve;
+pub mod slack;
 pub mod token;
 
 use std::{

@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use pitcrew_forge::Provider;
-use pitcrew_oncall::RemediationContext;
+use pitcrew_oncall::{
+    RemediationContext,
+    slack::{SlackClient, keep_listening},
+};
 use pitcrew_queue::{Db, Worker};
 use tokio::{
     net::TcpListener,
@@ -76,6 +79,13 @@ pub async fn run(env: &Env, role: Role) -> Result<()> {
             return Ok(());
         };
         telemetry.connect(&db);
+        if let Some(settings) = config.oncall.slack.clone() {
+            tokio::spawn(stop.clone().run_until_cancelled_owned(keep_listening(
+                SlackClient::new(settings),
+                db.clone(),
+                env.redactor(),
+            )));
+        }
         if let Some(url) = url {
             db_gate.open(&db);
             tokio::spawn(crate::console::sample_queues(db.clone()));

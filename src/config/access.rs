@@ -5,7 +5,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use pitcrew_integrations::{Mcp, McpFile, Prometheus, Variable};
+use pitcrew_integrations::{Alertmanager, Loki, Mcp, McpFile, Prometheus, Variable};
 use pitcrew_sandbox::{Access, Forward, HostPattern};
 
 use super::{Env, data_dir, env::FILES, path, secrets::is_secret};
@@ -19,6 +19,8 @@ pub struct AccessConfig {
     pub run: Access,
     pub remediation_environment: Vec<(String, String)>,
     pub prometheus: Option<Prometheus>,
+    pub loki: Option<Loki>,
+    pub alertmanager: Option<Alertmanager>,
     pub mcp: Mcp,
 }
 
@@ -50,12 +52,20 @@ impl AccessConfig {
         };
         check_ports(env, &run);
 
-        let token = env.get("PITCREW_PROMETHEUS_TOKEN").map(Into::into);
-        let url = env.base_url("PITCREW_PROMETHEUS_URL").and_then(|url| url.parse().ok());
+        let service = |url, token| {
+            let token = env.get(token).map(Into::into);
+            env.base_url(url).and_then(|url| Some((url.parse().ok()?, token)))
+        };
+        let tenant = env.get("PITCREW_LOKI_TENANT").map(Into::into);
         Self {
             run,
             remediation_environment,
-            prometheus: url.map(|url| Prometheus::new(url, token)),
+            prometheus: service("PITCREW_PROMETHEUS_URL", "PITCREW_PROMETHEUS_TOKEN")
+                .map(|(url, token)| Prometheus::new(url, token)),
+            loki: service("PITCREW_LOKI_URL", "PITCREW_LOKI_TOKEN")
+                .map(|(url, token)| Loki::new(url, token, tenant)),
+            alertmanager: service("PITCREW_ALERTMANAGER_URL", "PITCREW_ALERTMANAGER_TOKEN")
+                .map(|(url, token)| Alertmanager::new(url, token)),
             mcp: mcp(env),
         }
     }

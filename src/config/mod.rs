@@ -2,6 +2,7 @@
 
 mod access;
 mod agent;
+mod chat;
 mod clients;
 mod database;
 mod dotenv;

@@ -3,11 +3,12 @@
 use std::{path::PathBuf, time::Duration};
 
 use pitcrew_oncall::{
-    Addresses, InvestigationRules, Patterns, RemediationRules, intake::IntakeRules, procedure::Allowlists,
+    Addresses, InvestigationRules, Patterns, RemediationRules, intake::IntakeRules,
+    pagerduty::PagerDutySettings, procedure::Allowlists, slack::SlackSettings,
 };
 use pitcrew_runtime::{Budget, InvestigationBudget};
 
-use super::{Env, Rotating, path};
+use super::{Env, Rotating, chat, path};
 
 /// What vouches for a caller at the signed receivers, beside the token.
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub struct ReceiverSecrets {
     pub event_secret: Option<Rotating>,
     pub action_secret: Option<Rotating>,
     pub grafana_secret: Option<Rotating>,
+    pub slack_secret: Option<Rotating>,
+    pub pagerduty_secret: Option<Rotating>,
     pub allows_unsigned: bool,
 }
 
@@ -35,6 +38,8 @@ pub struct OncallConfig {
     pub remediates: bool,
     pub receiver_secrets: ReceiverSecrets,
     pub addresses: Addresses,
+    pub slack: Option<SlackSettings>,
+    pub pagerduty: Option<PagerDutySettings>,
     pub knowledge: KnowledgeFiles,
 }
 
@@ -64,8 +69,16 @@ impl OncallConfig {
                 .ok()
         });
         let timeout = seconds("PITCREW_DEFAULT_TIMEOUT_SECONDS", 1, 900);
+        let (slack, channels) = chat::slack(env);
+        let pagerduty_secret =
+            Rotating::read(env, "PITCREW_PAGERDUTY_SECRET", "PITCREW_PAGERDUTY_SECRET_PREVIOUS");
         Self {
+            slack,
+            pagerduty: chat::pagerduty(env),
             intake: IntakeRules {
+                channels,
+                repos: env.parsed("PITCREW_ALERT_REPOS").unwrap_or_default(),
+                expects_incidents: pagerduty_secret.is_some(),
                 levels: levels.map(|levels| levels.iter().map(|level| level.to_lowercase()).collect()),
                 declined_titles,
                 group_by: list("PITCREW_ALERT_GROUP_BY"),
@@ -108,6 +121,12 @@ impl OncallConfig {
                     "PITCREW_GRAFANA_SECRET",
                     "PITCREW_GRAFANA_SECRET_PREVIOUS",
                 ),
+                slack_secret: Rotating::read(
+                    env,
+                    "PITCREW_SLACK_SIGNING_SECRET",
+                    "PITCREW_SLACK_SIGNING_SECRET_PREVIOUS",
+                ),
+                pagerduty_secret,
                 allows_unsigned: env.switch("PITCREW_ALLOW_UNSIGNED_EVENTS").unwrap_or(false),
             },
             addresses: Addresses {
@@ -144,6 +163,9 @@ impl OncallConfig {
         }
         if self.addresses.return_url.is_some() && self.addresses.return_secret.is_none() {
             warnings.push("PITCREW_RETURN_SECRET is not set, so reports are sent unsigned".into());
+        }
+        if self.intake.expects_incidents && self.pagerduty.is_none() {
+            warnings.push("PITCREW_PAGERDUTY_TOKEN is not set, so incidents get no notes".into());
         }
         warnings
     }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use pitcrew_oncall::procedure::Step;
+use pitcrew_oncall::queries::code_fixes::{self, CodeFix};
 use pitcrew_oncall::queries::{
     remediations::{CommandResult, State},
     runs::{
@@ -25,7 +26,7 @@ use crate::http::{
     problem::Problem,
 };
 
-/// The most items that are shown in each of the page's three lists.
+/// The most items that are shown in each of the page's lists.
 const SHOWN: u16 = 20;
 
 pub fn routes() -> Routes {
@@ -92,6 +93,7 @@ struct ApprovalsPage {
     proposals: Vec<Proposal>,
     /// The `after` of the next page of them.
     later: Option<i64>,
+    code_fixes: Vec<CodeFix>,
     suggestions: Vec<Suggestion>,
     unruled: Page<Run>,
 }
@@ -116,6 +118,7 @@ async fn approvals_page(
         v,
         proposals: Proposal::all(&server, procedures).await?,
         later,
+        code_fixes: server.query(async |db| code_fixes::list(db, None, None, limit).await).await?,
         suggestions,
         unruled,
     })

@@ -2,10 +2,11 @@
 
 use askama::Template;
 use pitcrew_forge::Provider;
+use pitcrew_oncall::queries::{code_fixes, threads};
 use pitcrew_queue::JobId;
 use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
-    RepairState, lists,
+    RepairState, RunId, lists,
     ops::{self, Delivery, Job, Repair, Step},
     retries,
 };
@@ -71,6 +72,9 @@ struct RepairPage {
     actions: JobActions,
     /// The repair's forge and that forge's address, unless this release does not know it.
     forge: Option<(Provider, String)>,
+    /// The run whose code fix it makes.
+    run: Option<RunId>,
+    thread_url: Option<String>,
 }
 
 impl RepairPage {
@@ -107,7 +111,12 @@ async fn repair_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult 
     let (replayable, actions) = (replayable.await?, work.actions(&server).await?);
     let forge =
         Provider::named(&repair.provider).map(|it| (it, server.deployment.forges.server_url(it).into()));
-    show(&RepairPage { v, repair, work, deliveries, replayable, actions, forge })
+    let incident = server.query(async |db| {
+        let run = code_fixes::run_of_repair(db, id).await?;
+        Ok((run, threads::url(db, run.map_or(id.0, |run| run.0)).await?))
+    });
+    let (run, thread_url) = incident.await?;
+    show(&RepairPage { v, repair, work, deliveries, replayable, actions, forge, run, thread_url })
 }
 
 #[derive(Template)]

@@ -4,11 +4,13 @@ use askama::Template;
 use axum::extract::Path;
 use pitcrew_oncall::{
     queries::{
+        code_fixes::{self, CodeFix},
         knowledge::Entry,
         runs::{
             self, Gap, Run,
             console::{self, Standing, Turn},
         },
+        threads,
     },
     rules::turns::appended_notes,
     runbooks,
@@ -40,6 +42,8 @@ struct RunPage {
     turns: Vec<Turn>,
     gaps: Vec<Gap>,
     proposals: Vec<Proposal>,
+    code_fixes: Vec<CodeFix>,
+    thread_url: Option<String>,
     /// The work of the newest turn, unless retention has deleted its job.
     work: Option<Work>,
 }
@@ -68,9 +72,11 @@ async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> PageResu
             console::procedures(db, Some(run.id), 0, 100).await?,
             console::standing(db, run.id).await?,
             runbooks::of_run(db, &run).await?,
+            code_fixes::list(db, Some(run.id), None, 100).await?,
+            threads::url(db, run.id.0).await?,
         ))
     });
-    let (mut turns, gaps, procedures, standing, runbooks) = read.await?;
+    let (mut turns, gaps, procedures, standing, runbooks, code_fixes, thread_url) = read.await?;
     turns.reverse();
     let work = Work::read(&server, turns.last().map_or(run.id.first_turn(), |turn| turn.job_id)).await.ok();
     show(&RunPage {
@@ -80,6 +86,8 @@ async fn run_page(server: Shared, v: Visit, Path(key): Path<String>) -> PageResu
         runbooks,
         turns,
         gaps,
+        code_fixes,
+        thread_url,
         proposals: Proposal::all(&server, procedures).await?,
         work,
     })

@@ -3,6 +3,7 @@
 pub(crate) mod alerts;
 pub(crate) mod api;
 pub(crate) mod auth;
+pub(crate) mod chat;
 mod connections;
 mod db_gate;
 pub(crate) mod deployment;

@@ -75,6 +75,8 @@ fn schemes() -> Value {
         "basic": {"type": "http", "scheme": "basic", "description": "Any user, and the token as the password"},
         "cookie": {"type": "apiKey", "in": "cookie", "name": "pitcrew_session", "description": "Set by /ui/sign-in"},
         "grafana_signature": header("X-Grafana-Alerting-Signature", "Grafana's, made with PITCREW_GRAFANA_SECRET"),
+        "slack_signature": header("X-Slack-Signature", "Slack's, made with PITCREW_SLACK_SIGNING_SECRET"),
+        "pagerduty_signature": header("X-PagerDuty-Signature", "PagerDuty's, made with PITCREW_PAGERDUTY_SECRET"),
         "hook_signature": header("X-Hook-Signature", "Of X-Hook-Timestamp and the body, made with PITCREW_EVENT_SECRET or PITCREW_ACTION_SECRET"),
     });
     for platform in Provider::ALL.map(Provider::platform) {

@@ -12,6 +12,7 @@ use pitcrew_sim::{
     inbox::Inbox,
     model::{Conversation, Turn},
     shop,
+    slack::FakeSlack,
 };
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -36,6 +37,7 @@ pub fn script(conversation: &Conversation) -> Option<Turn> {
         [1, 2].map(|n| json!({"action": "mark", "command": format!("mark {name} {n}"), "target": name}));
     Some(match conversation.turn {
         0 => shop::bash("echo up"),
+        2.. => Turn::text("It is safe.\n## Evidence\n`$ echo up`"),
         _ => Turn::text(&format!(
             "Found.\n## Evidence\n`$ echo up`\n## Procedure\n```remediation\n{}\n```",
             json!(steps)
@@ -56,10 +58,11 @@ pub fn prepare(fleet: &mut Fleet) -> Result<Arc<Inbox>> {
     Ok(Arc::new(inbox))
 }
 
-/// What it gives up on, the verdict counts.
+/// With `slack`, the approval is given there. What it gives up on, the verdict counts.
 pub async fn live_through(
     n: u32,
     inbox: Arc<Inbox>,
+    slack: Option<Arc<FakeSlack>>,
     sender: String,
     addresses: watch::Receiver<Vec<String>>,
 ) -> Result<()> {
@@ -67,9 +70,15 @@ pub async fn live_through(
     thrice(&addresses, &sender, "/webhooks/alertmanager", notification(&name, starts_at, true)).await?;
     let report = inbox.report_with(&format!("{name} ")).await?;
     let path = format!("/v1/remediations/{}", report["actions"][0]["ref"].as_str().unwrap_or("0"));
-    thrice(&addresses, TOKEN, &format!("{path}/approve"), json!({})).await?;
+    match slack {
+        Some(slack) => super::slack::approve_and_reply(&slack, &name, &addresses).await?,
+        None => thrice(&addresses, TOKEN, &format!("{path}/approve"), json!({})).await?,
+    }
     for _ in 0..400 {
-        if call(&addresses, TOKEN, 0, &path, None).await?["status"] != "running" {
+        if !matches!(
+            call(&addresses, TOKEN, 0, &path, None).await?["status"].as_str(),
+            Some("proposed" | "running")
+        ) {
             break;
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
@@ -114,7 +123,9 @@ pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Rep
                        (SELECT count(*) FROM jsonb_array_elements(m.results) it WHERE it->>'exit' = '0')
                 FROM ops.runs r JOIN ops.remediations m ON m.run_id = r.id WHERE r.verified AND r.recovered_at IS NOT NULL";
     let rows: Vec<(String, String, String, String, i64)> = sqlx::query_as(rows).fetch_all(&fleet.db).await?;
-    let runs: i64 = sqlx::query_scalar("SELECT count(*) FROM ops.run_turns").fetch_one(&fleet.db).await?;
+    let runs: i64 = sqlx::query_scalar("SELECT count(*) FROM ops.run_turns WHERE cause <> 'follow_up'")
+        .fetch_one(&fleet.db)
+        .await?;
     let marks = fs::read_to_string(fleet.dir().join("bin/marks")).unwrap_or_default();
     let (ran, letters) = (marks.lines().collect::<HashSet<_>>(), inbox.reports());
     let arrived: HashSet<_> =

@@ -4,11 +4,13 @@
 mod alerts;
 mod cases;
 mod faults;
+mod slack;
 mod verdict;
 
 use std::{
     collections::HashSet,
     path::Path,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -19,6 +21,7 @@ use pitcrew_sim::{
     fleet::{Fleet, Postgres, until},
     forge::{Delivery, Kind},
     model::{FakeModel, Wire},
+    slack::FakeSlack,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::{sync::watch, task::JoinSet};
@@ -55,6 +58,8 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "100");
     fleet.set("PITCREW_REPO_CONCURRENCY", "2");
     let (inbox, monitor) = (alerts::prepare(&mut fleet)?, fleet.token("monitor", "sender").await?);
+    let slack = Arc::new(FakeSlack::start().await?);
+    fleet.set_all(slack.env());
     let mut installation = Installation::open(&mut fleet, &postgres).await?;
     sqlx::raw_sql(include_str!("witness.sql")).execute(&installation.fleet.db).await?;
     if options.without_lease_check {
@@ -67,6 +72,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     }
     fleet.forges.iter().for_each(|forge| forge.set_random_faults(options.seed, 0.02));
     model.set_random_faults(options.seed, 0.05);
+    slack.set_random_faults(options.seed, 0.02);
     let mut ci = JoinSet::new();
     ci.spawn(run_ci(shops.clone(), installation.addresses()));
 
@@ -99,6 +105,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             incidents.spawn(alerts::live_through(
                 n,
                 inbox.clone(),
+                n.is_multiple_of(4).then(|| slack.clone()),
                 monitor.clone(),
                 installation.addresses(),
             ));
@@ -138,6 +145,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     report.add("faults of the model", model.faults_served() as f64, "", None);
     verdict::check(installation.fleet, &model, &cases, &acknowledged, &mut report).await?;
     alerts::check(installation.fleet, &inbox, incidents.len(), &mut report).await?;
+    slack::check(installation.fleet, &slack, incidents.len().div_ceil(2), &mut report).await?;
     report.note(format!(
         "Seed {}, {} repositories, {} s. The model is scripted: this measures the machinery, not a repair rate.",
         options.seed,

@@ -1,4 +1,4 @@
-//! The demo: the real server and two workers take two repairs and an alert, and then offer their console.
+//! The demo: the real server and two workers take two repairs and an incident, and then offer their console.
 
 mod alert;
 mod pause;
@@ -26,7 +26,11 @@ pub struct Options {
 
 fn script(conversation: &Conversation) -> Turn {
     if conversation.tools.iter().any(|tool| tool == "publish_fix") {
-        let turns = repair::script();
+        let turns = if conversation.first_message.starts_with("An incident") {
+            alert::repair_script()
+        } else {
+            repair::script()
+        };
         return turns[conversation.turn.min(turns.len() - 1)].clone();
     }
     alert::script(conversation)
@@ -65,7 +69,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<()> {
     let server = fleet.serve(0).await?;
     let workers = vec![('A', fleet.worker(1).await?), ('B', fleet.worker(1).await?)];
     println!(
-        "Running: a private Postgres, a fake GitHub, a checkout service, the server, and workers A and B.\n"
+        "Running: a private Postgres, a fake GitHub and Slack, a checkout service, the server, and workers A and B.\n"
     );
 
     let _survivor = repair::show(&fleet, &server, workers).await?;

@@ -6,7 +6,7 @@ use pitcrew_weakening::Weakening;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Check, Checks, FixEngine, FixError, Reproduction, Role,
+    Check, Checks, FixEngine, FixError, NewTest, Reproduction, Role,
     patch_rules::{PatchRules, Refusal},
     reproduce::fails_alike,
     steps::Steps,
@@ -27,6 +27,8 @@ pub struct Verified {
     /// Whether the model was stopped before it had put the patch forward.
     #[serde(default)]
     pub(crate) is_unfinished: bool,
+    #[serde(default)]
+    new_test: Option<Box<NewTest>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,6 +59,10 @@ impl Verified {
 
     pub fn is_unfinished(&self) -> bool {
         self.is_unfinished
+    }
+
+    pub fn new_test(&self) -> Option<&NewTest> {
+        self.new_test.as_deref()
     }
 
     pub fn is_flaky(&self) -> bool {
@@ -150,7 +156,12 @@ impl<'a> FixEngine<'a> {
             ),
         });
         let is_partial = cures_a_job_and_breaks_nothing(&before.checks, &checks);
+        let new_test = match self.wants_new_test && refusal.is_none() {
+            true => self.find_new_test(&patch, before, &checks).await?.map(Box::new),
+            false => None,
+        };
         let verified = Verified {
+            new_test,
             patch,
             files,
             checks,

@@ -35,6 +35,8 @@ pub struct FixEngine<'a> {
     pub(crate) failed_outputs: Vec<FailedOutput>,
     /// The time (RFC 3339) after which no release of a package counts, on the untouched commit.
     pub(crate) packages_as_of: Option<String>,
+    /// Whether the fault is one that CI does not see, so that only a new test can prove a patch.
+    pub(crate) wants_new_test: bool,
 }
 
 impl<'a> FixEngine<'a> {
@@ -53,6 +55,7 @@ impl<'a> FixEngine<'a> {
             model_deadline: Instant::now(),
             failed_outputs: Vec::new(),
             packages_as_of: None,
+            wants_new_test: false,
         }
         .within(input.services.limits.time)
     }
@@ -60,6 +63,10 @@ impl<'a> FixEngine<'a> {
     /// Says how much time is left for all of the search. The last quarter is kept for verifying a patch.
     pub fn within(self, time: Duration) -> Self {
         Self { model_deadline: Instant::now() + time * 3 / 4, ..self }
+    }
+
+    pub fn wanting_new_test(self, wants_new_test: bool) -> Self {
+        Self { wants_new_test, ..self }
     }
 
     /// What the model has cost so far.

@@ -53,6 +53,8 @@ pub struct Origin {
 pub struct Background {
     /// What failed where, in a sentence or two.
     pub headline: String,
+    /// The report on an incident, and the change that it proposes.
+    pub incident: String,
     pub diff: Option<String>,
     /// The pull request's title and description.
     pub pull_request: String,

@@ -16,6 +16,7 @@ mod input;
 mod judge;
 mod legs;
 mod model;
+mod new_test;
 mod obstacle;
 mod output;
 mod patch_rules;
@@ -41,6 +42,7 @@ pub use self::{
     input::{FixInput, FixServices, Limits},
     legs::choose_legs,
     model::{Bash, ModelResult, PatchDelta, Spend},
+    new_test::NewTest,
     output::OutputLimiter,
     reproduction::{JobRun, Reproduction},
     suite::JobNote,

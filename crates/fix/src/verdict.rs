@@ -25,9 +25,9 @@ pub struct Proof<'a> {
 }
 
 impl<'a> Proof<'a> {
-    /// Whether a failure that was CI's, and no matter of chance, went away.
+    /// Whether a failure that was CI's, and no matter of chance, went away; or one that a new test shows.
     pub fn is_proven(self) -> bool {
-        self.before.checks.0.iter().any(|check| self.proves(check))
+        self.after.new_test().is_some() || self.before.checks.0.iter().any(|check| self.proves(check))
     }
 
     fn proves(self, check: &Check) -> bool {

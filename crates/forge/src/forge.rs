@@ -43,3 +43,19 @@ pub trait Forge: Send + Sync {
     /// Lists the repositories that the credentials may write to, and that may have been pushed to since then.
     async fn active_repos(&self, since: DateTime<Utc>) -> Result<Vec<RepoName>, ForgeError>;
 }
+
+/// Finds a repository that is named `owner/name`, on the first of the forges, or `forge:owner/name`.
+pub fn locate<'a>(forges: &'a [Arc<dyn Forge>], name: &str) -> Result<(&'a dyn Forge, RepoRef), String> {
+    let (provider, repo) =
+        name.split_once(':').map_or((None, name), |(provider, repo)| (Some(provider), repo));
+    let forge =
+        forges.iter().find(|forge| provider.is_none_or(|provider| provider == forge.provider().as_str()));
+    let forge = forge.ok_or_else(|| {
+        format!("no forge is set up for {name}. Set {}", Provider::any_credential_settings())
+    })?;
+    let repo = repo
+        .to_owned()
+        .try_into()
+        .map_err(|_| format!("{name} is no name of a repository, such as acme/shop"))?;
+    Ok((&**forge, RepoRef { provider: forge.provider(), repo, installation: None }))
+}

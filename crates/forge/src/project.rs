@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Jobs, Merge, NewCommit, NewPullRequest,
-    Pipeline, PullRequest, Rerun, Signal,
+    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
+    NewPullRequest, Pipeline, PullRequest, Rerun, Signal,
     git::{Pushed, Remote},
 };
 
@@ -70,6 +70,12 @@ pub trait Project: Send + Sync {
     /// Returns the unified diff of `sha` since it left the branch `base`, or with no base of that commit alone.
     /// It is `None` if the forge cannot give it.
     async fn diff(&self, base: Option<&str>, sha: &CommitSha) -> Result<Option<String>, ForgeError>;
+
+    /// Lists the newest pull requests that were merged after `since`.
+    async fn merges(&self, since: DateTime<Utc>) -> Result<Vec<Happening>, ForgeError>;
+
+    /// Lists the newest deployments after `since`.
+    async fn deployments(&self, since: DateTime<Utc>) -> Result<Vec<Happening>, ForgeError>;
 
     /// Reruns the failed jobs.
     async fn rerun(&self, run: i64) -> Result<Rerun, ForgeError>;

@@ -44,7 +44,7 @@ pub fn notification(name: &str, starts_at: DateTime<Utc>, is_firing: bool) -> Va
 
 /// Killed when dropped, and with the thread that started it.
 pub struct Alertmanager {
-    url: String,
+    pub url: String,
     child: Child,
     _dir: TempDir,
 }

@@ -121,15 +121,8 @@ impl State {
             }
             self.reports.push(json);
         } else {
-            let blocks = json["blocks"].as_array().map_or(&[][..], Vec::as_slice);
-            let is_long = |block: &Value| {
-                block["text"]["text"].as_str().is_some_and(|text| text.chars().count() > 3000)
-            };
-            if (blocks.is_empty() && !json["text"].is_string())
-                || blocks.len() > 50
-                || blocks.iter().any(is_long)
-            {
-                return (status(400), "invalid_blocks").into_response();
+            if let Err(error) = crate::slack::blocks::check(&json) {
+                return (status(400), error).into_response();
             }
             self.slack.push(json);
         }

@@ -2,16 +2,20 @@
 
 pub mod alerting;
 mod chance;
+pub mod checkout;
 pub mod fleet;
 pub mod forge;
 mod gate;
 pub mod inbox;
 mod locked;
+pub mod loki;
 pub mod mcp;
 pub mod model;
+pub mod pagerduty;
 pub mod prometheus;
 mod server;
 pub mod shop;
+pub mod slack;
 
 pub use gate::Gate;
 

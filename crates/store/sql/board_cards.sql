@@ -13,6 +13,7 @@ LEFT JOIN pitcrew.runs r ON r.id = item.id
 WHERE item.id = ANY (ARRAY(
     (SELECT id FROM pitcrew.repairs
      WHERE $1::text IS NULL AND coalesce($2::text, 'repair') = 'repair' AND id < $4
+       AND id NOT IN (SELECT repair_id FROM pitcrew.code_fixes WHERE repair_id IS NOT NULL)
        AND ($3::text IS NULL OR strpos(lower(repo || ' ' || branch), (SELECT lower($3))) > 0)
      ORDER BY id DESC LIMIT $5)
     UNION ALL

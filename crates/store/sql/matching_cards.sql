@@ -4,6 +4,7 @@
 -- A fix's branch is searched only for a text with a slash, since all those branches begin alike.
 (SELECT id AS "id!" FROM pitcrew.repairs
  WHERE id >= $1 AND id < $2 AND $3::text IS NULL AND coalesce($4::text, 'repair') = 'repair'
+   AND id NOT IN (SELECT repair_id FROM pitcrew.code_fixes WHERE repair_id IS NOT NULL)
    AND ($5::text IS NULL OR id = $6 OR strpos(lower(repo || ' ' || branch), (SELECT lower($5 COLLATE "C"))) > 0
         OR (strpos($5, '/') > 0 AND strpos(lower(fix_branch), (SELECT lower($5 COLLATE "C"))) > 0))
  ORDER BY id DESC LIMIT $7)

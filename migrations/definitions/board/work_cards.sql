@@ -1,4 +1,4 @@
 -- One card for each piece of work: that of its most pressing run, and of those the newest.
 CREATE OR REPLACE VIEW pitcrew.work_cards AS
 SELECT DISTINCT ON (work_id) id, work_id, state, updated_at, answered, unattended FROM pitcrew.run_cards
-ORDER BY work_id, array_position('{waiting_on_you, needs_human, in_flight, verifying, abandoned, done}', state), id DESC;
+ORDER BY work_id, pitcrew.urgency(state), id DESC;

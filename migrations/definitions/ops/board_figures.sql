@@ -16,7 +16,8 @@ SELECT count(*) FILTER (WHERE state = 'waiting_on_you') AS waiting_on_you,
                AND unpriced_turns + lost_requests > 0) AS cost_is_estimate
 FROM (
     SELECT state, answered, skipped, unattended, updated_at > now() - interval '168 hours' AS is_recent FROM pitcrew.repair_cards
-    WHERE NOT settled OR updated_at > now() - interval '168 hours'
+    WHERE (NOT settled OR updated_at > now() - interval '168 hours')
+      AND id NOT IN (SELECT repair_id FROM pitcrew.code_fixes WHERE repair_id IS NOT NULL)
     UNION ALL
     SELECT state, answered, false, unattended, updated_at > now() - interval '7 days' FROM pitcrew.work_cards
 ) work;

@@ -13,6 +13,6 @@ CALL pitcrew.describe('reports', 'What is sent to the return URL and to Slack.',
     'status', 'What it says: completed, failed, declined, or what became of a remediation.',
     'state', 'pending, delivered, undelivered (a try has failed, or none was made in five minutes) or no_address.',
     'error', 'Why the last try failed.',
-    'channels', 'Where it went: return, slack, or both.',
+    'channels', 'Where it went: return, slack (the incoming webhook) and thread (the Slack app).',
     'created_at', 'When it was made.',
     'delivered_at', 'When the last channel took it.');

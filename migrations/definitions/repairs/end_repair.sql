@@ -25,6 +25,7 @@ BEGIN
         UPDATE pitcrew.repairs
         SET outcome = 'continued', live = false, reason = format('repair %s carries on in %s', p_id, pull_request_url)
         WHERE id = ended.parent_id AND outcome IN ('published', 'verified');
+        UPDATE pitcrew.code_fixes SET repair_id = p_id WHERE repair_id = ended.parent_id;
     END IF;
     RETURN true;
 END $$;

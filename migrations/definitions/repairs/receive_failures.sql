@@ -45,6 +45,7 @@ BEGIN
         LEFT JOIN LATERAL (
             SELECT id, outcome FROM pitcrew.repairs r
             WHERE (r.sha, r.repo, r.branch, r.provider) = (f.sha, f.repo, f.branch, f.provider)
+              AND NOT EXISTS (SELECT FROM pitcrew.code_fixes WHERE repair_id = r.id OFFSET 0)
             -- Not the primary key's order, which would tempt the planner to walk it.
             ORDER BY id + 0 DESC LIMIT 1
         ) latest ON true

@@ -10,18 +10,21 @@ DECLARE
 BEGIN
     PERFORM set_config('pitcrew.actor', changes->>'actor', true) WHERE changes ? 'actor';
     IF changes ? 'new_turn' THEN
-        turn.job_id := pitcrew.enqueue_turn(run.origin = 'agent' OR turn.cause IN ('continue', 'follow_up', 'retry'));
+        turn.job_id := pitcrew.enqueue_turn(run.origin IN ('agent', 'slack') OR turn.cause IN ('continue', 'follow_up', 'retry'));
     END IF;
     IF run.id IS NULL THEN
         run.id := turn.job_id;
         -- Two senders may give their alerts the same fingerprint and start.
-        IF run.origin IN ('alertmanager', 'grafana') AND EXISTS (SELECT FROM pitcrew.runs WHERE session_key = run.session_key) THEN
+        IF run.origin IN ('alertmanager', 'grafana', 'pagerduty') AND EXISTS (SELECT FROM pitcrew.runs WHERE session_key = run.session_key) THEN
             run.session_key := run.session_key || '-' || run.id;
         END IF;
         INSERT INTO pitcrew.runs (id, session_key, origin, source, title, level, work_id, meta, is_alert, last_turn)
         VALUES (run.id, run.session_key, run.origin, opening.source, opening.title, opening.level,
                 coalesce(opening.work_id, run.session_key), opening.meta, run.is_alert, run.id)
         ON CONFLICT (session_key) DO NOTHING;
+        INSERT INTO pitcrew.slack_threads (id, run_id, channel, thread_ts)
+        SELECT id, id, changes->'opening'->>'channel', changes->'opening'->>'thread_ts'
+        FROM pitcrew.runs WHERE id = run.id AND changes->'opening' ? 'channel';
     END IF;
     UPDATE pitcrew.runs
     SET version = version + 1, updated_at = now(), last_turn = coalesce(turn.job_id, last_turn),
@@ -57,6 +60,7 @@ BEGIN
     PERFORM pitcrew.append_remediation_audit(id, NULL, by, 'refusal', action, refusal, reason)
     FROM jsonb_to_record(changes->'refused_decision') refused (id bigint, by text, action text, refusal text, reason text)
     WHERE changes ? 'refused_decision';
+    PERFORM pitcrew.send_notes(run.id) WHERE run.recovered_at IS NOT NULL;
     RETURN run;
 END $$;
 

@@ -19,6 +19,7 @@ BEGIN
 
     PERFORM pitcrew.suggest_memory(turn.run_id, line, (p->>'accepts_memory')::boolean)
     FROM jsonb_array_elements_text(p->'memory') line;
+    PERFORM pitcrew.propose_code_fix(turn.run_id, p_job, p->'code_fix'->>'repo', p->'code_fix'->>'change') WHERE p ? 'code_fix';
     -- In a storm, Slack hears of a spent budget once an hour, and not at all of alerts that ended unseen.
     PERFORM pitcrew.send_report(
         turn.run_id, 'turn:' || p_job, p_job, CASE WHEN turn.error IS NULL THEN 'completed' ELSE 'failed' END, NULL, turn.thread_root,

@@ -1,6 +1,7 @@
 //! `pitcrew doctor`: what is wrong with this machine and its settings, and the cure for each thing.
 
 mod baseline;
+mod chat;
 mod check;
 mod machine;
 mod namespaces;
@@ -70,6 +71,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     } else if !options.live_sentinel {
         checks.extend(folder.as_ref().map(machine::disk));
         checks.extend(services::all(env, &config).await);
+        checks.extend(chat::all(&config).await);
     }
     let mut passed = if asks_posture { drift.status == Status::Current } else { !has_failed(&checks) };
     let mut was_breached = false;

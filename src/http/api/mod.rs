@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod board;
+mod code_fixes;
 pub mod deliveries;
 pub mod events;
 pub mod jobs;
@@ -19,6 +20,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .merge(audit::routes())
         .merge(board::routes())
+        .merge(code_fixes::routes())
         .merge(deliveries::routes())
         .merge(events::routes())
         .merge(jobs::routes())

@@ -6,6 +6,7 @@ pub mod guard;
 pub mod intake;
 mod investigation;
 pub mod knowledge;
+pub mod pagerduty;
 mod patterns;
 mod posture;
 pub mod procedure;

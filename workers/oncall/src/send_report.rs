@@ -16,8 +16,10 @@ use crate::{
         knowledge, remediations,
         reports::{self, Report},
         runs::{self, Run, Turn},
+        threads,
     },
-    signature, slack,
+    signature,
+    slack::{self, SlackContext},
 };
 
 /// What the follow-up button asks.
@@ -41,16 +43,23 @@ pub struct ReportContext {
     return_url: Option<WebhookSender>,
     secret: Option<SecretString>,
     slack: Option<WebhookSender>,
+    slack_app: Option<Arc<SlackContext>>,
     public_url: Option<String>,
     return_body: ReturnBody,
 }
 
 impl ReportContext {
-    pub fn new(addresses: Addresses, public_url: Option<String>, return_body: ReturnBody) -> Self {
+    pub fn new(
+        addresses: Addresses,
+        slack_app: Option<Arc<SlackContext>>,
+        public_url: Option<String>,
+        return_body: ReturnBody,
+    ) -> Self {
         Self {
             return_url: addresses.return_url.map(|url| WebhookSender::new("PITCREW_RETURN_URL", url)),
             secret: addresses.return_secret,
             slack: addresses.slack_url.map(|url| WebhookSender::new("PITCREW_SLACK_URL", url)),
+            slack_app,
             public_url,
             return_body,
         }
@@ -67,19 +76,29 @@ impl Task for SendReportJob {
 
     async fn run(self, job: Job, context: Arc<ReportContext>) -> Result<(), Halt> {
         let (mut channels, mut troubles) = (Vec::new(), Vec::new());
-        if context.return_url.is_none() && context.slack.is_none() {
+        if context.return_url.is_none() && context.slack.is_none() && context.slack_app.is_none() {
             if job.attempt <= ATTEMPTS_ELSEWHERE && reports::had_an_address_lately(job.db()).await? {
                 troubles.push(Halt::Retry(
-                    "this worker has no PITCREW_RETURN_URL or PITCREW_SLACK_URL, though others had".into(),
+                    "this worker has no PITCREW_RETURN_URL, PITCREW_SLACK_URL or PITCREW_SLACK_BOT_TOKEN, though others had".into(),
                 ));
             }
         } else if let Some(message) = retry_on_outage(|| ReportMessage::read(job.db(), job.id())).await? {
             // Each is a step of its own, so that one that is down neither holds up nor repeats the other.
-            if let Some(webhook) = &context.return_url {
+            // The answer to a question in Slack goes only there.
+            let is_for_all = !message.run.origin.is_slack();
+            if let Some(app) = &context.slack_app
+                && threads::get(job.db(), message.run.id.0).await?.is_some()
+            {
+                channels.push("thread");
+                troubles.extend(
+                    job.step("thread", slack::update_thread(&job, app, message.run.id.0)).await.err(),
+                );
+            }
+            if let Some(webhook) = context.return_url.as_ref().filter(|_| is_for_all) {
                 channels.push("return");
                 troubles.extend(job.step("return", message.send_back(&job, webhook, &context)).await.err());
             }
-            if let Some(webhook) = context.slack.as_ref().filter(|_| !message.report.is_quiet) {
+            if let Some(webhook) = context.slack.as_ref().filter(|_| is_for_all && !message.report.is_quiet) {
                 channels.push("slack");
                 let link = context.public_url.as_ref().map(|url| format!("{url}/ui/runs/{}", message.run.id));
                 let mut body = slack::message(&message.title(), &message.for_people(), link.as_deref());
@@ -114,7 +133,7 @@ pub struct ReportMessage {
 }
 
 impl ReportMessage {
-    async fn read(db: &Db, job: JobId) -> sqlx::Result<Option<Self>> {
+    pub(crate) async fn read(db: &Db, job: JobId) -> sqlx::Result<Option<Self>> {
         let Some(report) = reports::get(db, job).await? else { return Ok(None) };
         let Some(run) = runs::by_id(db, report.run_id).await? else { return Ok(None) };
         let turn =
@@ -152,7 +171,7 @@ impl ReportMessage {
     }
 
     /// Returns the text for a chat. That of a failure is its summary, since its own text is JSON.
-    fn for_people(&self) -> String {
+    pub(crate) fn for_people(&self) -> String {
         let text = if self.report.status == "failed" { self.summary() } else { self.text() };
         match self.proposal {
             Some(id) => format!("Its procedure awaits approval, as remediation {id}.\n\n{text}"),

@@ -36,6 +36,27 @@ pub fn verify_grafana(
     verify(secret, &prefix, signature, body)
 }
 
+/// Checks `X-Slack-Request-Timestamp` and `X-Slack-Signature`.
+pub fn verify_slack(
+    secret: &str,
+    timestamp: &str,
+    signature: &str,
+    body: &[u8],
+    now: i64,
+) -> Result<(), &'static str> {
+    let signature = signature.strip_prefix("v0=").ok_or("the signature must start with v0=")?;
+    verify(secret, &format!("v0:{}:", fresh(timestamp, now)?), signature, body)
+}
+
+/// Checks `X-PagerDuty-Signature`, which has several signatures while a secret is rotated.
+pub fn verify_pagerduty(secret: &str, signatures: &str, body: &[u8]) -> Result<(), &'static str> {
+    let given = signatures.split(',').take(10).filter_map(|it| it.trim().strip_prefix("v1="));
+    given
+        .map(|signature| verify(secret, "", signature, body))
+        .min()
+        .unwrap_or(Err("there is no signature that starts with v1="))
+}
+
 fn fresh(timestamp: &str, now: i64) -> Result<&str, &'static str> {
     let timestamp = timestamp.trim();
     let seconds: i64 = timestamp.parse().map_err(|_| "the timestamp must be whole seconds since 1970")?;

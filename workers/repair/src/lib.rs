@@ -2,6 +2,7 @@
 //! fix engine on a person's own folder.
 
 mod author_text;
+mod code_fix;
 mod comment;
 mod follow_up;
 pub mod local;
@@ -14,8 +15,9 @@ mod stop;
 mod sweep;
 
 pub use self::{
+    code_fix::CodeFixJob,
     follow_up::FollowUpJob,
-    repair::{Ask, RepairContext, RepairJob, RepairOrigin, kept_patch},
+    repair::{Ask, Incident, RepairContext, RepairJob, RepairOrigin, kept_patch},
     repo_client::ForgeContext,
     request::RequestJob,
     rules::Rules,

@@ -10,6 +10,7 @@ WITH runs AS (
           AND NOT EXISTS (
               SELECT FROM pitcrew.remediations m WHERE m.run_id = r.id AND (state = 'running' OR outcome = 'verifying'))
           AND NOT EXISTS (SELECT FROM pitcrew.episodes e WHERE e.run_id = r.id AND e.ended_at IS NULL)
+          AND NOT EXISTS (SELECT FROM pitcrew.code_fixes f JOIN pitcrew.repairs p ON p.id = f.repair_id WHERE f.run_id = r.id AND p.live)
           AND pitcrew.hold_lease($1, $2)
         ORDER BY id LIMIT $5)
     RETURNING id
@@ -17,6 +18,8 @@ WITH runs AS (
     DELETE FROM pitcrew.episodes WHERE run_id IS NULL AND received_at < now() - make_interval(days => $4)
 ), topics AS (
     DELETE FROM pitcrew.alert_topics WHERE updated_at < now() - make_interval(days => $4)
+), incidents AS (
+    DELETE FROM pitcrew.pagerduty_incidents WHERE run_id IS NULL AND occurred_at < now() - make_interval(days => $4)
 ), actions AS (
     DELETE FROM pitcrew.actions WHERE received_at < now() - make_interval(days => $4)
 )

@@ -68,6 +68,7 @@ fn write(
         part("What CI reported (data)", 10, |bytes| {
             if evidence.pipelines.is_empty() { String::new() } else { evidence.for_model(bytes) }
         }),
+        data("The incident, as another model has reported it (data)", 20, &background.incident),
         data("CI's other results (data)", 1, &around.join("\n")),
         data("The job that failed (data)", 3, job),
         part("The repository's checks, run here on that commit (data)", 5, |bytes| {

@@ -19,6 +19,7 @@ use super::{
 use crate::{
     Check, Checks, Evidence, Fix, FixDescription, FixEngine, FixError, FixStrategy, Reproduction,
     clean_room::{PatchVerdict, with_role_of},
+    new_test::NO_NEW_TEST,
     patch_rules::Refusal,
     steps::Steps,
     workspace::{OUTPUT_BYTES, Reach, Workspace},
@@ -341,7 +342,18 @@ impl FixAgent<'_, '_> {
             let result = ToolResult::error(format!("Refused: {cause}. {advice}{files}"));
             CallRecord { checks: Some(checks), ..CallRecord::with(result, Effect::Refused(redact(cause))) }
         };
+        let asks_for_test = self.engine.wants_new_test
+            && !self.refusals.iter().any(|cause| cause == NO_NEW_TEST)
+            && self.refusals.len() < super::MAX_REFUSALS;
         Ok(match verdict {
+            PatchVerdict::Accepted(verified) if asks_for_test && verified.new_test().is_none() => {
+                let advice = "Add one, in a test file of its own kind, that the repository's checks run. If there can be none, \
+                              publish again, and the pull request will say that it is unproven.";
+                refused(
+                    Refusal { cause: NO_NEW_TEST.into(), advice: advice.into() },
+                    verified.checks().clone(),
+                )
+            }
             PatchVerdict::Accepted(verified) => {
                 let FixDescription { summary, cause, title } = description;
                 let description = FixDescription {

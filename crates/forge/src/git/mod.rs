@@ -18,6 +18,7 @@ mod local_history;
 mod own_git;
 mod patch;
 mod placement;
+mod reading;
 mod refs;
 mod remote;
 mod repository;

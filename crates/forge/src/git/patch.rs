@@ -136,6 +136,15 @@ impl Repository {
         }
     }
 
+    /// Returns the part of a patch that changes these paths.
+    pub async fn part_of(&self, patch: &Patch, paths: &[&[u8]]) -> Result<Patch, GitError> {
+        self.store_patch(patch).await?;
+        let diff =
+            self.diff_command(&patch.tree).args(["--no-renames", "--"]).env("GIT_LITERAL_PATHSPECS", "1");
+        let diff = diff.args(paths.iter().map(|path| as_path(path))).run().await?;
+        self.diff(self.apply(&diff).await?, u64::from(u32::MAX)).await
+    }
+
     /// Returns the tree that the diff makes of the base commit's.
     async fn apply(&self, diff: &[u8]) -> Result<String, GitError> {
         let git = |subcommand| self.git(subcommand).env("GIT_INDEX_FILE", self.dir.join("index-patch"));

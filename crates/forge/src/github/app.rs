@@ -25,6 +25,8 @@ pub const PERMISSIONS: [(&str, &str); 7] = [
     ("pull_requests", "write"),
     ("statuses", "read"),
 ];
+/// What lets a run see deployments. An App works without it.
+pub const DEPLOYMENTS: (&str, &str) = ("deployments", "read");
 
 /// The webhooks that Pitcrew reads.
 pub const EVENTS: [&str; 4] = ["workflow_run", "check_suite", "pull_request", "issue_comment"];
@@ -38,7 +40,7 @@ pub fn manifest(name: &str, homepage: &str, webhook_url: &str, redirect_url: &st
         "public": false,
         "hook_attributes": {"url": webhook_url, "active": true},
         "redirect_url": redirect_url,
-        "default_permissions": BTreeMap::from(PERMISSIONS),
+        "default_permissions": BTreeMap::from_iter(PERMISSIONS.into_iter().chain([DEPLOYMENTS])),
         "default_events": EVENTS,
     })
 }

@@ -13,8 +13,8 @@ use super::{
     shapes::{ChangedFile, Note, Pull},
 };
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Jobs, Merge, NewCommit, NewPullRequest,
-    Pipeline, Project, PullRequest, Rerun, Signal, diff,
+    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
+    NewPullRequest, Pipeline, Project, PullRequest, Rerun, Signal, diff,
     error::optional,
     git::{Pushed, Remote},
     wire::{Call, encode, segment},
@@ -128,6 +128,30 @@ impl Project for Api {
             base.map_or(format!("/commits/{sha}"), |base| format!("/compare/{}...{sha}", encode(base)));
         let response = self.send(self.call(Method::GET, &path, "contents: read")).await?;
         diff::unified(response.json_at::<Vec<ChangedFile>>(Some("files")).await)
+    }
+
+    async fn merges(&self, since: DateTime<Utc>) -> Result<Vec<Happening>, ForgeError> {
+        let pulls: Vec<Value> = self
+            .get("/pulls?state=closed&sort=updated&direction=desc&per_page=50", "pull_requests: read")
+            .await?;
+        let words = "merged /html_url into /base/ref as /merge_commit_sha by /user/login - /title";
+        Ok(pulls.iter().filter_map(|pull| Happening::read(pull, "merged_at", since, words)).collect())
+    }
+
+    async fn deployments(&self, since: DateTime<Utc>) -> Result<Vec<Happening>, ForgeError> {
+        let (needs, mut found) = ("deployments: read", Vec::new());
+        let words = "deployed /sha to /environment by /creator/login - /statuses/0/state";
+        for mut deployment in self.get::<Vec<Value>>("/deployments?per_page=15", needs).await? {
+            if let Some(id) = deployment["id"]
+                .as_u64()
+                .filter(|_| Happening::read(&deployment, "created_at", since, words).is_some())
+            {
+                deployment["statuses"] =
+                    self.get(&format!("/deployments/{id}/statuses?per_page=1"), needs).await?;
+                found.extend(Happening::read(&deployment, "created_at", since, words));
+            }
+        }
+        Ok(found)
     }
 
     async fn rerun(&self, run: i64) -> Result<Rerun, ForgeError> {

@@ -16,7 +16,10 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{app::PERMISSIONS, client::Client};
+use super::{
+    app::{DEPLOYMENTS, PERMISSIONS},
+    client::Client,
+};
 use crate::{ForgeError, RepoName, error::optional, wire::Call};
 
 /// A token is renewed this long before it expires, so that it outlasts the longest fetch.
@@ -84,7 +87,8 @@ async fn issue(client: &Client, repo: &RepoName, installation: u64) -> Result<Is
     let (jwt, path) = (client.jwt()?, format!("/app/installations/{installation}/access_tokens"));
     let repositories = [repo.owner_and_name().1];
     // No call needs `issues`: the App has it only to be told of comments.
-    let permissions: HashMap<_, _> = PERMISSIONS.into_iter().filter(|(name, _)| *name != "issues").collect();
+    let permissions: HashMap<_, _> =
+        PERMISSIONS.into_iter().chain([DEPLOYMENTS]).filter(|(name, _)| *name != "issues").collect();
     let mut call = Call::new(Method::POST, path, "access to this repository");
     call.body = Some(json!({"repositories": repositories, "permissions": permissions}));
     let mut response = client.send_as(&jwt, &call).await?;

@@ -13,8 +13,8 @@ use super::{
     shapes::{ChangedFile, MergeRequest},
 };
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Jobs, Merge, NewCommit, NewPullRequest,
-    Pipeline, Project, PullRequest, Rerun, Signal, diff,
+    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
+    NewPullRequest, Pipeline, Project, PullRequest, Rerun, Signal, diff,
     error::optional,
     git::{Pushed, Remote},
     wire::{Call, segment},
@@ -113,6 +113,25 @@ impl Project for Api {
             None => (format!("/repository/commits/{sha}/diff?per_page=100"), None),
         };
         diff::unified(self.open(&path).await?.json_at::<Vec<ChangedFile>>(field).await)
+    }
+
+    async fn merges(&self, since: DateTime<Utc>) -> Result<Vec<Happening>, ForgeError> {
+        let requests: Vec<Value> =
+            self.get("/merge_requests?state=merged&order_by=updated_at&per_page=50").await?;
+        let words = "merged /web_url into /target_branch as /merge_commit_sha by /author/username - /title";
+        Ok(requests
+            .iter()
+            .filter_map(|request| Happening::read(request, "merged_at", since, words))
+            .collect())
+    }
+
+    async fn deployments(&self, since: DateTime<Utc>) -> Result<Vec<Happening>, ForgeError> {
+        let deployments: Vec<Value> = self.get("/deployments?order_by=id&sort=desc&per_page=50").await?;
+        let words = "deployed /sha to /environment/name by /user/username - /status";
+        Ok(deployments
+            .iter()
+            .filter_map(|deployment| Happening::read(deployment, "updated_at", since, words))
+            .collect())
     }
 
     async fn rerun(&self, run: i64) -> Result<Rerun, ForgeError> {

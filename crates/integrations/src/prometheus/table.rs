@@ -11,7 +11,7 @@ const MAX_BYTES: usize = 16 * 1024;
 const MAX_POINTS: usize = 120;
 
 #[derive(Deserialize)]
-pub(super) struct QueryResponse {
+pub(crate) struct QueryResponse {
     status: String,
     data: Option<Data>,
     #[serde(default)]

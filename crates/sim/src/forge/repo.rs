@@ -95,6 +95,10 @@ impl Repo {
     }
 
     /// Adds a run of CI. No webhook goes out until the test sends one.
+    pub fn deploy(&self, sha: &str, environment: &str) {
+        self.state.records.lock().deployments.push((sha.into(), environment.into(), chrono::Utc::now()));
+    }
+
     pub fn add_run(&self, spec: RunSpec) -> Run {
         let index = self.state.records.lock().add_run(&self.forge.hub, &self.state, Origin::Native, spec);
         Run { repo: self.clone(), index }

@@ -76,6 +76,8 @@ pub struct Records {
     pub pushes: Vec<Push>,
     pub pushed_at: Option<Time>,
     pub merges: Vec<Merge>,
+    /// The commit, environment and time of each deployment, oldest first.
+    pub deployments: Vec<(String, String, Time)>,
     /// The source commit of each trial merge.
     pub trial_merges: HashMap<String, String>,
     pub rules: Rules,

@@ -1,6 +1,7 @@
 //! Reads Alertmanager's and Grafana's webhooks, and splits their alerts into incidents.
 
 mod description;
+pub(crate) mod group_keys;
 pub(crate) mod identity;
 
 use std::collections::BTreeMap;

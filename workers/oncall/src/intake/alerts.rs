@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chrono::TimeDelta;
+use chrono::{TimeDelta, Utc};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use pitcrew_queue::JobId;
 use pitcrew_store::{DeliveryState, RunId};
@@ -17,6 +17,7 @@ use crate::{
     investigation::quoted,
     queries::{
         deliveries::Receipt,
+        incidents,
         records::{self, EventKeys},
         runs::{Cause, Origin},
     },
@@ -54,6 +55,16 @@ pub struct GroupResult {
     skipped: Option<(Skip, Vec<String>)>,
 }
 
+/// What holds for all the alerts of one notification.
+#[derive(Clone, Copy)]
+struct Shared<'a> {
+    sender: Sender<'a>,
+    source: &'a str,
+    is_truncated: bool,
+    over_budget: Option<&'a str>,
+    incident_run: Option<&'a str>,
+}
+
 /// The incidents of one notification in one place, which are one outage.
 struct Outage<'a> {
     intake: AlertIntake<'a>,
@@ -78,21 +89,39 @@ impl AlertIntake<'_> {
             places.entry(incident.place.clone()).or_default().push(incident);
         }
         let outages = places.values().flat_map(|incidents| incidents.chunks(MAX_RULES));
-        let each: Vec<_> = outages
-            .map(|it| self.receive_outage(sender, &source, is_truncated, it, over_budget).boxed())
-            .collect();
+        let keys = Some(&body.group_keys).filter(|keys| self.rules.expects_incidents && !keys.is_empty());
+        let incident_run = match keys.filter(|_| places.len() == 1) {
+            Some(keys) => {
+                incidents::run_of_group(self.db, keys, true, Utc::now()).await?.map(|run| run.session_key)
+            }
+            None => None,
+        };
+        let shared = Shared {
+            sender,
+            source: &source,
+            is_truncated,
+            over_budget,
+            incident_run: incident_run.as_deref(),
+        };
+        let each: Vec<_> = outages.map(|it| self.receive_outage(shared, it).boxed()).collect();
         let groups: Vec<_> = stream::iter(each).buffered(PLACES_AT_ONCE).try_concat().await?;
+        if let Some((keys, run)) = keys.zip(
+            groups
+                .iter()
+                .filter(|it| it.run_id.is_some())
+                .min_by_key(|it| it.outcome)
+                .and_then(|it| it.run_id),
+        ) {
+            incidents::remember_group(self.db, keys, run).await?;
+        }
         self.record_notification(sender.origin, body, &groups).await?;
         Ok(groups)
     }
 
     async fn receive_outage(
         self,
-        Sender { origin, credential }: Sender<'_>,
-        source: &str,
-        is_truncated: bool,
+        Shared { sender: Sender { origin, credential }, source, is_truncated, over_budget, incident_run }: Shared<'_>,
         incidents: &[Incident],
-        over_budget: Option<&str>,
     ) -> sqlx::Result<Vec<GroupResult>> {
         let alerts =
             incidents.iter().flat_map(|incident| incident.alerts.iter().map(move |alert| (incident, alert)));
@@ -107,6 +136,7 @@ impl AlertIntake<'_> {
                 topic,
                 name: incident.name.clone(),
                 runbook_url: alert.annotations.get("runbook_url").cloned(),
+                repos: self.rules.repos.matching(&alert.labels).collect(),
                 is_news: false,
             };
             let (fingerprint, starts_at) = (alert.fingerprint.clone(), Some(alert.starts_at));
@@ -121,11 +151,16 @@ impl AlertIntake<'_> {
         let sightings = outage.alerts.iter().map(sighting).collect();
         let arrival = Arrival {
             is_truncated,
+            incident_run,
             ..self.arrival(Sender { origin, credential }, source, sightings, over_budget, &outage)
         };
-        let (fates, runs) =
-            records::receive(self.db, &arrival, EventKeys::default(), |known| known.receive(&arrival))
-                .await?;
+        let (fates, runs) = records::receive(
+            self.db,
+            &arrival,
+            EventKeys { run: incident_run, ..EventKeys::default() },
+            |known| known.receive(&arrival),
+        )
+        .await?;
 
         let mut fates = fates.into_iter();
         let result = |incident: &Incident| {
@@ -170,6 +205,7 @@ impl AlertIntake<'_> {
             window,
             cap,
             wording,
+            incident_run: None,
         }
     }
 
@@ -243,6 +279,8 @@ impl Wording for Outage<'_> {
             work_id: None,
             meta: Map::from_iter([("event_id".into(), id.into())]),
             is_alert: true,
+            channel: newest.and_then(|alert| intake.rules.channels.matching(&alert.labels).next()),
+            thread_ts: None,
         };
         (opening, NewTurn::new(Cause::Opening, Some(format!("{INVESTIGATE}\n\n{}", self.details(alerts)))))
     }

@@ -2,7 +2,7 @@
 
 use pitcrew_store::RemediationId;
 
-use super::{AlertIntake, ChatMessage, IntakeResponse, IntakeStatus, RulingChoice, context::is_listed};
+use super::{AlertIntake, ChatMessage, IntakeResponse, IntakeStatus, RulingChoice};
 use crate::{
     queries::{
         knowledge::{self, Decided},
@@ -98,7 +98,7 @@ impl AlertIntake<'_> {
         id: RemediationId,
         by: &str,
     ) -> sqlx::Result<IntakeResponse> {
-        let refusal = match is_listed(&self.rules.approvers, press.actor) {
+        let refusal = match self.is_approver(press.actor) {
             true => {
                 let decision =
                     Decision { approve: true, by, credential: press.credential, ..Decision::default() };

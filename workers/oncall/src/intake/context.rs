@@ -2,7 +2,7 @@
 
 use pitcrew_logs::Redactor;
 use pitcrew_queue::Db;
-use pitcrew_runtime::InvestigationBudget;
+use pitcrew_runtime::{InvestigationBudget, LabelRoutes};
 
 use crate::{Patterns, RemediationRules};
 
@@ -23,6 +23,12 @@ pub struct IntakeRules {
     pub turn_cap: u32,
     pub budget: InvestigationBudget,
     pub remediations: RemediationRules,
+    /// The Slack channel for an alert. The list is empty where there is no Slack app.
+    pub channels: LabelRoutes,
+    /// The repositories that an alert may be about.
+    pub repos: LabelRoutes,
+    /// Whether PagerDuty sends incidents, which may have alerts behind them.
+    pub expects_incidents: bool,
 }
 
 /// Takes in alerts, questions and decisions, and stores the work that they call for.
@@ -37,6 +43,11 @@ impl AlertIntake<'_> {
     /// Says whether a sender may follow up from chat.
     pub fn is_allowed(self, sender: Option<&str>) -> bool {
         is_listed(&self.rules.senders, sender)
+    }
+
+    /// Says whether a person may approve from chat.
+    pub fn is_approver(self, person: Option<&str>) -> bool {
+        is_listed(&self.rules.approvers, person)
     }
 
     /// Says which budget holds alerts and follow-ups back, if one does.
@@ -55,6 +66,6 @@ impl AlertIntake<'_> {
 }
 
 /// Says whether a person is in one of the operator's lists.
-pub(super) fn is_listed(list: &[String], person: Option<&str>) -> bool {
+fn is_listed(list: &[String], person: Option<&str>) -> bool {
     list.iter().any(|listed| listed == "*" || Some(listed.as_str()) == person)
 }

@@ -1,6 +1,6 @@
 //! Taking in an event: an alert, its recovery, or a follow-up from chat.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pitcrew_store::DeliveryState;
 use serde_json::{Map, Value};
@@ -44,6 +44,20 @@ pub struct Event {
     /// Two values that the sender wants back with each report.
     pub correlation_id: Option<String>,
     pub reference: Option<String>,
+}
+
+impl Event {
+    /// Its fields of text, with its title, level and source under the names that an alert's labels have.
+    fn labels(&self) -> BTreeMap<String, String> {
+        let own = [
+            ("alertname", Some(&self.title)),
+            ("severity", self.level.as_ref()),
+            ("source", self.source.as_ref()),
+        ];
+        let own = own.into_iter().filter_map(|(name, value)| Some((name.into(), value?.clone())));
+        own.chain(self.fields.iter().filter_map(|(name, value)| Some((name.clone(), value.as_str()?.into()))))
+            .collect()
+    }
 }
 
 /// What an event asks for.
@@ -150,9 +164,8 @@ impl AlertIntake<'_> {
     ) -> sqlx::Result<(IntakeResponse, DeliveryState)> {
         let (name, id) = (self.line(&event.title, TITLE_CHARS), self.short(&event.id, 300));
         let source = self.short(&event.source, 100).unwrap_or("unknown".into());
-        let labels =
-            event.fields.iter().filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-        let in_place = alerts::title(&name, &identity::place(&labels.collect(), &BTreeSet::new()));
+        let labels = event.labels();
+        let in_place = alerts::title(&name, &identity::place(&labels, &BTreeSet::new()));
         let subject = Subject {
             key: format!("event:{source}:{in_place}"),
             topic: format!("event:{source}:{name}"),
@@ -162,6 +175,7 @@ impl AlertIntake<'_> {
                 .get("runbook_url")
                 .and_then(Value::as_str)
                 .map(|url| self.line(url, 2000)),
+            repos: self.rules.repos.matching(&labels).collect(),
             is_news: false,
         };
         let is_recovery = event.kind == EventKind::Recovery;
@@ -239,6 +253,8 @@ impl AlertIntake<'_> {
             work_id: self.short(&event.work_id, 300),
             meta: meta.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect(),
             is_alert: event.kind == EventKind::Alert,
+            channel: self.rules.channels.matching(&event.labels()).next(),
+            thread_ts: None,
         };
         let turn = NewTurn {
             sender: self.short(&event.sender, 300),

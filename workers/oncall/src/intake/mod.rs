@@ -21,5 +21,5 @@ pub use self::{
     knowledge::{InvalidKnowledge, MAX_TEXT_BYTES, checked_text},
     redacted_body::RedactedBody,
     response::{IntakeResponse, IntakeStatus},
-    turns::{Added, ChatMessage, Question, refusal},
+    turns::{Added, ChatMessage, ChatQuestion, Question, refusal},
 };

@@ -9,13 +9,16 @@ pub struct RedactedBody {
     /// A hash of the body, which is equal when the same bytes are sent again.
     pub(super) id: String,
     pub json: Value,
+    /// The keys of the group of alerts that it is about, if it is a notification.
+    pub(super) group_keys: Vec<String>,
 }
 
 impl RedactedBody {
     /// Redacts `json`, which was parsed from `bytes`.
     pub fn new(redactor: &Redactor, bytes: &[u8], mut json: Value) -> Self {
+        let group_keys = crate::alerts::group_keys::of_notification(&json);
         redact_json(&redactor.with_settings(), "", &mut json);
-        Self { id: digest(bytes), json }
+        Self { id: digest(bytes), json, group_keys }
     }
 }
 

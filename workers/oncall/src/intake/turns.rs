@@ -42,16 +42,49 @@ pub struct ChatMessage<'a> {
     pub thread_root: Option<&'a str>,
 }
 
+/// A question in a Slack thread that has no run yet.
+pub struct ChatQuestion<'a> {
+    pub key: &'a str,
+    pub message: &'a str,
+    pub sender: &'a str,
+    pub channel: &'a str,
+    pub thread_ts: &'a str,
+}
+
 impl AlertIntake<'_> {
+    /// Starts a run that answers in the question's thread, unless its key has one. The caller has checked its sender.
+    pub async fn ask_in_thread(
+        self,
+        ChatQuestion { key, message, sender, channel, thread_ts }: ChatQuestion<'_>,
+    ) -> sqlx::Result<()> {
+        let question = Question { key, message, by: Some(sender), timeout_seconds: None };
+        let opening = Opening {
+            channel: Some(channel.into()),
+            thread_ts: Some(thread_ts.into()),
+            ..self.opening_for(Origin::Slack, &question)
+        };
+        records::open(self.db, opening, self.turn_for(Cause::Opening, &question)).await.map(drop)
+    }
+
+    fn opening_for(self, origin: Origin, question: &Question) -> Opening {
+        let title = self.line(question.message.trim().lines().next().unwrap_or_default(), 120);
+        Opening { key: question.key.into(), origin, source: origin.to_string(), title, ..Opening::default() }
+    }
+
+    /// Retries a run once for each `press`, or says why not.
+    pub async fn retry_once(self, key: &str, by: &str, press: &str) -> sqlx::Result<Option<&'static str>> {
+        let turn = NewTurn {
+            sender: Some(by.into()),
+            message_id: Some(digest(press)),
+            ..NewTurn::new(Cause::Retry, None)
+        };
+        let verdict = self.add_turn(key, &turn).await?.verdict;
+        Ok(refusal(verdict).filter(|_| verdict != TurnAdmission::AlreadyDone))
+    }
+
     /// Returns the newest turn of the run with that key, which is started if there is none.
     pub async fn ask(self, question: Question<'_>) -> sqlx::Result<JobId> {
-        let opening = Opening {
-            key: question.key.into(),
-            origin: Origin::Agent,
-            source: Origin::Agent.to_string(),
-            title: self.line(question.message.trim().lines().next().unwrap_or_default(), 120),
-            ..Opening::default()
-        };
+        let opening = self.opening_for(Origin::Agent, &question);
         let turn = records::open(self.db, opening, self.turn_for(Cause::Opening, &question)).await?;
         turn.ok_or(sqlx::Error::RowNotFound)
     }

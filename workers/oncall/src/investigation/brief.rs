@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     context::{TurnContext, TurnStop},
-    linked_runbooks, procedures, tool_list,
+    linked_runbooks, procedures, sources, tool_list,
 };
 use crate::{
     knowledge::Document,
@@ -94,6 +94,13 @@ fn system(scope: TurnContext, known: &[Entry]) -> String {
     section("What your sandbox has", scope.context.access.describe());
     section("Your limits", limits(scope));
     section("Which procedures can run", procedures::allowed(scope));
+    let repos = Some(sources::repos_of(scope).join(", ")).filter(|repos| !repos.is_empty());
+    section(
+        "Repositories",
+        repos
+            .map(|repos| format!(include_str!("../../prompts/code-fix.md"), repos = repos))
+            .unwrap_or_default(),
+    );
     section(
         "Verdict",
         match verdicts.is_empty() {

@@ -3,9 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use pitcrew_fix::FixServices;
-use pitcrew_integrations::{Mcp, Prometheus};
+use pitcrew_forge::Forge;
+use pitcrew_integrations::{Alertmanager, Loki, Mcp, Prometheus};
 use pitcrew_queue::{Halt, Job};
-use pitcrew_runtime::{Allowance, Cap, InvestigationBudget, JobFolder, Models, NoReply, WorkFolder};
+use pitcrew_runtime::{
+    Allowance, Cap, InvestigationBudget, JobFolder, LabelRoutes, Models, NoReply, WorkFolder,
+};
 use pitcrew_sandbox::{Access, SandboxError};
 
 use crate::{
@@ -42,6 +45,11 @@ pub struct InvestigationContext {
     pub folder: Arc<WorkFolder>,
     pub access: Arc<Access>,
     pub prometheus: Option<Prometheus>,
+    pub loki: Option<Loki>,
+    pub alertmanager: Option<Alertmanager>,
+    pub forges: Vec<Arc<dyn Forge>>,
+    /// The repositories that runs may read.
+    pub repos: LabelRoutes,
     pub mcp: Mcp,
 }
 

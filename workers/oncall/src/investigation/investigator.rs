@@ -13,10 +13,15 @@ use super::{
     evidence::ToolEvidence,
     procedures,
     shell::Shell,
+    sources::Sources,
     tool_list::{DELEGATE, MAX_TASKS},
     tool_outcome::ToolOutcome,
 };
-use crate::{procedure::Step, report::Report, rules::turns::TurnResult};
+use crate::{
+    procedure::Step,
+    report::{CodeFix, Report},
+    rules::turns::TurnResult,
+};
 
 /// Times that a report is sent back. The next one stands, marked as unverified.
 const MAX_RETURNS: u32 = 5;
@@ -30,6 +35,7 @@ pub(super) struct Investigator<'a> {
     pub models: &'a Models,
     pub prompt: &'a Prompt,
     pub shell: Shell<'a>,
+    pub sources: Sources<'a>,
     pub evidence: ToolEvidence,
     /// Added to its turns' numbers, which one job's conversations must not share. The lead's is 0.
     offset: u32,
@@ -66,6 +72,7 @@ impl<'a> Investigator<'a> {
             models,
             prompt,
             shell,
+            sources: Sources::new(scope),
             evidence: ToolEvidence::default(),
             offset,
             delegated: 0,
@@ -93,6 +100,7 @@ impl<'a> Investigator<'a> {
                 .was_compacted
                 .then(|| "Its context was compacted, so the model no longer saw all earlier output.".into()),
             was_cut_short.then(|| "It was cut off at the model's output limit.".into()),
+            self.code_fix(&report).err().map(|fault| format!("Its code fix was dropped: {fault}.")),
         ];
         // What was read out of JSON may hold what its escapes hid, a NUL too.
         let redactor = &self.scope.context.services.redactor;
@@ -105,6 +113,8 @@ impl<'a> Investigator<'a> {
             alerts: step.alerts.into_iter().map(clean).collect(),
             ..step
         };
+        let code_fix =
+            self.code_fix(&report).unwrap_or_default().map(|it| CodeFix { change: clean(it.change), ..it });
         let procedure: Vec<_> = report.procedure.unwrap_or_default().into_iter().map(clean_step).collect();
         let denial = self.scope.context.remediations.denial(procedure.clone()).await.map(clean);
         let has_evidence = report.cited.len() > invented.len();
@@ -127,6 +137,7 @@ impl<'a> Investigator<'a> {
             asks: report.gaps.iter().any(|gap| gap.kind == "question"),
             memory: report.memory.into_iter().map(clean).collect(),
             accepts_memory: rules.accepts_memory,
+            code_fix,
             denial,
             procedure,
             ..TurnResult::default()
@@ -136,6 +147,12 @@ impl<'a> Investigator<'a> {
     pub fn final_message(&self, reply: &Reply) -> FinalMessage {
         let text = self.scope.context.services.redactor.redact(&reply.text).cut(REPORT_BYTES, 0).into();
         FinalMessage { text, model: reply.model.clone(), was_cut_short: reply.mishap().is_some() }
+    }
+
+    /// Returns a report's code fix, or why there can be none.
+    fn code_fix(&self, report: &Report) -> Result<Option<CodeFix>, String> {
+        let with_known_repo = |fix: CodeFix| Ok(CodeFix { repo: self.sources.find(&fix.repo)?, ..fix });
+        report.code_fix.clone()?.map(with_known_repo).transpose()
     }
 
     /// Returns the message with which a report is sent back, if it is.
@@ -152,7 +169,9 @@ impl<'a> Investigator<'a> {
         } else if self.has_returned_procedure {
             return Ok(None);
         }
-        let obstacle = procedures::obstacle(self.scope, &report.procedure.unwrap_or_default()).await?;
+        let of_code_fix = self.code_fix(&report).err();
+        let obstacle =
+            procedures::obstacle(self.scope, &report.procedure.unwrap_or_default()).await?.or(of_code_fix);
         Ok(obstacle.map(|obstacle| {
             let obstacle = self.scope.context.services.redactor.redact(obstacle);
             format!("{CANNOT_RUN}: {obstacle}.\nChange it, take it out, or keep it if nothing else will do. Then write the whole report again.")

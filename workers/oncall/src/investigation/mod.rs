@@ -10,6 +10,7 @@ mod last_word;
 mod linked_runbooks;
 mod procedures;
 mod shell;
+mod sources;
 mod tool_list;
 mod tool_outcome;
 mod tools;

@@ -1,9 +1,12 @@
 //! The tools that a run is offered.
 
 use pitcrew_agent::Tool;
-use pitcrew_integrations::Prometheus;
+use pitcrew_integrations::Query;
 
-use super::context::{TurnContext, TurnStop};
+use super::{
+    context::{TurnContext, TurnStop},
+    sources::repos_of,
+};
 
 /// The tool that asks roles, and the most tasks in one call of it.
 pub const DELEGATE: &str = "delegate";
@@ -17,6 +20,9 @@ pub(super) async fn offer(
     let mut tools = built_in();
     tools.retain(|tool| match tool.name.as_str() {
         "prometheus" => scope.context.prometheus.is_some(),
+        "loki" => scope.context.loki.is_some(),
+        "firing_alerts" => scope.context.alertmanager.is_some(),
+        "read_source" => !repos_of(scope).is_empty(),
         "read_runbook" => has_runbooks,
         DELEGATE => has_roles,
         _ => true,
@@ -39,7 +45,7 @@ pub(super) fn built_in() -> Vec<Tool> {
         .expect("every run reads this file");
     tools
         .iter_mut()
-        .filter(|tool| tool.name == "prometheus")
-        .for_each(|tool| tool.parameters = Prometheus::schema());
+        .filter(|tool| ["prometheus", "loki"].contains(&tool.name.as_str()))
+        .for_each(|tool| tool.parameters = Query::schema());
     tools
 }

@@ -8,9 +8,10 @@ use serde::Deserialize;
 
 use super::{
     brief::{self, runbook_text},
-    context::{TurnContext, TurnStop},
+    context::{InvestigationContext, TurnContext, TurnStop},
     delegate,
     investigator::Investigator,
+    sources::Reading,
     tool_list::DELEGATE,
     tool_outcome::ToolOutcome,
 };
@@ -19,6 +20,11 @@ use crate::queries::{knowledge::Kind, runs::turn};
 #[derive(Deserialize)]
 struct Named {
     name: String,
+}
+
+#[derive(Deserialize)]
+struct Matchers {
+    matchers: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -43,17 +49,46 @@ impl Investigator<'_> {
                 }
             };
         }
-        match (name, &scope.context.prometheus) {
-            ("bash", _) => {
+        let InvestigationContext { prometheus, loki, alertmanager, services, .. } = scope.context;
+        match (name, prometheus, loki, alertmanager) {
+            ("bash", ..) => {
                 let Bash { command, .. } = arguments!();
                 self.shell.run(&command.0).await
             }
-            ("prometheus", Some(prometheus)) => {
+            ("prometheus", Some(prometheus), ..) => {
                 let query: Query = arguments!();
                 let answer = prometheus.query(&query).await;
-                from_outside(scope, name, format!("prometheus {}", query.query), answer).await
+                from_outside(scope, name, format!("prometheus {}", query.citation()), answer).await
             }
-            ("read_runbook", _) => {
+            ("loki", _, Some(loki), _) => {
+                let query: Query = arguments!();
+                let answer = loki.query(&query, &services.redactor.with_settings()).await;
+                from_outside(scope, name, format!("loki {}", query.citation()), answer).await
+            }
+            ("firing_alerts", .., Some(alertmanager)) => {
+                let Matchers { matchers } = arguments!();
+                from_outside(
+                    scope,
+                    name,
+                    name.into(),
+                    alertmanager.firing(&matchers.unwrap_or_default()).await,
+                )
+                .await
+            }
+            ("read_source", ..) => {
+                let reading: Reading = arguments!();
+                let citation = reading.citation();
+                match self.sources.read(reading).await {
+                    Ok(Ok(text)) => Ok(ToolOutcome::ran(
+                        name,
+                        citation,
+                        ToolResult::answer(services.redactor.redact(text)),
+                    )),
+                    Ok(Err(mistake)) => Ok(ToolOutcome::refused(mistake)),
+                    Err(trouble) => from_outside(scope, name, citation, Err(trouble)).await,
+                }
+            }
+            ("read_runbook", ..) => {
                 let Named { name: wanted } = arguments!();
                 let Some(runbook) = brief::document(scope, Kind::Runbook, &wanted).await? else {
                     return Ok(ToolOutcome::refused(
@@ -68,22 +103,23 @@ impl Investigator<'_> {
                 done.evidence.requires = runbook.required_tools;
                 Ok(done)
             }
-            ("recent_changes", _) => {
+            ("recent_changes", ..) => {
                 let Recent { hours, repo } = arguments!();
                 let (hours, repo) = (hours.unwrap_or(24), repo.unwrap_or_default().replace('\0', ""));
-                let lines = turn::recent_changes(scope.job.db(), hours.into(), &repo).await?;
-                let text = if lines.is_empty() {
-                    format!("No repair ended in the last {hours} hours.")
-                } else {
-                    lines.join("\n")
-                };
+                let mut lines = Box::pin(self.sources.changes(hours, &repo)).await;
+                let repairs = turn::recent_changes(scope.job.db(), hours.into(), &repo).await?;
+                lines.push(match repairs.is_empty() {
+                    true => format!("No repair ended in the last {hours} hours."),
+                    false => "# Pitcrew's own repairs".into(),
+                });
+                let text = services.redactor.redact([lines, repairs].concat().join("\n"));
                 Ok(ToolOutcome::ran(name, name.into(), ToolResult::answer(text)))
             }
-            ("other_jobs", _) => {
+            ("other_jobs", ..) => {
                 let text = related_jobs::describe(scope.job.db(), scope.job.id()).await?;
                 Ok(ToolOutcome::ran(name, name.into(), ToolResult::answer(text)))
             }
-            (DELEGATE, _) => delegate::ask(scope, self.models, self.prompt, arguments!(), first_role).await,
+            (DELEGATE, ..) => delegate::ask(scope, self.models, self.prompt, arguments!(), first_role).await,
             _ => {
                 // The server knows nothing of leases.
                 scope.job.check_lease().await?;

@@ -1,5 +1,6 @@
 //! What is sent out about a run, and whether it arrived.
 
+use chrono::{DateTime, Utc};
 use pitcrew_queue::{Db, JobId, Lease, retry_on_outage};
 use pitcrew_store::RunId;
 
@@ -12,6 +13,7 @@ pub struct Report {
     pub text: Option<String>,
     pub thread_root: Option<String>,
     pub is_quiet: bool,
+    pub created_at: DateTime<Utc>,
 }
 
 /// Returns what a job is to send, or `None` if retention has taken its run.
@@ -19,12 +21,24 @@ pub async fn get(db: &Db, job: JobId) -> sqlx::Result<Option<Report>> {
     retry_on_outage(|| {
         sqlx::query_as!(
             Report,
-            r#"SELECT key, run_id, turn_id AS "turn_id: JobId", status, text, thread_root, is_quiet
+            r#"SELECT key, run_id, turn_id AS "turn_id: JobId", status, text, thread_root, is_quiet, created_at
                FROM pitcrew.reports WHERE job_id = $1"#,
             job.0
         )
         .fetch_optional(db)
     })
+    .await
+}
+
+/// Lists a run's reports, oldest first.
+pub async fn of_run(db: &Db, run: RunId) -> sqlx::Result<Vec<Report>> {
+    sqlx::query_as!(
+        Report,
+        r#"SELECT key, run_id, turn_id AS "turn_id: JobId", status, text, thread_root, is_quiet, created_at
+           FROM pitcrew.reports WHERE run_id = $1 ORDER BY job_id"#,
+        run.0
+    )
+    .fetch_all(db)
     .await
 }
 

@@ -27,10 +27,18 @@ pub struct Report {
     pub cited: Vec<String>,
     /// The error tells the model what to mend.
     pub procedure: Result<Vec<Step>, String>,
+    pub code_fix: Result<Option<CodeFix>, String>,
     pub gaps: Vec<Gap>,
     pub memory: Vec<String>,
     /// The label on the last `VERDICT:` line, in lower case.
     pub verdict: Option<String>,
+}
+
+/// A change that a report proposes for a repository.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct CodeFix {
+    pub repo: String,
+    pub change: String,
 }
 
 /// Something that blocked a run, and what having it would have answered.
@@ -74,6 +82,7 @@ impl Report {
                 [body] => steps(body),
                 _ => Err("There is more than one remediation block; put the steps into one.".into()),
             },
+            code_fix: fences(&blocks, "code-fix").last().map(code_fix).transpose(),
             gaps: gaps.flat_map(items).filter_map(|item| gap(&item)).take(MAX_GAPS).collect(),
             memory: marked(&blocks, MEMORY).take(MAX_MEMORY).map(|fact| line(fact, 400)).collect(),
             verdict: verdict.filter(|label| !label.is_empty()).map(|label| clip(&label, 64)),
@@ -91,19 +100,32 @@ impl Report {
 /// Returns what a report found, as Markdown: all but what it proposes, and but its words to Pitcrew.
 pub(crate) fn findings(text: &str) -> String {
     let blocks = markdown::blocks(text);
-    let is_marked = |text| [MEMORY, VERDICT].iter().any(|mark| after_mark(text, mark).is_some());
     let kept = citations::sections(&blocks)
         .into_iter()
         .zip(&blocks)
         .filter(|(section, _)| *section != Section::Proposal);
     let lines = kept.filter_map(|(_, block)| match block {
         Block::Line(text) | Block::Heading { title: text, .. } if is_marked(text) => None,
-        Block::Fence { label, .. } if among(label, "remediation blocked") => None,
+        Block::Fence { label, .. } if among(label, "remediation code-fix blocked") => None,
         Block::Line(text) => Some((*text).to_owned()),
         Block::Heading { level, title } => Some(format!("{} {title}", "#".repeat((*level).clamp(2, 4)))),
         Block::Fence { label, body } => Some(format!("````{label}\n{body}\n````")),
     });
     lines.collect::<Vec<_>>().join("\n").trim().into()
+}
+
+/// Says whether a line holds a report's words to Pitcrew.
+pub(crate) fn is_marked(text: &str) -> bool {
+    [MEMORY, VERDICT].iter().any(|mark| after_mark(text, mark).is_some())
+}
+
+fn code_fix(body: &str) -> Result<CodeFix, String> {
+    let read = serde_json::from_str(body)
+        .ok()
+        .and_then(|json| serde_json::from_value::<CodeFix>(items(json).pop()?).ok());
+    let fix = read.map(|it| CodeFix { repo: line(&it.repo, 300), change: line(&it.change, 2000) });
+    fix.filter(|it| !it.change.is_empty())
+        .ok_or_else(|| r#"its code-fix block should be JSON with "repo" and "change""#.into())
 }
 
 fn fences<'a>(blocks: &'a [Block], wanted: &'a str) -> impl Iterator<Item = &'a str> {

@@ -49,6 +49,8 @@ pub struct Arrival<'a> {
     /// The most turns that alerts may add to one run.
     pub cap: u32,
     pub wording: &'a dyn Wording,
+    /// The key of a run that a PagerDuty incident has started for these very alerts.
+    pub incident_run: Option<&'a str>,
 }
 
 /// What a delivery says of one alert.
@@ -219,6 +221,7 @@ impl Known {
         firings: Vec<Firing>,
         ongoing: &BTreeMap<&str, usize>,
     ) -> BTreeMap<Option<usize>, Vec<Firing>> {
+        let of_incident = self.runs.iter().position(|run| Some(&*run.session_key) == arrival.incident_run);
         let mut of_topic = HashMap::new();
         let mut assigned = BTreeMap::<_, Vec<_>>::new();
         for firing in firings {
@@ -229,7 +232,7 @@ impl Known {
             });
             // A further pod belongs to a fault that still lasts, however long ago that was reported on.
             let of_fault = ongoing.get(topic).copied().filter(|_| firing.earlier.is_none());
-            assigned.entry(own.or(of_rule).or(of_fault)).or_default().push(firing);
+            assigned.entry(own.or(of_rule).or(of_fault).or(of_incident)).or_default().push(firing);
         }
         // The sender groups what is one outage, so a rule that is new to it joins the others.
         let has_room = |&run: &usize| {

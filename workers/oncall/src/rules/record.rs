@@ -73,6 +73,9 @@ pub struct Subject {
     /// The alert's whole name.
     pub name: String,
     pub runbook_url: Option<String>,
+    /// The repositories that the operator has tied to its labels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repos: Vec<String>,
     /// Whether it came during a turn, so that the model has yet to hear of it.
     #[serde(default)]
     pub is_news: bool,
@@ -215,6 +218,9 @@ pub struct Opening {
     pub work_id: Option<String>,
     pub meta: Map<String, Value>,
     pub is_alert: bool,
+    /// The Slack channel for its thread, and the message under which that goes if it is not a new one.
+    pub channel: Option<String>,
+    pub thread_ts: Option<String>,
 }
 
 /// A message that becomes a turn.

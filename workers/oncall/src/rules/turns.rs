@@ -52,6 +52,7 @@ pub struct TurnResult {
     pub asks: bool,
     pub memory: Vec<String>,
     pub accepts_memory: bool,
+    pub code_fix: Option<crate::report::CodeFix>,
     #[serde(skip)]
     pub procedure: Vec<Step>,
     /// What the allowlists have against the procedure.

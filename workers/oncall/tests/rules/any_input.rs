@@ -26,7 +26,7 @@ proptest! {
         let ran: Vec<_> = report.cited.iter().map(|it| Ran { script: it.clone(), passed: false }).collect();
         prop_assert!(report.never_ran(&ran).is_empty());
         prop_assert_eq!(&report.never_ran(&[]), &report.cited);
-        prop_assert!(!slack::message("Title", &text, None).to_string().contains('<'));
+        prop_assert!(!slack::message("Title", &text, None).to_string().replace("<http", "").contains('<'));
         prop_assert!(Document::parse(&text).map_or(true, |document| !document.description.contains('\n')));
         prop_assert!(Patterns::parse(text.as_bytes()).map_or(true, |list| !list.matches_whole("other")));
     }

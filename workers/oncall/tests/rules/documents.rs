@@ -31,10 +31,7 @@ fn front_matter_is_read_as_people_write_it() {
 
 #[test]
 fn slack_shows_a_report_as_text_within_its_limits() {
-    let text = format!(
-        "## Cause\n**Full** <!channel> <https://example.com|here>\n```sh\n{}\n```",
-        "é<".repeat(20_000)
-    );
+    let text = format!("## Cause\n**Full** <!channel> <@U1|here>\n```sh\n{}\n```", "é<".repeat(20_000));
     let message = slack::message(&"<!here>😀".repeat(90), &text, Some("https://example.com/runs/a|b"));
     assert!(!message["text"].as_str().unwrap().contains('<'));
     let blocks = message["blocks"].as_array().unwrap();
@@ -48,4 +45,15 @@ fn slack_shows_a_report_as_text_within_its_limits() {
         assert_eq!(section.matches('&').count(), section.matches("t;").count());
     }
     assert!(blocks[1..].iter().all(|block| block["text"]["verbatim"] == true));
+}
+
+#[test]
+fn slack_gets_tables_links_and_procedures_in_a_form_that_reads_on_a_phone() {
+    let text = "## Evidence\n| Pod | Restarts | Node |\n|---|---|---|\n| web-1 | 12 | |\n| `web-2` | 0 | b |\n\n\
+                1. See [the graph](https://grafana.example.com/d?a=1&b=2), not [this](javascript:alert(1)).\n   - It *rises*.\n\n\
+                ```remediation\n[{\"action\": \"Restart it\", \"command\": \"systemctl restart web\"}]\n```";
+    let expected = "*Evidence*\n• *web-1*  Restarts: 12\n• *`web-2`*  Restarts: 0 · Node: b\n\n\
+                    1. See <https://grafana.example.com/d?a=1&amp;b=2|the\u{a0}graph> (grafana.example.com), not this.\n    • It _rises_.\n\n\
+                    Restart it\n\n```\nsystemctl restart web\n```";
+    assert_eq!(slack::message("Title", text, None)["blocks"][1]["text"]["text"], expected);
 }

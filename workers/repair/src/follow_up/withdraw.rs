@@ -25,7 +25,7 @@ impl FollowUpPass<'_> {
             return Ok(Next::AwaitEvent);
         }
         // Until admission notes the mode, the commit may be a trial merge. A continuation is on the fix branch.
-        let is_on_head = repair.mode.is_some() && !repair.is_continuation;
+        let is_on_head = repair.mode.is_some() && !repair.is_continuation && !repair.is_code_fix;
         let moved = head.as_ref().filter(|head| is_on_head && ***head != repair.sha);
         let moved = moved.map(|head| format!("branch {} has moved on to {}", repair.branch, head.short()));
         let Some(reason) = self.passed_without_fix(head.as_ref()).await?.or(moved) else {

@@ -28,6 +28,8 @@ pub struct RepairRow {
     pub fix_branch: Option<String>,
     pub fix_sha: Option<String>,
     pub is_continuation: bool,
+    /// Whether it is for an incident, and so for no failure of CI.
+    pub is_code_fix: bool,
     /// The time since the repair or its job ended.
     pub seconds_since_end: f64,
     /// The last error of the repair's job, once that job is over.

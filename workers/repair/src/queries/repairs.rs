@@ -89,6 +89,53 @@ pub async fn start(
     .await
 }
 
+/// Starts the repair of an approved code fix, once. `None` if retention has taken its run.
+pub async fn start_code_fix(
+    db: &Db,
+    lease: Lease,
+    fix: i64,
+    subject: Subject<'_>,
+    job: &NewJob,
+) -> sqlx::Result<Option<JobId>> {
+    retry_on_outage(|| {
+        sqlx::query_scalar!(
+            r#"SELECT pitcrew.start_code_fix($3, $4, $5, $6, $7, $8::text::jsonb, $9, $10, $11) AS "id: JobId"
+               WHERE pitcrew.hold_lease($1, $2)"#,
+            lease.job.0,
+            lease.token,
+            fix,
+            subject.provider,
+            subject.repo,
+            subject.branch,
+            subject.sha,
+            job.payload,
+            job.max_failures,
+            job.key(),
+            job.key_limit(),
+        )
+        .fetch_one(db)
+    })
+    .await
+}
+
+/// Gives a repair a thread in a Slack channel, unless it has one.
+pub async fn open_thread(db: &Db, lease: Lease, channel: &str) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "WITH opened AS (
+                 INSERT INTO pitcrew.slack_threads (id, repair_id, channel) SELECT $1, $1, $3 WHERE pitcrew.hold_lease($1, $2)
+                 ON CONFLICT DO NOTHING RETURNING id)
+             SELECT FROM opened, pitcrew.update_thread(id)",
+            lease.job.0,
+            lease.token,
+            channel,
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
 /// Marks the repair as at work. False if an earlier attempt recorded its outcome.
 pub async fn begin(db: &Db, lease: Lease) -> sqlx::Result<bool> {
     let begun = retry_on_outage(|| {

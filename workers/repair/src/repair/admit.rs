@@ -37,7 +37,10 @@ impl RepairJob {
         self.check_trigger(client, &policy).await?;
         let sha = self.find_head(client).await?;
         let attempts = repairs::attempts(job.db(), job.id()).await?;
-        if self.asked().is_none() && attempts >= policy.max_attempts_per_sha.into() {
+        if self.asked().is_none()
+            && self.incident().is_none()
+            && attempts >= policy.max_attempts_per_sha.into()
+        {
             return Err(Stop::blocked(format!(
                 "this commit's {attempts} attempts are spent. Fix it by hand, or raise maxAttemptsPerSha in the policy"
             )));
@@ -46,15 +49,14 @@ impl RepairJob {
             return Err(Stop::blocked(format!("{}, {THEN_ASK_AGAIN}", spent.reason)));
         }
         let [head] = client.heads([branch]).await?;
-        check_head(branch, &sha, head)?;
-        if self.continues().is_none() {
+        self.check_head(&sha, head)?;
+        if self.continues().is_none() && self.incident().is_none() {
             follow_ups::notice_new_commit(job.db(), job.lease).await?;
         }
 
         let mut pull_request = None;
-        for open in
-            client.forge().await?.pull_requests_from(branch).await?.into_iter().filter(PullRequest::is_open)
-        {
+        let is_about_it = |pull_request: &PullRequest| pull_request.is_open() && self.incident().is_none();
+        for open in client.forge().await?.pull_requests_from(branch).await?.into_iter().filter(is_about_it) {
             self.check_opt_outs(&policy, &open)?;
             pull_request.get_or_insert(open);
         }
@@ -63,6 +65,9 @@ impl RepairJob {
                 return Err(Stop::moot("the fix's pull request has been closed"));
             }
             Some(continued) => (branch.clone(), continued.comment_pr),
+            None if self.incident().is_some() => {
+                (format!("{}-{}", policy.fix_branch(branch, &sha), job.id()), None)
+            }
             None => (
                 self.free_fix_branch(client, policy.fix_branch(branch, &sha)).await?,
                 pull_request.as_ref().map(|it| it.number),
@@ -193,20 +198,6 @@ async fn check_room_for(client: &RepoClient<'_>, branch: &str) -> Result<(), Sto
     })
 }
 
-/// Ends the repair unless its commit is still the head of its branch.
-pub fn check_head(branch: &str, sha: &CommitSha, head: Option<CommitSha>) -> Result<(), Stop> {
-    match head {
-        Some(head) if head == *sha => Ok(()),
-        Some(head) => Err(Stop::moot(format!(
-            "branch {branch} has moved on to {}. Nothing to do: if that commit fails, it gets its own repair",
-            head.short()
-        ))),
-        None => Err(Stop::moot(format!(
-            "branch {branch} was deleted, or is a tag. If it still needs a fix, restore the branch, {THEN_ASK_AGAIN}"
-        ))),
-    }
-}
-
 impl Repair<'_> {
     /// Lists the pipelines that count as the commit's CI, as they are now. The reported one, if it counts, is first.
     pub(super) async fn pipelines(&self) -> Result<Vec<Pipeline>, Stop> {
@@ -219,6 +210,9 @@ impl Repair<'_> {
     /// other's commits make a new commit every time, so a count by commit would never stop them.
     pub(super) async fn check_attempt_limits(&self, fingerprint: &str) -> Result<(), Stop> {
         let (job, policy) = (self.client.job, self.policy());
+        if self.payload.incident().is_some() {
+            return Ok(());
+        }
         self.note(Note { fingerprint: Some(fingerprint), ..Note::default() }).await?;
         if self.payload.asked().is_some() {
             return Ok(());

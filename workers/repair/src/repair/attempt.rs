@@ -10,7 +10,7 @@ use pitcrew_forge::{CommitSha, Failure, PullRequest, git::Repository};
 use pitcrew_logs::Redactor;
 use pitcrew_policy::{Mode, Policy};
 use pitcrew_queue::Halt;
-use pitcrew_runtime::{Budget, JobFolder, Models};
+use pitcrew_runtime::{Budget, JobFolder, LabelRoutes, Models};
 use pitcrew_store::spend::Payer;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
@@ -28,6 +28,10 @@ pub struct RepairContext {
     pub models: Option<Models>,
     pub budget: Budget,
     pub services: FixServices,
+    /// The Slack channels that hear of red default branches.
+    pub channels: LabelRoutes,
+    /// The address at which people reach the console.
+    pub public_url: Option<String>,
 }
 
 /// The policy, commit and branches under which a repair was admitted.

@@ -7,7 +7,7 @@ use pitcrew_forge::{
 };
 use pitcrew_queue::Halt;
 
-use super::attempt::Repair;
+use super::{Incident, attempt::Repair};
 use crate::{
     queries::repairs::{self, Earlier},
     stop::{Stop, THEN_ASK_AGAIN},
@@ -63,7 +63,18 @@ impl Repair<'_> {
             Some(_) => format!("CI failed in {repo}, on branch {branch} at commit {sha}."),
             None => format!("A person asked for a repair in {repo}, on branch {branch} at commit {sha}."),
         };
-        if let Some(continued) = self.payload.continues() {
+        if let Some(Incident { title, change, report, .. }) = self.payload.incident() {
+            return Ok(Background {
+                headline: format!(
+                    "An incident was traced to {repo}, whose branch {branch} is at commit {sha}. CI does not see the fault. Check \
+                     the report below against the code, and mend the fault. Also add a test, in a test file that the repository's \
+                     checks run, which fails without your change and passes with it. Nothing else proves this patch."
+                ),
+                incident: format!("{title}\n\nThe proposed change: {change}\n\n{report}"),
+                guides: guides.await?,
+                ..Background::default()
+            });
+        } else if let Some(continued) = self.payload.continues() {
             headline += &format!(
                 " That branch holds an earlier fix for {}; your change goes on top of it.",
                 continued.branch
@@ -71,6 +82,7 @@ impl Repair<'_> {
         }
         Ok(Background {
             headline,
+            incident: String::new(),
             diff,
             pull_request: optional(self.describe_pull_request().await)?,
             commits: repository.commit_messages(since).await?,

@@ -23,6 +23,9 @@ const NAME_BYTES: usize = 500;
 
 impl Repair<'_> {
     pub(super) async fn collect(&self) -> Result<Evidence, Stop> {
+        if self.payload.incident().is_some() {
+            return Ok(Evidence::default());
+        }
         let (forge, policy) = (self.client.forge().await?, self.policy());
         let joined = repairs::failures(self.client.job.db(), self.client.job.id()).await?;
         let mut pipelines = self.pipelines().await?;

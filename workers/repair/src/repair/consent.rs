@@ -5,7 +5,7 @@ use pitcrew_policy::{Mode, PathVerdict, Policy};
 use pitcrew_queue::stored_step;
 use pitcrew_runtime::StepKey;
 
-use super::{admit::check_head, attempt::Repair, report::Report};
+use super::{attempt::Repair, report::Report};
 use crate::{
     queries::{
         patches,
@@ -53,7 +53,7 @@ impl Repair<'_> {
             self.is_still_wanted.get_or_try_init(check).await?;
         }
         match self.client.heads([self.branch()]).await {
-            Ok([head]) => check_head(self.branch(), self.sha(), head),
+            Ok([head]) => self.payload.check_head(self.sha(), head),
             // The forge's trouble need not hold up the model. The head is checked again before the push.
             Err(_) => Ok(()),
         }

@@ -101,6 +101,7 @@ impl Repair<'_> {
             self.config_path.get_or_init(|| path);
         }
         self.comment_on_start(status, &evidence).await?;
+        self.tell_of_red_default_branch().await?;
 
         // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
         let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
@@ -113,7 +114,8 @@ impl Repair<'_> {
             cache_owner: &cache_owner,
             may_fill_cache: self.payload.continues().is_none(),
         })
-        .within(time_left);
+        .within(time_left)
+        .wanting_new_test(self.payload.incident().is_some());
         let search = Box::pin(self.find_answer(&mut engine, status, &mut evidence));
         let found = tokio::time::timeout(time_left, search).await;
         status.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);
@@ -133,6 +135,22 @@ impl Repair<'_> {
             }
             ModelResult::Comment(findings) => self.share_findings(status, &findings).await,
         }
+    }
+
+    /// Opens a Slack thread, where the operator has given the repository a channel.
+    async fn tell_of_red_default_branch(&self) -> Result<(), Stop> {
+        let channel = self.context.channels.for_repo(&self.client.repo_ref.repo);
+        if let Some(channel) = channel.filter(|_| self.payload.is_plain() && !self.only_observes())
+            && self
+                .client
+                .with_remote(|remote| async move { remote.default_branch().await })
+                .await?
+                .as_deref()
+                == Some(self.branch())
+        {
+            repairs::open_thread(self.client.job.db(), self.client.job.lease, channel).await?;
+        }
+        Ok(())
     }
 
     async fn find_answer(

@@ -17,7 +17,7 @@ mod strategies;
 
 pub use self::{
     attempt::RepairContext,
-    payload::{Ask, RepairJob, RepairOrigin},
+    payload::{Ask, Incident, RepairJob, RepairOrigin},
     publish::kept_patch,
 };
 pub(crate) use self::{payload::Continuation, report::safe_prose};

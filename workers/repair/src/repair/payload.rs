@@ -12,6 +12,7 @@ use crate::queries::{
     follow_ups::RepairRow,
     repairs::{self, Subject},
 };
+use crate::stop::{Stop, THEN_ASK_AGAIN};
 
 /// The job for one repair.
 #[derive(Serialize, Deserialize)]
@@ -37,6 +38,8 @@ pub enum RepairOrigin {
     },
     /// CI failed on an open fix.
     FailedFix { continues: Continuation },
+    /// A person approved the code fix that a report proposes.
+    Incident { incident: Incident },
     /// CI failed on someone's branch.
     FailedPipeline {},
 }
@@ -48,6 +51,16 @@ pub struct Ask {
     pub instruction: String,
     /// The pull request on which the person asked, and so gets the answer.
     pub pull_request: Option<u64>,
+}
+
+/// What a run has found. A model wrote it, so it has none of a person's rights.
+#[derive(Serialize, Deserialize)]
+pub struct Incident {
+    pub run: i64,
+    pub title: String,
+    pub change: String,
+    pub report: String,
+    pub thread_url: Option<String>,
 }
 
 /// Another attempt on an open pull request of ours.
@@ -92,7 +105,7 @@ impl RepairJob {
     pub(crate) fn asked(&self) -> Option<&Ask> {
         match &self.origin {
             RepairOrigin::Request { asked, .. } => Some(asked),
-            RepairOrigin::FailedFix { .. } | RepairOrigin::FailedPipeline {} => None,
+            _ => None,
         }
     }
 
@@ -101,7 +114,29 @@ impl RepairJob {
         match &self.origin {
             RepairOrigin::Request { continues, .. } => continues.as_ref(),
             RepairOrigin::FailedFix { continues } => Some(continues),
-            RepairOrigin::FailedPipeline {} => None,
+            RepairOrigin::Incident { .. } | RepairOrigin::FailedPipeline {} => None,
+        }
+    }
+
+    pub(crate) fn incident(&self) -> Option<&Incident> {
+        match &self.origin {
+            RepairOrigin::Incident { incident } => Some(incident),
+            _ => None,
+        }
+    }
+
+    /// Ends the repair of a commit that is no longer the head of its branch. An incident's fault outlives its commit.
+    pub(super) fn check_head(&self, sha: &CommitSha, head: Option<CommitSha>) -> Result<(), Stop> {
+        let branch = &self.failure.branch;
+        match head {
+            Some(head) if head == *sha || self.incident().is_some() => Ok(()),
+            Some(head) => Err(Stop::moot(format!(
+                "branch {branch} has moved on to {}. Nothing to do: if that commit fails, it gets its own repair",
+                head.short()
+            ))),
+            None => Err(Stop::moot(format!(
+                "branch {branch} was deleted, or is a tag. If it still needs a fix, restore the branch, {THEN_ASK_AGAIN}"
+            ))),
         }
     }
 
@@ -134,7 +169,7 @@ impl RepairJob {
         repairs::start(db, by, subject, self.continues().map(|it| it.parent), &self.job(per_repo)).await
     }
 
-    fn job(&self, per_repo: NonZeroU16) -> NewJob {
+    pub(crate) fn job(&self, per_repo: NonZeroU16) -> NewJob {
         let repo_ref = &self.failure.repo_ref;
         NewJob {
             concurrency: Some((format!("{}:{}", repo_ref.provider, repo_ref.repo), per_repo)),
@@ -148,6 +183,6 @@ impl RepairJob {
 
     /// Whether the failure alone decides what a fix is, so that a known patch may do.
     pub(super) fn is_plain(&self) -> bool {
-        self.continues().is_none() && self.instruction().is_none()
+        self.continues().is_none() && self.instruction().is_none() && self.incident().is_none()
     }
 }

@@ -7,7 +7,7 @@ use pitcrew_forge::{
 use pitcrew_policy::Mode;
 use pitcrew_store::audit;
 
-use super::{admit::check_head, attempt::Repair, report::Report};
+use super::{attempt::Repair, report::Report};
 use crate::{queries::repairs::Note, stop::Stop};
 
 impl Repair<'_> {
@@ -27,7 +27,7 @@ impl Repair<'_> {
         if is_taken && let Some(own) = self.find_own(patch, branch).await? {
             return Ok(Ok(own));
         }
-        check_head(self.branch(), self.sha(), staged)?;
+        self.payload.check_head(self.sha(), staged)?;
         if !is_taken {
             let policy = self.check_before_publishing(report).await?;
             if exists && self.payload.continues().is_none() && policy.mode != Mode::PushBranch {

@@ -1,7 +1,7 @@
 //! What a repair writes about a fix: the commit message, the pull request, and the gist of both.
 
 use pitcrew_fix::{
-    ChangedFile, Check, Checks, Evidence, Fix, FixStrategy, JobLog, JobState, Proof, Role, Spend,
+    ChangedFile, Check, Checks, Evidence, Fix, FixStrategy, JobLog, JobState, NewTest, Proof, Role, Spend,
 };
 use pitcrew_forge::{
     git::Patch,
@@ -9,7 +9,7 @@ use pitcrew_forge::{
 };
 use pitcrew_logs::{Redactor, Reducer};
 
-use super::attempt::Repair;
+use super::{Incident, attempt::Repair};
 use crate::author_text::without_operator_advice;
 
 /// The parts' shares, in bytes. Together they stay under GitHub's 65,536 characters.
@@ -45,6 +45,8 @@ impl Report<'_> {
             Some("the model was stopped before it had finished the patch".into())
         } else if !self.is_proven() {
             Some(format!("it is unproven, since {}", self.why_unproven()))
+        } else if self.repair.payload.incident().is_some() {
+            Some("a new test proves it, but only a person can say that it cures the incident".into())
         } else {
             let failing = self.proof.still_failing()?;
             Some(format!(
@@ -57,6 +59,9 @@ impl Report<'_> {
     fn why_unproven(&self) -> String {
         match self.repair.payload.continues() {
             Some(_) => "the fix that it adds to was not proven".into(),
+            None if self.repair.payload.incident().is_some() => {
+                "it has no new test that fails without the rest of it".into()
+            }
             None => one_line(&shorten(&self.proof.why_unproven(), 600)),
         }
     }
@@ -66,7 +71,8 @@ impl Report<'_> {
         let given = description.title.as_deref().filter(|title| !title.trim().is_empty());
         let first_line = description.summary.trim().lines().next().unwrap_or_default();
         let subject = given.unwrap_or_else(|| first_line.split(". ").next().unwrap_or(first_line));
-        defuse(&format!("Fix CI: {}", shorten(one_line(subject).trim_end_matches('.'), 90)))
+        let start = if self.repair.payload.incident().is_some() { "Fix" } else { "Fix CI" };
+        defuse(&format!("{start}: {}", shorten(one_line(subject).trim_end_matches('.'), 90)))
     }
 
     pub fn commit_message(&self) -> String {
@@ -86,15 +92,36 @@ impl Report<'_> {
 
     pub fn pull_request(&self, audit_head: Option<&str>) -> String {
         let (branch, sha) = (code(&shorten(self.repair.branch(), 200)), self.repair.sha());
-        let failed = match self.evidence.pipelines.is_empty() {
-            true => format!("A person asked for this on {branch} at {sha}."),
-            false => format!("{} failed on {branch} at {sha}.", links(self.evidence)),
+        let failed = match self.repair.payload.incident() {
+            Some(incident) => format!(
+                "{} traced the incident {} to {branch} at {sha}.",
+                self.run_links(incident),
+                code(&shorten(&incident.title, 200))
+            ),
+            None if self.evidence.pipelines.is_empty() => {
+                format!("A person asked for this on {branch} at {sha}.")
+            }
+            None => format!("{} failed on {branch} at {sha}.", links(self.evidence)),
         };
+        let (new_test, before) = (self.fix.verified.new_test(), &self.proof.before.checks);
+        let failing = new_test.map_or_else(|| before.clone(), |test| Checks(vec![test.failure.clone()]));
         let noun = self.repair.client.repo_ref.provider.platform().pull_request_noun();
         let verdict = match (self.is_proven(), self.fix.verified.weakenings()) {
-            (true, []) => {
-                format!("{failed} **This patch is proven:** the checks fail without it and pass with it.")
-            }
+            (true, []) => match new_test {
+                Some(NewTest { files, failure }) => format!(
+                    "{failed} **This patch is proven:** with only its tests ({}), {} fails, and with all of it every check passes.",
+                    list(
+                        files.iter().map(|file| code(&shorten(file, 200))),
+                        ", ",
+                        LINKS_BYTES,
+                        |more| format!("{more} more")
+                    ),
+                    code(&shorten(&failure.title(), 200)),
+                ),
+                None => {
+                    format!("{failed} **This patch is proven:** the checks fail without it and pass with it.")
+                }
+            },
             (true, _) => format!("{failed} The checks fail without this patch, and pass as it leaves them."),
             (false, _) => format!(
                 "{failed}\n\n> [!WARNING]\n> **This patch is unproven,** since {}. Let this {noun}'s own CI decide.",
@@ -103,7 +130,7 @@ impl Report<'_> {
         };
         let cause = match (
             self.fix.description.cause.as_deref().filter(|cause| !cause.trim().is_empty()),
-            failure_output(&self.proof.before.checks, self.evidence, self.repair.redactor()),
+            failure_output(&failing, self.evidence, self.repair.redactor()),
         ) {
             (Some(cause), Some(output)) => format!(
                 "{}\n\n<details>\n<summary>The failure</summary>\n\n{output}\n\n</details>",
@@ -123,6 +150,13 @@ impl Report<'_> {
             notes = self.notes(),
             signature = self.signature(audit_head),
         )
+    }
+
+    fn run_links(&self, Incident { run, thread_url, .. }: &Incident) -> String {
+        let page =
+            self.repair.context.public_url.as_ref().map(|url| format!("[Run {run}]({url}/ui/runs/{run})"));
+        let thread = thread_url.as_ref().map(|url| format!(" ([its thread]({url}))"));
+        page.unwrap_or(format!("Run {run}")) + &thread.unwrap_or_default()
     }
 
     /// An open pull request's description with this attempt in it. `None` if it is there already.

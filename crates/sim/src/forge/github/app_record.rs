@@ -35,7 +35,7 @@ pub(super) struct Attempt {
 
 impl Default for App {
     fn default() -> Self {
-        let written = ["actions", "checks", "contents", "issues", "pull_requests", "statuses"];
+        let written = ["actions", "checks", "contents", "deployments", "issues", "pull_requests", "statuses"];
         let settings = Settings {
             name: APP_SLUG.to_owned(),
             permissions: written.map(|name| (name.to_owned(), Level::Write)).into(),

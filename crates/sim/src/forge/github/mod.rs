@@ -74,6 +74,7 @@ pub async fn answer(hub: &Arc<Hub>, call: &Call) -> Handled {
 fn permissions_for(path: &[&str], level: Level) -> &'static [&'static str] {
     match path {
         ["actions", ..] => &["actions"],
+        ["deployments", ..] => &["deployments"],
         ["check-suites" | "check-runs", ..] | ["commits", .., "check-runs"] => &["checks"],
         ["commits", .., "status"] => &["statuses"],
         ["pulls", _, "merge"] => &["contents"],
@@ -103,6 +104,17 @@ async fn in_repo(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call, path
         ("GET", ["check-runs", id, "annotations"]) => checks::annotations(repo, parse_id(id)?, call),
         ("GET", ["commits", rev @ .., "check-runs"]) => checks::of_commit(repo, &rev.join("/"), call).await,
         ("GET", ["commits", rev @ .., "status"]) => checks::combined_status(repo, &rev.join("/"), call).await,
+
+        ("GET", ["deployments"]) => {
+            let newest_first = repo.records.lock().deployments.iter().cloned().enumerate().rev().collect();
+            Ok(page(
+                call,
+                None,
+                newest_first,
+                |(id, (sha, environment, at))| json!({"id": id, "sha": sha, "environment": environment, "created_at": payloads::time(at), "creator": payloads::user(User::WRITER)}),
+            ))
+        }
+        ("GET", ["deployments", _, "statuses"]) => Ok(json_response(200, &json!([{"state": "success"}]))),
 
         ("GET", ["pulls"]) => Ok(pulls::list(repo, call)),
         ("POST", ["pulls"]) => pulls::open(hub, repo, caller, call).await,

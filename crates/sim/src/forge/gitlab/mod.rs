@@ -94,6 +94,15 @@ async fn in_project(hub: &Hub, repo: &RepoState, call: &Call, path: &[&str]) -> 
         ("POST", ["pipelines", id, "retry"]) => pipelines::retry(hub, repo, parse_id(id)?),
         ("GET", ["jobs", id, "trace"]) => trace::get(repo, parse_id(id)?),
 
+        ("GET", ["deployments"]) => {
+            let newest_first = repo.records.lock().deployments.iter().rev().cloned().collect();
+            Ok(page(
+                call,
+                newest_first,
+                |(sha, name, at)| json!({"sha": sha, "environment": {"name": name}, "updated_at": payloads::time(at), "status": "success", "user": payloads::user(User::WRITER)}),
+            ))
+        }
+
         ("GET", ["merge_requests"]) => merge_requests::list(repo, call),
         ("POST", ["merge_requests"]) => merge_requests::open(hub, repo, call),
         (method, ["merge_requests", iid, path @ ..]) => {

@@ -52,6 +52,9 @@ word_enum! {
         Event,
         Alertmanager,
         Grafana,
+        Pagerduty,
+        /// A person mentioned the Slack app.
+        Slack,
     }
 }
 
@@ -82,6 +85,7 @@ pub struct Run {
     pub recovered_at: Option<DateTime<Utc>>,
     pub ruling: Option<Ruling>,
     pub ruled_by: Option<String>,
+    pub ruled_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
     pub is_firing: Option<bool>,

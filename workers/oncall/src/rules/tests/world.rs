@@ -78,6 +78,7 @@ impl World {
             Sighting { fingerprint: name.into(), starts_at: Some(start), is_firing, is_wanted: true, subject }
         };
         let arrival = Arrival {
+            incident_run: None,
             origin: Origin::Alertmanager,
             source: "monitor".into(),
             credential: SENDER,

@@ -5,7 +5,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 const UNITS: [(char, i64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
 
 /// RFC 3339, Unix seconds, `now`, `-1h` or `now-1h`.
-pub(super) fn moment(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+pub(crate) fn moment(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
     if text == "now" {
         Some(now)
     } else if let Some(ago) = text.strip_prefix("now-").or(text.strip_prefix('-')) {
@@ -18,7 +18,7 @@ pub(super) fn moment(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
 }
 
 /// Reads a duration such as `90`, `90s` or `1m30s` as seconds.
-pub(super) fn seconds(text: &str) -> Option<i64> {
+pub(crate) fn seconds(text: &str) -> Option<i64> {
     if let Ok(bare) = text.parse::<u32>() {
         return Some(bare.into());
     }
