@@ -152,7 +152,7 @@ async fn without_a_test_that_fails_it_is_unproven_and_is_never_merged(kind: Kind
 
     // A failure of CI on the same commit is another matter.
     let red = repo.add_run(RunSpec::failed("main", repo.head("main").await.unwrap(), CI_LOG));
-    assert_eq!(on_call.send(&red.event()).await.1["reason"], "repair_started");
+    assert_eq!(on_call.send(&red.event()).await.1["accepted"], true);
 }
 
 on_both_forges!(without_a_test_that_fails_it_is_unproven_and_is_never_merged);

@@ -21,7 +21,7 @@ const LINE_BYTES: usize = 1500;
 static VARYING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[0-9A-Za-z_.-]*[0-9][0-9A-Za-z_.-]*").expect("a valid pattern"));
 static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i-u)err|fatal|panic|exception|fail|refused|denied|time.?out|killed")
+    Regex::new("(?i-u)err|fatal|panic|exception|fail|refused|denied|time[ _-]?out|killed")
         .expect("a valid pattern")
 });
 
@@ -77,21 +77,23 @@ impl Loki {
     }
 }
 
+fn is_http_status(word: &str) -> bool {
+    word.len() == 3 && matches!(word.parse(), Ok(200..=208 | 301..=308 | 400..=431 | 500..=511))
+}
+
 fn fold(streams: &[Stream]) -> Vec<Fold<'_>> {
     let mut folds = BTreeMap::new();
     for (stream, entry) in
         streams.iter().flat_map(|stream| stream.values.iter().map(move |entry| (stream, entry)))
     {
         let [Value::String(at), Value::String(line), ..] = &entry[..] else { continue };
-        let is_status = |word: &str| {
-            word.len() == 3 && matches!(word.parse(), Ok(200..=208 | 301..=308 | 400..=431 | 500..=511))
-        };
-        let shape =
-            VARYING.replace_all(
-                line,
-                |found: &regex::Captures| if is_status(&found[0]) { found[0].to_owned() } else { "#".into() },
-            );
-        let at = at.parse().unwrap_or_default();
+        let shape = VARYING.replace_all(line, |found: &regex::Captures| {
+            let found = found.get_match();
+            // A number in a path is an id, whatever it looks like.
+            let stays = is_http_status(found.as_str()) && !line[..found.start()].ends_with('/');
+            if stays { found.as_str().to_owned() } else { "#".into() }
+        });
+        let (at, line) = (at.parse().unwrap_or_default(), line.as_str());
         let fold =
             folds.entry(shape).or_insert(Fold { count: 0, first: at, last: at, newest: (line, stream) });
         (fold.count, fold.first) = (fold.count + 1, fold.first.min(at));

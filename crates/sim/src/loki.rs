@@ -33,7 +33,10 @@ impl FakeLoki {
     }
 }
 
-fn answer(request: &Request, lines: &[(DateTime<Utc>, (&str, &str, String))]) -> Response {
+/// A line's time, and its labels and text.
+type Line<'a> = (DateTime<Utc>, (&'a str, &'a str, String));
+
+fn answer(request: &Request, lines: &[Line]) -> Response {
     if header(request.headers(), "x-scope-orgid") != Some(TENANT) {
         return (status(401), "no org id").into_response();
     }

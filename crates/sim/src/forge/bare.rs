@@ -26,8 +26,10 @@ static GIT: LazyLock<PathBuf> = LazyLock::new(|| {
     let path = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&path).map(|dir| dir.join("git")).find(|git| git.is_file()).unwrap_or("git".into())
 });
-/// A second per commit, so that the same change on two branches gives two commits.
-static COMMIT_CLOCK: AtomicU64 = AtomicU64::new(1_700_000_000);
+/// Starts an hour ago and gains a second with each commit, so that the same change on two branches gives two
+/// commits.
+static COMMIT_CLOCK: LazyLock<AtomicU64> =
+    LazyLock::new(|| AtomicU64::new(chrono::Utc::now().timestamp().unsigned_abs() - 3600));
 
 /// One path's change in [`Repo::commit`](super::Repo::commit).
 #[derive(Clone, Debug)]
