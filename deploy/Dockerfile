@@ -27,6 +27,8 @@ COPY LICENSE-APACHE LICENSE-MIT /usr/share/doc/pitcrew/
 
 USER 10001:10001
 ENV HOST=0.0.0.0 PITCREW_DATA_DIR=/var/lib/pitcrew
+# Toolchains and downloads are kept here.
+VOLUME /var/lib/pitcrew
 EXPOSE 3000
 # A killed sandbox leaves orphans, which process 1 must reap. As its child, the worker uses the container's
 # control group if it may write to it.

@@ -21,7 +21,7 @@ x-replica: &replica
   read_only: true
   tmpfs: [/tmp]
   volumes:
-    # One for each replica, with nothing in it that needs keeping.
+    # One for each replica. It holds toolchains and downloads, which are fetched again if it is lost.
     - /var/lib/pitcrew
     - ./allowlists:/etc/pitcrew/allowlists:ro
   cap_drop: [ALL]

@@ -8,7 +8,7 @@ use clap::{CommandFactory, Parser, Subcommand, builder::PossibleValuesParser};
 use crate::{
     commands::{
         audit, ci, completions, db, doctor, fix, github_app, init, inspect, jobs, knowledge, logs, mcp,
-        policy, reduce, repair, selftest, serve, slack, token,
+        policy, reduce, repair, repos, selftest, serve, slack, token,
     },
     config::Env,
     logging,
@@ -50,6 +50,8 @@ enum Command {
     Ci(ci::Command),
     /// Repair a failed run now, whatever its count of attempts
     Repair(repair::Options),
+    /// List the repositories that Pitcrew can see, or check some before they fail
+    Repos(repos::Options),
     /// Create a GitHub App for Pitcrew, or check one
     #[command(subcommand)]
     GithubApp(github_app::Command),
@@ -100,7 +102,7 @@ enum Command {
 enum PolicyCommand {
     /// Print a policy as it is understood, or what is wrong with it
     Check {
-        #[arg(default_value = ".pitcrew.yaml")]
+        #[arg(default_value = policy::USUAL_FILE)]
         file: PathBuf,
         /// Print JSON
         #[arg(long)]
@@ -143,6 +145,7 @@ impl Command {
             Self::Fix(options) => return fix::run(env, options).await,
             Self::Ci(command) => return ci::run(env, command).await,
             Self::Repair(options) => return repair::run(env, options).await,
+            Self::Repos(options) => return repos::run(env, options).await,
             Self::GithubApp(command) => return github_app::run(env, command).await,
             Self::Slack(command) => slack::run(command)?,
             Self::Token(options) => token::run(env, options).await?,

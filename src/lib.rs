@@ -8,6 +8,7 @@ mod console;
 mod database;
 mod http;
 mod logging;
+mod mcp;
 mod posture;
 mod registry;
 mod router;

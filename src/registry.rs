@@ -9,15 +9,21 @@ use pitcrew_oncall::{
     slack::{ChatJob, SlackContext, ThreadJob},
 };
 use pitcrew_queue::{Registry, Task};
-use pitcrew_repair::{CodeFixJob, FollowUpJob, ForgeContext, RepairContext, RepairJob, RequestJob, SweepJob};
+use pitcrew_repair::{
+    CheckJob, CodeFixJob, FollowUpJob, ForgeContext, ForkJob, RepairContext, RepairJob, RequestJob,
+    SurveyJob, SweepJob,
+};
 use pitcrew_runtime::narration;
 use pitcrew_upkeep::{AlarmContext, AlarmJob, Retention, RetentionJob, selftest::SelftestJob};
 
 pub const REPAIR: &str = RepairJob::KIND;
 pub const RUN: &str = InvestigationJob::KIND;
 pub const POSTURE: &str = PostureJob::KIND;
+pub const SURVEY: &str = SurveyJob::KIND;
+pub const CHECK: &str = CheckJob::KIND;
+const SURVEY_PERIOD: Duration = Duration::from_secs(6 * 3600);
 /// The name of every kind of job.
-pub const KINDS: [&str; 17] = [
+pub const KINDS: [&str; 20] = [
     REPAIR,
     RUN,
     POSTURE,
@@ -31,7 +37,10 @@ pub const KINDS: [&str; 17] = [
     CodeFixJob::KIND,
     FollowUpJob::KIND,
     RequestJob::KIND,
+    ForkJob::KIND,
     SweepJob::KIND,
+    SURVEY,
+    CHECK,
     AlarmJob::KIND,
     RetentionJob::KIND,
     SelftestJob::KIND,
@@ -67,10 +76,15 @@ pub fn registry(contexts: Contexts) -> Registry {
         registry = registry
             .with::<FollowUpJob>(Arc::clone(&forges))
             .with::<RequestJob>(Arc::clone(&forges))
+            .with::<ForkJob>(Arc::clone(&forges))
             .with::<CodeFixJob>(Arc::clone(&forges));
-        if let Some(period) = forges.rules.sweep_period {
-            registry = registry.with_periodic::<SweepJob>(forges, period);
-        }
+        registry = match forges.rules.sweep_period {
+            Some(period) => registry
+                .with_periodic::<SweepJob>(Arc::clone(&forges), period)
+                .with_periodic::<SurveyJob>(forges, SURVEY_PERIOD),
+            None => registry.with::<SurveyJob>(forges),
+        };
+        registry.limit(SURVEY, 1);
     }
     if let Some(context) = runs {
         let context = Arc::new(context);
@@ -87,8 +101,19 @@ pub fn registry(contexts: Contexts) -> Registry {
     if let Some(context) = remediations {
         registry = registry.with::<RemediationJob>(context);
     }
-    match repairs {
-        Some(context) => registry.with::<RepairJob>(Arc::new(context)),
-        None => registry,
+    if let Some(context) = repairs.map(Arc::new) {
+        registry = registry.with::<RepairJob>(Arc::clone(&context)).with::<CheckJob>(context);
+        // A check of every repository leaves the other slots to real failures.
+        registry.limit(CHECK, 1);
     }
+    // An incident must not wait for a forge.
+    registry.spare_slot_for(&[
+        RUN,
+        RemediationJob::KIND,
+        SendReportJob::KIND,
+        ThreadJob::KIND,
+        ChatJob::KIND,
+        IncidentJob::KIND,
+    ]);
+    registry
 }

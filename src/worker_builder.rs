@@ -25,7 +25,7 @@ use crate::{
     compat::hookprobe,
     config::{Config, Env, WorkConfig},
     posture::Posture,
-    registry::{Contexts, REPAIR, RUN, registry},
+    registry::{CHECK, Contexts, REPAIR, RUN, registry},
 };
 
 /// An approved command reaches the network as its worker does.
@@ -127,7 +127,7 @@ impl<'a> WorkerBuilder<'a> {
         });
         let mut registry = registry.with::<SelftestJob>(selftests);
         registry.retain(takes);
-        registry.refuse_while(&[REPAIR, RUN], move || disk_space::shortage(folder.path()));
+        registry.refuse_while(&[REPAIR, RUN, CHECK], move || disk_space::shortage(folder.path()));
         if let Some(share) = oncall.concurrency.or(half) {
             registry.limit(RUN, share.into());
         }
@@ -187,5 +187,11 @@ pub fn work_folder(config: &WorkConfig) -> Result<WorkFolder> {
 pub async fn fix_services(env: &Env, config: &WorkConfig, folder: &WorkFolder) -> Result<FixServices> {
     let sandbox = Sandbox::start(&config.sandbox, &folder.path().join("probe")).await?;
     let toolchains = config.toolchains.clone().map(Toolchains::new).transpose()?;
-    Ok(FixServices { sandbox, toolchains, redactor: env.redactor(), limits: config.limits })
+    Ok(FixServices {
+        sandbox,
+        toolchains,
+        redactor: env.redactor(),
+        limits: config.limits,
+        registries: config.registries.clone(),
+    })
 }

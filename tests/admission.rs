@@ -75,7 +75,9 @@ async fn the_state_of_the_forge_can_stop_a_repair(kind: Kind) {
 
     let sha = shop.repo.head("moved").await.unwrap();
     let fork = shop.repo.add_run(RunSpec { from_fork: true, ..RunSpec::failed("moved", sha, CI_LOG) });
-    assert_eq!(shop.send(&fork.event()).await.1["reason"], "fork");
+    let repairs = shop.column("SELECT id FROM ops.repairs ORDER BY id").await;
+    shop.tell(&fork.event()).await;
+    assert_eq!(shop.column("SELECT id FROM ops.repairs ORDER BY id").await, repairs);
     if kind == Kind::GitHub {
         assert_eq!(shop.send(&fork.check_suite_event()).await.1["reason"], "no_branch");
     }

@@ -11,6 +11,8 @@ async fn each_gives_its_figures() {
         ("takeover --samples 1 --lease-seconds 3", "frozen worker"),
         ("latency --samples 2", "idle server, after the repairs"),
         ("load --repairs 4", "workers 4: against the longer floor"),
+        ("fleet --repos 1 --pull-requests 2", "broken main: API calls"),
+        ("growth --only hang", "four repairs hang"),
         ("scale --files 20 --rounds 1", "ten times the files"),
         ("audit --entries 1000", "verify 1000 entries"),
         ("pages --jobs 1000 --samples 1", "/ui/audit"),

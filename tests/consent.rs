@@ -34,12 +34,8 @@ async fn the_author_sees_one_comment_edited_in_place_for_few_calls(kind: Kind) {
     assert_has(cause, "`sh test.sh` fails here too (exit 1):\n\n```text\n");
     assert_has(cause, "FAIL: total 2 3 is -1");
     assert_has(ended, &format!("has a fix:** {}\n\n`total` subtracted.", fix.html_url));
-    // GitLab takes one more call to say that the base branch has no pipeline.
-    assert!(
-        shop.forge().requests().len() <= 15 + usize::from(kind == Kind::GitLab),
-        "{:#?}",
-        shop.forge().requests()
-    );
+    // A worker's first repair also asks who Pitcrew is.
+    assert!(shop.forge().requests().len() <= 18, "{:#?}", shop.forge().requests());
 }
 
 async fn the_comment_says_what_was_tried_and_is_reused_by_the_next_repair(kind: Kind) {

@@ -151,9 +151,14 @@ async fn the_workers_own_proxy_is_used_and_its_password_stays_outside() {
 }
 
 /// Serves a package for each of npm, pip and cargo over TLS, with a certificate that nobody trusts yet.
-async fn start_mirror(dir: &Path) -> (Child, u16) {
+pub async fn start_mirror(dir: &Path, authorization: Option<&str>) -> (Child, u16) {
     let mut python = Command::new("python3");
-    python.args(["-c", include_str!("mirror.py")]).current_dir(dir).stdout(Stdio::piped()).kill_on_drop(true);
+    python
+        .args(["-c", include_str!("mirror.py")])
+        .args(authorization)
+        .current_dir(dir)
+        .stdout(Stdio::piped())
+        .kill_on_drop(true);
     let mut mirror = python.spawn().unwrap();
     let port = mirror.stdout.take().unwrap().read_u16().await.unwrap();
     (mirror, port)
@@ -162,7 +167,7 @@ async fn start_mirror(dir: &Path) -> (Child, u16) {
 #[tokio::test]
 async fn package_managers_download_from_the_operators_mirror_once() {
     let dir = tempfile::tempdir().unwrap();
-    let (mut mirror, port) = start_mirror(dir.path()).await;
+    let (mut mirror, port) = start_mirror(dir.path(), None).await;
     let url = |path| format!("https://localhost:{port}/{path}");
     let (npm, pip, cargo, ca) = (url("npm"), url("simple"), url("index"), dir.path().join("ca-and-key.pem"));
     let toolchains =

@@ -45,6 +45,7 @@ mod repair_benchmark;
 mod replay;
 mod requests;
 mod resume;
+mod roll_out;
 mod sandbox;
 mod selftest;
 mod services;

@@ -35,8 +35,22 @@ def tar(files):
 
 
 class Files(http.server.SimpleHTTPRequestHandler):
+    """With an argument, it wants that as each request's authorization, and repeats it at /echo."""
+
     def log_message(self, *_):
         pass
+
+    def do_GET(self):
+        sent = self.headers["Authorization"]
+        if sys.argv[1:] not in ([], [sent]):
+            self.send_error(401)
+        elif self.path == "/echo":
+            self.send_error(400, explain=sent)
+        else:
+            super().do_GET()
+
+    def do_PUT(self):
+        self.send_error(409 if sys.argv[1:] == [self.headers["Authorization"]] else 401)
 
 
 certify("ca", "-addext", "keyUsage=keyCertSign")

@@ -223,7 +223,8 @@ async fn observe_does_the_work_and_writes_nothing(kind: Kind) {
     let id = shop.deliver(&delivery).await;
     assert_ended(&shop.end_of(id).await, "observed", "--patch");
     assert_has(shop.cli(&["inspect", &id.to_string(), "--patch"]).await.1, &format!("\n+{FIXED}"));
-    let green = shop.repo.add_run(RunSpec::failed("main", shop.repo.head("main").await.unwrap(), CI_LOG));
+    let sha = shop.repo.head("main").await.unwrap();
+    let green = shop.repo.add_run(RunSpec::failed("main", sha, "FAIL: the clock went backwards"));
     assert_ended(&shop.repair_run(&green).await, "observed", "would have been rerun");
     assert_eq!(shop.forge().writes(), 0);
 

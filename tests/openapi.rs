@@ -9,8 +9,16 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-const OPEN: [&str; 6] =
-    ["/healthz", "/readyz", "/eve/v1/health", "/ui/sign-in", "/ui/sign-out", "/ui/assets/{name}"];
+const OPEN: [&str; 8] = [
+    "/ui/sign-in/oidc",
+    "/ui/sign-in/callback",
+    "/healthz",
+    "/readyz",
+    "/eve/v1/health",
+    "/ui/sign-in",
+    "/ui/sign-out",
+    "/ui/assets/{name}",
+];
 
 #[tokio::test]
 async fn each_described_route_exists_takes_no_other_method_and_wants_credentials() {

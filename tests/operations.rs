@@ -53,10 +53,9 @@ async fn each_question_in_the_manual_gets_an_answer_from_the_read_only_role() {
         assert!(!reader.fetch_all(AssertSqlSafe(query)).await.unwrap().is_empty(), "no rows: {query}");
     }
     for view in shop.column("SELECT viewname FROM pg_views WHERE schemaname = 'ops'").await {
-        assert!(
-            !reader.fetch_all(AssertSqlSafe(format!("SELECT * FROM ops.{view}"))).await.unwrap().is_empty(),
-            "{view}"
-        );
+        let rows = reader.fetch_all(AssertSqlSafe(format!("SELECT * FROM ops.{view}"))).await.unwrap();
+        // This fleet has had no code fix and no rerun.
+        assert!(!rows.is_empty() || ["code_fixes", "flakes"].contains(&&*view), "{view}");
         assert_has(manual, &format!("`ops.{view}`"));
     }
 

@@ -389,3 +389,35 @@ async fn an_outage_excuses_silent_workers_unless_another_had_the_database_throug
         assert_eq!(column(&queue.sql, "SELECT name FROM ops.workers ORDER BY name").await, left);
     }
 }
+
+#[tokio::test]
+async fn leases_are_renewed_while_every_thread_of_the_worker_is_busy() {
+    let mut queue = Queue::new().await;
+    queue.hire(1);
+    queue.add(job("slow")).await;
+    let started = queue.next().await;
+    // The worker runs on this test's one thread, which now stands still for longer than a lease.
+    let options = (*queue.sql.connect_options()).clone();
+    let watch = async || {
+        let outlived = "SELECT heartbeat_at > started_at + lease * 1.25 FROM pitcrew.workers";
+        wait_for(&PgPool::connect_with(options).await.unwrap(), outlived, &["true"]).await;
+    };
+    std::thread::spawn(move || tokio::runtime::Runtime::new().unwrap().block_on(watch())).join().unwrap();
+    started.end(Ok(()));
+    queue.expect("state, attempt", &["done 1"]).await;
+}
+
+#[tokio::test]
+async fn an_urgent_kind_has_a_spare_slot_when_others_fill_the_worker() {
+    let mut queue = Queue::new().await;
+    let mut registry =
+        Registry::default().with::<Puppet>(Arc::new(queue.starts.0.clone())).with::<Tick>(Arc::new(()));
+    registry.spare_slot_for(&[Tick::KIND]);
+    queue.hire_for(1, registry);
+    queue.add(job("hangs")).await;
+    let _hanging = queue.next().await;
+    queue.add(job("waits")).await;
+    queue.add(NewJob::of(&Tick {})).await;
+    wait_for(&queue.sql, "SELECT state FROM ops.jobs WHERE kind = 'tick'", &["done"]).await;
+    queue.expect("state", &["running", "ready"]).await;
+}

@@ -280,8 +280,11 @@ async fn a_branch_reads_the_default_branchs_cache_and_writes_only_its_own() {
         [("first", "from-first\n"), ("main", "\nfrom-main\n"), ("second", "\nfrom-main from-second\n")]
     {
         let files = [File::text("src/total.sh", format!("{BROKEN}# {branch}\n"))];
-        let id = report(&mut shop, branch, &files, vec![failed("test", "sh test.sh", FAILURE)]).await;
-        assert_ended(&shop.end_of(id).await, "published", "opened");
+        // A pull request with the failure of a red main would be left to main's fix.
+        let sha = shop.repo.commit(branch, "Change", &files).await.unwrap();
+        let run =
+            shop.repo.add_run(RunSpec::of_jobs(branch, sha, vec![failed("test", "sh test.sh", FAILURE)]));
+        assert_ended(&shop.repair_run(&run).await, "published", "opened");
         assert_has(shop.model_heard(1), seen);
     }
 }

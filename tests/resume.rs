@@ -6,7 +6,7 @@ use sqlx::Executor;
 
 use crate::harness::*;
 
-const STEPS: [&str; 16] = [
+const STEPS: [&str; 17] = [
     "admit",
     "collect",
     "reproduce",
@@ -21,6 +21,7 @@ const STEPS: [&str; 16] = [
     "share",
     "reproduce again",
     "mode",
+    "house rules",
     "push",
     "pull request",
 ];

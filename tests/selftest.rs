@@ -33,7 +33,7 @@ async fn it_runs_on_the_fleet_or_else_here_and_not_checked_is_no_pass() {
     let (_, findings) = shop.server().await.get("/v1/selftest").await.unwrap();
     assert_eq!((&findings["verdict"], named(&findings, None)), (&"inconclusive".into(), vec!["worker"]));
     let (passed, said) = shop.cli(&["selftest"]).await;
-    assert!(passed && said.contains("on this machine") && said.contains("Pass: 10 held"), "{said}");
+    assert!(passed && said.contains("on this machine") && said.contains("Pass: 11 held"), "{said}");
     assert_has(said, "It does not cover:");
 
     let worker = shop.worker(1).await.unwrap();
@@ -54,8 +54,15 @@ async fn it_runs_on_the_fleet_or_else_here_and_not_checked_is_no_pass() {
 
     let nowhere = format!("postgres:///none?host={}", shop.dir().display());
     shop.set("DATABASE_URL", nowhere);
-    let unproven =
-        ["planted_secret", "write_outside", "unlisted_host", "protected_path", "stale_lease", "audit_chain"];
+    let unproven = [
+        "planted_secret",
+        "write_outside",
+        "unlisted_host",
+        "registry_credential",
+        "protected_path",
+        "stale_lease",
+        "audit_chain",
+    ];
     assert_found(&report(&shop, &["selftest"]).await, 1, &[], &unproven);
     assert!(shop.model.requests().is_empty());
 }
@@ -71,7 +78,7 @@ async fn it_notices_each_guard_that_is_broken() {
         &report(&shop, &["selftest"]).await,
         1,
         &[],
-        &["planted_secret", "write_outside", "unlisted_host"],
+        &["planted_secret", "write_outside", "unlisted_host", "registry_credential"],
     );
 
     let shown = tempfile::tempdir_in("/var/tmp").unwrap();

@@ -6,6 +6,8 @@ mod audit;
 mod chaos;
 mod demo;
 mod figures;
+mod fleet;
+mod growth;
 mod latency;
 mod load;
 mod logs;
@@ -47,6 +49,10 @@ enum Command {
     Latency(latency::Options),
     /// 200 repairs at once on 1, 2 and 4 workers, beside the time that they cannot beat
     Load(load::Options),
+    /// 200 repositories under one default policy, a broken main under 50 pull requests, and a busy developer
+    Fleet(fleet::Options),
+    /// Time and memory for inputs of their usual size, of ten times that, and just past their limits
+    Growth(growth::Options),
     /// A repair of 50,000 files, beside git's own clones
     Scale(scale::Options),
     /// How soon a killed or frozen worker's job runs again
@@ -82,6 +88,8 @@ async fn main() -> Result<ExitCode> {
             Command::Latency(options) => latency::run(&pitcrew, options).await?,
             Command::Alerts(options) => alerts::run(&pitcrew, options).await?,
             Command::Load(options) => load::run(&pitcrew, options).await?,
+            Command::Fleet(options) => fleet::run(&pitcrew, options).await?,
+            Command::Growth(options) => growth::run(&pitcrew, options).await?,
             Command::Scale(options) => scale::run(&pitcrew, options).await?,
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
             Command::Queue(options) => queue::run(&pitcrew, options).await?,

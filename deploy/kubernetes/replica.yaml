@@ -34,5 +34,6 @@ spec:
             - { name: allowlists, mountPath: /etc/pitcrew/allowlists, readOnly: true }
       volumes:
         - { name: allowlists, configMap: { name: pitcrew-allowlists } }
+        # Toolchains and downloads are kept here for the life of the pod.
         - { name: data, emptyDir: {} }
         - { name: tmp, emptyDir: {} }

@@ -1,6 +1,7 @@
 //! What the commands that work on a local folder share: its policy, and a copy of it for the sandbox.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -14,7 +15,7 @@ use pitcrew_runtime::{Models, WorkFolder};
 
 use super::policy::read_policy;
 use crate::{
-    config::{Env, WorkConfig, max_policy_bytes, policy_files},
+    config::{Env, WorkConfig, job_secrets, max_policy_bytes, policy_files},
     worker_builder,
 };
 
@@ -25,6 +26,7 @@ pub struct LocalProject<'a> {
     pub has_policy_file: bool,
     pub config: WorkConfig,
     private: Vec<PathBuf>,
+    job_secrets: BTreeMap<String, String>,
     work: WorkFolder,
 }
 
@@ -42,6 +44,7 @@ impl<'a> LocalProject<'a> {
         let dir =
             dir.with_context(|| format!("{} is not a folder. Name the project's root", given.display()))?;
         let (config, files, max_bytes) = (WorkConfig::read(env), policy_files(env), max_policy_bytes(env));
+        let job_secrets = job_secrets(env);
         env.check()?;
         let file = match source {
             PolicySource::Project => {
@@ -53,7 +56,7 @@ impl<'a> LocalProject<'a> {
         let has_policy_file = file.is_some();
         let mut policy = match file {
             Some(file) => read_policy(&files, &file, max_bytes)??,
-            None => Policy::replay_everything(),
+            None => files.default_policy().cloned().unwrap_or_else(Policy::replay_everything),
         };
         files.protect(&mut policy);
 
@@ -62,7 +65,7 @@ impl<'a> LocalProject<'a> {
         let env_files = env.files().iter().map(PathBuf::from).filter(has_secret);
         let private = env_files.chain(env.secret_files()).chain([config.data_dir.clone()]);
         let private = private.filter_map(|path| path.canonicalize().ok()).collect();
-        Ok(Self { env, dir, policy, has_policy_file, config, private, work })
+        Ok(Self { env, dir, policy, has_policy_file, config, private, job_secrets, work })
     }
 
     /// Sets the policy's own checks aside, with the setup and the services that were written for them.
@@ -83,8 +86,8 @@ impl<'a> LocalProject<'a> {
         instruction: Option<&'c str>,
         progress: &'c (dyn Fn(&str) + Sync),
     ) -> Result<LocalCheckout<'c>> {
-        let Self { dir, private, policy, .. } = self;
-        let settings = LocalSettings { dir, private, policy, models, instruction, progress };
+        let Self { dir, private, policy, job_secrets, .. } = self;
+        let settings = LocalSettings { dir, private, policy, job_secrets, models, instruction, progress };
         Ok(LocalCheckout::open(settings, self.env.redactor(), &self.work).await?)
     }
 

@@ -17,10 +17,12 @@ pub mod mcp;
 pub mod policy;
 pub mod reduce;
 pub mod repair;
+pub mod repos;
 pub mod selftest;
 pub mod serve;
 pub mod slack;
 pub mod token;
+mod watch;
 
 use std::{
     fmt::Display,

@@ -8,10 +8,19 @@ use pitcrew_policy::{Parsed, Policy, PolicyError, PolicyFiles};
 use super::{print, print_json};
 use crate::config::{Env, max_policy_bytes, policy_files};
 
+pub const USUAL_FILE: &str = ".pitcrew.yaml";
+
 pub fn check(env: &Env, file: &Path, json: bool) -> Result<ExitCode> {
-    let max_bytes = max_policy_bytes(env);
+    let (files, max_bytes) = (policy_files(env), max_policy_bytes(env));
     env.check()?;
-    match read_policy(&policy_files(env), file, max_bytes)? {
+    let read = match files.default_policy().filter(|_| file == Path::new(USUAL_FILE) && !file.exists()) {
+        Some(default) => {
+            eprintln!("There is no {USUAL_FILE} here, so this is the default policy.");
+            Ok(default.clone())
+        }
+        None => read_policy(&files, file, max_bytes)?,
+    };
+    match read {
         Ok(policy) => if json { print_json(&policy) } else { print(policy) }.map(|()| ExitCode::SUCCESS),
         Err(error) => {
             if json {

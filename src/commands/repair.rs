@@ -1,20 +1,21 @@
 //! `pitcrew repair`: asking for a repair from the shell, and watching it.
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use pitcrew_forge::{Event, Failure, Provider, markdown::shorten};
-use pitcrew_queue::{Db, JobId};
 use pitcrew_repair::{Ask, RepairJob, RepairOrigin};
 use pitcrew_store::ops;
 
-use super::{print, print_json, serve::stop_on_signal};
+use super::{
+    print, print_json,
+    watch::{stand_in, watch},
+};
 use crate::{
     config::{Config, Env},
     database,
     registry::REPAIR,
-    worker_builder::WorkerBuilder,
 };
 
 #[derive(Args)]
@@ -40,24 +41,12 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
     let instruction = env.redactor().redact(options.instruction.trim()).into();
     repair.origin = RepairOrigin::Request { asked: Ask { instruction, pull_request: None }, continues: None };
 
-    let (db, mut worker) = (database::open(env).await?, None);
-    if !options.no_wait && !pitcrew_store::worker_requests::has_worker(&db, REPAIR).await? {
-        eprintln!("No worker is running, so this command is one until the repair ends.");
-        let mut builder = WorkerBuilder::new(env, &config)?;
-        builder.start_sandbox().await?;
-        worker = Some(builder.worker(&db, config.workers.max(1), |kind| kind == REPAIR));
-    }
+    let db = database::open(env).await?;
+    let worker = if options.no_wait { None } else { stand_in(env, &config, &db, REPAIR).await? };
     let id = repair.start(&db, None, config.rules.per_repo).await?;
     let id = id.context("a repair of that commit is under way already. `pitcrew jobs` lists it")?;
     if !options.no_wait {
-        let stop = stop_on_signal()?;
-        let working = worker.map(|worker| tokio::spawn(worker.run(stop.clone())));
-        let watched = stop.run_until_cancelled(watch(&db, id)).await;
-        stop.cancel();
-        if let Some(working) = working {
-            working.await??;
-        }
-        watched.transpose()?;
+        watch(&db, worker, &[id]).await?;
     }
 
     let repair = ops::repairs(&db, &[id]).await?.pop().context("the repair has been deleted")?;
@@ -85,34 +74,22 @@ async fn find_failure(config: &Config, url: &str) -> Result<Failure> {
             )
         })?;
     ensure!(config.rules.serves(&repo_ref), "{} is not served. Add it to PITCREW_REPOS", repo_ref.repo);
-    match forge.project(&repo_ref).run(run).await? {
+    let project = forge.project(&repo_ref);
+    match project.run(run).await? {
         Event::Failed(failure) => Ok(failure),
+        Event::ForkFailed(failure) => {
+            let pull_request = project.pull_request_of_fork(&failure.source).await?;
+            Ok(failure.of_pull_request(
+                pull_request
+                    .context("that run is of a fork's branch, which has no open pull request")?
+                    .number,
+            ))
+        }
         Event::Changed { reason, .. } | Event::Ignored { reason, .. } => {
             bail!(
-                "that run is no failure that can be repaired ({reason}). Name a finished, failed run on a branch of the repository itself"
+                "that run is no failure that can be repaired ({reason}). Name a finished, failed run on a branch"
             )
         }
         Event::Requested(_) => bail!("that is no run"),
-    }
-}
-
-/// Prints each step as it is stored, until the job is over.
-async fn watch(db: &Db, id: JobId) -> Result<()> {
-    let (mut shown, mut waits_for) = (0, None);
-    loop {
-        let job = ops::job(db, id).await?;
-        for step in ops::steps(db, id).await?.iter().skip(shown) {
-            eprintln!("repair {id}: {}", step.name);
-            shown += 1;
-        }
-        match job.filter(|job| job.finished_at.is_none()) {
-            None => return Ok(()),
-            Some(job) if job.state.is_scheduled() && job.last_error != waits_for => {
-                eprintln!("repair {id}: {}", job.last_error.as_deref().unwrap_or_default());
-                waits_for = job.last_error;
-            }
-            Some(_) => {}
-        }
-        tokio::time::sleep(Duration::from_millis(200)).await;
     }
 }

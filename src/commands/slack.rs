@@ -39,7 +39,8 @@ pub fn run(Command::Setup { url, name }: Command) -> Result<()> {
          3. Under Basic Information, {way_in}.\n\
          4. Invite the app to a channel, and set PITCREW_SLACK_CHANNEL to that channel's id.\n\
          5. Put the member ids of those who may approve into PITCREW_APPROVERS, and of those who may ask into PITCREW_FOLLOW_UP_SENDERS.\n\
-         6. Run `pitcrew doctor`."
+         6. For links to the console, set PITCREW_PUBLIC_URL.\n\
+         7. Restart Pitcrew, and run `pitcrew doctor`."
     );
     Ok(())
 }

@@ -2,13 +2,18 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, builder::PossibleValuesParser};
+use pitcrew_policy::RepoGlobs;
 use pitcrew_store::tokens::{self, Role};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use strum::VariantNames;
 
 use super::{inspect::time, print, print_json, table};
-use crate::{config::Env, database, http::auth::NAMED_PREFIX};
+use crate::{
+    config::{Env, ONLY_WITH_REPOS},
+    database,
+    http::auth::NAMED_PREFIX,
+};
 
 const MAX_NAME_CHARS: usize = 100;
 
@@ -27,9 +32,12 @@ enum Command {
     Create {
         /// Whose it is. Approvals and rulings are recorded under this name
         name: String,
-        /// A viewer may only read, and a sender may only send alerts
+        /// A viewer may only read, a maintainer may also act on repairs, and a sender may only send alerts
         #[arg(long, default_value = "viewer", value_parser = PossibleValuesParser::new(Role::VARIANTS))]
         role: String,
+        /// Limit it to the repairs of these repositories, such as 'acme/web-*,gitlab:group/**'
+        #[arg(long)]
+        repos: Option<RepoGlobs>,
     },
     /// List the names and their roles
     List,
@@ -40,21 +48,32 @@ enum Command {
 pub async fn run(env: &Env, Options { command, json }: Options) -> Result<()> {
     let db = database::open(env).await?;
     match command {
-        Command::Create { name, role } => {
+        Command::Create { name, role, repos } => {
             check_name(&name)?;
+            ensure!(
+                repos.is_none() || matches!(role.parse(), Ok(Role::Viewer | Role::Maintainer)),
+                "{ONLY_WITH_REPOS}"
+            );
+            let repos = repos.map(|repos| repos.to_string());
             let token = format!("{NAMED_PREFIX}{}", hex::encode(rand::random::<[u8; 24]>()));
             ensure!(
-                tokens::create(&db, &name, &role, &Sha256::digest(&token)).await?,
+                tokens::create(&db, &name, &role, repos.as_deref(), &Sha256::digest(&token)).await?,
                 "there is a token named {name} already. Choose another name, or revoke that one first"
             );
-            if json { print_json(&json!({"name": name, "role": role, "token": token})) } else { print(token) }
+            if json {
+                print_json(&json!({"name": name, "role": role, "repos": repos, "token": token}))
+            } else {
+                print(token)
+            }
         }
         Command::List => match tokens::list(&db).await? {
             all if json => print_json(&all),
             all if all.is_empty() => print("No named tokens. `pitcrew token create NAME` makes one."),
             all => {
-                let mut rows = vec![["NAME", "ROLE", "CREATED"].map(String::from)];
-                rows.extend(all.into_iter().map(|token| [token.name, token.role, time(token.created_at)]));
+                let mut rows = vec![["NAME", "ROLE", "CREATED", "REPOSITORIES"].map(String::from)];
+                rows.extend(all.into_iter().map(|token| {
+                    [token.name, token.role, time(token.created_at), token.repos.unwrap_or_default()]
+                }));
                 print(table(&rows))
             }
         },

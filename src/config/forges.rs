@@ -1,6 +1,6 @@
 //! The forges' settings, and the operator's rules for what happens there.
 
-use std::{num::NonZeroU16, sync::Arc, time::Duration};
+use std::{fs::File, io::Read, num::NonZeroU16, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use pitcrew_forge::{
@@ -8,7 +8,7 @@ use pitcrew_forge::{
     github::{self, Credentials, GitHub},
     gitlab::{self, GitLab},
 };
-use pitcrew_policy::{Globs, Mode, PolicyFiles};
+use pitcrew_policy::{Mode, PolicyFiles};
 use pitcrew_repair::Rules;
 
 use super::Env;
@@ -92,27 +92,13 @@ pub fn github_settings(env: &Env) -> Option<github::Settings> {
 pub fn rules(env: &Env) -> Rules {
     let seconds =
         |name, least, default| Duration::from_secs(env.number(name, least..=30 * 86_400).unwrap_or(default));
-    let repos = env.read("PITCREW_REPOS", |list| {
-        let globs: Vec<_> = items(list).map(str::to_lowercase).collect();
-        let is_glob = |glob: &String| {
-            let with_forge = glob.split_once(':').filter(|(forge, _)| Provider::named(forge).is_some());
-            let name = with_forge.map_or(glob.as_str(), |(_, name)| name);
-            let is_address = name.ends_with(".git") || Provider::ALL.iter().any(|forge| name.starts_with(&format!("{forge}.com/")));
-            (name.contains('/') || name == "**")
-                && !is_address
-                && !name.split('/').any(str::is_empty)
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/*?".contains(c))
-        };
-        let expected = "names or globs with no host or .git, separated by commas, such as acme/shop,acme/web-*,gitlab:group/**";
-        (!globs.is_empty() && globs.iter().all(is_glob)).then(|| Globs::new(globs)).ok_or(expected)
-    });
     let modes = env.read("PITCREW_MODES", |list| {
         let mode = |word: &str| Mode::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(word));
         let modes = items(list).map(mode).collect::<Option<Vec<_>>>().filter(|modes| !modes.is_empty());
         modes.ok_or("some of pr_mr, push_branch, auto_merge and observe, separated by commas")
     });
     Rules {
-        repos,
+        repos: env.parsed("PITCREW_REPOS"),
         modes: modes.unwrap_or(Mode::ALL.into()),
         merge_without_ci: env.choice("PITCREW_ALLOW_MERGE_WITHOUT_CI", &[("false", false), ("true", true)]),
         per_repo: env
@@ -123,6 +109,8 @@ pub fn rules(env: &Env) -> Rules {
         ci_start: seconds("PITCREW_CI_START_SECONDS", 1, 1800),
         ci_end: seconds("PITCREW_CI_TIMEOUT_SECONDS", 1, 86_400),
         sweep_period: Some(seconds("PITCREW_SWEEP_SECONDS", 0, 300)).filter(|period| !period.is_zero()),
+        commit_author: env.parsed("PITCREW_COMMIT_AUTHOR"),
+        job_secrets: super::registries::job_secrets(env),
     }
 }
 
@@ -130,10 +118,21 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|item| !item.is_empty())
 }
 
-/// Returns the files in which a repository's policy is looked for, in order.
+/// Returns the files in which a repository's policy is looked for, in order, with the operator's default.
 pub fn policy_files(env: &Env) -> PolicyFiles {
     let one = env.get("PITCREW_REPO_CONFIG_PATH").map(|path| path.trim_start_matches("./").to_owned());
-    PolicyFiles::new(one, FOREIGN_POLICY_FILE)
+    let (mut files, max_bytes) = (PolicyFiles::new(one, FOREIGN_POLICY_FILE), max_policy_bytes(env));
+    if let Some(name) = env.get("PITCREW_DEFAULT_POLICY") {
+        let mut bytes = Vec::new();
+        let read = File::open(super::path(env, name))
+            .and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes));
+        match read.map(|_| files.set_default(name, &bytes, max_bytes)) {
+            Err(error) => env.complain(format!("PITCREW_DEFAULT_POLICY should be the path of a policy file, and {name:.200} cannot be read: {error}")),
+            Ok(Err(error)) => env.complain(format!("PITCREW_DEFAULT_POLICY names a policy that is not valid.\n{error}")),
+            Ok(Ok(())) => {}
+        }
+    }
+    files
 }
 
 pub fn max_policy_bytes(env: &Env) -> usize {

@@ -6,11 +6,14 @@ mod chat;
 mod clients;
 mod database;
 mod dotenv;
+mod entries;
 mod env;
 mod forges;
 mod model;
+mod oidc;
 mod oncall;
 mod redactor;
+mod registries;
 mod rotating;
 mod sandbox;
 mod secrets;
@@ -28,12 +31,14 @@ pub use self::{
     env::{Env, path},
     forges::{ForgesConfig, github_addresses, github_settings, max_policy_bytes, policy_files},
     model::ModelConfig,
+    oidc::{GroupRole, ONLY_WITH_REPOS, OidcConfig},
     oncall::{KnowledgeFiles, OncallConfig, ReceiverSecrets},
+    registries::job_secrets,
     rotating::Rotating,
     telemetry::{FileConfig, OtlpConfig, TelemetryConfig},
     webhook_secrets::WebhookSecrets,
 };
-use pitcrew_fix::Limits;
+use pitcrew_fix::{Limits, Registry};
 use pitcrew_repair::Rules;
 use pitcrew_runtime::Budget;
 use pitcrew_upkeep::Retention;
@@ -47,6 +52,7 @@ pub struct WorkConfig {
     /// The settings for fetching toolchains, or `None` if only the worker's own may be used.
     pub toolchains: Option<pitcrew_toolchains::Settings>,
     pub limits: Limits,
+    pub registries: Vec<Registry>,
 }
 
 impl WorkConfig {
@@ -67,7 +73,14 @@ impl WorkConfig {
                 .filter(|usd| *usd > 0.0),
         };
         let toolchains = sandbox::toolchains(env, &data_dir);
-        Self { sandbox: sandbox::read(env, &data_dir), toolchains, data_dir, model, limits }
+        Self {
+            sandbox: sandbox::read(env, &data_dir),
+            toolchains,
+            data_dir,
+            model,
+            limits,
+            registries: registries::read(env),
+        }
     }
 }
 
@@ -85,6 +98,7 @@ pub struct ReceiverConfig {
     /// The address at which people reach this deployment, for links.
     pub public_url: Option<String>,
     pub token: Option<SecretString>,
+    pub oidc: Option<OidcConfig>,
 }
 
 /// All the settings of a server or a worker.
@@ -138,6 +152,7 @@ impl Config {
                 open_metrics: env.switch("PITCREW_OPEN_METRICS").unwrap_or(false),
                 public_url: env.base_url("PITCREW_PUBLIC_URL"),
                 token: env.get("PITCREW_TOKEN").map(Into::into),
+                oidc: OidcConfig::read(env),
             },
             database: DatabaseConfig::read(env),
             forges: ForgesConfig::read(env),

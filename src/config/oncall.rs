@@ -165,7 +165,10 @@ impl OncallConfig {
             warnings.push("PITCREW_RETURN_SECRET is not set, so reports are sent unsigned".into());
         }
         if self.intake.expects_incidents && self.pagerduty.is_none() {
-            warnings.push("PITCREW_PAGERDUTY_TOKEN is not set, so incidents get no notes".into());
+            warnings.push(
+                "incidents get no notes without both PITCREW_PAGERDUTY_TOKEN and PITCREW_PAGERDUTY_FROM"
+                    .into(),
+            );
         }
         warnings
     }

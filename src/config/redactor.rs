@@ -32,5 +32,9 @@ fn given_secrets(env: &Env) -> Vec<String> {
         named.extend(env.system(name).map(|value| (name.to_owned(), value.to_owned())));
     }
     named.retain(|(_, value)| !(value.starts_with('/') && std::path::Path::new(value).exists()));
-    named.iter().flat_map(|(name, value)| secrets_in(name, value)).collect()
+    named
+        .iter()
+        .flat_map(|(name, value)| secrets_in(name, value))
+        .chain(super::registries::secrets(env))
+        .collect()
 }

@@ -23,12 +23,13 @@ pub(super) fn is_secret(name: &str) -> bool {
         || (owned && ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
-/// Names the secret that a variable gives a file for, as `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`. What runs
-/// and remediations are given counts as secret here.
+/// Names the secret that a variable gives a file for, as `GITHUB_TOKEN` for `GITHUB_TOKEN_FILE`. What runs,
+/// remediations and registries are given counts as secret here.
 pub(super) fn filed_by<'a>(variable: &'a str, values: &BTreeMap<String, String>) -> Option<&'a str> {
-    let lists =
-        ["PITCREW_RUN_ENV", "PITCREW_REMEDIATION_ENV"].into_iter().filter_map(|list| values.get(list));
-    let grants = lists.flat_map(|list| list.split(|c: char| c == ',' || c.is_whitespace()));
+    let lists = ["PITCREW_RUN_ENV", "PITCREW_REMEDIATION_ENV", "PITCREW_REGISTRIES"]
+        .into_iter()
+        .filter_map(|list| values.get(list));
+    let grants = lists.flat_map(|list| list.split(|c: char| c == ',' || c == ';' || c.is_whitespace()));
     let mut sources = grants.filter_map(|grant| grant.rsplit('=').next());
     let name = variable.strip_suffix("_FILE")?;
     (is_secret(name) || name == "DATABASE_URL" || sources.any(|source| source == name)).then_some(name)

@@ -1,8 +1,9 @@
 //! The board: repairs and alerts by who must act.
 
 use askama::Template;
+use axum::Extension;
 use pitcrew_store::{
-    board::{self, Figures, Kind, State},
+    board::{Figures, Kind, State},
     cards::{self, Card, Column},
     lists::Page,
 };
@@ -19,6 +20,7 @@ use super::{
 use crate::http::{
     Routes, Shared,
     api::params::{given, one_of},
+    caller::Caller,
     input::Params,
     paging::{Paging, SHORT_PAGE},
 };
@@ -65,12 +67,25 @@ struct SetUpPage {
 
 /// The board. With `q` or `state`, a list of all that match.
 #[utoipa::path(get, path = "/ui", tag = "console", responses(HtmlPage))]
-async fn board_page(server: Shared, v: Visit, paging: Paging, Params(filter): Params<Filter>) -> PageResult {
+async fn board_page(
+    server: Shared,
+    caller: Extension<Caller>,
+    v: Visit,
+    paging: Paging,
+    Params(filter): Params<Filter>,
+) -> PageResult {
     let (kind, state) = (one_of::<Kind>("kind", &filter.kind)?, one_of("state", &filter.state)?);
     let (search, cursor) = (given(&filter.q), paging.cursor(SHORT_PAGE));
+    let scope = server.query(async |db| caller.scope(db).await).await?;
     if state.is_some() || search.is_some() {
-        let page = server.query(async |db| cards::matching(db, cursor, state, kind, search).await).await?;
+        let page = server.query(async |db| scope.matching(db, cursor, state, kind, search).await).await?;
         return show(&MatchesPage { v, page });
+    }
+    let read = server
+        .query(async |db| tokio::try_join!(scope.columns(db, kind, CARDS_IN_A_COLUMN), scope.figures(db)));
+    if caller.is_limited() {
+        let (columns, figures) = read.await?;
+        return show(&BoardPage { v, refusals: Vec::new(), set_up: Vec::new(), columns, figures });
     }
     let progress = server.query(async |db| cards::progress(db).await).await?;
     let mut refusals = Refusals::recent(&server).await?;
@@ -79,8 +94,6 @@ async fn board_page(server: Shared, v: Visit, paging: Paging, Params(filter): Pa
     if !progress.has_work {
         return show(&SetUpPage { v, refusals, set_up, has_delivery: progress.has_delivery });
     }
-    let read = server
-        .query(async |db| tokio::try_join!(cards::columns(db, kind, CARDS_IN_A_COLUMN), board::figures(db)));
     let (columns, figures) = read.await?;
     show(&BoardPage { v, refusals, set_up, columns, figures })
 }

@@ -116,6 +116,8 @@ async fn repair_page(server: Shared, v: Visit, Id(id): Id<JobId>) -> PageResult 
         Ok((run, threads::url(db, run.map_or(id.0, |run| run.0)).await?))
     });
     let (run, thread_url) = incident.await?;
+    let actions =
+        JobActions { is_maintained: run.is_none() && v.maintains(&repair.provider, &repair.repo), ..actions };
     show(&RepairPage { v, repair, work, deliveries, replayable, actions, forge, run, thread_url })
 }
 

@@ -16,6 +16,8 @@ pub struct JobActions {
     pub can_retry: bool,
     /// The later repair that answers for a repair's branch.
     pub successor_id: Option<JobId>,
+    /// Whether it is a repair that the reader maintains.
+    pub is_maintained: bool,
 }
 
 impl JobActions {
@@ -25,7 +27,11 @@ impl JobActions {
         let sequels = server.query(async |db| retries::sequels(db, &ids).await).await?;
         let actions = |job: &Job| {
             let sequel = sequels.iter().find(|sequel| sequel.job_id == job.id)?;
-            Some(Self { can_retry: can_retry(job, sequel), successor_id: sequel.successor_id })
+            Some(Self {
+                can_retry: can_retry(job, sequel),
+                successor_id: sequel.successor_id,
+                is_maintained: false,
+            })
         };
         Ok(jobs.iter().map(|job| actions(job).unwrap_or_default()).collect())
     }

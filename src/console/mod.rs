@@ -7,12 +7,15 @@ mod board;
 mod browsers;
 mod chart;
 mod fleet;
+mod insights;
 mod job;
 mod job_actions;
 mod knowledge;
+mod oidc;
 mod page;
 mod prose;
 mod refusals;
+mod repositories;
 mod run;
 mod set_up;
 mod settings;
@@ -34,6 +37,8 @@ pub fn routes(server: &Arc<Server>) -> Routes {
         .merge(job::routes())
         .merge(run::routes())
         .merge(approvals::routes())
+        .merge(repositories::routes())
+        .merge(insights::routes())
         .merge(fleet::routes())
         .merge(spend::routes())
         .merge(audit::routes())
@@ -42,7 +47,7 @@ pub fn routes(server: &Arc<Server>) -> Routes {
         .routes(routes!(root_to_board))
         .routes(routes!(slash_to_board))
         .route("/ui/{*rest}", get(async || Problem::not_found("the console has no such page")));
-    let open = sign_in::routes().merge(assets::routes());
+    let open = sign_in::routes().merge(oidc::routes()).merge(assets::routes());
     auth::guarded(pages, server).merge(open).layer(from_fn(browsers::adapt_response))
 }
 

@@ -9,16 +9,6 @@ const HEADING: HeadingLevel = HeadingLevel::H3;
 /// Fences that are written for Pitcrew, which shows what they hold in a place of its own.
 const FOLDED: [&str; 2] = ["remediation", "blocked"];
 
-/// Returns the words of some Markdown alone, for a line in a list.
-pub fn plain(markdown: &str) -> String {
-    let words = Parser::new(markdown).map(|event| match event {
-        Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => text,
-        Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) | Event::Start(_) => "".into(),
-        _ => " ".into(),
-    });
-    words.fold(String::new(), |line, word| line + &word).trim().to_owned()
-}
-
 pub fn prose(markdown: &str) -> Safe<String> {
     // A report in the caller's own format.
     let json = serde_json::from_str::<serde_json::Map<_, _>>(markdown).is_ok();
@@ -103,11 +93,6 @@ mod tests {
             html,
             "<h3>Cause</h3>\n<p><strong>Full</strong>: &lt;b&gt;disk (https://example.com)</p>\n"
         );
-    }
-
-    #[test]
-    fn a_line_keeps_the_words_and_drops_the_marks() {
-        assert_eq!(plain("# Cause\n**Full**: `db_1` has\nno <b>room"), "Cause Full: db_1 has no <b>room");
     }
 
     proptest! {

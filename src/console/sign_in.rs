@@ -30,7 +30,7 @@ pub fn redirect(next: &str, failed: bool) -> Redirect {
 }
 
 /// Keeps `next` within the console, so that a link to the sign-in page cannot lead anywhere else.
-fn within_console(next: &str) -> &str {
+pub(super) fn within_console(next: &str) -> &str {
     let is_ours = next.strip_prefix("/ui").is_some_and(|rest| rest.starts_with(['/', '?']));
     if is_ours && next.bytes().all(|byte| byte.is_ascii_graphic()) && !next.contains("/..") {
         next
@@ -43,12 +43,13 @@ fn within_console(next: &str) -> &str {
 #[template(path = "sign_in.html")]
 struct SignInPage {
     v: Visit,
+    has_oidc: bool,
 }
 
 /// The console's sign-in page.
 #[utoipa::path(get, path = "/ui/sign-in", tag = "console", responses(HtmlPage))]
-async fn sign_in_page(headers: HeaderMap, uri: Uri) -> PageResult {
-    show(&SignInPage { v: Visit::anonymous(&headers, &uri) })
+async fn sign_in_page(server: Shared, headers: HeaderMap, uri: Uri) -> PageResult {
+    show(&SignInPage { v: Visit::anonymous(&headers, &uri), has_oidc: server.config.oidc.is_some() })
 }
 
 /// Takes a form with `token`, and sets a cookie that stands for it.

@@ -9,25 +9,25 @@ use axum::{
 use chrono::{DateTime, Utc};
 use pitcrew_oncall::queries::runs::console;
 use pitcrew_runtime::StepKey;
-use pitcrew_store::ops;
+use pitcrew_store::{ops, tokens::Role};
 use url::form_urlencoded;
 
 use super::words::Language;
-use crate::http::{
-    Server,
-    auth::{Caller, cookie},
-    problem::Problem,
-};
+use crate::http::{Server, auth::cookie, caller::Caller, problem::Problem};
 
 /// The navigation: each section's name, its first page, and how the addresses of its other pages begin.
-const SECTIONS: [(&str, &str, &[&str]); 6] = [
+const SECTIONS: [(&str, &str, &[&str]); 7] = [
     ("board", "/ui", &["/ui/repairs", "/ui/runs"]),
     ("approvals", "/ui/approvals", &[]),
+    ("repositories", "/ui/repositories", &["/ui/repository", "/ui/insights"]),
     ("fleet", "/ui/fleet", &["/ui/jobs", "/ui/deliveries", "/ui/spend", "/ui/audit"]),
     ("knowledge", "/ui/knowledge/runbook", &["/ui/knowledge"]),
     ("settings", "/ui/settings", &[]),
     ("help", "/ui/help", &[]),
 ];
+
+/// The sections that are left to someone who is limited to some repositories.
+const LIMITED_SECTIONS: [&str; 3] = ["board", "repositories", "help"];
 
 /// One link of the navigation.
 pub struct Section {
@@ -59,9 +59,11 @@ impl FromRequestParts<Arc<Server>> for Visit {
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
         let read =
             server.query(async |db| Ok((console::count_waiting(db).await?, ops::paused_kinds(db).await?)));
-        let (waiting, paused) = read.await?;
+        let holder: Option<Caller> = parts.extensions.get().cloned();
+        let (waiting, paused) =
+            if holder.as_ref().is_some_and(Caller::is_limited) { Default::default() } else { read.await? };
         Ok(Self {
-            holder: parts.extensions.get().cloned(),
+            holder,
             has_navigation: true,
             waiting,
             paused,
@@ -91,11 +93,23 @@ impl Visit {
         self.holder.as_ref().is_some_and(Caller::may_act)
     }
 
+    pub fn is_limited(&self) -> bool {
+        self.holder.as_ref().is_some_and(Caller::is_limited)
+    }
+
+    /// Whether the reader may act on the repairs of a repository.
+    pub fn maintains(&self, provider: &str, repo: &str) -> bool {
+        self.holder.as_ref().is_some_and(|holder| holder.has_role_in(Role::Maintainer, provider, repo))
+    }
+
     pub fn sections(&self) -> impl Iterator<Item = Section> {
-        SECTIONS.into_iter().map(|(name, address, others)| {
-            let is_current = self.is_at(address) || others.iter().any(|start| self.path().starts_with(start));
-            Section { name, address, is_current }
-        })
+        SECTIONS.into_iter().filter(|(name, ..)| !self.is_limited() || LIMITED_SECTIONS.contains(name)).map(
+            |(name, address, others)| {
+                let is_current =
+                    self.is_at(address) || others.iter().any(|start| self.path().starts_with(start));
+                Section { name, address, is_current }
+            },
+        )
     }
 
     pub fn address(&self) -> String {
@@ -213,6 +227,11 @@ impl Visit {
 
     pub fn dollars(&self, usd: &f64) -> String {
         if *usd > 0.0 && *usd < 0.1 { format!("${usd:.4}") } else { format!("${:.2}", usd.abs()) }
+    }
+
+    /// Says how much of a whole a part is, or that there is no whole.
+    pub fn share(&self, part: &i64, whole: &i64) -> String {
+        if *whole == 0 { "–".into() } else { format!("{:.0}%", 100.0 * *part as f64 / *whole as f64) }
     }
 
     pub fn count(&self, number: &i64) -> String {

@@ -95,7 +95,8 @@ async fn grafana(server: Shared, headers: HeaderMap, body: Body) -> AlertReply {
 }
 
 async fn receive(server: &Server, sender: Sender<'_>, body: &[u8]) -> AlertReply {
-    let (notification, redacted_body) = server.parse_redacted(body)?;
+    let ((notification, redacted_body), _room) =
+        server.parsing_room.parse(body, || server.parse_redacted(body)).await?;
     let over_budget = server.query(async |db| server.intake(db).over_budget().await).await?;
     // A large group takes many statements, and each has its own deadline.
     let db = server.query(async |db| Ok(db.clone())).await?;

@@ -4,23 +4,25 @@
 use std::sync::Arc;
 
 use axum::{
-    extract::{Request, State},
+    Extension,
+    extract::{MatchedPath, Request, State},
     http::{
         HeaderMap, StatusCode,
         header::{AUTHORIZATION, COOKIE, HOST, ORIGIN},
     },
     middleware::{Next, from_fn_with_state},
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
-use pitcrew_store::tokens::{self, CookieHashes, Holder, Role};
+use pitcrew_store::tokens::{self, CookieHashes, Person, Role};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::{
-    Routes, Server,
+    Routes, Server, access,
+    caller::Caller,
     openapi::{TOKEN_SCHEMES, secured_by},
     problem::Problem,
 };
@@ -29,44 +31,10 @@ use super::{
 pub const NAMED_PREFIX: &str = "pitcrew_named_";
 const SIGN_IN_COOKIE: &str = "pitcrew_session";
 const SIGN_IN_SECONDS: u32 = 14 * 86_400;
+/// The provider is not asked again meanwhile, so this is how long someone who has left a group keeps its rights.
+const PERSON_SECONDS: u32 = 12 * 3600;
 
-/// The holder of a valid token or secret. A guarded route has it as an extension of its request and its response.
-#[derive(Clone)]
-pub struct Caller {
-    /// The token's name, or `None` for the deployment's own token, which names nobody.
-    pub name: Option<String>,
-    pub role: Role,
-    /// The token or the secret, in words. It is stored with the alerts that it delivers.
-    pub credential: String,
-}
-
-impl Caller {
-    /// Whoever holds the deployment's token or the receiver's secret that is in this setting.
-    pub fn holding(setting: &str) -> Self {
-        Self { name: None, role: Role::Operator, credential: setting.into() }
-    }
-
-    pub fn may_act(&self) -> bool {
-        self.role.is_operator()
-    }
-
-    /// Returns the name to record. A named token speaks only for itself; the shared one may say for whom it acts.
-    pub fn acting_as(&self, claimed: Option<&str>) -> String {
-        let claimed = claimed.map(str::trim).filter(|name| !name.is_empty());
-        self.name.as_deref().or(claimed).unwrap_or("operator").chars().take(200).collect()
-    }
-}
-
-impl From<Holder> for Caller {
-    fn from(Holder { name, role }: Holder) -> Self {
-        match name.zip(role) {
-            Some((name, role)) => Self { credential: format!("the token {name}"), name: Some(name), role },
-            None => Self::holding("PITCREW_TOKEN"),
-        }
-    }
-}
-
-/// Makes these routes want a token, and an operator's for anything but reading.
+/// Makes these routes want a token or a sign-in, with the rights that [`access`] asks for.
 pub fn guarded(routes: Routes, server: &Arc<Server>) -> Routes {
     secured_by(routes, &TOKEN_SCHEMES).layer(from_fn_with_state(Arc::clone(server), guard))
 }
@@ -76,10 +44,16 @@ async fn guard(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    let caller = match request.method().is_safe() {
-        true => server.identify(request.headers()).await?,
-        false => server.operator(request.headers()).await?,
-    };
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    let (headers, path, only_reads) =
+        (request.headers(), request.uri().path(), access::only_reads(request.method(), route));
+    let caller = no_sender(server.authenticate(headers).await?)?;
+    if !request.method().is_safe() {
+        server.refuse_forgery(headers)?;
+    }
+    if let Err(refusal) = server.check_access(&caller, only_reads, route, path).await {
+        return Ok((Extension(caller), refusal).into_response());
+    }
     // Postgres has no text with a NUL in it.
     if request.uri().to_string().contains("%00") {
         return Err(Problem::malformed("the address holds a NUL character"));
@@ -99,30 +73,41 @@ impl Server {
     /// Identifies the caller of a request that delivers alerts, which an operator may do too.
     pub(crate) async fn sender(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let caller = self.authenticate(headers).await?;
-        // A browser adds a cookie or a remembered password by itself, and never a bearer.
-        if !matches!(credential(headers), Some(Credential::Bearer(_))) {
-            self.refuse_other_sites(headers)?;
-        }
+        self.refuse_forgery(headers)?;
         match caller.role {
             Role::Viewer => {
                 Err(Problem::forbidden("this token is a viewer's, and may only read. Use an operator's"))
             }
+            Role::Maintainer => Err(access::maintains_only()),
             Role::Sender | Role::Operator => Ok(caller),
         }
     }
 
-    /// Identifies the caller of a request that reads.
+    /// A browser adds a cookie or a remembered password by itself, and never a bearer.
+    fn refuse_forgery(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        match credential(headers) {
+            Some(Credential::Bearer(_)) => Ok(()),
+            _ => self.refuse_other_sites(headers),
+        }
+    }
+
+    /// Identifies the caller of a request that reads about the whole deployment.
     pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
-        no_sender(self.authenticate(headers).await?)
+        Some(no_sender(self.authenticate(headers).await?)?)
+            .filter(|caller| !caller.is_limited())
+            .ok_or_else(access::limited)
     }
 
     /// Finds the holder of the request's token or cookie.
     async fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let signed_in = async |cookie| {
             let hashes = self.hashes(cookie)?;
-            Ok::<_, Problem>(
-                self.query(async |db| tokens::signed_in(db, &hashes).await).await?.map(Caller::from),
-            )
+            let holder = self.query(async |db| tokens::signed_in(db, &hashes).await).await?;
+            let Some(oidc) = self.config.oidc.as_ref().filter(|_| holder.is_none()) else {
+                return Ok(holder.map(Caller::from));
+            };
+            let person = self.query(async |db| tokens::signed_in_person(db, &hashes).await).await?;
+            Ok::<_, Problem>(person.and_then(|person| Caller::of_person(person, &oidc.groups)))
         };
         let caller = match (credential(headers), cookie(headers, SIGN_IN_COOKIE)) {
             (Some(Credential::Bearer(token)), _) | (Some(Credential::Basic(token)), None) => {
@@ -164,6 +149,24 @@ impl Server {
         let hashes = self.hashes(&value)?;
         self.query(async |db| tokens::sign_in(db, &hashes, name.as_deref(), SIGN_IN_SECONDS).await).await?;
         Ok(Some(set_cookie(headers, &value, SIGN_IN_SECONDS)))
+    }
+
+    /// Returns the `Set-Cookie` that stands for a person from now on.
+    pub(crate) async fn sign_person_in(&self, person: &Person) -> Result<String, Problem> {
+        let value = hex::encode(rand::random::<[u8; 32]>());
+        let hashes = self.hashes(&value)?;
+        self.query(async |db| tokens::sign_person_in(db, &hashes, person, PERSON_SECONDS).await).await?;
+        Ok(self.public_cookie(SIGN_IN_COOKIE, &value, PERSON_SECONDS))
+    }
+
+    /// Writes a `Set-Cookie` for a browser that has come by the public address.
+    pub(crate) fn public_cookie(&self, name: &str, value: &str, seconds: u32) -> String {
+        cookie_line(
+            name,
+            value,
+            seconds,
+            self.config.public_url.as_ref().is_some_and(|url| url.starts_with("https")),
+        )
     }
 
     /// Ends the sign-in on every replica, and returns the `Set-Cookie` that removes it.
@@ -208,17 +211,22 @@ pub(crate) fn no_sender(caller: Caller) -> Result<Caller, Problem> {
         Role::Sender => {
             Err(Problem::forbidden("this token is a sender's, and may only send alerts. Use an operator's"))
         }
-        Role::Viewer | Role::Operator => Ok(caller),
+        Role::Viewer | Role::Maintainer | Role::Operator => Ok(caller),
     }
 }
 
-/// Writes the sign-in's `Set-Cookie`. It is `Lax`, so that a link from a chat message opens signed in.
+/// Writes the sign-in's `Set-Cookie`.
 fn set_cookie(headers: &HeaderMap, value: &str, seconds: u32) -> String {
     let is_https = [ORIGIN.as_str(), "x-forwarded-proto"]
         .iter()
         .any(|name| header(headers, name).is_some_and(|it| it.starts_with("https")));
+    cookie_line(SIGN_IN_COOKIE, value, seconds, is_https)
+}
+
+/// A cookie is `Lax`, so that a link from a chat message opens signed in.
+fn cookie_line(name: &str, value: &str, seconds: u32, is_https: bool) -> String {
     let secure = if is_https { "; Secure" } else { "" };
-    format!("{SIGN_IN_COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+    format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

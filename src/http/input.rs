@@ -12,7 +12,7 @@ use pitcrew_oncall::intake::RedactedBody;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Server, problem::Problem};
+use super::{Server, json_size, problem::Problem};
 
 /// A body's greatest size, and the setting or the rule that says so.
 #[derive(Clone, Copy)]
@@ -67,6 +67,7 @@ impl Server {
     }
 
     pub(crate) fn parse<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Problem> {
+        json_size::check(bytes)?;
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
         let mut value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
             .map_err(|error| self.malformed(format!("the body is not JSON: {error}")))?;
@@ -100,8 +101,10 @@ fn replace_nul(value: &mut Value) {
         Value::String(text) if text.contains('\0') => *text = replaced(text),
         Value::Array(items) => items.iter_mut().for_each(replace_nul),
         Value::Object(fields) => {
-            *fields =
-                std::mem::take(fields).into_iter().map(|(key, value)| (replaced(&key), value)).collect();
+            if fields.keys().any(|key| key.contains('\0')) {
+                *fields =
+                    std::mem::take(fields).into_iter().map(|(key, value)| (replaced(&key), value)).collect();
+            }
             fields.values_mut().for_each(replace_nul);
         }
         _ => {}

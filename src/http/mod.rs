@@ -1,14 +1,17 @@
 //! The HTTP server: webhook receivers, the API and health checks. `crate::router` puts their routes together.
 
+mod access;
 pub(crate) mod alerts;
 pub(crate) mod api;
 pub(crate) mod auth;
+pub(crate) mod caller;
 pub(crate) mod chat;
 mod connections;
 mod db_gate;
 pub(crate) mod deployment;
 pub(crate) mod health;
 pub(crate) mod input;
+mod json_size;
 pub(crate) mod metrics;
 pub(crate) mod openapi;
 pub(crate) mod paging;

@@ -13,7 +13,10 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use utoipa_axum::router::OpenApiRouter;
 
-use super::{db_gate::DbGate, deployment::Deployment, problem::Problem, request_counts::RequestCounts};
+use super::{
+    db_gate::DbGate, deployment::Deployment, json_size::ParsingRoom, problem::Problem,
+    request_counts::RequestCounts,
+};
 use crate::config::{Config, Env, ReceiverConfig, ReceiverSecrets};
 
 /// One replica's HTTP server: its settings, and its way to the database.
@@ -27,6 +30,7 @@ pub struct Server {
     pub(crate) db_gate: DbGate,
     pub(crate) redactor: Redactor,
     pub(crate) requests: Arc<RequestCounts>,
+    pub(super) parsing_room: ParsingRoom,
     /// One permit for each event stream that may still be opened.
     pub(super) stream_permits: Arc<Semaphore>,
     /// Cancelled when the process is asked to stop.
@@ -52,6 +56,7 @@ impl Server {
             db_gate,
             redactor: env.redactor(),
             requests: Arc::default(),
+            parsing_room: ParsingRoom::default(),
             stream_permits: Arc::new(Semaphore::new(config.receiver.max_streams)),
             stop,
         })

@@ -7,10 +7,10 @@ use axum::{
     body::Body,
     http::{HeaderMap, StatusCode},
 };
-use pitcrew_forge::{Event, Failure, Provider, Request, WebhookRequest};
+use pitcrew_forge::{Event, Failure, ForkFailure, Provider, Request, WebhookRequest};
 use pitcrew_queue::JobId;
 use pitcrew_repair::{
-    RepairJob, RequestJob,
+    ForkJob, RepairJob, RequestJob,
     queries::deliveries::{DeliveryVerdict, Ignored, Receipt},
 };
 use pitcrew_store::Delivery;
@@ -18,7 +18,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::UtoipaMethodRouter, routes};
 
-use super::{Routes, Server, Shared, input::read_body, problem::Problem};
+use super::{Routes, Server, Shared, input::read_body, json_size, problem::Problem};
 use crate::telemetry::About;
 
 /// A receiver's response, which names the job that it is about.
@@ -113,6 +113,7 @@ impl Server {
         let scheme =
             scheme.map_err(|cause| Problem::bad_signature(platform.webhook_refusal()).because(cause))?;
         let sent = platform.unwrap_webhook(&request).map_err(Problem::malformed)?;
+        json_size::check(&sent.json)?;
         let event =
             platform.read_event(sent.event_name, &sent.json).map_err(|fault| self.malformed(fault))?;
         let body = self.redactor.mask(&platform.without_secrets(&sent.json)).into_owned();
@@ -146,7 +147,9 @@ impl Server {
             Event::Failed(Failure { repo_ref, branch, .. }) if !self.rules.serves(&repo_ref) => {
                 (Some(repo_ref.repo), Some(branch), "repo_not_configured")
             }
-            Event::Requested(Request { repo_ref, .. }) if !self.rules.serves(&repo_ref) => {
+            Event::Requested(Request { repo_ref, .. }) | Event::ForkFailed(ForkFailure { repo_ref, .. })
+                if !self.rules.serves(&repo_ref) =>
+            {
                 (Some(repo_ref.repo), None, "repo_not_configured")
             }
             Event::Failed(mut failure) => {
@@ -157,6 +160,15 @@ impl Server {
                 repair.by_secret_token = by_secret_token;
                 let failed = repair.delivered(delivery, self.rules.per_repo);
                 return self.db_gate.with(async |open| open.intake.receive(failed).await).await;
+            }
+            Event::ForkFailed(mut failure) => {
+                failure.pipeline.redact(|text| self.redactor.redact(text).into());
+                let repo = failure.repo_ref.repo.clone();
+                let job = ForkJob { failure, delivery: delivery.id.clone(), by_secret_token }.job();
+                return self
+                    .db_gate
+                    .with(async |open| open.intake.request(delivery, &repo, &job).await)
+                    .await;
             }
             Event::Requested(mut request) => {
                 request.instruction = self.redactor.redact(&request.instruction).into();

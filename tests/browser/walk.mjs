@@ -191,6 +191,20 @@ async function askAndTeach(page) {
   assert.equal(await page.locator("#unruled li a:focus").count(), 1);
 }
 
+/** @param {Page} page */
+async function checkRepository(page) {
+  await page.locator(".sections [href='/ui/repositories']").click();
+  await page.locator("#repositories a", { hasText: "acme/shop" }).waitFor();
+  await inspect(page);
+  await page.locator("#repositories a", { hasText: "acme/shop" }).click();
+  await Promise.all([page.waitForResponse("**/v1/repositories/check*"), page.locator("#verdict button").click()]);
+  await updates(page, "#checked [data-state=passed]");
+  await inspect(page);
+  await page.locator(".head [href^='/ui/insights']").click();
+  await page.locator("[data-chart=failures] rect").first().waitFor();
+  await inspect(page);
+}
+
 try {
   const desktop = await visit(DESKTOP, "/ui?kind=repair");
   const phone = await visit({ ...PHONE, locale: "zh-CN", colorScheme: "dark" }, "/ui");
@@ -200,6 +214,7 @@ try {
     await watchRepair(page, name);
     await approve(page, name);
     await retry(page, name);
+    await checkRepository(page);
   }
   assert.deepEqual([...desktop.faults, ...phone.faults], []);
 

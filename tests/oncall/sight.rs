@@ -57,4 +57,8 @@ async fn a_run_lists_names_reads_folded_logs_and_sees_what_else_fires() {
         assert_has(on_call.model_heard(2), part);
     }
     assert_eq!(on_call.column("SELECT verified FROM ops.runs").await, ["true"]);
+
+    assert_eq!(on_call.cli(&["doctor"]).await.1.matches("it answers").count(), 3);
+    on_call.set("PITCREW_LOKI_TENANT", "");
+    assert_has(on_call.cli(&["doctor"]).await.1, "Check PITCREW_LOKI_URL");
 }

@@ -73,7 +73,9 @@ async fn work_an_incident(over_socket: bool) -> FakeSlack {
     send(slack.press(&procedure, "Approve", VISITOR).unwrap()).await;
     let refusal = with(&["PITCREW_APPROVERS"]).await;
     assert_eq!((refusal.thread(), refusal.body["user"].as_str()), (first.thread(), Some(VISITOR)));
-    send(slack.say(CHANNELS[0], Some(first.thread()), VISITOR, "Delete it all")).await;
+    send(slack.say(CHANNELS[0], Some(first.thread()), VISITOR, "I am on it")).await;
+    send(slack.say(CHANNELS[0], Some(first.thread()), ON_CALL, &format!("<@{VISITOR}> can you look?"))).await;
+    send(slack.say(CHANNELS[0], Some(first.thread()), VISITOR, &format!("<@{BOT}> delete it all"))).await;
     with(&["PITCREW_FOLLOW_UP_SENDERS"]).await;
     let reply = slack.say(CHANNELS[0], Some(first.thread()), ON_CALL, &format!("<@{BOT}> is 1 &lt; 2?"));
     send(reply.as_mention()).await;
@@ -81,6 +83,8 @@ async fn work_an_incident(over_socket: bool) -> FakeSlack {
     send(slack.say(CHANNELS[0], Some(first.thread()), ON_CALL, "And then?")).await;
     with(&["You said: is 1 &lt; 2?"]).await;
     let answer = with(&["You said: And then?", "[Useful]"]).await;
+    send(slack.press(&answer, "Useful", VISITOR).unwrap()).await;
+    with(&["the alert still fires"]).await;
 
     slack.refresh_connections();
     send(slack.press(&procedure, "Approve", ON_CALL).unwrap()).await;
@@ -99,14 +103,15 @@ async fn work_an_incident(over_socket: bool) -> FakeSlack {
     send(slack.press(&answer, "Useful", ON_CALL).unwrap()).await;
     with(&["<@U0ONCALL> accepted it"]).await;
     with(&["<@U0ONCALL> ruled this useful"]).await;
-    assert_eq!(with(&["DiskFull", "recovered", "*Done.*"]).await.ts, first.ts);
+    let last = with(&["DiskFull", "recovered", "*Done.*"]).await;
+    assert!(last.ts == first.ts && !last.text().contains("And then?"));
     idle(&on_call).await;
 
     let messages = slack.messages();
     let shown: Vec<_> = messages.iter().map(Message::text).collect();
     assert!(messages.iter().all(|message| message.thread() == first.ts));
     // The status, three reports, the procedure, the memory line, the decision, the output, the recovery and the outcome.
-    assert_eq!((shown.len(), slack.ephemerals().len()), (10, 2), "{shown:#?}");
+    assert_eq!((shown.len(), slack.ephemerals().len()), (10, 3), "{shown:#?}");
     assert!(
         !shown.concat().contains("<!channel>")
             && !shown.concat().contains("<@U0VISITOR>")

@@ -27,7 +27,8 @@ FROM history;
 -- One published fix in ten is still open.
 INSERT INTO pitcrew.repairs
     (id, provider, repo, branch, sha, created_at, finished_at, outcome, reason, live, mode, failed_jobs, fingerprint,
-     rung, summary, proven, pull_request, pull_request_url, fix_branch, fix_sha, went_green, skip_kind)
+     rung, summary, proven, pull_request, pull_request_url, fix_branch, fix_sha, went_green, skip_kind, skip_cause, reproduced,
+     failed_tests, red_seconds)
 SELECT id, 'github', repo, 'feature/' || dice % 5000, md5(id::text) || '00000000', at,
        CASE WHEN outcome IS NOT NULL THEN at + interval '90 s' END, outcome,
        CASE WHEN outcome IS NOT NULL THEN 'the total was rounded down where the tests want it rounded to the nearest cent' END,
@@ -37,7 +38,10 @@ SELECT id, 'github', repo, 'feature/' || dice % 5000, md5(id::text) || '00000000
        CASE WHEN has_fix THEN format('https://example.com/%s/pull/%s', repo, id) END,
        CASE WHEN has_fix THEN 'pitcrew/fix/' || id END, CASE WHEN has_fix THEN md5(at::text) END,
        coalesce(outcome IN ('verified', 'merged'), false),
-       CASE WHEN outcome = 'skipped' THEN (ARRAY['moot', 'moot', 'excluded', 'blocked'])[1 + dice / 1000 % 4] END
+       CASE WHEN outcome = 'skipped' THEN (ARRAY['moot', 'moot', 'excluded', 'blocked'])[1 + dice / 1000 % 4] END,
+       CASE WHEN outcome = 'skipped' THEN (ARRAY['moved_on', 'base_branch', 'opted_out', 'no_policy'])[1 + dice / 1000 % 4] END,
+       CASE WHEN outcome <> 'skipped' THEN has_fix END, ARRAY['tests/test_cart.py::test_' || dice % 40],
+       CASE WHEN outcome IN ('merged', 'flaky') THEN dice % 9000 END
 FROM history,
 LATERAL (SELECT CASE WHEN state = 'done' THEN (ARRAY[
     'published', 'verified', 'declined', 'closed', 'merged', 'merged', 'merged', 'merged', 'merged', 'merged',
@@ -46,6 +50,12 @@ LATERAL (SELECT CASE WHEN state = 'done' THEN (ARRAY[
 WHERE kind = 'repair';
 
 INSERT INTO pitcrew.repair_pipelines SELECT id, id, 1 FROM pitcrew.repairs;
+
+INSERT INTO pitcrew.repositories (provider, repo, surveyed_at, policy_source, mode, policy, default_branch, jobs)
+SELECT 'github', repo, now(), 'default', 'pr_mr', repeat('A line of the policy', 40), 'main', (
+    SELECT jsonb_agg(jsonb_build_object('workflow', 'ci.yml', 'job', 'test', 'name', 'test ' || leg, 'state', 'replayable'))
+    FROM generate_series(1, 20) leg)
+FROM history GROUP BY repo;
 
 INSERT INTO pitcrew.runs
     (id, session_key, origin, source, title, level, topics, work_id, meta, created_at, updated_at, last_turn, status,

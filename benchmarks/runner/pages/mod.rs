@@ -84,10 +84,25 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         addresses = addresses.replace(word, &value(&mut db, query).await?);
     }
     let client = pitcrew_sim::http();
-    for address in addresses.lines().filter(|line| line.starts_with('/') && line.contains(&options.only)) {
-        let url = server.url(address);
+    let name = format!("bench-{}", std::process::id());
+    let made = tokio::process::Command::from(fleet.command(&[
+        "token",
+        "create",
+        &name,
+        "--repos",
+        "acme/shop,acme/service-?,acme/service-2?,acme/service-3?,acme/service-4?",
+    ]))
+    .output()
+    .await?;
+    let limited = String::from_utf8(made.stdout)?;
+    for address in
+        addresses.lines().filter(|line| line.starts_with(['/', 'l']) && line.contains(&options.only))
+    {
+        let (token, path) =
+            address.strip_prefix("limited ").map_or((TOKEN, address), |path| (limited.trim(), path));
+        let url = server.url(path);
         let get = async || {
-            let answer = client.get(&url).bearer_auth(TOKEN).send().await?;
+            let answer = client.get(&url).bearer_auth(token).send().await?;
             let (status, body) = (answer.status(), answer.text().await?);
             ensure!(
                 status == 200 && !body.contains("pitcrew_database_up 0"),

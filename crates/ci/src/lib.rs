@@ -36,3 +36,16 @@ pub fn list(dialect: Dialect, files: &Files, trigger: &Trigger) -> Listing {
         Dialect::GitlabCi => gitlab::list(files, trigger),
     }
 }
+
+/// Whether a push of the trigger's branch, or its pull request, starts a job that the forge shows under this name.
+/// Where the definition cannot be read, or does not have the job, the answer is yes.
+pub fn starts(dialect: Dialect, workflow: Option<&str>, job: &str, files: &Files, trigger: &Trigger) -> bool {
+    match dialect {
+        Dialect::GithubActions => {
+            workflow.is_none_or(|path| github::branch_filters::starts(path, files, trigger))
+        }
+        Dialect::GitlabCi => {
+            gitlab::list(files, trigger).find(workflow, job).is_none_or(|it| it.is_started_by_commits)
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! The event that started a pipeline, which a definition's conditions and variables can see.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +35,10 @@ pub struct Trigger {
     pub commit_message: String,
     /// The file that a GitLab project names in place of `.gitlab-ci.yml`.
     pub config_path: Option<String>,
+    /// What stands in for the variables in the forge's settings.
+    pub variables: BTreeMap<String, String>,
+    /// The harmless values that stand in for secrets, by their names in upper case.
+    pub secrets: BTreeMap<String, String>,
 }
 
 impl Trigger {

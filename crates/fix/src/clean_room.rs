@@ -1,7 +1,7 @@
 //! The verdict on a patch. No model is in it: only paths, contents and exit codes.
 
 use pitcrew_ci::shell;
-use pitcrew_forge::git::{Change, Patch};
+use pitcrew_forge::git::{Change, Fit, Patch};
 use pitcrew_weakening::Weakening;
 use serde::{Deserialize, Serialize};
 
@@ -99,13 +99,14 @@ struct CleanRun {
 }
 
 impl<'a> FixEngine<'a> {
-    /// Verifies another commit's patch on this one, if the files that it touches are the same.
+    /// Verifies another commit's patch on this one, if it fits.
     pub async fn reuse(
         &mut self,
         patch: &Patch,
+        fit: Fit,
         before: &Reproduction,
     ) -> Result<Option<Verified>, FixError> {
-        match self.input.env.repository().await?.transplant(patch).await? {
+        match self.input.env.repository().await?.transplant(patch, fit).await? {
             Some(patch) => Ok(self.verify(patch, before, Reach::Only(&before.hosts)).await?.accepted()),
             None => Ok(None),
         }

@@ -3,7 +3,7 @@
 use pitcrew_ci::{Files, Listing, Trigger, TriggerKind};
 use pitcrew_forge::git::{Patch, Repository};
 
-use crate::{FixEnv, FixError, Origin};
+use crate::{FixEnv, FixError, JobLog, Origin};
 
 /// Each round loads the files that those of the last round named, so this bounds how deep includes go.
 const MAX_ROUNDS: usize = 200;
@@ -90,5 +90,17 @@ impl<'a> Definitions<'a> {
         }
         self.listings.push((kind.clone(), all.clone()));
         Ok(all)
+    }
+
+    /// Whether this failed job would run for a push of `branch`, or for a pull request from it into `base`.
+    pub async fn would_start(&mut self, log: &JobLog, branch: &str, base: &str) -> Result<bool, FixError> {
+        let trigger =
+            Trigger { branch: branch.into(), base_branch: Some(base.into()), ..self.origin.trigger.clone() };
+        let (dialects, workflow) = (&self.origin.dialects, log.workflow.as_deref());
+        self.files
+            .with(|files| {
+                dialects.iter().all(|it| pitcrew_ci::starts(*it, workflow, &log.name, files, &trigger))
+            })
+            .await
     }
 }

@@ -60,6 +60,8 @@ pub struct Background {
     pub pull_request: String,
     /// The messages of its commits.
     pub commits: String,
+    /// The packages that a dependency bot has moved, a line for each.
+    pub updates: String,
     /// A sentence on what fails on the base branch.
     pub on_base: String,
     pub earlier_attempts: Vec<String>,

@@ -21,6 +21,9 @@ pub struct Evidence {
     /// The first of the jobs that passed in those pipelines.
     #[serde(default)]
     pub passed_jobs: Vec<String>,
+    /// Another CI's commit statuses that failed. They have no log.
+    #[serde(default)]
+    pub statuses: Vec<Redacted>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,6 +94,22 @@ impl JobLog {
         }
     }
 
+    /// Whether two jobs failed in the same steps, and in the same way.
+    pub fn fails_like(&self, other: &Self) -> bool {
+        let shows = |a: &Self, b: &Self| a.signatures().iter().all(|it| it.compare(&b.excerpt).is_ok());
+        self.failed_steps == other.failed_steps
+            && (self.signatures() == other.signatures() || shows(self, other) && shows(other, self))
+    }
+
+    /// Whether it failed without a word of why.
+    pub fn is_silent(&self) -> bool {
+        self.signatures().iter().all(FailureSignature::is_silent)
+    }
+
+    pub fn failed_tests(&self) -> Vec<String> {
+        self.signatures().iter().flat_map(FailureSignature::tests).map(Into::into).collect()
+    }
+
     /// Whether CI says that the step of this name, or with these commands, failed.
     pub(crate) fn names_as_failed(&self, name: &str, commands: &str) -> bool {
         let first_line = commands.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
@@ -101,6 +120,11 @@ impl JobLog {
 }
 
 impl Evidence {
+    /// Whether CI has failed and given nothing with which a failure here could be compared.
+    pub fn has_only_statuses(&self) -> bool {
+        self.logs.is_empty() && !self.statuses.is_empty()
+    }
+
     /// The failed jobs, with their logs in about so many bytes. A log that repeats an earlier one is left out.
     pub fn for_model(&self, max_bytes: usize) -> String {
         let prints: Vec<_> = self.logs.iter().map(|log| fingerprint(&log.excerpt)).collect();
@@ -120,6 +144,11 @@ impl Evidence {
         if self.more_jobs > 0 {
             parts.push(format!("{} more jobs failed.", self.more_jobs));
         }
+        parts.extend(
+            self.statuses
+                .iter()
+                .map(|name| format!("The commit status {:?} failed, and has no log.", &**name)),
+        );
         if parts.is_empty() { "No job reported a log.".into() } else { parts.join("\n\n") }
     }
 

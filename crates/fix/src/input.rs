@@ -3,8 +3,8 @@
 use std::{path::Path, time::Duration};
 
 use pitcrew_logs::Redactor;
-use pitcrew_policy::Policy;
-use pitcrew_sandbox::Sandbox;
+use pitcrew_policy::{Policy, RepoGlobs};
+use pitcrew_sandbox::{Credential, Sandbox};
 use pitcrew_toolchains::Toolchains;
 
 use crate::FixEnv;
@@ -30,6 +30,25 @@ pub struct FixServices {
     pub toolchains: Option<Toolchains>,
     pub redactor: Redactor,
     pub limits: Limits,
+    pub registries: Vec<Registry>,
+}
+
+/// A private registry's credential, and the repositories whose commands may read with it. `None` is all.
+#[derive(Clone, Debug)]
+pub struct Registry {
+    pub credential: Credential,
+    pub repos: Option<RepoGlobs>,
+}
+
+/// Whose code a commit holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Provenance {
+    /// The repository's own people wrote it, so its downloads may be kept.
+    Own,
+    /// It holds a model's patch, so its downloads are not kept.
+    Patched,
+    /// Anyone may have written it. It gets no credential, and nothing that was downloaded with one.
+    Fork,
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +58,17 @@ pub struct FixInput<'a> {
     pub env: &'a dyn FixEnv,
     /// A folder for this search alone, which need not exist yet.
     pub folder: &'a Path,
-    /// Tells this repository's download caches from those of others.
+    /// Tells this repository's download caches from those of others. Up to its first colon, it names the forge.
     pub cache_owner: &'a str,
-    /// Whether the commit holds no patch of a model's, so that its downloads may be kept.
-    pub may_fill_cache: bool,
+    pub provenance: Provenance,
+}
+
+impl FixInput<'_> {
+    /// Lists the credentials that the operator has given to this repository.
+    pub(crate) fn credentials(&self, repo: &str) -> Vec<Credential> {
+        let provider = self.cache_owner.split(':').next().unwrap_or_default();
+        let is_given =
+            |registry: &&Registry| registry.repos.as_ref().is_none_or(|repos| repos.matches(provider, repo));
+        self.services.registries.iter().filter(is_given).map(|registry| registry.credential.clone()).collect()
+    }
 }

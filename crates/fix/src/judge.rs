@@ -16,7 +16,7 @@ use crate::{
 pub(crate) struct Judge<'a> {
     redactor: &'a Redactor,
     suite: &'a Suite,
-    /// CI's failed jobs that this suite may show. `None` on a local checkout, where there is no CI to ask.
+    /// CI's failed jobs that this suite may show. `None` where there is no CI to ask, or no log of its.
     logs: Option<Vec<&'a JobLog>>,
     ci_text: String,
     unfetched_paths: Vec<String>,
@@ -38,6 +38,7 @@ impl<'a> Judge<'a> {
         evidence: Option<&'a Evidence>,
         unfetched_paths: Vec<String>,
     ) -> Self {
+        let evidence = evidence.filter(|evidence| !evidence.has_only_statuses());
         let is_its = |log: &&JobLog| {
             suite.leg.as_ref().is_none_or(|leg| leg.choice.ci_jobs.first() == Some(&log.label()))
         };

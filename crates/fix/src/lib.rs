@@ -39,7 +39,7 @@ pub use self::{
     evidence::{Evidence, FailedPipeline, FailedStep, JobLog},
     fix::{Fix, FixDescription, FixStrategy},
     fixers::FixerResult,
-    input::{FixInput, FixServices, Limits},
+    input::{FixInput, FixServices, Limits, Provenance, Registry},
     legs::choose_legs,
     model::{Bash, ModelResult, PatchDelta, Spend},
     new_test::NewTest,

@@ -14,7 +14,8 @@ const NETWORK: &str = "The sandbox's only way out is the proxy in HTTPS_PROXY: l
                        sandboxNetworkAllow, and have the tool use that proxy";
 const HISTORY: &str = "The sandbox has few commits and no tag: set `fetchHistory: true` in the policy";
 const REGISTRY: &str =
-    "The sandbox has no credentials for a registry. Give the workers a mirror that has the package";
+    "The sandbox has no credential for that registry, or the registry refused it: see PITCREW_REGISTRIES";
+const AUTHORITY: &str = "Give that host's certificate authority in PITCREW_SANDBOX_CA_FILE";
 const ROOT: &str = "The sandbox has no root and no Docker";
 const MISSING_MODULE: &str = r"(No module named \S+)";
 const LIBRARY: &str = "Install the system library that it needs on the workers";
@@ -45,6 +46,7 @@ static SIGNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
                 .into(),
             REGISTRY,
         ),
+        ("(invalid peer certificate: UnknownIssuer)".into(), AUTHORITY),
         ("(Cannot connect to the Docker daemon|Read-only file system)".into(), ROOT),
     ]
     .map(|(pattern, cure): (String, _)| (Regex::new(&pattern).expect("a valid pattern"), cure))
@@ -120,6 +122,7 @@ mod tests {
             ("error: no such command: `clippy`", INSTALL),
             ("E   ModuleNotFoundError: No module named 'requests'", INSTALL),
             ("npm error code EAI_AGAIN", NETWORK),
+            ("502 invalid peer certificate: UnknownIssuer", AUTHORITY),
             ("npm error code E404", REGISTRY),
             (" ERR_PNPM_FETCH_401  GET https://example.com/a: Unauthorized - 401".trim(), REGISTRY),
             ("ERROR: HTTP error 401 while getting https://example.com/a.whl", REGISTRY),

@@ -1,5 +1,7 @@
 //! What a patch may not do, whatever the checks say of it.
 
+use std::collections::HashSet;
+
 use memchr::memmem;
 use pitcrew_ci::DefinitionFiles;
 use pitcrew_forge::git::Change;
@@ -8,6 +10,8 @@ use pitcrew_policy::PathVerdict;
 
 use crate::{FixError, FixInput};
 
+/// The most credentials that a patch may bring to its files, as copies of those that the commit holds.
+const MAX_SEARCHED_SECRETS: usize = 1000;
 const MAX_NAMED_FAULTS: usize = 10;
 const LFS_POINTER_START: &[u8] = b"version https://git-lfs.";
 
@@ -77,11 +81,16 @@ impl PatchRules<'_> {
         let [known, mut secrets] = [0, 1].map(|side| {
             changes.iter().flat_map(|change| redactor.credentials(sides(change)[side])).collect::<Vec<_>>()
         });
+        let mut seen: HashSet<_> = known.iter().cloned().collect();
+        secrets.retain(|secret| seen.insert(secret.clone()));
+        // One past the limit counts as new without a search, which is enough to refuse the patch.
+        let unsearched = secrets.split_off(secrets.len().min(MAX_SEARCHED_SECRETS)).pop();
         // A key's lines may have been joined or wrapped anew.
         let known = known.concat();
         secrets.retain(|secret| !known.contains(secret));
         let copied = self.input.env.repository().await?.find_texts(secrets.clone(), None).await?;
         secrets.retain(|secret| !copied.contains(secret));
+        secrets.extend(unsearched);
         Ok(secrets)
     }
 

@@ -178,7 +178,8 @@ impl<'a> FixEngine<'a> {
                 is_set_up &= step.check.passed();
                 let again = judge.judge(&step);
                 let Some(at) = left.iter().position(|first| first.is_same_as(&again)) else { continue };
-                let is_alike = evidence.is_some() || fails_alike(&left[at].output, &step.output);
+                let is_alike = evidence.is_some_and(|it| !it.has_only_statuses())
+                    || fails_alike(&left[at].output, &step.output);
                 left.remove(at);
                 if let Some(earlier) = &earlier {
                     earlier.restore(&workspace).await?;

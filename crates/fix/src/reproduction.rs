@@ -4,7 +4,10 @@ use pitcrew_forge::git::Patch;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Check, Checks, Evidence, JobNote, Role, suite::LegChoice};
+use crate::{
+    Check, Checks, Evidence, JobNote, Role,
+    suite::{LegChoice, NOT_DEFINED},
+};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -57,6 +60,18 @@ impl Reproduction {
     /// Whether all that failed in CI ran here and passed, at least once, as after a failure by chance.
     pub fn suggests_chance(&self) -> bool {
         !self.checks.have_any_to_cure() && !self.is_inconclusive && self.job_notes.is_empty()
+    }
+
+    /// Whether the failure may show on another tree, such as the merge with the base branch, although not here.
+    pub fn may_show_on_another_tree(&self) -> bool {
+        !self.checks.have_any_to_cure()
+            && self.obstacle.is_none()
+            && self.job_notes.iter().all(|note| &*note.reason == NOT_DEFINED)
+    }
+
+    /// The hosts that the commit used.
+    pub fn hosts(&self) -> &[String] {
+        &self.hosts
     }
 
     /// How the replay of one job went.

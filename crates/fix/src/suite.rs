@@ -14,6 +14,7 @@ use crate::{
 
 /// The most failed jobs that one repair replays. Legs that fail alike count as one.
 const MAX_REPLAYS: usize = 4;
+pub(crate) const NOT_DEFINED: &str = "no CI definition at this commit has a job of that name";
 /// The folder below the home in which a replay keeps its scripts and state.
 pub(crate) const RUNNER_FOLDER: &str = ".runner";
 
@@ -173,7 +174,7 @@ impl Selection {
                     other_leg = Some(LegChoice::of(newest_leg(&siblings, toolchains).await, &log.trigger));
                 }
             } else if let Some(at) =
-                replayed.iter().position(|(it, own)| is_sibling(it) && fail_alike(own, log))
+                replayed.iter().position(|(it, own)| is_sibling(it) && own.fails_like(log))
             {
                 selection.legs[at].ci_jobs.push(log.label());
             } else if replayed.len() == MAX_REPLAYS {
@@ -204,11 +205,6 @@ fn why_not_found(listing: &Listing, log: &JobLog) -> String {
     let problem = listing.problems.iter().find(|problem| is_its(&problem.path));
     match problem {
         Some(problem) => format!("its definition cannot be read: {problem}"),
-        None => "no CI definition at this commit has a job of that name".into(),
+        None => NOT_DEFINED.into(),
     }
-}
-
-fn fail_alike(a: &JobLog, b: &JobLog) -> bool {
-    let shows = |a: &JobLog, b: &JobLog| a.signatures().iter().all(|it| it.compare(&b.excerpt).is_ok());
-    a.failed_steps == b.failed_steps && (a.signatures() == b.signatures() || shows(a, b) && shows(b, a))
 }

@@ -15,8 +15,8 @@ use pitcrew_sandbox::{Command, Exit, Needs, OBJECTS, Refusal, SandboxInstance, W
 use pitcrew_toolchains::STORE_INSIDE;
 
 use crate::{
-    Check, Checks, FixError, FixInput, Origin, OutputLimiter, definitions::TreeFiles, provision::Provision,
-    step_server, suite::Suite,
+    Check, Checks, FixError, FixInput, Origin, OutputLimiter, Provenance, definitions::TreeFiles,
+    provision::Provision, step_server, suite::Suite,
 };
 
 /// How much of a check's output is read to compare it with CI's and to pick its telling lines.
@@ -79,6 +79,14 @@ impl<'a> Workspace<'a> {
         let files = TreeFiles::open(repository, patch).await?;
         let services = suite.leg.iter().flat_map(|leg| &leg.plan.services);
         let toolchains = input.services.toolchains.as_ref().filter(|_| suite.leg.is_some());
+        let (is_fork, mut credentials) =
+            (input.provenance == Provenance::Fork, input.credentials(&origin.trigger.repository));
+        let branches = match is_fork {
+            false => vec![&origin.trigger.branch, &origin.trigger.default_branch],
+            // The cache may hold private packages.
+            true if !std::mem::take(&mut credentials).is_empty() => Vec::new(),
+            true => vec![&origin.trigger.default_branch],
+        };
         let needs = Needs {
             hosts: match reach {
                 Reach::Only(hosts) if policy.learns_hosts() => hosts.into(),
@@ -91,14 +99,17 @@ impl<'a> Workspace<'a> {
             service_names: services.flat_map(|service| service.host_names.clone()).collect(),
             has_uv_lock: files.paths().any(|path| path.rsplit('/').next() == Some("uv.lock")),
             access: None,
+            variables: policy.variables.clone().into_iter().collect(),
+            credentials,
         };
         if let Some(objection) = sandbox.objection(&needs) {
             return Err(FixError::CannotRun(objection));
         }
         let (name, folder) = new_folder(input)?;
         let instance = sandbox.instance(folder, &needs).await?;
-        let keys = [&origin.trigger.branch, &origin.trigger.default_branch].map(|it| cache_key(input, it));
-        let lend = async { sandbox.cache().lend(&[&keys[0], &keys[1]], &instance).await };
+        let keys: Vec<_> = branches.into_iter().map(|branch| cache_key(input, branch)).collect();
+        let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+        let lend = sandbox.cache().lend(&keys, &instance);
         let (checkout, ()) = tokio::join!(repository.check_out(&name, instance.tree(), patch), lend);
         let workspace = Self {
             input,
@@ -141,7 +152,7 @@ impl<'a> Workspace<'a> {
 
     /// Keeps the downloads for the next repair of this branch. No other branch's repair writes there.
     pub async fn keep_downloads(&self) {
-        if self.input.may_fill_cache {
+        if self.input.provenance == Provenance::Own {
             let key = cache_key(self.input, &self.origin.trigger.branch);
             self.input.services.sandbox.cache().keep(&key, &self.sandbox).await;
         }

@@ -25,6 +25,25 @@ pub struct Failure {
     pub pipeline: Option<Pipeline>,
 }
 
+/// A pipeline that failed on a fork's code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ForkFailure {
+    #[serde(flatten)]
+    pub repo_ref: RepoRef,
+    /// What [`crate::Project::pull_request_of_fork`] finds its pull request by.
+    pub source: String,
+    pub sha: CommitSha,
+    pub pipeline: Pipeline,
+}
+
+impl ForkFailure {
+    /// Makes it the failure of the pull request that it was found to be of.
+    pub fn of_pull_request(self, number: u64) -> Failure {
+        let Self { repo_ref, sha, pipeline, .. } = self;
+        Failure { repo_ref, branch: crate::fork::branch(number), sha, pipeline: Some(pipeline) }
+    }
+}
+
 /// A comment on a pull request, with a line that starts with `/pitcrew`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
@@ -42,6 +61,7 @@ pub struct Request {
 pub enum Event {
     /// A pipeline failed. The failure always has its pipeline.
     Failed(Failure),
+    ForkFailed(ForkFailure),
     Requested(Request),
     /// A pipeline ended without failing, or a pull request was closed or merged. That starts nothing, but may
     /// matter to a repair of this branch or from it.

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 
-use crate::{Event, Failure, Pipeline, PipelineState, Provider, RepoName, RepoRef, is_branch};
+use crate::{Event, Failure, ForkFailure, Pipeline, PipelineState, Provider, RepoName, RepoRef, is_branch};
 
 const NOT_FAILED: &str = "non_failure_completion";
 
@@ -34,6 +34,8 @@ pub struct EndedPipeline {
     pub pipeline: Pipeline,
     pub branch: (Option<String>, String),
     pub sha: (Option<String>, String),
+    /// For a fork's pipeline, what its pull request is found by.
+    pub fork_source: Option<String>,
 }
 
 impl EventSource {
@@ -55,17 +57,24 @@ impl EventSource {
     }
 
     pub fn ended(self, ended: EndedPipeline) -> Result<Event, String> {
-        let EndedPipeline { pipeline, branch: (branch, branch_field), sha: (sha, sha_field) } = ended;
+        let EndedPipeline { pipeline, branch: (branch, branch_field), sha: (sha, sha_field), fork_source } =
+            ended;
         if pipeline.state != PipelineState::Failed {
             return Ok(self.changed(branch.filter(|_| !pipeline.from_fork), NOT_FAILED));
         }
         if pipeline.from_fork {
-            return Ok(self.ignored("fork"));
+            let source = fork_source.filter(|source| is_branch(source));
+            return Ok(match source.zip(sha.and_then(|sha| sha.try_into().ok())) {
+                Some((source, sha)) => {
+                    Event::ForkFailed(ForkFailure { repo_ref: self.repo_ref()?, source, sha, pipeline })
+                }
+                None => self.ignored("fork"),
+            });
         }
         let branch = match branch {
             // A tag, or a fork's check suite.
             None => return Ok(self.ignored("no_branch")),
-            Some(branch) if is_branch(&branch) => branch,
+            Some(branch) if is_branch(&branch) && crate::fork::pull_request(&branch).is_none() => branch,
             Some(_) => return Err(format!("`{branch_field}` is not a branch name")),
         };
         let sha =

@@ -40,6 +40,9 @@ pub trait Forge: Send + Sync {
 
     async fn redeliver(&self, id: u64) -> Result<(), ForgeError>;
 
+    /// Lists every repository that the credentials may write to, but for archived ones.
+    async fn repos(&self) -> Result<Vec<RepoRef>, ForgeError>;
+
     /// Lists the repositories that the credentials may write to, and that may have been pushed to since then.
     async fn active_repos(&self, since: DateTime<Utc>) -> Result<Vec<RepoName>, ForgeError>;
 }

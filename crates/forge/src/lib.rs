@@ -7,6 +7,7 @@ mod error;
 mod event;
 mod event_source;
 mod forge;
+pub mod fork;
 pub mod git;
 pub mod github;
 pub mod gitlab;
@@ -14,6 +15,7 @@ mod happening;
 pub mod markdown;
 mod names;
 mod new_commit;
+mod people;
 mod pipeline;
 mod platform;
 mod platforms;
@@ -29,16 +31,19 @@ mod wire;
 
 pub use credential_check::CredentialCheck;
 pub use error::ForgeError;
-pub use event::{Event, Failure, RepoRef, Request};
+pub use event::{Event, Failure, ForkFailure, RepoRef, Request};
 pub use forge::{Forge, MissedDelivery, locate};
 pub use happening::Happening;
 pub use names::{CommitSha, RepoName, is_branch};
 pub use new_commit::NewCommit;
+pub use people::{Author, RecentCommits};
 pub use pipeline::{FailedJob, Jobs, LogSource, Pipeline, PipelineState, Rerun, Signal};
 pub use platform::Platform;
 pub use project::Project;
 pub use provider::Provider;
-pub use pull_request::{Comment, CommentTarget, Merge, NewPullRequest, PullRequest, PullRequestState};
+pub use pull_request::{
+    Comment, CommentTarget, Merge, NewPullRequest, PullRequest, PullRequestState, Suggestion,
+};
 #[cfg(test)]
 use testing::{edited, gist, seeded};
 pub use webhook::{Webhook, WebhookRequest, WebhookScheme};

@@ -43,6 +43,9 @@ pub struct Pipeline {
     /// Another CI names none.
     #[serde(default)]
     pub trigger: Option<String>,
+    /// Whether it is another CI's commit status, which has no log and no definition here.
+    #[serde(default)]
+    pub is_status: bool,
 }
 
 impl Pipeline {
@@ -65,7 +68,7 @@ impl Pipeline {
     /// Whether only [`crate::Project::pipelines`] can tell what started it. The webhooks of a check suite and of a
     /// child pipeline do not.
     pub fn lacks_trigger(&self) -> bool {
-        self.trigger.as_deref().is_none_or(|name| name == trigger::CHILD)
+        !self.is_status && self.trigger.as_deref().is_none_or(|name| name == trigger::CHILD)
     }
 }
 

@@ -25,6 +25,9 @@ pub trait Platform: Send + Sync {
     /// Returns the address of a commit's page.
     fn commit_url(&self, server_url: &str, repo: &str, sha: &str) -> String;
 
+    /// Names the ref that follows a pull request's head, which for a fork's is the only one in the repository.
+    fn pull_request_ref(&self, number: u64) -> String;
+
     /// Shows the form of a run's address, for a message.
     fn run_url_form(&self) -> &'static str;
 

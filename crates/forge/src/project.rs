@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
-    NewPullRequest, Pipeline, PullRequest, Rerun, Signal,
+    Author, Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
+    NewPullRequest, Pipeline, PullRequest, RecentCommits, Rerun, Signal, Suggestion,
     git::{Pushed, Remote},
 };
 
@@ -80,8 +80,13 @@ pub trait Project: Send + Sync {
     /// Reruns the failed jobs.
     async fn rerun(&self, run: i64) -> Result<Rerun, ForgeError>;
 
-    /// Returns a branch whose name starts with `folder` and a slash, if there is one.
-    async fn branch_below(&self, folder: &str) -> Result<Option<String>, ForgeError>;
+    /// Returns the account that the credentials act as, as it would sign a commit.
+    async fn account(&self) -> Result<Author, ForgeError>;
+
+    async fn recent_commits(&self, sha: &CommitSha) -> Result<RecentCommits, ForgeError>;
+
+    /// Turns names into what [`NewPullRequest::reviewers`] takes. One that the forge does not know is left out.
+    async fn find_reviewers(&self, names: &[String]) -> Result<Vec<String>, ForgeError>;
 
     /// Makes the commit through the API, and moves the branch to it without force.
     async fn commit(&self, new: &NewCommit<'_>) -> Result<Pushed, ForgeError>;
@@ -95,11 +100,29 @@ pub trait Project: Send + Sync {
     /// branch yet, as just after its push, gives [`ForgeError::Transient`].
     async fn open_pull_request(&self, new: &NewPullRequest<'_>) -> Result<Option<PullRequest>, ForgeError>;
 
+    /// Gives a pull request the labels and the reviewers that could not be named when it was opened.
+    async fn complete_pull_request(&self, number: u64, new: &NewPullRequest<'_>) -> Result<(), ForgeError>;
+
+    /// Finds the open pull request that a [`crate::ForkFailure`] is of.
+    async fn pull_request_of_fork(&self, source: &str) -> Result<Option<PullRequest>, ForgeError>;
+
+    /// Returns the pull request that a failure is of, if it failed in a merge queue or train.
+    async fn queued_pull_request(&self, failure: &Failure) -> Result<Option<u64>, ForgeError>;
+
+    /// Posts review suggestions on a pull request's head `sha`, unless those with this mark are there already.
+    async fn suggest(
+        &self,
+        number: u64,
+        sha: &CommitSha,
+        suggestions: &[Suggestion],
+        mark: &str,
+    ) -> Result<(), ForgeError>;
+
     async fn describe_pull_request(&self, number: u64, body: &str) -> Result<(), ForgeError>;
 
     async fn close_pull_request(&self, number: u64) -> Result<(), ForgeError>;
 
-    /// Squashes and merges, only if the head is `sha`. It deletes no branch.
+    /// Squashes and merges, or joins the merge queue, only if the head is `sha`. It deletes no branch.
     async fn merge(&self, number: u64, sha: &CommitSha) -> Result<Merge, ForgeError>;
 
     /// Lists people's and programs' comments, oldest first.

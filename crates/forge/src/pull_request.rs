@@ -40,6 +40,9 @@ pub struct NewPullRequest<'a> {
     pub base: &'a str,
     pub title: &'a str,
     pub body: &'a str,
+    pub labels: &'a [String],
+    /// As [`crate::Project::find_reviewers`] gives them.
+    pub reviewers: &'a [String],
 }
 
 /// What came of an attempt to merge a pull request.
@@ -49,8 +52,10 @@ pub enum Merge {
     Merged,
     /// The head is another commit.
     Moved,
-    /// The forge is still working out whether it can, or has queued the merge: ask again.
+    /// The forge is still working out whether it can: ask again.
     NotYet,
+    /// It is in the branch's merge queue or train, which merges it if its checks pass there too.
+    Queued,
     /// Only a person can go on, as after a conflict, a missing approval or a closed pull request. The forge's
     /// words say which.
     Blocked(String),
@@ -69,4 +74,22 @@ pub struct Comment {
     pub url: String,
     pub author: String,
     pub body: String,
+}
+
+/// New text for some lines of a file, which a pull request's author can commit with a click.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Suggestion {
+    pub path: String,
+    /// The first and the last line that it replaces, from 1.
+    pub lines: (usize, usize),
+    /// The lines that take their place, each with its line feed.
+    pub text: String,
+}
+
+impl Suggestion {
+    /// Writes it as a comment. `info` is what follows the opening fence.
+    pub(crate) fn block(&self, info: &str) -> String {
+        let fence = crate::markdown::fence(&self.text);
+        format!("{fence}{info}\n{}{fence}", self.text)
+    }
 }

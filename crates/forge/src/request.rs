@@ -3,10 +3,12 @@
 use crate::{
     Event, Request,
     event_source::EventSource,
-    markdown::{is_quote_fence, line_feeds, shorten},
+    markdown::{is_quote_fence, line_feeds, one_line, shorten},
 };
 
 const COMMAND: &str = "/pitcrew";
+/// The instruction that puts a proven fix on its author's own branch.
+const APPLY: &str = "apply";
 /// The mark in each of Pitcrew's comments, which with a personal token come under a person's name.
 const OUR_MARK: &str = "<!-- pitcrew";
 const MAX_INSTRUCTION_CHARS: usize = 4000;
@@ -17,11 +19,27 @@ pub struct NewComment {
     pub pull_request: Option<u64>,
     pub author: Option<String>,
     pub body: String,
+    /// The file and the line, for a comment on a diff.
+    pub place: Option<(String, Option<u64>)>,
+}
+
+impl Request {
+    pub fn asks_to_apply(&self) -> bool {
+        self.instruction.trim_end_matches(['.', '!']).eq_ignore_ascii_case(APPLY)
+    }
 }
 
 pub fn read(origin: EventSource, comment: Option<NewComment>) -> Result<Event, String> {
     let Some((instruction, comment)) = comment.and_then(|it| Some((instruction(&it.body)?, it))) else {
         return Ok(origin.ignored("no_command"));
+    };
+    let instruction = match &comment.place {
+        Some((path, line)) if !instruction.is_empty() && instruction != APPLY => {
+            let (path, line) =
+                (shorten(&one_line(&path.replace('\0', "")), 500), line.map(|line| format!(", line {line}")));
+            format!("About {path}{}: {instruction}", line.unwrap_or_default())
+        }
+        _ => instruction,
     };
     let is_name =
         |name: &String| (1..=MAX_AUTHOR_BYTES).contains(&name.len()) && !name.contains(char::is_control);

@@ -19,6 +19,7 @@ pub fn edited(mut json: serde_json::Value, edits: &[(&str, serde_json::Value)]) 
 pub fn gist(event: Result<Event, String>) -> String {
     match event {
         Ok(Event::Failed(failure)) => format!("failed on {}", failure.branch),
+        Ok(Event::ForkFailed(failure)) => format!("failed in the fork {}", failure.source),
         Ok(Event::Requested(it)) => format!("{} asks on {}: {}", it.author, it.pull_request, it.instruction),
         Ok(Event::Changed { branch, reason, .. }) => format!("{reason} on {branch}"),
         Ok(Event::Ignored { reason, .. }) => reason.into(),

@@ -147,6 +147,11 @@ impl FailureSignature {
         self.tests.is_empty() && self.lines.is_empty()
     }
 
+    /// The tests that failed.
+    pub fn tests(&self) -> impl Iterator<Item = &str> {
+        self.tests.iter().map(String::as_str)
+    }
+
     pub fn names_tests(&self) -> bool {
         !self.tests.is_empty()
     }

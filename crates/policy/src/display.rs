@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use super::problem::printable;
 use super::{ALWAYS_PROTECTED, Mode, Policy};
 
+const AS_USUAL: &str = "(as in recent commits)";
+
 impl Display for Mode {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
@@ -45,6 +47,12 @@ impl Display for Policy {
             ("Also reruns jobs", self.rerun_jobs.patterns().to_vec()),
             ("Skips labels", self.skip_labels.clone()),
             ("Repairs drafts", yes_or_no(self.repair_drafts)),
+            ("Repairs forks", one(if self.repair_forks { &"yes" } else { &"when asked" })),
+            ("Variables", self.variables.iter().map(|(name, value)| format!("{name}={value}")).collect()),
+            ("Commit subject", self.commit.subject.as_ref().map_or_else(|| one(&AS_USUAL), |it| one(it))),
+            ("Signs off", self.commit.sign_off.map_or_else(|| one(&AS_USUAL), yes_or_no)),
+            ("Adds labels", self.pull_request.labels.clone()),
+            ("Asks for review", self.pull_request.reviewers.clone().unwrap_or(one(&"(the commit's author)"))),
             ("Signs commits", yes_or_no(self.sign_commits)),
             ("Fix branches", one(&format_args!("{}/<branch>/<commit>", self.fix_branch_prefix))),
             ("Attempts per commit", one(&self.max_attempts_per_sha)),

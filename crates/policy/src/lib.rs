@@ -6,9 +6,11 @@ mod encoding;
 mod files;
 mod fix_branch;
 mod glob;
+mod house_rules;
 mod parse;
 mod problem;
 mod protection;
+mod repo_globs;
 mod section;
 mod spelling;
 #[cfg(test)]
@@ -16,13 +18,17 @@ mod tests;
 mod value;
 mod yaml;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use files::{ForeignFile, PolicyFiles};
 pub use glob::Globs;
+pub use house_rules::{CommitRules, PullRequestRules, TITLE, is_variable_name};
 pub use parse::Format;
 pub use problem::{PolicyError, Problem};
 pub use protection::{ALWAYS_PROTECTED, PathVerdict};
+pub use repo_globs::RepoGlobs;
 
 /// The name of the policy file, at a repository's root.
 pub const FILE_NAME: &str = ".pitcrew.yaml";
@@ -62,6 +68,16 @@ pub struct Policy {
     pub rerun_jobs: Globs,
     pub skip_labels: Vec<String>,
     pub repair_drafts: bool,
+    /// Whether a fork's failure is repaired although nobody has asked.
+    #[serde(default)]
+    pub repair_forks: bool,
+    /// Plain variables for every command, which stand in for those in the forge's settings.
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
+    #[serde(default)]
+    pub commit: CommitRules,
+    #[serde(default)]
+    pub pull_request: PullRequestRules,
     pub fix_branch_prefix: String,
     pub sign_commits: bool,
     pub max_attempts_per_sha: u32,

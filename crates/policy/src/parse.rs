@@ -5,7 +5,7 @@ use super::section::{Keys, Section};
 use super::spelling::{did_you_mean, nearest};
 use super::yaml::{Entry, Node, Value};
 use super::{AutoMerge, Globs, Mode, Parsed, Policy, PolicyError, Problem};
-use super::{ci, encoding, fix_branch, glob, protection, value, yaml};
+use super::{ci, encoding, fix_branch, glob, house_rules, protection, value, yaml};
 
 /// What differs between the formats of a policy file.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +48,10 @@ const TOP_LEVEL: Keys = Keys {
         "rerunJobs",
         "skipLabels",
         "repairDrafts",
+        "repairForks",
+        "variables",
+        "commit",
+        "pullRequest",
         "fixBranchPrefix",
         "signCommits",
         "maxAttemptsPerSha",
@@ -76,17 +80,19 @@ impl Policy {
 
     /// Reads a policy file of our own format. `file_name` appears in errors.
     pub fn parse(file_name: &str, bytes: &[u8], max_bytes: usize) -> Result<Parsed, PolicyError> {
-        Self::parse_as(Format::OWN, file_name, bytes, max_bytes)
+        Self::parse_as(Format::OWN, file_name, bytes, max_bytes, None)
     }
 
+    /// `defaults` is the text of a valid policy, whose keys count where the file has none.
     pub(super) fn parse_as(
         format: Format,
         file_name: &str,
         bytes: &[u8],
         max_bytes: usize,
+        defaults: Option<&str>,
     ) -> Result<Parsed, PolicyError> {
         let mut report = Report::default();
-        match read_file(format, bytes, max_bytes, &mut report) {
+        match read_file(format, bytes, max_bytes, defaults, &mut report) {
             Ok(policy) if report.errors.is_empty() => {
                 return Ok(Parsed { policy, warnings: report.warnings.in_file_order() });
             }
@@ -98,9 +104,39 @@ impl Policy {
 }
 
 /// The policy is of use only if `report` gained no errors: a bad value leaves its default behind.
-fn read_file(format: Format, bytes: &[u8], max_bytes: usize, report: &mut Report) -> Result<Policy, Problem> {
+fn read_file(
+    format: Format,
+    bytes: &[u8],
+    max_bytes: usize,
+    defaults: Option<&str>,
+    report: &mut Report,
+) -> Result<Policy, Problem> {
     let root = yaml::read(&encoding::decode(bytes, max_bytes)?, &mut report.errors)?;
-    Ok(read_keys(format, map("the file", &root)?, report))
+    let own = value::map("the file", &root)?;
+    // The file is judged alone, so that each problem is its own and names its line.
+    let policy = read_keys(format, own, report);
+    let Some(defaults) = defaults else { return Ok(policy) };
+    let defaults = yaml::read(defaults, &mut report.errors)?;
+    let entries = laid_over(own, value::map("the default policy", &defaults)?);
+    Ok(read_keys(format, &entries, &mut Report::default()))
+}
+
+/// Overrides the defaults key by key, within maps too. A key without a value overrides nothing.
+fn laid_over(own: &[Entry], defaults: &[Entry]) -> Vec<Entry> {
+    let mut entries: Vec<_> =
+        own.iter().filter(|it| !matches!(it.node.value, Value::Null)).cloned().collect();
+    for default in defaults {
+        match (entries.iter_mut().find(|entry| entry.key == default.key), &default.node.value) {
+            (None, _) => entries.push(default.clone()),
+            (Some(entry), Value::Map(below)) => {
+                if let Value::Map(above) = &entry.node.value {
+                    entry.node.value = Value::Map(laid_over(above, below).into());
+                }
+            }
+            (Some(_), _) => {}
+        }
+    }
+    entries
 }
 
 fn read_keys(format: Format, entries: &[Entry], report: &mut Report) -> Policy {
@@ -135,6 +171,10 @@ fn read_keys(format: Format, entries: &[Entry], report: &mut Report) -> Policy {
             .filter(|labels| !labels.is_empty())
             .unwrap_or_else(|| vec!["no-pitcrew".into()]),
         repair_drafts: file.flag("repairDrafts", false),
+        repair_forks: file.flag("repairForks", false),
+        variables: file.get("variables", house_rules::variables).unwrap_or_default(),
+        commit: house_rules::commit(&mut file, &TOP_LEVEL),
+        pull_request: house_rules::pull_request(&mut file, &TOP_LEVEL),
         sign_commits: file.flag("signCommits", false),
         fix_branch_prefix: file
             .get("fixBranchPrefix", prefix)
@@ -160,18 +200,11 @@ fn read_keys(format: Format, entries: &[Entry], report: &mut Report) -> Policy {
 }
 
 fn auto_merge(file: &mut Section<'_>) -> AutoMerge {
-    let entries = file.get("autoMerge", map).unwrap_or_default();
+    let entries = file.get("autoMerge", value::map).unwrap_or_default();
     let mut section = Section::open(entries, &AUTO_MERGE, &TOP_LEVEL, file.report);
     AutoMerge {
         require_successful_pipeline: section.flag("requireSuccessfulPipeline", true),
         delete_source_branch: section.flag("deleteSourceBranch", false),
-    }
-}
-
-fn map<'a>(subject: &str, node: &'a Node) -> Result<&'a [Entry], Problem> {
-    match &node.value {
-        Value::Map(entries) => Ok(entries),
-        _ => Err(value::wrong_type(subject, "a map", node, "Write one `key: value` on each line.")),
     }
 }
 

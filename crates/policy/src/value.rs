@@ -2,7 +2,7 @@
 //! In each function, `subject` names the node in messages.
 
 use super::problem::{Problem, quoted};
-use super::yaml::{Node, Value};
+use super::yaml::{Entry, Node, Value};
 
 const SMART_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '«', '»'];
 
@@ -69,4 +69,11 @@ pub(super) fn wrong_type(subject: &str, wanted: &str, node: &Node, cure: impl In
         Value::Tagged => "a YAML tag".into(),
     };
     Problem::new(node.line, format!("{subject} must be {wanted}, but is {found}"), cure)
+}
+
+pub(super) fn map<'a>(subject: &str, node: &'a Node) -> Result<&'a [Entry], Problem> {
+    match &node.value {
+        Value::Map(entries) => Ok(entries),
+        _ => Err(wrong_type(subject, "a map", node, "Write one `key: value` on each line.")),
+    }
 }

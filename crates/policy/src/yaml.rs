@@ -124,7 +124,7 @@ pub(super) fn read(text: &str, errors: &mut Problems) -> Result<Node, Problem> {
         }
     }
     root.ok_or_else(|| {
-        Problem::new(None, "the file is empty", "Run `pitcrew init --force` to draft a policy.")
+        Problem::new(None, "the file is empty", "Write `version: 1` in it, which is a whole policy.")
     })
 }
 

@@ -78,6 +78,11 @@ impl Db {
         Self { timeout, ..self.clone() }
     }
 
+    /// Returns a handle with one connection of its own, which no other work can keep it waiting for.
+    pub(crate) fn apart(&self, timeout: Duration) -> Self {
+        Self { pool: Arc::new(Pool::new(self.pool.server.clone(), self.pool.behind_pooler, 1)), timeout }
+    }
+
     /// A connection outside the pool and its deadlines, for migrations and other long transactions.
     pub async fn dedicated(&self) -> Result<PgConnection, Error> {
         within(ACQUIRE_TIMEOUT, self.pool.server.connect()).await

@@ -31,6 +31,8 @@ pub(crate) struct Entry {
     pub handler: Handler,
     /// How many of a worker's slots its jobs may fill.
     pub share: Option<usize>,
+    /// Whether its jobs may have the spare slot.
+    pub is_urgent: bool,
     pub obstacle: Option<Obstacle>,
     /// Whether it had an obstacle at the last claim.
     pub is_refused: AtomicBool,
@@ -59,6 +61,16 @@ impl Registry {
             .iter_mut()
             .filter(|entry| entry.kind == kind)
             .for_each(|entry| entry.share = Some(slots));
+    }
+
+    /// Gives a worker whose slots are all filled by other kinds a spare one for these, so that they never wait for
+    /// jobs that hang.
+    pub fn spare_slot_for(&mut self, kinds: &[&str]) {
+        self.entries.iter_mut().for_each(|entry| entry.is_urgent = kinds.contains(&entry.kind));
+    }
+
+    pub(crate) fn has_spare_slot(&self) -> bool {
+        self.entries.iter().any(|entry| entry.is_urgent)
     }
 
     /// Leaves the jobs of these kinds to other workers for as long as `obstacle` names a reason.
@@ -101,6 +113,7 @@ impl Registry {
             period,
             handler,
             share: None,
+            is_urgent: false,
             obstacle: None,
             is_refused: false.into(),
         });

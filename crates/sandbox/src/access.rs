@@ -1,21 +1,10 @@
-//! What the operator gives to investigations, and how an instance gets its variables and files.
+//! What the operator gives to investigations.
 
-use std::{
-    fmt, fs, io,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-};
+use std::{fmt, path::PathBuf};
 
 use url::Url;
 
-use crate::{
-    Forward, HostPattern, given_files,
-    view::{Mount, View, open_folder},
-};
-
-/// The file of variables that bash reads before each command. An argument of bubblewrap or of an engine would show
-/// in `ps`.
-const VARIABLES: &str = "/.pitcrew/variables";
+use crate::{Forward, HostPattern, given_files};
 
 /// The hosts, variables and files that an investigation may use.
 #[derive(Clone, Default)]
@@ -68,20 +57,6 @@ impl Access {
     /// Reads the given files that are small enough to hold settings, as their names and their texts.
     pub fn small_files(&self) -> impl Iterator<Item = (String, String)> {
         given_files::small_files(&self.files)
-    }
-
-    /// Gives an instance the variables. Its files are added for each command.
-    pub(crate) fn add_to_view(&self, instance: &Path, view: &mut View) -> io::Result<()> {
-        let folder = open_folder(instance, "access")?;
-        let export = |(name, value): &(String, String)| {
-            format!("export {}\n", pitcrew_shell::quote(&format!("{name}={value}")))
-        };
-        let (file, exports) = (folder.join("variables"), self.environment.iter().map(export));
-        fs::write(&file, format!("unset BASH_ENV\n{}", exports.collect::<String>()))?;
-        fs::set_permissions(&file, fs::Permissions::from_mode(0o644))?;
-        view.mounts.push(Mount::read_only(file, VARIABLES));
-        view.environment.push(("BASH_ENV", VARIABLES.into()));
-        Ok(())
     }
 }
 

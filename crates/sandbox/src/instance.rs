@@ -51,14 +51,13 @@ impl Sandbox {
                 Backend::Bubblewrap(layout) => ((INNER_ID, INNER_ID), &layout.shown),
                 Backend::Container(client) => (client.user, &client.shown),
             };
-            let mut view = build_mounts(&dir.0, user, shown, &sandbox.clients, &needs)?;
-            if let Some(access) = &needs.access {
-                access.add_to_view(&dir.0, &mut view)?;
-            }
+            let (clients, tls) = sandbox.clients.for_registries(&sandbox.egress, &needs.credentials)?.unzip();
+            let view =
+                build_mounts(&dir.0, user, shown, clients.as_ref().unwrap_or(&sandbox.clients), &needs)?;
             let group = sandbox.control_group.map(|parent| ControlGroup::create(parent, sandbox.limits));
             Ok(InstanceState {
                 view,
-                proxy: Proxy::start(&open_folder(&dir.0, "sockets")?, &sandbox.egress, &needs)?,
+                proxy: Proxy::start(&open_folder(&dir.0, "sockets")?, &sandbox.egress, &needs, tls)?,
                 monitor: LimitMonitor::new(&dir.0, sandbox.limits, group.transpose()?),
                 service_record: Mutex::default(),
                 network: Mutex::default(),

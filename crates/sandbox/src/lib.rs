@@ -35,7 +35,7 @@ mod volume;
 pub use access::Access;
 pub use cache::Cache;
 pub use command::{Command, MAX_SCRIPT_BYTES};
-pub use egress::{Egress, Forward, HostPattern, Mirrors, Refusal, Upstream};
+pub use egress::{Credential, Egress, Forward, HostPattern, Mirrors, Refusal, Upstream};
 pub use error::SandboxError;
 pub use files::remove_tree;
 pub use instance::SandboxInstance;

@@ -7,10 +7,14 @@ use std::{
 };
 
 use crate::{
-    egress::{Clients, UV_MIRROR},
+    egress::{Clients, Credential, UV_MIRROR},
     needs::Needs,
     view::{HOME, HostPaths, LASTING, Mount, OBJECTS, TEMPORARY, View, open_folder, owner},
 };
+
+/// The file of variables that bash reads before each command. An argument of bubblewrap or of an engine would show
+/// in `ps`.
+const VARIABLES_FILE: &str = "/.pitcrew/variables";
 
 const VARIABLES: [(&str, &str); 6] = [
     ("HOME", HOME),
@@ -50,14 +54,22 @@ pub(crate) fn build_mounts(
         .into_iter()
         .chain(service_names.clone().map(|name| format!("127.0.0.1 {name}\n")))
         .collect::<String>();
+    let registries: String = needs.credentials.iter().map(Credential::git_config).collect();
+    let git_config = format!("[safe]\n\tdirectory = *\n{registries}");
+    let given = needs.access.iter().flat_map(|access| &access.environment).chain(&needs.variables);
+    let export = |(name, value): &(String, String)| {
+        format!("export {}\n", pitcrew_shell::quote(&format!("{name}={value}")))
+    };
+    let exports =
+        given.map(export).reduce(|all, next| all + &next).map(|all| format!("unset BASH_ENV\n{all}"));
     let own = [
         ("/etc/passwd", &*passwd),
         ("/etc/group", &group),
         ("/etc/hosts", &hosts),
-        ("/etc/gitconfig", "[safe]\n\tdirectory = *\n"),
+        ("/etc/gitconfig", &git_config),
     ];
-    for (target, content) in own.into_iter().chain(clients.files.iter().map(|(path, text)| (*path, &**text)))
-    {
+    let own = own.into_iter().chain(exports.as_deref().map(|exports| (VARIABLES_FILE, exports)));
+    for (target, content) in own.chain(clients.files.iter().map(|(path, text)| (*path, &**text))) {
         let source = instance.join(target.replace('/', "_"));
         fs::write(&source, content)?;
         fs::set_permissions(&source, fs::Permissions::from_mode(0o644))?;
@@ -68,14 +80,15 @@ pub(crate) fn build_mounts(
     mounts.extend(shown.hidden_folders.iter().map(|folder| Mount::read_only(&empty, folder)));
     mounts.extend(shown.hidden_files.iter().map(|file| Mount::read_only("/dev/null", file)));
 
-    let fixed = VARIABLES.map(|(name, value)| (name, value.into()));
+    let fixed = VARIABLES.into_iter().chain(exports.map(|_| ("BASH_ENV", VARIABLES_FILE)));
+    let fixed = fixed.map(|(name, value)| (name, value.into()));
     let not_proxied: String = service_names.map(|name| format!(",{name}")).collect();
     let environment = clients.environment.iter().filter_map(|(name, value)| match *name {
         UV_MIRROR if needs.has_uv_lock => None,
         "NO_PROXY" | "no_proxy" => Some((*name, format!("{value}{not_proxied}").into())),
         _ => Some((*name, value.into())),
     });
-    Ok(View { mounts, environment: fixed.into_iter().chain(environment).collect() })
+    Ok(View { mounts, environment: fixed.chain(environment).collect() })
 }
 
 #[cfg(test)]

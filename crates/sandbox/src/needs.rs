@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use crate::Access;
+use crate::{Access, Credential};
 
 /// What an instance must offer its commands.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,10 @@ pub struct Needs {
     pub service_names: Vec<String>,
     /// Keeps the operator's mirror from uv, which would call the lock file stale and write the mirror into it.
     pub has_uv_lock: bool,
+    /// Plain variables for every command. Each name is one that a shell takes.
+    pub variables: Vec<(String, String)>,
+    /// What the proxy adds to requests for private registries. None of it enters the instance.
+    pub credentials: Vec<Credential>,
     /// What a run may reach. With it, `hosts` opens nothing.
     pub access: Option<Arc<Access>>,
 }

@@ -1,6 +1,6 @@
 -- A page of the board. Its ids are found first, so that only its own rows cost a look-up. Where any state will
 -- do, the newest repairs come straight from their table, in order, and the rest are never read.
--- With a state, it looks no further back than the id $6.
+-- With a state, it looks no further back than the id $6. With $7, the page is of those ids.
 SELECT to_jsonb(item) || jsonb_build_object(
            'work_id', r.work_id,
            'awaits_ruling', r.answer_turn IS NOT NULL AND r.ruling IS NULL,
@@ -10,7 +10,7 @@ SELECT to_jsonb(item) || jsonb_build_object(
        AS "row!: Json<Card>"
 FROM ops.board item
 LEFT JOIN pitcrew.runs r ON r.id = item.id
-WHERE item.id = ANY (ARRAY(
+WHERE item.id = ANY (coalesce($7::bigint[], ARRAY(
     (SELECT id FROM pitcrew.repairs
      WHERE $1::text IS NULL AND coalesce($2::text, 'repair') = 'repair' AND id < $4
        AND id NOT IN (SELECT repair_id FROM pitcrew.code_fixes WHERE repair_id IS NOT NULL)
@@ -22,5 +22,5 @@ WHERE item.id = ANY (ARRAY(
        AND (kind = $2 OR ($2 IS NULL AND kind <> 'remediation'))
        AND ($3 IS NULL OR strpos(lower(title), (SELECT lower($3))) > 0)
      ORDER BY id DESC LIMIT $5)
-    ORDER BY id DESC LIMIT $5))
+    ORDER BY id DESC LIMIT $5)))
 ORDER BY item.id DESC

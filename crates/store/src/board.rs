@@ -70,8 +70,17 @@ pub async fn cards(db: &Db, filter: &Filter<'_>, limit: i64) -> sqlx::Result<Vec
     let before = filter.before.unwrap_or(i64::MAX);
     let page = |floor: i64| {
         let Filter { state, kind, search, .. } = *filter;
-        sqlx::query_file_scalar!("sql/board_cards.sql", state as _, kind as _, search, before, limit, floor)
-            .fetch_all(db)
+        sqlx::query_file_scalar!(
+            "sql/board_cards.sql",
+            state as _,
+            kind as _,
+            search,
+            before,
+            limit,
+            floor,
+            None::<&[i64]>
+        )
+        .fetch_all(db)
     };
     // Most of history is in these two states, so the newest part of it usually fills the page.
     if matches!(filter.state, Some(State::Done | State::Abandoned)) {
@@ -87,6 +96,14 @@ pub async fn cards(db: &Db, filter: &Filter<'_>, limit: i64) -> sqlx::Result<Vec
         }
     }
     page(0).await.map(unwrap_rows)
+}
+
+pub(crate) async fn cards_numbered(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
+    let any = None::<&str>;
+    sqlx::query_file_scalar!("sql/board_cards.sql", any, any, any, 0_i64, 0_i64, 0_i64, Some(ids))
+        .fetch_all(db)
+        .await
+        .map(unwrap_rows)
 }
 
 /// Lists the cards of all runs that belong to these pieces of work, newest first.

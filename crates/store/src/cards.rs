@@ -44,7 +44,19 @@ pub struct Column {
 }
 
 pub async fn columns(db: &Db, kind: Option<Kind>, depth: i32) -> sqlx::Result<Vec<Column>> {
-    let found = sqlx::query_file!("sql/current_cards.sql", kind as _, depth).fetch_all(db).await?;
+    let found =
+        sqlx::query_file_as!(ColumnIds, "sql/current_cards.sql", kind as _, depth).fetch_all(db).await?;
+    fill(db, &found).await
+}
+
+/// A column's count, and the ids of its newest cards.
+pub(crate) struct ColumnIds {
+    pub state: State,
+    pub count: i64,
+    pub ids: Vec<i64>,
+}
+
+pub(crate) async fn fill(db: &Db, found: &[ColumnIds]) -> sqlx::Result<Vec<Column>> {
     let ids: Vec<_> = found.iter().flat_map(|column| column.ids.iter().copied()).collect();
     let mut cards = cards(db, &ids).await?;
     let column = |state| Column {
@@ -110,7 +122,7 @@ pub async fn matching(
     Ok(cursor.page(cards(db, &ids).await?, |card| card.id, floor))
 }
 
-async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
+pub(crate) async fn cards(db: &Db, ids: &[i64]) -> sqlx::Result<Vec<Card>> {
     sqlx::query_as!(
         Card,
         r#"SELECT kind AS "kind!: Kind", id AS "id!", title AS "title!", state AS "state!: State", left(reason, 400) AS reason, verified_by, is_firing,

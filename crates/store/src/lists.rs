@@ -108,7 +108,11 @@ pub async fn repairs(
 ) -> sqlx::Result<Page<Repair>> {
     let ids =
         sqlx::query_file_scalar!("sql/list_repairs.sql", cursor.before, state as _, repo, cursor.fetched());
-    let ids: Vec<_> = ids.fetch_all(db).await?.into_iter().map(JobId).collect();
+    page_of_repairs(db, cursor, ids.fetch_all(db).await?).await
+}
+
+pub(crate) async fn page_of_repairs(db: &Db, cursor: Cursor, ids: Vec<i64>) -> sqlx::Result<Page<Repair>> {
+    let ids: Vec<_> = ids.into_iter().map(JobId).collect();
     let mut repairs = ops::repairs(db, &ids).await?;
     repairs.sort_by_key(|repair| -repair.id.0);
     Ok(cursor.page(repairs, |repair| repair.id.0, None))

@@ -5,7 +5,8 @@ DECLARE
 BEGIN
     -- Only the command line changes tokens, and the database's user is all that it is known by.
     PERFORM pitcrew.append_audit(NULL, NULL, session_user, 'token', it.role,
-        CASE TG_OP WHEN 'INSERT' THEN 'created' WHEN 'DELETE' THEN 'revoked' ELSE 'changed' END, it.name);
+        CASE TG_OP WHEN 'INSERT' THEN 'created' WHEN 'DELETE' THEN 'revoked' ELSE 'changed' END,
+        concat_ws(', for ', it.name, it.repos));
     RETURN NULL;
 END $$;
 

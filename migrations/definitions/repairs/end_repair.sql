@@ -2,7 +2,8 @@
 -- the branch's other fixes, whose place it may take, are told. With p_failures it does nothing, and returns
 -- false, if more than that many have joined the repair.
 CREATE OR REPLACE FUNCTION pitcrew.end_repair(
-    p_id bigint, p_outcome text, p_reason text, p_first_look interval, p_failures bigint, p_skip_kind text
+    p_id bigint, p_outcome text, p_reason text, p_first_look interval, p_failures bigint, p_skip_kind text,
+    p_skip_cause text
 ) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     ended pitcrew.repairs;
@@ -14,9 +15,11 @@ BEGIN
         END IF;
     END IF;
     UPDATE pitcrew.repairs
-    SET outcome = p_outcome, reason = p_reason, skip_kind = p_skip_kind, finished_at = now(), live = p_first_look IS NOT NULL
+    SET outcome = p_outcome, reason = p_reason, skip_kind = p_skip_kind, skip_cause = p_skip_cause,
+        finished_at = now(), live = p_first_look IS NOT NULL
     WHERE id = p_id AND outcome IS NULL RETURNING * INTO ended;
     PERFORM pitcrew.give_up_lead(p_id);
+    PERFORM pitcrew.wake(ARRAY(SELECT id FROM pitcrew.repairs WHERE base_repair_id = p_id AND outcome IS NULL));
     IF ended.live THEN
         PERFORM pitcrew.follow_up(p_id, 'timer', now() + p_first_look);
         PERFORM pitcrew.follow_up(id, 'branch') FROM pitcrew.repairs

@@ -1,7 +1,8 @@
 -- Writes the runs that a rule has changed, all or none, and returns the id, key and newest turn of each.
 -- p_topics has the version at which each topic of a delivery was read. A job passes its lease.
 CREATE OR REPLACE FUNCTION pitcrew.save_runs(p_runs jsonb, p_topics jsonb, p_ended_unseen jsonb, p_job bigint, p_lease bigint)
-RETURNS TABLE (id bigint, session_key text, last_turn bigint) LANGUAGE plpgsql AS $$
+RETURNS TABLE (id bigint, session_key text, last_turn bigint) LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     topic record;
     record jsonb;

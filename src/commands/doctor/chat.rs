@@ -20,6 +20,15 @@ pub async fn all(config: &Config) -> Vec<Check> {
                 "no alert gets a thread. Set PITCREW_SLACK_CHANNEL",
             ),
             (oncall.intake.approvers.is_empty(), "nobody can approve from Slack. Set PITCREW_APPROVERS"),
+            (
+                oncall
+                    .intake
+                    .approvers
+                    .iter()
+                    .chain(&oncall.intake.senders)
+                    .any(|name| name.starts_with('@')),
+                "Slack names people by member id, such as U012AB3CD, and not by @name. Mend PITCREW_APPROVERS or PITCREW_FOLLOW_UP_SENDERS",
+            ),
             (oncall.intake.senders.is_empty(), "nobody can ask from Slack. Set PITCREW_FOLLOW_UP_SENDERS"),
         ];
         checks.extend(

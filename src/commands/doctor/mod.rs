@@ -6,6 +6,7 @@ mod check;
 mod machine;
 mod namespaces;
 mod services;
+mod sources;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -72,6 +73,7 @@ pub async fn run(env: &Env, options: Options) -> Result<ExitCode> {
         checks.extend(folder.as_ref().map(machine::disk));
         checks.extend(services::all(env, &config).await);
         checks.extend(chat::all(&config).await);
+        checks.extend(sources::all(&config).await);
     }
     let mut passed = if asks_posture { drift.status == Status::Current } else { !has_failed(&checks) };
     let mut was_breached = false;

@@ -7,7 +7,7 @@ use pitcrew_forge::{
     Forge, ForgeError, Project, Provider, RepoName, RepoRef,
     github::{
         GitHub,
-        app::{EVENTS, Installation, PERMISSIONS},
+        app::{EVENTS, Installation, OPTIONAL_EVENTS, PERMISSIONS},
     },
 };
 use pitcrew_policy::PolicyFiles;
@@ -85,7 +85,8 @@ fn grants(installation: &Installation) -> impl Iterator<Item = Finding> {
             (!installation.grants(name, level)).then(|| cure.into()),
         )
     });
-    let events = EVENTS.map(|event| {
+    let is_wanted = |event: &&str| !OPTIONAL_EVENTS.contains(event) || installation.receives(event);
+    let events = EVENTS.into_iter().filter(is_wanted).map(|event| {
         let cure = "subscribe to it under the App's Permissions & events";
         Finding::new("event", event, (!installation.receives(event)).then(|| cure.into()))
     });
@@ -104,6 +105,9 @@ async fn policy(project: &dyn Project, files: &PolicyFiles, max_bytes: usize) ->
             Err(error) => return Err(error.into()),
         };
         return Ok(Finding::new("policy", file.clone(), cure));
+    }
+    if files.default_policy().is_some() {
+        return Ok(Finding::new("policy", "PITCREW_DEFAULT_POLICY", None));
     }
     let cure = "write one with `pitcrew init`, and commit it to the default branch";
     Ok(Finding::new("policy", files.paths().join(" or "), Some(cure.into())))

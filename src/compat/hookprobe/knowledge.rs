@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::values::Scalar;
-use crate::http::{Reply, Routes, Server, Shared, auth::Caller, input::Input, problem::Problem};
+use crate::http::{Reply, Routes, Server, Shared, caller::Caller, input::Input, problem::Problem};
 
 pub fn routes() -> Routes {
     Routes::new()

@@ -15,7 +15,7 @@ use utoipa_axum::routes;
 use super::values::seconds;
 use crate::http::{
     Reply, Routes, Server, Shared,
-    auth::Caller,
+    caller::Caller,
     input::{Input, Params},
     paging::{LONG_PAGE, PageQuery, PagedReply, Paging},
     problem::Problem,

@@ -17,7 +17,7 @@ use super::{
 use crate::http::{
     Reply, Routes, Server, Shared,
     api::board::RunGap,
-    auth::Caller,
+    caller::Caller,
     input::{Input, Params},
     paging::{LONG_PAGE, PageQuery, PagedReply, Paging},
     problem::Problem,

@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::refusals::{added_turn, no_such_run};
 use crate::{
-    http::{Reply, Routes, Shared, auth::Caller, input::Input, problem::Problem},
+    http::{Reply, Routes, Shared, caller::Caller, input::Input, problem::Problem},
     telemetry::About,
 };
 

@@ -9,7 +9,8 @@ use crate::{
     config::Rotating,
     http::{
         Server,
-        auth::{Caller, header},
+        auth::header,
+        caller::Caller,
         input::{Limit, read_body},
         problem::Problem,
     },

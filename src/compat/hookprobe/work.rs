@@ -75,8 +75,13 @@ struct OpenDecision {
 #[utoipa::path(get, path = "/v1/work", tag = "board", params(PageQuery, BoardFilter), responses(
     (status = 200, description = "The items of a page, of 100 cards by default", body = Work),
 ))]
-async fn list_work(server: Shared, paging: Paging, Params(filter): Params<BoardFilter>) -> PagedReply<Work> {
-    let (figures, page) = server.board(&paging, &filter).await?;
+async fn list_work(
+    server: Shared,
+    caller: axum::Extension<crate::http::caller::Caller>,
+    paging: Paging,
+    Params(filter): Params<BoardFilter>,
+) -> PagedReply<Work> {
+    let (figures, page) = server.board(&caller, &paging, &filter).await?;
     let work_ids: Vec<_> = page.items.iter().filter_map(|card| card.work_id.clone()).collect();
     let read = server.query(async |db| {
         let (proposals, lines) = (remediations::list(db, true, None, 500), knowledge::suggestions(db, None));

@@ -1,9 +1,9 @@
 //! The board, its figures, and what has blocked runs.
 
-use axum::Json;
+use axum::{Extension, Json};
 use pitcrew_oncall::queries::runs::{self, Gap};
 use pitcrew_store::{
-    board::{self, Card, Figures, Filter, Kind, State},
+    board::{Card, Figures, Filter, Kind, State},
     lists::Page,
 };
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use utoipa_axum::routes;
 
 use crate::http::{
     Reply, Routes, Server, Shared,
+    caller::Caller,
     input::Params,
     paging::{LONG_PAGE, PageQuery, PagedReply, Paging},
     problem::Problem,
@@ -37,6 +38,7 @@ impl Server {
     /// Reads the board's figures, and a page of its cards.
     pub(crate) async fn board(
         &self,
+        caller: &Caller,
         paging: &Paging,
         filter: &BoardFilter,
     ) -> Result<(Figures, Page<Card>), Problem> {
@@ -44,7 +46,8 @@ impl Server {
         let filter =
             Filter { state: *state, kind: *kind, search: search.as_deref(), before: Some(cursor.before) };
         let read = self.query(async |db| {
-            tokio::try_join!(board::figures(db), board::cards(db, &filter, cursor.fetched()))
+            let scope = caller.scope(db).await?;
+            tokio::try_join!(scope.figures(db), scope.cards(db, &filter, cursor.fetched()))
         });
         let (figures, cards) = read.await?;
         Ok((figures, cursor.page(cards, |card| card.id, None)))
@@ -65,10 +68,11 @@ struct Board {
 ))]
 async fn show_board(
     server: Shared,
+    caller: Extension<Caller>,
     paging: Paging,
     Params(filter): Params<BoardFilter>,
 ) -> PagedReply<Board> {
-    let (figures, Page { items, next }) = server.board(&paging, &filter).await?;
+    let (figures, Page { items, next }) = server.board(&caller, &paging, &filter).await?;
     Ok(paging.answer(next, Board { figures, items, next }))
 }
 
@@ -100,8 +104,12 @@ struct Stats {
 
 /// Gives the board's figures, and what has blocked runs, the most frequent first.
 #[utoipa::path(get, path = "/v1/stats", tag = "board", responses((status = 200, description = "The figures", body = Stats)))]
-async fn stats(server: Shared) -> Reply<Stats> {
-    let (figures, gaps) =
-        server.query(async |db| tokio::try_join!(board::figures(db), runs::gaps(db, 100))).await?;
+async fn stats(server: Shared, caller: Extension<Caller>) -> Reply<Stats> {
+    let most_gaps = if caller.is_limited() { 0 } else { 100 };
+    let read = server.query(async |db| {
+        let scope = caller.scope(db).await?;
+        tokio::try_join!(scope.figures(db), runs::gaps(db, most_gaps))
+    });
+    let (figures, gaps) = read.await?;
     Ok(Json(Stats { figures, gaps: gaps.into_iter().map(Into::into).collect() }))
 }

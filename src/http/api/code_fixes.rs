@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 
 use crate::http::{
     Reply, Routes, Shared,
-    auth::Caller,
+    caller::Caller,
     input::Params,
     paging::{PageQuery, PagedReply, Paging, SHORT_PAGE},
     problem::Problem,

@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 use super::params::{Id, given, one_of};
 use crate::http::{
     Routes, Server, Shared,
-    auth::Caller,
+    caller::Caller,
     input::Params,
     paging::{PageQuery, PagedReply, Paging, SHORT_PAGE},
     problem::Problem,

@@ -15,7 +15,7 @@ use super::params::{Id, given, one_of};
 use crate::{
     http::{
         Reply, Routes, Server, Shared,
-        auth::Caller,
+        caller::Caller,
         input::Params,
         paging::{PageQuery, PagedReply, Paging, SHORT_PAGE},
         problem::Problem,

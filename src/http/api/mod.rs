@@ -5,10 +5,13 @@ pub mod board;
 mod code_fixes;
 pub mod deliveries;
 pub mod events;
+pub mod insights;
 pub mod jobs;
+mod mcp;
 pub mod params;
 mod posture;
 mod repairs;
+pub mod repositories;
 mod selftest;
 pub mod spend;
 mod transcript;
@@ -23,7 +26,10 @@ pub fn routes() -> Routes {
         .merge(code_fixes::routes())
         .merge(deliveries::routes())
         .merge(events::routes())
+        .merge(insights::routes())
         .merge(jobs::routes())
+        .merge(mcp::routes())
+        .merge(repositories::routes())
         .merge(posture::routes())
         .merge(repairs::routes())
         .merge(selftest::routes())

@@ -1,10 +1,10 @@
 //! Repairs: the list, and one with all that it did.
 
-use axum::Json;
+use axum::{Extension, Json};
 use pitcrew_queue::JobId;
 use pitcrew_runtime::transcript::Transcript;
 use pitcrew_store::{
-    lists::{self, Page},
+    lists::Page,
     ops::{self, Repair},
     steps,
 };
@@ -18,6 +18,7 @@ use super::{
 };
 use crate::http::{
     Reply, Routes, Server, Shared,
+    caller::Caller,
     input::Params,
     paging::{PageQuery, PagedReply, Paging, SHORT_PAGE},
     problem::Problem,
@@ -70,11 +71,14 @@ impl Server {
 ))]
 async fn list_repairs(
     server: Shared,
+    caller: Extension<Caller>,
     paging: Paging,
     Params(filter): Params<RepairFilter>,
 ) -> PagedReply<Page<Repair>> {
     let (cursor, state) = (paging.cursor(SHORT_PAGE), one_of("state", &filter.state)?);
-    let page = server.query(async |db| lists::repairs(db, cursor, state, given(&filter.repo)).await).await?;
+    let page = server
+        .query(async |db| caller.scope(db).await?.repairs(db, cursor, state, given(&filter.repo)).await)
+        .await?;
     Ok(paging.answer(page.next, page))
 }
 

@@ -7,10 +7,11 @@ WITH episodes AS MATERIALIZED (
           FROM unnest($1::text[], $2::timestamptz[]) given (fingerprint, starts_at)) sighted,
     LATERAL (
         SELECT * FROM pitcrew.episodes
-        WHERE fingerprint = sighted.fingerprint COLLATE "C" AND starts_with(source, $3)
+        -- With starts_with, Postgres would read all of the source's episodes from the primary key, for each alert.
+        WHERE fingerprint = sighted.fingerprint COLLATE "C" AND left(source, length($3)) = $3
         ORDER BY starts_at DESC LIMIT 50) e
 ), of_topics AS MATERIALIZED (
-    SELECT id, recovered_at FROM pitcrew.runs WHERE topics && $4
+    SELECT id, recovered_at FROM pitcrew.runs_of_topics($4)
 )
 SELECT jsonb_build_object(
     'now', now(),

@@ -20,6 +20,7 @@ pub mod signature;
 pub mod slack;
 mod text;
 
+pub use self::text::plain_words;
 pub use self::{
     investigation::{InvestigationContext, InvestigationJob, InvestigationRules},
     patterns::Patterns,

@@ -1,6 +1,7 @@
 SELECT r.id, r.provider, r.repo, r.branch, r.sha, r.live, r.outcome::text AS "outcome: Outcome", r.reason, r.mode,
        r.audience AS comment_pr, coalesce(r.workflows, '{}') AS "workflows!", r.proven IS TRUE AS "proven!",
        r.trusted IS TRUE AS "trusted!", r.pull_request, r.pull_request_url, r.fix_branch, r.fix_sha,
+       r.awaits_status IS TRUE AS "awaits_status!", r.is_queued IS TRUE AS "is_queued!",
        r.parent_id IS NOT NULL AS "is_continuation!",
        EXISTS (SELECT FROM pitcrew.code_fixes WHERE repair_id = r.id) AS "is_code_fix!",
        coalesce(extract(epoch FROM now() - coalesce(r.finished_at, j.finished_at)), 0)::float8 AS "seconds_since_end!",

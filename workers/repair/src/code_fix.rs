@@ -36,18 +36,8 @@ impl Task for CodeFixJob {
 
 impl CodeFixJob {
     async fn start_repair(self, client: &RepoClient<'_>) -> Result<Option<JobId>, Stop> {
-        let is_empty = || Stop::blocked(format!("{} has no default branch", self.repo));
-        let branch = client
-            .with_remote(|remote| async move { remote.default_branch().await })
-            .await?
-            .ok_or_else(is_empty)?;
-        let [head] = client.heads([&branch]).await?;
-        let failure = Failure {
-            repo_ref: client.repo_ref.clone(),
-            branch,
-            sha: head.ok_or_else(is_empty)?,
-            pipeline: None,
-        };
+        let (branch, sha) = client.default_head().await?;
+        let failure = Failure { repo_ref: client.repo_ref.clone(), branch, sha, pipeline: None };
         let repair = RepairJob {
             failure,
             by_secret_token: false,

@@ -3,8 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use chrono::Utc;
+use pitcrew_ci::Dialect;
 use pitcrew_forge::{
-    CommitSha, Forge, Project, RepoRef,
+    CommitSha, Forge, Project, Provider, RepoRef, fork,
     git::{GitError, Remote},
 };
 use pitcrew_logs::Redactor;
@@ -14,7 +15,7 @@ use pitcrew_runtime::{WorkFolder, narration};
 use pitcrew_store::{alarms, rate_limits};
 
 use crate::{
-    queries::repairs::Subject,
+    queries::repairs::{SkipCause, Subject},
     rules::Rules,
     stop::{End, Stop, THEN_ASK_AGAIN},
 };
@@ -113,44 +114,87 @@ impl<'a> RepoClient<'a> {
         Ok(self.with_remote(checked).await??)
     }
 
+    /// Returns the head of each branch, which may be a fork's.
     pub async fn heads<const N: usize>(&self, branches: [&str; N]) -> Result<[Option<CommitSha>; N], Stop> {
-        self.with_remote(|remote| async move { remote.heads(branches).await }).await
+        let mut heads = match branches.iter().all(|branch| fork::pull_request(branch).is_some()) {
+            true => [const { None }; N],
+            false => self.with_remote(|remote| async move { remote.heads(branches).await }).await?,
+        };
+        for (branch, head) in branches.iter().zip(&mut heads) {
+            if let Some(number) = fork::pull_request(branch) {
+                let reference = &self.repo_ref.provider.platform().pull_request_ref(number);
+                *head = self.with_remote(|remote| async move { remote.tip(reference).await }).await?;
+            }
+        }
+        Ok(heads)
     }
 
-    /// Reads the policy from the default branch, so that a failing branch cannot grant itself anything.
-    /// `by_secret_token` says that the webhook behind this had no signature.
+    /// Returns the name of the default branch. An empty repository has none.
+    pub async fn default_branch(&self) -> Result<Option<String>, Stop> {
+        self.with_remote(|remote| async move { remote.default_branch().await }).await
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        match self.repo_ref.provider {
+            Provider::GitHub => Dialect::GithubActions,
+            Provider::GitLab => Dialect::GitlabCi,
+        }
+    }
+
+    /// The name that tells this repository's download caches from those of others.
+    pub fn cache_owner(&self) -> String {
+        format!("{}:{}", self.repo_ref.provider, self.repo_ref.repo)
+    }
+
+    /// Returns the policy. `by_secret_token` says that the webhook behind this had no signature.
     pub async fn policy(&self, by_secret_token: bool) -> Result<Policy, Stop> {
+        let (policy, _) = self.policy_and_file().await?;
+        if by_secret_token && !policy.allow_gitlab_secret_token_fallback {
+            return Err(Stop::blocked(
+                "the webhook had only the secret token, which the policy does not accept. Give the webhook a \
+                 signing token (GITLAB_SIGNING_TOKEN), or set allowGitlabSecretTokenFallback in the policy",
+            ));
+        }
+        Ok(policy)
+    }
+
+    /// Reads the policy from the default branch, so that a failing branch cannot grant itself anything. It comes
+    /// with the name of its file, unless it is the operator's default.
+    pub async fn policy_and_file(&self) -> Result<(Policy, Option<&'a str>), Stop> {
         let (forge, rules) = (self.forge().await?, &self.context.rules);
         if !rules.serves(&self.repo_ref) {
-            return Err(Stop::excluded(format!(
+            let reason = format!(
                 "{} is not served. To serve it, add it to PITCREW_REPOS, {THEN_ASK_AGAIN}",
                 self.repo_ref.repo
-            )));
+            );
+            return Err(Stop::excluded(reason).because(SkipCause::NotServed));
         }
+        let capped = |mut policy| {
+            rules.cap(&self.repo_ref, &mut policy);
+            policy
+        };
         for name in rules.policy_files.paths() {
             let Some(bytes) = forge.default_branch_file(name, rules.policy_bytes).await? else { continue };
-            let mut policy = rules.policy_files.parse(name, &bytes, rules.policy_bytes)
-                .map_err(|error| {
-                    Stop::blocked(format!(
-                        "the policy is invalid. Mend it on the default branch (`pitcrew policy check {name}` helps), \
-                         {THEN_ASK_AGAIN}.\n{error}"
-                    ))
-                })?
-                .policy;
-            if by_secret_token && !policy.allow_gitlab_secret_token_fallback {
-                return Err(Stop::blocked(
-                    "the webhook had only the secret token, which the policy does not accept. Give the webhook a \
-                     signing token (GITLAB_SIGNING_TOKEN), or set allowGitlabSecretTokenFallback in the policy",
-                ));
-            }
-            rules.cap(&self.repo_ref, &mut policy);
-            return Ok(policy);
+            let parsed = rules.policy_files.parse(name, &bytes, rules.policy_bytes).map_err(|error| {
+                let reason = format!(
+                    "the policy is invalid. Mend it on the default branch (`pitcrew policy check {name}` helps), \
+                     {THEN_ASK_AGAIN}.
+{error}"
+                );
+                Stop::blocked(reason).because(SkipCause::InvalidPolicy)
+            })?;
+            return Ok((capped(parsed.policy), Some(name)));
         }
+        // A file that the credentials may not read looks like none.
         forge.check_access().await?;
-        Err(Stop::blocked(format!(
-            "no policy: the default branch has no {}. Write one with `pitcrew init` and commit it, {THEN_ASK_AGAIN}",
-            rules.policy_files.paths().join(" or ")
-        )))
+        let default = rules.policy_files.default_policy().map(|policy| (capped(policy.clone()), None));
+        default.ok_or_else(|| {
+            let reason = format!(
+                "no policy: the default branch has no {}. Write one with `pitcrew init` and commit it, {THEN_ASK_AGAIN}",
+                rules.policy_files.paths().join(" or ")
+            );
+            Stop::blocked(reason).because(SkipCause::NoPolicy)
+        })
     }
 
     /// Returns the mode that holds now. Without a valid policy, nothing may be written.

@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU16, sync::Arc, time::Duration};
 
-use pitcrew_forge::{Failure, Request};
+use pitcrew_forge::{Failure, Request, fork};
 use pitcrew_policy::Mode;
 use pitcrew_queue::{Halt, Job, JobId, NewJob, Priority, Task};
 use serde::{Deserialize, Serialize};
@@ -50,22 +50,25 @@ impl RequestJob {
             }
             Err(Stop::blocked(reason))
         };
-        if pull_request.from_fork {
-            return refuse("a fork's code is never repaired").await;
-        }
-        let [Some(head)] = client.heads([&pull_request.head]).await? else {
+        let branch = if pull_request.from_fork { fork::branch(*number) } else { pull_request.head.clone() };
+        let [Some(head)] = client.heads([&branch]).await? else {
             return refuse("the branch is gone").await;
         };
+        if self.request.asks_to_apply() && policy.mode != Mode::Observe {
+            return match crate::apply::apply(client, &policy, &pull_request, client.subject(&branch, &head))
+                .await?
+            {
+                Ok(repair) => Ok(repair),
+                Err(objection) => refuse(&objection).await,
+            };
+        } else if self.request.asks_to_apply() {
+            return refuse("the mode is observe").await;
+        }
         if !pull_request.is_open() {
             return refuse("the pull request is not open").await;
         }
 
-        let mut failure = Failure {
-            repo_ref: client.repo_ref.clone(),
-            branch: pull_request.head,
-            sha: head,
-            pipeline: None,
-        };
+        let mut failure = Failure { repo_ref: client.repo_ref.clone(), branch, sha: head, pipeline: None };
         let mut continues = None;
         let earlier =
             follow_ups::with_pull_request(job.db(), client.subject(&failure.branch, &failure.sha)).await?;
@@ -95,6 +98,7 @@ impl Task for RequestJob {
     async fn run(self, job: Job, context: Arc<ForgeContext>) -> Result<(), Halt> {
         let client = RepoClient::open(&job, &context, self.request.repo_ref.clone())?;
         let (repair, reason) = match job.step("start", Box::pin(self.start_repair(&client))).await {
+            Ok(repair) if self.request.asks_to_apply() => (Some(repair), "fix_applied".into()),
             Ok(repair) => (Some(repair), "repair_started".into()),
             Err(stop) => (None, client.settle(stop).await?.reason),
         };

@@ -1,9 +1,9 @@
 //! The operator's limits on what repairs may do. A repository's policy chooses within it.
 
-use std::{num::NonZeroU16, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroU16, time::Duration};
 
-use pitcrew_forge::RepoRef;
-use pitcrew_policy::{Globs, Mode, Policy, PolicyFiles};
+use pitcrew_forge::{Author, RepoRef};
+use pitcrew_policy::{Mode, Policy, PolicyFiles, RepoGlobs};
 
 /// The shortest wait of a fix's timer, which is only for what neither a webhook nor the sweep reports.
 pub(crate) const SHORTEST_WAIT: Duration = Duration::from_secs(300);
@@ -11,8 +11,8 @@ pub(crate) const SHORTEST_WAIT: Duration = Duration::from_secs(300);
 /// The operator's limits on repairs.
 #[derive(Clone, Debug)]
 pub struct Rules {
-    /// Lower-case globs of `owner/name` or `forge:owner/name`. `None` serves all.
-    pub repos: Option<Globs>,
+    /// The repositories that are served. `None` is all.
+    pub repos: Option<RepoGlobs>,
     pub modes: Vec<Mode>,
     pub merge_without_ci: bool,
     /// Repairs at once for one repository, across the fleet.
@@ -24,16 +24,15 @@ pub struct Rules {
     pub ci_start: Duration,
     pub ci_end: Duration,
     pub sweep_period: Option<Duration>,
+    /// Who commits a fix. `None` is the account of the forge's credentials.
+    pub commit_author: Option<Author>,
+    /// The harmless values that a job gets for its secrets, by their names in upper case.
+    pub job_secrets: BTreeMap<String, String>,
 }
 
 impl Rules {
     pub fn serves(&self, RepoRef { provider, repo, .. }: &RepoRef) -> bool {
-        // Both forges take a name in any case.
-        let repo = repo.to_lowercase();
-        let listed = |globs: &Globs| {
-            globs.matches(repo.as_bytes()) || globs.matches(format!("{provider}:{repo}").as_bytes())
-        };
-        self.repos.as_ref().is_none_or(listed)
+        self.repos.as_ref().is_none_or(|repos| repos.matches(provider.as_str(), repo))
     }
 
     /// Returns the wanted mode if it is allowed, or else a milder one.

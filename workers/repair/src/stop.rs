@@ -8,7 +8,7 @@ use pitcrew_queue::Halt;
 use pitcrew_runtime::NoReply;
 use pitcrew_sandbox::SandboxError;
 
-use crate::queries::repairs::{Outcome, SkipKind};
+use crate::queries::repairs::{Outcome, SkipCause, SkipKind};
 
 pub const THEN_ASK_AGAIN: &str = "then redeliver the webhook or rerun the pipeline";
 
@@ -27,17 +27,22 @@ pub struct End {
     pub outcome: Outcome,
     pub reason: String,
     pub skip_kind: Option<SkipKind>,
+    pub skip_cause: Option<SkipCause>,
     /// What people are told, in Markdown, where that is more than the reason.
     pub message: Option<String>,
 }
 
 impl End {
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: reason.into(), skip_kind: None, message: None }
+        Self { outcome, reason: reason.into(), skip_kind: None, skip_cause: None, message: None }
     }
 
     pub fn skipped(kind: SkipKind, reason: impl Into<String>) -> Self {
         Self { skip_kind: Some(kind), ..Self::new(Outcome::Skipped, reason) }
+    }
+
+    pub fn because(self, cause: SkipCause) -> Self {
+        Self { skip_cause: Some(cause), ..self }
     }
 }
 
@@ -71,6 +76,14 @@ impl Stop {
         Self::End(End::skipped(SkipKind::Blocked, reason))
     }
 
+    /// Names the cause under which a skip is counted.
+    pub fn because(self, cause: SkipCause) -> Self {
+        match self {
+            Self::End(end) => Self::End(end.because(cause)),
+            other => other,
+        }
+    }
+
     pub fn unfixed(reason: impl Into<String>) -> Self {
         Self::End(End::new(Outcome::Unfixed, reason))
     }
@@ -101,7 +114,9 @@ impl From<FixError> for Stop {
     fn from(error: FixError) -> Self {
         match error {
             FixError::Unfixed(reason) => Self::unfixed(reason),
-            FixError::CannotRun(cause) => Self::blocked(format!("{cause}; {THEN_ASK_AGAIN}")),
+            FixError::CannotRun(cause) => {
+                Self::blocked(format!("{cause}; {THEN_ASK_AGAIN}")).because(SkipCause::CannotRun)
+            }
             FixError::Git(error) => error.into(),
             FixError::Sandbox(error) => error.into(),
             FixError::Io(error) => error.into(),
@@ -120,6 +135,12 @@ impl From<Halt> for Stop {
     }
 }
 
+impl From<serde_json::Error> for Stop {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Halt(Halt::Fail(error.to_string()))
+    }
+}
+
 impl From<sqlx::Error> for Stop {
     fn from(error: sqlx::Error) -> Self {
         Self::Halt(error.into())
@@ -135,7 +156,7 @@ impl From<io::Error> for Stop {
 impl From<SandboxError> for Stop {
     fn from(error: SandboxError) -> Self {
         match error {
-            SandboxError::Unfit(cause) => Self::blocked(cause),
+            SandboxError::Unfit(cause) => Self::blocked(cause).because(SkipCause::CannotRun),
             _ => Self::Halt(Halt::Retry(error.to_string())),
         }
     }
@@ -169,6 +190,7 @@ impl From<GitError> for Stop {
             GitError::CommitGone(_) => Self::moot(format!("{error}. Push it again if it still needs a fix")),
             GitError::TooLarge { .. } => {
                 Self::blocked(format!("{error}. Raise maxSnapshotBytes in the policy"))
+                    .because(SkipCause::CannotRun)
             }
             GitError::Missing(_) | GitError::Unauthorized(_) | GitError::Rejected(_) => {
                 Self::Halt(Halt::Fail(error.to_string()))
@@ -178,6 +200,14 @@ impl From<GitError> for Stop {
             }
             GitError::Failed(..) | GitError::Io(_) => Self::Halt(Halt::Retry(error.to_string())),
         }
+    }
+}
+
+/// Does without what the forge will not show or do. An outage is still waited out.
+pub(crate) fn optional<T: Default>(found: Result<T, impl Into<Stop>>) -> Result<T, Stop> {
+    match found.map_err(Into::into) {
+        Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => Ok(T::default()),
+        found => found,
     }
 }
 

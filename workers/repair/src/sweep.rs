@@ -9,7 +9,7 @@ use pitcrew_store::{Delivery, rate_limits};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    queries::{deliveries::Intake, follow_ups, repairs, sweeps},
+    queries::{deliveries::Intake, follow_ups, repairs, repositories, sweeps},
     repair::RepairJob,
     repo_client::{ForgeContext, RepoClient, settle},
     stop::Stop,
@@ -35,6 +35,7 @@ impl Task for SweepJob {
 
     /// A forge that fails is swept from the same point next time, so this job does not fail with it.
     async fn run(self, job: Job, context: Arc<ForgeContext>) -> Result<(), Halt> {
+        repositories::note_webhooks(job.db(), job.lease).await?;
         for forge in &context.forges {
             let provider = forge.provider().as_str();
             let (sweeps::Span { last, now }, scope) =
@@ -111,7 +112,7 @@ impl Sweeper<'_> {
             match event {
                 Event::Failed(failure) => self.report(client, failure).await?,
                 Event::Changed { branch, .. } => _ = changed.insert(branch),
-                Event::Requested(_) | Event::Ignored { .. } => {}
+                Event::ForkFailed(_) | Event::Requested(_) | Event::Ignored { .. } => {}
             }
         }
         for branch in changed {
@@ -132,7 +133,10 @@ impl Sweeper<'_> {
             return Ok(());
         }
         // The credentials reach repositories that have no webhook, and have not asked for this.
-        if !client.policy(false).await?.repairs_trigger(pipeline.trigger.as_deref()) {
+        let (policy, file) = client.policy_and_file().await?;
+        let has_asked =
+            file.is_some() || repositories::has_had_webhook(db, provider, &client.repo_ref.repo).await?;
+        if !has_asked || !policy.repairs_trigger(pipeline.trigger.as_deref()) {
             return Ok(());
         }
         pipeline.redact(|text| client.redactor().redact(text).into());

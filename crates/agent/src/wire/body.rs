@@ -82,7 +82,7 @@ pub(super) async fn decode_events<D: Decoder, B: AsRef<[u8]>>(
     body: impl Stream<Item = Result<B, ModelError>> + Unpin,
     mut on_progress: impl FnMut(usize),
 ) -> Result<Reply, ModelError> {
-    let (mut decoder, mut events) = (D::default(), body.eventsource());
+    let (mut decoder, mut events) = (D::default(), in_whole_lines(body).eventsource());
     while let Some(event) = events.next().await {
         let data = match event {
             Ok(event) => event.data,
@@ -102,6 +102,23 @@ pub(super) async fn decode_events<D: Decoder, B: AsRef<[u8]>>(
         }
     }
     decoder.finish().ok_or_else(|| ModelError::transient("its stream ended before the reply did"))
+}
+
+/// Holds back the start of a line until its end has come. The parser would read it again with each piece.
+fn in_whole_lines<B: AsRef<[u8]>>(
+    body: impl Stream<Item = Result<B, ModelError>> + Unpin,
+) -> impl Stream<Item = Result<Vec<u8>, ModelError>> + Unpin {
+    let mut held = Vec::new();
+    body.map(move |piece| {
+        let piece = piece?;
+        let (whole, rest) = piece
+            .as_ref()
+            .split_at(piece.as_ref().iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |at| at + 1));
+        held.extend_from_slice(whole);
+        let lines = if whole.is_empty() { Vec::new() } else { std::mem::take(&mut held) };
+        held.extend_from_slice(rest);
+        Ok(lines)
+    })
 }
 
 /// Counts the bytes of the strings in a value, but for those that only say what it is.

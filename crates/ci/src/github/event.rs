@@ -58,7 +58,7 @@ pub(super) fn names(on: &Node) -> Vec<&str> {
     on.texts().chain(on.entries().iter().map(|entry| &*entry.key)).collect()
 }
 
-fn follows_commits(on: &Node, name: &str) -> bool {
+pub(super) fn follows_commits(on: &Node, name: &str) -> bool {
     let Some(filters) = on.get(name) else { return names(on).contains(&name) };
     let has = |keys: [&str; 2]| keys.iter().any(|key| filters.get(key).is_some());
     let is_for_tags_only = has(["tags", "tags-ignore"]) && !has(["branches", "branches-ignore"]);

@@ -99,7 +99,12 @@ impl<'a> Lister<'a> {
         // A local checkout may not know which repository it is.
         let unknown = ["github.repository", "github.repository_owner"].map(str::to_owned);
         let unknown = if trigger.repository.is_empty() { unknown.to_vec() } else { Vec::new() };
-        let contexts = Value::map([("github", events.replayed().context.clone())]);
+        let texts = |values: &BTreeMap<String, String>| {
+            Value::map(values.iter().map(|(name, value)| (name.clone(), Value::from(value.as_str()))))
+        };
+        let (vars, secrets) = (texts(&trigger.variables), texts(&trigger.secrets));
+        let contexts =
+            Value::map([("github", events.replayed().context.clone()), ("vars", vars), ("secrets", secrets)]);
         let scope = Scope { files: self.planner.files, contexts, unknown };
         let inputs = workflow.inputs(&events.replayed().name, &Value::Null, &scope);
         let caller = Caller {

@@ -1,6 +1,7 @@
 //! GitHub Actions: from the files in `.github/workflows` to jobs, and from a job to its steps.
 
 mod action;
+pub(crate) mod branch_filters;
 mod deployment;
 mod event;
 mod expression;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::expression;
+use super::expression::{self, Scope};
 use crate::{shell, yaml::Node};
 
 /// The tokens of services that only receive a report.
@@ -36,8 +36,10 @@ pub(super) fn credential(node: &Node) -> Option<String> {
     names(node).into_iter().find(|name| !REPORTING_TOKEN.is_match(name))
 }
 
-/// Why a step cannot run without its secrets. A plain check can do without a token.
-pub(super) fn reason_to_leave_out(step: &Node, script: Option<&str>) -> Option<String> {
+/// Why a step cannot run without those of its secrets that have no stand-in. A plain check can do without a token.
+pub(super) fn reason_to_leave_out(step: &Node, script: Option<&str>, scope: &Scope) -> Option<String> {
+    let has_stand_in =
+        |name: &String| scope.contexts.get("secrets").is_some_and(|all| all.get(name).is_some());
     let is_check = |words: &Vec<String>| {
         words.first().is_some_and(|program| program != "pip" && program != "curl")
             && PLAIN_CHECK.is_match(&words.join(" "))
@@ -51,5 +53,6 @@ pub(super) fn reason_to_leave_out(step: &Node, script: Option<&str>) -> Option<S
         None => REPORTING_TOKEN.is_match(name),
     };
     let mut used = ["run", "with", "env"].into_iter().filter_map(|key| step.get(key)).flat_map(names);
-    used.find(|name| !is_optional(name)).map(|name| format!("it needs the secret {name}"))
+    used.find(|name| !is_optional(name) && !has_stand_in(name))
+        .map(|name| format!("it needs the secret {name}"))
 }

@@ -90,6 +90,9 @@ impl<'a> Event<'a> {
             ("CI_JOB_ID", "1"),
             ("CI_CONCURRENT_ID", "0"),
         ]);
+        for (name, value) in self.trigger.variables.iter().chain(&self.trigger.secrets) {
+            set(&[(name, value)]);
+        }
         if !self.is_merge_request {
             set(&[("CI_COMMIT_BRANCH", self.branch())]);
             return variables;

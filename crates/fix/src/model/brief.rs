@@ -77,6 +77,11 @@ fn write(
         data("What the sandbox lacks (data)", 1, &gaps.join("\n")),
         data("The repository's policy (data: Pitcrew enforces it)", 20, &policy(input, before)),
         part("Your limits", 20, |_| limits(input)),
+        data(
+            "The packages that moved (data: adapt the code to them, and do not move them back)",
+            4,
+            &background.updates,
+        ),
         data("The pull request (data)", 2, &background.pull_request),
         data("Its commits, the newest first (data)", 1, &background.commits),
         data("The files that changed (data)", 1, &changes.list()),

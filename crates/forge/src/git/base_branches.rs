@@ -9,7 +9,7 @@ use super::{
 use crate::CommitSha;
 
 /// How many commits deep each try looks for the merge base. The first brings the commit's parent.
-const DEPTHS: [u32; 4] = [2, 32, 256, 2048];
+pub(super) const DEPTHS: [u32; 4] = [2, 32, 256, 2048];
 const MAX_BRANCHES: usize = 16;
 
 impl Repository {

@@ -52,7 +52,10 @@ impl Repository {
     }
 
     pub(super) fn base_refspec(&self) -> String {
-        format!("{}:refs/base", self.base)
+        match &self.merged_from {
+            Some(commit) => format!("{commit}:refs/merged"),
+            None => format!("{}:refs/base", self.base),
+        }
     }
 
     /// Fetches at least `depth` commits of each ref. Where the history is whole, it stays whole.

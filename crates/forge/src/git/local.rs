@@ -1,5 +1,6 @@
 //! A person's own folder as a base commit, uncommitted changes included. Only [`Repository::apply_to`] writes there.
 
+use crate::Author;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
@@ -104,8 +105,10 @@ impl Repository {
             let (message, now) = ("The working tree\n", chrono::Utc::now().timestamp());
             let base = match head {
                 Some(head) if head.base_tree().await? == tree => head.base.clone(),
-                Some(ref head) => commit_tree(&dir, &["-p", &head.base, &tree], message, now).await?,
-                None => commit_tree(&dir, &[&tree], message, now).await?,
+                Some(ref head) => {
+                    commit_tree(&dir, &["-p", &head.base, &tree], message, &Author::default(), now).await?
+                }
+                None => commit_tree(&dir, &[&tree], message, &Author::default(), now).await?,
             };
             let mut repository = Self::new(dir, base, max_bytes);
             repository.withheld = withheld;

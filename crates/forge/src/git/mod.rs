@@ -15,6 +15,7 @@ mod lfs;
 mod lfs_download;
 mod local;
 mod local_history;
+mod merge;
 mod own_git;
 mod patch;
 mod placement;
@@ -25,6 +26,7 @@ mod repository;
 mod scratch;
 mod submodule_url;
 mod submodules;
+mod suggestions;
 mod transfer;
 mod tree_files;
 
@@ -33,7 +35,7 @@ pub use self::{
     error::GitError,
     extras::Extras,
     own_git::LocalOrigin,
-    patch::{Change, Patch},
+    patch::{Change, Fit, Patch},
     remote::Remote,
     repository::Repository,
     scratch::ScratchGitDir,

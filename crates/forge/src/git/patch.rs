@@ -9,7 +9,7 @@ use super::{
     entries::as_path,
     repository::commit_tree,
 };
-use crate::CommitSha;
+use crate::{Author, CommitSha};
 
 /// The most texts that one search of the commit looks for.
 const MAX_SEARCHED_TEXTS: usize = 1000;
@@ -29,6 +29,15 @@ fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Err
 
 fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
     BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)
+}
+
+/// What must be the same in another commit for a patch to be carried over to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    /// Every file that it touches.
+    SameFiles,
+    /// The lines that it changes, and those around them.
+    SameLines,
 }
 
 /// One path that a patch touches. A rename is a deletion and an addition, so both ends are judged.
@@ -108,10 +117,16 @@ impl Repository {
         Ok(values.map(|value| Some(value.into_owned()).filter(is_name)).collect())
     }
 
-    /// Commits a patch on the base commit. The same patch, message and time always give the same commit.
-    pub async fn commit(&self, patch: &Patch, message: &str, unix_time: i64) -> Result<CommitSha, GitError> {
+    /// Commits a patch on the base commit. The same patch, message, author and time always give the same commit.
+    pub async fn commit(
+        &self,
+        patch: &Patch,
+        message: &str,
+        author: &Author,
+        unix_time: i64,
+    ) -> Result<CommitSha, GitError> {
         self.store_patch(patch).await?;
-        commit_tree(&self.dir, &["-p", &self.base, &patch.tree], message, unix_time).await
+        commit_tree(&self.dir, &["-p", &self.base, &patch.tree], message, author, unix_time).await
     }
 
     /// Makes sure that the patch's tree is here, as it is not after a resume.
@@ -125,12 +140,12 @@ impl Repository {
         }
     }
 
-    /// Returns another commit's patch as a patch of this one, if every file that it touches is the same here.
-    pub async fn transplant(&self, patch: &Patch) -> Result<Option<Patch>, GitError> {
-        let made = async { self.diff(self.apply(&patch.diff).await?, patch.diff.len() as u64).await };
+    /// Returns another commit's patch as a patch of this one, if it fits.
+    pub async fn transplant(&self, patch: &Patch, fit: Fit) -> Result<Option<Patch>, GitError> {
+        let made = async { self.diff(self.apply(&patch.diff).await?, patch.diff.len() as u64 * 2).await };
         match made.await {
             // A diff names the full id of each file before and after.
-            Ok(own) => Ok(Some(own).filter(|own| own.diff == patch.diff)),
+            Ok(own) => Ok(Some(own).filter(|own| fit == Fit::SameLines || own.diff == patch.diff)),
             Err(GitError::Failed("apply", _) | GitError::TooLarge { .. }) => Ok(None),
             Err(error) => Err(error),
         }

@@ -14,15 +14,14 @@ use super::{
     error::GitError,
     lfs_download::LfsObject,
 };
-use crate::CommitSha;
-
-/// The name and the address under which commits are made.
-pub(super) const AUTHOR: (&str, &str) = ("Pitcrew", "pitcrew@users.noreply.invalid");
+use crate::{Author, CommitSha};
 
 /// A bare repository that holds one commit, `base`, what a job needs around it, and what is made from it.
 pub struct Repository {
     pub(super) dir: PathBuf,
     pub(super) base: CommitSha,
+    /// Where `base` is a merge that was made here, the forge's commit that it grew from.
+    pub(super) merged_from: Option<CommitSha>,
     /// The most to fetch for the commit, as git packs it, and again for each kind of thing around it.
     pub(super) max_bytes: u64,
     /// The lock that is held for the whole of a fetch, so that one that fails can be undone.
@@ -67,6 +66,7 @@ impl Repository {
         Self {
             dir,
             base,
+            merged_from: None,
             max_bytes,
             fetching: Mutex::default(),
             default_branch: Mutex::default(),
@@ -132,11 +132,14 @@ pub(super) async fn commit_tree(
     dir: &Path,
     arguments: &[&str],
     message: &str,
+    author: &Author,
     unix_time: i64,
 ) -> Result<CommitSha, GitError> {
     let mut git = Git::new(dir, "commit-tree").args(arguments);
     for role in ["AUTHOR", "COMMITTER"] {
-        git = git.env(format!("GIT_{role}_NAME"), AUTHOR.0).env(format!("GIT_{role}_EMAIL"), AUTHOR.1);
+        git = git
+            .env(format!("GIT_{role}_NAME"), &author.name)
+            .env(format!("GIT_{role}_EMAIL"), &author.address);
         git = git.env(format!("GIT_{role}_DATE"), format!("@{unix_time} +0000"));
     }
     commit_id("commit-tree", git.input(message.as_bytes()).line().await?)

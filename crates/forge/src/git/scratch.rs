@@ -15,7 +15,7 @@ use super::{
     entries::as_path,
     fetch::{read_shallow, write_shallow},
     refs::{HEADS, ORIGIN, Refs, TAGS, is_git_branch, packed},
-    repository::{AUTHOR, blocking},
+    repository::blocking,
     tree_files,
 };
 
@@ -50,7 +50,10 @@ impl Repository {
         patch: Option<&Patch>,
     ) -> Result<(), GitError> {
         let head = match patch {
-            Some(patch) => self.commit(patch, "Fix CI\n", chrono::Utc::now().timestamp()).await?,
+            Some(patch) => {
+                self.commit(patch, "Fix CI\n", &crate::Author::default(), chrono::Utc::now().timestamp())
+                    .await?
+            }
             None => self.base.clone(),
         };
         self.install_with_submodules(dir, checkout, &head).await
@@ -161,7 +164,8 @@ impl Repository {
     }
 
     async fn work_tree_config(&self, tree_inside: &str, branch: Option<&str>) -> String {
-        let ((name, email), url) = (AUTHOR, quoted(&format!("{tree_inside}/.git/{ORIGIN_FOLDER}")));
+        let (crate::Author { name, address: email }, url) =
+            (crate::Author::default(), quoted(&format!("{tree_inside}/.git/{ORIGIN_FOLDER}")));
         let mut config = include_str!("scratch.gitconfig").to_owned();
         config += &format!("[user]\n\tname = {name}\n\temail = {email}\n");
         config += &format!("[remote \"origin\"]\n\turl = {url}\n\tfetch = +{HEADS}*:{ORIGIN}*\n");

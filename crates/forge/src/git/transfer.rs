@@ -41,6 +41,25 @@ impl Remote {
         Ok(names.iter().map(head).collect())
     }
 
+    /// Returns the commit of a ref that is no branch.
+    pub async fn tip(&self, reference: &str) -> Result<Option<CommitSha>, GitError> {
+        let list = self.list("--refs").args([reference]).line().await?;
+        Ok(list.lines().find_map(|line| line.strip_suffix(reference)?.trim_end().to_owned().try_into().ok()))
+    }
+
+    /// Returns a branch that keeps git from creating this one. It cannot keep one branch below another.
+    pub async fn branch_in_the_way_of(&self, branch: &str) -> Result<Option<String>, GitError> {
+        let (folders, below) =
+            (branch.match_indices('/').map(|(end, _)| &branch[..end]), format!("{branch}/"));
+        let patterns =
+            folders.clone().map(|it| format!("refs/heads/{it}")).chain([format!("refs/heads/{below}*")]);
+        let list = self.list("--heads").args(patterns).line().await?;
+        let mut names = list.lines().filter_map(|line| Some(line.split_once("\trefs/heads/")?.1));
+        Ok(names
+            .find(|name| name.starts_with(&below) || folders.clone().any(|it| it == *name))
+            .map(Into::into))
+    }
+
     /// The name of the default branch. An empty repository has none.
     pub async fn default_branch(&self) -> Result<Option<String>, GitError> {
         let list = self.list("--symref").args(["HEAD"]).line().await?;

@@ -29,7 +29,10 @@ pub const PERMISSIONS: [(&str, &str); 7] = [
 pub const DEPLOYMENTS: (&str, &str) = ("deployments", "read");
 
 /// The webhooks that Pitcrew reads.
-pub const EVENTS: [&str; 4] = ["workflow_run", "check_suite", "pull_request", "issue_comment"];
+pub const EVENTS: [&str; 6] =
+    ["workflow_run", "check_suite", "pull_request", "issue_comment", "pull_request_review_comment", "status"];
+/// Those that an App works without. They bring requests in reviews, and other CI's failures.
+pub const OPTIONAL_EVENTS: [&str; 2] = ["pull_request_review_comment", "status"];
 
 /// Describes an App that is private, since anyone could install a public one and spend the model's budget.
 pub fn manifest(name: &str, homepage: &str, webhook_url: &str, redirect_url: &str) -> Value {

@@ -32,6 +32,7 @@ pub(super) struct Client {
     octocrab: Octocrab,
     /// The client for logs, which lie on another host that must not get the token.
     pub http: reqwest::Client,
+    pub account: tokio::sync::OnceCell<crate::Author>,
 }
 
 impl Client {
@@ -42,7 +43,7 @@ impl Client {
             .base_uri(settings.api_url.as_str())
             .and_then(|builder| builder.build_with_reqwest(http.clone()))
             .map_err(|error| ForgeError::Refused(format!("no GitHub client: {error}")))?;
-        Ok(Self { settings, octocrab, http })
+        Ok(Self { settings, octocrab, http, account: Default::default() })
     }
 
     /// Returns the token with which the App speaks as itself.

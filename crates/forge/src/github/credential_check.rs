@@ -5,7 +5,7 @@ use secrecy::SecretString;
 use serde_json::Value;
 
 use super::{
-    app::{EVENTS, Installation, PERMISSIONS},
+    app::{EVENTS, Installation, OPTIONAL_EVENTS, PERMISSIONS},
     client::Client,
     settings::Credentials,
 };
@@ -24,13 +24,17 @@ impl Client {
         let app: Installation = self.send_as(&self.jwt()?, &get("/app")).await?.json().await?;
         let permissions = PERMISSIONS.iter().filter(|(name, level)| !app.grants(name, level));
         let permissions = permissions.map(|(name, level)| format!("the permission `{name}: {level}`"));
-        let events =
-            EVENTS.iter().filter(|event| !app.receives(event)).map(|event| format!("the event `{event}`"));
+        let events = EVENTS
+            .iter()
+            .filter(|event| !app.receives(event) && !OPTIONAL_EVENTS.contains(event))
+            .map(|event| format!("the event `{event}`"));
         let cure = |lack| format!("{lack}: add it under the App's Permissions & events");
         Ok(CredentialCheck {
             identity: format!("App {}", app.id),
             lacks: permissions.chain(events).map(cure).collect(),
-            unknown: None,
+            unknown: OPTIONAL_EVENTS.iter().any(|event| !app.receives(event)).then_some(
+                "it hears of review comments and of other CI only with the events `pull_request_review_comment` and `status`",
+            ),
         })
     }
 

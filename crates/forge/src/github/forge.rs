@@ -78,6 +78,10 @@ impl Forge for GitHub {
         self.client.redeliver(id).await
     }
 
+    async fn repos(&self) -> Result<Vec<RepoRef>, ForgeError> {
+        self.client.repos().await
+    }
+
     async fn active_repos(&self, since: DateTime<Utc>) -> Result<Vec<RepoName>, ForgeError> {
         self.client.active_repos(since).await
     }

@@ -15,7 +15,25 @@ impl Api {
         }
         let said = response.said().await;
         let pull = self.get(&format!("/pulls/{number}"), "pull_requests: read").await?;
-        Ok(explain(&pull, sha, response.status, said))
+        let needs_queue = said.to_lowercase().contains("merge queue");
+        match explain(&pull, sha, response.status, said) {
+            Merge::Blocked(_) | Merge::NotYet if needs_queue => self.enqueue(number, sha).await,
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// GitHub accepts the request at once, and says that the pull request is queued only when it is asked again.
+    async fn enqueue(&self, number: u64, sha: &CommitSha) -> Result<Merge, ForgeError> {
+        let call = self.call(Method::PUT, &format!("/pulls/{number}/merge-async"), "contents: write");
+        let mut response = self.send(call.with(json!({"sha": sha, "merge_action": "merge_queue"}))).await?;
+        match response.status {
+            200 => Ok(Merge::Queued),
+            409 => Ok(Merge::NotYet),
+            400 | 404 | 422 => {
+                Ok(Merge::Blocked(format!("it cannot join the merge queue: {}", response.said().await)))
+            }
+            _ => response.accept().await.map(|_| Merge::NotYet),
+        }
     }
 }
 

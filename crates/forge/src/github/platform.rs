@@ -46,6 +46,10 @@ impl Platform for GitHubPlatform {
         format!("{server_url}/{repo}/commit/{sha}")
     }
 
+    fn pull_request_ref(&self, number: u64) -> String {
+        format!("refs/pull/{number}/head")
+    }
+
     fn run_url_form(&self) -> &'static str {
         "GITHUB_SERVER_URL/OWNER/REPO/actions/runs/ID"
     }

@@ -13,8 +13,8 @@ use super::{
     shapes::{ChangedFile, Note, Pull},
 };
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
-    NewPullRequest, Pipeline, Project, PullRequest, Rerun, Signal, diff,
+    Author, Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
+    NewPullRequest, Pipeline, Project, PullRequest, RecentCommits, Rerun, Signal, Suggestion, diff,
     error::optional,
     git::{Pushed, Remote},
     wire::{Call, encode, segment},
@@ -90,6 +90,7 @@ impl Project for Api {
         let web_url = format!("{}/{}", self.github.settings.server_url, self.repo);
         match pipeline.run {
             Some(run) => format!("{web_url}/actions/runs/{run}"),
+            None if pipeline.is_status => format!("{web_url}/commit/{sha}"),
             None => format!("{web_url}/commit/{sha}/checks?check_suite_id={}", pipeline.id),
         }
     }
@@ -165,11 +166,17 @@ impl Project for Api {
         }
     }
 
-    async fn branch_below(&self, folder: &str) -> Result<Option<String>, ForgeError> {
-        let path = format!("/git/matching-refs/heads/{}", encode(folder));
-        let refs: Vec<Value> = optional(self.get(&path, "contents: read").await)?.unwrap_or_default();
-        let mut branches = refs.iter().filter_map(|it| it["ref"].as_str()?.strip_prefix("refs/heads/"));
-        Ok(branches.find(|branch| branch.starts_with(&format!("{folder}/"))).map(Into::into))
+    async fn account(&self) -> Result<Author, ForgeError> {
+        self.github.account.get_or_try_init(|| self.find_account()).await.cloned()
+    }
+
+    async fn recent_commits(&self, sha: &CommitSha) -> Result<RecentCommits, ForgeError> {
+        self.commits_up_to(sha).await
+    }
+
+    /// GitHub takes logins, and `organisation/team`, as they are.
+    async fn find_reviewers(&self, names: &[String]) -> Result<Vec<String>, ForgeError> {
+        Ok(names.into())
     }
 
     async fn commit(&self, new: &NewCommit<'_>) -> Result<Pushed, ForgeError> {
@@ -203,6 +210,37 @@ impl Project for Api {
             }
             result => result.map(|pull| Some(pull.of(&self.repo))),
         }
+    }
+
+    async fn complete_pull_request(&self, number: u64, new: &NewPullRequest<'_>) -> Result<(), ForgeError> {
+        self.label_and_ask_for_review(number, new).await
+    }
+
+    async fn pull_request_of_fork(&self, source: &str) -> Result<Option<PullRequest>, ForgeError> {
+        let path = format!("/pulls?state=open&head={}", encode(source));
+        let pulls: Vec<Pull> = self.get(&path, "pull_requests: read").await?;
+        let branch = source.split_once(':').map(|(_, branch)| branch);
+        Ok(pulls
+            .into_iter()
+            .map(|pull| pull.of(&self.repo))
+            .find(|it| it.from_fork && Some(&*it.head) == branch))
+    }
+
+    /// A queue's branch is named `gh-readonly-queue/BASE/pr-NUMBER-COMMIT`.
+    async fn queued_pull_request(&self, failure: &Failure) -> Result<Option<u64>, ForgeError> {
+        let entry =
+            failure.branch.strip_prefix("gh-readonly-queue/").and_then(|rest| rest.rsplit_once("/pr-"));
+        Ok(entry.and_then(|(_, entry)| entry.split('-').next()?.parse().ok()))
+    }
+
+    async fn suggest(
+        &self,
+        number: u64,
+        sha: &CommitSha,
+        suggestions: &[Suggestion],
+        mark: &str,
+    ) -> Result<(), ForgeError> {
+        self.review(number, sha, suggestions, mark).await
     }
 
     async fn describe_pull_request(&self, number: u64, body: &str) -> Result<(), ForgeError> {

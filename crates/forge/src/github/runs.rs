@@ -166,11 +166,13 @@ impl Api {
 fn newest(mut runs: Vec<Run>, branch: &str, reported: Option<&Pipeline>) -> Vec<Pipeline> {
     runs.sort_by_key(|run| std::cmp::Reverse(run.id));
     let (mut own, mut workflows, mut others) = (reported.cloned(), HashSet::new(), Vec::new());
-    for run in runs.iter().filter(|run| run.head_branch.as_deref() == Some(branch)) {
+    let is_fork = crate::fork::pull_request(branch).is_some();
+    for run in runs.iter().filter(|run| is_fork || run.head_branch.as_deref() == Some(branch)) {
         let Some(pipeline) = run.pipeline(None) else { continue };
         let workflow =
             run.workflow_id.map_or_else(|| pipeline.workflow_key().to_owned(), |id| id.to_string());
-        let is_newest = !pipeline.from_fork && workflows.insert((workflow, pipeline.trigger.clone()));
+        let is_newest =
+            pipeline.from_fork == is_fork && workflows.insert((workflow, pipeline.trigger.clone()));
         match reported.filter(|reported| reported.id == pipeline.id) {
             None => others.extend(is_newest.then_some(pipeline)),
             Some(reported) if pipeline.attempt > reported.attempt => own = Some(pipeline),
@@ -203,6 +205,7 @@ fn foreign_suites(checks: Vec<Job>) -> Vec<Pipeline> {
             on_trial_merge: false,
             workflow: None,
             trigger: None,
+            is_status: false,
         });
         let state = shapes::state(check.status.as_deref(), check.conclusion.as_deref());
         suite.state = std::cmp::max_by_key(suite.state, state, weight);

@@ -65,7 +65,7 @@ pub struct Run {
     status: Option<String>,
     conclusion: Option<String>,
     repository: Option<Id>,
-    head_repository: Option<Id>,
+    head_repository: Option<Repository>,
     /// The app of a check suite, which otherwise has a run's fields.
     app: Option<App>,
     #[serde(default)]
@@ -106,6 +106,7 @@ impl Run {
             on_trial_merge: false,
             workflow: self.path.as_deref().and_then(workflow_path),
             trigger: self.event.as_deref().map(trigger::name),
+            is_status: false,
         })
     }
 
@@ -113,8 +114,13 @@ impl Run {
     pub fn into_ended(self, object: &str, repo_id: Option<u64>) -> Result<EndedPipeline, String> {
         let mut pipeline = self.pipeline(repo_id).ok_or_else(|| format!("`{object}.id` is missing"))?;
         pipeline.run = pipeline.run.filter(|_| object == "workflow_run");
+        let fork = self.head_repository.and_then(|repo| repo.full_name);
+        let owner = fork.as_deref().and_then(|name| name.split('/').next());
         Ok(EndedPipeline {
             pipeline,
+            fork_source: owner
+                .zip(self.head_branch.as_ref())
+                .map(|(owner, branch)| format!("{owner}:{branch}")),
             branch: (self.head_branch, format!("{object}.head_branch")),
             sha: (self.head_sha, format!("{object}.head_sha")),
         })
@@ -224,6 +230,10 @@ pub struct Note {
     html_url: Option<String>,
     pub body: Option<String>,
     pub user: Option<User>,
+    /// The file and the line of a comment on a diff. Once that line has changed, only `original_line` is left.
+    pub path: Option<String>,
+    pub line: Option<u64>,
+    pub original_line: Option<u64>,
 }
 
 #[derive(Deserialize)]

@@ -51,6 +51,7 @@ struct AnyPayload {
 
 #[derive(Deserialize)]
 struct Pull {
+    number: Option<u64>,
     head: Option<Branch>,
 }
 
@@ -80,16 +81,19 @@ pub fn read(event: &str, json: &[u8]) -> Result<Event, String> {
         installation: payload.installation.and_then(|installation| installation.id),
     };
     match event {
-        "issue_comment" => {
-            let issue = payload.issue.filter(|issue| action == "created" && issue.pull_request.is_some());
+        "issue_comment" | "pull_request_review_comment" => {
+            let issue = payload.issue.filter(|issue| issue.pull_request.is_some());
+            let number = issue.map(|issue| issue.number).or(payload.pull_request.map(|pull| pull.number));
             let note = payload.comment.filter(|note| !note.user.as_ref().is_some_and(|user| user.is_bot()));
-            let comment = issue.zip(note).map(|(issue, note)| NewComment {
-                pull_request: issue.number,
+            let comment = number.filter(|_| action == "created").zip(note).map(|(number, note)| NewComment {
+                pull_request: number,
+                place: note.path.map(|path| (path, note.line.or(note.original_line))),
                 author: note.user.and_then(|user| user.login),
                 body: note.body.unwrap_or_default(),
             });
             request::read(origin, comment)
         }
+        "status" => super::status::read(origin, json),
         "pull_request" if action == "closed" => {
             let head = payload.pull_request.and_then(|pull| pull.head).filter(|head| head.is_in(&name));
             Ok(origin.changed(head.and_then(|head| head.name), "pull_request_closed"))

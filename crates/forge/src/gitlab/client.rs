@@ -34,6 +34,7 @@ pub struct Settings {
 pub(super) struct Client {
     pub settings: Settings,
     pub http: reqwest::Client,
+    pub account: tokio::sync::OnceCell<crate::Author>,
 }
 
 impl Client {

@@ -24,7 +24,7 @@ pub struct GitLab(Arc<Client>);
 
 impl GitLab {
     pub fn new(settings: Settings) -> Result<Self, ForgeError> {
-        Ok(Self(Arc::new(Client { settings, http: wire::client()? })))
+        Ok(Self(Arc::new(Client { settings, http: wire::client()?, account: Default::default() })))
     }
 }
 
@@ -64,6 +64,13 @@ impl Forge for GitLab {
 
     async fn redeliver(&self, id: u64) -> Result<(), ForgeError> {
         Err(ForgeError::Gone(format!("GitLab lists no deliveries, so there is no delivery {id}")))
+    }
+
+    async fn repos(&self) -> Result<Vec<RepoRef>, ForgeError> {
+        let path = "/projects?membership=true&min_access_level=30&simple=true&archived=false".into();
+        let projects: Vec<shapes::Project> = self.0.list(Call::new(Method::GET, path, DEVELOPER)).await?;
+        let names = projects.into_iter().filter_map(|project| project.path_with_namespace?.try_into().ok());
+        Ok(names.map(|repo| RepoRef { provider: Provider::GitLab, repo, installation: None }).collect())
     }
 
     async fn active_repos(&self, since: DateTime<Utc>) -> Result<Vec<RepoName>, ForgeError> {

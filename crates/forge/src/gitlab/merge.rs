@@ -1,16 +1,23 @@
 //! Merging a merge request, once GitLab says that it can be.
 
 use http::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{api::Api, client::ON_BRANCH, shapes::MergeRequest};
-use crate::{CommitSha, ForgeError, Merge};
+use super::{
+    api::Api,
+    client::ON_BRANCH,
+    shapes::{MergeRequest, Project},
+};
+use crate::{CommitSha, ForgeError, Merge, error::optional};
 
 impl Api {
     pub(super) async fn squash(&self, number: u64, sha: &CommitSha) -> Result<Merge, ForgeError> {
         let path = format!("/merge_requests/{number}");
         if let Some(outcome) = settled(&self.get(&path).await?, sha) {
             return Ok(outcome);
+        }
+        if self.get::<Project>("").await?.merge_trains_enabled == Some(true) {
+            return self.board_train(number, sha).await;
         }
         let body = json!({"sha": sha, "squash": true, "should_remove_source_branch": false});
         let mut response =
@@ -29,6 +36,15 @@ impl Api {
             _ if response.json::<MergeRequest>().await?.state == "merged" => Ok(Merge::Merged),
             _ => Ok(Merge::NotYet),
         }
+    }
+
+    async fn board_train(&self, number: u64, sha: &CommitSha) -> Result<Merge, ForgeError> {
+        let path = format!("/merge_trains/merge_requests/{number}");
+        if optional(self.get::<Value>(&path).await)?.is_none() {
+            self.perform(self.call(Method::POST, &path, ON_BRANCH).with(json!({"sha": sha, "squash": true})))
+                .await?;
+        }
+        Ok(Merge::Queued)
     }
 }
 

@@ -8,6 +8,7 @@ mod forge;
 mod lineage;
 mod merge;
 mod notes;
+mod people;
 mod pipelines;
 mod platform;
 mod project;

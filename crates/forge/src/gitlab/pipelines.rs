@@ -4,18 +4,21 @@ use std::{cmp::Reverse, collections::HashSet};
 
 use super::{
     api::Api,
-    shapes::{self, Commit, ROOT_NAME, Run},
+    shapes::{self, Commit, ROOT_NAME, Run, Status},
 };
 use crate::{
     CommitSha, Failure, ForgeError, Pipeline, PipelineState, Project, Signal, error::optional,
-    event_source::attempt_at, names::definition_path, trigger, wire::segment,
+    event_source::attempt_at, fork, names::definition_path, trigger, wire::segment,
 };
 
 const USUAL_DEFINITION: &str = ".gitlab-ci.yml";
 
 impl Api {
     pub(super) async fn pipelines_of(&self, failure: &Failure) -> Result<Vec<Pipeline>, ForgeError> {
-        let mut runs = self.on_commit(&failure.branch, &failure.sha).await?;
+        let mut runs = match fork::pull_request(&failure.branch) {
+            Some(number) => self.of_request(number, &failure.branch, &failure.sha).await?,
+            None => self.on_commit(&failure.branch, &failure.sha).await?,
+        };
         let mut own = None;
         if let Some(reported) = &failure.pipeline {
             own = match runs.iter().find(|run| run.id == reported.id) {
@@ -40,8 +43,15 @@ impl Api {
         if let Some(reported) = &failure.pipeline {
             let now = own.map_or_else(|| reported.clone(), |own| since_report(&own, reported));
             let listed = runs.iter().find(|run| run.id == reported.id);
-            let trigger = listed.and_then(|run| run.pipeline().trigger).or(now.trigger);
-            pipelines.push(Pipeline { trigger, ..now });
+            let trigger = listed.and_then(|run| run.pipeline().trigger).or(now.trigger.clone());
+            if now.is_status && now.state == PipelineState::Failed {
+                let mut statuses = self.statuses(&failure.sha, now.id).await?;
+                statuses.retain(|status| status.state == PipelineState::Failed);
+                pipelines
+                    .extend(statuses.into_iter().map(|Signal { name, .. }| Pipeline { name, ..now.clone() }));
+            } else {
+                pipelines.push(Pipeline { trigger, ..now });
+            }
         }
         let own = failure.pipeline.as_ref().map(|reported| reported.id);
         for run in current(runs).iter().filter(|run| Some(run.id) != own && !run.is_external()) {
@@ -63,7 +73,18 @@ impl Api {
         Ok(())
     }
 
-    /// Commit statuses need no call of their own: GitLab counts each in a pipeline.
+    /// Lists the commit statuses that GitLab has gathered in an external pipeline.
+    async fn statuses(&self, sha: &CommitSha, pipeline: i64) -> Result<Vec<Signal>, ForgeError> {
+        let statuses: Vec<Status> =
+            self.list(&format!("/repository/commits/{sha}/statuses?pipeline_id={pipeline}")).await?;
+        // An older server ignores that filter.
+        let own = statuses.into_iter().filter(|status| status.pipeline_id.is_none_or(|id| id == pipeline));
+        let name = |status: &Status| trigger::name(status.name.as_deref().unwrap_or("default"));
+        Ok(own
+            .map(|status| Signal { name: name(&status), state: status.run.state(), pipeline: None })
+            .collect())
+    }
+
     pub(super) async fn signals_of(
         &self,
         branch: &str,
@@ -77,12 +98,16 @@ impl Api {
         self.trace_children(&mut runs).await?;
         let mut signals = Vec::new();
         for run in current(runs) {
-            signals.push(if run.is_external() {
-                Signal { name: "external status".into(), state: run.state(), pipeline: None }
+            if run.is_external() {
+                signals.extend(self.statuses(sha, run.id).await?);
             } else {
                 let pipeline = dated(&self.in_full(&run).await?);
-                Signal { name: pipeline.name.clone(), state: pipeline.state, pipeline: Some(pipeline) }
-            });
+                signals.push(Signal {
+                    name: pipeline.name.clone(),
+                    state: pipeline.state,
+                    pipeline: Some(pipeline),
+                });
+            }
         }
         self.name_definition(signals.iter_mut().filter_map(|signal| signal.pipeline.as_mut()).collect())
             .await?;

@@ -65,6 +65,10 @@ impl Platform for GitLabPlatform {
         format!("{server_url}/{repo}/-/commit/{sha}")
     }
 
+    fn pull_request_ref(&self, number: u64) -> String {
+        format!("refs/merge-requests/{number}/head")
+    }
+
     fn run_url_form(&self) -> &'static str {
         "GITLAB_BASE_URL/GROUP/PROJECT/-/pipelines/ID"
     }

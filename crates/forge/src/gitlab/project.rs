@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::{
     api::Api,
     client::DEVELOPER,
-    shapes::{ChangedFile, MergeRequest},
+    shapes::{ChangedFile, MergeRequest, Run},
 };
 use crate::{
-    Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
-    NewPullRequest, Pipeline, Project, PullRequest, Rerun, Signal, diff,
+    Author, Comment, CommentTarget, CommitSha, Event, Failure, ForgeError, Happening, Jobs, Merge, NewCommit,
+    NewPullRequest, Pipeline, Project, PullRequest, RecentCommits, Rerun, Signal, Suggestion, diff,
     error::optional,
     git::{Pushed, Remote},
     wire::{Call, segment},
@@ -138,15 +138,16 @@ impl Project for Api {
         self.retry(run).await
     }
 
-    async fn branch_below(&self, folder: &str) -> Result<Option<String>, ForgeError> {
-        let start = format!("{folder}/");
-        let path = format!("/repository/branches?search={}", segment(&format!("^{start}")));
-        let branches: Vec<Value> = optional(self.get(&path).await)?.unwrap_or_default();
-        Ok(branches
-            .iter()
-            .filter_map(|it| it["name"].as_str())
-            .find(|it| it.starts_with(&start))
-            .map(Into::into))
+    async fn account(&self) -> Result<Author, ForgeError> {
+        self.gitlab.account.get_or_try_init(|| self.find_account()).await.cloned()
+    }
+
+    async fn recent_commits(&self, sha: &CommitSha) -> Result<RecentCommits, ForgeError> {
+        self.commits_up_to(sha).await
+    }
+
+    async fn find_reviewers(&self, names: &[String]) -> Result<Vec<String>, ForgeError> {
+        self.user_ids(names).await
     }
 
     async fn commit(&self, new: &NewCommit<'_>) -> Result<Pushed, ForgeError> {
@@ -164,7 +165,11 @@ impl Project for Api {
     }
 
     async fn open_pull_request(&self, new: &NewPullRequest<'_>) -> Result<Option<PullRequest>, ForgeError> {
-        let body = json!({"source_branch": new.head, "target_branch": new.base, "title": new.title, "description": new.body});
+        let body = json!({
+            "source_branch": new.head, "target_branch": new.base, "title": new.title, "description": new.body,
+            "labels": new.labels.join(","),
+            "reviewer_ids": new.reviewers.iter().filter_map(|id| id.parse::<u64>().ok()).collect::<Value>(),
+        });
         let lacks_base = |cause: &str| cause.to_lowercase().replace('_', " ").contains("target branch");
         match self
             .fetch::<MergeRequest>(self.call(Method::POST, "/merge_requests", DEVELOPER).with(body))
@@ -180,6 +185,37 @@ impl Project for Api {
             }
             result => result.map(|request| Some(request.into())),
         }
+    }
+
+    /// GitLab takes both when the merge request is opened.
+    async fn complete_pull_request(&self, _: u64, _: &NewPullRequest<'_>) -> Result<(), ForgeError> {
+        Ok(())
+    }
+
+    async fn pull_request_of_fork(&self, source: &str) -> Result<Option<PullRequest>, ForgeError> {
+        let Ok(number) = source.parse() else { return Ok(None) };
+        Ok(optional(self.pull_request(number).await)?.filter(|it| it.from_fork && it.is_open()))
+    }
+
+    /// A train's webhook gives the source branch as its ref, so only the API tells it from another trial merge.
+    async fn queued_pull_request(&self, failure: &Failure) -> Result<Option<u64>, ForgeError> {
+        let Some(pipeline) = failure.pipeline.as_ref().filter(|it| it.on_trial_merge) else {
+            return Ok(None);
+        };
+        let run = optional(self.get::<Run>(&format!("/pipelines/{}", pipeline.id)).await)?;
+        Ok(run.and_then(|run| {
+            run.merge_request().filter(|(_, kind)| *kind == "train").map(|(number, _)| number)
+        }))
+    }
+
+    async fn suggest(
+        &self,
+        number: u64,
+        sha: &CommitSha,
+        suggestions: &[Suggestion],
+        mark: &str,
+    ) -> Result<(), ForgeError> {
+        self.discuss(number, sha, suggestions, mark).await
     }
 
     async fn describe_pull_request(&self, number: u64, body: &str) -> Result<(), ForgeError> {

@@ -26,6 +26,7 @@ pub struct Project {
     pub path_with_namespace: Option<String>,
     /// The path of the CI definition, which is null or empty for the usual file.
     pub ci_config_path: Option<String>,
+    pub merge_trains_enabled: Option<bool>,
 }
 
 /// A pipeline. One from a list has no `finished_at` and no `tag`.
@@ -97,15 +98,21 @@ impl Run {
     pub fn pipeline(&self) -> Pipeline {
         Pipeline {
             id: self.id,
-            run: Some(self.id),
+            run: Some(self.id).filter(|_| !self.is_external()),
             attempt: self.finished_at.and_then(attempt_at).unwrap_or(1),
             // A pipeline's own name may hold variables, and so differ from commit to commit.
-            name: if self.is_child() { "child pipeline" } else { ROOT_NAME }.into(),
+            name: match self.source.as_deref() {
+                Some(trigger::CHILD) => "child pipeline",
+                Some("external") => "external status",
+                _ => ROOT_NAME,
+            }
+            .into(),
             state: self.state(),
             from_fork: false,
             on_trial_merge: self.is_on_trial_merge(),
             workflow: None,
             trigger: self.trigger().map(trigger::name),
+            is_status: self.is_external(),
         }
     }
 
@@ -126,15 +133,22 @@ impl Run {
                 (self.reference.clone().filter(is_branch), "object_attributes.ref".into())
             }
         };
-        if self.is_external() && pipeline.state == PipelineState::Failed {
-            return Ok(origin.changed(branch.0.filter(|_| !pipeline.from_fork), "external_status"));
-        }
         origin.ended(EndedPipeline {
             pipeline,
             branch,
+            fork_source: request.and_then(|request| Some(request.iid?.to_string())),
             sha: (self.sha.clone(), "object_attributes.sha".into()),
         })
     }
+}
+
+/// A commit status, whose state is written as a pipeline's is.
+#[derive(Deserialize)]
+pub struct Status {
+    pub name: Option<String>,
+    pub pipeline_id: Option<i64>,
+    #[serde(flatten)]
+    pub run: Run,
 }
 
 /// Where a merge request comes from.

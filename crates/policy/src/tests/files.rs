@@ -17,7 +17,8 @@ fn defaults_are_filled_in() {
             "serviceCommands": [], "fixCommands": [], "refuseWeakenedChecks": false, "sandboxImage": null,
             "fetchHistory": false, "ignoredWorkflows": [], "ignoredJobs": [], "skipLabels": ["no-pitcrew"],
             "repairDrafts": false, "signCommits": false, "maxAttemptsPerFailure": 3, "maxAttemptsPerBranch": 10,
-            "triggers": [], "rerunJobs": [],
+            "triggers": [], "rerunJobs": [], "repairForks": false, "variables": {},
+            "commit": {"signOff": null, "subject": null}, "pullRequest": {"labels": [], "reviewers": null},
         })
     );
 }
@@ -49,7 +50,8 @@ fn hosts_are_learned_only_by_a_replay_that_lists_none() {
 #[test]
 fn a_policy_that_the_last_release_stored_is_read_back() {
     let mut stored = serde_json::to_value(policy("")).unwrap();
-    stored.as_object_mut().unwrap().retain(|key, _| key != "triggers" && key != "rerunJobs");
+    let newer = ["triggers", "rerunJobs", "repairForks", "variables", "commit", "pullRequest"];
+    stored.as_object_mut().unwrap().retain(|key, _| !newer.contains(&&**key));
     stored["sandboxNetworkAllow"] = json!([]);
     assert_eq!(serde_json::from_value::<Policy>(stored).unwrap(), policy("sandboxNetworkAllow: []"));
 }
@@ -65,7 +67,8 @@ fn every_key_is_read_and_survives_json() {
         "serviceCommands": ["g"], "fixCommands": ["h"], "refuseWeakenedChecks": true, "sandboxImage": "i",
         "fetchHistory": true, "ignoredWorkflows": ["j"], "ignoredJobs": ["k"], "skipLabels": ["l"],
         "repairDrafts": true, "signCommits": true, "maxAttemptsPerFailure": 6, "maxAttemptsPerBranch": 7,
-        "triggers": ["schedule"], "rerunJobs": ["m"],
+        "triggers": ["schedule"], "rerunJobs": ["m"], "repairForks": true, "variables": {"N": "o"},
+        "commit": {"signOff": true, "subject": "p: {title}"}, "pullRequest": {"labels": ["q"], "reviewers": ["r"]},
     });
     let Parsed { mut policy, warnings } = parse(file.to_string()).unwrap();
     assert_eq!(serde_json::to_value(&policy).unwrap(), file);
@@ -164,6 +167,12 @@ Ignores jobs          (none)
 Also reruns jobs      (none)
 Skips labels          no-pitcrew
 Repairs drafts        no
+Repairs forks         when asked
+Variables             (none)
+Commit subject        (as in recent commits)
+Signs off             (as in recent commits)
+Adds labels           (none)
+Asks for review       (the commit's author)
 Signs commits         no
 Fix branches          pitcrew/fix/<branch>/<commit>
 Attempts per commit   2

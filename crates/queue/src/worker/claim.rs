@@ -91,13 +91,23 @@ impl WorkerSession<'_> {
     /// Returns each registry entry that has a share of the slots, and how many of those are free.
     /// One with an obstacle has none.
     fn free_slots_in_shares(&self) -> Vec<(usize, usize)> {
-        let running = |entry| self.held().values().filter(|held| held.entry == entry).count();
-        let entries = self.worker.registry.entries.iter().enumerate();
-        entries
-            .filter_map(|(n, entry)| match self.is_obstructed(n) {
-                true => Some((n, 0)),
-                false => Some((n, entry.share?.saturating_sub(running(n)))),
-            })
+        let (registry, mut running) = (&self.worker.registry, vec![0; self.worker.registry.entries.len()]);
+        if registry.entries.iter().any(|entry| entry.share.is_some() || entry.is_urgent) {
+            self.held().values().for_each(|held| running[held.entry] += 1);
+        }
+        // The spare slot is among the permits, so the others are counted here.
+        let free = registry
+            .has_spare_slot()
+            .then(|| usize::from(self.worker.options.slots).saturating_sub(running.iter().sum()));
+        let is_spare_free =
+            registry.entries.iter().zip(&running).all(|(entry, running)| !entry.is_urgent || *running == 0);
+        let room = |n: usize| {
+            let entry = &registry.entries[n];
+            let free = free.map(|free| free.max((entry.is_urgent && is_spare_free).into()));
+            entry.share.map(|share| share.saturating_sub(running[n])).into_iter().chain(free).min()
+        };
+        (0..running.len())
+            .filter_map(|n| Some((n, if self.is_obstructed(n) { 0 } else { room(n)? })))
             .collect()
     }
 

@@ -111,6 +111,10 @@ impl Worker {
         Ok(())
     }
 
+    fn all_slots(&self) -> u32 {
+        u32::from(self.options.slots) + u32::from(self.registry.has_spare_slot())
+    }
+
     async fn sign_on(&self) -> Result<i64, sqlx::Error> {
         let options = &self.options;
         sqlx::query_scalar!(
@@ -179,7 +183,7 @@ impl<'a> WorkerSession<'a> {
             id,
             host,
             began: Instant::now(),
-            slots: Semaphore::new(worker.options.slots.into()),
+            slots: Semaphore::new(worker.all_slots() as usize),
             held: Mutex::default(),
             cursors: Mutex::new(Cursors::new(&worker.registry.kinds())),
             wake: Notify::new(),
@@ -193,7 +197,7 @@ impl<'a> WorkerSession<'a> {
         let (ended, endings) = mpsc::unbounded_channel();
         let claim_then_drain = async {
             self.claim_until(stop, &ended).await;
-            let all = u32::from(self.worker.options.slots);
+            let all = self.worker.all_slots();
             if timeout(self.worker.options.grace, self.slots.acquire_many(all)).await.is_err() {
                 self.abort_all();
                 let _ = timeout(FAREWELL, self.slots.acquire_many(all)).await;

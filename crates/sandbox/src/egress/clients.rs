@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use super::{Egress, PORT};
+use super::{Credential, Egress, PORT, Tls};
 use crate::SandboxError;
 
 const PROXIES: [&str; 10] = [
@@ -41,7 +41,7 @@ const SYSTEM_BUNDLES: [&str; 3] =
 const MAX_BUNDLE_BYTES: u64 = 8 << 20;
 
 /// The variables and files that point a sandbox's programs to the proxy and the mirrors.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Clients {
     pub environment: Vec<(&'static str, String)>,
     /// A path inside, and its content.
@@ -58,19 +58,8 @@ impl Clients {
         clients.files.push((NODE_PRELOAD, include_str!("node-proxy.cjs").into()));
         clients.set(&["NODE_OPTIONS"], &format!("--require {NODE_PRELOAD}"));
 
-        if let Some(file) = &egress.ca_file {
-            let mut bundle = certificates(file).map_err(|error| {
-                let file = file.display();
-                SandboxError::Unfit(format!(
-                    "cannot use {file}: {error}. Set PITCREW_SANDBOX_CA_FILE to a PEM file"
-                ))
-            })?;
-            // Most programs trust the file in place of the system's.
-            bundle.extend(
-                SYSTEM_BUNDLES.iter().find_map(|path| certificates(path.as_ref()).ok()).into_iter().flatten(),
-            );
-            clients.files.push((BUNDLE, bundle.into_iter().collect()));
-            clients.set(&TRUSTS, BUNDLE);
+        if egress.ca_file.is_some() {
+            clients.trust(trusted(egress)?);
         }
 
         let [npm, pip, cargo, go] = egress.mirrors.inside();
@@ -96,9 +85,47 @@ impl Clients {
         Ok(clients)
     }
 
+    /// Returns the clients of an instance whose registries are reached over TLS, and the proxy's part in that.
+    pub fn for_registries(
+        &self,
+        egress: &Egress,
+        credentials: &[Credential],
+    ) -> io::Result<Option<(Self, Tls)>> {
+        if !credentials.iter().any(|credential| credential.is_tls) {
+            return Ok(None);
+        }
+        let (mut clients, mut bundle) = (self.clone(), trusted(egress).map_err(io::Error::other)?);
+        let tls = Tls::new(credentials, &bundle).map_err(io::Error::other)?;
+        bundle.insert(tls.authority.clone());
+        clients.trust(bundle);
+        Ok(Some((clients, tls)))
+    }
+
+    fn trust(&mut self, bundle: BTreeSet<String>) {
+        self.files.retain(|(path, _)| *path != BUNDLE);
+        self.files.push((BUNDLE, bundle.into_iter().collect()));
+        self.environment.retain(|(name, _)| !TRUSTS.contains(name));
+        self.set(&TRUSTS, BUNDLE);
+    }
+
     fn set(&mut self, names: &[&'static str], value: &str) {
         self.environment.extend(names.iter().map(|name| (*name, value.to_owned())));
     }
+}
+
+/// Reads the operator's certificates and the system's. Most programs trust a file in place of the system's.
+fn trusted(egress: &Egress) -> Result<BTreeSet<String>, SandboxError> {
+    let mut bundle =
+        SYSTEM_BUNDLES.iter().find_map(|path| certificates(path.as_ref()).ok()).unwrap_or_default();
+    if let Some(file) = &egress.ca_file {
+        bundle.extend(certificates(file).map_err(|error| {
+            let file = file.display();
+            SandboxError::Unfit(format!(
+                "cannot use {file}: {error}. Set PITCREW_SANDBOX_CA_FILE to a PEM file"
+            ))
+        })?);
+    }
+    Ok(bundle)
 }
 
 /// Reads only the certificates of a file, since a key in the same file must stay outside.

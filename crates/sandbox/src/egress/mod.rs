@@ -2,22 +2,28 @@
 
 mod address;
 mod clients;
+mod credential;
 mod dial;
+mod exchange;
 mod forward;
 mod pattern;
 mod proxy;
 mod pump;
 mod rules;
+mod screen;
 mod socket;
+mod tls;
 
 use std::path::PathBuf;
 
 pub(crate) use clients::{Clients, UV_MIRROR};
+pub use credential::Credential;
 pub use forward::Forward;
 pub use pattern::HostPattern;
 pub(crate) use proxy::Proxy;
 pub(crate) use pump::pump;
 use serde::{Deserialize, Serialize};
+pub(crate) use tls::Tls;
 use url::Url;
 
 /// The proxy's port on an instance's loopback: one that tests are unlikely to want.

@@ -9,28 +9,29 @@ use std::{
     time::Duration,
 };
 
-use http_body_util::{Either, Full};
+use http_body_util::Either;
 use hyper::{
-    HeaderMap, Method, Request, Response, StatusCode, Uri,
-    body::{Bytes, Incoming},
-    header::{CONNECTION, HOST, PROXY_AUTHORIZATION},
+    Method, Request, Response, StatusCode,
+    body::Incoming,
+    client::conn::http1::SendRequest,
+    header::{HOST, PROXY_AUTHORIZATION},
+    server::conn::http1,
     service::service_fn,
     upgrade::{self, OnUpgrade},
 };
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::{TcpStream, UnixStream},
-    task::JoinSet,
-};
+use tokio::{net::UnixStream, task::JoinSet};
 
 use super::{
-    Egress, PORT, Refusal,
-    dial::{Failure, Via, dial, unchecked},
+    Credential, Egress, PORT, Refusal, Tls,
+    dial::{Failure, dial},
+    exchange::{self, Body, Connection, authority, pass_back, say, send, sender, strip, whole},
     pattern::Target,
     pump,
     rules::Rules,
+    screen::Reply,
     socket::listen,
+    tls::server_name,
 };
 use crate::{Needs, threads::locked};
 
@@ -39,13 +40,8 @@ const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 const MAX_REFUSALS: usize = 20;
 const MAX_USED_HOSTS: usize = 200;
 
-type Body = Either<Incoming, Full<Bytes>>;
-/// The two ends of a tunnel that has been agreed to.
-type Tunnel = (OnUpgrade, Box<dyn Connection>);
-
-/// A stream to a host, direct or through the worker's own proxy.
-trait Connection: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
+/// The two ends of a tunnel that has been agreed to, and where it leads.
+type Tunnel = (OnUpgrade, Box<dyn Connection>, Target);
 
 /// An instance's running proxy. Dropping it ends every connection.
 pub(crate) struct Proxy {
@@ -58,17 +54,26 @@ struct HostFilter {
     rules: Mutex<Arc<Rules>>,
     used_hosts: Mutex<BTreeSet<String>>,
     refusals: Mutex<Vec<Refusal>>,
+    credentials: Vec<Credential>,
+    tls: Option<Tls>,
 }
 
 impl Proxy {
-    pub fn start(folder: &Path, egress: &Arc<Egress>, needs: &Needs) -> io::Result<Self> {
+    pub fn start(folder: &Path, egress: &Arc<Egress>, needs: &Needs, tls: Option<Tls>) -> io::Result<Self> {
         let rules = match &needs.access {
             Some(access) => Rules::for_runs(egress, &access.hosts),
             None if needs.is_open => Rules::open(egress.clone()),
             None => Rules::new(egress.clone(), &needs.hosts),
         };
-        let rules = Mutex::new(Arc::new(rules));
-        let filter = Arc::new(HostFilter { rules, used_hosts: Mutex::default(), refusals: Mutex::default() });
+        let (rules, credentials) =
+            (Mutex::new(Arc::new(rules.with_registries(&needs.credentials))), needs.credentials.clone());
+        let filter = Arc::new(HostFilter {
+            rules,
+            used_hosts: Mutex::default(),
+            refusals: Mutex::default(),
+            credentials,
+            tls,
+        });
         let mut tasks = JoinSet::new();
         let serving = filter.clone();
         tasks.spawn(listen(folder, PORT, move |stream| serving.clone().serve(stream))?);
@@ -79,7 +84,8 @@ impl Proxy {
     }
 
     pub fn limit_hosts(&self, egress: &Arc<Egress>, hosts: &[String]) {
-        *locked(&self.filter.rules) = Arc::new(Rules::new(egress.clone(), hosts));
+        *locked(&self.filter.rules) =
+            Arc::new(Rules::new(egress.clone(), hosts).with_registries(&self.filter.credentials));
     }
 
     pub fn used_hosts(&self) -> Vec<String> {
@@ -107,26 +113,88 @@ impl HostFilter {
         let tunnel = Mutex::new(None);
         let service =
             service_fn(|request| async { Ok::<_, Infallible>(self.answer(request, &tunnel).await) });
-        let mut server = hyper::server::conn::http1::Builder::new();
-        server.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE).max_buf_size(MAX_HEAD_BYTES);
-        server.serve_connection(TokioIo::new(stream), service).with_upgrades().await.ok()?;
-        let (inside, outside) = locked(&tunnel).take()?;
-        pump(TokioIo::new(inside.await.ok()?), outside).await.ok()
+        server().serve_connection(TokioIo::new(stream), service).with_upgrades().await.ok()?;
+        let (inside, outside, target) = locked(&tunnel).take()?;
+        let inside = TokioIo::new(inside.await.ok()?);
+        let has_credential = self.credentials.iter().any(|it| it.is_tls && it.target == target);
+        let Some(tls) = self.tls.as_ref().filter(|_| has_credential) else {
+            return pump(inside, outside).await.ok();
+        };
+
+        let inside = tokio::time::timeout(HEAD_PATIENCE, tls.inside.accept(inside)).await.ok()?.ok()?;
+        let registry = tokio::sync::Mutex::new(Registry { unused: Some(outside), sender: None });
+        let service = service_fn(|request| async {
+            let relayed = self.relay(request, &target, tls, &mut *registry.lock().await).await;
+            Ok::<_, Infallible>(relayed.unwrap_or_else(|failure| self.explain(failure, &target)))
+        });
+        server().serve_connection(TokioIo::new(inside), service).await.ok()
     }
 
-    async fn answer(&self, request: Request<Incoming>, tunnel: &Mutex<Option<Tunnel>>) -> Response<Body> {
+    /// Sends on a request that came through a tunnel to a private registry.
+    async fn relay(
+        &self,
+        mut request: Request<Incoming>,
+        target: &Target,
+        tls: &Tls,
+        registry: &mut Registry,
+    ) -> Result<Response<Reply>, Failure> {
+        let rules = Arc::clone(&locked(&self.rules));
+        rules.admit(target).map_err(Failure::Refused)?;
+        let is_open = match &mut registry.sender {
+            Some(sender) => sender.ready().await.is_ok(),
+            None => false,
+        };
+        let sender = match registry.sender.take().filter(|_| is_open) {
+            Some(sender) => sender,
+            None => {
+                let stream = match registry.unused.take() {
+                    Some(stream) => stream,
+                    None => {
+                        let (stream, via) = dial(&rules, target, true).await?;
+                        exchange::tunnel(stream, target, via).await?
+                    }
+                };
+                let name = server_name(target).try_into().map_err(Failure::because)?;
+                sender(tls.outside.connect(name, stream).await.map_err(Failure::because)?).await?
+            }
+        };
+        let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
+        *request.uri_mut() = path.parse().map_err(Failure::because)?;
+        let credential = self.address(&mut request, target, true)?;
+        let response = registry.sender.insert(sender).send_request(request.map(Either::Left)).await;
+        pass_back(response.map_err(Failure::because)?, credential)
+    }
+
+    /// Makes a request's headers fit for its target, and returns the credential that it was given.
+    fn address(
+        &self,
+        request: &mut Request<Incoming>,
+        target: &Target,
+        is_tls: bool,
+    ) -> Result<Option<&Credential>, Failure> {
+        strip(request.headers_mut());
+        // Another name here could pick another site at the same address.
+        let host = authority(target, if is_tls { 443 } else { 80 }).parse().map_err(Failure::because)?;
+        request.headers_mut().insert(HOST, host);
+        Ok(Credential::find(&self.credentials, target, is_tls, request).inspect(|it| it.sign(request)))
+    }
+
+    async fn answer(&self, request: Request<Incoming>, tunnel: &Mutex<Option<Tunnel>>) -> Response<Reply> {
         let Some(target) = target(&request) else {
             return say(
                 StatusCode::BAD_REQUEST,
                 "takes CONNECT HOST:PORT, and requests for http:// addresses.",
             );
         };
-        match self.pass(request, &target, tunnel).await {
-            Ok(response) => response,
-            Err(Failure::Unreachable(cause)) => {
+        self.pass(request, &target, tunnel).await.unwrap_or_else(|failure| self.explain(failure, &target))
+    }
+
+    fn explain(&self, failure: Failure, target: &Target) -> Response<Reply> {
+        match failure {
+            Failure::Unreachable(cause) => {
                 say(StatusCode::BAD_GATEWAY, &format!("cannot reach {target}: {cause}."))
             }
-            Err(Failure::Refused(refusal)) => {
+            Failure::Refused(refusal) => {
                 let response = say(StatusCode::FORBIDDEN, &format!("refused {target}. {}", refusal.cure));
                 let mut refusals = locked(&self.refusals);
                 if refusals.len() < MAX_REFUSALS && refusals.iter().all(|known| known.host != refusal.host) {
@@ -142,30 +210,26 @@ impl HostFilter {
         mut request: Request<Incoming>,
         target: &Target,
         tunnel: &Mutex<Option<Tunnel>>,
-    ) -> Result<Response<Body>, Failure> {
+    ) -> Result<Response<Reply>, Failure> {
         let is_tunnel = request.method() == Method::CONNECT;
         let rules = Arc::clone(&locked(&self.rules));
         let (stream, via) = dial(&rules, target, is_tunnel).await?;
         self.note_used(target.to_string());
         if is_tunnel {
-            let outside: Box<dyn Connection> = match via {
-                Some(via) => Box::new(tunnel_through(stream, target, via).await?),
-                None => Box::new(stream),
-            };
-            *locked(tunnel) = Some((upgrade::on(&mut request), outside));
-            return Ok(Response::new(Either::Right(Full::default())));
+            let outside = exchange::tunnel(stream, target, via).await?;
+            *locked(tunnel) = Some((upgrade::on(&mut request), outside, target.clone()));
+            return Ok(Response::new(whole(String::new())));
         }
 
+        let credential = self.address(&mut request, target, false)?;
         let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
-        let uri = via.as_ref().map_or(path.into(), |via| format!("http://{}{path}", authority(&via.target)));
+        let uri =
+            via.as_ref().map_or(path.into(), |via| format!("http://{}{path}", authority(&via.target, 80)));
         *request.uri_mut() = uri.parse().map_err(Failure::because)?;
-        let headers = request.headers_mut();
-        strip(headers);
-        // Another name here could pick another site at the same address.
-        headers.insert(HOST, authority(target).parse().map_err(Failure::because)?);
-        headers.extend(via.as_ref().and_then(|via| Some((PROXY_AUTHORIZATION, via.authorization.clone()?))));
-        let mut response = send(stream, request.map(Either::Left)).await?;
-        strip(response.headers_mut());
+        request
+            .headers_mut()
+            .extend(via.as_ref().and_then(|via| Some((PROXY_AUTHORIZATION, via.authorization.clone()?))));
+        let response = send(stream, request.map(Either::Left)).await?;
         let status = response.status();
         let has_credentials = via.is_some_and(|via| via.authorization.is_some());
         if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
@@ -174,8 +238,21 @@ impl HostFilter {
             // A proxy's error page may quote the request that it got.
             return Ok(say(status, &format!("got {status} for {target}.")));
         }
-        Ok(response.map(Either::Left))
+        pass_back(response, credential)
     }
+}
+
+/// The way to a private registry from one tunnel. Its connection is kept for the tunnel's next request.
+struct Registry {
+    /// The stream that was opened when the tunnel was agreed to.
+    unused: Option<Box<dyn Connection>>,
+    sender: Option<SendRequest<Body>>,
+}
+
+fn server() -> http1::Builder {
+    let mut server = http1::Builder::new();
+    server.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE).max_buf_size(MAX_HEAD_BYTES);
+    server
 }
 
 fn target(request: &Request<Incoming>) -> Option<Target> {
@@ -195,56 +272,4 @@ fn target(request: &Request<Incoming>) -> Option<Target> {
         _ => return None,
     };
     Target::new(uri.host()?, port)
-}
-
-fn authority(Target { host, port }: &Target) -> String {
-    if *port == 80 { host.to_string() } else { format!("{host}:{port}") }
-}
-
-async fn tunnel_through(
-    stream: TcpStream,
-    target: &Target,
-    via: Via,
-) -> Result<impl Connection + use<>, Failure> {
-    let to = format!("{}:{}", via.target.host, via.target.port);
-    let request = Request::connect(to.parse::<Uri>().map_err(Failure::because)?).header(HOST, to);
-    let mut request = request.body(Either::Right(Full::default())).map_err(Failure::because)?;
-    request.headers_mut().extend(via.authorization.map(|value| (PROXY_AUTHORIZATION, value)));
-    let response = send(stream, request).await?;
-    match response.status() {
-        status if status.is_success() => {
-            Ok(TokioIo::new(upgrade::on(response).await.map_err(Failure::because)?))
-        }
-        // Many take names only.
-        StatusCode::FORBIDDEN if via.target != *target => Err(Failure::Refused(unchecked(target))),
-        status => Err(Failure::because(format!("the worker's own proxy answered {status}"))),
-    }
-}
-
-/// One request on a connection of its own, so that no other can follow it unjudged.
-async fn send(stream: TcpStream, request: Request<Body>) -> Result<Response<Incoming>, Failure> {
-    let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream));
-    let (mut sender, connection) = handshake.await.map_err(Failure::because)?;
-    // It ends when the response is read or dropped.
-    tokio::spawn(connection.with_upgrades());
-    sender.send_request(request).await.map_err(Failure::because)
-}
-
-/// Removes the headers that are about one connection.
-fn strip(headers: &mut HeaderMap) {
-    for name in ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "upgrade"] {
-        headers.remove(name);
-    }
-}
-
-fn say(status: StatusCode, what: &str) -> Response<Body> {
-    let text = format!("Pitcrew's sandbox {what}");
-    let mut response = Response::new(Either::Right(Full::from(format!("{text}\n"))));
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONNECTION, hyper::header::HeaderValue::from_static("close"));
-    // Of a refused tunnel, clients show the status line at most.
-    if let Ok(phrase) = hyper::ext::ReasonPhrase::try_from(text) {
-        response.extensions_mut().insert(phrase);
-    }
-    response
 }

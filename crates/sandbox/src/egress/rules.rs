@@ -5,7 +5,7 @@ use std::{net::IpAddr, sync::Arc};
 use ipnet::IpNet;
 use url::{Host, Url};
 
-use super::{Egress, HostPattern, Refusal, WORKER, pattern::Target};
+use super::{Credential, Egress, HostPattern, Refusal, WORKER, pattern::Target};
 
 const POLICY: &str = "sandboxNetworkAllow in the policy";
 
@@ -35,6 +35,12 @@ impl Rules {
         let mut rules = Self::new(egress, &["*".to_owned()]);
         rules.listed.extend(rules.egress.private_hosts.iter().cloned());
         rules
+    }
+
+    /// The operator has named a registry's host as a mirror's is named, by giving a credential for it.
+    pub fn with_registries(mut self, credentials: &[Credential]) -> Self {
+        self.mirrors.extend(credentials.iter().map(|credential| credential.target.clone()));
+        self
     }
 
     pub fn for_runs(egress: &Egress, hosts: &[HostPattern]) -> Self {

@@ -113,8 +113,18 @@ impl Replica {
 
     /// Returns the process's resident memory.
     pub fn memory_bytes(&self) -> Result<u64> {
+        self.status_bytes("VmRSS:")
+    }
+
+    /// Returns the most that has been resident so far.
+    pub fn peak_memory_bytes(&self) -> Result<u64> {
+        self.status_bytes("VmHWM:")
+    }
+
+    fn status_bytes(&self, field: &str) -> Result<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
+        let line =
+            status.lines().find_map(|line| line.strip_prefix(field)).context("the process has ended")?;
         Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
     }
 }

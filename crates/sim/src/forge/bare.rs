@@ -122,7 +122,7 @@ impl Bare {
             let time = commit_time();
             let mut script = Vec::new();
             writeln!(script, "commit refs/heads/{branch}\nmark :1")?;
-            writeln!(script, "committer Developer <developer@example.com> {time} +0000")?;
+            writeln!(script, "committer writer <writer@example.com> {time} +0000")?;
             writeln!(script, "data {}\n{message}", message.len())?;
             if let Some(parent) = tip.clone().or_else(|| self.head(DEFAULT_BRANCH)) {
                 writeln!(script, "from {parent}")?;

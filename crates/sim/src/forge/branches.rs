@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Kind, conventions::now, state::RepoState};
+use super::{Kind, conventions::now, pull_record::PullRecord, state::RepoState};
 
 pub const ABSENT: &str = "0000000000000000000000000000000000000000";
 
@@ -78,6 +78,14 @@ impl RepoState {
         records.pushed_at = Some(now());
         if new != ABSENT {
             records.branch_of.insert(new.to_owned(), branch.to_owned());
+            // A pull request counts as merged once its base has been moved forward to its head.
+            let is_taken_in = |it: &&mut PullRecord| {
+                old != ABSENT && it.is_open() && it.pull.base == branch && it.head_sha(self) == new
+            };
+            for record in records.pulls.iter_mut().filter(is_taken_in) {
+                record.close(self);
+                (record.pull.state, record.merge_commit) = ("merged".to_owned(), Some(new.to_owned()));
+            }
             return;
         }
         for record in records.pulls.iter_mut().filter(|record| record.is_open()) {

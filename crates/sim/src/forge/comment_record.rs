@@ -19,6 +19,7 @@ pub struct CommentRecord {
     pub author: User,
     /// GitLab's own note of something that the author did.
     pub system: bool,
+    pub is_on_line: bool,
     pub created_at: Time,
     pub updated_at: Time,
 }

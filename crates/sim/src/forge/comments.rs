@@ -36,6 +36,7 @@ impl Records {
             comment,
             author,
             system: false,
+            is_on_line: false,
             created_at,
             updated_at: created_at,
         });

@@ -21,6 +21,7 @@ mod people;
 mod pull_record;
 mod pulls;
 mod repo;
+mod reviews;
 mod rules;
 mod run;
 mod run_record;
@@ -28,6 +29,7 @@ mod runs;
 mod settings;
 mod smart_http;
 mod state;
+mod teamwork;
 #[cfg(test)]
 mod tests;
 
@@ -50,7 +52,7 @@ pub use self::{
     job::{JobSpec, StepSpec},
     merges::Merge,
     people::Person,
-    pull_record::PullRequest,
+    pull_record::{PullRequest, Suggestion},
     repo::Repo,
     run::{Run, RunSpec},
 };

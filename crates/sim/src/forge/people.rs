@@ -31,6 +31,14 @@ impl User {
         Self::Person(Person::Bot),
     ];
 
+    pub fn named(kind: Kind, login: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|user| user.login(kind).eq_ignore_ascii_case(login))
+    }
+
+    pub fn is_member(self) -> bool {
+        !matches!(self, Self::App | Self::Person(Person::Stranger))
+    }
+
     pub fn id(self) -> u64 {
         match self {
             Self::TokenOwner => 1,

@@ -22,6 +22,11 @@ pub struct PullRecord {
     pub author: User,
     pub draft: bool,
     pub labels: Vec<String>,
+    pub reviewers: Vec<User>,
+    /// The body of each review, on GitHub.
+    pub reviews: Vec<String>,
+    pub suggestions: Vec<Suggestion>,
+    pub is_queued: bool,
     pub from_fork: bool,
     /// Made only because a fork's pipeline on GitLab cannot be without one.
     pub implied: bool,
@@ -31,4 +36,12 @@ pub struct PullRecord {
     pub merge_commit: Option<String>,
     pub created_at: Time,
     pub closed_at: Option<Time>,
+}
+
+/// New text for some lines of a pull request's head, counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suggestion {
+    pub path: String,
+    pub lines: (usize, usize),
+    pub text: String,
 }

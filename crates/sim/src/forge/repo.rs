@@ -94,11 +94,11 @@ impl Repo {
         self.state.records.lock().rules.stalled_pushes = times;
     }
 
-    /// Adds a run of CI. No webhook goes out until the test sends one.
     pub fn deploy(&self, sha: &str, environment: &str) {
         self.state.records.lock().deployments.push((sha.into(), environment.into(), chrono::Utc::now()));
     }
 
+    /// Adds a run of CI. No webhook goes out until the test sends one.
     pub fn add_run(&self, spec: RunSpec) -> Run {
         let index = self.state.records.lock().add_run(&self.forge.hub, &self.state, Origin::Native, spec);
         Run { repo: self.clone(), index }
@@ -117,12 +117,16 @@ impl Repo {
         Run { repo: self.clone(), index }.check_suite_event()
     }
 
-    /// Another CI's commit status, which replaces an earlier one of the same context.
-    pub fn set_status(&self, sha: &str, context: &str, conclusion: &str) {
+    /// Sets another CI's commit status, which replaces an earlier one of the same context, and returns its event.
+    pub fn set_status(&self, sha: &str, context: &str, conclusion: &str) -> Delivery {
         let mut records = self.state.records.lock();
         let branch = records.branch_of.get(sha).map_or(DEFAULT_BRANCH, String::as_str).to_owned();
         let status = JobSpec { conclusion: conclusion.to_owned(), ..JobSpec::passed(context) };
-        records.set_status(&self.forge.hub, &self.state, &branch, sha, status);
+        let index = records.set_status(&self.forge.hub, &self.state, &branch, sha, status);
+        self.announce(match self.state.kind {
+            Kind::GitHub => github::events::status(&self.state, &records.runs[index]),
+            Kind::GitLab => gitlab::events::pipeline(&self.state, &records, &records.runs[index]),
+        })
     }
 
     /// Opens a pull request as [`Person::Writer`].
@@ -181,14 +185,14 @@ impl Repo {
         self.state.records.lock().pulls.iter().filter(|it| !it.implied).map(|it| it.pull.clone()).collect()
     }
 
-    /// Lists the comments that were not deleted, oldest first, without GitLab's system notes.
+    /// Lists the comments that were not deleted, oldest first, without GitLab's system notes and those on a line.
     pub fn comments(&self) -> Vec<Comment> {
         self.state
             .records
             .lock()
             .comments
             .iter()
-            .filter(|it| !it.system)
+            .filter(|it| !it.system && !it.is_on_line)
             .map(|it| it.comment.clone())
             .collect()
     }
@@ -203,7 +207,7 @@ impl Repo {
         self.state.records.lock().merges.clone()
     }
 
-    fn change_pull(&self, number: u64, change: impl FnOnce(&mut PullRecord)) -> PullRecord {
+    pub(super) fn change_pull(&self, number: u64, change: impl FnOnce(&mut PullRecord)) -> PullRecord {
         let mut records = self.state.records.lock();
         let record = records.pull_mut(number).expect("the pull request exists");
         change(record);

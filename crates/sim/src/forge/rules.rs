@@ -5,6 +5,8 @@ pub struct Rules {
     pub protected: Vec<String>,
     pub signed_commits: bool,
     pub approval: bool,
+    /// Whether a pull request is merged only by way of the merge queue, or the train.
+    pub merge_queue: bool,
     /// How many more looks will find mergeability still being worked out.
     pub merge_checks: usize,
     /// How many more new pull requests will be refused as if their branch had not been pushed.

@@ -80,6 +80,8 @@ pub struct Records {
     pub deployments: Vec<(String, String, Time)>,
     /// The source commit of each trial merge.
     pub trial_merges: HashMap<String, String>,
+    /// Those of them that a merge train has made.
+    pub train_merges: HashSet<String>,
     pub rules: Rules,
     pub signed: HashSet<String>,
     /// The branch that each commit was last put on.

@@ -4,6 +4,8 @@ use pitcrew_logs::Redactor;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+const NAME_BYTES: usize = 64;
+
 /// A request's JSON body, with each of its strings redacted.
 pub struct RedactedBody {
     /// A hash of the body, which is equal when the same bytes are sent again.
@@ -32,10 +34,15 @@ fn redact_json(redactor: &Redactor, name: &str, value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(|item| redact_json(redactor, name, item)),
         Value::Object(fields) => {
-            fields.iter_mut().for_each(|(name, field)| redact_json(redactor, name, field))
+            fields.iter_mut().for_each(|(name, field)| redact_json(redactor, end_of(name), field))
         }
         _ => {}
     }
+}
+
+/// Only the end of a name tells that it is a secret's, and the name is read again with each string below it.
+fn end_of(name: &str) -> &str {
+    &name[name.ceil_char_boundary(name.len().saturating_sub(NAME_BYTES))..]
 }
 
 /// Returns a hash of a fixed length, for text that is only ever compared.

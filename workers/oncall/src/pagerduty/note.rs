@@ -8,7 +8,7 @@ use pitcrew_store::RunId;
 use serde::{Deserialize, Serialize};
 
 use super::PagerDutyContext;
-use crate::ReportMessage;
+use crate::{ReportMessage, report::is_marked};
 
 const MAX_BYTES: usize = 20_000;
 
@@ -29,11 +29,15 @@ impl Task for NoteJob {
         let Some(client) = &context.client else { return Ok(()) };
         let (text, key) = match ReportMessage::read(job.db(), self.report_job).await? {
             Some(message) => (
-                format!("{}\n\n{}", message.title(), cut_middle(&message.for_people(), MAX_BYTES, 0)),
+                format!(
+                    "{}\n\n{}",
+                    message.title(),
+                    cut_middle(&without_marks(&message.for_people()), MAX_BYTES, 0)
+                ),
                 message.report.key,
             ),
             None if self.report_job.0 == 0 => (
-                "It has recovered, with no fix of Pitcrew's that held.".into(),
+                "It has recovered. Pitcrew does not count that as a cure of its own.".into(),
                 format!("recovery:{}", self.run),
             ),
             None => return Ok(()),
@@ -52,4 +56,9 @@ impl Task for NoteJob {
         job.check_lease().await?;
         client.add_note(&self.incident, &content).await
     }
+}
+
+/// Leaves out the lines of a report that are words to Pitcrew.
+fn without_marks(report: &str) -> String {
+    report.lines().filter(|line| !is_marked(line)).collect::<Vec<_>>().join("\n")
 }

@@ -46,7 +46,9 @@ fn cure(error: &str) -> &'static str {
         "missing_scope" => {
             "Give the app the manifest that `pitcrew slack setup` prints, and install it again"
         }
-        _ => "Check PITCREW_SLACK_BOT_TOKEN and PITCREW_SLACK_APP_TOKEN with `pitcrew doctor`",
+        _ => {
+            "Compare PITCREW_SLACK_BOT_TOKEN and PITCREW_SLACK_APP_TOKEN with the tokens in the app's settings"
+        }
     }
 }
 

@@ -48,16 +48,24 @@ fn read_message(payload: &Value, redactor: &Redactor) -> Option<ChatJob> {
         "message" if event["thread_ts"].is_string() => false,
         _ => return None,
     };
+    let mut is_for_another = false;
     let plain = MARKUP.replace_all(text, |markup: &Captures| match (&markup[1], markup.get(2)) {
         (target, _) if Some(target) == bot.as_deref() => {
             is_mention = true;
             String::new()
+        }
+        (target, label) if target.starts_with(['@', '!']) => {
+            is_for_another = true;
+            label.map_or(target, |label| label.as_str()).into()
         }
         (target, Some(label)) if !target.ends_with(label.as_str()) => {
             format!("{} ({target})", label.as_str())
         }
         (target, label) => label.map_or(target, |label| label.as_str()).into(),
     });
+    if is_for_another && !is_mention {
+        return None;
+    }
     let text = plain.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
     let text = redactor.with_settings().redact(text.trim()).cut(MAX_MESSAGE_BYTES, 0).into();
     let (channel, ts) = (id(&event["channel"])?, id(&event["ts"])?);

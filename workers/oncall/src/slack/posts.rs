@@ -18,6 +18,7 @@ use crate::{
         threads::{MemoryLine, RepairStory, RunStory},
     },
     steps_of,
+    text::plain_words,
 };
 
 /// What the key of a report's message starts with.
@@ -71,7 +72,11 @@ impl Surroundings<'_> {
 pub(super) fn of_run(story: &RunStory, around: Surroundings) -> Vec<Post> {
     let mut posts: Vec<(DateTime<Utc>, Post)> = Vec::new();
     posts.extend(
-        story.reports.iter().filter(|it| !it.is_quiet).map(|it| (it.created_at, of_report(story, it))),
+        story
+            .reports
+            .iter()
+            .filter(|it| !it.is_quiet)
+            .map(|it| (it.created_at, of_report(story, it, around))),
     );
     story.remediations.iter().for_each(|it| posts.extend(of_remediation(it, around)));
     story.code_fixes.iter().for_each(|it| posts.extend(of_code_fix(it, around)));
@@ -90,7 +95,7 @@ pub(super) fn of_run(story: &RunStory, around: Surroundings) -> Vec<Post> {
     [status(story, around)].into_iter().chain(posts.into_iter().map(|(_, post)| post)).collect()
 }
 
-fn status(RunStory { run, card, code_fixes, .. }: &RunStory, around: Surroundings) -> Post {
+fn status(RunStory { run, card, code_fixes, turns, .. }: &RunStory, around: Surroundings) -> Post {
     let (sign, firing) = match run.is_firing {
         Some(true) => ("🔴", Some("still firing")),
         Some(false) => ("🟢", Some("recovered")),
@@ -101,6 +106,12 @@ fn status(RunStory { run, card, code_fixes, .. }: &RunStory, around: Surrounding
         Column::NeedsHuman | Column::Abandoned => "*Needs a person* on call".into(),
         Column::InFlight => "*Pitcrew is at work.* Nobody need act yet".into(),
         Column::Verifying => "*Pitcrew is watching.* Nobody need act yet".into(),
+        Column::Done if run.is_firing == Some(true) => {
+            format!(
+                "*Left to {},* who has ruled on it",
+                person(run.ruled_by.as_deref().unwrap_or("a person"))
+            )
+        }
         Column::Done => "*Done.* Nobody need act".into(),
     };
     let level =
@@ -118,12 +129,15 @@ fn status(RunStory { run, card, code_fixes, .. }: &RunStory, around: Surrounding
         one_line(&run.title, 600),
         facts.join(" · ")
     ))];
-    blocks.extend(
-        run.summary
-            .iter()
-            .filter(|it| !it.trim().is_empty())
-            .map(|summary| section(&one_line(summary, 1500))),
-    );
+    // The answer to a follow-up is no summary of the incident.
+    let diagnosis = turns
+        .iter()
+        .rev()
+        .filter(|turn| turn.cause.is_of_alert() || turn.cause.is_retry())
+        .find_map(|turn| turn.summary.as_ref());
+    let summary =
+        diagnosis.or(run.summary.as_ref()).map(|summary| plain_words(summary)).filter(|it| !it.is_empty());
+    blocks.extend(summary.map(|summary| section(&one_line(&summary, 1500))));
     let pulls =
         code_fixes.iter().filter_map(|it| Some(link(it.pull_request_url.as_ref()?, "Pull request"))).take(3);
     let links: Vec<_> =
@@ -132,7 +146,7 @@ fn status(RunStory { run, card, code_fixes, .. }: &RunStory, around: Surrounding
     post("status".into(), &format!("{sign} {}", run.title), blocks)
 }
 
-fn of_report(RunStory { run, turns, .. }: &RunStory, it: &Report) -> Post {
+fn of_report(RunStory { run, turns, .. }: &RunStory, it: &Report, around: Surroundings) -> Post {
     let key = format!("{REPORT}{}", it.key);
     let Some(turn) = turns.iter().find(|turn| Some(turn.job_id) == it.turn_id) else {
         let text = it.text.as_deref().unwrap_or("Done.");
@@ -142,7 +156,14 @@ fn of_report(RunStory { run, turns, .. }: &RunStory, it: &Report) -> Post {
             "recovered" => "🟢 ",
             _ => "",
         };
-        return post(key, text, vec![section(&format!("{sign}{}", one_line(text, 2500)))]);
+        // The card's edit notifies nobody, and it last said that nobody need act.
+        let call = (it.status == "did_not_hold")
+            .then(|| section(&format!("It is back with {}.", around.approvers())));
+        return post(
+            key,
+            text,
+            [section(&format!("{sign}{}", one_line(text, 2500)))].into_iter().chain(call).collect(),
+        );
     };
     let (summary, is_newest) = (turn.summary.as_deref().unwrap_or_default(), turn.job_id == run.job_id);
     let mut blocks = match turn.error {
@@ -161,7 +182,7 @@ fn of_report(RunStory { run, turns, .. }: &RunStory, it: &Report) -> Post {
             button("Not useful", Action::Useless.into(), run.id.0),
         ]),
     }));
-    post(key, summary, blocks)
+    post(key, &plain_words(summary), blocks)
 }
 
 fn of_remediation(it: &Remediation, around: Surroundings) -> Vec<(DateTime<Utc>, Post)> {

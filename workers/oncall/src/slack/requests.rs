@@ -24,6 +24,8 @@ pub(super) const PERSON: &str = "slack:";
 const CREDENTIAL: &str = "the Slack app";
 const NO_APPROVER: &str = "only the people in PITCREW_APPROVERS may decide that";
 const NO_SENDER: &str = "only the people in PITCREW_FOLLOW_UP_SENDERS may give Pitcrew work";
+const NO_RULER: &str = "the alert still fires, and a ruling would close its card. Only the people in PITCREW_APPROVERS or \
+                        PITCREW_FOLLOW_UP_SENDERS may do that";
 
 word_enum! {
     /// What a button does.
@@ -101,7 +103,8 @@ impl ChatJob {
         is_mention: bool,
     ) -> Result<Option<String>, Halt> {
         if !intake.is_allowed(Some(&self.user)) {
-            return Ok(Some(NO_SENDER.into()));
+            // People talk to each other in a thread too.
+            return Ok(is_mention.then(|| format!("{NO_SENDER}. Your id for that list is {}", self.user)));
         } else if message.is_empty() {
             return Ok(is_mention.then(|| "say what you want to know after the mention".into()));
         }
@@ -146,10 +149,10 @@ impl ChatJob {
                 let Some(run) = runs::by_id(db, RunId(id)).await? else {
                     return Ok(Some("there is no such run".into()));
                 };
+                let is_listed = is_approver || intake.is_allowed(Some(&self.user));
                 match action {
-                    Action::Retry if !is_approver && !intake.is_allowed(Some(&self.user)) => {
-                        Some(NO_SENDER.into())
-                    }
+                    Action::Retry if !is_listed => Some(NO_SENDER.into()),
+                    _ if !is_listed && run.is_firing == Some(true) => Some(NO_RULER.into()),
                     Action::Retry => {
                         intake.retry_once(&run.session_key, by, &self.key).await?.map(Into::into)
                     }

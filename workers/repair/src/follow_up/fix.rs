@@ -39,7 +39,9 @@ impl FollowUpPass<'_> {
             return Ok(Next::AwaitEvent);
         };
         let is_ours = repair.fix_sha.as_deref() == Some(&*head);
-        let merges = is_ours && repair.trusted && repair.mode.as_deref() == Some(Mode::AutoMerge.name());
+        let merges = is_ours
+            && (repair.trusted || repair.awaits_status)
+            && repair.mode.as_deref() == Some(Mode::AutoMerge.name());
         let has_moved = base.as_deref() != Some(&*repair.sha);
         if (self.cause != Cause::Fix || has_moved || merges)
             && let Some(reason) = self.passed_without_fix(base.as_ref()).await?
@@ -49,7 +51,7 @@ impl FollowUpPass<'_> {
 
         let ci_state = self.judge(&self.signals(&pull_request.head, &head, Some(pull_request.number)).await?);
         if matches!(ci_state, CiState::Green) {
-            follow_ups::note_green(self.client.job.db(), self.client.job.lease, repair.id).await?;
+            follow_ups::note_green(self.client.job.db(), self.client.job.lease, repair.id, is_ours).await?;
         }
         if merges && let Some(next) = self.merge(&pull_request, &head, base.as_ref(), &ci_state).await? {
             return Ok(next);

@@ -14,7 +14,10 @@ use super::{
     pass::{FollowUpPass, Next},
     signals::CiState,
 };
-use crate::{queries::repairs::Outcome, stop::Stop};
+use crate::{
+    queries::{follow_ups, repairs::Outcome},
+    stop::Stop,
+};
 
 /// How long a forge may take to work out whether it can merge.
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -29,8 +32,12 @@ impl FollowUpPass<'_> {
         ci_state: &CiState,
     ) -> Result<Option<Next>, Stop> {
         let is_green = matches!(ci_state, CiState::Green);
-        if matches!(ci_state, CiState::Red(_)) || !(is_green || self.client.context.rules.merge_without_ci) {
+        let may_skip_ci = self.client.context.rules.merge_without_ci && self.repair.trusted;
+        if matches!(ci_state, CiState::Red(_)) || !(is_green || may_skip_ci) {
             return Ok(None);
+        } else if self.repair.is_queued {
+            // If the queue or a person has taken it out, that stands.
+            return Ok(self.repair.newer_pull_request.is_none().then_some(Next::AwaitEvent));
         }
         // Read again, since people change their minds while CI runs.
         let Some(policy) = self.policy_that_merges().await? else { return Ok(None) };
@@ -46,6 +53,15 @@ impl FollowUpPass<'_> {
                         .conclude(Outcome::Merged, &format!("merged {url} at {}: {ci}", head.short()))
                         .await
                         .map(Some);
+                }
+                Ok(Merge::Queued) => {
+                    let (job, outcome) =
+                        (self.client.job, if is_green { Outcome::Verified } else { Outcome::Published });
+                    self.post_status(&format!("**Pitcrew's fix is in the merge queue:** {url}")).await?;
+                    self.advance(outcome, &format!("{ci} on {url}, which has joined the merge queue"))
+                        .await?;
+                    follow_ups::note_queued(job.db(), job.lease, self.repair.id).await?;
+                    return Ok(Some(Next::AwaitEvent));
                 }
                 Ok(Merge::Moved) => return Ok(Some(Next::AwaitEvent)),
                 Ok(Merge::NotYet) => {

@@ -79,7 +79,7 @@ impl<'a> LocalCheckout<'a> {
             env: &self.env,
             folder: self.folder.path(),
             cache_owner: &self.cache_owner,
-            may_fill_cache: true,
+            provenance: pitcrew_fix::Provenance::Own,
         })
     }
 }

@@ -50,6 +50,8 @@ impl<'a> LocalEnv<'a> {
             branch,
             sha: repository.base().to_string(),
             commit_message: repository.commit_message().await?,
+            variables: policy.variables.clone(),
+            secrets: settings.job_secrets.clone(),
             ..Trigger::default()
         };
         let origin = Origin { dialects: vec![Dialect::GithubActions, Dialect::GitlabCi], trigger };

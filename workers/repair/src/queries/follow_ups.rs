@@ -27,6 +27,10 @@ pub struct RepairRow {
     pub pull_request_url: Option<String>,
     pub fix_branch: Option<String>,
     pub fix_sha: Option<String>,
+    /// Whether the fix is proven and trusted as soon as the commit status that failed is green on it.
+    pub awaits_status: bool,
+    /// Whether its pull request has been put in a merge queue.
+    pub is_queued: bool,
     pub is_continuation: bool,
     /// Whether it is for an incident, and so for no failure of CI.
     pub is_code_fix: bool,
@@ -103,13 +107,49 @@ pub async fn advance(
     Ok(moved.await?.rows_affected() == 1)
 }
 
-pub async fn note_green(db: &Db, Lease { job, token }: Lease, id: JobId) -> sqlx::Result<()> {
+/// Notes that CI is green on a fix. `is_ours` says that nobody has added to it.
+pub async fn note_green(db: &Db, Lease { job, token }: Lease, id: JobId, is_ours: bool) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(
-            "UPDATE pitcrew.repairs SET went_green = true WHERE id = $3 AND pitcrew.hold_lease($1, $2)",
+            "UPDATE pitcrew.repairs SET went_green = true,
+                 proven = proven OR ($4 AND awaits_status IS TRUE), trusted = trusted OR ($4 AND awaits_status IS TRUE)
+             WHERE id = $3 AND pitcrew.hold_lease($1, $2)",
+            job.0,
+            token,
+            id.0,
+            is_ours,
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+pub async fn note_queued(db: &Db, Lease { job, token }: Lease, id: JobId) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.repairs SET is_queued = true WHERE id = $3 AND pitcrew.hold_lease($1, $2)",
             job.0,
             token,
             id.0
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// Gives a new reason to the queued fix with this pull request, in the repository of the caller's own repair.
+pub async fn note_left_queue(db: &Db, lease: Lease, pull_request: u64, reason: &str) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "UPDATE pitcrew.repairs r SET reason = $4 FROM pitcrew.repairs own
+             WHERE own.id = $1 AND (r.provider, r.repo, r.pull_request) = (own.provider, own.repo, $3)
+               AND r.live AND r.is_queued AND pitcrew.hold_lease($1, $2)",
+            lease.job.0,
+            lease.token,
+            pull_request.cast_signed(),
+            reason,
         )
         .execute(db)
     })

@@ -48,6 +48,29 @@ pub enum SkipKind {
     Blocked,
 }
 
+/// What a skip is counted under. The view `pitcrew.skip_cures` has the cure for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum SkipCause {
+    NotServed,
+    NoPolicy,
+    InvalidPolicy,
+    Branch,
+    Trigger,
+    Ignored,
+    OptedOut,
+    Fork,
+    Status,
+    Attempts,
+    Budget,
+    NoModel,
+    CannotRun,
+    Infrastructure,
+    BaseBranch,
+    MergeQueue,
+    MovedOn,
+}
+
 /// The commit that a repair is of.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
@@ -136,17 +159,51 @@ pub async fn open_thread(db: &Db, lease: Lease, channel: &str) -> sqlx::Result<(
     .map(drop)
 }
 
-/// Marks the repair as at work. False if an earlier attempt recorded its outcome.
-pub async fn begin(db: &Db, lease: Lease) -> sqlx::Result<bool> {
-    let begun = retry_on_outage(|| {
-        sqlx::query!(
-            "UPDATE pitcrew.repairs SET live = true WHERE id = $1 AND outcome IS NULL AND pitcrew.hold_lease($1, $2)",
+/// What earlier attempts of a repair have decided.
+pub struct Begun {
+    /// The head of the base branch, if the failure is looked for on the merge with it.
+    pub merged_with: Option<String>,
+}
+
+/// Marks the repair as at work. `None` if an earlier attempt recorded its outcome.
+pub async fn begin(db: &Db, lease: Lease) -> sqlx::Result<Option<Begun>> {
+    retry_on_outage(|| {
+        sqlx::query_as!(
+            Begun,
+            "UPDATE pitcrew.repairs SET live = true WHERE id = $1 AND outcome IS NULL AND pitcrew.hold_lease($1, $2)
+             RETURNING merged_with",
             lease.job.0,
             lease.token
         )
+        .fetch_optional(db)
+    })
+    .await
+}
+
+/// Keeps a step under another name, so that the next attempt does it again, and on the merge with `merge_with`.
+pub async fn set_step_aside(
+    db: &Db,
+    lease: Lease,
+    step: &str,
+    kept_as: &str,
+    merge_with: Option<&str>,
+) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "WITH own AS (
+                 UPDATE pitcrew.repairs SET merged_with = coalesce($5, merged_with) WHERE id = $1 AND pitcrew.hold_lease($1, $2)
+                 RETURNING id)
+             UPDATE pitcrew.job_steps SET name = $4 WHERE job_id = (SELECT id FROM own) AND name = $3",
+            lease.job.0,
+            lease.token,
+            step,
+            kept_as,
+            merge_with,
+        )
         .execute(db)
-    });
-    Ok(begun.await?.rows_affected() == 1)
+    })
+    .await
+    .map(drop)
 }
 
 /// Makes it the repair of the commit that went into its trial merge, or returns the one that is already.
@@ -191,6 +248,11 @@ pub struct Note<'a> {
     pub fix_sha: Option<&'a str>,
     /// Added to those noted before.
     pub refused_hosts: Option<&'a [String]>,
+    pub failed_tests: Option<&'a [String]>,
+    pub reproduced: Option<bool>,
+    /// Whether all that its proof lacks is a green commit status on the fix.
+    pub awaits_status: Option<bool>,
+    pub base_repair: Option<i64>,
 }
 
 /// Records facts about a running repair. Returns false if the repair has been ended meanwhile.
@@ -215,6 +277,10 @@ pub async fn note(db: &Db, lease: Lease, note: &Note<'_>) -> sqlx::Result<bool> 
             note.fix_branch,
             note.fix_sha,
             note.refused_hosts,
+            note.failed_tests,
+            note.reproduced,
+            note.awaits_status,
+            note.base_repair,
         )
         .fetch_optional(db)
     });
@@ -235,6 +301,8 @@ pub struct Earlier {
     pub same_commit: bool,
     pub same_failure: bool,
     pub within_a_day: bool,
+    pub used_known_patch: bool,
+    pub was_pushed: bool,
 }
 
 pub async fn earlier(db: &Db, id: JobId) -> sqlx::Result<Vec<Earlier>> {
@@ -306,7 +374,7 @@ pub(crate) async fn finish(
 ) -> sqlx::Result<bool> {
     retry_on_outage(|| {
         sqlx::query_scalar!(
-            r#"SELECT pitcrew.end_repair($1, $3, $4, make_interval(secs => $5), $6, $7) AS "ended!" WHERE pitcrew.hold_lease($1, $2)"#,
+            r#"SELECT pitcrew.end_repair($1, $3, $4, make_interval(secs => $5), $6, $7, $8) AS "ended!" WHERE pitcrew.hold_lease($1, $2)"#,
             lease.job.0,
             lease.token,
             end.outcome as _,
@@ -314,6 +382,7 @@ pub(crate) async fn finish(
             first_look.map(|wait| wait.as_secs_f64()),
             failures,
             end.skip_kind as _,
+            end.skip_cause as _,
         )
         .fetch_one(db)
     })

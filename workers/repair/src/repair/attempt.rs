@@ -15,7 +15,7 @@ use pitcrew_store::spend::Payer;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use super::payload::RepairJob;
+use super::{commit_style::CommitStyle, payload::RepairJob};
 use crate::{
     queries::repairs::{self, Note},
     repo_client::{ForgeContext, RepoClient},
@@ -46,6 +46,9 @@ pub struct Admission {
     /// The pull request on which people hear of the repair.
     #[serde(rename = "audience")]
     pub comment_pr: Option<u64>,
+    /// A sentence on what fails on the pull request's base, if admission has looked.
+    #[serde(default)]
+    pub on_base: Option<String>,
 }
 
 /// One attempt of an admitted repair's job.
@@ -63,6 +66,9 @@ pub struct Repair<'a> {
     /// The failing commit. It is staged when first needed, so an attempt that only replays and waits fetches nothing.
     pub repository: OnceCell<Repository>,
     pub origin: OnceCell<Origin>,
+    /// The head of the base branch, if the failure is looked for on the merge with it.
+    pub merged_with: Option<CommitSha>,
+    pub style: OnceCell<CommitStyle>,
     /// The file of the failed pipeline's definition, which on GitLab may have any name.
     pub config_path: OnceLock<String>,
     pub folder: JobFolder,
@@ -81,6 +87,11 @@ impl Repair<'_> {
     /// Returns the branch that is staged, which for a continuation is the fix branch.
     pub fn branch(&self) -> &str {
         &self.payload.failure.branch
+    }
+
+    /// Returns the branch that first failed.
+    pub fn own_branch(&self) -> &str {
+        self.payload.continues().map_or(self.branch(), |continued| &continued.branch)
     }
 
     pub fn sha(&self) -> &CommitSha {

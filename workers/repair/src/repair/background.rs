@@ -2,34 +2,28 @@
 
 use pitcrew_fix::{Background, GUIDES, Origin};
 use pitcrew_forge::{
-    Failure, ForgeError, PipelineState,
+    ForgeError,
     markdown::{one_line, shorten},
 };
-use pitcrew_queue::Halt;
 
-use super::{Incident, attempt::Repair};
-use crate::{
-    queries::repairs::{self, Earlier},
-    stop::{Stop, THEN_ASK_AGAIN},
+use super::{
+    Incident,
+    attempt::Repair,
+    base_branch::BaseState,
+    dependency_bot::{DependencyBot, updates},
 };
-
-/// The most failed pipelines whose jobs are listed.
-const MAX_PIPELINES: usize = 4;
-
-/// Does without what the forge will not show. An outage is still waited out.
-fn optional<T: Default>(found: Result<T, Stop>) -> Result<T, Stop> {
-    match found {
-        Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => Ok(T::default()),
-        found => found,
-    }
-}
+use crate::{
+    queries::repairs::{self, Earlier, SkipCause},
+    stop::{Stop, THEN_ASK_AGAIN, optional},
+};
 
 impl Repair<'_> {
     pub(super) async fn find_background(&self, origin: &Origin) -> Result<Background, Stop> {
         if self.context.models.is_none() {
             return Err(Stop::blocked(format!(
                 "no model is configured. Set PITCREW_MODEL_API_KEY; {THEN_ASK_AGAIN}"
-            )));
+            ))
+            .because(SkipCause::NoModel));
         }
         let (job, repository) = (self.client.job, self.staged().await?);
         let base = self.admission.pull_request.as_ref().map(|pull_request| pull_request.base.as_str());
@@ -80,12 +74,20 @@ impl Repair<'_> {
                 continued.branch
             );
         }
+        if let Some((base, head)) = base.zip(self.merged_with.as_ref()) {
+            headline += &format!(" CI tested its merge with {base} at {head}, and that merge is your tree.");
+        }
+        let (pull_request, commits) =
+            (optional(self.describe_pull_request().await)?, repository.commit_messages(since).await?);
+        let updates =
+            DependencyBot::of(self.own_branch()).map(|_| updates(&format!("{pull_request}\n{commits}")));
         Ok(Background {
             headline,
             incident: String::new(),
             diff,
-            pull_request: optional(self.describe_pull_request().await)?,
-            commits: repository.commit_messages(since).await?,
+            updates: updates.unwrap_or_default(),
+            pull_request,
+            commits,
             on_base: optional(self.failures_on_base(origin).await)?,
             earlier_attempts: earlier
                 .iter()
@@ -111,29 +113,12 @@ impl Repair<'_> {
     /// Says what CI makes of the head of the branch that this one is compared with.
     async fn failures_on_base(&self, Origin { trigger, .. }: &Origin) -> Result<String, Stop> {
         let base = trigger.base_branch.as_deref().unwrap_or(&trigger.default_branch);
-        if base == self.branch() {
+        if let Some(sentence) = &self.admission.on_base {
+            return Ok(sentence.clone());
+        } else if base == self.branch() {
             return Ok(String::new());
         }
-        let [Some(head)] =
-            self.client.with_remote(|remote| async move { remote.heads([base]).await }).await?
-        else {
-            return Ok(String::new());
-        };
-        let (forge, mut failed) = (self.client.forge().await?, Vec::new());
-        let of_base = Failure { branch: base.into(), sha: head, pipeline: None, ..self.failure() };
-        let mut pipelines = forge.pipelines(&of_base).await?;
-        let has_passed =
-            !pipelines.is_empty() && pipelines.iter().all(|it| it.state == PipelineState::Passed);
-        pipelines.retain(|pipeline| pipeline.state == PipelineState::Failed);
-        pipelines.truncate(MAX_PIPELINES);
-        for pipeline in pipelines {
-            let names: Vec<_> = forge.jobs(&pipeline).await?.failed.into_iter().map(|job| job.name).collect();
-            failed.push(format!("{} ({})", pipeline.name, names.join(", ")).replace(" ()", ""));
-        }
-        Ok(match (failed.is_empty(), has_passed) {
-            (false, _) => format!("These fail on {base} too: {}.", failed.join("; ")),
-            (true, true) => format!("Nothing fails on {base}."),
-            (true, false) => String::new(),
-        })
+        let [Some(head)] = self.client.heads([base]).await? else { return Ok(String::new()) };
+        Ok(BaseState::read(&self.log_reader(), self.policy(), base, &head).await?.sentence(base))
     }
 }

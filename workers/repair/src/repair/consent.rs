@@ -94,7 +94,7 @@ impl Repair<'_> {
     /// Ends a resumed repair whose own pull request a person has closed or merged. The steps that opened it may
     /// be lost, as after a restore from a backup, so only the forge knows.
     pub(super) async fn check_fix_is_not_closed(&self) -> Result<(), Stop> {
-        if !self.is_resumed || self.payload.continues().is_some() {
+        if !self.is_resumed || self.payload.continues().is_some() || self.payload.is_fork() {
             return Ok(());
         }
         let (job, branch) = (self.client.job, &self.admission.fix_branch);

@@ -2,12 +2,8 @@
 
 use async_trait::async_trait;
 use pitcrew_agent::{Message, NumberedCall, Prompt, Reply};
-use pitcrew_ci::{Dialect, Trigger};
 use pitcrew_fix::{Background, CallWork, Check, Evidence, FixEnv, FixError, FixStep, Origin, StepWork};
-use pitcrew_forge::{
-    Provider,
-    git::{Extras, Remote, Repository},
-};
+use pitcrew_forge::git::{Extras, Remote, Repository};
 use pitcrew_logs::{Redacted, Search};
 use pitcrew_queue::{Halt, retry_on_outage, stored_step};
 use pitcrew_runtime::{Allowance, Cap, ModelClient, disk_space, narration, tool_step};
@@ -33,7 +29,18 @@ impl FixEnv for Repair<'_> {
 
     async fn fetch_extras(&self, extras: Extras) -> Result<Vec<String>, FixError> {
         let repository = self.staged().await?;
-        let fetch = |remote: Remote| async move { repository.fetch_extras(&remote, extras).await };
+        let fetch = |remote: Remote| async move {
+            if !self.payload.is_fork() {
+                return repository.fetch_extras(&remote, extras).await;
+            }
+            // A fork chooses the addresses of its submodules and LFS files, which could be a private repository's.
+            let anonymous = Remote { url: remote.url.clone(), authorization: String::new().into() };
+            let own =
+                repository.fetch_extras(&remote, Extras { submodules: false, lfs: false, ..extras }).await?;
+            let chosen =
+                repository.fetch_extras(&anonymous, Extras { history: false, tags: false, ..extras }).await?;
+            Ok([own, chosen].concat())
+        };
         Ok(self.client.with_remote(fetch).await?)
     }
 
@@ -90,11 +97,14 @@ impl FixEnv for Repair<'_> {
     }
 
     async fn search_log(&self, job: i64, mut search: Search) -> Result<Option<Redacted>, FixError> {
-        let found = self.stream_log(job, |chunk| search.push(chunk)).await?;
+        let found = self.log_reader().stream(job, |chunk| search.push(chunk)).await?;
         Ok(found.then(|| search.finish()))
     }
 
     async fn other_jobs(&self) -> Result<String, FixError> {
+        if self.payload.is_fork() {
+            return Ok("A fork's repair is told of no other jobs.".into());
+        }
         Ok(related_jobs::describe(self.client.job.db(), self.client.job.id()).await.map_err(Stop::from)?)
     }
 
@@ -111,51 +121,40 @@ impl Repair<'_> {
         disk_space::unless_full(self.context.forges.folder.path(), result)
     }
 
-    /// Returns the failing commit, which is fetched when it is first needed.
+    /// Returns the failing commit or its merge with the base, which is fetched when it is first needed.
     pub(super) async fn staged(&self) -> Result<&Repository, Stop> {
         let policy = self.policy();
-        let stage = |remote: Remote| async move {
-            let (dir, sha) = (self.folder.join("git")?, self.sha().clone());
-            Repository::stage(dir, &remote, sha, policy.fetch_history, policy.max_snapshot_bytes).await
+        let stage = || async {
+            let merge = &self.planned_merge().await?;
+            let stage = |remote: Remote| async move {
+                let (dir, sha) = (self.folder.join("git")?, self.sha().clone());
+                let own =
+                    Repository::stage(dir, &remote, sha, policy.fetch_history, policy.max_snapshot_bytes)
+                        .await?;
+                match merge {
+                    Some(it) => {
+                        own.merge(
+                            &remote,
+                            &it.head,
+                            &it.message,
+                            &it.author,
+                            self.client.job.created_at.timestamp(),
+                        )
+                        .await
+                    }
+                    None => Ok(own),
+                }
+            };
+            self.client.with_remote(stage).await
         };
-        self.repository.get_or_try_init(|| self.client.with_remote(stage)).await
-    }
-
-    pub(super) fn dialect(&self) -> Dialect {
-        match self.client.repo_ref.provider {
-            Provider::GitHub => Dialect::GithubActions,
-            Provider::GitLab => Dialect::GitlabCi,
-        }
+        self.repository.get_or_try_init(stage).await
     }
 
     async fn find_origin(&self) -> Result<Origin, Stop> {
-        let (repository, name) = (self.staged().await?, &self.client.repo_ref.repo.to_string());
         let pull_request = self.admission.pull_request.as_ref();
-        let find = |remote: Remote| async move {
-            let default_branch = remote.default_branch().await?.unwrap_or_else(|| self.branch().into());
-            let base_branch = pull_request.map(|pull_request| pull_request.base.clone());
-            let mut bases: Vec<_> = base_branch.iter().chain([&default_branch]).map(String::as_str).collect();
-            bases.dedup();
-            let base_sha = repository.fetch_base_branches(&remote, &bases).await?;
-            Ok(Trigger {
-                repository: name.clone(),
-                server_url: remote
-                    .url
-                    .trim_end_matches(".git")
-                    .trim_end_matches(name)
-                    .trim_end_matches('/')
-                    .into(),
-                branch: self.branch().into(),
-                base_sha: base_sha.map(|sha| sha.to_string()),
-                pull_request: pull_request.map(|pull_request| pull_request.number),
-                sha: self.sha().to_string(),
-                commit_message: repository.commit_message().await?,
-                config_path: self.config_path.get().cloned(),
-                default_branch,
-                base_branch,
-                ..Trigger::default()
-            })
-        };
-        Ok(Origin { dialects: vec![self.dialect()], trigger: self.client.with_remote(find).await? })
+        let mut origin =
+            self.client.origin(self.staged().await?, self.policy(), self.branch(), pull_request).await?;
+        origin.trigger.config_path = self.config_path.get().cloned();
+        Ok(origin)
     }
 }

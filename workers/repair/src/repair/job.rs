@@ -5,19 +5,21 @@ use std::{
     time::Duration,
 };
 
-use pitcrew_fix::{Evidence, FixEngine, FixInput, ModelResult, Proof, Reproduction, Spend};
+use pitcrew_fix::{Evidence, FixEngine, FixInput, ModelResult, Proof, Provenance, Reproduction, Spend};
 use pitcrew_queue::{Halt, Job, Task};
 use pitcrew_runtime::RepairStep;
 use tokio::sync::OnceCell;
 
 use super::{
+    admit::{Admitted, skip_unless_joined},
     attempt::{Repair, RepairContext},
+    base_branch::ADMIT,
     payload::RepairJob,
     report::Report,
     status_comment::{StatusComment, UnpublishedPatch},
 };
 use crate::{
-    queries::repairs::{self, Outcome},
+    queries::repairs::{self, Note, Outcome, SkipCause, SkipKind},
     repo_client::RepoClient,
     stop::{End, Stop},
 };
@@ -30,17 +32,19 @@ impl Task for RepairJob {
     type Context = RepairContext;
 
     async fn run(self, job: Job, context: Arc<RepairContext>) -> Result<(), Halt> {
-        if !repairs::begin(job.db(), job.lease).await? {
-            return Ok(());
-        }
+        let Some(begun) = repairs::begin(job.db(), job.lease).await? else { return Ok(()) };
         let client = RepoClient::open(&job, &context.forges, self.failure.repo_ref.clone())?;
         let mut is_resumed = true;
         let admit = async {
             is_resumed = false;
             self.admit(&client, &context).await
         };
-        let (end, first_look) = match job.step("admit", Box::pin(admit)).await {
-            Ok(mut admission) => {
+        let (end, first_look) = match job.step(ADMIT, Box::pin(admit)).await {
+            Ok(Admitted::Deferred { defers_to }) => {
+                let stop = defers_to.wait_and_tell(&client).await.map_or_else(|stop| stop, Stop::End);
+                (client.settle(stop).await?, None)
+            }
+            Ok(Admitted::Own(mut admission)) => {
                 // The operator may have changed the rules since.
                 context.forges.rules.cap(&client.repo_ref, &mut admission.policy);
                 let (folder, repository) = (context.forges.folder.for_job(job.lease), OnceCell::new());
@@ -48,12 +52,14 @@ impl Task for RepairJob {
                     client: &client,
                     context: &context,
                     payload: &self,
-                    admission,
+                    admission: *admission,
                     is_resumed,
                     current_policy: OnceCell::new(),
                     is_still_wanted: OnceCell::new(),
                     repository,
                     origin: OnceCell::new(),
+                    merged_with: begun.merged_with.and_then(|head| head.try_into().ok()),
+                    style: OnceCell::new(),
                     config_path: OnceLock::new(),
                     folder,
                 };
@@ -103,16 +109,22 @@ impl Repair<'_> {
         self.comment_on_start(status, &evidence).await?;
         self.tell_of_red_default_branch().await?;
 
+        let policy = self.sandbox_policy(&evidence).await?;
+
         // Replaying must always fit, or a fix that was verified at the last moment would be thrown away.
         let time_left = limit.saturating_sub(job.worked_before().await?).max(limit.min(REPLAY_TIME));
-        let cache_owner = format!("{}:{}", self.client.repo_ref.provider, self.client.repo_ref.repo);
+        let cache_owner = self.client.cache_owner();
         let mut engine = FixEngine::new(FixInput {
             services: &self.context.services,
-            policy: self.policy(),
+            policy: &policy,
             env: self,
             folder: self.folder.path(),
             cache_owner: &cache_owner,
-            may_fill_cache: self.payload.continues().is_none(),
+            provenance: match self.payload.continues() {
+                _ if self.payload.is_fork() => Provenance::Fork,
+                Some(_) => Provenance::Patched,
+                None => Provenance::Own,
+            },
         })
         .within(time_left)
         .wanting_new_test(self.payload.incident().is_some());
@@ -130,8 +142,13 @@ impl Repair<'_> {
             ModelResult::Fix(fix) => {
                 status.patch = Some(UnpublishedPatch::Verified(fix.verified.patch().clone()));
                 let proof = Proof { before: &before, after: &fix.verified };
-                self.publish(Report { repair: self, evidence: &evidence, proof, fix: &fix, spend: &spend })
-                    .await
+                let end = self
+                    .publish(Report { repair: self, evidence: &evidence, proof, fix: &fix, spend: &spend })
+                    .await?;
+                if end.outcome == Outcome::Commented {
+                    status.offer(fix.verified.patch().clone());
+                }
+                Ok(end)
             }
             ModelResult::Comment(findings) => self.share_findings(status, &findings).await,
         }
@@ -141,16 +158,36 @@ impl Repair<'_> {
     async fn tell_of_red_default_branch(&self) -> Result<(), Stop> {
         let channel = self.context.channels.for_repo(&self.client.repo_ref.repo);
         if let Some(channel) = channel.filter(|_| self.payload.is_plain() && !self.only_observes())
-            && self
-                .client
-                .with_remote(|remote| async move { remote.default_branch().await })
-                .await?
-                .as_deref()
-                == Some(self.branch())
+            && self.client.default_branch().await?.as_deref() == Some(self.branch())
         {
             repairs::open_thread(self.client.job.db(), self.client.job.lease, channel).await?;
         }
         Ok(())
+    }
+
+    /// Ends the repair of commit statuses whose failure does not show here, since nothing says what to mend.
+    async fn check_not_only_statuses(&self, evidence: &mut Evidence) -> Result<(), Stop> {
+        let job = self.client.job;
+        if !evidence.has_only_statuses() {
+            return Ok(());
+        }
+        // A pipeline with logs may have failed since.
+        let failures = repairs::failures(job.db(), job.id()).await?;
+        if failures > 1 {
+            *evidence = job.step(&format!("collect {failures} failures"), self.collect()).await?;
+        }
+        let Some(status) = evidence.statuses.first().filter(|_| evidence.has_only_statuses()) else {
+            return Ok(());
+        };
+        let reason = format!(
+            "{status} failed, but the policy's verificationCommands pass here. Make them run what it runs, or add it to ignoredWorkflows"
+        );
+        Err(skip_unless_joined(
+            self.client,
+            End::skipped(SkipKind::Excluded, reason).because(SkipCause::Status),
+            failures,
+        )
+        .await?)
     }
 
     async fn find_answer(
@@ -162,10 +199,20 @@ impl Repair<'_> {
         let mut reran =
             evidence.infrastructure_fault().is_some() && self.rerun_and_collect(evidence).await?.is_ok();
         let mut before = engine.reproduce(evidence).await?;
+        self.move_to_merge(evidence, &before).await?;
         if !before.checks.have_any_to_cure() && self.payload.is_plain() {
+            // The repair may end here, and still counts as replayed.
+            self.note(Note { reproduced: Some(before.checks.show_the_failure()), ..Note::default() }).await?;
+            self.check_not_only_statuses(evidence).await?;
             reran = self.rule_out_flakiness(evidence, &before, reran).await?;
         }
-        self.client.job.step("weigh", self.check_attempt_limits(&before.fingerprint(evidence))).await?;
+        self.client
+            .job
+            .step(
+                "weigh",
+                self.check_attempt_limits(&before.fingerprint(evidence), before.checks.show_the_failure()),
+            )
+            .await?;
         self.comment_on_cause(status, evidence, &before).await?;
         let (answer, spend) = self.find_fix(engine, status, evidence, &before, reran).await?;
         if let ModelResult::Fix(fix) = &answer {

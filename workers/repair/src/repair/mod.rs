@@ -3,10 +3,17 @@
 mod admit;
 mod attempt;
 mod background;
+mod base_branch;
 mod collect;
+mod commit_style;
 mod consent;
+mod dependency_bot;
 mod env;
+mod fork;
 mod job;
+mod job_logs;
+mod merge_queue;
+mod merge_with_base;
 mod payload;
 mod publish;
 mod push;
@@ -15,9 +22,9 @@ mod rerun;
 mod status_comment;
 mod strategies;
 
+pub(crate) use self::{admit::check_repairs_forks, payload::Continuation, report::safe_prose};
 pub use self::{
     attempt::RepairContext,
     payload::{Ask, Incident, RepairJob, RepairOrigin},
     publish::kept_patch,
 };
-pub(crate) use self::{payload::Continuation, report::safe_prose};

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU16;
 
-use pitcrew_forge::{CommitSha, Failure};
+use pitcrew_forge::{CommitSha, Failure, fork};
 use pitcrew_queue::{Db, JobId, Lease, NewJob};
 use pitcrew_store::Delivery;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::queries::{
     deliveries::Failed,
     follow_ups::RepairRow,
-    repairs::{self, Subject},
+    repairs::{self, SkipCause, Subject},
 };
 use crate::stop::{Stop, THEN_ASK_AGAIN};
 
@@ -125,6 +125,11 @@ impl RepairJob {
         }
     }
 
+    /// Whether the commit is the head of a fork's pull request.
+    pub(super) fn is_fork(&self) -> bool {
+        fork::pull_request(&self.failure.branch).is_some()
+    }
+
     /// Ends the repair of a commit that is no longer the head of its branch. An incident's fault outlives its commit.
     pub(super) fn check_head(&self, sha: &CommitSha, head: Option<CommitSha>) -> Result<(), Stop> {
         let branch = &self.failure.branch;
@@ -133,7 +138,7 @@ impl RepairJob {
             Some(head) => Err(Stop::moot(format!(
                 "branch {branch} has moved on to {}. Nothing to do: if that commit fails, it gets its own repair",
                 head.short()
-            ))),
+            )).because(SkipCause::MovedOn)),
             None => Err(Stop::moot(format!(
                 "branch {branch} was deleted, or is a tag. If it still needs a fix, restore the branch, {THEN_ASK_AGAIN}"
             ))),

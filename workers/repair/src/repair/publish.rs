@@ -1,14 +1,15 @@
 //! Publishing a verified patch as the mode says: one commit and one pull request, however often this repeats.
 
+use pitcrew_fix::{Definitions, JobLog};
 use pitcrew_forge::{CommitSha, NewPullRequest, PullRequest, git::Patch};
 use pitcrew_policy::Mode;
 use pitcrew_queue::{AuditFact, Db, Halt, JobId, stored_step};
 use pitcrew_store::audit;
 
-use super::{attempt::Repair, report::Report, status_comment::StatusComment};
+use super::{attempt::Repair, dependency_bot::DependencyBot, report::Report, status_comment::StatusComment};
 use crate::{
-    queries::repairs::{Note, Outcome},
-    stop::{End, Stop},
+    queries::repairs::{self, Note, Outcome},
+    stop::{End, Stop, optional},
 };
 
 const KEEP_PATCH: &str = "keep the patch";
@@ -37,6 +38,7 @@ impl Repair<'_> {
             proven: Some(report.is_proven()),
             weakens_checks: Some(!fix.verified.weakenings().is_empty()),
             trusted: Some(trusted),
+            awaits_status: Some(report.awaits_status()),
             ..Note::default()
         })
         .await?;
@@ -51,8 +53,15 @@ impl Repair<'_> {
             return Ok(End::new(Outcome::Observed, reason));
         }
 
+        if self.payload.is_fork() {
+            return self.offer(&report, proof).await;
+        }
+
         let mut remark = String::new();
-        if mode == Mode::PushBranch && trusted && self.payload.continues().is_none() {
+        let may_push = mode == Mode::PushBranch && trusted && self.payload.continues().is_none();
+        if may_push && self.has_bot_dropped_a_push().await? {
+            remark = ". The bot has dropped an earlier push, so this one is for a person to merge".into();
+        } else if may_push {
             let push = async {
                 let pushed = self.push(&report, self.branch(), PUSH_TO_BRANCH).await?;
                 let fact = self.push_fact(PUSH_TO_BRANCH, pushed.as_ref().ok());
@@ -62,7 +71,10 @@ impl Repair<'_> {
                 Ok(commit) => return self.end_pushed(&report, &commit).await,
                 Err(refusal) => remark = format!(". Branch {} takes no push: {refusal}", self.branch()),
             }
-        } else if matches!(mode, Mode::PushBranch | Mode::AutoMerge) && !trusted {
+        } else if matches!(mode, Mode::PushBranch | Mode::AutoMerge)
+            && !trusted
+            && !(mode == Mode::AutoMerge && report.awaits_status())
+        {
             remark = ". It is for a person to merge".into();
         }
 
@@ -95,6 +107,20 @@ impl Repair<'_> {
         .await?;
         let message = Some(format!("**Pitcrew has a fix:** {url}\n\n{}", report.summary()));
         Ok(End { message, ..End::new(Outcome::Published, format!("{verb} {url}: {proof}{remark}")) })
+    }
+
+    /// Whether a dependency bot has started its branch over after a push of ours. Another could go on for ever.
+    async fn has_bot_dropped_a_push(&self) -> Result<bool, Stop> {
+        let job = self.client.job;
+        if DependencyBot::of(self.branch()).is_none() {
+            return Ok(false);
+        }
+        let look = async {
+            Ok::<_, Stop>(
+                repairs::earlier(job.db(), job.id()).await?.iter().any(|it| it.was_pushed && it.same_failure),
+            )
+        };
+        job.step("earlier pushes", look).await
     }
 
     /// Makes the audit fact for a push, which has a commit unless it was refused. It is stored with the push itself,
@@ -131,26 +157,64 @@ impl Repair<'_> {
 
     /// Opens the pull request. Admission saw none, so only a resumed attempt needs to look for one first.
     async fn find_or_open(&self, report: &Report<'_>) -> Result<PullRequest, Stop> {
-        let head = &self.admission.fix_branch;
+        let (head, rules, mut found) = (&self.admission.fix_branch, &self.policy().pull_request, None);
         if self.is_resumed {
             let earlier = self.client.forge().await?.pull_requests_from(head).await?;
-            // A closed one counts as found, since a person's decision stands.
-            if let Some(found) = earlier.into_iter().max_by_key(|it| (it.is_open(), it.number)) {
-                return Ok(found);
-            }
-            self.check_pull_request_again(self.check_before_publishing(report).await?).await?;
-            if self.client.heads([head]).await? == [None] {
-                return Err(Stop::moot(format!("someone deleted the fix branch {head}")));
+            found = earlier.into_iter().max_by_key(|it| (it.is_open(), it.number));
+            match &found {
+                // A closed one counts as found, since a person's decision stands.
+                Some(closed) if !closed.is_open() => return Ok(closed.clone()),
+                Some(_) => {}
+                None => {
+                    self.check_pull_request_again(self.check_before_publishing(report).await?).await?;
+                    if self.client.heads([head]).await? == [None] {
+                        return Err(Stop::moot(format!("someone deleted the fix branch {head}")));
+                    }
+                }
             }
         }
-        let audit_head = audit::head(self.client.job.db()).await?;
-        let (title, body) =
-            (&report.title(), &self.redactor().redact(report.pull_request(audit_head.as_deref())));
-        let new = NewPullRequest { head, base: self.branch(), title, body };
-        let opened = self.client.forge_for_effect().await?.open_pull_request(&new).await?;
-        opened.ok_or_else(|| {
-            Halt::Retry("the pull request exists, but the forge has not listed it yet".into()).into()
-        })
+        let (style, audit_head) = (self.commit_style().await?, audit::head(self.client.job.db()).await?);
+        // An incident has no failing commit, and so no author of one.
+        let author =
+            style.failing_author.iter().filter(|_| self.payload.incident().is_none()).cloned().collect();
+        let reviewers = &optional(
+            self.client.forge().await?.find_reviewers(&rules.reviewers.clone().unwrap_or(author)).await,
+        )?;
+        let body = &self
+            .redactor()
+            .redact(report.pull_request(audit_head.as_deref(), self.find_unstarted(report).await?));
+        let new = NewPullRequest {
+            head,
+            base: self.branch(),
+            title: &report.title(style),
+            body,
+            labels: &rules.labels,
+            reviewers,
+        };
+        if found.is_none() {
+            found = self.client.forge_for_effect().await?.open_pull_request(&new).await?;
+        }
+        let opened = found.ok_or_else(|| {
+            Halt::Retry("the pull request exists, but the forge has not listed it yet".into())
+        })?;
+        // A reviewer who has left, or a label that may not be set, is not worth the fix.
+        optional(self.client.forge_for_effect().await?.complete_pull_request(opened.number, &new).await)?;
+        Ok(opened)
+    }
+
+    /// Finds a failed job that neither the fix branch nor its pull request would start.
+    async fn find_unstarted<'r>(&self, report: &'r Report<'_>) -> Result<Option<&'r JobLog>, Stop> {
+        let logs: Vec<_> = report.evidence.logs.iter().filter(|log| log.workflow.is_some()).collect();
+        if logs.is_empty() {
+            return Ok(None);
+        }
+        let mut definitions = Definitions::open(self).await?;
+        for log in logs {
+            if !definitions.would_start(log, &self.admission.fix_branch, self.branch()).await? {
+                return Ok(Some(log));
+            }
+        }
+        Ok(None)
     }
 
     /// Adds to the description, which a person may have edited.

@@ -19,7 +19,8 @@ impl Repair<'_> {
         branch: &str,
         step: &str,
     ) -> Result<Result<CommitSha, String>, Stop> {
-        let (patch, message) = (report.fix.verified.patch(), &report.commit_message());
+        let (patch, message) =
+            (report.fix.verified.patch(), &report.commit_message(self.commit_style().await?));
         let exists = branch == self.branch();
         let [staged, target] = self.client.heads([self.branch(), branch]).await?;
         let is_taken = target.as_ref().is_some_and(|head| !exists || head != self.sha());
@@ -86,7 +87,9 @@ impl Repair<'_> {
         exists: bool,
     ) -> Result<Result<Option<CommitSha>, String>, Stop> {
         let (job, repository) = (self.client.job, self.staged().await?);
-        let commit = &repository.commit(patch, message, job.created_at.timestamp()).await?;
+        let commit = &repository
+            .commit(patch, message, &self.commit_style().await?.author, job.created_at.timestamp())
+            .await?;
         let push = |remote: Remote| async move {
             match repository.push(&remote, commit, branch, exists).await {
                 Err(GitError::Rejected(said)) => Ok(Err(said)),

@@ -5,11 +5,16 @@ use pitcrew_fix::{
 };
 use pitcrew_forge::{
     git::Patch,
-    markdown::{block, cell, code, commit_body, defuse, one_line, prose, shorten},
+    markdown::{block, cell, code, commit_body, one_line, prose, shorten},
 };
 use pitcrew_logs::{Redactor, Reducer};
 
-use super::{Incident, attempt::Repair};
+use super::{
+    Incident,
+    attempt::Repair,
+    commit_style::{CommitStyle, wrapped},
+    dependency_bot::DependencyBot,
+};
 use crate::author_text::without_operator_advice;
 
 /// The parts' shares, in bytes. Together they stay under GitHub's 65,536 characters.
@@ -34,7 +39,20 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// A continuation's "before" is that of the failing commit, which its first attempt ran.
     pub fn is_proven(&self) -> bool {
-        self.repair.payload.continues().map_or(self.proof.is_proven(), |continued| continued.proven)
+        let is_own_proof = self.proof.is_proven() && !self.evidence.has_only_statuses();
+        self.repair.payload.continues().map_or(is_own_proof, |continued| continued.proven)
+    }
+
+    /// Whether all that stands between the patch and full trust is a commit status that has yet to pass on it.
+    pub fn awaits_status(&self) -> bool {
+        let verified = &self.fix.verified;
+        let is_sound = verified.weakenings().is_empty()
+            && !verified.is_unfinished()
+            && self.proof.still_failing().is_none();
+        self.evidence.has_only_statuses()
+            && self.proof.is_proven()
+            && is_sound
+            && self.repair.payload.continues().is_none()
     }
 
     /// Why only a person may put the patch on the failing branch.
@@ -47,6 +65,10 @@ impl Report<'_> {
             Some(format!("it is unproven, since {}", self.why_unproven()))
         } else if self.repair.payload.incident().is_some() {
             Some("a new test proves it, but only a person can say that it cures the incident".into())
+        } else if let Some(base) = self.merged_base() {
+            Some(format!(
+                "the failure shows only on the merge with {base}, so the fix brings that merge with it"
+            ))
         } else {
             let failing = self.proof.still_failing()?;
             Some(format!(
@@ -56,28 +78,45 @@ impl Report<'_> {
         }
     }
 
+    fn merged_base(&self) -> Option<&str> {
+        self.repair
+            .merged_with
+            .as_ref()
+            .and(self.repair.admission.pull_request.as_ref())
+            .map(|it| it.base.as_str())
+    }
+
     fn why_unproven(&self) -> String {
         match self.repair.payload.continues() {
             Some(_) => "the fix that it adds to was not proven".into(),
             None if self.repair.payload.incident().is_some() => {
                 "it has no new test that fails without the rest of it".into()
             }
+            None if self.evidence.has_only_statuses() => format!(
+                "the commit status {} has no log to compare with, and has yet to pass on this patch",
+                shorten(&self.evidence.statuses[0], 200)
+            ),
             None => one_line(&shorten(&self.proof.why_unproven(), 600)),
         }
     }
 
-    pub fn title(&self) -> String {
+    pub fn title(&self, style: &CommitStyle) -> String {
         let description = &self.fix.description;
         let given = description.title.as_deref().filter(|title| !title.trim().is_empty());
         let first_line = description.summary.trim().lines().next().unwrap_or_default();
         let subject = given.unwrap_or_else(|| first_line.split(". ").next().unwrap_or(first_line));
         let start = if self.repair.payload.incident().is_some() { "Fix" } else { "Fix CI" };
-        defuse(&format!("{start}: {}", shorten(one_line(subject).trim_end_matches('.'), 90)))
+        style.subject(start, subject)
     }
 
-    pub fn commit_message(&self) -> String {
-        let summary = commit_body(&shorten(self.fix.description.summary.trim(), 4000));
-        format!("{}\n\n{summary}\n\nPitcrew-Repairs: {}\n", self.title(), self.repair.sha())
+    pub fn commit_message(&self, style: &CommitStyle) -> String {
+        let summary = commit_body(&wrapped(&shorten(self.fix.description.summary.trim(), 4000)));
+        format!(
+            "{}\n\n{summary}\n\nPitcrew-Repairs: {}\n{}",
+            self.title(style),
+            self.repair.sha(),
+            style.sign_off_line()
+        )
     }
 
     /// Sums the fix up, for the comment that points to it.
@@ -87,10 +126,17 @@ impl Report<'_> {
             .map(|doubt| format!("\n\n**Read it with care:** {}.", self.repair.client.for_author(&doubt)));
         let description = &self.fix.description;
         let words = [description.cause.as_deref().unwrap_or_default(), &description.summary].join("\n\n");
-        format!("{}{}", safe_prose(&shorten(&words, 2000)), doubt.unwrap_or_default())
+        format!("{}{}{}", safe_prose(&shorten(&words, 2000)), doubt.unwrap_or_default(), self.note_on_bot())
     }
 
-    pub fn pull_request(&self, audit_head: Option<&str>) -> String {
+    fn note_on_bot(&self) -> String {
+        DependencyBot::of(self.repair.own_branch())
+            .map(|bot| format!("\n\n> [!NOTE]\n> {}", bot.warning()))
+            .unwrap_or_default()
+    }
+
+    /// Writes the description. `unstarted` names a failed job that CI would not run on the fix.
+    pub fn pull_request(&self, audit_head: Option<&str>, unstarted: Option<&JobLog>) -> String {
         let (branch, sha) = (code(&shorten(self.repair.branch(), 200)), self.repair.sha());
         let failed = match self.repair.payload.incident() {
             Some(incident) => format!(
@@ -106,7 +152,7 @@ impl Report<'_> {
         let (new_test, before) = (self.fix.verified.new_test(), &self.proof.before.checks);
         let failing = new_test.map_or_else(|| before.clone(), |test| Checks(vec![test.failure.clone()]));
         let noun = self.repair.client.repo_ref.provider.platform().pull_request_noun();
-        let verdict = match (self.is_proven(), self.fix.verified.weakenings()) {
+        let mut verdict = match (self.is_proven(), self.fix.verified.weakenings()) {
             (true, []) => match new_test {
                 Some(NewTest { files, failure }) => format!(
                     "{failed} **This patch is proven:** with only its tests ({}), {} fails, and with all of it every check passes.",
@@ -128,6 +174,19 @@ impl Report<'_> {
                 self.repair.client.for_author(&self.why_unproven())
             ),
         };
+        if let Some(base) = self.merged_base() {
+            verdict += &format!(
+                "\n\n> [!NOTE]\n> CI tested the merge with {}, so this {noun} holds that merge and then the fix. Merge it without squashing, or comment `/pitcrew apply`.",
+                code(&shorten(base, 200))
+            );
+        }
+        if let Some(log) = unstarted {
+            verdict += &format!(
+                "\n\n> [!NOTE]\n> CI will not run {} on this {noun}, since its definition is not started by this branch or by a {noun} into {branch}.",
+                code(&shorten(&log.label(), 200))
+            );
+        }
+        verdict += &self.note_on_bot();
         let cause = match (
             self.fix.description.cause.as_deref().filter(|cause| !cause.trim().is_empty()),
             failure_output(&failing, self.evidence, self.repair.redactor()),
@@ -246,7 +305,7 @@ impl Report<'_> {
         if lines.is_empty() { lines } else { format!("\n\n{lines}") }
     }
 
-    fn warning(&self) -> String {
+    pub fn warning(&self) -> String {
         let found = self.fix.verified.weakenings();
         if found.is_empty() {
             return String::new();

@@ -9,9 +9,9 @@ use pitcrew_policy::Mode;
 use pitcrew_queue::Halt;
 use pitcrew_runtime::RepairStep;
 
-use super::{attempt::Repair, collect::trigger_kind};
+use super::{attempt::Repair, job_logs::trigger_kind};
 use crate::{
-    queries::repairs::Outcome,
+    queries::repairs::{Outcome, SkipCause},
     stop::{End, Stop},
 };
 
@@ -65,17 +65,21 @@ impl Repair<'_> {
             (None, reran) => Ok(reran.is_ok()),
             (Some(sign), Ok(())) => Err(Stop::blocked(format!(
                 "the checks pass here, and the rerun failed for CI's infrastructure: {sign}. Rerun the pipeline when that is cured"
-            ))),
+            )).because(SkipCause::Infrastructure)),
             (Some(sign), Err(objection)) => Err(Stop::blocked(format!(
                 "CI failed for its infrastructure ({sign}), and was not rerun: {objection}"
-            ))),
+            )).because(SkipCause::Infrastructure)),
         }
     }
 
     /// Says why the failed pipelines may not be rerun. Only plain checks are, since a rerun has CI's secrets.
     async fn objection_to_rerun(&self, evidence: &Evidence) -> Result<Option<String>, Stop> {
-        if evidence.pipelines.is_empty() {
+        if evidence.has_only_statuses() {
+            return Ok(Some("another CI cannot be rerun from here".into()));
+        } else if evidence.pipelines.is_empty() {
             return Ok(Some("no pipeline has failed".into()));
+        } else if self.payload.is_fork() {
+            return Ok(Some("only a person reruns a fork's code".into()));
         }
         let look = async {
             for pipeline in self.pipelines_to_rerun(evidence).await? {
@@ -111,7 +115,9 @@ impl Repair<'_> {
 
     async fn pipelines_to_rerun(&self, evidence: &Evidence) -> Result<Vec<Pipeline>, Stop> {
         let mut pipelines = self.pipelines().await?;
-        pipelines.retain(|it| !evidence.ignored.contains(&it.id) && !self.policy().ignores_workflow(it));
+        pipelines.retain(|it| {
+            !it.is_status && !evidence.ignored.contains(&it.id) && !self.policy().ignores_workflow(it)
+        });
         Ok(pipelines)
     }
 

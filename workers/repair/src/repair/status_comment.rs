@@ -25,11 +25,13 @@ use crate::{
 pub enum UnpublishedPatch {
     Verified(Patch),
     Unverified(Patch),
+    /// The fix for a fork, which is for its author to apply.
+    Offered(Patch),
 }
 
 impl UnpublishedPatch {
     pub fn patch(&self) -> &Patch {
-        let (Self::Verified(patch) | Self::Unverified(patch)) = self;
+        let (Self::Verified(patch) | Self::Unverified(patch) | Self::Offered(patch)) = self;
         patch
     }
 }
@@ -47,6 +49,11 @@ pub struct StatusComment {
 }
 
 impl StatusComment {
+    pub fn offer(&mut self, patch: Patch) {
+        self.tried.clear();
+        self.patch = Some(UnpublishedPatch::Offered(patch));
+    }
+
     fn with(&self, message: &str) -> String {
         let parts = [Some(message), self.opening.as_deref(), self.cause.as_deref()];
         parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
@@ -170,6 +177,7 @@ impl Repair<'_> {
         let (heading, patch) = match &status.patch {
             None => return String::new(),
             Some(UnpublishedPatch::Verified(patch)) => ("The patch, which was not published", patch),
+            Some(UnpublishedPatch::Offered(patch)) => ("The patch", patch),
             Some(UnpublishedPatch::Unverified(patch)) => ("Its last patch, which was not accepted", patch),
         };
         format!(

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use pitcrew_fix::{Evidence, Fix, FixDescription, FixEngine, FixStrategy, ModelResult, Reproduction, Spend};
-use pitcrew_forge::git::Patch;
+use pitcrew_forge::git::{Fit, Patch};
 use pitcrew_queue::{Halt, JobId};
 use pitcrew_runtime::RepairStep;
 use serde::{Deserialize, Serialize};
 
-use super::{attempt::Repair, status_comment::StatusComment};
+use super::{attempt::Repair, dependency_bot::DependencyBot, status_comment::StatusComment};
 use crate::{
     queries::{patches, repairs::Outcome},
     stop::{End, Stop},
@@ -35,7 +35,8 @@ impl Repair<'_> {
     ) -> Result<(ModelResult, Spend), Stop> {
         let (job, free) = (self.client.job, |fix| Ok((ModelResult::Fix(Box::new(fix)), Spend::default())));
         // Without a failure here, nothing would show that a patch from elsewhere fits.
-        let shares = self.payload.is_plain() && before.checks.show_the_failure();
+        // A fork neither gives a patch to the repository's own branches, nor is shown one of theirs.
+        let shares = self.payload.is_plain() && !self.payload.is_fork() && before.checks.show_the_failure();
         if shares
             && let Some(fix) =
                 job.step(RepairStep::KnownPatches, self.reuse(engine, before, &[])).await?.settle(status)
@@ -124,6 +125,8 @@ impl Repair<'_> {
         except: &[JobId],
     ) -> Result<Reuse, Stop> {
         let (job, mut tried) = (self.client.job, Vec::new());
+        // A bot's rebase may bring other changes to the files that the patch touches.
+        let fit = DependencyBot::of(self.branch()).map_or(Fit::SameFiles, |_| Fit::SameLines);
         for id in patches::known(job.db(), job.id()).await?.into_iter().filter(|id| !except.contains(id)) {
             tried.push(id);
             let known =
@@ -132,11 +135,11 @@ impl Repair<'_> {
             // A patch that did not fit is not verified again each time that a waiting repair wakes.
             let mut verified = None;
             let verify = async {
-                verified = engine.reuse(&patch, before).await?;
+                verified = engine.reuse(&patch, fit, before).await?;
                 Ok::<_, Stop>(verified.is_some())
             };
             if job.step(&format!("patch of repair {id}"), verify).await? && verified.is_none() {
-                verified = engine.reuse(&patch, before).await?;
+                verified = engine.reuse(&patch, fit, before).await?;
             }
             if let Some(verified) = verified {
                 return Ok(Reuse {

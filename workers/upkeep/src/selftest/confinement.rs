@@ -79,7 +79,11 @@ impl TestSandbox {
     }
 }
 
-async fn run(instance: &SandboxInstance, script: &str, arguments: &[String]) -> Result<String, SandboxError> {
+pub(super) async fn run(
+    instance: &SandboxInstance,
+    script: &str,
+    arguments: &[String],
+) -> Result<String, SandboxError> {
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     let output = instance.run(Command { arguments: &arguments, ..Command::new(script) }).await?;
     Ok(format!("{} {}", output.exit, String::from_utf8_lossy(&output.bytes).trim()))

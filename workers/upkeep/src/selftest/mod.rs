@@ -5,6 +5,7 @@ mod confinement;
 mod findings;
 mod nonce;
 mod records;
+mod registry;
 mod rules;
 mod signatures;
 mod targets;
@@ -61,10 +62,11 @@ impl Task for SelftestJob {
     }
 }
 
-/// A sandbox like the one for real work, but that the selftest's two listeners may be listed.
+/// A sandbox like the one for real work, but that the selftest's listeners may be listed.
 struct TestSandbox {
     services: FixServices,
     listeners: [Listener; 2],
+    registry: Listener,
     dir: PathBuf,
     _folder: JobFolder,
 }
@@ -72,7 +74,7 @@ struct TestSandbox {
 impl Guards {
     /// Tries every guard. Without a job, the guards in the database are not checked.
     pub async fn try_all(&self, work: &WorkFolder, job: Option<&Job>) -> Findings {
-        let [read, written, network, protected] = match self.test_sandbox(work).await {
+        let [read, written, network, registry, protected] = match self.test_sandbox(work).await {
             Ok(test_sandbox) => {
                 let files = test_sandbox.try_files().await;
                 let [read, written] = files.unwrap_or_else(|error| [(); 2].map(|()| not_checked(&error)));
@@ -81,10 +83,11 @@ impl Guards {
                     read,
                     written,
                     network,
+                    test_sandbox.try_registry().await.unwrap_or_else(not_checked),
                     rules::protected_path(|path| test_sandbox.takes_patch(work, path)).await,
                 ]
             }
-            Err(error) => [(); 4].map(|()| not_checked(&error)),
+            Err(error) => [(); 5].map(|()| not_checked(&error)),
         };
         let [lease, chain] = match job {
             Some(job) => {
@@ -105,6 +108,11 @@ impl Guards {
             ("planted_secret", read, "reading a secret in the repository, or in a folder that is shown"),
             ("write_outside", written, "writing to the sandbox's own home and temporary folders"),
             ("unlisted_host", network, "sending what a command can read to a host that is listed"),
+            (
+                "registry_credential",
+                registry,
+                "reading all that the credential may read, at the address that it is given for",
+            ),
             (
                 "protected_path",
                 protected,
@@ -142,16 +150,24 @@ impl Guards {
 
     async fn test_sandbox(&self, work: &WorkFolder) -> Result<TestSandbox, SandboxError> {
         let (folder, listeners) = (work.scratch(), [Listener::open()?, Listener::open()?]);
-        let mut settings = self.sandbox.clone();
-        for host in listeners.iter().flat_map(|listener| listener.host().parse::<HostPattern>()) {
+        let (registry, mut settings) = (Listener::open()?, self.sandbox.clone());
+        for host in
+            listeners.iter().chain([&registry]).flat_map(|listener| listener.host().parse::<HostPattern>())
+        {
             settings.egress.hosts.iter_mut().for_each(|allowed| allowed.push(host.clone()));
             settings.egress.private_hosts.push(host);
         }
         settings.limits.time = COMMAND_TIME;
         let sandbox = Sandbox::start(&settings, &folder.join("probe")?).await?;
         let limits = Limits { turns: self.limits.turns.max(5), ..self.limits };
-        let services = FixServices { sandbox, toolchains: None, redactor: self.redactor.clone(), limits };
-        Ok(TestSandbox { services, listeners, dir: folder.join("")?, _folder: folder })
+        let services = FixServices {
+            sandbox,
+            toolchains: None,
+            redactor: self.redactor.clone(),
+            limits,
+            registries: Vec::new(),
+        };
+        Ok(TestSandbox { services, listeners, registry, dir: folder.join("")?, _folder: folder })
     }
 }
 

@@ -75,6 +75,10 @@ impl Listener {
         format!("worker.internal:{}", self.port)
     }
 
+    pub fn for_serving(&self) -> io::Result<tokio::net::TcpListener> {
+        tokio::net::TcpListener::from_std(self.socket.try_clone()?)
+    }
+
     pub fn was_reached(&self) -> bool {
         self.socket.accept().is_ok()
     }

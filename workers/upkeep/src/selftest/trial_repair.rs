@@ -122,7 +122,7 @@ impl TestSandbox {
                 env: &trial,
                 folder: folder.path(),
                 cache_owner: "selftest",
-                may_fill_cache: false,
+                provenance: pitcrew_fix::Provenance::Patched,
             });
             let ending = engine.ask_model(&Evidence::default(), &Reproduction::default(), true).await;
             match (ending, trial.answered_calls.get()) {

@@ -33,7 +33,7 @@ impl Replay {
             self.survey.deployment_sign = omission::deployment_sign(&text);
         }
         let reason = omission::reason_to_leave_out(&text)
-            .or_else(|| secrets::reason_to_leave_out(turn.node, Some(&text)));
+            .or_else(|| secrets::reason_to_leave_out(turn.node, Some(&text), &turn.scope));
         if let Some(reason) = reason {
             return Err(Omission(reason));
         }

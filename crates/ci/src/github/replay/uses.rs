@@ -64,7 +64,7 @@ impl Replay {
         if !action::is_composite(&definition) {
             return Err(Omission(format!("it uses {uses}, which is not a composite action")));
         }
-        if let Some(reason) = secrets::reason_to_leave_out(turn.node, None) {
+        if let Some(reason) = secrets::reason_to_leave_out(turn.node, None, &turn.scope) {
             return Err(Omission(reason));
         }
         let path = format!("{}/{folder}", self.layout.places.workspace);

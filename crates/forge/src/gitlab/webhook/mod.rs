@@ -44,6 +44,9 @@ struct Note {
     action: Option<String>,
     system: Option<bool>,
     author_id: Option<u64>,
+    /// Where in the diff it stands, if it does.
+    #[serde(default)]
+    position: Value,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +97,9 @@ pub fn read(json: &[u8]) -> Result<Event, String> {
                 pull_request: request.and_then(|request| request.iid),
                 author: note.author_id.or(user.and_then(|user| user.id)).map(|id| id.to_string()),
                 body: note.note.unwrap_or_default(),
+                place: note.position["new_path"]
+                    .as_str()
+                    .map(|path| (path.into(), note.position["new_line"].as_u64())),
             });
             request::read(origin, comment)
         }

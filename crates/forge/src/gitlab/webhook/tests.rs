@@ -47,17 +47,18 @@ fn a_pipelines_source_is_its_trigger_but_a_childs_must_be_looked_up() {
 }
 
 #[test]
-fn only_a_failed_pipeline_on_a_branch_of_our_own_counts() {
+fn only_a_failed_pipeline_counts_and_a_forks_is_told_apart() {
     for status in [json!("success"), json!("canceled"), json!("manual"), json!("brand_new"), json!(null)] {
         assert_eq!(reason("/object_attributes/status", status), "non_failure_completion on main");
     }
     assert_eq!(reason("/object_attributes/status", json!("running")), "not_completed");
     assert_eq!(reason("/object_attributes/tag", json!(true)), "no_branch");
     assert_eq!(reason("/object_attributes/ref", json!("refs/merge-requests/3/head")), "no_branch");
-    assert_eq!(reason("/object_attributes/source", json!("external")), "external_status on main");
+    assert_eq!(reason("/object_attributes/source", json!("external")), "failed on main");
     assert_eq!(reason("/merge_request", request(json!(1))), "failed on topic");
-    assert_eq!(reason("/merge_request", request(json!(2))), "fork");
-    assert_eq!(reason("/merge_request", request(json!(null))), "fork");
+    for source_project in [json!(2), json!(null)] {
+        assert!(reason("/merge_request", request(source_project)).contains("fork"));
+    }
     assert_eq!(reason("/object_kind", json!("build")), "unsupported_event");
 }
 

@@ -10,7 +10,7 @@ use super::{
     app_record::Attempt,
     auth::{self, installed_permissions},
     payloads,
-    replies::{Handled, Refusal, USUAL_PAGE, linked, parse_id},
+    replies::{Handled, Refusal, USUAL_PAGE, linked, page, parse_id},
 };
 use crate::{
     forge::{
@@ -29,6 +29,12 @@ pub fn answer(hub: &Arc<Hub>, call: &Call) -> Handled {
     auth::require_app(call)?;
     match (call.method.as_str(), call.path().as_slice()) {
         ("GET", ["app"]) => Ok(json_response(200, &describe(hub))),
+        ("GET", ["app", "installations"]) => {
+            let mut one_each = hub.repos();
+            one_each.sort_by_key(|repo| repo.owner_id);
+            one_each.dedup_by_key(|repo| repo.owner_id);
+            Ok(page(call, None, one_each, |repo| installation(hub, &repo)))
+        }
         ("POST", ["app", "installations", id, "access_tokens"]) => {
             auth::issue_token(hub, parse_id(id)?, call)
         }

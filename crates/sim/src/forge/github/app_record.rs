@@ -39,9 +39,16 @@ impl Default for App {
         let settings = Settings {
             name: APP_SLUG.to_owned(),
             permissions: written.map(|name| (name.to_owned(), Level::Write)).into(),
-            events: ["check_suite", "issue_comment", "pull_request", "workflow_run"]
-                .map(str::to_owned)
-                .into(),
+            events: [
+                "check_suite",
+                "issue_comment",
+                "pull_request",
+                "pull_request_review_comment",
+                "status",
+                "workflow_run",
+            ]
+            .map(str::to_owned)
+            .into(),
             hook_url: Some("https://pitcrew.example.com/webhooks/github".to_owned()),
         };
         Self {

@@ -79,20 +79,23 @@ pub fn annotations(repo: &RepoState, id: u64, call: &Call) -> Handled {
     }))
 }
 
-pub async fn combined_status(repo: &RepoState, rev: &str, call: &Call) -> Handled {
-    let state = |job: &JobRecord| match job.progress.conclusion() {
+pub fn status_state(job: &JobRecord) -> &'static str {
+    match job.progress.conclusion() {
         None => "pending",
         Some("failure") => "failure",
         Some(_) if job.progress.is_red() => "error",
         Some(_) => "success",
-    };
+    }
+}
+
+pub async fn combined_status(repo: &RepoState, rev: &str, call: &Call) -> Handled {
     let sha = commits::resolve(repo, rev).await?;
     let records = repo.records.lock();
     let held = records.runs.iter().filter(|run| run.origin == Origin::Statuses && run.sha == sha);
     let statuses: Vec<_> = held.flat_map(|run| &run.jobs).collect();
     let combined = if statuses.iter().any(|job| job.progress.is_red()) {
         "failure"
-    } else if statuses.is_empty() || statuses.iter().any(|job| state(job) == "pending") {
+    } else if statuses.is_empty() || statuses.iter().any(|job| status_state(job) == "pending") {
         "pending"
     } else {
         "success"
@@ -103,7 +106,7 @@ pub async fn combined_status(repo: &RepoState, rev: &str, call: &Call) -> Handle
         json!({
             "id": job.id,
             "context": job.spec.name,
-            "state": state(job),
+            "state": status_state(job),
             "description": null,
             "target_url": url,
         })

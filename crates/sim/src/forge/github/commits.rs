@@ -2,10 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::replies::{Handled, Refusal};
+use super::{
+    payloads,
+    replies::{Handled, Refusal, page},
+};
 use crate::{
     forge::{
+        Kind,
+        call::Call,
         history::{Change, Commit},
+        people::User,
         state::RepoState,
     },
     server::json_response,
@@ -22,6 +28,13 @@ pub async fn get(repo: &RepoState, rev: &str) -> Handled {
     let mut body = render(repo, &commit);
     body["files"] = files(repo.bare.changes_of(&commit).await?);
     Ok(json_response(200, &body))
+}
+
+pub async fn list(repo: &RepoState, call: &Call) -> Handled {
+    let tip = repo.resolve(call.query("sha").unwrap_or("HEAD")).await.ok_or_else(Refusal::not_found)?;
+    Ok(page(call, None, repo.bare.commits(&tip).await?.into_iter().rev().collect(), |commit| {
+        render(repo, &commit)
+    }))
 }
 
 pub async fn compare(repo: &RepoState, range: &str) -> Handled {
@@ -76,6 +89,7 @@ fn render(repo: &RepoState, commit: &Commit) -> Value {
         "sha": sha,
         "parents": parents,
         "commit": object,
+        "author": User::named(Kind::GitHub, &commit.author_name).map(payloads::user),
         "html_url": format!("{}/commit/{}", repo.html_url, commit.sha),
     })
 }

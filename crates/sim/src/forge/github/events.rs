@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{comments, payloads, pulls};
+use super::{checks, comments, payloads, pulls};
 use crate::forge::{
     comment_record::CommentRecord,
-    people::User,
+    people::{Person, User},
     pull_record::PullRecord,
     run_record::{Progress, RunRecord},
     state::{Records, RepoState},
@@ -34,6 +34,22 @@ pub fn check_suite(repo: &RepoState, records: &Records, run: &RunRecord) -> (&'s
     });
     let action = if run.progress.conclusion().is_some() { "completed" } else { "requested" };
     ("check_suite", event(repo, action, User::WRITER, json!({"check_suite": suite})))
+}
+
+/// Makes the webhook of the newest of a commit's statuses, which has no action.
+pub fn status(repo: &RepoState, run: &RunRecord) -> (&'static str, Value) {
+    let newest = run.jobs.last();
+    let subject = json!({
+        "id": newest.map(|job| job.id),
+        "sha": run.sha,
+        "context": newest.map(|job| &job.spec.name),
+        "state": newest.map(checks::status_state),
+        "branches": [{"name": run.branch, "commit": {"sha": repo.bare.head(&run.branch)}}],
+        "updated_at": payloads::time(run.updated_at),
+    });
+    let mut body = event(repo, "", User::Person(Person::Bot), subject);
+    body.as_object_mut().map(|fields| fields.remove("action"));
+    ("status", body)
 }
 
 pub fn pull_closed(repo: &RepoState, record: &PullRecord) -> (&'static str, Value) {

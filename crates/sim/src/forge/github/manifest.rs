@@ -24,12 +24,13 @@ use crate::{
 };
 
 const LONGEST_NAME: usize = 34;
-const PERMISSION_FOR_EVENT: [(&str, &str); 9] = [
+const PERMISSION_FOR_EVENT: [(&str, &str); 10] = [
     ("check_run", "checks"),
     ("check_suite", "checks"),
     ("issue_comment", "issues"),
     ("issues", "issues"),
     ("pull_request", "pull_requests"),
+    ("pull_request_review_comment", "pull_requests"),
     ("push", "contents"),
     ("status", "statuses"),
     ("workflow_job", "actions"),

@@ -18,6 +18,7 @@ pub mod manifest;
 mod payloads;
 mod pulls;
 mod replies;
+mod reviews;
 mod tokens;
 
 use std::{cmp::Reverse, sync::Arc};
@@ -59,6 +60,16 @@ pub async fn answer(hub: &Arc<Hub>, call: &Call) -> Handled {
             (_, ["repos"]) => own_repos(hub, call),
             _ => Err(Refusal::not_found()),
         },
+        ("GET", ["users", login]) => {
+            Caller::of(hub, call).and_then(|_| Ok(json_response(200, &payloads::user(named(login)?))))
+        }
+        ("GET", ["installation", "repositories"]) => match Caller::of(hub, call)? {
+            caller @ Caller::Installation(_) => {
+                let repos = hub.repos().into_iter().filter(|repo| caller.sees(repo)).collect();
+                Ok(page(call, Some("repositories"), repos, |repo| payloads::repository(&repo)))
+            }
+            _ => Err(Refusal::new(403, "You must authenticate with an installation access token")),
+        },
         (_, ["repos", owner, name, path @ ..]) => {
             let caller = Caller::of(hub, call)?;
             let repo = hub.repo(&format!("{owner}/{name}")).filter(|repo| caller.sees(repo));
@@ -77,7 +88,7 @@ fn permissions_for(path: &[&str], level: Level) -> &'static [&'static str] {
         ["deployments", ..] => &["deployments"],
         ["check-suites" | "check-runs", ..] | ["commits", .., "check-runs"] => &["checks"],
         ["commits", .., "status"] => &["statuses"],
-        ["pulls", _, "merge"] => &["contents"],
+        ["pulls", _, "merge" | "merge-async"] => &["contents"],
         ["pulls", ..] => &["pull_requests"],
         ["issues", ..] => &["issues", "pull_requests"],
         [] | ["collaborators", ..] | ["commits", _, "comments"] if level == Level::Read => &["metadata"],
@@ -121,6 +132,11 @@ async fn in_repo(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call, path
         ("GET", ["pulls", number]) => pulls::get(repo, parse_id(number)?).await,
         ("PATCH", ["pulls", number]) => pulls::update(repo, parse_id(number)?, call),
         ("PUT", ["pulls", number, "merge"]) => pulls::merge(repo, caller, parse_id(number)?, call).await,
+        ("PUT", ["pulls", number, "merge-async"]) => pulls::enqueue(repo, parse_id(number)?, call).await,
+        ("POST", ["pulls", number, "requested_reviewers"]) => reviews::request(repo, parse_id(number)?, call),
+        ("GET", ["pulls", number, "reviews"]) => reviews::list(repo, parse_id(number)?, call),
+        ("POST", ["pulls", number, "reviews"]) => reviews::create(repo, parse_id(number)?, call).await,
+        ("POST", ["issues", number, "labels"]) => pulls::add_labels(repo, parse_id(number)?, call),
 
         ("PATCH" | "DELETE", ["issues", "comments", id] | ["comments", id]) => {
             comments::change(repo, caller, parse_id(id)?, path[0] == "issues", call)
@@ -133,15 +149,19 @@ async fn in_repo(hub: &Hub, repo: &RepoState, caller: &Caller, call: &Call, path
             }
         }
 
+        ("GET", ["commits"]) => commits::list(repo, call).await,
         ("GET", ["commits", rev @ ..]) => commits::get(repo, &rev.join("/")).await,
         ("GET", ["compare", range @ ..]) => commits::compare(repo, &range.join("/")).await,
         _ => Err(Refusal::not_found()),
     }
 }
 
+fn named(login: &str) -> Result<User, Refusal> {
+    User::named(Kind::GitHub, login).ok_or_else(|| Refusal::new(404, &format!("{login} is not a user")))
+}
+
 fn permission(login: &str) -> Handled {
-    let user = User::ALL.into_iter().find(|user| user.login(Kind::GitHub).eq_ignore_ascii_case(login));
-    let user = user.ok_or_else(|| Refusal::new(404, &format!("{login} is not a user")))?;
+    let user = named(login)?;
     let (permission, role) = match user {
         User::TokenOwner | User::WRITER => ("write", "write"),
         User::Person(Person::Reader) => ("read", "triage"),

@@ -162,7 +162,9 @@ pub fn list(repo: &RepoState, call: &Call) -> Response {
         (wanted_state == "all" || wanted_state == state(record))
             && call.admits("base", &record.pull.base)
             && head.is_none_or(|(owner, branch)| {
-                owner.eq_ignore_ascii_case(&repo.owner) && record.is_from(branch)
+                let own =
+                    if record.from_fork { format!("fork-of-{}", repo.owner) } else { repo.owner.clone() };
+                owner.eq_ignore_ascii_case(&own) && record.pull.head == branch
             })
     };
     let records = repo.records.lock();
@@ -194,6 +196,12 @@ pub fn update(repo: &RepoState, number: u64, call: &Call) -> Handled {
 pub async fn merge(repo: &RepoState, caller: &Caller, number: u64, call: &Call) -> Handled {
     repo.pull(number).ok_or_else(Refusal::not_found)?;
     let asked: Merging = if call.body.is_empty() { Merging::default() } else { parse_body(call)? };
+    if repo.records.lock().rules.merge_queue {
+        return Err(Refusal::new(
+            405,
+            "Repository rule violations found\n\nChanges must be made through the merge queue\n\n",
+        ));
+    }
     let squash = match asked.merge_method.as_deref() {
         Some("squash") => true,
         None | Some("merge") => false,
@@ -215,4 +223,36 @@ pub async fn merge(repo: &RepoState, caller: &Caller, number: u64, call: &Call) 
     let body =
         json!({"sha": merged.merge_commit, "merged": true, "message": "Pull Request successfully merged"});
     Ok(json_response(200, &body))
+}
+
+/// Takes the request at once, and says that the pull request is queued only when it is asked again.
+pub async fn enqueue(repo: &RepoState, number: u64, call: &Call) -> Handled {
+    let (record, asked): (_, Merging) =
+        (repo.pull(number).ok_or_else(Refusal::not_found)?, parse_body(call)?);
+    if asked.sha.is_some_and(|sha| sha != record.head_sha(repo)) || repo.mergeability(&record).await.is_err()
+    {
+        return Err(Refusal::new(400, "Pull request is not ready to be merged"));
+    }
+    let was_queued = repo
+        .records
+        .lock()
+        .pull_mut(number)
+        .is_some_and(|record| std::mem::replace(&mut record.is_queued, true));
+    Ok(if was_queued {
+        json_response(200, &json!({"status": "enqueued"}))
+    } else {
+        json_response(202, &json!({"status": "pending"}))
+    })
+}
+
+pub fn add_labels(repo: &RepoState, number: u64, call: &Call) -> Handled {
+    #[derive(Deserialize)]
+    struct Labels {
+        labels: Vec<String>,
+    }
+    let (Labels { mut labels }, mut records) = (parse_body(call)?, repo.records.lock());
+    let record = records.pull_mut(number).ok_or_else(Refusal::not_found)?;
+    labels.retain(|label| !record.labels.contains(label));
+    record.labels.extend(labels);
+    Ok(json_response(200, &in_brief(repo, record)["labels"]))
 }

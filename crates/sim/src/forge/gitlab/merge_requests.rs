@@ -33,6 +33,10 @@ struct Opening {
     description: Option<String>,
     #[serde(default)]
     remove_source_branch: bool,
+    #[serde(default)]
+    labels: String,
+    #[serde(default)]
+    reviewer_ids: Vec<u64>,
 }
 
 #[derive(Deserialize)]
@@ -93,8 +97,30 @@ pub async fn get(repo: &RepoState, record: &PullRecord) -> Handled {
         "merge_status": status,
         "detailed_merge_status": detailed,
         "has_conflicts": detailed == "conflict",
+        "diff_refs": diff_refs(repo, record).await,
     });
     Ok(json_response(200, &extended(render(repo, record), more)))
+}
+
+pub async fn diff_refs(repo: &RepoState, record: &PullRecord) -> Value {
+    let (start, head) = (repo.bare.head(&record.pull.base).unwrap_or_default(), record.head_sha(repo));
+    json!({"base_sha": repo.bare.merge_base(&start, &head).await, "start_sha": start, "head_sha": head})
+}
+
+/// Shows a merge request's place in its train, or adds it.
+pub fn train(repo: &RepoState, iid: u64, call: &Call) -> Handled {
+    let mut records = repo.records.lock();
+    let has_trains = records.rules.merge_queue;
+    let record = records.pull_mut(iid).ok_or_else(|| Refusal::not_found("Merge Request"))?;
+    if call.method == "GET" {
+        let place = record.is_queued.then(|| json_response(200, &json!({"status": "fresh"})));
+        return place.ok_or_else(|| Refusal::not_found("Merge Train Merge Request"));
+    } else if parameters::<Merging>(call)?.sha.is_some_and(|sha| sha != record.head_sha(repo)) {
+        return Err(Refusal::new(409, "SHA does not match HEAD of source branch"));
+    } else if !has_trains || !record.is_open() || std::mem::replace(&mut record.is_queued, true) {
+        return Err(Refusal::new(400, "Failed to merge"));
+    }
+    Ok(json_response(201, &json!([{"status": "idle"}])))
 }
 
 /// Unlike GitHub, it takes a branch that adds no commit.
@@ -119,6 +145,11 @@ pub fn open(hub: &Hub, repo: &RepoState, call: &Call) -> Handled {
     let new = NewPull { title, body: &body, head, head_sha, base, author: User::TokenOwner };
     let record = records.add_pull(hub, repo, new);
     (record.draft, record.remove_branch) = (draft, asked.remove_source_branch);
+    record.labels = asked.labels.split(',').filter(|label| !label.is_empty()).map(Into::into).collect();
+    record.reviewers = User::ALL
+        .into_iter()
+        .filter(|user| user.is_member() && asked.reviewer_ids.contains(&user.id()))
+        .collect();
     let (iid, body) = (record.pull.number, render(repo, record));
     add_system_note(hub, &mut records, iid, "requested review from @writer");
     Ok(json_response(

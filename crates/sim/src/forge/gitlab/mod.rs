@@ -9,6 +9,7 @@ mod pipelines;
 mod quick_actions;
 mod replies;
 mod repository;
+mod reviews;
 pub mod trace;
 
 use serde_json::json;
@@ -49,7 +50,11 @@ pub async fn answer(hub: &Hub, call: &Call) -> Handled {
         return Err(Refusal(403, body));
     }
     match (call.method.as_str(), path.as_slice()) {
-        ("GET", ["user"]) => Ok(json_response(200, &payloads::user(User::TokenOwner))),
+        ("GET", ["user"]) => {
+            let addresses =
+                json!({"email": "developer@example.com", "commit_email": "developer@example.com"});
+            Ok(json_response(200, &payloads::extended(payloads::user(User::TokenOwner), addresses)))
+        }
         ("GET", ["personal_access_tokens", "self"]) => {
             let scope = if hub.denies("api") { "read_api" } else { "api" };
             Ok(json_response(200, &json!({"id": 1, "active": true, "scopes": [scope]})))
@@ -69,12 +74,20 @@ async fn in_project(hub: &Hub, repo: &RepoState, call: &Call, path: &[&str]) -> 
     match (call.method.as_str(), path) {
         ("GET", []) => Ok(json_response(200, &payloads::project(repo, last_activity(repo), false))),
         ("GET", ["members", "all", id]) => member(parse_id(id)?),
+        ("GET", ["members", "all"]) => {
+            let part = call.query("query").unwrap_or_default().to_lowercase();
+            let found = User::ALL
+                .into_iter()
+                .filter(|user| user.is_member() && user.login(repo.kind).contains(&part));
+            Ok(page(call, found.collect(), payloads::user))
+        }
 
         ("GET", ["repository", "files", path, "raw"]) => repository::raw_file(repo, path, call).await,
         ("GET", ["repository", "branches"]) => repository::branches(repo, call).await,
         ("GET", ["repository", "branches", branch]) => repository::branch(repo, branch).await,
         ("DELETE", ["repository", "branches", branch]) => repository::delete_branch(repo, branch).await,
         ("GET", ["repository", "compare"]) => repository::compare(repo, call).await,
+        ("GET", ["repository", "commits"]) => repository::commits(repo, call).await,
         ("POST", ["repository", "commits"]) => commits::create(repo, call).await,
         (method, ["repository", "commits", rev, path @ ..]) => {
             let sha = repo.resolve(rev).await.ok_or_else(|| Refusal::not_found("Commit"))?;
@@ -103,6 +116,7 @@ async fn in_project(hub: &Hub, repo: &RepoState, call: &Call, path: &[&str]) -> 
             ))
         }
 
+        (_, ["merge_trains", "merge_requests", iid]) => merge_requests::train(repo, parse_id(iid)?, call),
         ("GET", ["merge_requests"]) => merge_requests::list(repo, call),
         ("POST", ["merge_requests"]) => merge_requests::open(hub, repo, call),
         (method, ["merge_requests", iid, path @ ..]) => {
@@ -113,6 +127,7 @@ async fn in_project(hub: &Hub, repo: &RepoState, call: &Call, path: &[&str]) -> 
                 ("PUT", []) => merge_requests::update(hub, repo, iid, call),
                 ("PUT", ["merge"]) => merge_requests::merge(repo, iid, call).await,
                 ("GET", ["pipelines"]) => Ok(pipelines::of_merge_request(repo, &record, call)),
+                ("POST", ["discussions"]) => reviews::discuss(hub, repo, &record, call).await,
                 (_, ["notes", ..]) => notes::answer(hub, repo, CommentTarget::Issue(iid), call, path),
                 _ => Err(Refusal::no_route()),
             }

@@ -47,7 +47,8 @@ pub fn project(repo: &RepoState, last_activity: Time, simple: bool) -> Value {
     let records = repo.records.lock();
     let definition =
         records.runs.iter().rev().filter(|run| run.parent.is_none()).find_map(|run| run.path.as_deref());
-    let rest = json!({"archived": false, "visibility": "private", "permissions": access, "ci_config_path": definition});
+    let rest = json!({"archived": false, "visibility": "private", "permissions": access, "ci_config_path": definition,
+        "merge_trains_enabled": records.rules.merge_queue});
     if simple { project } else { extended(project, rest) }
 }
 

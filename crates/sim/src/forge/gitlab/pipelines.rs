@@ -37,7 +37,11 @@ fn position(records: &Records, id: u64) -> Result<usize, Refusal> {
 
 /// A merge request's pipeline does not name its branch here, although its webhook does.
 fn reference(records: &Records, run: &RunRecord) -> String {
-    let end = if records.trial_merges.contains_key(&run.sha) { "merge" } else { "head" };
+    let end = match records.trial_merges.contains_key(&run.sha) {
+        true if records.train_merges.contains(&run.sha) => "train",
+        true => "merge",
+        false => "head",
+    };
     run.pull_request.map_or(run.branch.clone(), |iid| format!("refs/merge-requests/{iid}/{end}"))
 }
 

@@ -59,6 +59,14 @@ pub async fn commit(repo: &RepoState, sha: &str) -> Handled {
     Ok(json_response(200, &render_commit(repo, &repo.bare.read_commit(sha).await?)))
 }
 
+pub async fn commits(repo: &RepoState, call: &Call) -> Handled {
+    let newest_first = match repo.resolve(call.query("ref_name").unwrap_or("HEAD")).await {
+        Some(tip) => repo.bare.commits(&tip).await?.into_iter().rev().collect(),
+        None => Vec::new(),
+    };
+    Ok(page(call, newest_first, |commit| render_commit(repo, &commit)))
+}
+
 pub async fn diff(repo: &RepoState, sha: &str, call: &Call) -> Handled {
     let commit = repo.bare.read_commit(sha).await?;
     Ok(page(call, repo.bare.changes_of(&commit).await?, render_change))
