@@ -14,6 +14,7 @@ async fn each_gives_its_figures() {
         ("fleet --repos 1 --pull-requests 2", "broken main: API calls"),
         ("growth --only hang", "four repairs hang"),
         ("scale --files 20 --rounds 1", "ten times the files"),
+        ("clean-room --files 50 --rounds 1", "the clean room against cp -a"),
         ("audit --entries 1000", "verify 1000 entries"),
         ("pages --jobs 1000 --samples 1", "/ui/audit"),
     ] {

@@ -166,6 +166,22 @@ async fn submodules_lfs_files_and_a_full_disk_work_or_end_with_their_reason() {
 }
 
 #[tokio::test]
+async fn a_clean_room_has_what_the_setup_installed_and_none_of_the_models_changes_to_it() {
+    let cheat = bash("echo 'exit 0' > build/lib/aaa; echo note > src/note");
+    let mut shop = Shop::new(vec![cheat, publish(), bash("rm src/note"), edit(), publish()]).await;
+    let policy = r#"version: 1
+setupCommands: ['[ -d build ] || { mkdir -p build/lib; yes : | head -1000 | split -l 1 -a 3 - build/lib/; } || true']
+verificationCommands:
+  - perl -e 'rename "build/lib", "build/old" and rename "build/old", "build/lib" or die $!'
+  - . build/lib/aaa; sh test.sh
+"#;
+    shop.set_policy(policy).await;
+    let repair = shop.run_repair().await;
+    assert_has(shop.expect_pull_request(&repair).await.body, "**This patch is proven:**");
+    assert_has(shop.model_heard(2), "sh test.sh` failed in the clean room");
+}
+
+#[tokio::test]
 async fn a_setup_that_failed_only_for_a_while_proves_nothing() {
     let (mut shop, shown) = (
         Shop::new(vec![bash("echo > src/note"), publish()]).await,

@@ -132,6 +132,31 @@ async fn a_worker_with_a_full_disk_leaves_repairs_to_others() {
 }
 
 #[tokio::test]
+async fn a_disk_that_is_full_for_a_moment_gives_no_verdict() {
+    let (mut shop, signals) = (Shop::new(good_model()).await, tempfile::tempdir().unwrap());
+    let signals = signals.path();
+    std::fs::set_permissions(signals, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    shop.set("PITCREW_SANDBOX_PATHS", signals.to_str().unwrap());
+    let setup = format!(
+        "until [ -e {0}/full ]; do sleep 0.05; done; seq 9999 > big || {{ until [ -e {0}/free ]; do sleep 0.05; done; false; }}",
+        signals.display()
+    );
+    shop.add_to_policy(&format!("setupCommands: ['{setup}']")).await;
+    shop.only_receive().await;
+    let worker = shop.worker_with_own_disk(1).await.unwrap();
+    let id = shop.start_repair().await;
+    let has_begun = async || crate::instances::processes_with(&setup).pop();
+    until("the setup to begin", has_begun).await.unwrap();
+
+    let filler = shop.fill_disk(&worker).unwrap();
+    std::fs::write(signals.join("full"), "").unwrap();
+    worker.wait_for_log("job put back").await.unwrap();
+    drop(filler);
+    std::fs::write(signals.join("free"), "").unwrap();
+    shop.expect_pull_request(&shop.end_of(id).await).await;
+}
+
+#[tokio::test]
 async fn running_replicas_stop_at_a_later_schema_and_their_jobs_lose_nothing() {
     let shop = Shop::new(good_model()).await;
     let (mut receiver, mut worker) = (shop.serve(0).await.unwrap(), shop.worker(1).await.unwrap());

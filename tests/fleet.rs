@@ -291,7 +291,7 @@ async fn a_spent_budget_pauses_a_repair_skips_the_next_and_is_announced_once() {
 async fn a_short_chaos_run_loses_and_doubles_nothing() {
     let mut chaos = tokio::process::Command::new(&*BENCH_BINARY);
     let output = chaos
-        .args(["chaos", "--check", "--seed", "1", "--repairs", "30", "--faults", "10"])
+        .args(["chaos", "--check", "--seed", "1", "--repairs", "30", "--faults", "11"])
         .output()
         .await
         .unwrap();

@@ -98,6 +98,31 @@ async fn a_copy_is_faithful_and_apart() {
 }
 
 #[tokio::test]
+async fn copies_share_large_folders_and_still_cannot_affect_each_other() {
+    let site = Site::new(&[]).await;
+    let room = site.room(&[]).await;
+    sh(&room, "for d in web/modules/a ~/.cache; do mkdir -p $d; seq 1000 | split -l 1 -a 3 - $d/; done; mkdir small").await;
+    let list =
+        r"find web/modules small ~/.cache -printf '%p %y %m %u %T@\n' | sort | cksum; cat web/modules/a/aab";
+    let before = sh(&room, list).await;
+    room.share_with_copies(vec!["web/modules".into(), "small".into()]).await.unwrap();
+    let (first, second) = (room.copy(site.place()).await.unwrap(), room.copy(site.place()).await.unwrap());
+    drop(room);
+    // Where the kernel allows no overlay, the rest must hold for plain copies.
+    assert_eq!(first.is_layered(), !first.tree().join("web/modules").exists());
+
+    assert_eq!(sh(&first, list).await, before);
+    sh(&first, "echo changed > web/modules/a/aab; rm web/modules/a/aaa; rm -r ~/.cache; mkdir ~/.cache")
+        .await;
+    assert_eq!(
+        sh(&first, "cat web/modules/a/aab; ls web/modules/a | head -1; ls ~/.cache").await,
+        "changed\naab"
+    );
+    assert_eq!(sh(&first, "mv web/modules web/old; ls web/old/a | wc -l; rm -r web; ls").await, "999\nsmall");
+    assert_eq!(sh(&second, list).await, before);
+}
+
+#[tokio::test]
 async fn git_works_against_objects_that_it_cannot_change() {
     let site = Site::new(&[]).await;
     let on_host = |script: &str| {

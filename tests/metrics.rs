@@ -90,6 +90,9 @@ async fn a_scrape_tells_of_the_fleet_through_retention_and_an_outage() {
         r#"pitcrew_board_items{state="verifying"} 1.0"#,
         &format!(r#"pitcrew_model_turns_total{{kind="repair"}} {}.0"#, shop.turns_answered().len()),
         "pitcrew_workers 1.0",
+        r#"pitcrew_fixes_total{proven="true"} 1.0"#,
+        r#"pitcrew_reproductions_total{reproduced="true"} 1.0"#,
+        r#"pitcrew_repairs_skipped_total{cause="cannot_run"} 0.0"#,
         "pitcrew_database_up 1",
     ] {
         assert_has(&text, &format!("\n{line}\n"));
@@ -98,7 +101,7 @@ async fn a_scrape_tells_of_the_fleet_through_retention_and_an_outage() {
 
     // Each selector in the rules and the dashboard names a series that is served, by labels that it has.
     let selector = Regex::new(r"(pitcrew_\w+)(?:\{([^}]*)\})?").unwrap();
-    let equal = Regex::new(r#"\b(?:kind|state|outcome)="\w+""#).unwrap();
+    let equal = Regex::new(r#"\b(?:kind|state|outcome|cause|proven|reproduced)="\w+""#).unwrap();
     for found in selector.captures_iter(&(DASHBOARD.replace("\\\"", "\"") + RULES)) {
         let labels: Vec<_> = equal.find_iter(found.get(2).map_or("", |it| it.as_str())).collect();
         let mut series = text.lines().filter(|line| line.split(['{', ' ']).next() == Some(&found[1]));

@@ -13,6 +13,19 @@ async fn receiver() -> Shop {
 }
 
 #[tokio::test]
+async fn storing_a_failure_reads_none_of_its_branchs_other_repairs() {
+    let shop = Shop::new(good_model()).await;
+    let mut transaction = shop.db.begin().await.unwrap();
+    let store = "SELECT pitcrew.receive_failures('{github}', ARRAY[n::text], '{workflow_run}', '{body}', '{acme/shop}',
+                     '{main}', ARRAY[md5(n::text)], '{1}', '{1}', '{repair}', '{0}', '{2}', '{5}', '{acme/shop}', '{4}')
+                 FROM generate_series(1, 300) n";
+    sqlx::query(store).execute(&mut *transaction).await.unwrap();
+    let read = "SELECT sum(seq_tup_read + idx_tup_fetch)::bigint FROM pg_stat_xact_user_tables WHERE relname = 'repairs'";
+    let read: i64 = sqlx::query_scalar(read).fetch_one(&mut *transaction).await.unwrap();
+    assert!(read <= 900, "{read} rows were read for 300 failures");
+}
+
+#[tokio::test]
 async fn a_bad_signature_gets_401_and_stores_nothing() {
     let mut shop = receiver().await;
     let good = shop.push_broken_commit().await.event();

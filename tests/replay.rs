@@ -1,6 +1,7 @@
 //! Repairs under a policy of one line, which replay the job that failed.
 
 use pitcrew_sim::{
+    conda::FakeChannel,
     fleet::Repair,
     forge::{File, JobSpec, RunSpec},
     model::Turn,
@@ -69,6 +70,18 @@ async fn the_failed_job_is_replayed_and_its_fix_is_proven(kind: Kind) {
     {
         assert_has(&body, part);
     }
+}
+
+#[tokio::test]
+async fn an_outage_of_the_toolchains_channel_is_waited_out() {
+    let (mut shop, channel) = (Shop::new(good_model()).await, FakeChannel::start().unwrap());
+    shop.set("PITCREW_TOOLCHAIN_MIRROR", &channel.url);
+    channel.publish(node("20.1.0"));
+    channel.served().failures = 3;
+    shop.commit_to_main(&[File::text(".pitcrew.yaml", "version: 1\n"), node_job(Kind::GitHub, "20.1.0")])
+        .await;
+    let repair = repair_broken(&mut shop, vec![failed_node_job(Kind::GitHub)]).await;
+    assert!(is_proven(&shop, &repair).await && !shop.fix().body.contains("stood in"), "{repair:?}");
 }
 
 #[tokio::test]

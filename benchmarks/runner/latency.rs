@@ -57,7 +57,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         add("webhook to pull request, median", median(&ours), "ms", Some(Target::AtMost(1000.0)));
         add("webhook to pull request, p95", percentile(&ours, 0.95), "ms", None);
         add("git clone, commit and push, median", median(&gits), "ms", None);
-        add("Pitcrew against git alone", median(&ours) / median(&gits), "times", None);
+        add("Pitcrew against git alone", median(&ours) / median(&gits), "times", Some(Target::AtMost(4.0)));
         add("API calls of a repair, at most", percentile(&calls, 1.0), "", Some(Target::AtMost(15.0)));
         add("API calls when its CI turns green, at most", percentile(&later_calls, 1.0), "", None);
     }

@@ -4,6 +4,7 @@
 mod alerts;
 mod audit;
 mod chaos;
+mod clean_room;
 mod demo;
 mod figures;
 mod fleet;
@@ -55,6 +56,8 @@ enum Command {
     Growth(growth::Options),
     /// A repair of 50,000 files, beside git's own clones
     Scale(scale::Options),
+    /// Verifying a patch over 50,000 installed files, beside cp -a of them
+    CleanRoom(clean_room::Options),
     /// How soon a killed or frozen worker's job runs again
     Takeover(takeover::Options),
     /// The queue beside graphile-worker, pg-boss and pgqueuer, and the receiver beside pgbench
@@ -91,6 +94,7 @@ async fn main() -> Result<ExitCode> {
             Command::Fleet(options) => fleet::run(&pitcrew, options).await?,
             Command::Growth(options) => growth::run(&pitcrew, options).await?,
             Command::Scale(options) => scale::run(&pitcrew, options).await?,
+            Command::CleanRoom(options) => clean_room::run(&pitcrew, options).await?,
             Command::Takeover(options) => takeover::run(&pitcrew, options).await?,
             Command::Queue(options) => queue::run(&pitcrew, options).await?,
             Command::Pages(options) => pages::run(&pitcrew, options).await?,

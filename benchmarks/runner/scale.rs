@@ -43,13 +43,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             fill(&repo, files).await?;
             let run = shop::break_branch(&repo, "feature").await?;
             ours.push(time_repair(&fleet, &repo, &server, &run).await?.as_secs_f64());
-            // Its folders are removed after it ends, which must not slow git's turn.
-            let is_swept = |worker: std::fs::DirEntry| {
-                worker.path().read_dir().is_ok_and(|mut left| left.next().is_none())
-            };
-            let work = fleet.dir().join("data/work");
-            until("the folders to go", async || work.read_dir().ok()?.flatten().all(is_swept).then_some(()))
-                .await?;
+            wait_for_sweep(&fleet).await?;
             gits.push(time_git(forge, &repo, TWO_CLONES).await?.as_secs_f64());
         }
         let target = (files == options.files).then_some(Target::AtMost(2.0));
@@ -66,6 +60,14 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     report.add("ten times the files", medians[1] / medians[0], "times", Some(Target::AtMost(12.0)));
     report.note(format!("Medians of {} rounds, with a scripted model and instant checks.", options.rounds));
     Ok(report)
+}
+
+/// Waits until the folders of the repairs that have ended are removed, which must not slow the peer's turn.
+pub async fn wait_for_sweep(fleet: &Fleet) -> Result<()> {
+    let is_swept =
+        |worker: std::fs::DirEntry| worker.path().read_dir().is_ok_and(|mut left| left.next().is_none());
+    let work = fleet.dir().join("data/work");
+    until("the folders to go", async || work.read_dir().ok()?.flatten().all(is_swept).then_some(())).await
 }
 
 /// Adds files of about 1 KB to `main`, fifty to a folder.

@@ -79,7 +79,7 @@ pub async fn run(env: &Env, Options { command, refresh, json }: Options) -> Resu
     }
     let is_ready = |it: &Repository| it.check_state.as_deref() == Some("ready");
     let is_well = match command {
-        Some(_) => found.iter().all(is_ready) && (is_whole || !has_glob),
+        Some(_) => found.iter().all(is_ready) && (is_whole || !(has_glob || refresh)),
         None => is_whole,
     };
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })

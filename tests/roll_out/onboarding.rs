@@ -146,7 +146,9 @@ async fn a_glob_finds_new_repositories_and_a_refused_survey_is_told() {
     stock(shop.forge(), "acme/new").await.unwrap();
     assert_has(shop.cli(&["repos", "check", "acme/n*"]).await.1, "acme/new: ready");
 
-    shop.forge().inject("GET", "/installation/repositories", Fault::Before(403));
-    let (is_whole, said) = shop.cli(&["repos", "--refresh"]).await;
-    assert!(!is_whole && said.contains("on github was not refreshed"), "{said}");
+    for arguments in [&["repos", "--refresh"][..], &["repos", "--refresh", "check", "acme/new"]] {
+        shop.forge().inject("GET", "/installation/repositories", Fault::Before(403));
+        let (is_whole, said) = shop.cli(arguments).await;
+        assert!(!is_whole && said.contains("on github was not refreshed"), "{said}");
+    }
 }

@@ -67,11 +67,12 @@ pub async fn live_through(
     addresses: watch::Receiver<Vec<String>>,
 ) -> Result<()> {
     let (name, starts_at) = (format!("{PREFIX}{n}"), Utc::now());
+    let slack = slack.map(|slack| (slack.message_count(), slack));
     thrice(&addresses, &sender, "/webhooks/alertmanager", notification(&name, starts_at, true)).await?;
     let report = inbox.report_with(&format!("{name} ")).await?;
     let path = format!("/v1/remediations/{}", report["actions"][0]["ref"].as_str().unwrap_or("0"));
     match slack {
-        Some(slack) => super::slack::approve_and_reply(&slack, &name, &addresses).await?,
+        Some((earlier, slack)) => super::slack::approve_and_reply(&slack, earlier, &name, &addresses).await?,
         None => thrice(&addresses, TOKEN, &format!("{path}/approve"), json!({})).await?,
     }
     for _ in 0..400 {

@@ -4,6 +4,7 @@ use std::{collections::HashSet, time::Duration};
 
 use anyhow::Result;
 use pitcrew_sim::{
+    conda::FakeChannel,
     forge::{Delivery, FakeForge, File, Kind, Repo, RunSpec},
     model::{Conversation, Turn},
     shop,
@@ -28,23 +29,32 @@ pub struct Shop {
     pub repo: Repo,
     pub kind: Kind,
     pub mode: Mode,
+    /// Whether its policy names no commands, so that its job is replayed, with a toolchain of its own.
+    pub is_replayed: bool,
 }
 
 impl Shop {
-    /// Six in a row have each mode on each forge. Every fourth pair signs its commits.
-    pub async fn open(forges: &[FakeForge], n: usize) -> Result<Self> {
+    /// Six in a row have each mode on each forge. Every fourth pair signs its commits, and two in five are
+    /// replayed.
+    pub async fn open(forges: &[FakeForge], channel: &FakeChannel, n: usize) -> Result<Self> {
         let forge = &forges[n % forges.len()];
         let (mode, name) =
             [(Mode::Merge, "auto_merge"), (Mode::Push, "push_branch"), (Mode::PullRequest, "pr_mr")]
                 [n / 2 % 3];
         let repo = shop::stock(forge, &format!("owner-{}/shop-{n}", n % OWNERS)).await?;
+        let is_replayed = n % 5 < 2;
         let policy = format!(
             "{}mode: {name}\nsignCommits: {}\nautoMerge: {{deleteSourceBranch: true}}\n",
-            shop::POLICY,
+            if is_replayed { "version: 1\n" } else { shop::POLICY },
             n / 2 % 4 == 3
         );
-        repo.commit("main", "Choose a mode", &[File::text(".pitcrew.yaml", policy)]).await?;
-        Ok(Self { repo, kind: forge.kind(), mode })
+        let (mut files, version) = (vec![File::text(".pitcrew.yaml", policy)], format!("20.{n}.0"));
+        if is_replayed {
+            channel.publish(shop::node(&version));
+            files.push(shop::node_job(forge.kind(), &version));
+        }
+        repo.commit("main", "Choose a mode", &files).await?;
+        Ok(Self { repo, kind: forge.kind(), mode, is_replayed })
     }
 
     /// Runs CI on each commit that has been pushed and is not in `seen`.
@@ -82,7 +92,7 @@ impl Case {
     pub async fn break_in(shop: &Shop, n: u32) -> Result<Self> {
         let ending = match n % 10 {
             9 => HOPELESS,
-            3 if shop.mode != Mode::Push => STUBBORN,
+            3 if shop.mode != Mode::Push && !shop.is_replayed => STUBBORN,
             _ => "",
         };
         let branch = format!("case-{n}{ending}");
@@ -90,7 +100,10 @@ impl Case {
         let mark = if n.is_multiple_of(5) { String::new() } else { format!("# {branch}\n") };
         let broken = File::text("src/total.sh", format!("{}{mark}", shop::BROKEN));
         let sha = shop.repo.commit(&branch, &format!("Break {branch}"), &[broken]).await?;
-        let run = shop.repo.add_run(RunSpec::failed(&branch, sha, shop::CI_LOG));
+        let run = shop.repo.add_run(match shop.is_replayed {
+            true => RunSpec::of_jobs(&branch, sha, vec![shop::failed_node_job(shop.kind)]),
+            false => RunSpec::failed(&branch, sha, shop::CI_LOG),
+        });
         let pull_request = if n.is_multiple_of(3) {
             Some(shop.repo.open_pull_request(&branch, "main").await?)
         } else {

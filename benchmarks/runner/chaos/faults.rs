@@ -12,7 +12,11 @@ use crate::figures::{Report, Target};
 
 const LEASE_SECONDS: u64 = 6;
 const WORKERS: usize = 4;
-const SLOTS: u16 = 3;
+const SLOTS: u16 = 4;
+/// The worker that is never ended, so that its memory can be watched. So is the first receiver.
+const LASTING: usize = 0;
+/// The worker that has a small disk of its own, which goes with it.
+const CRAMPED: usize = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fault {
@@ -24,12 +28,13 @@ enum Fault {
     KillReceiver,
     Cut,
     CrashPostgres,
+    FillDisk,
 }
 
 /// Shuffled and dealt, so that a short run has every kind.
-const DECK: [Fault; 10] = {
+const DECK: [Fault; 11] = {
     use Fault::*;
-    [Kill, Kill, Freeze, Freeze, Terminate, Disown, Disown, KillReceiver, Cut, CrashPostgres]
+    [Kill, Kill, Freeze, Freeze, Terminate, Disown, Disown, KillReceiver, Cut, CrashPostgres, FillDisk]
 };
 
 impl Fault {
@@ -42,6 +47,7 @@ impl Fault {
             Self::KillReceiver => "receivers killed",
             Self::Cut => "cuts of every connection",
             Self::CrashPostgres => "immediate shutdowns of Postgres",
+            Self::FillDisk => "full disks",
         }
     }
 }
@@ -73,8 +79,8 @@ impl<'a> Installation<'a> {
         let receivers = vec![fleet.serve(0).await?, fleet.serve(0).await?];
         let addresses = watch::Sender::new(receivers.iter().map(|receiver| receiver.url("")).collect());
         let mut workers = Vec::new();
-        for _ in 0..WORKERS {
-            workers.push(Worker { process: fleet.worker(SLOTS).await?, thaw: None });
+        for n in 0..WORKERS {
+            workers.push(Worker { process: start_worker(fleet, n).await?, thaw: None });
         }
         let (terminated, deck, struck) = Default::default();
         Ok(Self { fleet, postgres, relay, receivers, addresses, workers, terminated, deck, struck })
@@ -88,6 +94,11 @@ impl<'a> Installation<'a> {
         self.struck.values().sum()
     }
 
+    /// Returns the own memory of the worker and of the receiver that are never ended.
+    pub fn memory_bytes(&self) -> Result<[u64; 2]> {
+        Ok([self.workers[LASTING].process.own_memory_bytes()?, self.receivers[0].own_memory_bytes()?])
+    }
+
     pub async fn strike(&mut self, rng: &mut StdRng) -> Result<()> {
         if self.deck.is_empty() {
             self.deck = DECK.into();
@@ -97,7 +108,7 @@ impl<'a> Installation<'a> {
             (self.deck.remove(0), rng.random_range(0..WORKERS), rng.random_range(0.3..1.5));
         // Let the last fault's recovery begin, and strike somewhere inside it.
         sleep(Duration::from_millis(rng.random_range(0..400))).await;
-        let victim = self.victim(first).await?;
+        let victim = self.victim(first, matches!(fault, Fault::Kill | Fault::Terminate)).await?;
         *self.struck.entry(fault).or_default() += 1;
         match fault {
             Fault::Kill | Fault::Terminate => {
@@ -106,8 +117,10 @@ impl<'a> Installation<'a> {
                 } else {
                     Signal::TERM
                 })?;
-                let old =
-                    std::mem::replace(&mut self.workers[victim].process, self.fleet.worker(SLOTS).await?);
+                let old = std::mem::replace(
+                    &mut self.workers[victim].process,
+                    start_worker(self.fleet, victim).await?,
+                );
                 self.terminated.extend(Some(old).filter(|_| fault == Fault::Terminate));
             }
             Fault::Freeze => {
@@ -128,8 +141,8 @@ impl<'a> Installation<'a> {
                 .await?;
             }
             Fault::KillReceiver => {
-                self.receivers[first % 2].signal(Signal::KILL)?;
-                self.receivers[first % 2] = self.fleet.serve(0).await?;
+                self.receivers[1].signal(Signal::KILL)?;
+                self.receivers[1] = self.fleet.serve(0).await?;
                 self.addresses.send_replace(self.receivers.iter().map(|receiver| receiver.url("")).collect());
             }
             Fault::Cut => self.relay.cut(),
@@ -137,16 +150,23 @@ impl<'a> Installation<'a> {
                 self.postgres.crash().await?;
                 self.postgres.resume()?;
             }
+            Fault::FillDisk => {
+                let filler = self.fleet.fill_disk(&self.workers[CRAMPED].process)?;
+                tokio::spawn(async move {
+                    sleep(Duration::from_secs_f64(share)).await;
+                    drop(filler);
+                });
+            }
         }
         Ok(())
     }
 
-    /// A worker that is awake, and if there is one, that has a job.
-    async fn victim(&self, first: usize) -> Result<usize> {
+    /// A worker that is awake, and if there is one, that has a job. `is_fatal` spares the lasting one.
+    async fn victim(&self, first: usize, is_fatal: bool) -> Result<usize> {
         let find = async || {
             let busy = sqlx::query_scalar("SELECT name FROM ops.workers WHERE running > 0");
             let busy: Vec<String> = busy.fetch_all(&self.fleet.db).await.ok()?;
-            let awake = (first..first + WORKERS).map(|n| n % WORKERS);
+            let awake = (first..first + WORKERS).map(|n| n % WORKERS).filter(|n| !is_fatal || *n != LASTING);
             let awake = awake.filter(|n| self.workers[*n].thaw.as_ref().is_none_or(JoinHandle::is_finished));
             awake.min_by_key(|n| !busy.iter().any(|name| self.workers[*n].process.is_named(name)))
         };
@@ -182,5 +202,12 @@ impl<'a> Installation<'a> {
             Some(Target::AtMost(0.0)),
         );
         Ok(())
+    }
+}
+
+async fn start_worker(fleet: &Fleet, number: usize) -> Result<Replica> {
+    match number {
+        CRAMPED => fleet.worker_with_own_disk(SLOTS).await,
+        _ => fleet.worker(SLOTS).await,
     }
 }

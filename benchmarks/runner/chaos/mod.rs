@@ -1,4 +1,4 @@
-//! Webhooks stream in while processes, the database, the forge and the model fail. The seed fixes which
+//! Webhooks stream in while processes, disks, the database and every other service fail. The seed fixes which
 //! faults come and in what order; where each one lands is up to the scheduler.
 
 mod alerts;
@@ -18,6 +18,7 @@ use anyhow::Result;
 use clap::Args;
 use futures_util::future::try_join_all;
 use pitcrew_sim::{
+    conda::FakeChannel,
     fleet::{Fleet, Postgres, until},
     forge::{Delivery, Kind},
     model::{FakeModel, Wire},
@@ -30,21 +31,23 @@ use self::{
     cases::{Case, Shop},
     faults::Installation,
 };
-use crate::figures::Report;
+use crate::figures::{Report, Target, median};
 
 /// Consecutive failures go to one repository, so that its concurrency limit binds.
 const BURST: u32 = 5;
-const IN_FLIGHT: i64 = 24;
+const IN_FLIGHT: i64 = 40;
+/// The number of failures for each alert.
+const ALERT_EVERY: u32 = 5;
 
 #[derive(Args)]
 pub struct Options {
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Half as many alerts come on top
-    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    /// A fifth as many alerts come on top
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     repairs: u32,
-    /// Faults of processes, the database and the network. Those of the forge and the model come on top
-    #[arg(long, default_value_t = 200)]
+    /// Faults of processes, disks, the database and the network. Those of the other services come on top
+    #[arg(long, default_value_t = 2000)]
     faults: u32,
     /// Take the lease checks out of the throwaway database, to see the checker fail
     #[arg(long)]
@@ -60,6 +63,8 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let (inbox, monitor) = (alerts::prepare(&mut fleet)?, fleet.token("monitor", "sender").await?);
     let slack = Arc::new(FakeSlack::start().await?);
     fleet.set_all(slack.env());
+    let channel = FakeChannel::start()?;
+    fleet.set("PITCREW_TOOLCHAIN_MIRROR", &channel.url);
     let mut installation = Installation::open(&mut fleet, &postgres).await?;
     sqlx::raw_sql(include_str!("witness.sql")).execute(&installation.fleet.db).await?;
     if options.without_lease_check {
@@ -68,11 +73,12 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
 
     let (fleet, mut shops) = (installation.fleet, Vec::new());
     for n in 0..options.repairs.div_ceil(20).max(6) {
-        shops.push(Shop::open(&fleet.forges, n as usize).await?);
+        shops.push(Shop::open(&fleet.forges, &channel, n as usize).await?);
     }
     fleet.forges.iter().for_each(|forge| forge.set_random_faults(options.seed, 0.02));
     model.set_random_faults(options.seed, 0.05);
     slack.set_random_faults(options.seed, 0.02);
+    channel.set_random_faults(options.seed, 0.05);
     let mut ci = JoinSet::new();
     ci.spawn(run_ci(shops.clone(), installation.addresses()));
 
@@ -80,9 +86,10 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let (mut cases, mut senders, mut incidents) = (Vec::new(), JoinSet::new(), JoinSet::new());
     let ended = || {
         sqlx::query_scalar::<_, i64>(
-            "SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND finished_at IS NOT NULL",
+            "SELECT count(*) FROM pitcrew.repairs WHERE parent_id IS NULL AND finished_at IS NOT NULL",
         )
     };
+    let mut memory = Vec::new();
     for n in 0..options.repairs {
         let has_room =
             async || ended().fetch_one(&fleet.db).await.ok().filter(|ended| i64::from(n) < ended + IN_FLIGHT);
@@ -101,11 +108,12 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
             }
         }
         cases.push(case);
-        if n.is_multiple_of(2) {
+        memory.push(installation.memory_bytes()?);
+        if n.is_multiple_of(ALERT_EVERY) {
             incidents.spawn(alerts::live_through(
                 n,
                 inbox.clone(),
-                n.is_multiple_of(4).then(|| slack.clone()),
+                n.is_multiple_of(2 * ALERT_EVERY).then(|| slack.clone()),
                 monitor.clone(),
                 installation.addresses(),
             ));
@@ -117,10 +125,11 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         }
         if (n + 1) % 100 == 0 {
             eprintln!(
-                "{} failures sent, {} faults, {} s",
+                "{} failures sent, {} faults, {} s, the lasting worker holds {} MB",
                 n + 1,
                 installation.faults(),
-                started.elapsed().as_secs()
+                started.elapsed().as_secs(),
+                memory[n as usize][0] / 1_000_000
             );
         }
     }
@@ -143,6 +152,10 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         None,
     );
     report.add("faults of the model", model.faults_served() as f64, "", None);
+    report.add("faults of the toolchains' channel", channel.served().faults as f64, "", None);
+    let downloads = channel.served().requests.iter().filter(|file| file.ends_with(".conda")).count();
+    report.add("downloads of toolchains", downloads as f64, "", None);
+    report_memory(&memory, &mut report);
     verdict::check(installation.fleet, &model, &cases, &acknowledged, &mut report).await?;
     alerts::check(installation.fleet, &inbox, incidents.len(), &mut report).await?;
     slack::check(installation.fleet, &slack, incidents.len().div_ceil(2), &mut report).await?;
@@ -153,6 +166,24 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         started.elapsed().as_secs()
     ));
     Ok(report)
+}
+
+/// Compares the last tenth of the run with the first. There is a sample for each failure.
+fn report_memory(samples: &[[u64; 2]], report: &mut Report) {
+    let tenth = samples.len().div_ceil(10);
+    for (index, process) in ["worker", "receiver"].into_iter().enumerate() {
+        let [first, last] = [&samples[..tenth], &samples[samples.len() - tenth..]]
+            .map(|part| median(&part.iter().map(|it| it[index] as f64 / 1e6).collect::<Vec<_>>()));
+        // In a shorter run, the first tenth is still warming up.
+        let target = (tenth >= 1000).then_some(Target::AtMost(1.2));
+        report.add(format!("own memory of a lasting {process}, first {tenth} failures"), first, "MB", None);
+        report.add(
+            format!("own memory of a lasting {process}, last against first"),
+            last / first,
+            "times",
+            target,
+        );
+    }
 }
 
 /// The forges' CI: every commit that Pitcrew pushes gets a run, and its webhook.

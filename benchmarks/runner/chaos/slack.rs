@@ -12,13 +12,14 @@ use tokio::sync::watch;
 
 use crate::figures::{Report, Target};
 
-/// Approves an alert's procedure with its button, and replies in its thread.
+/// Approves an alert's procedure with its button, and replies in its thread. `earlier` messages came before the alert.
 pub async fn approve_and_reply(
     slack: &FakeSlack,
+    earlier: usize,
     alert: &str,
     addresses: &watch::Receiver<Vec<String>>,
 ) -> Result<()> {
-    let procedure = slack.message_with(&[&format!("mark {alert} 1"), "[Approve]"]).await?;
+    let procedure = slack.message_since(earlier, &[&format!("mark {alert} 1"), "[Approve]"]).await?;
     let reply = slack.say(&procedure.channel, Some(procedure.thread()), ON_CALL, "Is that safe?");
     for payload in [slack.press(&procedure, "Approve", ON_CALL)?, reply] {
         try_join_all([0, 1, 2].map(|first| deliver(&payload, addresses, first))).await?;

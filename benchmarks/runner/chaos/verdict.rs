@@ -20,6 +20,7 @@ pub async fn check(
         sqlx::query_scalar::<_, i64>(query).fetch_one(&fleet.db).await.map(|n| n as f64)
     };
     report.add("failures", cases.len() as f64, "", None);
+    report.add("of those, replayed", cases.iter().filter(|it| it.shop.is_replayed).count() as f64, "", None);
     report.add("acknowledged deliveries, repeats included", acknowledged.len() as f64, "", None);
     let resumed =
         "SELECT count(*) FROM (SELECT FROM ops.steps GROUP BY job_id HAVING count(DISTINCT worker) > 1) jobs";
@@ -46,6 +47,8 @@ pub async fn check(
         ("effects missing or wrong at the forge", lost as f64),
         ("pushes, pull requests, merges or comments doubled", doubled as f64),
         ("commits pushed or merged without their proof", unproven as f64),
+        ("fixes that a fault left unproven", count("SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND fix_sha IS NOT NULL AND NOT proven").await?),
+        ("fixes called proven without a control run", count("SELECT count(*) FROM ops.repairs r WHERE proven AND parent_id IS NULL AND NOT EXISTS (SELECT FROM ops.steps WHERE job_id = r.id AND name = 'reproduce again')").await?),
         ("dead jobs", count("SELECT count(*) FROM ops.jobs WHERE state = 'dead'").await?),
         ("finished model turns asked for again", asked_again(fleet, model).await? as f64),
         ("turns missing from the spend, or in it twice", count("SELECT abs(coalesce(sum(turns), 0) - (SELECT count(*) FROM ops.steps WHERE name ~ '^turn \\d+$'))::bigint FROM ops.spend").await?),

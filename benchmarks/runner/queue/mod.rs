@@ -135,7 +135,7 @@ impl Bench<'_> {
         Ok(rounds)
     }
 
-    /// Reports each contender's median, and ours against the best peer's. Returns ours.
+    /// Reports each contender's median, and ours against the best peer's.
     fn compare(
         &mut self,
         title: &str,
@@ -143,7 +143,7 @@ impl Bench<'_> {
         unit: &'static str,
         value: fn(&Measured) -> f64,
         target: Target,
-    ) -> f64 {
+    ) {
         let medians =
             rounds.iter().map(|(name, all)| (*name, median(&all.iter().map(value).collect::<Vec<_>>())));
         let medians: BTreeMap<_, _> = medians.collect();
@@ -159,7 +159,6 @@ impl Bench<'_> {
                 Some(target),
             );
         }
-        medians[OURS]
     }
 
     async fn drain_ours(&self, spread: Spread) -> Result<f64> {
@@ -176,15 +175,17 @@ impl Bench<'_> {
             four.push(self.drain_ours(Spread::DEFAULT_LIMIT).await?);
             one.push(self.drain_ours(Spread::Keys { limit: 1 }).await?);
         }
-        let plain = self.compare("drain", &rounds, "jobs/s", |it| it.rate, Target::AtLeast(2.0));
-        for (limit, rates, target) in [(4, four, Some(Target::AtLeast(0.5))), (1, one, None)] {
-            self.report.add(format!("drain, 1,000 keys of limit {limit}"), median(&rates), "jobs/s", None);
-            self.report.add(
-                format!("drain, 1,000 keys of limit {limit}: against no keys"),
-                median(&rates) / plain,
-                "times",
-                target,
-            );
+        self.compare("drain", &rounds, "jobs/s", |it| it.rate, Target::AtLeast(3.0));
+        let rate_of = |peer| median(&rounds[peer].iter().map(|it| it.rate).collect::<Vec<_>>());
+        let best = self.peers.names().map(rate_of).reduce(f64::max);
+        for (limit, rates, target) in [(4, four, 2.0), (1, one, 1.2)] {
+            let title = format!("drain, 1,000 keys of limit {limit}");
+            self.report.add(&title, median(&rates), "jobs/s", None);
+            if let Some(best) = best {
+                let (title, target) =
+                    (format!("{title}: against the best peer's plain drain"), Target::AtLeast(target));
+                self.report.add(title, median(&rates) / best, "times", Some(target));
+            }
         }
         Ok(())
     }

@@ -9,13 +9,12 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use futures_util::future::try_join_all;
 use pitcrew_queue::{
     Db, DbOptions, Halt, Job, NewJob, Registry, Task, Waker, Worker, WorkerOptions, enqueue, enqueue_many,
 };
-use pitcrew_sim::fleet::until;
 use serde::{Deserialize, Serialize};
 use sqlx::Executor;
 use tokio::{
@@ -33,6 +32,7 @@ const SLOTS: u16 = 10_000;
 const CONNECTIONS: u32 = 32;
 const BATCH: u32 = 1000;
 const KEYS: u32 = 1000;
+const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy)]
 pub enum Spread {
@@ -89,9 +89,7 @@ struct Hired {
 
 impl Hired {
     async fn reached(&self) -> Result<()> {
-        timeout(Duration::from_secs(300), self.tally.reached.notified())
-            .await
-            .context("the jobs did not all run")
+        timeout(PATIENCE, self.tally.reached.notified()).await.context("the jobs did not all run")
     }
 
     async fn dismiss(self) -> Result<()> {
@@ -185,10 +183,10 @@ impl Bed {
         let count = || {
             sqlx::query_scalar::<_, i64>("SELECT count(*) FROM pitcrew.finished_jobs WHERE state = 'done'")
         };
-        until("the completions", async || {
-            count().fetch_one(&self.db).await.ok().filter(|done| *done >= jobs.into())
-        })
-        .await?;
+        // The last commits are only a moment away, so a pause between looks would count against the queue.
+        while count().fetch_one(&self.db).await? < jobs.into() {
+            ensure!(started.elapsed() < PATIENCE, "the jobs did not all reach history");
+        }
         let rate = f64::from(jobs) / started.elapsed().as_secs_f64();
         worker.dismiss().await?;
         Ok(rate)

@@ -66,7 +66,7 @@ pub async fn run(pitcrew: &Path, postgres: &Postgres, rounds: u8, report: &mut R
                 format!("{name}: against pgbench"),
                 median(rates) / median(&results[0].0),
                 "times",
-                Some(Target::AtLeast(0.5)),
+                Some(Target::AtLeast(0.6)),
             );
         }
     }

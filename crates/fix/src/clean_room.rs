@@ -215,7 +215,6 @@ impl<'a> FixEngine<'a> {
         reach: Reach<'_>,
         twice: bool,
     ) -> Result<CleanRun, FixError> {
-        let mut warm = None;
         if let Some(snapshot) = &self.snapshot {
             let mut workspace = snapshot.copy().await?;
             workspace.repository.reset(&workspace.checkout, Some(patch)).await?;
@@ -223,20 +222,17 @@ impl<'a> FixEngine<'a> {
             let mut run = CleanRun::default();
             run.go_through(Steps::setup(&workspace), &mut workspace, before, false).await?;
             // Not every setup can run twice in one place.
-            warm = run.checks.iter().all(Check::passed).then_some((workspace, run));
-        }
-        let (mut workspace, mut run) = match warm {
-            Some(warm) => warm,
-            None => {
-                let mut workspace = Workspace::open(self.input, suite, Some(patch), reach).await?;
-                let mut run = CleanRun::default();
-                run.go_through(Steps::setup(&workspace), &mut workspace, before, twice).await?;
-                (workspace, run)
+            if run.checks.iter().all(Check::passed) {
+                run.go_through_checks(&mut workspace, before, twice).await?;
+                if !(workspace.sandbox.is_layered() && run.has_met_refused_rename()) {
+                    return Ok(run);
+                }
             }
-        };
-        let steps = Steps::checks(&mut workspace, run.checks.iter().all(Check::passed)).await?;
-        run.go_through(steps, &mut workspace, before, twice).await?;
-        run.failed_outputs = workspace.take_outputs();
+        }
+        let mut workspace = Workspace::open(self.input, suite, Some(patch), reach).await?;
+        let mut run = CleanRun::default();
+        run.go_through(Steps::setup(&workspace), &mut workspace, before, twice).await?;
+        run.go_through_checks(&mut workspace, before, twice).await?;
         Ok(run)
     }
 
@@ -263,6 +259,25 @@ impl<'a> FixEngine<'a> {
 }
 
 impl CleanRun {
+    /// Runs all that comes after the setup.
+    async fn go_through_checks(
+        &mut self,
+        workspace: &mut Workspace<'_>,
+        before: &Reproduction,
+        twice: bool,
+    ) -> Result<(), FixError> {
+        let steps = Steps::checks(workspace, self.checks.iter().all(Check::passed)).await?;
+        self.go_through(steps, workspace, before, twice).await?;
+        self.failed_outputs = workspace.take_outputs();
+        Ok(())
+    }
+
+    /// Whether a check may have failed only because an overlay would not rename a folder.
+    fn has_met_refused_rename(&self) -> bool {
+        let signs = ["EXDEV", "ross-device link"];
+        self.failed_outputs.iter().any(|(_, output)| signs.iter().any(|sign| output.contains(sign)))
+    }
+
     async fn go_through(
         &mut self,
         mut steps: Steps,

@@ -108,7 +108,11 @@ impl<'a> FixEngine<'a> {
     pub(crate) async fn keep_snapshot(&mut self, workspace: &Workspace<'a>) -> Result<(), FixError> {
         if workspace.suite.leg.is_none() && !self.input.policy.setup_commands.is_empty() {
             workspace.keep_downloads().await;
-            self.snapshot = Some(workspace.copy().await?);
+            let snapshot = workspace.copy().await?;
+            if !snapshot.has_lasting_processes() {
+                snapshot.sandbox.share_with_copies(snapshot.checkout.untracked_folders().await?).await?;
+            }
+            self.snapshot = Some(snapshot);
         }
         Ok(())
     }

@@ -122,6 +122,11 @@ pub trait FixEnv: Send + Sync {
         Ok(Err("there is no pipeline here".into()))
     }
 
+    /// Puts the work off until a passing fault is over. It returns if the work is to go on in spite of the fault.
+    async fn wait_out(&self, _fault: String) -> Result<(), FixError> {
+        Ok(())
+    }
+
     /// Searches a job's whole log. `None` if the log is gone.
     async fn search_log(&self, _job: i64, _search: Search) -> Result<Option<Redacted>, FixError> {
         Ok(None)

@@ -135,6 +135,7 @@ impl Steps {
                 Step { program: (!self.is_blocked).then_some(Program::Policy(command)), ..step }
             }),
         };
+        workspace.wait_out_outage().await?;
         match &step {
             Some(step) => workspace.programs.extend(step.program.clone().map(|it| (step.check.clone(), it))),
             None => self.stop().await,
@@ -159,6 +160,7 @@ impl Steps {
                 }
                 (exit, output) = workspace.run(&program, "").await?;
             }
+            workspace.wait_out_outage().await?;
             let mut results = Vec::new();
             for name in &script.result_files {
                 let path = format!("{RUNNER_FOLDER}/{name}");

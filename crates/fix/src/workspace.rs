@@ -210,6 +210,15 @@ impl<'a> Workspace<'a> {
         Ok(refusals)
     }
 
+    /// Puts the work off if a toolchain's download has just failed for a reason that may pass. With a stand-in for
+    /// it, two runs of one proof could differ in more than the patch.
+    pub async fn wait_out_outage(&mut self) -> Result<(), FixError> {
+        match self.provision.outage.take() {
+            Some(fault) => self.input.env.wait_out(fault).await,
+            None => Ok(()),
+        }
+    }
+
     /// Keeps the output of a check that failed, in place of that of its last run.
     pub fn keep_output(&self, check: &Check, output: &Redacted) {
         let mut kept = self.failed_outputs.lock().unwrap_or_else(PoisonError::into_inner);

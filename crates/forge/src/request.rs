@@ -25,8 +25,12 @@ pub struct NewComment {
 
 impl Request {
     pub fn asks_to_apply(&self) -> bool {
-        self.instruction.trim_end_matches(['.', '!']).eq_ignore_ascii_case(APPLY)
+        is_apply(&self.instruction)
     }
+}
+
+fn is_apply(instruction: &str) -> bool {
+    instruction.trim_end_matches(['.', '!']).eq_ignore_ascii_case(APPLY)
 }
 
 pub fn read(origin: EventSource, comment: Option<NewComment>) -> Result<Event, String> {
@@ -34,7 +38,7 @@ pub fn read(origin: EventSource, comment: Option<NewComment>) -> Result<Event, S
         return Ok(origin.ignored("no_command"));
     };
     let instruction = match &comment.place {
-        Some((path, line)) if !instruction.is_empty() && instruction != APPLY => {
+        Some((path, line)) if !instruction.is_empty() && !is_apply(&instruction) => {
             let (path, line) =
                 (shorten(&one_line(&path.replace('\0', "")), 500), line.map(|line| format!(", line {line}")));
             format!("About {path}{}: {instruction}", line.unwrap_or_default())
@@ -101,6 +105,20 @@ mod tests {
         }
         let long = instruction(&format!("/pitcrew {}", "é".repeat(5000))).unwrap();
         assert!(long.chars().count() == 4000 && long.ends_with('…'));
+    }
+
+    #[test]
+    fn apply_means_the_same_in_a_comment_on_a_line() {
+        for body in ["/pitcrew apply", "/pitcrew Apply."] {
+            let repo = Ok("acme/shop".to_owned().try_into().unwrap());
+            let origin = EventSource { provider: crate::Provider::GitHub, repo, installation: None };
+            let (author, place) = (Some("writer".into()), Some(("src/total.sh".into(), Some(1))));
+            let comment = NewComment { pull_request: Some(1), author, body: body.into(), place };
+            assert!(
+                matches!(read(origin, Some(comment)), Ok(Event::Requested(it)) if it.asks_to_apply()),
+                "{body}"
+            );
+        }
     }
 
     #[test]

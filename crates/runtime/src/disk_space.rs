@@ -1,6 +1,6 @@
 //! Whether the disk that holds a worker's folders has room for work.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use pitcrew_queue::Halt;
 
@@ -10,6 +10,7 @@ const MIB_TO_START: u64 = 256;
 const MIB_WHEN_FULL: u64 = 16;
 /// The free inodes that count for one MiB.
 const INODES_IN_A_MIB: u64 = 16;
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Says why no work should start in this folder, if its disk is nearly full.
 pub fn shortage(folder: &Path) -> Option<String> {
@@ -20,6 +21,26 @@ pub fn shortage(folder: &Path) -> Option<String> {
 /// work, which is to be tried again where there is room.
 pub fn unless_full<T, E: From<Halt>>(folder: &Path, result: Result<T, E>) -> Result<T, E> {
     below(folder, MIB_WHEN_FULL).map_or(result, |reason| Err(Halt::Retry(reason).into()))
+}
+
+/// Does the work, and gives it up as soon as the disk is full. Whatever filled the disk is often gone again by the end
+/// of the check that failed for it.
+pub async fn while_there_is_room<T, E: From<Halt>>(
+    folder: &Path,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let watch = async {
+        loop {
+            tokio::time::sleep(LOOK_INTERVAL).await;
+            if let Some(reason) = below(folder, MIB_WHEN_FULL) {
+                return Halt::Retry(reason);
+            }
+        }
+    };
+    tokio::select! {
+        result = work => result,
+        halt = watch => Err(halt.into()),
+    }
 }
 
 fn below(folder: &Path, mib: u64) -> Option<String> {

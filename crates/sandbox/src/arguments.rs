@@ -2,7 +2,10 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use crate::view::{HostPaths, Mount, View, WORKSPACE};
+use crate::{
+    layer,
+    view::{HostPaths, Mount, View, WORKSPACE},
+};
 
 /// The user that commands see themselves as.
 pub(crate) const INNER_ID: u32 = 1000;
@@ -25,6 +28,8 @@ pub(crate) struct Layout {
     /// The paths of `setpriv` and `unshare`, when the worker is root. Mapped to root, a command would own the
     /// host's device nodes and every root-only file in the shown folders.
     pub leave_root: Option<(PathBuf, PathBuf)>,
+    /// What mounts an overlay, if the host has it.
+    pub overlay: Option<layer::Programs>,
     pub shown: HostPaths,
     /// The links to make, each as its target and then its path.
     pub symlinks: Vec<(PathBuf, PathBuf)>,

@@ -1,6 +1,10 @@
 //! An instance: a tree, a home, temporary folders and a network that last from one sandboxed command to the next.
 
-use std::{io::ErrorKind, path::PathBuf, sync::Arc};
+use std::{
+    io::ErrorKind,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use tokio::sync::Mutex;
 
@@ -61,6 +65,7 @@ impl Sandbox {
                 monitor: LimitMonitor::new(&dir.0, sandbox.limits, group.transpose()?),
                 service_record: Mutex::default(),
                 network: Mutex::default(),
+                original: OnceLock::new(),
                 sandbox,
                 dir,
                 needs,
@@ -103,6 +108,7 @@ impl SandboxInstance {
             .await?;
         let (from, to) = (self.state.clone(), copy.state.clone());
         let work = move || {
+            to.lay_over(&from)?;
             let mut copier = Copier::new(&from.dir.0, &to.dir.0, owner())?;
             LASTING.iter().try_for_each(|(name, _)| copier.copy(name))
         };

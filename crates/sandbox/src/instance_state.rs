@@ -1,9 +1,11 @@
 //! The folder, network and limits of an instance, which last as long as anything runs in it.
 
 use std::{
+    ffi::OsString,
+    io,
     path::PathBuf,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -15,12 +17,12 @@ use crate::{
     egress::Proxy,
     error::SandboxError,
     files::remove_tree,
-    given_files,
+    given_files, layer,
     limit_monitor::LimitMonitor,
     needs::Needs,
-    network::Network,
+    network::{Network, Wrappers},
     process::Process,
-    sandbox::Sandbox,
+    sandbox::{Backend, Sandbox},
     threads::blocking,
     view::{View, open_folder},
 };
@@ -37,12 +39,15 @@ pub(crate) struct InstanceState {
     pub view: View,
     pub proxy: Proxy,
     pub network: Mutex<Option<Arc<Network>>>,
+    /// The instance whose layer lies under this copy's tree and home, and must outlive it.
+    pub original: OnceLock<Arc<InstanceState>>,
 }
 
 /// What must last for as long as a command runs.
 pub(crate) struct Surroundings {
     _network: Arc<Network>,
     _copies: Option<Folder>,
+    _overlay_work: Option<Folder>,
 }
 
 /// A folder that is removed when this is dropped.
@@ -74,19 +79,29 @@ impl InstanceState {
         self.monitor.begin().await;
         let join = self.monitor.control_group.as_ref().map(ControlGroup::join_command).unwrap_or_default();
         let (view, copies) = self.view_now().await?;
-        let process = network.start(&self.sandbox, &self.image, &view, join, for_bash).await?;
-        Ok((process, Surroundings { _network: network, _copies: copies }))
+        let (mount, work) = self.overlays()?.unzip();
+        let wrappers = Wrappers { outside_network: join, inside_network: mount.unwrap_or_default() };
+        let process = network.start(&self.sandbox, &self.image, &view, wrappers, for_bash).await?;
+        Ok((process, Surroundings { _network: network, _copies: copies, _overlay_work: work }))
+    }
+
+    /// Returns the command that mounts a layered copy's overlays for the next command, and the folder that they use.
+    fn overlays(&self) -> io::Result<Option<(Vec<OsString>, Folder)>> {
+        let (Some(_), Backend::Bubblewrap(layout)) = (self.original.get(), &*self.sandbox.backend) else {
+            return Ok(None);
+        };
+        let name = new_name("overlay");
+        let work = Folder(open_folder(&self.dir.0, &name)?);
+        Ok(Some((layer::mount_command(layout, &self.dir.0, &name)?, work)))
     }
 
     /// Returns what the next command sees, with the operator's files as they are now, and the folder of its copies.
     async fn view_now(&self) -> Result<(View, Option<Folder>), SandboxError> {
-        static COMMANDS: AtomicU64 = AtomicU64::new(0);
         let mut view = self.view.clone();
         let Some(access) = self.needs.access.clone().filter(|access| !access.files.is_empty()) else {
             return Ok((view, None));
         };
-        let name = format!("given-{}", COMMANDS.fetch_add(1, Ordering::Relaxed));
-        let copies = Folder(open_folder(&self.dir.0, &name)?);
+        let copies = Folder(open_folder(&self.dir.0, &new_name("given"))?);
         let folder = copies.0.clone();
         let mounts = blocking(move || given_files::mounts(&access.files, &folder)).await;
         view.mounts.extend(mounts.map_err(|error| SandboxError::Unfit(error.to_string()))?);
@@ -102,4 +117,10 @@ impl InstanceState {
         };
         Ok(slot.insert(network).clone())
     }
+}
+
+/// Names a folder that lasts for one command. That of the last one may still be being removed.
+fn new_name(purpose: &str) -> String {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    format!("{purpose}-{}", COUNT.fetch_add(1, Ordering::Relaxed))
 }

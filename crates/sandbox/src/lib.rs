@@ -14,6 +14,7 @@ mod files;
 mod given_files;
 mod instance;
 mod instance_state;
+mod layer;
 mod limit_monitor;
 mod mounts;
 mod needs;

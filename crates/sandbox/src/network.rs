@@ -31,6 +31,12 @@ pub(crate) struct Network {
     namespaces: Vec<(&'static str, File)>,
 }
 
+/// The commands that come before bubblewrap. Each may be empty, or else goes on to run the rest.
+pub(crate) struct Wrappers {
+    pub outside_network: Vec<OsString>,
+    pub inside_network: Vec<OsString>,
+}
+
 impl Network {
     /// Starts the port forwarder, which makes the network. `folder` holds the proxy's socket. `image` means
     /// nothing to bubblewrap.
@@ -82,20 +88,20 @@ impl Network {
         counts.is_ok_and(|counts| counts.contains(" tw 0 "))
     }
 
-    /// Starts bash with these arguments, in a sandbox of its own that shares this network. Under bubblewrap,
-    /// `enter` is a command, or none, that goes on to run the rest.
+    /// Starts bash with these arguments, in a sandbox of its own that shares this network.
     pub async fn start(
         &self,
         sandbox: &Sandbox,
         image: &str,
         view: &View,
-        mut enter: Vec<OsString>,
+        wrappers: Wrappers,
         for_bash: &[&str],
     ) -> Result<Process, SandboxError> {
         let command: Vec<OsString> =
             ["bash", "--noprofile", "--norc"].iter().chain(for_bash).map(Into::into).collect();
         match &*sandbox.backend {
             Backend::Bubblewrap(layout) => {
+                let mut enter = wrappers.outside_network;
                 enter.extend(words![layout.nsenter, "--preserve-credentials"]);
                 for (kind, file) in &self.namespaces {
                     enter.push(
@@ -103,6 +109,7 @@ impl Network {
                     );
                 }
                 enter.push("--".into());
+                enter.extend(wrappers.inside_network);
                 Process::bubblewrap(layout, enter, [arguments(layout, view), command].concat()).await
             }
             Backend::Container(client) => Ok(client.start(image, view, &self.forwarder.init, &command)?),

@@ -2,6 +2,8 @@
 
 use std::{path::Path, sync::Arc};
 
+use tokio::sync::OnceCell;
+
 use crate::{
     arguments,
     cache::Cache,
@@ -29,6 +31,8 @@ pub struct Sandbox {
     pub(crate) limits: Limits,
     /// The control group below which each instance gets its own, if the worker was given one.
     pub(crate) control_group: Option<&'static Path>,
+    /// Whether overlays work here, once that has been tried.
+    pub(crate) can_mount_overlays: Arc<OnceCell<bool>>,
 }
 
 impl Sandbox {

@@ -28,6 +28,7 @@ impl Sandbox {
             limits: settings.limits,
             // A container engine puts its containers into groups of its own.
             control_group: settings.containers.is_none().then(control_group::delegated).flatten(),
+            can_mount_overlays: Arc::default(),
         };
         // Without a default image, each policy's own is proven when it is first used.
         if settings.containers.as_ref().is_none_or(|containers| containers.default_image.is_some()) {

@@ -8,6 +8,7 @@ use std::{
 use crate::{
     SandboxError, Settings,
     arguments::Layout,
+    layer,
     view::{HOME, HostPaths},
 };
 
@@ -55,6 +56,8 @@ pub(crate) fn survey(settings: &Settings) -> Result<Layout, SandboxError> {
     let mut layout = Layout {
         bwrap: find("bwrap", &on_path)?,
         nsenter: find("nsenter", &system_path)?,
+        overlay: (find("unshare", &system_path).ok().zip(find("mount", &system_path).ok()))
+            .map(|(unshare, mount)| layer::Programs { unshare, mount }),
         ..Layout::default()
     };
     if rustix::process::geteuid().is_root() {

@@ -3,6 +3,7 @@
 pub mod alerting;
 mod chance;
 pub mod checkout;
+pub mod conda;
 pub mod fleet;
 pub mod forge;
 mod gate;

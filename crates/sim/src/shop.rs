@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::{
-    forge::{FakeForge, File, Kind, Repo, Run, RunSpec},
+    conda::Package,
+    forge::{FakeForge, File, JobSpec, Kind, Repo, Run, RunSpec},
     model::Turn,
 };
 
@@ -56,4 +57,29 @@ pub async fn stock(forge: &FakeForge, name: &str) -> Result<Repo> {
 pub async fn break_branch(repo: &Repo, branch: &str) -> Result<Run> {
     let sha = repo.commit(branch, &format!("Break {branch}"), &[File::text("src/total.sh", BROKEN)]).await?;
     Ok(repo.add_run(RunSpec::failed(branch, sha, CI_LOG)))
+}
+
+/// A Node.js package of this version, whose `node` is a shell. So `node test.sh` works only where it was fetched.
+pub fn node(version: &str) -> Package {
+    Package::new("nodejs", version).file("bin/node", "#!/bin/sh\nexec sh \"$@\"\n")
+}
+
+/// The definition of a job `test` that runs `node test.sh` with this version of Node.js.
+pub fn node_job(kind: Kind, version: &str) -> File {
+    match kind {
+        Kind::GitHub => {
+            let steps = format!(
+                "uses: actions/setup-node@v4\n        with: {{node-version: {version}}}\n      - run: node"
+            );
+            File::text(".github/workflows/ci.yml", WORKFLOW.replace("run: sh", &steps))
+        }
+        Kind::GitLab => {
+            File::text(".gitlab-ci.yml", format!("test:\n  image: node:{version}\n  script: node test.sh\n"))
+        }
+    }
+}
+
+/// What CI says of that job on the broken shop.
+pub fn failed_node_job(kind: Kind) -> JobSpec {
+    JobSpec::ran(kind, "test", &[("node test.sh", "FAIL: total 2 3 is -1", 1)])
 }

@@ -79,3 +79,10 @@ pub async fn check(db: &Db, provider: &str, repo: &str) -> sqlx::Result<JobId> {
         .fetch_one(db)
         .await
 }
+
+/// Counts the repositories that have a problem which keeps every failure from being repaired.
+pub async fn count_with_problems(db: &Db) -> sqlx::Result<i64> {
+    sqlx::query_scalar!(r#"SELECT count(*) AS "count!" FROM pitcrew.repositories WHERE problem IS NOT NULL"#)
+        .fetch_one(db)
+        .await
+}

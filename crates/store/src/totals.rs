@@ -7,9 +7,10 @@ pub const BOUNDS: [f64; 9] = [0.1, 1.0, 5.0, 15.0, 60.0, 180.0, 600.0, 1800.0, 3
 
 pub struct JobTotal {
     pub kind: String,
-    /// What is counted: `state`, `outcome`, `wait` or `duration`.
+    /// What is counted: `state`, `outcome`, `wait` or `duration`, and of a repair `skip_cause`, `proven` or
+    /// `reproduced`.
     pub measure: String,
-    /// The state or outcome that is counted, or the bucket's number from 0.
+    /// The value that is counted, or the bucket's number from 0.
     pub label: String,
     pub jobs: i64,
     pub seconds: f64,
@@ -35,6 +36,11 @@ pub async fn of_jobs(db: &Db) -> sqlx::Result<Vec<JobTotal>> {
     sqlx::query_as!(JobTotal, "SELECT kind, measure, label, jobs, seconds FROM pitcrew.job_totals")
         .fetch_all(db)
         .await
+}
+
+/// Lists every cause under which a skipped repair can be counted.
+pub async fn skip_causes(db: &Db) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar!(r#"SELECT cause AS "cause!" FROM pitcrew.skip_cures"#).fetch_all(db).await
 }
 
 pub async fn of_model(db: &Db) -> sqlx::Result<Vec<ModelTotal>> {

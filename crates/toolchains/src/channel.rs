@@ -36,6 +36,7 @@ pub(crate) struct Download {
 /// How one try at a download failed.
 enum Failure {
     Passing(String),
+    NoConnection(String),
     Lasting(String),
     Store(ToolchainError),
 }
@@ -60,16 +61,19 @@ impl Channel {
     pub async fn fetch(&self, download: &Download) -> Result<()> {
         let mut pauses = RETRY_PAUSES.into_iter();
         loop {
-            match (self.try_fetch(download).await, pauses.next()) {
+            let (reason, may_pass) = match (self.try_fetch(download).await, pauses.next()) {
                 (Ok(()), _) => return Ok(()),
                 (Err(Failure::Store(error)), _) => return Err(error),
-                (Err(Failure::Passing(_)), Some(pause)) => tokio::time::sleep(pause).await,
-                (Err(Failure::Passing(reason) | Failure::Lasting(reason)), _) => {
-                    let host = self.address.host_str().unwrap_or_default().to_owned();
-                    let file = format!("{}/{}", download.subdir, download.file);
-                    return Err(ToolchainError::Download { file, host, reason });
+                (Err(Failure::Passing(_) | Failure::NoConnection(_)), Some(pause)) => {
+                    tokio::time::sleep(pause).await;
+                    continue;
                 }
-            }
+                (Err(Failure::Passing(reason)), _) => (reason, true),
+                (Err(Failure::NoConnection(reason) | Failure::Lasting(reason)), _) => (reason, false),
+            };
+            let host = self.address.host_str().unwrap_or_default().to_owned();
+            let file = format!("{}/{}", download.subdir, download.file);
+            return Err(ToolchainError::Download { file, host, reason, may_pass });
         }
     }
 
@@ -121,6 +125,7 @@ impl Channel {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        Self::Passing(pitcrew_http::cause(&error.without_url()))
+        let kind = if error.is_connect() { Self::NoConnection } else { Self::Passing };
+        kind(pitcrew_http::cause(&error.without_url()))
     }
 }

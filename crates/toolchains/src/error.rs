@@ -19,7 +19,7 @@ pub enum ToolchainError {
     #[error(
         "could not fetch {file} from {host} ({reason}): let the worker reach it, or set PITCREW_TOOLCHAIN_MIRROR"
     )]
-    Download { file: String, host: String, reason: String },
+    Download { file: String, host: String, reason: String, may_pass: bool },
     #[error("{file} is not usable ({reason}): check the channel or its mirror")]
     BadFile { file: String, reason: String },
     #[error("{toolchain} needs more than the store's {max_bytes} bytes: raise PITCREW_TOOLCHAIN_MIB")]
@@ -28,6 +28,18 @@ pub enum ToolchainError {
     Store { path: PathBuf, cause: io::Error },
     #[error("work on a toolchain stopped: {0}")]
     Stopped(String),
+}
+
+impl ToolchainError {
+    /// Whether the same request may well succeed in a while. A channel that cannot be reached at all is taken to stay
+    /// so, as on a network without a way out.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Download { may_pass, .. } => *may_pass,
+            Self::Store { cause, .. } => cause.kind() == io::ErrorKind::StorageFull,
+            _ => false,
+        }
+    }
 }
 
 pub(crate) type Result<T, E = ToolchainError> = std::result::Result<T, E>;

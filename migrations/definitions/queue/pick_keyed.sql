@@ -12,7 +12,7 @@ BEGIN
         SELECT head.hash, free.room, jobs.taken, walk.total + cardinality(jobs.taken)
         FROM walk,
         LATERAL (
-            SELECT pitcrew.key_hash(w.key) AS hash, w.key_limit, w.place FROM pitcrew.waiting_jobs w
+            SELECT pitcrew.key_hash(w.key) AS hash, w.key_limit, w.place, w.ctid FROM pitcrew.waiting_jobs w
             WHERE pitcrew.line(w.kind, w.lane) = p_line AND pitcrew.key_hash(w.key) > walk.hash
               AND w.key IS NOT NULL AND w.place IS NOT NULL
             ORDER BY 1, w.place LIMIT 1
@@ -22,13 +22,16 @@ BEGIN
             FROM pitcrew.running_jobs r WHERE pitcrew.key_hash(r.key) = head.hash AND r.key IS NOT NULL
         ) free,
         LATERAL (
-            SELECT ARRAY(
+            -- A single job is the head, whose row is known without another probe of the index.
+            SELECT CASE WHEN least(free.room, p_share, p_wanted - walk.total) = 1
+                AND EXISTS (SELECT FROM pitcrew.waiting_jobs w WHERE w.ctid = head.ctid FOR UPDATE SKIP LOCKED)
+            THEN ARRAY[head.ctid] ELSE ARRAY(
                 SELECT w.ctid FROM pitcrew.waiting_jobs w
                 WHERE pitcrew.line(w.kind, w.lane) = p_line AND pitcrew.key_hash(w.key) = head.hash
                   AND w.key IS NOT NULL AND w.place >= head.place
                 ORDER BY w.place LIMIT least(free.room, p_share, p_wanted - walk.total)
                 FOR UPDATE SKIP LOCKED
-            ) AS taken OFFSET 0
+            ) END AS taken OFFSET 0
         ) jobs
         WHERE walk.total < p_wanted AND walk.hash < p_until
     )

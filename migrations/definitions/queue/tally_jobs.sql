@@ -26,7 +26,8 @@ BEGIN
                        FROM pitcrew.repairs WHERE id = j.id AND outcome IS NOT NULL)
                    WHEN 'run' THEN (SELECT 'completed' FROM pitcrew.run_turns WHERE job_id = j.id AND error IS NULL)
                    ELSE (SELECT m.state FROM pitcrew.remediations m WHERE job_id = j.id AND m.state <> 'running')
-               END, CASE state WHEN 'cancelled' THEN 'cancelled' ELSE 'failed' END) END AS outcome
+               END, CASE state WHEN 'cancelled' THEN 'cancelled' ELSE 'failed' END) END AS outcome,
+               CASE WHEN kind = 'repair' THEN (SELECT r FROM pitcrew.repairs r WHERE id = j.id) END AS repair
         FROM pitcrew.finished_jobs j WHERE finished_at > v_since AND finished_at <= v_until
     )
     INSERT INTO pitcrew.job_totals AS t
@@ -34,6 +35,9 @@ BEGIN
     FROM ended, LATERAL (VALUES
         ('state', state, 0),
         ('outcome', outcome, 0),
+        ('skip_cause', CASE WHEN outcome = 'skipped' THEN coalesce((repair).skip_cause, CASE (repair).skip_kind WHEN 'moot' THEN 'nothing_to_do' ELSE 'other' END) END, 0),
+        ('proven', CASE WHEN outcome IN ('published', 'pushed') THEN (repair).proven::text END, 0),
+        ('reproduced', (repair).reproduced::text, 0),
         ('wait', CASE WHEN has_started THEN width_bucket(wait, p_bounds)::text END, wait),
         ('duration', CASE WHEN has_started THEN width_bucket(duration, p_bounds)::text END, duration)
     ) facts (measure, label, seconds)

@@ -7,6 +7,7 @@ use pitcrew_queue::Db;
 use pitcrew_store::{
     board::{self, Figures},
     fleet::{self, Queue, Worker},
+    repositories,
     totals::{self, BOUNDS, JobTotal, ModelTotal},
 };
 use prometheus_client::{
@@ -44,6 +45,8 @@ pub struct Fleet {
     jobs: Vec<JobTotal>,
     model: Vec<ModelTotal>,
     skipped: Vec<SkippedAlerts>,
+    skip_causes: Vec<String>,
+    repositories_with_problems: i64,
 }
 
 impl Fleet {
@@ -56,6 +59,8 @@ impl Fleet {
             jobs: totals::of_jobs(db).await?,
             model: totals::of_model(db).await?,
             skipped: deliveries::skipped_alerts(db).await?,
+            skip_causes: totals::skip_causes(db).await?,
+            repositories_with_problems: repositories::count_with_problems(db).await?,
         })
     }
 
@@ -162,6 +167,26 @@ impl Fleet {
         Ok(())
     }
 
+    fn repairs(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let count = |measure, label| self.total("repair", measure, label).0 as f64;
+        let causes = self.skip_causes.iter().map(|cause| ([("cause", &**cause)], count("skip_cause", cause)));
+        family(out, Counter, "repairs_skipped", "Skipped repairs, by the cause in ops.skips", causes)?;
+        for (name, measure, help) in [
+            ("fixes", "proven", "Fixes that were published or pushed"),
+            ("reproductions", "reproduced", "Repairs that looked for CI's failure in the sandbox"),
+        ] {
+            family(
+                out,
+                Counter,
+                name,
+                help,
+                ["true", "false"].map(|it| ([(measure, it)], count(measure, it))),
+            )?;
+        }
+        let help = "Repositories in which no failure can be repaired, as without a valid policy";
+        single(out, "repositories_with_problems", help, self.repositories_with_problems as f64)
+    }
+
     fn model(&self, out: &mut DescriptorEncoder) -> fmt::Result {
         let unused = ModelTotal::default();
         let uses = [("repair", false), ("run", true)].map(|(kind, of_runs)| {
@@ -199,6 +224,7 @@ impl Collector for Fleet {
         self.board(&mut out)?;
         self.skipped(&mut out)?;
         self.endings(&mut out)?;
+        self.repairs(&mut out)?;
         self.model(&mut out)
     }
 }
@@ -214,12 +240,12 @@ fn single(out: &mut DescriptorEncoder, name: &str, help: &str, value: f64) -> fm
     out.encode_descriptor(name, help, None, Gauge)?.encode_gauge(&value)
 }
 
-fn family<const N: usize>(
+fn family<'a, const N: usize>(
     out: &mut DescriptorEncoder,
     sort: MetricType,
     name: &str,
     help: &str,
-    series: impl IntoIterator<Item = ([(&'static str, &'static str); N], f64)>,
+    series: impl IntoIterator<Item = ([(&'static str, &'a str); N], f64)>,
 ) -> fmt::Result {
     let mut metric = out.encode_descriptor(name, help, None, sort)?;
     series.into_iter().try_for_each(|(labels, value)| {

@@ -198,6 +198,7 @@ impl From<GitError> for Stop {
             GitError::Failed(_, ref said) if GIT_OUTAGE_SIGNS.iter().any(|sign| said.contains(sign)) => {
                 Self::Outage(error.to_string())
             }
+            GitError::Unreachable(_) => Self::Outage(error.to_string()),
             GitError::Failed(..) | GitError::Io(_) => Self::Halt(Halt::Retry(error.to_string())),
         }
     }

@@ -91,6 +91,8 @@ pub(crate) struct Provision {
     has_unknown_image: bool,
     /// Python that keeps later releases from pip, if packages are held to a time.
     pip_hook: Option<String>,
+    /// Why a toolchain could not be had just now, although it may be in a while.
+    pub outage: Option<String>,
 }
 
 impl Provision {
@@ -137,7 +139,10 @@ impl Provision {
         let fits = |version: &&str| written.is_none_or(|written| satisfies(tool, written, version));
         let version = resolved.rev().find(fits).or(written);
         let fetched = match &services.toolchains {
-            Some(toolchains) => toolchains.provide(tool, version).await.map_err(|error| error.to_string()),
+            Some(toolchains) => toolchains.provide(tool, version).await.map_err(|error| {
+                self.outage = error.may_pass().then(|| error.to_string()).or(self.outage.take());
+                error.to_string()
+            }),
             None => Err("PITCREW_TOOLCHAINS is false".into()),
         };
         let set_up = match fetched {

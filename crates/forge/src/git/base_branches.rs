@@ -1,9 +1,11 @@
 //! The branches that a job compares its commit with, and enough history to find where the two part.
 
+use std::sync::atomic::Ordering;
+
 use super::{
     GitError, Remote, Repository,
     fetch::read_shallow,
-    refs::{HEADS, ORIGIN, is_git_branch},
+    refs::{HEADS, ORIGIN, default_refspec, is_git_branch},
     repository::commit_id,
 };
 use crate::CommitSha;
@@ -27,21 +29,36 @@ impl Repository {
             branches.iter().copied().filter(|it| is_git_branch(it)).take(MAX_BRANCHES).collect();
         let heads = if named.is_empty() { Vec::new() } else { remote.heads_of(&named).await? };
         let found: Vec<_> =
-            named.into_iter().zip(heads).filter_map(|(name, head)| head.map(|_| name)).collect();
+            named.into_iter().zip(heads).filter_map(|(name, head)| Some((name, head?))).collect();
         let mut refspecs = vec![self.base_refspec()];
-        refspecs.extend(found.iter().map(|name| format!("+{HEADS}{name}:{ORIGIN}{name}")));
-        let target = found.first().map(|name| format!("{ORIGIN}{name}"));
+        refspecs.extend(found.iter().map(|(name, _)| format!("+{HEADS}{name}:{ORIGIN}{name}")));
+        let has_default = found.last().is_some_and(|(name, _)| Some(name) == branches.last());
+        refspecs.extend(has_default.then(default_refspec));
+        let target = found.first().map(|(name, _)| format!("{ORIGIN}{name}"));
 
-        let (mut budget, mut merge_base) = (self.budget(), None);
-        for depth in DEPTHS {
+        // Only a commit that is the branch's own head is likely to do with its parent.
+        let needs_more = found.first().is_some_and(|(_, head)| *head != self.base);
+        let mut depths = DEPTHS[usize::from(needs_more)..].iter();
+        let (mut budget, mut merge_base, mut has_fetched) = (self.budget(), None, false);
+        while let Some(&depth) = depths.next() {
             match self.fetch_to_depth(remote, depth, &refspecs, &mut budget).await {
+                Err(GitError::TooLarge { .. }) if !has_fetched && depth > DEPTHS[0] => {
+                    depths = DEPTHS[..1].iter();
+                    continue;
+                }
                 Err(GitError::TooLarge { .. } | GitError::CommitGone(_)) => break,
                 fetched => fetched?,
             }
+            has_fetched = true;
             let Some(target) = &target else { break };
-            *self.default_branch.lock().await = found.last().map(|name| (*name).to_owned());
-            merge_base = self.git("merge-base").args([&*self.base, target]).line_if_any().await?;
-            if self.has_all_commits_since(target).await? && (merge_base.is_some() || self.is_whole()?) {
+            self.has_default_head.fetch_or(has_default, Ordering::Relaxed);
+            *self.default_branch.lock().await = found.last().map(|(name, _)| (*name).to_owned());
+            let has_all_commits;
+            (merge_base, has_all_commits) = tokio::try_join!(
+                self.git("merge-base").args([&*self.base, target]).line_if_any(),
+                self.has_all_commits_since(target)
+            )?;
+            if has_all_commits && (merge_base.is_some() || self.is_whole()?) {
                 break;
             }
             // Only the commit and the first branch go deeper.
@@ -49,6 +66,7 @@ impl Repository {
         }
         if let Some(target) = target.filter(|_| merge_base.as_deref() == Some(&self.base)) {
             self.git("update-ref").args([&target, &*self.base]).run().await?;
+            *self.origin_refs.lock().await = None;
             let parent = format!("{}^", self.base);
             merge_base = self.git("rev-parse").args(["--quiet", "--verify", &parent]).line_if_any().await?;
         }

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use super::{
     GitError, Patch, Repository,
     command::{Git, fields, path_list},
-    entries::{Entry, INDEX_LISTING, parse_entries},
+    entries::{Entry, INDEX_LISTING, as_path, parse_entries},
 };
 
 const MAX_BYPRODUCTS: usize = 2000;
@@ -80,7 +80,7 @@ impl Repository {
             self.store_patch(patch).await?;
         }
         let tree = patch.map_or(&*self.base, |patch| &patch.tree);
-        if checkout.is_filled() {
+        if checkout.is_filled() && self.has_extras().await? {
             checkout.watch_paths_that_differ(tree).await?;
         }
         checkout.git("read-tree").args(["--reset", "-u", tree]).run().await?;
@@ -103,13 +103,15 @@ impl Repository {
     /// All that differs from the base commit, less ignored files, byproducts, nested repositories,
     /// submodules and the Git LFS files that were fetched.
     pub async fn freeze(&self, checkout: &Checkout, max_bytes: u64) -> Result<Patch, GitError> {
-        checkout.refresh().await?;
-        let tracked = checkout
-            .git("diff-files")
-            .args(["-z", "--raw", "--no-abbrev", "--ignore-submodules=all"])
-            .run()
-            .await?;
-        let untracked = checkout.untracked().run().await?;
+        let tracked = async {
+            checkout.refresh().await?;
+            checkout
+                .git("diff-files")
+                .args(["-z", "--raw", "--no-abbrev", "--ignore-submodules=all"])
+                .run()
+                .await
+        };
+        let (tracked, untracked) = tokio::try_join!(tracked, checkout.untracked().run())?;
         let (mut gone, mut present) = (Vec::new(), Vec::new());
         let (mut tracked, mut edited) = (fields(&tracked), Vec::new());
         while let Some((header, path)) = tracked.next().zip(tracked.next()) {
@@ -170,6 +172,12 @@ impl Checkout {
     pub async fn byproducts(&self) -> Result<Vec<String>, GitError> {
         let listing = self.untracked().args(["--directory", "--no-empty-directory"]).run().await?;
         Ok(fields(&listing).take(MAX_BYPRODUCTS).map(pattern).collect())
+    }
+
+    /// The outermost folders that hold no tracked file, whether or not they are ignored.
+    pub async fn untracked_folders(&self) -> Result<Vec<PathBuf>, GitError> {
+        let listing = self.git("ls-files").args(["-z", "--others", "--directory"]).run().await?;
+        Ok(fields(&listing).filter_map(|path| path.strip_suffix(b"/")).map(|it| as_path(it).into()).collect())
     }
 
     /// Keeps untracked files that match these patterns out of every patch.

@@ -3,8 +3,9 @@
 use std::{
     env,
     ffi::OsStr,
-    path::Path,
+    path::{Path, PathBuf},
     process::{Output, Stdio},
+    sync::LazyLock,
     time::Duration,
 };
 
@@ -56,6 +57,9 @@ const NETWORK_VARIABLES: [&str; 12] = [
     "GIT_SSL_CAPATH",
 ];
 
+/// The path of git. Given a bare name and an environment of its own, std would copy the whole worker for each start.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
+
 /// A git command that is being put together.
 pub(super) struct Git<'a> {
     command: Command,
@@ -68,7 +72,7 @@ pub(super) struct Git<'a> {
 
 impl Git<'_> {
     pub fn new(git_dir: &Path, subcommand: &'static str) -> Self {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&*PROGRAM);
         command
             .env_clear()
             .envs(env::var_os("PATH").map(|path| ("PATH", path)))

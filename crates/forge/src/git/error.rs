@@ -11,6 +11,8 @@ pub enum GitError {
         "the forge refused git's credentials: {0}. They need the permission `contents: write` on GitHub, and on GitLab the scope `api` and the role Developer"
     )]
     Unauthorized(String),
+    #[error("git could not reach {0}")]
+    Unreachable(String),
     #[error("the forge no longer has the commit: {0}")]
     CommitGone(String),
     #[error("the forge refused the push: {0}")]

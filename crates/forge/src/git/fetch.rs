@@ -104,6 +104,7 @@ impl Repository {
         self.git("pack-refs").args(["--all"]).run().await?;
         let (dir, shallow, packs) = (self.dir.clone(), read_shallow(&self.dir)?, pack_files(&self.dir)?);
         let fetched = self.fetch(remote, flags, refspecs, budget).await;
+        *self.origin_refs.lock().await = None;
         if fetched.is_err() {
             blocking(move || undo_fetch(&dir, &shallow, &packs)).await?;
         }

@@ -50,8 +50,7 @@ impl Repository {
     }
 
     async fn find_lfs_files(&self) -> Result<Vec<LfsFile>, GitError> {
-        let mut entries = self.entries().await?;
-        entries.retain(Entry::is_regular_file);
+        let mut entries: Vec<_> = self.entries().await?.iter().filter(|it| it.is_regular_file()).collect();
         let rules = entries.iter().filter(|entry| as_path(&entry.path).ends_with(".gitattributes"));
         let rules = self.read_blobs(&rules.map(|entry| entry.id.as_str()).collect::<Vec<_>>()).await?;
         if !rules.iter().flatten().any(|text| String::from_utf8_lossy(text).contains("filter=lfs")) {
@@ -76,8 +75,9 @@ impl Repository {
         entries.retain(|_| sizes.next().is_some_and(|size| size < MAX_POINTER_BYTES));
         let texts =
             self.read_blobs(&entries.iter().map(|entry| entry.id.as_str()).collect::<Vec<_>>()).await?;
-        let file =
-            |(pointer, text): (_, Option<Vec<u8>>)| Some(LfsFile { pointer, object: parse_pointer(&text?)? });
+        let file = |(pointer, text): (&Entry, Option<Vec<u8>>)| {
+            Some(LfsFile { pointer: pointer.clone(), object: parse_pointer(&text?)? })
+        };
         Ok(entries.into_iter().zip(texts).filter_map(file).collect())
     }
 

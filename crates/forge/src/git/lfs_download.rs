@@ -95,7 +95,7 @@ pub(super) async fn download<'a>(
     }
     fs::create_dir_all(store).await?;
     let downloader = Downloader {
-        client: crate::wire::client().map_err(io::Error::other)?,
+        client: remote.client.clone(),
         endpoint: Url::parse(&format!("{}/info/lfs/objects/batch", remote.url)).map_err(io::Error::other)?,
         credential: remote.authorization.expose_secret(),
         store,

@@ -18,7 +18,7 @@ impl Repository {
 
     /// Makes the merge with `other` the base commit. The same arguments always give the same commit.
     pub async fn merge(
-        mut self,
+        self,
         remote: &Remote,
         other: &CommitSha,
         message: &str,
@@ -34,8 +34,9 @@ impl Repository {
                 commit_tree(&self.dir, &["-p", &self.base, "-p", other, &tree], message, author, unix_time)
                     .await?;
             self.git("update-ref").args(["refs/base", &merge]).run().await?;
-            self.merged_from = Some(std::mem::replace(&mut self.base, merge));
-            return Ok(self);
+            let mut merged = Self::new(self.dir, merge, self.max_bytes);
+            merged.merged_from = Some(self.base);
+            return Ok(merged);
         }
         Err(GitError::Failed("merge-tree", format!("{} does not merge with {other}", self.base)))
     }

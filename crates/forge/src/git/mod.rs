@@ -22,6 +22,7 @@ mod placement;
 mod reading;
 mod refs;
 mod remote;
+mod remote_refs;
 mod repository;
 mod scratch;
 mod submodule_url;

@@ -57,7 +57,12 @@ pub struct Change {
 
 impl Repository {
     pub(super) async fn diff(&self, tree: String, max_bytes: u64) -> Result<Patch, GitError> {
-        Ok(Patch { diff: self.diff_command(&tree).at_most(max_bytes).run().await?, tree })
+        let diff = match tree == self.base_tree().await? {
+            true => Vec::new(),
+            false => self.diff_command(&tree).at_most(max_bytes).run().await?,
+        };
+        self.patched_trees.lock().await.insert(tree.clone());
+        Ok(Patch { diff, tree })
     }
 
     fn diff_command(&self, tree: &str) -> Git<'static> {
@@ -100,9 +105,14 @@ impl Repository {
     /// Returns, for each change, the `filter` that `.gitattributes` gives its path once the changes are made.
     /// A person's git passes such a file through a program, such as Git LFS, before it stores it.
     pub async fn filters(&self, changes: &[Change]) -> Result<Vec<Option<String>>, GitError> {
+        let holds_attributes = |path: &[u8]| as_path(path).ends_with(".gitattributes");
+        let committed = self.entries().await?.iter().map(|entry| &entry.path);
+        if !committed.chain(changes.iter().map(|change| &change.path)).any(|path| holds_attributes(path)) {
+            return Ok(vec![None; changes.len()]);
+        }
         let git = |subcommand| self.git(subcommand).env("GIT_INDEX_FILE", self.dir.join("index-filters"));
         git("read-tree").args([&*self.base]).run().await?;
-        for change in changes.iter().filter(|change| as_path(&change.path).ends_with(".gitattributes")) {
+        for change in changes.iter().filter(|change| holds_attributes(&change.path)) {
             let content = change.after.as_deref().unwrap_or_default();
             let id = self.git("hash-object").args(["-w", "--stdin"]).input(content).line().await?;
             let line = [format!("100644 {id}\t").as_bytes(), &change.path, b"\0"].concat();
@@ -131,13 +141,17 @@ impl Repository {
 
     /// Makes sure that the patch's tree is here, as it is not after a resume.
     pub(super) async fn store_patch(&self, patch: &Patch) -> Result<(), GitError> {
-        if self.git("cat-file").args(["-e", &patch.tree]).run().await.is_ok() {
+        let mut known = self.patched_trees.lock().await;
+        if known.contains(&patch.tree) {
             return Ok(());
         }
-        match self.apply(&patch.diff).await? {
-            tree if tree == patch.tree => Ok(()),
-            tree => Err(GitError::Failed("apply", format!("the patch gave tree {tree}, not {}", patch.tree))),
+        let tree =
+            if patch.diff.is_empty() { self.base_tree().await? } else { self.apply(&patch.diff).await? };
+        if tree != patch.tree {
+            return Err(GitError::Failed("apply", format!("the patch gave tree {tree}, not {}", patch.tree)));
         }
+        known.insert(tree);
+        Ok(())
     }
 
     /// Returns another commit's patch as a patch of this one, if it fits.

@@ -32,6 +32,9 @@ impl Repository {
         Box::pin(async move {
             let pointers: HashSet<_> =
                 self.all_lfs_files().await?.iter().map(|it| &it.pointer.path).collect();
+            if pointers.is_empty() && !self.has_submodules().await? {
+                return Ok(Vec::new());
+            }
             let (submodules, mut paths) = (self.fetched_submodules().await, Vec::new());
             for entry in checkout.entries().await? {
                 let submodule = submodules.iter().find(|it| entry.is_submodule() && it.path == entry.path);
@@ -47,9 +50,17 @@ impl Repository {
         })
     }
 
+    /// Whether a checkout holds more than git itself writes there. No patch brings a submodule of its own.
+    pub(super) async fn has_extras(&self) -> Result<bool, GitError> {
+        Ok(self.has_submodules().await? || self.fetched_lfs_files().next().is_some())
+    }
+
     /// Brings the submodules and LFS files of a checkout into line with its index.
     pub(super) fn place_extras<'a>(&'a self, checkout: &'a Checkout) -> BoxFuture<'a, Result<(), GitError>> {
         Box::pin(async move {
+            if !self.has_extras().await? {
+                return Ok(());
+            }
             let entries = checkout.entries().await?;
             let lfs_files: HashMap<_, _> = (self.fetched_lfs_files())
                 .map(|(file, content)| ((&file.pointer.path, &file.pointer.id), (&file.object.oid, content)))

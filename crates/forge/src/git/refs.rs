@@ -6,9 +6,16 @@ use std::collections::BTreeMap;
 pub(super) const ORIGIN: &str = "refs/remotes/origin/";
 pub(super) const HEADS: &str = "refs/heads/";
 pub(super) const TAGS: &str = "refs/tags/";
+/// The ref under which the head of the forge's default branch is kept.
+pub(super) const DEFAULT: &str = "refs/default";
 
 /// The id of the object that each full ref name stands for.
 pub(super) type Refs = BTreeMap<String, String>;
+
+/// The refspec that fetches [`DEFAULT`].
+pub(super) fn default_refspec() -> String {
+    format!("+HEAD:{DEFAULT}")
+}
 
 /// The text of a `packed-refs` file.
 pub(super) fn packed(refs: &Refs) -> String {

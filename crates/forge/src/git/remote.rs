@@ -7,4 +7,6 @@ pub struct Remote {
     pub url: String,
     /// The value of an `Authorization` header. If it is empty, none is sent.
     pub authorization: SecretString,
+    /// The forge's HTTP client, for the requests that git itself does not make.
+    pub client: reqwest::Client,
 }

@@ -1,9 +1,10 @@
 //! The host's bare repository, from which checkouts and patches are made.
 
 use std::{
+    collections::HashSet,
     io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, atomic::AtomicBool},
 };
 
 use tokio::sync::{Mutex, OnceCell};
@@ -13,6 +14,7 @@ use super::{
     entries::{Entry, parse_entries},
     error::GitError,
     lfs_download::LfsObject,
+    refs::Refs,
 };
 use crate::{Author, CommitSha};
 
@@ -28,6 +30,16 @@ pub struct Repository {
     pub(super) fetching: Mutex<()>,
     /// The branch that `origin/HEAD` names in a checkout.
     pub(super) default_branch: Mutex<Option<String>>,
+    /// Whether the head of the forge's default branch has been fetched.
+    pub(super) has_default_head: AtomicBool,
+    /// The base commit's tree.
+    tree: OnceCell<String>,
+    /// The base commit's paths.
+    entries: OnceCell<Vec<Entry>>,
+    /// The trees of the patches that are known to be here.
+    pub(super) patched_trees: Mutex<HashSet<String>>,
+    /// The tags and the forge's branches, if they have been listed since the last fetch.
+    pub(super) origin_refs: Mutex<Option<Refs>>,
     /// The base commit's submodules that are here.
     pub(super) submodules: Mutex<Vec<Arc<Submodule>>>,
     /// The base commit's Git LFS files, whether or not their content is here.
@@ -70,6 +82,11 @@ impl Repository {
             max_bytes,
             fetching: Mutex::default(),
             default_branch: Mutex::default(),
+            has_default_head: AtomicBool::new(false),
+            tree: OnceCell::new(),
+            entries: OnceCell::new(),
+            patched_trees: Mutex::default(),
+            origin_refs: Mutex::default(),
             submodules: Mutex::default(),
             lfs_files: OnceCell::new(),
             mentions_unshallow: OnceCell::new(),
@@ -99,7 +116,8 @@ impl Repository {
     }
 
     pub async fn base_tree(&self) -> Result<String, GitError> {
-        self.git("rev-parse").args([format!("{}^{{tree}}", self.base)]).line().await
+        let read = || self.git("rev-parse").args([format!("{}^{{tree}}", self.base)]).line();
+        self.tree.get_or_try_init(read).await.cloned()
     }
 
     /// The path of every file and symbolic link of the base commit.
@@ -107,8 +125,15 @@ impl Repository {
         Ok(self.entries().await?.iter().filter(|entry| !entry.is_submodule()).map(Entry::name).collect())
     }
 
-    pub(super) async fn entries(&self) -> Result<Vec<Entry>, GitError> {
-        Ok(parse_entries(&self.git("ls-tree").args(["-r", "-z", &self.base]).run().await?))
+    pub(super) async fn entries(&self) -> Result<&[Entry], GitError> {
+        let list = || async {
+            self.git("ls-tree").args(["-r", "-z", &self.base]).run().await.map(|it| parse_entries(&it))
+        };
+        Ok(self.entries.get_or_try_init(list).await?)
+    }
+
+    pub(super) async fn has_submodules(&self) -> Result<bool, GitError> {
+        Ok(self.entries().await?.iter().any(Entry::is_submodule))
     }
 
     pub(super) fn git(&self, subcommand: &'static str) -> Git<'static> {

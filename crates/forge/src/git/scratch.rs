@@ -69,6 +69,9 @@ impl Repository {
             let git_dir = remove_git_dir(checkout.tree.clone()).await?;
             self.write_git_dir(&git_dir, &dir, head).await?;
 
+            if !self.has_submodules().await? {
+                return Ok(copy_index(&checkout.index, &git_dir.join("index"))?);
+            }
             let entries = checkout.entries().await?;
             let links: Vec<_> = entries.iter().filter(|entry| entry.is_submodule()).collect();
             // Unlike the host's git, the sandbox's is to look into submodules.
@@ -147,10 +150,14 @@ impl Repository {
 
     /// The tags, and the forge's branches under their remote-tracking names.
     async fn origin_refs(&self) -> Result<Refs, GitError> {
+        let mut known = self.origin_refs.lock().await;
+        if let Some(refs) = &*known {
+            return Ok(refs.clone());
+        }
         let list =
             self.git("for-each-ref").args(["--format=%(objectname) %(refname)", ORIGIN, TAGS]).line().await?;
         let refs = list.lines().filter_map(|line| line.split_once(' '));
-        Ok(refs.map(|(id, name)| (name.to_owned(), id.to_owned())).collect())
+        Ok(known.insert(refs.map(|(id, name)| (name.to_owned(), id.to_owned())).collect()).clone())
     }
 
     async fn mentions_unshallow(&self) -> Result<bool, GitError> {

@@ -29,7 +29,7 @@ const MAX_GITMODULES_BYTES: usize = 1 << 20;
 impl Source {
     pub fn remote(&self, forge: &Remote) -> Remote {
         let authorization = if self.gets_credential { forge.authorization.clone() } else { "".into() };
-        Remote { url: self.url.clone(), authorization }
+        Remote { url: self.url.clone(), authorization, client: forge.client.clone() }
     }
 }
 
@@ -72,7 +72,7 @@ impl Repository {
 
     /// Fetches the submodules that are not here yet. Returns a sentence for each that could not be had.
     pub(super) async fn fetch_submodules(&self, forge: &Remote) -> Result<Vec<String>, GitError> {
-        if !self.entries().await?.iter().any(Entry::is_submodule) {
+        if !self.has_submodules().await? {
             return Ok(Vec::new());
         }
         let trusted = match self.fetch_default_branch(forge).await? {
@@ -141,7 +141,7 @@ impl Walk<'_> {
         level: usize,
     ) -> BoxFuture<'a, Result<(), GitError>> {
         Box::pin(async move {
-            let links: Vec<_> = parent.entries().await?.into_iter().filter(Entry::is_submodule).collect();
+            let links: Vec<_> = parent.entries().await?.iter().filter(|it| it.is_submodule()).collect();
             let declarations = parent.declarations(&parent.base).await?;
             let mut fetched = parent.submodules.lock().await;
             for (number, link) in links.iter().enumerate() {

@@ -1,8 +1,17 @@
-//! Transfers between the host and the forge: staging a commit, looking at branches, and moving them under a lease.
+//! Transfers between the host and the forge: staging a commit, and moving branches under a lease.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::atomic::Ordering,
+};
 
-use super::{GitError, Remote, Repository, command::Git, fetch::ByteBudget, repository::init};
+use super::{
+    GitError, Remote, Repository,
+    command::Git,
+    fetch::ByteBudget,
+    refs::{DEFAULT, default_refspec},
+    repository::init,
+};
 use crate::CommitSha;
 
 /// What came of a push.
@@ -21,57 +30,6 @@ pub struct Descendant {
 }
 
 impl Remote {
-    /// Returns each branch's head. Unlike the API, this counts against no rate limit.
-    pub async fn heads<const N: usize>(
-        &self,
-        branches: [&str; N],
-    ) -> Result<[Option<CommitSha>; N], GitError> {
-        let mut heads = self.heads_of(&branches).await?.into_iter();
-        Ok(branches.map(|_| heads.next().flatten()))
-    }
-
-    pub(super) async fn heads_of(&self, branches: &[&str]) -> Result<Vec<Option<CommitSha>>, GitError> {
-        let names: Vec<_> = branches.iter().map(|branch| format!("refs/heads/{branch}")).collect();
-        let list = self.list("--heads").args(&names).line().await?;
-        let head = |name: &String| {
-            let (sha, _) =
-                list.lines().filter_map(|line| line.split_once('\t')).find(|(_, it)| it == name)?;
-            sha.to_owned().try_into().ok()
-        };
-        Ok(names.iter().map(head).collect())
-    }
-
-    /// Returns the commit of a ref that is no branch.
-    pub async fn tip(&self, reference: &str) -> Result<Option<CommitSha>, GitError> {
-        let list = self.list("--refs").args([reference]).line().await?;
-        Ok(list.lines().find_map(|line| line.strip_suffix(reference)?.trim_end().to_owned().try_into().ok()))
-    }
-
-    /// Returns a branch that keeps git from creating this one. It cannot keep one branch below another.
-    pub async fn branch_in_the_way_of(&self, branch: &str) -> Result<Option<String>, GitError> {
-        let (folders, below) =
-            (branch.match_indices('/').map(|(end, _)| &branch[..end]), format!("{branch}/"));
-        let patterns =
-            folders.clone().map(|it| format!("refs/heads/{it}")).chain([format!("refs/heads/{below}*")]);
-        let list = self.list("--heads").args(patterns).line().await?;
-        let mut names = list.lines().filter_map(|line| Some(line.split_once("\trefs/heads/")?.1));
-        Ok(names
-            .find(|name| name.starts_with(&below) || folders.clone().any(|it| it == *name))
-            .map(Into::into))
-    }
-
-    /// The name of the default branch. An empty repository has none.
-    pub async fn default_branch(&self) -> Result<Option<String>, GitError> {
-        let list = self.list("--symref").args(["HEAD"]).line().await?;
-        let branch =
-            list.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
-        Ok(branch.map(str::to_owned))
-    }
-
-    fn list(&self, flag: &str) -> Git<'static> {
-        Git::new(Path::new("/dev/null"), "ls-remote").remote(self).args([flag, "--", &self.url])
-    }
-
     /// Deletes a branch if it is still at `expected`. `scratch` is a folder that does not exist yet.
     pub async fn delete(
         &self,
@@ -162,9 +120,12 @@ impl Repository {
         &self,
         remote: &Remote,
     ) -> Result<Option<&'static str>, GitError> {
-        match self.fetch_to_depth(remote, 1, &["+HEAD:refs/default".to_owned()], &mut self.budget()).await {
+        if self.has_default_head.load(Ordering::Relaxed) {
+            return Ok(Some(DEFAULT));
+        }
+        match self.fetch_to_depth(remote, 1, &[default_refspec()], &mut self.budget()).await {
             Err(GitError::CommitGone(_) | GitError::TooLarge { .. }) => Ok(None),
-            fetched => fetched.map(|()| Some("refs/default")),
+            fetched => fetched.map(|()| Some(DEFAULT)),
         }
     }
 }

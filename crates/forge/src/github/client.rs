@@ -30,7 +30,7 @@ pub(super) static ADVICE: Advice = Advice {
 pub(super) struct Client {
     pub settings: Settings,
     octocrab: Octocrab,
-    /// The client for logs, which lie on another host that must not get the token.
+    /// The client that adds no token: for git's routes, and for logs, which lie on another host.
     pub http: reqwest::Client,
     pub account: tokio::sync::OnceCell<crate::Author>,
 }

@@ -25,7 +25,7 @@ impl Project for Api {
     async fn remote(&self) -> Result<Remote, ForgeError> {
         let basic = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token().await?.expose_secret()));
         let url = format!("{}/{}.git", self.github.settings.server_url, self.repo);
-        Ok(Remote { url, authorization: format!("Basic {basic}").into() })
+        Ok(Remote { url, authorization: format!("Basic {basic}").into(), client: self.github.http.clone() })
     }
 
     async fn forget_token(&self) -> bool {

@@ -26,7 +26,11 @@ const DEVELOPER_LEVEL: u64 = 30;
 impl Project for Api {
     async fn remote(&self) -> Result<Remote, ForgeError> {
         let basic = BASE64_STANDARD.encode(format!("oauth2:{}", self.gitlab.settings.token.expose_secret()));
-        Ok(Remote { url: format!("{}.git", self.web_url()), authorization: format!("Basic {basic}").into() })
+        Ok(Remote {
+            url: format!("{}.git", self.web_url()),
+            authorization: format!("Basic {basic}").into(),
+            client: self.gitlab.http.clone(),
+        })
     }
 
     async fn forget_token(&self) -> bool {

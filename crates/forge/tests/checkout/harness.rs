@@ -31,7 +31,8 @@ impl Site {
         repo.commit("main", "Start", &[File::text("readme", "hello\n")]).await.unwrap();
         let login = BASE64_STANDARD.encode(format!("oauth2:{}", forge.personal_token()));
         let url = format!("{}/acme/shop.git", forge.server_url());
-        let remote = Remote { url, authorization: format!("Basic {login}").into() };
+        let remote =
+            Remote { url, authorization: format!("Basic {login}").into(), client: pitcrew_sim::http() };
         Self { forge, repo, remote, scratch: Scratch::new() }
     }
 

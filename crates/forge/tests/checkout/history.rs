@@ -167,7 +167,8 @@ async fn a_fetch_that_is_stopped_midway_leaves_nothing_in_the_way_of_the_next() 
         }
     });
     let url = format!("{}/acme/shop.git", stalling.await);
-    let remote = Remote { url, authorization: site.remote.authorization.clone() };
+    let remote =
+        Remote { url, authorization: site.remote.authorization.clone(), client: pitcrew_sim::http() };
 
     assert_eq!(repository.fetch_base_branches(&remote, &["heavy"]).await.unwrap(), None);
     assert_eq!(sh(&repository.objects(), "find . -size +50k"), "");

@@ -45,10 +45,7 @@ impl<'a> Copier<'a> {
             Ok(_) | Err(Errno::NOENT) => return Ok(()),
             Err(error) => return Err(error.into()),
         };
-        let to = parent.iter().try_fold(self.to.try_clone()?, |to, name| {
-            let inner = make_folder(&to, name.as_ref())?;
-            self.owner.map_or(Ok(()), |owner| chown(&to, name, owner)).map(|()| inner)
-        })?;
+        let to = make_folders(self.to.try_clone()?, parent, self.owner)?;
         let mut path = path.to_owned();
         let copied = self.entry(&from, &to, name.as_ref(), &stat, &mut path);
         copied.map_err(|error| {
@@ -129,6 +126,14 @@ impl<'a> Copier<'a> {
         }
         self.owner.map_or(Ok(()), |owner| chown(to, name.as_os_str(), owner))
     }
+}
+
+/// Makes each part of `below` in `root`, for `owner`, and opens the last.
+pub(super) fn make_folders(root: OwnedFd, below: &Path, owner: Option<u32>) -> io::Result<OwnedFd> {
+    below.iter().try_fold(root, |outer, name| {
+        let inner = make_folder(&outer, name.as_ref())?;
+        owner.map_or(Ok(()), |owner| chown(&outer, name, owner)).map(|()| inner)
+    })
 }
 
 fn make_folder(parent: &OwnedFd, name: &Path) -> io::Result<OwnedFd> {

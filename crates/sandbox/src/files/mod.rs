@@ -149,6 +149,13 @@ pub(crate) fn remove_below(root: &Path, below: &Path) -> io::Result<()> {
     if path.symlink_metadata()?.is_dir() { remove_tree(&path) } else { fs::remove_file(&path) }
 }
 
+/// Moves a folder to the same place below another root, and makes its parents there for `owner`.
+pub(crate) fn move_below(from: &Path, to: &Path, below: &Path, owner: Option<u32>) -> io::Result<()> {
+    let (parent, name) = below.parent().zip(below.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let target = copy::make_folders(open(CWD, to)?, parent, owner)?;
+    Ok(renameat(descend(from, parent)?, name, target, name)?)
+}
+
 /// Reads the start of a regular file at a path that untrusted code controls.
 pub(crate) fn read_below(root: &Path, below: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
     if !below.components().all(|part| matches!(part, Component::Normal(_))) {

@@ -7,12 +7,18 @@ mod waiting;
 
 use std::{
     collections::BTreeMap,
+    fs::File,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
+use rustix::{
+    fs::{FallocateFlags, fallocate},
+    process::{getegid, geteuid},
+};
 use sqlx::{PgPool, postgres::PgPoolOptions};
 use tempfile::TempDir;
 
@@ -107,7 +113,7 @@ impl Fleet {
         let made = tokio::process::Command::from(self.command(&["token", "create", name, "--role", role]))
             .output()
             .await?;
-        anyhow::ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+        ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
         Ok(String::from_utf8(made.stdout)?.trim().into())
     }
 
@@ -123,7 +129,44 @@ impl Fleet {
 
     /// Starts `pitcrew worker`, and returns once it is ready.
     pub async fn worker(&self, slots: u16) -> Result<Replica> {
-        let replica = Replica::spawn(self.command(&["worker", "--workers", &slots.to_string()]))?;
+        Self::ready_worker(self.command(&["worker", "--workers", &slots.to_string()])).await
+    }
+
+    /// Starts a worker whose data folder is a small disk that it alone sees, and which [`Self::fill_disk`] can fill.
+    pub async fn worker_with_own_disk(&self, slots: u16) -> Result<Replica> {
+        let mut command = Command::new("/usr/bin/unshare");
+        let mut leave_root = String::new();
+        if !geteuid().is_root() {
+            command.arg("--map-root-user");
+            leave_root =
+                format!("unshare --map-user {} --map-group {}", geteuid().as_raw(), getegid().as_raw());
+        }
+        let script =
+            format!(r#"mkdir -p data && mount -t tmpfs -o size=300m tmpfs data && exec {leave_root} "$@""#);
+        let worker = self.command(&["worker", "--workers", &slots.to_string()]);
+        command
+            .args(["--mount", "sh", "-c", &script, "sh"])
+            .arg(worker.get_program())
+            .args(worker.get_args());
+        command.env_clear().envs(&self.env).current_dir(self.dir()).stdin(Stdio::null());
+        Self::ready_worker(command).await
+    }
+
+    /// Fills the disk of a worker that has its own, for as long as the returned file is open.
+    pub fn fill_disk(&self, worker: &Replica) -> Result<File> {
+        let disk = PathBuf::from(format!("/proc/{}/root{}/data", worker.pid(), self.dir().display()));
+        ensure!(disk.metadata()?.dev() != self.dir().metadata()?.dev(), "the worker has no disk of its own");
+        let (filler, mut size) = (tempfile::tempfile_in(disk)?, 0);
+        for step in [16 << 20, 64 << 10, 4096] {
+            while fallocate(&filler, FallocateFlags::empty(), size, step).is_ok() {
+                size += step;
+            }
+        }
+        Ok(filler)
+    }
+
+    async fn ready_worker(command: Command) -> Result<Replica> {
+        let replica = Replica::spawn(command)?;
         replica.wait_for_log("worker ready").await?;
         Ok(replica)
     }

@@ -116,6 +116,11 @@ impl Replica {
         self.status_bytes("VmRSS:")
     }
 
+    /// Returns the part of its resident memory that is no file's, such as the program's own.
+    pub fn own_memory_bytes(&self) -> Result<u64> {
+        self.status_bytes("RssAnon:")
+    }
+
     /// Returns the most that has been resident so far.
     pub fn peak_memory_bytes(&self) -> Result<u64> {
         self.status_bytes("VmHWM:")

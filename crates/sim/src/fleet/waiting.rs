@@ -12,10 +12,12 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 pub async fn until<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> Result<T> {
     let deadline = Instant::now() + PATIENCE;
     while Instant::now() < deadline {
+        let began = Instant::now();
         if let Some(found) = look().await {
             return Ok(found);
         }
-        sleep(Duration::from_millis(10)).await;
+        // Looking must not take the processor from what is waited for.
+        sleep((began.elapsed() * 10).clamp(Duration::from_millis(2), Duration::from_millis(100))).await;
     }
     bail!("gave up waiting for {what}")
 }

@@ -136,10 +136,7 @@ impl FakeSlack {
 
     /// Waits for the first message, or else the first ephemeral one, that shows all of these texts.
     pub async fn message_with(&self, texts: &[&str]) -> Result<Message> {
-        let shows_all = |message: &&Message| {
-            let shown = message.text();
-            texts.iter().all(|text| shown.contains(text))
-        };
+        let shows_all = |message: &&Message| message.shows_all(texts);
         let found = self
             .wait_for(|state| state.messages.iter().chain(&state.ephemerals).find(shows_all).cloned())
             .await;
@@ -151,7 +148,22 @@ impl FakeSlack {
         })
     }
 
-    async fn wait_for<T>(&self, look: impl Fn(&State) -> Option<T>) -> Option<T> {
+    /// Waits for a new message that shows all of these texts. Unlike [`Self::message_with`] it looks at each message
+    /// once, from the one of this number on, and so suits a long run.
+    pub async fn message_since(&self, first: usize, texts: &[&str]) -> Result<Message> {
+        let mut unseen = first;
+        let found = self.wait_for(|state| {
+            let new = &state.messages[std::mem::replace(&mut unseen, state.messages.len())..];
+            new.iter().find(|message| message.shows_all(texts)).cloned()
+        });
+        found.await.with_context(|| format!("no new message shows {texts:?}"))
+    }
+
+    pub fn message_count(&self) -> usize {
+        self.state.borrow().messages.len()
+    }
+
+    async fn wait_for<T>(&self, mut look: impl FnMut(&State) -> Option<T>) -> Option<T> {
         let (mut state, mut found) = (self.state.subscribe(), None);
         let _ =
             timeout(PATIENCE, state.wait_for(|state| look(state).map(|it| found = Some(it)).is_some())).await;
@@ -184,6 +196,11 @@ impl Message {
             }
         }
         shown(self.body.get("blocks").unwrap_or(&self.body["text"]))
+    }
+
+    fn shows_all(&self, texts: &[&str]) -> bool {
+        let shown = self.text();
+        texts.iter().all(|text| shown.contains(text))
     }
 
     /// The time of the first message of its thread.

@@ -1,10 +1,10 @@
 //! Tests which version is chosen, and what is asked of the channel.
 
+use pitcrew_sim::conda::Package;
 use pitcrew_toolchains::{Settings, Toolchains};
 use serde_json::json;
 
 use crate::channel::Channel;
-use crate::package::Package;
 
 async fn channel_of(package: &str, versions: &[&str]) -> Channel {
     Channel::with(versions.iter().map(|version| Package::program(package, version))).await

@@ -2,7 +2,6 @@
 
 mod channel;
 mod fetching;
-mod package;
 mod packages;
 mod store;
 mod versions;

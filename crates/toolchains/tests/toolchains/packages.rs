@@ -4,11 +4,11 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::process::Command;
 
+use pitcrew_sim::conda::{PLACEHOLDER, Package};
 use serde_json::json;
 use tar::EntryType::{Link, Symlink};
 
 use crate::channel::Channel;
-use crate::package::{PLACEHOLDER, Package};
 
 #[tokio::test]
 async fn dependencies_are_installed_and_stay_off_the_path() {

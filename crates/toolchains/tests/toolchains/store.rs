@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use pitcrew_sim::conda::Package;
 use serde_json::json;
 use tokio::sync::Notify;
 
 use crate::channel::Channel;
-use crate::package::Package;
 
 /// Serves three versions of jq, of which the store has room for two.
 async fn channel_with_small_store() -> Channel {

@@ -115,9 +115,11 @@ impl RepairJob {
     /// Each of its pull requests would otherwise read it again.
     pub(super) async fn kept_policy(&self, client: &RepoClient<'_>) -> Result<Option<Policy>, Stop> {
         let (repo_ref, rules) = (&client.repo_ref, &client.context.rules);
-        let kept =
-            base_failures::kept_policy(client.job.db(), repo_ref.provider.as_str(), &repo_ref.repo).await?;
-        let Some(kept) = kept.filter(|_| self.may_defer() && rules.serves(repo_ref)) else { return Ok(None) };
+        if !self.may_defer() || !rules.serves(repo_ref) {
+            return Ok(None);
+        }
+        let kept = base_failures::kept_policy(client.job.db(), repo_ref.provider.as_str(), &repo_ref.repo);
+        let Some(kept) = kept.await? else { return Ok(None) };
         let (mut policy, [head]): (Policy, _) =
             (serde_json::from_str(&kept.policy)?, client.heads([&kept.branch]).await?);
         rules.cap(repo_ref, &mut policy);

@@ -1,6 +1,7 @@
 //! What the work in the sandbox gets from the forge, the database and the model.
 
 use async_trait::async_trait;
+use chrono::{TimeDelta, Utc};
 use pitcrew_agent::{Message, NumberedCall, Prompt, Reply};
 use pitcrew_fix::{Background, CallWork, Check, Evidence, FixEnv, FixError, FixStep, Origin, StepWork};
 use pitcrew_forge::git::{Extras, Remote, Repository};
@@ -16,6 +17,9 @@ use crate::{
     queries::repairs::Note,
     stop::{Stop, fix_error},
 };
+
+/// The age of a repair from which the worker's own tools stand in for a toolchain whose download keeps failing.
+const TOOLCHAIN_PATIENCE: TimeDelta = TimeDelta::minutes(30);
 
 #[async_trait]
 impl FixEnv for Repair<'_> {
@@ -34,7 +38,11 @@ impl FixEnv for Repair<'_> {
                 return repository.fetch_extras(&remote, extras).await;
             }
             // A fork chooses the addresses of its submodules and LFS files, which could be a private repository's.
-            let anonymous = Remote { url: remote.url.clone(), authorization: String::new().into() };
+            let anonymous = Remote {
+                url: remote.url.clone(),
+                authorization: String::new().into(),
+                client: remote.client.clone(),
+            };
             let own =
                 repository.fetch_extras(&remote, Extras { submodules: false, lfs: false, ..extras }).await?;
             let chosen =
@@ -94,6 +102,13 @@ impl FixEnv for Repair<'_> {
 
     async fn rerun(&self, evidence: &Evidence) -> Result<Result<(), String>, FixError> {
         Ok(self.rerun_once(evidence).await?)
+    }
+
+    async fn wait_out(&self, fault: String) -> Result<(), FixError> {
+        match Utc::now() - self.client.job.created_at < TOOLCHAIN_PATIENCE {
+            true => Err(Stop::Outage(fault).into()),
+            false => Ok(()),
+        }
     }
 
     async fn search_log(&self, job: i64, mut search: Search) -> Result<Option<Redacted>, FixError> {

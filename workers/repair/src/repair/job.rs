@@ -7,7 +7,7 @@ use std::{
 
 use pitcrew_fix::{Evidence, FixEngine, FixInput, ModelResult, Proof, Provenance, Reproduction, Spend};
 use pitcrew_queue::{Halt, Job, Task};
-use pitcrew_runtime::RepairStep;
+use pitcrew_runtime::{RepairStep, disk_space};
 use tokio::sync::OnceCell;
 
 use super::{
@@ -129,6 +129,7 @@ impl Repair<'_> {
         .within(time_left)
         .wanting_new_test(self.payload.incident().is_some());
         let search = Box::pin(self.find_answer(&mut engine, status, &mut evidence));
+        let search = disk_space::while_there_is_room(self.context.forges.folder.path(), search);
         let found = tokio::time::timeout(time_left, search).await;
         status.patch = engine.draft().cloned().map(UnpublishedPatch::Unverified);
         drop(engine);
