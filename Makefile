@@ -61,3 +61,8 @@ sqlx: setup
 bench: setup build
 	@benchmarks/tools/install $(CARGO_TARGET_DIR)/tools
 	$(RELEASE)/pitcrew-bench repairs $(ARGS)
+
+# Each fuzz target for ten minutes. ARGS names the targets, if not all are wanted.
+.PHONY: fuzz
+fuzz:
+	scripts/fuzz $(ARGS)

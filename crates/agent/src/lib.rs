@@ -23,3 +23,4 @@ pub use price::Prices;
 pub use provider::Provider;
 pub use settings::{Credential, Effort, ModelSettings};
 pub use tool_call::{CallReport, NumberedCall};
+pub use wire::{body::Receipt, read_reply};

@@ -14,8 +14,8 @@ use crate::{
     wire::{
         adjustments::Adjustment,
         anthropic,
-        body::{Receipt, broken, read},
-        chat, responses,
+        body::{Receipt, broken},
+        chat, read_reply, responses,
     },
 };
 
@@ -154,12 +154,8 @@ impl Model {
     }
 
     async fn exchange(&self, body: &Value, receipt: &mut Receipt) -> Result<Reply, ModelError> {
-        let (response, patience) = (self.send(body, receipt).await?, self.settings.idle_timeout);
-        match self.settings.provider.format() {
-            Format::Messages => read::<anthropic::PartialReply>(response, patience, receipt).await,
-            Format::Responses => read::<responses::PartialReply>(response, patience, receipt).await,
-            Format::Chat => read::<chat::PartialReply>(response, patience, receipt).await,
-        }
+        let response = self.send(body, receipt).await?;
+        read_reply(self.settings.provider, response, self.settings.idle_timeout, receipt).await
     }
 
     async fn send(&self, body: &Value, receipt: &mut Receipt) -> Result<Response, ModelError> {

@@ -5,6 +5,7 @@
 mod files;
 mod github;
 mod gitlab;
+mod glob;
 mod image;
 mod job;
 mod listing;

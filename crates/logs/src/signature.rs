@@ -138,7 +138,11 @@ impl FailureSignature {
         }
         let stride = told.len().div_ceil(MAX_LINES).max(1);
         let short = |line: &String| line.len() <= MAX_LINE_BYTES;
-        let lines = told.into_iter().step_by(stride).filter(short).collect();
+        let (mut lines, long): (Vec<_>, Vec<_>) = told.into_iter().step_by(stride).partition(short);
+        // A failure whose errors are all long is not a silent one.
+        if lines.is_empty() && tests.is_empty() && has_cause {
+            lines.extend(long.iter().map(|line| line[..line.floor_char_boundary(MAX_LINE_BYTES)].to_owned()));
+        }
         Self { tests, names_all_tests, lines, has_cause }
     }
 
@@ -181,10 +185,13 @@ impl FailureSignature {
             return Err(Difference::ExtraTest(test.clone()));
         }
 
-        let shared = self.lines.iter().filter(|line| words.holds(line)).count();
+        // Taking out what varies can join or split words, and the output itself then lacks them.
+        let shared = self.lines.iter().filter(|line| other.lines.contains(line) || words.holds(line)).count();
         let files: HashSet<_> =
             self.lines.iter().flat_map(|line| FILE_NAME.find_iter(line)).map(|name| name.as_str()).collect();
-        let shared_files = files.iter().filter(|name| output.contains(**name)).count();
+        let is_named =
+            |name: &str| output.contains(name) || other.lines.iter().any(|line| line.contains(name));
+        let shared_files = files.iter().filter(|name| is_named(name)).count();
         let is_alike = match self.names_tests() {
             true => self.lines.is_empty() || other.lines.is_empty() || shared * 3 >= self.lines.len(),
             false if self.has_cause => shared * 2 > self.lines.len() && shared_files * 2 >= files.len(),

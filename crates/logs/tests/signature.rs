@@ -102,3 +102,18 @@ fn a_silent_failure_is_unlike_one_with_a_cause() {
     assert_eq!(compare(ci, ""), Ok(()));
     assert_eq!(compare(ci, "error: no space left"), Err(Difference::OtherMessage));
 }
+
+#[test]
+fn a_failure_is_like_itself_where_steadying_changes_its_words() {
+    for output in ["error: a___b", "error: a---b.py is wrong"] {
+        assert_eq!(compare(output, output), Ok(()), "{output}");
+    }
+}
+
+#[test]
+fn a_failure_with_only_a_long_error_is_not_silent() {
+    let long = |word: &str| format!("error: {}", word.repeat(80));
+    assert_eq!(compare(&long("one "), &long("one ")), Ok(()));
+    assert_eq!(compare(&long("one "), &long("two ")), Err(Difference::OtherMessage));
+    assert_eq!(compare(&long("one "), ""), Err(Difference::OtherMessage));
+}

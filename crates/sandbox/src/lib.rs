@@ -36,7 +36,9 @@ mod volume;
 pub use access::Access;
 pub use cache::Cache;
 pub use command::{Command, MAX_SCRIPT_BYTES};
-pub use egress::{Credential, Egress, Forward, HostPattern, Mirrors, Refusal, Upstream};
+pub use egress::{
+    Credential, Egress, Forward, HostPattern, Mirrors, Refusal, Rules, Target, Upstream, is_public, target_of,
+};
 pub use error::SandboxError;
 pub use files::remove_tree;
 pub use instance::SandboxInstance;

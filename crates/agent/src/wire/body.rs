@@ -16,6 +16,7 @@ use crate::{ModelError, Reply};
 
 /// The most bytes of one answer, with all its events.
 const MAX_BODY_BYTES: usize = 32 << 20;
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// What is known of a request beside its result.
 #[derive(Default)]
@@ -105,18 +106,24 @@ pub(super) async fn decode_events<D: Decoder, B: AsRef<[u8]>>(
 }
 
 /// Holds back the start of a line until its end has come. The parser would read it again with each piece.
+/// It also drops the byte order marks that a stream begins with, on which the parser panics.
 fn in_whole_lines<B: AsRef<[u8]>>(
     body: impl Stream<Item = Result<B, ModelError>> + Unpin,
 ) -> impl Stream<Item = Result<Vec<u8>, ModelError>> + Unpin {
-    let mut held = Vec::new();
+    let (mut held, mut has_begun) = (Vec::new(), false);
     body.map(move |piece| {
         let piece = piece?;
         let (whole, rest) = piece
             .as_ref()
             .split_at(piece.as_ref().iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |at| at + 1));
         held.extend_from_slice(whole);
-        let lines = if whole.is_empty() { Vec::new() } else { std::mem::take(&mut held) };
+        let mut lines = if whole.is_empty() { Vec::new() } else { std::mem::take(&mut held) };
         held.extend_from_slice(rest);
+        if !has_begun {
+            let marks = lines.chunks(BOM.len()).take_while(|start| *start == BOM).count();
+            lines.drain(..marks * BOM.len());
+            has_begun = !lines.is_empty();
+        }
         Ok(lines)
     })
 }

@@ -9,9 +9,27 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
+use reqwest::Response;
 use serde_json::{Value, json};
 
-use crate::{Reply, ToolResult, Usage};
+use self::body::{Receipt, read};
+use crate::{ModelError, Provider, Reply, ToolResult, Usage, provider::Format};
+
+/// Reads an answer in the provider's format. The model must make some progress within `patience`.
+pub async fn read_reply(
+    provider: Provider,
+    response: Response,
+    patience: Duration,
+    receipt: &mut Receipt,
+) -> Result<Reply, ModelError> {
+    match provider.format() {
+        Format::Messages => read::<anthropic::PartialReply>(response, patience, receipt).await,
+        Format::Responses => read::<responses::PartialReply>(response, patience, receipt).await,
+        Format::Chat => read::<chat::PartialReply>(response, patience, receipt).await,
+    }
+}
 
 /// Builds a reply from a provider's events.
 pub trait Decoder: Default {

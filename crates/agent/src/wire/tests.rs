@@ -154,6 +154,15 @@ fn a_failed_response_is_sorted_by_its_code() {
     }
 }
 
+#[test]
+fn a_stream_may_begin_with_byte_order_marks() {
+    assert!(decode::<chat::PartialReply>("\u{feff}\n".as_bytes(), 64).is_err());
+    for (marks, chunk) in [(1, 1), (1, 4096), (2, 2)] {
+        let stream = "\u{feff}".repeat(marks) + &chat_stream();
+        assert_eq!(decode::<chat::PartialReply>(stream.as_bytes(), chunk).unwrap().calls[0].name, "bash");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 

@@ -6,11 +6,11 @@ use std::{
     rc::Rc,
 };
 
-use glob::{MatchOptions, Pattern};
 use regex::{Regex, RegexBuilder};
 
 use crate::{
     Files, Problem,
+    glob::Glob,
     yaml::{self, Node},
 };
 
@@ -111,15 +111,14 @@ impl<'a> Context<'a> {
             return Ok(exists);
         }
         check_glob(pattern)?;
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let mut exists = false;
         for alternative in alternatives(pattern)? {
             let whole = if alternative.ends_with('/') { format!("{alternative}**/*") } else { alternative };
             // In Ruby, two stars that are not a whole folder's name mean what one does.
-            let glob = Pattern::new(&whole).or_else(|_| Pattern::new(&whole.replace("**", "*")));
-            let Ok(glob) = glob else { continue };
+            let glob = Glob::new(&whole).or_else(|| Glob::new(&whole.replace("**", "*")));
+            let Some(glob) = glob else { continue };
             self.spend(self.files.paths().count() * 4)?;
-            exists = exists || self.files.paths().any(|path| glob.matches_with(path, options));
+            exists = exists || self.files.paths().any(|path| glob.matches(path));
         }
         self.existing.borrow_mut().insert(pattern.to_owned(), exists);
         Ok(exists)
@@ -142,7 +141,7 @@ fn check_glob(pattern: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Expands `{a,b}`, which the `glob` crate does not know.
+/// Expands `{a,b}`, which a [`Glob`] does not know.
 fn alternatives(pattern: &str) -> Result<Vec<String>, String> {
     let mut pending = vec![pattern.to_owned()];
     let mut expanded = Vec::new();

@@ -21,7 +21,8 @@ static SPECIAL: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
         .collect()
 });
 
-pub(super) fn is_public(address: IpAddr) -> bool {
+/// Judges an address by its range alone.
+pub fn is_public(address: IpAddr) -> bool {
     if let IpAddr::V6(address) = address {
         match address.segments() {
             // NAT64, by which a worker without IPv4 reaches it.

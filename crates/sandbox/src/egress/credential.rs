@@ -62,7 +62,7 @@ impl Credential {
             }
             None => value.to_owned(),
         };
-        let token = header.rsplit(' ').next().unwrap_or_default();
+        let token = header.rsplit(' ').next().unwrap_or_default().trim_end_matches('=');
         if let Some(pair) = header.strip_prefix("Basic ").and_then(|pair| BASE64_STANDARD.decode(pair).ok()) {
             secrets.extend(
                 String::from_utf8_lossy(&pair).split_once(':').map(|(_, password)| password.to_owned()),
@@ -70,7 +70,7 @@ impl Credential {
         }
         secrets.retain(|password| password.len() >= MIN_SECRET_BYTES);
         secrets.dedup();
-        secrets.push(token.trim_end_matches('=').to_owned());
+        secrets.push(token.to_owned());
         if token.len() < MIN_SECRET_BYTES {
             return Err("names a credential that is shorter than 8 characters");
         }
@@ -87,7 +87,7 @@ impl Credential {
     }
 
     /// Whether a request stays within its folder, and can only read packages or a git repository there.
-    pub(super) fn covers<B>(&self, request: &Request<B>) -> bool {
+    pub fn covers<B>(&self, request: &Request<B>) -> bool {
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let (path, query) =
             (decoded(request.uri().path()), decoded(request.uri().query().unwrap_or_default()));
@@ -209,5 +209,10 @@ mod tests {
             assert_eq!(credential.authorization, "Basic Y2k6bG9uZy1wYXNzd29yZA==");
         }
         assert!(Credential::new(&url, "Bearer x").is_err());
+    }
+
+    #[test]
+    fn padding_does_not_make_a_token_long_enough() {
+        assert!(Credential::new(&"https://example.com".parse().unwrap(), "========").is_err());
     }
 }

@@ -16,12 +16,15 @@ mod tls;
 
 use std::path::PathBuf;
 
+pub use address::is_public;
 pub(crate) use clients::{Clients, UV_MIRROR};
 pub use credential::Credential;
 pub use forward::Forward;
-pub use pattern::HostPattern;
+pub use pattern::{HostPattern, Target};
 pub(crate) use proxy::Proxy;
+pub use proxy::target_of;
 pub(crate) use pump::pump;
+pub use rules::Rules;
 use serde::{Deserialize, Serialize};
 pub(crate) use tls::Tls;
 use url::Url;

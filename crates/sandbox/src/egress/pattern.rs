@@ -5,10 +5,11 @@ use std::{fmt, net::IpAddr, str::FromStr};
 use url::Host;
 
 const USUAL_PORTS: [u16; 2] = [80, 443];
+const MAX_NAME_BYTES: usize = 253;
 
 /// A host and a port that a command asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Target {
+pub struct Target {
     pub host: Host,
     pub port: u16,
 }
@@ -60,13 +61,16 @@ impl fmt::Display for Target {
 /// Parses a host into one spelling: lower case, no final dot, and an address as an address however it was
 /// written.
 fn parse_host(text: &str) -> Option<Host> {
-    let host =
-        Host::parse(Some(text.strip_suffix('.').unwrap_or(text)).filter(|text| text.len() <= 253)?).ok()?;
+    let host = Host::parse(
+        Some(text.strip_suffix('.').unwrap_or(text)).filter(|text| text.len() <= MAX_NAME_BYTES)?,
+    )
+    .ok()?;
     let is_label = |label: &str| {
         !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     };
     match &host {
-        Host::Domain(name) if !name.split('.').all(is_label) => None,
+        // A name grows when it is turned into ASCII.
+        Host::Domain(name) if name.len() > MAX_NAME_BYTES || !name.split('.').all(is_label) => None,
         _ => Some(host),
     }
 }
@@ -185,6 +189,12 @@ mod tests {
         {
             assert!(entry.parse::<HostPattern>().is_err(), "{entry}");
         }
+    }
+
+    #[test]
+    fn a_name_that_is_too_long_in_ascii_is_no_host() {
+        assert_eq!(Target::new(&["ü"; 32].join("."), 443), None);
+        assert!(Target::new(&["ü"; 31].join("."), 443).is_some());
     }
 
     proptest! {

@@ -180,7 +180,7 @@ impl HostFilter {
     }
 
     async fn answer(&self, request: Request<Incoming>, tunnel: &Mutex<Option<Tunnel>>) -> Response<Reply> {
-        let Some(target) = target(&request) else {
+        let Some(target) = target_of(&request) else {
             return say(
                 StatusCode::BAD_REQUEST,
                 "takes CONNECT HOST:PORT, and requests for http:// addresses.",
@@ -255,21 +255,48 @@ fn server() -> http1::Builder {
     server
 }
 
-fn target(request: &Request<Incoming>) -> Option<Target> {
+/// Returns where a request wants to go, if it is of a kind that the proxy takes.
+pub fn target_of<B>(request: &Request<B>) -> Option<Target> {
     let uri = request.uri();
+    // `Uri` takes any text after the host, and reports no port where that is not one.
+    let after_host = uri.authority()?.as_str().rsplit('@').next()?.strip_prefix(uri.host()?)?;
+    let port = match after_host {
+        "" | ":" => None,
+        _ => Some(after_host.strip_prefix(':')?.parse().ok()?),
+    };
     let port = match *request.method() {
-        Method::CONNECT => uri.port_u16()?,
+        Method::CONNECT => port?,
         Method::GET
         | Method::HEAD
         | Method::POST
         | Method::PUT
         | Method::PATCH
         | Method::DELETE
-        | Method::OPTIONS => {
-            uri.scheme_str().filter(|scheme| *scheme == "http").map(|_| uri.port_u16().unwrap_or(80))?
-        }
+        | Method::OPTIONS => uri.scheme_str().filter(|scheme| *scheme == "http").and(port.or(Some(80)))?,
         // TRACE, in any spelling, would echo the upstream proxy's credentials.
         _ => return None,
     };
     Target::new(uri.host()?, port)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_goes_to_the_port_that_it_names_or_nowhere() {
+        for (method, address, expected) in [
+            ("GET", "http://a.example/", Some(80)),
+            ("GET", "http://a.example:/", Some(80)),
+            ("GET", "http://user:81@a.example:82/", Some(82)),
+            ("CONNECT", "[2001:db8::1]:443", Some(443)),
+            ("CONNECT", "a.example", None),
+            ("GET", "http://a.example:4x/", None),
+            ("GET", "http://a.example:65536/", None),
+            ("GET", "http://[2001:db8::1]x:81/", None),
+        ] {
+            let request = Request::builder().method(method).uri(address).body(()).unwrap();
+            assert_eq!(target_of(&request).map(|target| target.port), expected, "{address}");
+        }
+    }
 }

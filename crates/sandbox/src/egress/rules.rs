@@ -10,7 +10,7 @@ use super::{Credential, Egress, HostPattern, Refusal, WORKER, pattern::Target};
 const POLICY: &str = "sandboxNetworkAllow in the policy";
 
 /// The hosts that one instance may reach.
-pub(super) struct Rules {
+pub struct Rules {
     egress: Arc<Egress>,
     listed: Vec<HostPattern>,
     mirrors: Vec<Target>,

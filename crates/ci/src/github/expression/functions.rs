@@ -3,10 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use github_actions_expressions::call::Function;
-use glob::Pattern;
 
 use super::{json, text::Text, value::Value};
-use crate::Files;
+use crate::{Files, glob::Glob};
 
 /// The longest text that an expression may produce.
 const MAX_TEXT_BYTES: usize = 256 * 1024;
@@ -104,10 +103,9 @@ fn hash_paths(patterns: &[Value], files: &Files) -> String {
     for pattern in patterns.iter().map(Value::string) {
         let list = if pattern.starts_with('!') { &mut excluded } else { &mut included };
         let pattern = pattern.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
-        list.extend([Pattern::new(pattern), Pattern::new(&format!("{pattern}/**"))].into_iter().flatten());
+        list.extend([Glob::new(pattern), Glob::new(&format!("{pattern}/**"))].into_iter().flatten());
     }
-    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-    let matches = |list: &[Pattern], path| list.iter().any(|pattern| pattern.matches_with(path, options));
+    let matches = |list: &[Glob], path| list.iter().any(|pattern| pattern.matches(path));
     let paths: Vec<_> =
         files.paths().filter(|path| matches(&included, path) && !matches(&excluded, path)).collect();
     let mut hasher = DefaultHasher::new();
