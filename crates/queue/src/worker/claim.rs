@@ -77,9 +77,11 @@ impl WorkerSession<'_> {
             self.slots.add_permits(wanted - claimed.as_ref().unwrap_or(&0));
             outcome = outcome.and_then(|ran_dry| Ok(claimed? < wanted || ran_dry));
             let go_on = matches!(outcome, Ok(false)) && !stop.is_cancelled() && Instant::now() < until;
+            // Keyed claims take turns, so a second would only find the keys that the first has filled.
+            let at_once = if self.cursors().last_served_keyed() { 1 } else { 2 };
             while go_on
                 && shares.is_empty()
-                && claims.len() < 2
+                && claims.len() < at_once
                 && self.slots.available_permits() >= MAX_BATCH
             {
                 claims.push(self.claim(self.slots.forget_permits(MAX_BATCH), false, &full, ended));

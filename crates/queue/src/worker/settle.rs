@@ -70,8 +70,11 @@ impl WorkerSession<'_> {
                 }
             }
             self.slots.add_permits(batch.len());
-            // A finished job may have made room under its concurrency key.
-            self.wake.notify_one();
+            // A finished job may have made room under its concurrency key. A claim visits every key, so it waits
+            // for the next batch if that will make more room than this one did.
+            if endings.len() <= batch.len() {
+                self.wake.notify_one();
+            }
             batch.clear();
         }
     }
