@@ -31,7 +31,7 @@ fn the_score_does_not_fall() {
             .as_f64()
             .unwrap()
     };
-    assert!(figure("cause kept, all") >= 93.0 && figure("cause kept, github") >= 95.0, "{report}");
+    assert!(figure("cause kept, all") >= 94.5 && figure("cause kept, github") >= 98.0, "{report}");
     // The published baseline checks the scoring itself.
     assert!((figure("cause kept by tail, all") - 68.9).abs() < 0.1, "{report}");
 }

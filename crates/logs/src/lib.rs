@@ -16,6 +16,7 @@ mod redact;
 mod reduce;
 mod rows;
 mod search;
+mod second_reading;
 mod signature;
 mod source_file;
 mod terminal;

@@ -14,13 +14,15 @@ use crate::{
 pub enum LineKind {
     /// The edge of a section, and nothing to read.
     Marker,
-    /// The first line of a step.
+    /// The first line of a step, and to the second reading also the job's name.
     Step,
     KeyHeader,
     /// The runner's word that a step failed.
     StepFailed,
     /// A test that passed, whatever its name holds.
     Pass,
+    /// A tool's word that it failed on its warnings. Only the second reading tells it.
+    FatalWarnings,
     /// A test that failed, or a crash.
     Failure,
     /// An error, in a form that tools keep for reporting one.
@@ -33,6 +35,10 @@ pub enum LineKind {
     Routine,
     /// A place in a file, or a comparison.
     Detail,
+    /// What is printed whatever the cause, and whatever words it holds. Only the second reading tells it.
+    Boilerplate,
+    /// A stack frame, a line of a diff, or the rest of a message. Only the second reading tells it.
+    Trace,
     Plain,
 }
 
@@ -42,10 +48,12 @@ impl LineKind {
     }
 }
 
+pub type Rules = [(LineKind, &'static [&'static str])];
+
 /// The patterns for each kind. No rule reaches over a line feed. `<` is where a word begins that is no part
 /// of a path, an option or a count of zero, and `>` where it ends. `\<` and `\>` are those characters
-/// themselves.
-const RULES: &[(LineKind, &[&str])] = &[
+/// themselves. `^~` is the start of a line, with the step and the time that BuildKit may put there.
+const RULES: &Rules = &[
     (LineKind::Marker, &[r"^(?:##\[endgroup\]$|section_(?:start|end):[0-9]|travis_(?:time|fold):)"]),
     (LineKind::Step, &[r"^(?:##\[group\]Run |Post job cleanup\.$)"]),
     (LineKind::KeyHeader, &[r"-----BEGIN [A-Z ]*PRIVATE KEY"]),
@@ -109,26 +117,36 @@ const RULES: &[(LineKind, &[&str])] = &[
     ),
 ];
 
-static COMPILED: LazyLock<DFA> = LazyLock::new(|| {
+static COMPILED: LazyLock<DFA> = LazyLock::new(|| compile(RULES));
+
+pub fn compile(rules: &Rules) -> DFA {
     let expand = |rule: &[&str]| {
         (rule.join("|").replace(r"\<", r"\x3c").replace(r"\>", r"\x3e"))
             .replace('<', r"(?:^|^ |[^0] |[0-9]0 |[\[(\t])")
             .replace('>', r"(?:$|[\s,!\])]|\.(?: |$)|:\s*(?:$|[^0:\s]))")
+            .replace("^~", r"^(?:#[0-9]+ [0-9]+\.[0-9]+ )?")
             .replace(r"\s", r"[ \t]")
             .replace("[^", r"[^\n")
     };
-    automaton::compile(&RULES.iter().map(|(_, rule)| expand(rule)).collect::<Vec<_>>())
-});
+    automaton::compile(&rules.iter().map(|(_, rule)| expand(rule)).collect::<Vec<_>>())
+}
 
 /// Tells the kind of each line.
-pub struct Classifier(Automaton);
+pub struct Classifier {
+    rules: &'static Rules,
+    automaton: Automaton,
+}
 
 impl Classifier {
     pub fn new() -> Self {
-        Self(Automaton::new(&COMPILED))
+        Self::with(RULES, &COMPILED)
     }
 
-    /// The kind of each of these adjoining rows.
+    pub fn with(rules: &'static Rules, compiled: &'static DFA) -> Self {
+        Self { rules, automaton: Automaton::new(compiled) }
+    }
+
+    /// The kind of each of these rows, which are in order.
     pub fn of(&mut self, text: &[u8], rows: &[Row]) -> Vec<LineKind> {
         let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return Vec::new() };
         // A match is seen one byte late, so a row needs its line feed.
@@ -140,10 +158,10 @@ impl Classifier {
             rows.get(rows.partition_point(|row| part(row).start < at))
                 .map_or(text.len(), |row| part(row).start)
         };
-        let matches = self.0.matches(text, next_row);
+        let matches = self.automaton.matches(text, next_row);
         let kind = |row| {
             let rule = matches[part(row)].iter().fold(u8::MAX, |first, rule| first.min(*rule));
-            RULES.get(usize::from(rule)).map_or(LineKind::Plain, |(kind, _)| *kind)
+            self.rules.get(usize::from(rule)).map_or(LineKind::Plain, |(kind, _)| *kind)
         };
         rows.iter().map(kind).collect()
     }

@@ -7,6 +7,7 @@ use crate::{
     line_kind::{Classifier, LineKind},
     redact::Secrets,
     rows::{Row, RowReader},
+    second_reading::reread,
 };
 
 /// The bytes that are kept unseen on both sides of what may be shown, so that a secret across a cut is still
@@ -118,6 +119,11 @@ impl Lines {
     pub fn finish(&mut self) {
         self.reader.finish();
         self.take_rows();
+    }
+
+    /// Tells each line's kind anew, after which the kinds are fit only for ranking.
+    pub fn reread(&mut self) {
+        reread(&mut self.lines, &self.reader.text);
     }
 
     fn take_rows(&mut self) {

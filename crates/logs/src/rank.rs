@@ -4,18 +4,23 @@ use crate::{line_kind::LineKind, lines::Line};
 
 /// The distances, in bytes, at which interest is halved: after a line of trouble, before one, and before the
 /// end of the failed step. An explanation mostly follows its headline.
-const REACH_AFTER: f32 = 1000.0;
-const REACH_BEFORE: f32 = 150.0;
+const REACH_AFTER: f32 = 700.0;
+const REACH_BEFORE: f32 = 250.0;
 const REACH_STEP_END: f32 = 2000.0;
-const STEP_END_WEIGHT: f32 = 0.8;
+const STEP_END_WEIGHT: f32 = 0.56;
+const LAST_LINE_WEIGHT: f32 = 0.8;
+/// What a step's first line gains for telling which command ran.
+const HEADING_WEIGHT: f32 = 0.6;
+/// How much of its length a line of a stack trace or a diff adds to the distance from its headline.
+const TRACE_LENGTH: f32 = 0.5;
 /// What is left of the rank of a line that is routine, or that lies outside the failed step.
 const ASIDE: f32 = 0.2;
 
 fn weight(kind: LineKind) -> f32 {
     match kind {
-        LineKind::Failure => 1.0,
+        LineKind::Failure | LineKind::FatalWarnings => 1.0,
         LineKind::Error => 0.8,
-        LineKind::Mention => 0.35,
+        LineKind::Mention => 0.5,
         LineKind::Detail => 0.2,
         LineKind::Warning => 0.15,
         _ => 0.0,
@@ -23,7 +28,7 @@ fn weight(kind: LineKind) -> f32 {
 }
 
 fn is_routine(line: &Line) -> bool {
-    matches!(line.kind, LineKind::Pass | LineKind::Routine | LineKind::Progress)
+    matches!(line.kind, LineKind::Pass | LineKind::Routine | LineKind::Progress | LineKind::Boilerplate)
 }
 
 fn bytes(line: &Line) -> f32 {
@@ -68,7 +73,7 @@ pub fn rank(lines: &[Line]) -> Vec<f32> {
     }
     // A runner's last word may be all there is on a timeout or a lost machine.
     if let Some(last) = ranks.last_mut() {
-        *last += STEP_END_WEIGHT;
+        *last += LAST_LINE_WEIGHT;
     }
     ranks
 }
@@ -94,8 +99,11 @@ fn weights_in(passage: &[Line], seen: &mut [f32]) -> Vec<f32> {
 
 fn spread(passage: &[Line], weights: &[f32], ends_step: bool) -> Vec<f32> {
     let mut after = Influence::default();
-    // Routine output means that the explanation is over.
-    let length = |line| (bytes(line) + if is_routine(line) { 400.0 } else { 10.0 }) * (1.0 / REACH_AFTER);
+    let length = |line: &Line| match line.kind {
+        LineKind::Trace | LineKind::Detail => (bytes(line) + 10.0) * (TRACE_LENGTH / REACH_AFTER),
+        // Routine output means that the explanation is over.
+        _ => (bytes(line) + if is_routine(line) { 400.0 } else { 10.0 }) * (1.0 / REACH_AFTER),
+    };
     let mut ranks: Vec<_> =
         passage.iter().zip(weights).map(|(line, weight)| after.pass(*weight, length(line))).collect();
 
@@ -112,6 +120,9 @@ fn spread(passage: &[Line], weights: &[f32], ends_step: bool) -> Vec<f32> {
         let wordy = (1.0 + 0.001 * bytes(line)) * if line.begins || weight > 0.0 { 1.0 } else { 1.6 };
         let stale = 1.0 + 0.05 * f32::from(line.lookalikes.min(30));
         *rank = (rank.max(leads) + closes) * share / (wordy * stale);
+        if line.kind == LineKind::Step {
+            *rank += HEADING_WEIGHT;
+        }
         if line.fails_step && line.kind != LineKind::Error {
             // If this line were forgotten, so would be which step failed.
             *rank += 1.0;

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BinaryHeap, HashSet},
+    collections::{BTreeMap, BinaryHeap, HashMap},
 };
 
 use crate::{
@@ -17,9 +17,14 @@ use crate::{
 const BATCH_BYTES: usize = 2 << 20;
 /// What comes later changes the ranks, so several budgets' worth of lines is held.
 const BUDGETS_HELD: usize = 4;
+/// The second reading may raise lines that the first thought little of, so even a small budget holds this much.
+const LEAST_HELD_BYTES: usize = 128 << 10;
 /// A shorter line, such as a closing bracket, is structure rather than a repeat.
 const REPEAT_BYTES: usize = 30;
 const REPEAT_WORTH: f32 = 0.25;
+/// A lone line between two that are chosen is worth more, since it takes the place of a mark.
+const GAP_WORTH: f32 = 1.5;
+const ONE_LINE_CUT: &str = "[... 1 line cut ...]\n";
 pub(crate) const ELSEWHERE: &str = "[... before the failed step ...]\n";
 
 /// Cuts a log of any length down to the lines that tell why it failed.
@@ -58,7 +63,8 @@ impl Reducer {
         for (n, line) in self.log.lines.iter().enumerate() {
             bytes[grade(n)] += line.span.len() + 1;
         }
-        let (mut room, mut lowest) = (self.budget.max(8192).saturating_mul(BUDGETS_HELD), bytes.len() - 1);
+        let (mut room, mut lowest) =
+            (self.budget.saturating_mul(BUDGETS_HELD).max(LEAST_HELD_BYTES), bytes.len() - 1);
         while lowest > 0 && bytes[lowest] <= room {
             (room, lowest) = (room - bytes[lowest], lowest - 1);
         }
@@ -72,14 +78,18 @@ impl Reducer {
     /// Returns the excerpt, which has at most the budget in bytes and a mark at each cut.
     pub fn finish(mut self, redactor: &Redactor) -> Redacted {
         self.log.finish();
+        let failed = failed_step(&self.log.lines);
+        let may_fit = self.log.lines.iter().map(|line| line.span.len()).sum::<usize>() <= self.budget;
+        if !may_fit {
+            self.log.reread();
+        }
         let (lines, secrets) = (&self.log.lines, redactor.secrets_in(self.log.text()));
         let mut excerpt = Excerpt { log: &self.log, chosen: BTreeMap::new() };
-        if lines.iter().map(|line| line.span.len()).sum::<usize>() <= self.budget {
+        if may_fit {
             excerpt.chosen = lines.iter().map(|line| show(line, &secrets)).enumerate().collect();
         }
         let mut text = excerpt.render(None);
         if excerpt.chosen.len() < lines.len() || text.trim_end().len() > self.budget {
-            let failed = failed_step(lines);
             excerpt.choose(self.budget.saturating_sub(failed.map_or(0, |_| ELSEWHERE.len())), &secrets);
             text = excerpt.render(failed);
         }
@@ -122,10 +132,14 @@ impl Excerpt<'_> {
         let mut queue: BinaryHeap<_> =
             ranks.iter().enumerate().map(|(n, rank)| (rank.to_bits(), Reverse(n), true)).collect();
         self.chosen.clear();
-        let (mut spent, mut said, mut misses) = (self.mark(None, None).len(), HashSet::new(), 0);
+        let (mut spent, mut said, mut misses) = (self.mark(None, None).len(), HashMap::new(), 0);
         while let Some((_, Reverse(n), first_turn)) = queue.pop() {
+            if self.chosen.contains_key(&n) {
+                continue;
+            }
             let words = &self.log.text()[lines[n].span.clone()];
-            if first_turn && words.trim_ascii().len() >= REPEAT_BYTES && !said.insert(words) {
+            if first_turn && words.trim_ascii().len() >= REPEAT_BYTES && *said.entry(words).or_insert(n) != n
+            {
                 queue.push(((ranks[n] * REPEAT_WORTH).to_bits(), Reverse(n), false));
                 continue;
             }
@@ -137,6 +151,12 @@ impl Excerpt<'_> {
             if total <= budget {
                 spent = total;
                 self.chosen.insert(n, text);
+                for other in [before, after].into_iter().flatten().filter(|other| other.abs_diff(n) == 2) {
+                    let gap = other.midpoint(n);
+                    let is_free = lines[gap].span.len() < ONE_LINE_CUT.len();
+                    let rank = if is_free { f32::MAX } else { ranks[gap] * GAP_WORTH };
+                    queue.push((rank.to_bits(), Reverse(gap), !is_free));
+                }
             } else if misses == 20 {
                 // Beyond here, a line would be chosen only for being short.
                 break;
@@ -159,7 +179,7 @@ impl Excerpt<'_> {
         match next - last {
             0 => "[...]".into(),
             1 => format!("{head}{tail}"),
-            2 => format!("{head}[... 1 line cut ...]\n{tail}"),
+            2 => format!("{head}{ONE_LINE_CUT}{tail}"),
             apart => format!("{head}[... {} lines cut ...]\n{tail}", apart - 1),
         }
     }

@@ -4,6 +4,7 @@
 
 mod fingerprint;
 mod infrastructure;
+mod ranking;
 mod reduce;
 mod search;
 mod signature;
