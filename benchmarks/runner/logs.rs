@@ -88,7 +88,7 @@ async fn score(pitcrew: &Path, dir: &Path, report: &mut Report) -> Result<()> {
             format!("cause kept, {name}"),
             mean(0),
             "%",
-            folder.is_empty().then_some(Target::AtLeast(85.0)),
+            folder.is_empty().then_some(Target::AtLeast(95.0)),
         );
         report.add(format!("cause kept by tail, {name}"), mean(1), "%", None);
     }
