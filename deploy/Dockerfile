@@ -27,7 +27,7 @@ COPY LICENSE-APACHE LICENSE-MIT /usr/share/doc/pitcrew/
 
 USER 10001:10001
 ENV HOST=0.0.0.0 PITCREW_DATA_DIR=/var/lib/pitcrew
-# Toolchains and downloads are kept here.
+# Toolchains and downloads are kept here. A named volume outlasts the container, and a new one takes this folder's owner.
 VOLUME /var/lib/pitcrew
 EXPOSE 3000
 # A killed sandbox leaves orphans, which process 1 must reap. As its child, the worker uses the container's

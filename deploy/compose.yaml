@@ -21,9 +21,7 @@ x-replica: &replica
   read_only: true
   tmpfs: [/tmp]
   volumes:
-    # One for each replica. It holds toolchains and downloads, which are fetched again if it is lost.
-    - /var/lib/pitcrew
-    - ./allowlists:/etc/pitcrew/allowlists:ro
+    - &allowlists ./allowlists:/etc/pitcrew/allowlists:ro
   cap_drop: [ALL]
   security_opt: [no-new-privileges=true]
 
@@ -58,6 +56,10 @@ services:
   worker:
     <<: *replica
     command: [worker]
+    volumes:
+      # The workers share their toolchains and downloads, by file locks. So the volume must be on a local disk.
+      - worker-data:/var/lib/pitcrew
+      - *allowlists
     # What bubblewrap needs. Docker ignores the AppArmor profile on a host that has no AppArmor.
     security_opt:
       - no-new-privileges=true
@@ -84,3 +86,4 @@ services:
 
 volumes:
   postgres:
+  worker-data:

@@ -31,4 +31,4 @@ configMapGenerator:
       - high-risk=
 patches:
   - path: replica.yaml
-    target: { kind: Deployment }
+    target: { kind: Deployment|StatefulSet }

@@ -1,4 +1,4 @@
-# What every Deployment has. It is merged into each.
+# What every Deployment and StatefulSet has. It is merged into each, and each brings its own volume named data.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -34,6 +34,4 @@ spec:
             - { name: allowlists, mountPath: /etc/pitcrew/allowlists, readOnly: true }
       volumes:
         - { name: allowlists, configMap: { name: pitcrew-allowlists } }
-        # Toolchains and downloads are kept here for the life of the pod.
-        - { name: data, emptyDir: {} }
         - { name: tmp, emptyDir: {} }

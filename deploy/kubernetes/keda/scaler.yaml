@@ -4,6 +4,8 @@ metadata:
   name: pitcrew-worker
 spec:
   scaleTargetRef:
+    apiVersion: apps/v1
+    kind: StatefulSet
     name: pitcrew-worker
   # Never none: workers also enqueue the periodic jobs, and notice the dead ones.
   minReplicaCount: 1

@@ -26,6 +26,8 @@ spec:
           resources:
             requests: { cpu: 50m, memory: 64Mi }
             limits: { memory: 512Mi }
+      volumes:
+        - { name: data, emptyDir: {} }
 ---
 # It may do nothing until a role is bound to it.
 apiVersion: v1
