@@ -123,6 +123,8 @@ async fn a_worker_with_a_full_disk_leaves_repairs_to_others() {
     cramped.envs(worker.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let cramped = Replica::spawn(cramped).unwrap();
     cramped.wait_for_log("the worker's disk is nearly full").await.unwrap();
+    let listed = "SELECT concat_ws(' ', 'repair' = ANY (kinds), obstacle LIKE '%disk%') FROM ops.workers";
+    wait_for(&shop.db, listed, &["f t"]).await;
 
     let id = shop.start_repair().await;
     let healthy = shop.worker(1).await.unwrap();
@@ -151,7 +153,9 @@ async fn a_disk_that_is_full_for_a_moment_gives_no_verdict() {
     let filler = shop.fill_disk(&worker).unwrap();
     std::fs::write(signals.join("full"), "").unwrap();
     worker.wait_for_log("job put back").await.unwrap();
+    wait_for(&shop.db, "SELECT obstacle IS NULL FROM ops.workers", &["false"]).await;
     drop(filler);
+    wait_for(&shop.db, "SELECT workers FROM ops.queues WHERE kind = 'repair'", &["1"]).await;
     std::fs::write(signals.join("free"), "").unwrap();
     shop.expect_pull_request(&shop.end_of(id).await).await;
 }

@@ -88,14 +88,16 @@ tests:
       - {series: 'pitcrew_queue_jobs{job="pitcrew", kind="repair", state="ready"}', values: 9x60}
       - {series: 'pitcrew_queue_jobs{job="pitcrew", kind="repair", state="running"}', values: 0x60}
       - {series: 'pitcrew_queue_longest_wait_seconds{job="pitcrew", kind="repair"}', values: 2000x60}
-      - {series: 'pitcrew_queue_workers{job="pitcrew", kind="repair"}', values: 1x60}
+      - {series: 'pitcrew_queue_workers{job="pitcrew", kind="repair"}', values: 0x60}
+      - {series: 'pitcrew_workers_obstructed{job="pitcrew"}', values: 1x60}
       - {series: 'pitcrew_queue_paused{job="pitcrew", kind="repair"}', values: 0x60}
       - {series: 'kubelet_volume_stats_available_bytes{persistentvolumeclaim="data-pitcrew-worker-0"}', values: 200000000x60}
     promql_expr_test:
       - expr: count by (alertname, kind, cause) (ALERTS{alertstate="firing"})
         eval_time: 1h
         exp_samples:
-          - {labels: '{alertname="PitcrewWorkersTakeNothing", kind="repair"}', value: 1}
+          - {labels: '{alertname="PitcrewNoWorker", kind="repair"}', value: 1}
+          - {labels: '{alertname="PitcrewWorkerDiskFull"}', value: 1}
           - {labels: '{alertname="PitcrewVolumeNearlyFull"}', value: 1}
 
   - name: workers whose slots another kind fills are not taken for full disks

@@ -48,22 +48,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Jobs of the kind {{ $labels.kind }} wait, and no worker takes them."
-          description: Start a worker, or add the kind to one's --kinds.
+          description: Start a worker, add the kind to one's --kinds, or make room on a full disk.
 
-      # A worker with a full disk stays signed on for its kinds, so it shows only when no other starts them either.
-      - alert: PitcrewWorkersTakeNothing
-        expr: |
-          max by (job, kind) (pitcrew_queue_longest_wait_seconds{kind=~"repair|run|check"}) > 300
-            and max by (job, kind) (pitcrew_queue_workers) > 0
-            and max by (job, kind) (pitcrew_queue_paused) == 0
-            and on (job) max by (job) (pitcrew_queue_jobs{kind=~"repair|run|check", state="running"}) == 0
+      - alert: PitcrewWorkerDiskFull
+        expr: max by (job) (pitcrew_workers_obstructed) > 0
         for: 10m
-        labels: {severity: critical}
+        labels: {severity: warning}
         annotations:
-          summary: "Jobs of the kind {{ $labels.kind }} wait, and no worker starts anything in a sandbox."
+          summary: A worker's disk is full, so it takes no repairs, runs or checks.
           description: >-
-            Their disks are probably full, as their logs would say. Free space under PITCREW_DATA_DIR, or lower
-            PITCREW_TOOLCHAIN_MIB and PITCREW_CACHE_TOTAL_MIB.
+            ops.workers names it. Free space under PITCREW_DATA_DIR, or lower PITCREW_TOOLCHAIN_MIB and
+            PITCREW_CACHE_TOTAL_MIB.
 
       # This reads the kubelet's series, and is silent without them.
       - alert: PitcrewVolumeNearlyFull
@@ -82,7 +77,6 @@ groups:
           max by (job, kind) (pitcrew_queue_longest_wait_seconds{kind!~"thread|chat|incident|note"}) > 1800
             and max by (job, kind) (pitcrew_queue_workers) > 0
             and max by (job, kind) (pitcrew_queue_paused) == 0
-            unless on (job, kind) ALERTS{alertname="PitcrewWorkersTakeNothing", alertstate="firing"}
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -37,6 +37,8 @@ pub struct Worker {
     pub started_at: DateTime<Utc>,
     pub heartbeat_at: DateTime<Utc>,
     pub alive: bool,
+    /// Why it leaves some kinds of job to other workers just now.
+    pub obstacle: Option<String>,
 }
 
 /// One stretch of a queue's history.
@@ -91,7 +93,7 @@ pub async fn workers(db: &Db) -> sqlx::Result<Vec<Worker>> {
         Worker,
         r#"SELECT id AS "id!", name AS "name!", version AS "version!", kinds AS "kinds!", slots AS "slots!",
                   running AS "running!", started_at AS "started_at!", heartbeat_at AS "heartbeat_at!",
-                  expires_at > now() AS "alive!"
+                  expires_at > now() AS "alive!", obstacle
            FROM ops.workers ORDER BY id LIMIT 1000"#
     )
     .fetch_all(db)

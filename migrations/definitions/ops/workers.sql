@@ -12,18 +12,20 @@ SELECT w.id, w.name, w.version, w.kinds, w.slots,
                SELECT posture FROM pitcrew.workers o
                WHERE array_remove(o.kinds, 'remediation') = array_remove(w.kinds, 'remediation')
                GROUP BY posture ORDER BY count(*) DESC, min(id) LIMIT 1
-           ) THEN 'posture' END), '') AS differs
+           ) THEN 'posture' END), '') AS differs,
+       w.obstacle
 FROM pitcrew.workers w;
 
 CALL pitcrew.describe('workers', 'The workers that are signed on. One that is gone leaves when its jobs are rescued.',
     'id', 'This registration. A worker that loses its leases signs on under a new one.',
     'name', 'Host and process id, as in ops.jobs.worker.',
     'version', 'Its version of Pitcrew.',
-    'kinds', 'The job kinds that it takes.',
+    'kinds', 'The job kinds that it takes just now.',
     'slots', 'How many jobs it runs at once, at most.',
     'running', 'How many it has now.',
     'started_at', 'When it signed on.',
     'heartbeat_at', 'When it last renewed its leases.',
     'expires_at', 'When they end unless it renews them.',
     'posture', 'A hash of the settings that its guards depend on, as pitcrew doctor prints it.',
-    'differs', 'version, if most workers have another; posture, if most of those with its kinds, remediations apart, do; both; or null. In a tie the oldest stands.');
+    'differs', 'version, if most workers have another; posture, if most of those with its kinds, remediations apart, do; both; or null. In a tie the oldest stands.',
+    'obstacle', 'Why it leaves some kinds to other workers, such as a full disk; or null.');

@@ -106,8 +106,10 @@ impl WorkerSession<'_> {
     }
 
     pub(super) async fn maintain(&self) {
+        let mut told = None;
         loop {
             self.beat.notified().await;
+            self.tell_of_obstacle(&mut told).await;
             let outage = self.outage.swap(false, Ordering::Relaxed);
             match self.maintain_once(outage).await {
                 Ok(0) => {}
@@ -115,6 +117,26 @@ impl WorkerSession<'_> {
                 Err(error) if is_outage(&error) => self.outage.store(true, Ordering::Relaxed),
                 Err(error) => tracing::error!(%error, "queue upkeep failed"),
             }
+        }
+    }
+
+    /// Keeps the kinds under which this worker is listed true. `told` is the obstacle that is stored.
+    async fn tell_of_obstacle(&self, told: &mut Option<String>) {
+        let (mut kinds, mut obstacle) = (Vec::new(), None);
+        for entry in &self.worker.registry.entries {
+            match entry.obstacle.as_ref().and_then(|obstacle| obstacle()) {
+                Some(reason) => obstacle = Some(reason),
+                None => kinds.push(entry.kind),
+            }
+        }
+        let tell = sqlx::query!(
+            "UPDATE pitcrew.workers SET kinds = $2, obstacle = $3 WHERE id = $1",
+            self.id,
+            kinds as _,
+            obstacle
+        );
+        if obstacle != *told && tell.execute(self.db()).await.is_ok() {
+            *told = obstacle;
         }
     }
 
