@@ -11,8 +11,7 @@ use serde_json::Value;
 
 fn bench(data: impl AsRef<std::ffi::OsStr>) -> Value {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pitcrew-bench"));
-    let output =
-        command.args(["logs", "--json", "--megabytes", "0", "--data"]).arg(data).output().unwrap();
+    let output = command.args(["logs", "--json", "--megabytes", "0", "--data"]).arg(data).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     serde_json::from_slice(&output.stdout).unwrap()
 }

@@ -98,7 +98,12 @@ impl Fleet {
         let alive = || self.workers.iter().filter(|worker| worker.alive);
         single(out, "workers", "Live workers", alive().count() as f64)?;
         let obstructed = alive().filter(|worker| worker.obstacle.is_some()).count() as f64;
-        single(out, "workers_obstructed", "Those that refuse some of their kinds, for a full disk", obstructed)?;
+        single(
+            out,
+            "workers_obstructed",
+            "Those that refuse some of their kinds, for a full disk",
+            obstructed,
+        )?;
         single(
             out,
             "worker_slots",
