@@ -178,8 +178,13 @@ impl<'a> Installation<'a> {
         for thaw in self.workers.iter_mut().filter_map(|worker| worker.thaw.take()) {
             thaw.await?;
         }
-        let unfinished =
-            || sqlx::query_scalar::<_, i64>("SELECT count(*) FROM ops.jobs WHERE finished_at IS NULL");
+        // A thread is also drawn again when something in it expires, which is not waited for.
+        let unfinished = || {
+            sqlx::query_scalar::<_, i64>(
+                "SELECT count(*) FROM ops.jobs
+                 WHERE finished_at IS NULL AND NOT (kind = 'thread' AND state = 'scheduled' AND attempt = 0)",
+            )
+        };
         // What is still unfinished, the verdict counts.
         let _ = until("the last jobs", async || {
             super::alerts::end_watches(self.fleet).await.ok()?;

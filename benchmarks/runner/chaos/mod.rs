@@ -58,6 +58,8 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let (postgres, model) = (Postgres::start(pitcrew)?, FakeModel::start(cases::script).await?);
     let mut fleet = Fleet::new(pitcrew, &postgres, &Kind::ALL).await?;
     fleet.set_all(model.env(Wire::Anthropic));
+    // At any price, so many repairs would spend the day's budget.
+    fleet.set("PITCREW_MODEL_PRICES", "0,0");
     fleet.set("PITCREW_PROVIDER_ERROR_RETRY_BASE_MS", "100");
     fleet.set("PITCREW_REPO_CONCURRENCY", "2");
     let (inbox, monitor) = (alerts::prepare(&mut fleet)?, fleet.token("monitor", "sender").await?);

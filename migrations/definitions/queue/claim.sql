@@ -1,11 +1,12 @@
 -- Leases up to p_wanted jobs to a worker. The arrays list the lines to draw from, in order: a kind,
 -- a lane, keyed jobs or unkeyed ones, and the worker's cursor in that line. An unkeyed line starts
 -- after that place, which skips the dead index entries that an old snapshot keeps; a keyed line starts
--- after its last key and wraps round, which makes it fair. A row is one line's jobs, and the last place.
+-- after its last key and wraps round, which makes it fair. A row is one line's jobs, with the last place
+-- and the lowest limit of their keys.
 CREATE OR REPLACE FUNCTION pitcrew.claim(
     p_worker bigint, p_wanted integer, p_kinds text[], p_lanes smallint[], p_keyed boolean[], p_cursors bigint[]
 ) RETURNS TABLE (
-    line integer, lease bigint, cursor bigint,
+    line integer, lease bigint, cursor bigint, lowest_limit integer,
     ids bigint[], attempts integer[], failure_counts smallint[], created_ats timestamptz[], payloads text[]
 ) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
@@ -80,7 +81,7 @@ BEGIN
                            max_failures, failures, crashes, v_worker, kind, key, unique_key, payload, last_error
                     FROM taken
                 )
-                SELECT i, v_lease, max(place), array_agg(id), array_agg(attempt + 1),
+                SELECT i, v_lease, max(place), min(key_limit), array_agg(id), array_agg(attempt + 1),
                        array_agg(failures), array_agg(created_at), array_agg(payload::text)
                 FROM taken;
                 IF p_keyed[i] THEN

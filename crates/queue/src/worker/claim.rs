@@ -17,11 +17,21 @@ use super::{
 use crate::{Db, Halt, Job, JobId, Lease, Watch, is_outage, pacing::Backoff};
 
 /// The most jobs in one claim. Past this a batch gets no cheaper.
-const MAX_BATCH: usize = 2000;
+pub(super) const MAX_BATCH: usize = 4000;
+/// The most keys that one claim fills. A claim that filled them all would leave the next nothing to do while its jobs
+/// are finished.
+const KEYS_IN_A_BATCH: usize = 400;
 /// Strays are looked for at this pace, and at every poll for as long after a claim got no answer.
 const STRAY_PERIOD: Duration = Duration::from_secs(60);
 /// Rescans get at most this fraction (one in so many) of a connection's time.
 const RESCAN_RATION: u32 = 20;
+
+/// What one claim started.
+struct Claimed {
+    jobs: usize,
+    /// The lowest limit of their concurrency keys, if any has one.
+    lowest_limit: Option<usize>,
+}
 
 impl WorkerSession<'_> {
     pub(super) async fn claim_until(&self, stop: &CancellationToken, ended: &EndSender) {
@@ -68,23 +78,31 @@ impl WorkerSession<'_> {
         let shares = self.free_slots_in_shares();
         let full: Vec<_> = shares.iter().filter(|(_, room)| *room == 0).map(|(entry, _)| *entry).collect();
         // A whole claim may turn out to be of one kind.
-        let most = shares.iter().map(|(_, room)| *room).filter(|room| *room > 0).fold(MAX_BATCH, usize::min);
+        let most = shares
+            .iter()
+            .map(|(_, room)| *room)
+            .filter(|room| *room > 0)
+            .fold(self.batch.load(Ordering::Relaxed), usize::min);
         let mut claims = FuturesUnordered::new();
         // Only a claim that is alone can be sure of bringing the worker's one suspect.
         claims.push(self.claim(self.slots.forget_permits(most), true, &full, ended));
         let mut outcome = Ok(false);
         while let Some((wanted, claimed)) = claims.next().await {
-            self.slots.add_permits(wanted - claimed.as_ref().unwrap_or(&0));
-            outcome = outcome.and_then(|ran_dry| Ok(claimed? < wanted || ran_dry));
+            self.slots.add_permits(wanted - claimed.as_ref().map_or(0, |claimed| claimed.jobs));
+            // Keyed claims take turns, so a second at once would only wait for the first.
+            let (at_once, batch) = match claimed.as_ref().ok().and_then(|claimed| claimed.lowest_limit) {
+                Some(limit) => (1, MAX_BATCH.min(limit * KEYS_IN_A_BATCH)),
+                None => (2, MAX_BATCH),
+            };
+            self.batch.store(batch, Ordering::Relaxed);
+            outcome = outcome.and_then(|ran_dry| Ok(claimed?.jobs < wanted || ran_dry));
             let go_on = matches!(outcome, Ok(false)) && !stop.is_cancelled() && Instant::now() < until;
-            // Keyed claims take turns, so a second would only find the keys that the first has filled.
-            let at_once = if self.cursors().last_served_keyed() { 1 } else { 2 };
             while go_on
                 && shares.is_empty()
                 && claims.len() < at_once
-                && self.slots.available_permits() >= MAX_BATCH
+                && self.slots.available_permits() >= batch
             {
-                claims.push(self.claim(self.slots.forget_permits(MAX_BATCH), false, &full, ended));
+                claims.push(self.claim(self.slots.forget_permits(batch), false, &full, ended));
             }
         }
         outcome
@@ -128,14 +146,14 @@ impl WorkerSession<'_> {
         obstacle.is_some()
     }
 
-    /// Returns `wanted`, and how many jobs it started. It takes none of the registry entries in `full`.
+    /// Returns `wanted`, and what it started. It takes none of the registry entries in `full`.
     async fn claim(
         &self,
         wanted: usize,
         alone: bool,
         full: &[usize],
         ended: &EndSender,
-    ) -> (usize, Result<usize, sqlx::Error>) {
+    ) -> (usize, Result<Claimed, sqlx::Error>) {
         let take_suspect = alone && !self.held().values().any(|held| held.suspect);
         let plan = self.cursors().plan_claim(take_suspect, full);
         let query = sqlx::query_file!(
@@ -181,7 +199,9 @@ impl WorkerSession<'_> {
                 );
             }
         }
-        (wanted, Ok(batches.iter().map(|batch| batch.ids.len()).sum()))
+        let jobs = batches.iter().map(|batch| batch.ids.len()).sum();
+        let lowest_limit = batches.iter().filter_map(|batch| batch.lowest_limit).min();
+        (wanted, Ok(Claimed { jobs, lowest_limit: lowest_limit.map(|limit| limit.max(1) as usize) }))
     }
 
     /// Runs only between claims, when `held` is complete.

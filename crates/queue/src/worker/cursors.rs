@@ -75,11 +75,6 @@ impl Cursors {
         (line.entry, line.lane == SUSPECTS)
     }
 
-    /// Whether a keyed line was among the last to give jobs.
-    pub fn last_served_keyed(&self) -> bool {
-        self.cursors.iter().max_by_key(|line| (line.served, line.keyed)).is_some_and(|line| line.keyed)
-    }
-
     /// Moves a cursor back to a waiting job, and says whether it had passed it.
     pub fn rewind(&mut self, number: i32, place: i64) -> bool {
         let line = &mut self.cursors[number as usize];

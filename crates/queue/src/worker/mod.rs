@@ -8,7 +8,10 @@ mod settle;
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicUsize},
+    },
     time::Duration,
 };
 
@@ -166,6 +169,8 @@ struct WorkerSession<'a> {
     slots: Semaphore,
     held: Mutex<HashMap<JobId, HeldJob>>,
     cursors: Mutex<Cursors>,
+    /// The most jobs that the next claim takes.
+    batch: AtomicUsize,
     /// Signals that there may be a job to claim.
     wake: Notify,
     /// A claim came back short, so a cursor may have passed a job.
@@ -186,6 +191,7 @@ impl<'a> WorkerSession<'a> {
             slots: Semaphore::new(worker.all_slots() as usize),
             held: Mutex::default(),
             cursors: Mutex::new(Cursors::new(&worker.registry.kinds())),
+            batch: claim::MAX_BATCH.into(),
             wake: Notify::new(),
             rescan: Notify::new(),
             beat: Notify::new(),

@@ -1,0 +1,2 @@
+-- Its definition returns one more column.
+DROP FUNCTION pitcrew.claim;
