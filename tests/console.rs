@@ -215,6 +215,7 @@ async fn an_operator_finds_out_why_and_steers_through_the_api() {
     );
     crate::openapi::assert_answers_fit_their_schemas(&server, &id.to_string()).await;
     assert_eq!(get("/v1/spend?days=2").await.1["repos"][0]["turns"], 3);
+    assert_has(get("/v1/spend?days=99999").await.1.to_string(), "from 1 to 366");
 
     let green = shop.repo.add_run(RunSpec::passed("main", shop.repo.head("main").await.unwrap())).event();
     green.send(server.webhook_url(green.kind)).await.unwrap();

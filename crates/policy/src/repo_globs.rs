@@ -17,11 +17,6 @@ impl RepoGlobs {
         let repo = repo.to_lowercase();
         self.0.matches(repo.as_bytes()) || self.0.matches(format!("{provider}:{repo}").as_bytes())
     }
-
-    /// Returns the repositories that either choice holds.
-    pub fn with(&self, other: &Self) -> Self {
-        Self(Globs::new([self.0.patterns(), other.0.patterns()].concat()))
-    }
 }
 
 impl FromStr for RepoGlobs {

@@ -19,12 +19,12 @@ pub fn routes() -> Routes {
 #[into_params(parameter_in = Query)]
 pub struct Period {
     /// The number of days in UTC, today included: 30 unless given, and 366 at most.
-    days: Option<u16>,
+    days: Option<i64>,
 }
 
 impl Period {
     pub fn days(&self) -> Result<u16, Problem> {
-        let days = Some(self.days.unwrap_or(30)).filter(|days| (1..=366).contains(days));
+        let days = u16::try_from(self.days.unwrap_or(30)).ok().filter(|days| (1..=366).contains(days));
         days.ok_or_else(|| Problem::malformed("days should be from 1 to 366"))
     }
 }

@@ -30,7 +30,8 @@ impl Repository {
         let heads = if named.is_empty() { Vec::new() } else { remote.heads_of(&named).await? };
         let found: Vec<_> =
             named.into_iter().zip(heads).filter_map(|(name, head)| Some((name, head?))).collect();
-        let mut refspecs = vec![self.base_refspec()];
+        // Beside a ref that is new, git does not deepen one that is up to date. So the commit is given no ref.
+        let mut refspecs = vec![self.merged_from.as_ref().unwrap_or(&self.base).to_string()];
         refspecs.extend(found.iter().map(|(name, _)| format!("+{HEADS}{name}:{ORIGIN}{name}")));
         let has_default = found.last().is_some_and(|(name, _)| Some(name) == branches.last());
         refspecs.extend(has_default.then(default_refspec));
@@ -63,6 +64,7 @@ impl Repository {
             }
             // Only the commit and the first branch go deeper.
             refspecs.truncate(2);
+            refspecs[0] = self.base_refspec();
         }
         if let Some(target) = target.filter(|_| merge_base.as_deref() == Some(&self.base)) {
             self.git("update-ref").args([&target, &*self.base]).run().await?;

@@ -38,6 +38,20 @@ async fn a_distant_merge_base_is_found_without_the_whole_history() {
 }
 
 #[tokio::test]
+async fn a_near_merge_base_is_found_by_the_first_try() {
+    let site = Site::new().await;
+    site.grow("main", 400);
+    let fork = site.commit("main", &[File::text("version", "1")]).await;
+    sh(&site.repo.git_dir(), "git branch feature main");
+    site.grow("feature", 3);
+    site.grow("main", 3);
+    let repository = site.stage("feature", LIMIT).await;
+
+    assert_eq!(merge_base(&site, &repository, &["main"]).await, Some(fork));
+    assert_eq!(site.scratch.open(&repository, "feature").await.sh("git rev-list --count HEAD"), "32");
+}
+
+#[tokio::test]
 async fn a_commit_on_the_branch_itself_is_compared_with_its_parent() {
     let site = Site::new().await;
     let root = site.stage("main", LIMIT).await;
