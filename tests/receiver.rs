@@ -26,6 +26,26 @@ async fn storing_a_failure_reads_none_of_its_branchs_other_repairs() {
 }
 
 #[tokio::test]
+async fn listing_repositories_reads_one_repair_of_each() {
+    let shop = Shop::new(good_model()).await;
+    let store = "SELECT pitcrew.receive_failures('{github}', ARRAY[n::text], '{workflow_run}', '{body}',
+                     ARRAY[(ARRAY['acme/shop', 'acme/shop-2', 'acme/shop/web'])[n % 3 + 1]], ARRAY['branch-' || n % 50],
+                     ARRAY[md5(n::text)], '{1}', '{1}', '{repair}', '{0}', '{2}', '{5}', '{acme/shop}', '{4}')
+                 FROM generate_series(1, 900) n";
+    execute(&shop.db, store).await;
+    let mut connection = shop.db.acquire().await.unwrap().detach();
+    let list = "BEGIN; CREATE TEMP VIEW read AS
+                    SELECT seq_tup_read + idx_tup_fetch AS rows FROM pg_stat_xact_user_tables WHERE relname = 'repairs';
+                CREATE TEMP TABLE earlier AS TABLE read;
+                CREATE TEMP TABLE listed AS SELECT pitcrew.repaired_repos() AS repo";
+    sqlx::raw_sql(list).execute(&mut connection).await.unwrap();
+    let result = "SELECT (SELECT string_agg(repo, ' ') FROM listed), (TABLE read) - (TABLE earlier)";
+    let (listed, read): (String, i64) = sqlx::query_as(result).fetch_one(&mut connection).await.unwrap();
+    assert_eq!(listed, "acme/shop acme/shop-2 acme/shop/web");
+    assert!(read < 10, "{read} rows were read");
+}
+
+#[tokio::test]
 async fn a_bad_signature_gets_401_and_stores_nothing() {
     let mut shop = receiver().await;
     let good = shop.push_broken_commit().await.event();

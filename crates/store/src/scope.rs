@@ -22,11 +22,7 @@ pub enum Scope {
 /// Lists every name of a repository that has a repair or is known otherwise.
 pub async fn known_repos(db: &Db) -> sqlx::Result<Vec<String>> {
     sqlx::query_scalar!(
-        r#"WITH RECURSIVE names (repo) AS (
-               SELECT min(repo) FROM pitcrew.repairs
-               UNION ALL
-               SELECT (SELECT min(repo) FROM pitcrew.repairs WHERE repo > names.repo) FROM names WHERE repo IS NOT NULL)
-           SELECT repo COLLATE "C" AS "repo!" FROM names WHERE repo IS NOT NULL
+        r#"SELECT repo COLLATE "C" AS "repo!" FROM pitcrew.repaired_repos() repo
            UNION SELECT repo FROM pitcrew.repositories"#
     )
     .fetch_all(db)

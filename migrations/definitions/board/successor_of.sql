@@ -6,7 +6,8 @@ CREATE OR REPLACE FUNCTION pitcrew.successor_of(p_repair pitcrew.repairs) RETURN
 LANGUAGE sql STABLE STRICT COST 20 SECURITY DEFINER
 RETURN (
     SELECT id FROM pitcrew.repairs
-    WHERE repo || ' ' || branch = p_repair.repo || ' ' || p_repair.branch AND provider = p_repair.provider AND id > p_repair.id
+    WHERE (repo || ' ' || branch) COLLATE "C" = p_repair.repo || ' ' || p_repair.branch
+      AND provider = p_repair.provider AND id > p_repair.id
       AND NOT EXISTS (SELECT FROM pitcrew.code_fixes f WHERE f.repair_id IN (repairs.id, p_repair.id))
       AND (sha = p_repair.sha OR outcome IS DISTINCT FROM 'skipped' OR skip_kind = 'blocked')
     ORDER BY id LIMIT 1
