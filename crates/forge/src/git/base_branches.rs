@@ -30,8 +30,7 @@ impl Repository {
         let heads = if named.is_empty() { Vec::new() } else { remote.heads_of(&named).await? };
         let found: Vec<_> =
             named.into_iter().zip(heads).filter_map(|(name, head)| Some((name, head?))).collect();
-        // Beside a ref that is new, git does not deepen one that is up to date. So the commit is given no ref.
-        let mut refspecs = vec![self.merged_from.as_ref().unwrap_or(&self.base).to_string()];
+        let mut refspecs = vec![self.base_refspec()];
         refspecs.extend(found.iter().map(|(name, _)| format!("+{HEADS}{name}:{ORIGIN}{name}")));
         let has_default = found.last().is_some_and(|(name, _)| Some(name) == branches.last());
         refspecs.extend(has_default.then(default_refspec));
@@ -39,18 +38,17 @@ impl Repository {
 
         // Only a commit that is the branch's own head is likely to do with its parent.
         let needs_more = found.first().is_some_and(|(_, head)| *head != self.base);
-        let mut depths = DEPTHS[usize::from(needs_more)..].iter();
-        let (mut budget, mut merge_base, mut has_fetched) = (self.budget(), None, false);
-        while let Some(&depth) = depths.next() {
-            match self.fetch_to_depth(remote, depth, &refspecs, &mut budget).await {
-                Err(GitError::TooLarge { .. }) if !has_fetched && depth > DEPTHS[0] => {
-                    depths = DEPTHS[..1].iter();
-                    continue;
-                }
+        let (mut budget, mut merge_base) = (self.budget(), None);
+        let (first, mut deeper) = (DEPTHS[usize::from(needs_more)], &DEPTHS[usize::from(needs_more) + 1..]);
+        let mut fetched = self.fetch_to_depth(remote, first, &refspecs, &mut budget).await;
+        if needs_more && matches!(fetched, Err(GitError::TooLarge { .. })) {
+            (fetched, deeper) = (self.fetch_to_depth(remote, DEPTHS[0], &refspecs, &mut budget).await, &[]);
+        }
+        loop {
+            match fetched {
                 Err(GitError::TooLarge { .. } | GitError::CommitGone(_)) => break,
                 fetched => fetched?,
             }
-            has_fetched = true;
             let Some(target) = &target else { break };
             self.has_default_head.fetch_or(has_default, Ordering::Relaxed);
             *self.default_branch.lock().await = found.last().map(|(name, _)| (*name).to_owned());
@@ -62,9 +60,9 @@ impl Repository {
             if has_all_commits && (merge_base.is_some() || self.is_whole()?) {
                 break;
             }
+            let Some(&depth) = deeper.split_off_first() else { break };
             // Only the commit and the first branch go deeper.
-            refspecs.truncate(2);
-            refspecs[0] = self.base_refspec();
+            fetched = self.fetch_to_depth(remote, depth, &refspecs[..2], &mut budget).await;
         }
         if let Some(target) = target.filter(|_| merge_base.as_deref() == Some(&self.base)) {
             self.git("update-ref").args([&target, &*self.base]).run().await?;

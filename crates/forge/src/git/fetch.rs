@@ -72,7 +72,11 @@ impl Repository {
             return self.fetch_or_undo(remote, &["--no-tags"], refspecs, budget).await;
         }
         let known = self.git("rev-list").args(["--all"]).line().await?;
-        self.fetch_or_undo(remote, &["--no-tags", &format!("--depth={depth}")], refspecs, budget).await?;
+        // Beside a ref that is new, git does not deepen one that is up to date. It does deepen a bare source.
+        let sources = refspecs.iter().filter_map(|it| Some(it.trim_start_matches('+').split_once(':')?.0));
+        let wanted: Vec<_> =
+            sources.filter(|it| !it.contains('*')).map(str::to_owned).chain(refspecs.to_vec()).collect();
+        self.fetch_or_undo(remote, &["--no-tags", &format!("--depth={depth}")], &wanted, budget).await?;
         // Git also cuts the history at commits whose parents were here already.
         let mut after = read_shallow(&self.dir)?;
         for commit in known.lines().filter(|commit| !before.contains(*commit)) {

@@ -6,7 +6,10 @@ use axum::{
     response::IntoResponse,
 };
 use futures_util::{StreamExt, stream};
-use pitcrew_forge::git::{Extras, Remote, Repository};
+use pitcrew_forge::{
+    Author,
+    git::{Extras, Remote, Repository},
+};
 
 use crate::harness::*;
 
@@ -49,6 +52,19 @@ async fn a_near_merge_base_is_found_by_the_first_try() {
 
     assert_eq!(merge_base(&site, &repository, &["main"]).await, Some(fork));
     assert_eq!(site.scratch.open(&repository, "feature").await.sh("git rev-list --count HEAD"), "32");
+}
+
+#[tokio::test]
+async fn a_merge_of_two_commits_with_one_parent_fetches_no_more_than_that() {
+    let site = Site::new().await;
+    site.grow("main", 40);
+    site.commit("feature", &[File::text("one", "1")]).await;
+    let other = site.commit("main", &[File::text("two", "2")]).await.try_into().unwrap();
+    let repository = site.stage("feature", LIMIT).await;
+
+    let merged = repository.merge(&site.remote, &other, "Merge", &Author::default(), 0).await.unwrap();
+    let room = site.scratch.open(&merged, "feature").await;
+    assert_eq!(room.sh("cat one two; echo; git rev-list --count HEAD"), "12\n4");
 }
 
 #[tokio::test]
