@@ -1,7 +1,10 @@
 //! The job kinds that a worker can run.
 
 use std::{
-    sync::{Arc, atomic::AtomicBool},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -23,7 +26,7 @@ pub trait Task: Serialize + DeserializeOwned + Send + 'static {
 type Handler = Box<dyn Fn(&str, Job) -> BoxFuture<'static, Result<(), Halt>> + Send + Sync>;
 
 /// Says what keeps this worker from a kind of job at the moment, if anything does.
-pub(crate) type Obstacle = Arc<dyn Fn() -> Option<String> + Send + Sync>;
+type Obstacle = Arc<dyn Fn() -> Option<String> + Send + Sync>;
 
 pub(crate) struct Entry {
     pub kind: &'static str,
@@ -33,9 +36,25 @@ pub(crate) struct Entry {
     pub share: Option<usize>,
     /// Whether its jobs may have the spare slot.
     pub is_urgent: bool,
-    pub obstacle: Option<Obstacle>,
-    /// Whether it had an obstacle at the last claim.
-    pub is_refused: AtomicBool,
+    obstacle: Option<Obstacle>,
+    /// Whether it had an obstacle at the last look.
+    was_obstructed: AtomicBool,
+}
+
+impl Entry {
+    /// Says what keeps this worker from the kind now. An obstacle is logged when it comes and when it goes.
+    pub fn obstacle(&self) -> Option<String> {
+        let obstacle = self.obstacle.as_ref()?();
+        if self.was_obstructed.swap(obstacle.is_some(), Ordering::Relaxed) != obstacle.is_some() {
+            match &obstacle {
+                Some(reason) => {
+                    tracing::error!(kind = self.kind, "leaving these jobs to other workers: {reason}")
+                }
+                None => tracing::info!(kind = self.kind, "taking these jobs again"),
+            }
+        }
+        obstacle
+    }
 }
 
 /// The kinds of job that a worker can run, each with its handler.
@@ -115,7 +134,7 @@ impl Registry {
             share: None,
             is_urgent: false,
             obstacle: None,
-            is_refused: false.into(),
+            was_obstructed: false.into(),
         });
         self
     }

@@ -127,23 +127,8 @@ impl WorkerSession<'_> {
             entry.share.map(|share| share.saturating_sub(running[n])).into_iter().chain(free).min()
         };
         (0..running.len())
-            .filter_map(|n| Some((n, if self.is_obstructed(n) { 0 } else { room(n)? })))
+            .filter_map(|n| Some((n, if registry.entries[n].obstacle().is_some() { 0 } else { room(n)? })))
             .collect()
-    }
-
-    /// Whether a registry entry has an obstacle now. Each new obstacle is logged once.
-    fn is_obstructed(&self, n: usize) -> bool {
-        let entry = &self.worker.registry.entries[n];
-        let Some(obstacle) = entry.obstacle.as_ref().map(|obstacle| obstacle()) else { return false };
-        if entry.is_refused.swap(obstacle.is_some(), Ordering::Relaxed) != obstacle.is_some() {
-            match &obstacle {
-                Some(reason) => {
-                    tracing::error!(kind = entry.kind, "leaving these jobs to other workers: {reason}")
-                }
-                None => tracing::info!(kind = entry.kind, "taking these jobs again"),
-            }
-        }
-        obstacle.is_some()
     }
 
     /// Returns `wanted`, and what it started. It takes none of the registry entries in `full`.

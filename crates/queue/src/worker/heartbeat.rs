@@ -124,7 +124,7 @@ impl WorkerSession<'_> {
     async fn tell_of_obstacle(&self, told: &mut Option<String>) {
         let (mut kinds, mut obstacle) = (Vec::new(), None);
         for entry in &self.worker.registry.entries {
-            match entry.obstacle.as_ref().and_then(|obstacle| obstacle()) {
+            match entry.obstacle() {
                 Some(reason) => obstacle = Some(reason),
                 None => kinds.push(entry.kind),
             }
