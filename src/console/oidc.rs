@@ -61,17 +61,13 @@ impl AdditionalClaims for OtherClaims {}
 
 async fn send(request: HttpRequest) -> std::io::Result<HttpResponse> {
     let exchange = async {
-        let mut answer =
-            pitcrew_http::client().timeout(PATIENCE).build()?.execute(request.try_into()?).await?;
+        let answer = pitcrew_http::client().timeout(PATIENCE).build()?.execute(request.try_into()?).await?;
         let mut response = HttpResponse::default();
         (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
-        while let Some(chunk) = answer.chunk().await? {
-            response.body_mut().extend(chunk);
-            if response.body().len() > MAX_ANSWER_BYTES {
-                bail!("its answer is over the limit of 1 MiB");
-            }
+        match pitcrew_http::read_at_most(answer, MAX_ANSWER_BYTES).await? {
+            Some(body) => Ok(response.map(|_| body)),
+            None => bail!("its answer is over the limit of 1 MiB"),
         }
-        Ok(response)
     };
     exchange.await.map_err(|error| std::io::Error::other(format!("{error:#}")))
 }

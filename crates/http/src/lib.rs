@@ -1,9 +1,9 @@
-//! What all of Pitcrew's HTTP clients share: their settings, and how they read a failure.
+//! What all of Pitcrew's HTTP clients share: their settings, and how they read an answer or a failure.
 
 use std::{error::Error, time::Duration};
 
 use chrono::{DateTime, Utc};
-use reqwest::{Client, ClientBuilder, header::HeaderMap, redirect};
+use reqwest::{Client, ClientBuilder, Response, header::HeaderMap, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// The longest wait that a server can ask for.
@@ -17,6 +17,18 @@ pub fn client() -> ClientBuilder {
         .redirect(redirect::Policy::none())
         .referer(false)
         .connect_timeout(CONNECT_TIMEOUT)
+}
+
+/// Reads a response's body. Returns `None` as soon as it is longer than `max_bytes`.
+pub async fn read_at_most(mut response: Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > max_bytes {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
 }
 
 /// The text of the innermost error, which says what happened and holds no address.

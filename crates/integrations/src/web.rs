@@ -55,14 +55,10 @@ impl Service {
                 None => request,
             };
         let lost = |error: reqwest::Error| format!("{name} did not answer: {}", cause(&error));
-        let (mut response, mut body) = (request.send().await.map_err(lost)?, Vec::new());
-        while let Some(chunk) = response.chunk().await.map_err(lost)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_ANSWER_BYTES {
-                return Err(format!("The answer is over 4 MiB. {cure}"));
-            }
-        }
+        let response = request.send().await.map_err(lost)?;
         let (status, setting) = (response.status(), format!("PITCREW_{}", name.to_uppercase()));
+        let body = pitcrew_http::read_at_most(response, MAX_ANSWER_BYTES).await.map_err(lost)?;
+        let body = body.ok_or_else(|| format!("The answer is over 4 MiB. {cure}"))?;
         serde_json::from_slice(&body).map_err(|_| match status.as_u16() {
             400 => format!("{name} refused the query: {:.1000}", String::from_utf8_lossy(&body).trim()),
             _ => format!("The server answered {status}, and not as {name} does. Have the operator check {setting}_URL and {setting}_TOKEN."),

@@ -137,14 +137,10 @@ impl Downloader<'_> {
         if !self.credential.is_empty() {
             request = request.header(AUTHORIZATION, self.credential);
         }
-        let mut response = successful(request.send().await.map_err(describe)?)?;
-        let mut answer = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(describe)? {
-            answer.extend(chunk);
-            if answer.len() > MAX_ANSWER_BYTES {
-                return Err(format!("the LFS server's answer is larger than {MAX_ANSWER_BYTES} bytes"));
-            }
-        }
+        let response = successful(request.send().await.map_err(describe)?)?;
+        let answer = pitcrew_http::read_at_most(response, MAX_ANSWER_BYTES).await.map_err(describe)?;
+        let answer = answer
+            .ok_or_else(|| format!("the LFS server's answer is larger than {MAX_ANSWER_BYTES} bytes"))?;
         let answer: BatchResponse = serde_json::from_slice(&answer)
             .map_err(|_| "the LFS server's answer is not a list of objects")?;
         Ok(answer

@@ -5,7 +5,6 @@
 
 use std::{fmt::Display, time::Duration};
 
-use http_body_util::{BodyExt, Limited};
 use reqwest::{
     RequestBuilder,
     header::{AUTHORIZATION, CONTENT_TYPE},
@@ -100,8 +99,10 @@ impl Remote {
             }
             status => return Err(unreachable(format!("it answered {status}"))),
         }
-        let body = Limited::new(reqwest::Body::from(response), MAX_ANSWER_BYTES).collect().await;
-        let body = body.map_err(|error| unreachable(pitcrew_http::cause(&*error)))?.to_bytes();
+        let body = pitcrew_http::read_at_most(response, MAX_ANSWER_BYTES).await;
+        let body = body.map_err(|error| unreachable(pitcrew_http::cause(&error)))?;
+        let body =
+            body.ok_or_else(|| unreachable(format!("its list of refs is over {MAX_ANSWER_BYTES} bytes")))?;
         parse_packets(&body).ok_or_else(|| {
             let said = shorten(&one_line(&String::from_utf8_lossy(&body[..body.len().min(1000)])), 200);
             GitError::Failed("ls-refs", format!("{} sent no whole list of refs: {said}", self.url))
