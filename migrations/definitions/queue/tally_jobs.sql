@@ -35,7 +35,7 @@ BEGIN
     FROM ended, LATERAL (VALUES
         ('state', state, 0),
         ('outcome', outcome, 0),
-        ('skip_cause', CASE WHEN outcome = 'skipped' THEN coalesce((repair).skip_cause, CASE (repair).skip_kind WHEN 'moot' THEN 'nothing_to_do' ELSE 'other' END) END, 0),
+        ('skip_cause', CASE WHEN outcome = 'skipped' THEN pitcrew.cause_of_skip((repair).skip_cause, (repair).skip_kind) END, 0),
         ('proven', CASE WHEN outcome IN ('published', 'pushed') THEN (repair).proven::text END, 0),
         ('reproduced', (repair).reproduced::text, 0),
         ('wait', CASE WHEN has_started THEN width_bucket(wait, p_bounds)::text END, wait),
