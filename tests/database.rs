@@ -1,7 +1,5 @@
 //! Databases and disks that are not as they should be, and replicas that meet another release's schema.
 
-use std::process::Command;
-
 use pitcrew_sim::fleet::{Fleet, Replica, database_name, until};
 
 use crate::harness::*;
@@ -113,15 +111,7 @@ async fn serve_starts_its_private_postgres_again() {
 async fn a_worker_with_a_full_disk_leaves_repairs_to_others() {
     let mut shop = Shop::new(good_model()).await;
     shop.only_receive().await;
-    let (worker, data_dir) = (shop.command(&["worker"]), shop.dir().join("data"));
-    std::fs::create_dir_all(&data_dir).unwrap();
-    let mut cramped = Command::new("bwrap");
-    cramped
-        .args(["--die-with-parent", "--dev-bind", "/", "/", "--size", "100000000", "--tmpfs"])
-        .arg(data_dir);
-    cramped.arg(worker.get_program()).args(worker.get_args()).current_dir(shop.dir()).env_clear();
-    cramped.envs(worker.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let cramped = Replica::spawn(cramped).unwrap();
+    let cramped = shop.worker_with_own_disk(1, 100).await.unwrap();
     cramped.wait_for_log("the worker's disk is nearly full").await.unwrap();
     let listed = "SELECT concat_ws(' ', 'repair' = ANY (kinds), obstacle LIKE '%disk%') FROM ops.workers";
     wait_for(&shop.db, listed, &["f t"]).await;
@@ -145,7 +135,7 @@ async fn a_disk_that_is_full_for_a_moment_gives_no_verdict() {
     );
     shop.add_to_policy(&format!("setupCommands: ['{setup}']")).await;
     shop.only_receive().await;
-    let worker = shop.worker_with_own_disk(1).await.unwrap();
+    let worker = shop.worker_with_own_disk(1, 300).await.unwrap();
     let id = shop.start_repair().await;
     let has_begun = async || crate::instances::processes_with(&setup).pop();
     until("the setup to begin", has_begun).await.unwrap();

@@ -212,7 +212,7 @@ impl<'a> Installation<'a> {
 
 async fn start_worker(fleet: &Fleet, number: usize) -> Result<Replica> {
     match number {
-        CRAMPED => fleet.worker_with_own_disk(SLOTS).await,
+        CRAMPED => fleet.worker_with_own_disk(SLOTS, 300).await,
         _ => fleet.worker(SLOTS).await,
     }
 }

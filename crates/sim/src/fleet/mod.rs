@@ -132,8 +132,8 @@ impl Fleet {
         Self::ready_worker(self.command(&["worker", "--workers", &slots.to_string()])).await
     }
 
-    /// Starts a worker whose data folder is a small disk that it alone sees, and which [`Self::fill_disk`] can fill.
-    pub async fn worker_with_own_disk(&self, slots: u16) -> Result<Replica> {
+    /// Starts a worker whose data folder is a disk of `mib` that it alone sees, and which [`Self::fill_disk`] can fill.
+    pub async fn worker_with_own_disk(&self, slots: u16, mib: u32) -> Result<Replica> {
         let mut command = Command::new("/usr/bin/unshare");
         let mut leave_root = String::new();
         if !geteuid().is_root() {
@@ -142,7 +142,7 @@ impl Fleet {
                 format!("unshare --map-user {} --map-group {}", geteuid().as_raw(), getegid().as_raw());
         }
         let script =
-            format!(r#"mkdir -p data && mount -t tmpfs -o size=300m tmpfs data && exec {leave_root} "$@""#);
+            format!(r#"mkdir -p data && mount -t tmpfs -o size={mib}m tmpfs data && exec {leave_root} "$@""#);
         let worker = self.command(&["worker", "--workers", &slots.to_string()]);
         command
             .args(["--mount", "sh", "-c", &script, "sh"])
