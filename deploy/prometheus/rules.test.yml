@@ -62,6 +62,20 @@ tests:
           - {labels: '{alertname="PitcrewReportsUndelivered"}', value: 1}
           - {labels: '{alertname="PitcrewBudgetNearlySpent"}', value: 1}
 
+  - name: one notification that is refused for its size is told of for an hour, the first as well as a later one
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pitcrew"}', values: 1x200}
+      - {series: 'pitcrew_http_requests_total{job="pitcrew", route="/webhooks/alertmanager", status="413"}', values: _x10 1x120 2x70}
+      - {series: 'pitcrew_http_requests_total{job="pitcrew", route="/v1/runs", status="400"}', values: 0+1x200}
+    promql_expr_test:
+      - &refused
+        expr: count by (alertname, route) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{labels: '{alertname="PitcrewWebhooksInvalid", route="/webhooks/alertmanager"}', value: 1}]
+      - {expr: ALERTS, eval_time: 2h, exp_samples: []}
+      - {<<: *refused, eval_time: 140m}
+
   - name: a pause explains a queue that stands still, until it looks forgotten
     interval: 1m
     input_series:

@@ -39,6 +39,19 @@ groups:
           summary: "Most calls of {{ $labels.route }} have a wrong signature or token."
           description: Compare the sender's secret with Pitcrew's.
 
+      # A status has no series until it is first answered, and increase() does not count that first one.
+      - alert: PitcrewWebhooksInvalid
+        expr: |
+          count by (job, route) (
+            increase(pitcrew_http_requests_total{route=~"/(webhooks|hooks|eve/v1/ci)/.+", status=~"400|413"}[1h]) > 0
+              or pitcrew_http_requests_total{route=~"/(webhooks|hooks|eve/v1/ci)/.+", status=~"400|413"}
+                unless pitcrew_http_requests_total offset 1h
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "A call of {{ $labels.route }} in the last hour was too large or malformed, so nothing was done about it."
+          description: The server's log has the cause. For a storm of alerts, set max_alerts to 5000 in the sender's webhook.
+
       - alert: PitcrewNoWorker
         expr: |
           max by (job, kind) (pitcrew_queue_jobs{state="ready"}) > 0
