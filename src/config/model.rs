@@ -147,7 +147,7 @@ impl Reader<'_> {
         given.key = given.key.filter(|_| !is_gateway).or(providers_key(self.env, provider));
         if given.key.is_none() && !provider.works_without_key() {
             let key = if is_gateway { "AI_GATEWAY_API_KEY" } else { "PITCREW_MODEL_API_KEY" };
-            self.warnings.push(format!("no model is configured, so only the tools' own fixers and known patches can fix a build: set {key}"));
+            self.warnings.push(format!("no model is configured, so no alert can be investigated, and only the tools' own fixers and known patches can fix a build: set {key}"));
             return None;
         }
         self.complete(provider, given, label, FIRST)

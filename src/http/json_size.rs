@@ -28,7 +28,7 @@ pub(super) fn check(json: &[u8]) -> Result<u32, Problem> {
     match if json.len() <= SMALL_BYTES { 0 } else { count_values(json) } {
         count @ ..=MAX_VALUES => Ok(count),
         _ => Err(Problem::too_large(format!(
-            "the body is over the limit of {MAX_VALUES} JSON values. For alerts, set max_alerts in the sender's webhook"
+            "the body is over the limit of {MAX_VALUES} JSON values. For alerts, set max_alerts to 5000 or less in the sender's webhook"
         ))),
     }
 }

@@ -71,7 +71,9 @@ fn storable_time<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime<Utc>, D:
 
 fn not_too_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Received>, D::Error> {
     let cure = || {
-        D::Error::custom(format!("over the limit of {MAX_ALERTS}. Set max_alerts in the sender's webhook"))
+        D::Error::custom(format!(
+            "over the limit of {MAX_ALERTS}. Set max_alerts to 5000 in the sender's webhook"
+        ))
     };
     Some(Vec::deserialize(from)?).filter(|alerts| alerts.len() <= MAX_ALERTS).ok_or_else(cure)
 }
