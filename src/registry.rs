@@ -117,3 +117,17 @@ pub fn registry(contexts: Contexts) -> Registry {
     ]);
     registry
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_kind() {
+        let (_, section) = include_str!("../docs/operations.md").split_once("### Job kinds").unwrap();
+        let rows = section.lines().take_while(|line| !line.starts_with('#'));
+        let listed: String = rows.filter_map(|row| row.split('|').nth(1)).collect();
+        let missing: Vec<_> = KINDS.iter().filter(|kind| !listed.contains(&format!("`{kind}`"))).collect();
+        assert!(missing.is_empty(), "{missing:?}");
+    }
+}
