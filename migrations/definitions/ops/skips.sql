@@ -23,7 +23,7 @@ CREATE OR REPLACE VIEW ops.skips AS
 SELECT day, provider, repo, cause, cure, times
 FROM (
     SELECT (finished_at AT TIME ZONE 'UTC')::date AS day, provider, repo, count(*) AS times,
-           pitcrew.cause_of_skip(skip_cause, skip_kind) AS cause
+           pitcrew.cause_of_skip(skip_cause, skip_kind) COLLATE "default" AS cause
     FROM pitcrew.repairs WHERE outcome = 'skipped' GROUP BY 1, 2, 3, 5
 ) counted LEFT JOIN pitcrew.skip_cures USING (cause);
 
