@@ -42,6 +42,7 @@ impl Role {
 
 pub async fn run(env: &Env, role: Role) -> Result<()> {
     logging::start(env);
+    pitcrew_heap::keep_small()?;
     let mut config = Config::read(env);
     env.check()?;
     env.warnings().iter().chain(&config.oncall.warnings()).for_each(|warning| tracing::warn!("{warning}"));

@@ -55,7 +55,12 @@ impl ParsingRoom {
             values => values.max((json.len() / 64).try_into().unwrap_or(MAX_VALUES)).min(MAX_VALUES),
         };
         let permit = self.0.acquire_many(weight).await.ok();
-        Ok((tokio::task::block_in_place(parse)?, permit))
+        let parse_afresh = || {
+            // The last large body may have been parsed on another thread, whose free memory this one cannot use.
+            pitcrew_heap::give_back();
+            parse()
+        };
+        Ok((tokio::task::block_in_place(parse_afresh)?, permit))
     }
 }
 

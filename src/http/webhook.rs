@@ -18,7 +18,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::UtoipaMethodRouter, routes};
 
-use super::{Routes, Server, Shared, input::read_body, json_size, problem::Problem};
+use super::{Routes, Server, Shared, input::read_body, problem::Problem};
 use crate::telemetry::About;
 
 /// A receiver's response, which names the job that it is about.
@@ -113,10 +113,12 @@ impl Server {
         let scheme =
             scheme.map_err(|cause| Problem::bad_signature(platform.webhook_refusal()).because(cause))?;
         let sent = platform.unwrap_webhook(&request).map_err(Problem::malformed)?;
-        json_size::check(&sent.json)?;
-        let event =
-            platform.read_event(sent.event_name, &sent.json).map_err(|fault| self.malformed(fault))?;
-        let body = self.redactor.mask(&platform.without_secrets(&sent.json)).into_owned();
+        let read = || {
+            let event =
+                platform.read_event(sent.event_name, &sent.json).map_err(|fault| self.malformed(fault))?;
+            Ok((event, self.redactor.mask(&platform.without_secrets(&sent.json)).into_owned()))
+        };
+        let ((event, body), _room) = self.parsing_room.parse(&sent.json, read).await?;
         let delivery =
             Delivery { provider: provider.as_str(), id: sent.id, event: sent.event_name.into(), body };
         self.store_webhook(Webhook { delivery, event, by_secret_token: !scheme.signs_body }).await

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use pitcrew_sim::{
     fleet::{Fleet, Replica, TOKEN, until},
-    forge::{File, RunSpec},
+    forge::{Delivery, File, RunSpec},
     shop,
 };
 use serde_json::{Value, json};
@@ -137,10 +137,30 @@ async fn timed(server: &Replica, is_refused: impl Future<Output = Result<bool>>)
     Ok(Outcome { took: began.elapsed(), peak_bytes: server.peak_memory_bytes()?, was_refused })
 }
 
-async fn webhook(fleet: &Fleet, size: usize) -> Result<Outcome> {
+/// Makes the webhook of a push, of about `size` KB.
+fn push(fleet: &Fleet, size: usize) -> Delivery {
     let commits = vec![json!({"message": "A change. ".repeat(98)}); size];
-    let (server, delivery) =
-        (fleet.serve(0).await?, fleet.forge().delivery("push", json!({"commits": commits}).to_string()));
+    fleet.forge().delivery("push", json!({"commits": commits}).to_string())
+}
+
+/// Sends one server three rounds of the largest notifications and webhooks, several at once.
+pub async fn wear(fleet: &Fleet, server: &Replica) -> Result<()> {
+    for round in 0..3 {
+        let body = |n| notification(10_000, |_| (format!("Rule{round}{n}"), "shop".into())).to_string();
+        let refused = try_join_all((0..8).map(|n| post(server, body(n)))).await?;
+        let pushes: Vec<_> = (0..3).map(|_| push(fleet, 25_000)).collect();
+        let answers =
+            try_join_all(pushes.iter().map(|push| push.send(server.webhook_url(push.kind)))).await?;
+        ensure!(
+            !refused.contains(&true) && answers.iter().all(|(status, _)| *status < 300),
+            "one was refused"
+        );
+    }
+    Ok(())
+}
+
+async fn webhook(fleet: &Fleet, size: usize) -> Result<Outcome> {
+    let (server, delivery) = (fleet.serve(0).await?, push(fleet, size));
     // The server may close the connection before the whole of a refused body is sent.
     timed(&server, async {
         Ok(delivery.send(server.webhook_url(delivery.kind)).await.map_or(true, |(status, _)| status >= 400))

@@ -16,7 +16,7 @@ use pitcrew_sim::{
     shop,
 };
 
-use self::inputs::{INPUTS, notification};
+use self::inputs::{INPUTS, notification, wear};
 use crate::figures::{Report, Target};
 
 /// An input that takes longer ends the benchmark.
@@ -25,6 +25,8 @@ const TIME_CAP: Duration = Duration::from_secs(120);
 const MEMORY_CAP_MIB: f64 = 512.0;
 /// How much more time ten times the input may take. The rest is for noise.
 const MOST_GROWTH: f64 = 15.0;
+/// How long a server is left alone before its memory counts as that at rest.
+const REST: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Options {
@@ -81,6 +83,23 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
                 );
             }
         }
+    }
+    let name = "one server, after rounds of the largest inputs";
+    if name.contains(&options.only) {
+        let fleet = new_fleet().await?;
+        let server = fleet.serve(0).await?;
+        tokio::time::timeout(TIME_CAP, wear(&fleet, &server))
+            .await
+            .context("the rounds took over two minutes")??;
+        let peak = server.peak_memory_bytes()? as f64 / 1_048_576.0;
+        report.add(format!("{name}: peak memory"), peak, "MiB", Some(Target::AtMost(MEMORY_CAP_MIB)));
+        tokio::time::sleep(REST).await;
+        report.add(
+            format!("{name}: memory at rest"),
+            server.memory_bytes()? as f64 / 1_048_576.0,
+            "MiB",
+            None,
+        );
     }
     let name = "an alert's report while four repairs hang on their forge";
     if name.contains(&options.only) {
