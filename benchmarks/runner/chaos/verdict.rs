@@ -9,6 +9,9 @@ use pitcrew_sim::{fleet::Fleet, forge::CommentTarget, model::FakeModel, shop};
 use super::cases::{Case, Mode, is_deletion};
 use crate::figures::{Report, Target};
 
+/// The most faults of one kind that the report names.
+const MAX_NAMED: usize = 10;
+
 pub async fn check(
     fleet: &Fleet,
     model: &FakeModel,
@@ -41,6 +44,7 @@ pub async fn check(
         "",
         None,
     );
+    let asked_again = asked_again(fleet, model).await?;
     for (name, value) in [
         ("acknowledged deliveries without the right ending", unended),
         ("failures with more than one repair", count("SELECT count(*) - count(DISTINCT (repo, branch)) FROM ops.repairs WHERE parent_id IS NULL").await?),
@@ -50,7 +54,7 @@ pub async fn check(
         ("fixes that a fault left unproven", count("SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND fix_sha IS NOT NULL AND NOT proven").await?),
         ("fixes called proven without a control run", count("SELECT count(*) FROM ops.repairs r WHERE proven AND parent_id IS NULL AND NOT EXISTS (SELECT FROM ops.steps WHERE job_id = r.id AND name = 'reproduce again')").await?),
         ("dead jobs", count("SELECT count(*) FROM ops.jobs WHERE state = 'dead'").await?),
-        ("finished model turns asked for again", asked_again(fleet, model).await? as f64),
+        ("finished model turns asked for again", asked_again.len() as f64),
         ("turns missing from the spend, or in it twice", count("SELECT abs(coalesce(sum(turns), 0) - (SELECT count(*) FROM ops.steps WHERE name ~ '^turn \\d+$'))::bigint FROM ops.spend").await?),
         ("sandbox processes left behind", fleet.sandbox_processes() as f64),
         ("steps written without the lease", count("SELECT count(*) FROM witness WHERE breach = 'stale write'").await?),
@@ -58,12 +62,26 @@ pub async fn check(
     ] {
         report.add(name, value, "", Some(Target::AtMost(0.0)));
     }
-    let odd = "SELECT concat_ws(' ', branch, state, reason) FROM ops.repairs WHERE parent_id IS NULL AND state NOT IN ('verified', 'merged', 'continued', 'commented') LIMIT 5";
-    sqlx::query_scalar::<_, String>(odd)
-        .fetch_all(&fleet.db)
-        .await?
-        .into_iter()
-        .for_each(|repair| report.note(repair));
+    asked_again.into_iter().take(MAX_NAMED).for_each(|request| report.note(request));
+    name_oddities(fleet, report).await
+}
+
+/// Names what ended wrongly, since the database is gone once the run is over.
+async fn name_oddities(fleet: &Fleet, report: &mut Report) -> Result<()> {
+    for query in [
+        "SELECT concat_ws(' ', 'Repair of', branch, state, reason) FROM ops.repairs
+         WHERE parent_id IS NULL AND state NOT IN ('verified', 'merged', 'continued', 'commented') LIMIT $1",
+        "SELECT concat_ws(' ', 'Job', id, kind, state, 'at attempt', attempt, last_error) FROM ops.jobs
+         WHERE state = 'dead' LIMIT $1",
+        "SELECT format('Run of %s: %s (%s), verified %L, recovered at %L; remediation %L (%s)',
+                       r.title, r.state, r.reason, r.verified, r.recovered_at, m.state, m.reason)
+         FROM ops.runs r LEFT JOIN ops.remediations m ON m.run_id = r.id
+         WHERE r.verified IS NOT TRUE OR r.recovered_at IS NULL OR m.id IS NULL LIMIT $1",
+    ] {
+        let found =
+            sqlx::query_scalar::<_, String>(query).bind(MAX_NAMED as i64).fetch_all(&fleet.db).await?;
+        found.into_iter().for_each(|line| report.note(line));
+    }
     Ok(())
 }
 
@@ -120,24 +138,28 @@ async fn at_the_forge(cases: &[Case]) -> Tally {
     tally
 }
 
-/// Requests for a turn that came after it was stored, or after the model had seen a later one.
-async fn asked_again(fleet: &Fleet, model: &FakeModel) -> Result<usize> {
+/// Describes the requests for a turn that came after it was stored, or after the model had seen a later one.
+async fn asked_again(fleet: &Fleet, model: &FakeModel) -> Result<Vec<String>> {
     let steps =
         "SELECT CASE WHEN r.parent_id IS NULL THEN r.branch ELSE coalesce(r.fix_branch, '') END, s.name, s.finished_at
          FROM ops.steps s JOIN ops.repairs r ON r.id = s.job_id
          UNION ALL SELECT r.title, s.name, s.finished_at FROM ops.steps s JOIN ops.runs r ON r.id = s.job_id";
     let steps: Vec<(String, String, DateTime<Utc>)> = sqlx::query_as(steps).fetch_all(&fleet.db).await?;
     let stored: HashMap<_, _> = steps.into_iter().map(|(branch, name, at)| ((branch, name), at)).collect();
-    let (mut furthest, mut again) = (HashMap::new(), 0);
+    let (mut furthest, mut again) = (HashMap::new(), Vec::new());
     for request in model.requests() {
         let (words, turn) = (&request.conversation.first_message, request.conversation.turn);
         let branch =
             words.split([' ', '\n']).find(|word| word.contains("case-")).unwrap_or_default().to_owned();
-        let is_stored = stored
-            .get(&(branch.clone(), format!("turn {}", turn + 1)))
-            .is_some_and(|at| *at < Utc::now() - request.at.elapsed());
-        let furthest = furthest.entry(branch).or_insert(0);
-        again += usize::from(is_stored || turn < *furthest);
+        let came_at = Utc::now() - request.at.elapsed();
+        let stored_at = stored.get(&(branch.clone(), format!("turn {}", turn + 1)));
+        let furthest = furthest.entry(branch.clone()).or_insert(0);
+        if stored_at.is_some_and(|at| *at < came_at) || turn < *furthest {
+            again.push(format!(
+                "Turn {} of {branch} was asked for at {came_at}, and stored at {stored_at:?}",
+                turn + 1
+            ));
+        }
         *furthest = turn.max(*furthest);
     }
     Ok(again)
