@@ -13,8 +13,11 @@ status=$?
 kill -s KILL "$watcher"
 wait "$watcher" 2>/dev/null
 # The engine's command can die before its container does, and cannot remove one that another has joined.
+# Removal comes first, since podman cannot inspect a container that lost its files while it was being made.
 for _ in 1 2 3 4 5 6 7 8 9 10; do
+  remove && break
+  # Older engines also fail to remove a container that is already gone.
   "$0" container inspect "$name" >/dev/null 2>&1 || break
-  remove || sleep 1
+  sleep 1
 done
 exit "$status"
