@@ -169,6 +169,25 @@ impl Job {
         Ok(narration)
     }
 
+    /// Wipes the job's record of failures and crashes, as a step does. It is for a long job that keeps its own
+    /// place. Call it only after storing one of a finite number of parts, or the job could go on for ever.
+    pub async fn note_progress(&self) -> Result<(), Halt> {
+        let Lease { job, token } = self.lease;
+        if self.attempt > 1 {
+            retry_on_outage(|| {
+                sqlx::query!(
+                    "UPDATE pitcrew.running_jobs SET failures = 0, crashes = 0
+                     WHERE id = $1 AND lease = $2 AND (failures > 0 OR crashes > 0)",
+                    job.0,
+                    token
+                )
+                .execute(self.db())
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
     /// Adds an event from within a step. Without the lease it adds nothing, and the step's end says so.
     pub async fn emit(&self, event: Event) {
         let (Lease { job, token }, seq) = (self.lease, self.event_seq.fetch_add(1, Ordering::Relaxed));

@@ -45,13 +45,13 @@ impl Task for SweepJob {
                 Some(_) if rate_limits::remaining(job.db(), &scope).await?.is_some() => continue,
                 Some(last) => {
                     Sweeper { job: &job, context: &context, forge: &**forge, now }
-                        .run(last.max(now - MEMORY) - OVERLAP)
+                        .run(last.max(now - MEMORY))
                         .await
                 }
-                None => Ok(()),
+                None => Ok(now),
             };
             match swept {
-                Ok(()) => sweeps::record(job.db(), job.lease, provider, now).await?,
+                Ok(reached) => sweeps::record(job.db(), job.lease, provider, reached).await?,
                 Err(stop) => {
                     let cause = settle(&job, &context.redactor, &scope, stop)
                         .await
@@ -72,35 +72,66 @@ struct Sweeper<'a> {
 }
 
 impl Sweeper<'_> {
-    async fn run(&self, since: DateTime<Utc>) -> Result<(), Stop> {
+    /// Goes on from where the last sweep got to, and returns the time up to which nothing is missed now.
+    async fn run(&self, last: DateTime<Utc>) -> Result<DateTime<Utc>, Stop> {
         let (db, provider) = (self.job.db(), self.forge.provider());
-        if let Some(missed) = self.forge.missed_deliveries(since).await? {
-            for delivery in missed {
-                if !sweeps::has_delivery(db, provider.as_str(), &delivery.guid).await? {
-                    self.job.check_lease().await?;
-                    self.forge.redeliver(delivery.id).await?;
-                    tracing::info!(delivery = delivery.guid, "asked for a missed webhook again");
-                }
+        let Some(missed) = self.forge.missed_deliveries(last - OVERLAP).await? else {
+            return self.sweep_repos(last).await;
+        };
+        for delivery in missed {
+            if !sweeps::has_delivery(db, provider.as_str(), &delivery.guid).await? {
+                self.job.check_lease().await?;
+                self.forge.redeliver(delivery.id).await?;
+                tracing::info!(delivery = delivery.guid, "asked for a missed webhook again");
             }
-            return Ok(());
         }
+        Ok(self.now)
+    }
 
-        let mut repos: BTreeSet<_> = sweeps::recent_repos(db, provider.as_str()).await?.into_iter().collect();
-        repos.extend(self.forge.active_repos(since - ACTIVITY_LAG).await?.iter().map(ToString::to_string));
-        let repo_refs = repos
-            .into_iter()
-            .filter_map(|repo| Some(RepoRef { provider, repo: repo.try_into().ok()?, installation: None }));
-        let mut swept = Ok(());
-        for repo_ref in repo_refs.filter(|repo_ref| self.context.rules.serves(repo_ref)) {
-            let client = RepoClient::open(self.job, self.context, repo_ref)?;
-            match self.sweep_repo(&client, since).await {
+    /// Each repository keeps its own place, so neither one that fails nor a crash or a rate limit sets the others back.
+    async fn sweep_repos(&self, last: DateTime<Utc>) -> Result<DateTime<Utc>, Stop> {
+        let (job, mut reached) = (self.job, self.now);
+        for (swept_at, repo_ref) in self.repos(last).await? {
+            // An earlier attempt has got past this one.
+            if swept_at >= job.created_at {
+                reached = reached.min(swept_at);
+                continue;
+            }
+            let client = RepoClient::open(job, self.context, repo_ref)?;
+            match self.sweep_repo(&client, swept_at - OVERLAP).await {
                 // It is gone, has no policy, or keeps us out. That is no reason to leave the others.
-                Ok(()) | Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => {}
-                Err(stop @ (Stop::Outage(_) | Stop::Halt(Halt::Retry(_)))) => swept = Err(stop),
-                Err(stop) => return client.settle(stop).await.map(drop).map_err(Stop::Halt),
+                Ok(()) | Err(Stop::End(_) | Stop::Halt(Halt::Fail(_))) => {
+                    sweeps::record_repo(job.db(), job.lease, &client.repo_ref, self.now).await?;
+                    job.note_progress().await?;
+                }
+                Err(Stop::Outage(cause) | Stop::Halt(Halt::Retry(cause))) => {
+                    let (repo, cause) =
+                        (&*client.repo_ref.repo, String::from(client.redactor().redact(cause)));
+                    tracing::warn!(repo, cause, "could not look for a repository's missed webhooks");
+                    reached = reached.min(swept_at);
+                }
+                Err(stop) => return Err(client.settle(stop).await.map_or_else(Stop::Halt, Stop::End)),
             }
         }
-        swept
+        Ok(reached)
+    }
+
+    /// Lists the repositories that may have missed a webhook, with how far each is swept. The furthest behind is first.
+    async fn repos(&self, last: DateTime<Utc>) -> Result<Vec<(DateTime<Utc>, RepoRef)>, Stop> {
+        let (db, provider) = (self.job.db(), self.forge.provider());
+        let mut names: BTreeSet<_> = sweeps::recent_repos(db, provider.as_str()).await?.into_iter().collect();
+        names.extend(
+            self.forge.active_repos(last - OVERLAP - ACTIVITY_LAG).await?.iter().map(ToString::to_string),
+        );
+        let ahead = sweeps::repos_ahead(db, provider.as_str()).await?;
+        let with_place = |name: String| {
+            let swept_at = ahead.get(&name).map_or(last, |at| last.max(*at));
+            Some((swept_at, RepoRef { provider, repo: name.try_into().ok()?, installation: None }))
+        };
+        let mut repos: Vec<_> = names.into_iter().filter_map(with_place).collect();
+        repos.retain(|(_, repo_ref)| self.context.rules.serves(repo_ref));
+        repos.sort_by_key(|(swept_at, _)| *swept_at);
+        Ok(repos)
     }
 
     async fn sweep_repo(&self, client: &RepoClient<'_>, since: DateTime<Utc>) -> Result<(), Stop> {

@@ -57,8 +57,9 @@ async fn survey(job: &Job, context: &ForgeContext, forge: &dyn Forge) -> Result<
             continue;
         }
         let (client, folder) = (RepoClient::open(job, context, repo_ref)?, context.folder.scratch());
-        if let Err(stop) = look(&client, &folder, sha.as_deref()).await {
-            client.settle(stop).await?;
+        match look(&client, &folder, sha.as_deref()).await {
+            Ok(_) => job.note_progress().await?,
+            Err(stop) => drop(client.settle(stop).await?),
         }
     }
     Ok(repositories::forget_unseen(job.db(), job.lease, forge.provider().as_str(), job.created_at).await?)

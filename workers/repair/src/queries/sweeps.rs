@@ -1,6 +1,9 @@
 //! How far each forge has been swept for what no webhook told.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, Utc};
+use pitcrew_forge::RepoRef;
 use pitcrew_queue::{Db, Lease, retry_on_outage};
 
 pub struct Span {
@@ -21,14 +24,47 @@ pub async fn span(db: &Db, provider: &str) -> sqlx::Result<Span> {
     .await
 }
 
+/// Records how far all of a forge's repositories have been swept, and forgets those that are no further.
 pub async fn record(db: &Db, lease: Lease, provider: &str, swept_at: DateTime<Utc>) -> sqlx::Result<()> {
     retry_on_outage(|| {
         sqlx::query!(
-            "INSERT INTO pitcrew.sweeps SELECT $3, $4 WHERE pitcrew.hold_lease($1, $2)
+            "WITH caught_up AS (DELETE FROM pitcrew.repository_sweeps WHERE provider = $3 AND swept_at <= $4)
+             INSERT INTO pitcrew.sweeps SELECT $3, $4 WHERE pitcrew.hold_lease($1, $2)
              ON CONFLICT (provider) DO UPDATE SET swept_at = $4",
             lease.job.0,
             lease.token,
             provider,
+            swept_at
+        )
+        .execute(db)
+    })
+    .await
+    .map(drop)
+}
+
+/// The repositories that have been swept further than their forge as a whole, and up to when.
+pub async fn repos_ahead(db: &Db, provider: &str) -> sqlx::Result<HashMap<String, DateTime<Utc>>> {
+    let rows = retry_on_outage(|| {
+        sqlx::query!("SELECT repo, swept_at FROM pitcrew.repository_sweeps WHERE provider = $1", provider)
+            .fetch_all(db)
+    });
+    Ok(rows.await?.into_iter().map(|row| (row.repo, row.swept_at)).collect())
+}
+
+pub async fn record_repo(
+    db: &Db,
+    lease: Lease,
+    repo_ref: &RepoRef,
+    swept_at: DateTime<Utc>,
+) -> sqlx::Result<()> {
+    retry_on_outage(|| {
+        sqlx::query!(
+            "INSERT INTO pitcrew.repository_sweeps SELECT $3, $4, $5 WHERE pitcrew.hold_lease($1, $2)
+             ON CONFLICT (provider, repo) DO UPDATE SET swept_at = $5",
+            lease.job.0,
+            lease.token,
+            repo_ref.provider.as_str(),
+            &*repo_ref.repo,
             swept_at
         )
         .execute(db)
