@@ -50,6 +50,17 @@ async fn a_first_model_that_is_down_is_remembered() {
 }
 
 #[tokio::test]
+async fn only_answers_that_keep_being_unreadable_end_the_work() {
+    use ModelFault::{Reset, WebPage};
+    for (faults, is_answered) in [([Reset, Reset, WebPage], true), ([WebPage; 3], false)] {
+        let model = FakeModel::scripted(good_model()).await.unwrap();
+        faults.into_iter().for_each(|fault| model.inject(fault));
+        let answer = ask(&models(model.env(Wire::Anthropic), &[]), &opening("Go")).await;
+        assert_eq!(answer.is_ok(), is_answered, "{answer:?}");
+    }
+}
+
+#[tokio::test]
 async fn an_opening_that_is_too_long_loses_its_middle() {
     let model = FakeModel::scripted(good_model()).await.unwrap();
     model.set_context_limit(3000);

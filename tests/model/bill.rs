@@ -93,3 +93,21 @@ async fn sixty_four_slots_overshoot_a_budget_by_a_tenth_at_most() {
     let spent = dollars(&desk).await;
     assert!((0.99..=1.1).contains(&spent), "{spent}");
 }
+
+#[tokio::test]
+async fn a_job_that_loses_its_lease_while_it_reserves_money_asks_and_pays_nothing() {
+    let mut shop = Shop::new(good_model()).await;
+    shop.set("PITCREW_LEASE_SECONDS", "3600");
+    let mut others_turn = shop.db.begin().await.unwrap();
+    sqlx::query("SELECT pg_advisory_xact_lock(1885959267, 9)").execute(&mut *others_turn).await.unwrap();
+    shop.start_repair().await;
+    let waiting = "SELECT count(*) FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+                   WHERE d.datname = current_database() AND l.objid = 9 AND NOT l.granted";
+    shop.wait_for(waiting, &["1"]).await;
+    execute(&shop.db, "UPDATE pitcrew.running_jobs SET cancelled = true WHERE kind = 'repair'").await;
+    others_turn.commit().await.unwrap();
+
+    shop.wait_for("SELECT state FROM ops.jobs WHERE kind = 'repair'", &["cancelled"]).await;
+    assert_eq!(shop.model.requests().len(), 0);
+    assert_eq!(shop.column("SELECT count(*) FROM pitcrew.model_requests").await, ["0"]);
+}

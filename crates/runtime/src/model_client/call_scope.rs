@@ -43,14 +43,6 @@ impl<'a> CallScope<'a> {
         }
     }
 
-    /// A turn costs money, so it is an outside effect.
-    pub async fn check_lease(self) -> Result<(), Halt> {
-        match self {
-            Self::Fleet(job, ..) => job.check_lease().await,
-            Self::Alone(_) => Ok(()),
-        }
-    }
-
     pub fn label(self, model: &Model) {
         if let Self::Fleet(job, step, _) = self {
             job.label(step, "gen_ai.provider.name", model.provider_name());

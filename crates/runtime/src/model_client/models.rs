@@ -162,7 +162,7 @@ impl Request<'_> {
         let Self { model, call_scope, retries: Retries { count, first, longest }, .. } = self;
         let role = if self.is_fallback { "fallback-model" } else { "model" };
         let scope = format!("{role}:{}", model.id());
-        let mut failures = 0;
+        let (mut failures, mut malformed) = (0, 0);
         loop {
             while let Some(wait) = call_scope.rate_limited_for(&scope).await? {
                 let cause = self.describe("the model's provider has said to wait");
@@ -172,7 +172,6 @@ impl Request<'_> {
                 }
                 tokio::time::sleep(wait).await;
             }
-            call_scope.check_lease().await?;
             call_scope.label(model);
             let error = match self.ask().await.map_err(ModelFailure::Other)? {
                 Ok(reply) => {
@@ -188,10 +187,10 @@ impl Request<'_> {
                 Err(error) => error,
             };
             let cause = self.describe(&error.to_string());
-            let mut wait = retry_delay(failures, first, longest).min(longest);
-            failures += 1;
+            let mut wait = retry_delay(failures + malformed, first, longest).min(longest);
             match error {
                 ModelError::Transient { retry_after, rate_limited, .. } => {
+                    failures += 1;
                     wait = retry_after.map_or(wait, |asked| asked.max(wait.min(first)));
                     if rate_limited || retry_after.is_some() {
                         call_scope.set_rate_limit(&scope, wait).await?;
@@ -206,7 +205,9 @@ impl Request<'_> {
                         return Err(ModelFailure::Down(call_scope.snooze_or_retry(wait, cause)));
                     }
                 }
-                ModelError::Malformed(_) if failures <= count => {
+                // These have their own count, or one such answer would end a job that an outage had only delayed.
+                ModelError::Malformed(_) if malformed < count => {
+                    malformed += 1;
                     call_scope.emit(narration::error(&cause)).await
                 }
                 ModelError::Malformed(_) => return Err(ModelFailure::Down(Halt::Fail(cause))),
@@ -243,6 +244,11 @@ impl Request<'_> {
             return Ok(model.ask(prompt, messages).await.map_err(|failed| failed.error));
         };
         let reservation = meter.reserve(model, model.most_usage(prompt, messages)).await?;
+        // A reservation may take long, so the lease is checked after it, just before the money is spent.
+        if let Err(halt) = meter.job.check_lease().await {
+            meter.end(reservation, model, None).await?;
+            return Err(halt.into());
+        }
         let answer = model.ask(prompt, messages).await;
         if let Err(failed) = &answer {
             meter.end(reservation, model, failed.used).await?;

@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use axum::{
     body::Body,
-    response::{IntoResponse, Response},
+    response::{Html, IntoResponse, Response},
 };
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
@@ -38,6 +38,8 @@ pub enum ModelFault {
     PolicyBlock,
     /// A 200, and then signs of life for ever.
     OnlyKeepAlives,
+    /// A 200 with a page that some proxy has put in place of the answer.
+    WebPage,
 }
 
 pub const TRANSIENT: [ModelFault; 6] = [
@@ -149,6 +151,7 @@ impl ModelFault {
                 });
                 (content_type(true), Body::from_stream(signs)).into_response()
             }
+            Self::WebPage => Html("<!doctype html><title>Back soon</title>").into_response(),
             Self::NoBalance => no_balance(wire),
             Self::ContextOverflow => {
                 overflow(wire, streamed, CONTEXT_WINDOW_TOKENS + 1234, CONTEXT_WINDOW_TOKENS)
