@@ -17,6 +17,7 @@ use pitcrew_sim::{
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::verdict::expect_none;
 use crate::figures::{Report, Target};
 
 const PREFIX: &str = "case-alert-";
@@ -60,7 +61,7 @@ pub fn prepare(fleet: &mut Fleet) -> Result<Arc<Inbox>> {
 
 /// With `slack`, the approval is given there. What it gives up on, the verdict counts.
 pub async fn live_through(
-    n: u32,
+    n: u64,
     inbox: Arc<Inbox>,
     slack: Option<Arc<FakeSlack>>,
     sender: String,
@@ -109,8 +110,12 @@ async fn call(
         let request = body.map_or_else(|| http().get(&url), |body| http().post(&url).json(body));
         if let Ok(response) = request.bearer_auth(token).send().await
             && response.status() != 503
-            && let Ok(answer) = response.json().await
+            && let (status, Ok(answer)) = (response.status(), response.json().await)
         {
+            // A second approval may be refused, but no notification.
+            let is_refused =
+                status.is_server_error() || path.starts_with("/webhooks") && !status.is_success();
+            anyhow::ensure!(!is_refused, "{path} was answered with {status}: {answer}");
             return Ok(answer);
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
@@ -121,9 +126,12 @@ async fn call(
 pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Report) -> Result<()> {
     let rows = "SELECT r.title, concat_ws(' ', m.state, m.outcome), 'turn:' || r.id,
                        CASE m.state WHEN 'executed' THEN 'outcome:' || m.id ELSE format('remediation:%s:%s', m.id, m.state) END,
-                       (SELECT count(*) FROM jsonb_array_elements(m.results) it WHERE it->>'exit' = '0')
-                FROM ops.runs r JOIN ops.remediations m ON m.run_id = r.id WHERE r.verified AND r.recovered_at IS NOT NULL";
-    let rows: Vec<(String, String, String, String, i64)> = sqlx::query_as(rows).fetch_all(&fleet.db).await?;
+                       (SELECT count(*) FROM jsonb_array_elements(m.results) it WHERE it->>'exit' = '0'),
+                       CASE WHEN r.verified IS NOT TRUE OR r.recovered_at IS NULL OR m.id IS NULL THEN format(
+                           '%s (%s), verified %L, recovered at %L, with remediation %L', r.state, r.reason, r.verified, r.recovered_at, m.id) END
+                FROM ops.runs r LEFT JOIN ops.remediations m ON m.run_id = r.id";
+    let rows: Vec<(String, String, String, String, i64, Option<String>)> =
+        sqlx::query_as(rows).fetch_all(&fleet.db).await?;
     let runs: i64 = sqlx::query_scalar("SELECT count(*) FROM ops.run_turns WHERE cause <> 'follow_up'")
         .fetch_one(&fleet.db)
         .await?;
@@ -133,10 +141,20 @@ pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Rep
         letters.iter().filter_map(|letter| letter["meta"]["report_id"].as_str()).collect();
     let in_slack = json!(inbox.slack()).to_string();
 
-    let (mut lost, mut misrecorded) = (alerts.saturating_sub(rows.len()), 0);
-    for (name, state, report_id, ending_id, recorded) in &rows {
-        lost += [report_id, ending_id].iter().filter(|id| !arrived.contains(id.as_str())).count();
-        lost += usize::from(!in_slack.contains(&format!("{name} ")));
+    let titles: HashSet<_> = rows.iter().map(|row| &row.0).collect();
+    let without_run = (0..alerts).map(|n| format!("{PREFIX}{n}")).filter(|name| !titles.contains(name));
+    let mut lost: Vec<_> = without_run.map(|name| format!("{name} has no run")).collect();
+    let mut misrecorded = Vec::new();
+    for (name, state, report_id, ending_id, recorded, oddity) in &rows {
+        if let Some(oddity) = oddity {
+            lost.push(format!("The run of {name} is {oddity}"));
+            continue;
+        }
+        let missing = [report_id, ending_id].into_iter().filter(|id| !arrived.contains(id.as_str()));
+        lost.extend(missing.map(|id| format!("Report {id} of {name} did not reach the return URL")));
+        lost.extend(
+            (!in_slack.contains(&format!("{name} "))).then(|| format!("No report of {name} reached Slack")),
+        );
         let steps = [1, 2].map(|n| ran.contains(&*format!("{name} {n}")));
         let unrecorded = steps.iter().filter(|ran| **ran).count() as i64 - recorded;
         let is_right = match state.as_str() {
@@ -146,7 +164,9 @@ pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Rep
             "failed" => steps != [false, true] && unrecorded == 0,
             _ => false,
         };
-        misrecorded += usize::from(!is_right);
+        misrecorded.extend((!is_right).then(|| {
+            format!("The remediation of {name} is {state} with {recorded} results, and ran {steps:?}")
+        }));
     }
     let with = |state: &str| rows.iter().filter(|row| row.1 == state).count() as f64;
     report.add("alerts, each sent, approved and resolved three times", alerts as f64, "", None);
@@ -154,11 +174,11 @@ pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Rep
     report.add("remediations stopped as outcome unknown", with("outcome_unknown"), "", None);
     report.add("remediations stopped by a lost lease, with their result known", with("failed"), "", None);
     report.add("reports sent again, with the same id", (letters.len() - arrived.len()) as f64, "", None);
+    expect_none(report, "reports or outcomes lost", lost);
+    expect_none(report, "remediations whose record differs from what ran", misrecorded);
     for (name, value) in [
         ("alerts with more than one run or turn", (runs as usize).saturating_sub(alerts)),
-        ("reports or outcomes lost", lost),
         ("commands run twice", marks.lines().count() - ran.len()),
-        ("remediations whose record differs from what ran", misrecorded),
     ] {
         report.add(name, value as f64, "", Some(Target::AtMost(0.0)));
     }

@@ -1,6 +1,9 @@
 //! The running processes, and what is done to them.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use pitcrew_sim::fleet::{Fleet, Postgres, Relay, Replica, until};
@@ -68,6 +71,8 @@ pub struct Installation<'a> {
     terminated: Vec<Replica>,
     deck: Vec<Fault>,
     struck: BTreeMap<Fault, u64>,
+    /// The times at which frozen workers were woken.
+    thaws: Vec<Instant>,
 }
 
 impl<'a> Installation<'a> {
@@ -82,8 +87,8 @@ impl<'a> Installation<'a> {
         for n in 0..WORKERS {
             workers.push(Worker { process: start_worker(fleet, n).await?, thaw: None });
         }
-        let (terminated, deck, struck) = Default::default();
-        Ok(Self { fleet, postgres, relay, receivers, addresses, workers, terminated, deck, struck })
+        let (terminated, deck, struck, thaws) = Default::default();
+        Ok(Self { fleet, postgres, relay, receivers, addresses, workers, terminated, deck, struck, thaws })
     }
 
     pub fn addresses(&self) -> watch::Receiver<Vec<String>> {
@@ -92,6 +97,11 @@ impl<'a> Installation<'a> {
 
     pub fn faults(&self) -> u64 {
         self.struck.values().sum()
+    }
+
+    /// How long before that moment a frozen worker was last woken.
+    pub fn since_a_thaw(&self, at: Instant) -> Option<Duration> {
+        self.thaws.iter().filter_map(|thaw| at.checked_duration_since(*thaw)).min()
     }
 
     /// Returns the own memory of the worker and of the receiver that are never ended.
@@ -127,8 +137,10 @@ impl<'a> Installation<'a> {
                 let worker = &mut self.workers[victim];
                 let pid = Pid::from_raw(worker.process.pid().cast_signed());
                 worker.process.signal(Signal::STOP)?;
+                let thaw_at = Instant::now() + Duration::from_secs(LEASE_SECONDS).mul_f64(share);
+                self.thaws.push(thaw_at);
                 worker.thaw = Some(tokio::spawn(async move {
-                    sleep(Duration::from_secs(LEASE_SECONDS).mul_f64(share)).await;
+                    tokio::time::sleep_until(thaw_at.into()).await;
                     let _ = pid.map(|pid| kill_process(pid, Signal::CONT));
                 }));
             }

@@ -16,7 +16,7 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use futures_util::future::try_join_all;
+use futures_util::{FutureExt, future::try_join_all};
 use pitcrew_sim::{
     conda::FakeChannel,
     fleet::{Fleet, Postgres, until},
@@ -25,7 +25,10 @@ use pitcrew_sim::{
     slack::FakeSlack,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use tokio::{sync::watch, task::JoinSet};
+use tokio::{
+    sync::{Semaphore, watch},
+    task::JoinSet,
+};
 
 use self::{
     cases::{Case, Shop},
@@ -35,17 +38,18 @@ use crate::figures::{Report, Target, median};
 
 /// Consecutive failures go to one repository, so that its concurrency limit binds.
 const BURST: u32 = 5;
-const IN_FLIGHT: i64 = 40;
-/// The number of failures for each alert.
-const ALERT_EVERY: u32 = 5;
+/// The most repairs, and the most alerts, that are under way. A longer line would outlast the checker's patience.
+const IN_FLIGHT: u8 = 40;
 
 #[derive(Args)]
 pub struct Options {
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// A fifth as many alerts come on top
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     repairs: u32,
+    /// [default: a fifth of the repairs]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(0..=100_000))]
+    alerts: Option<u32>,
     /// Faults of processes, disks, the database and the network. Those of the other services come on top
     #[arg(long, default_value_t = 2000)]
     faults: u32,
@@ -92,9 +96,15 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         )
     };
     let mut memory = Vec::new();
+    let room_for_alerts = Arc::new(Semaphore::new(IN_FLIGHT.into()));
     for n in 0..options.repairs {
-        let has_room =
-            async || ended().fetch_one(&fleet.db).await.ok().filter(|ended| i64::from(n) < ended + IN_FLIGHT);
+        let has_room = async || {
+            ended()
+                .fetch_one(&fleet.db)
+                .await
+                .ok()
+                .filter(|ended| i64::from(n) < ended + i64::from(IN_FLIGHT))
+        };
         // If the fleet has stopped for good, the verdict says what it left undone.
         if until("the fleet to catch up", has_room).await.is_err() {
             break;
@@ -111,18 +121,19 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         }
         cases.push(case);
         memory.push(installation.memory_bytes()?);
-        if n.is_multiple_of(ALERT_EVERY) {
-            incidents.spawn(alerts::live_through(
-                n,
+        let share = |total: u32| (u64::from(n + 1) * u64::from(total)).div_ceil(options.repairs.into());
+        for number in incidents.len() as u64..share(options.alerts.unwrap_or(options.repairs / 5)) {
+            let place = Arc::clone(&room_for_alerts).acquire_owned().await?;
+            let incident = alerts::live_through(
+                number,
                 inbox.clone(),
-                n.is_multiple_of(2 * ALERT_EVERY).then(|| slack.clone()),
+                number.is_multiple_of(2).then(|| slack.clone()),
                 monitor.clone(),
                 installation.addresses(),
-            ));
+            );
+            incidents.spawn(incident.inspect(|_| drop(place)));
         }
-        while installation.faults() * u64::from(options.repairs)
-            < u64::from(n + 1) * u64::from(options.faults)
-        {
+        while installation.faults() < share(options.faults) {
             installation.strike(&mut rng).await?;
         }
         if (n + 1) % 100 == 0 {
@@ -158,7 +169,7 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
     let downloads = channel.served().requests.iter().filter(|file| file.ends_with(".conda")).count();
     report.add("downloads of toolchains", downloads as f64, "", None);
     report_memory(&memory, &mut report);
-    verdict::check(installation.fleet, &model, &cases, &acknowledged, &mut report).await?;
+    verdict::check(&installation, &model, &cases, &acknowledged, &mut report).await?;
     alerts::check(installation.fleet, &inbox, incidents.len(), &mut report).await?;
     slack::check(installation.fleet, &slack, incidents.len().div_ceil(2), &mut report).await?;
     report.note(format!(

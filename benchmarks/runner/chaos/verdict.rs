@@ -1,24 +1,34 @@
 //! What must hold after a run, read from the forge and the model as well as from Pitcrew's database.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use pitcrew_sim::{fleet::Fleet, forge::CommentTarget, model::FakeModel, shop};
+use pitcrew_sim::{forge::CommentTarget, model::FakeModel, shop};
 
-use super::cases::{Case, Mode, is_deletion};
+use super::{
+    cases::{Case, Mode, is_deletion},
+    faults::Installation,
+};
 use crate::figures::{Report, Target};
 
 /// The most faults of one kind that the report names.
 const MAX_NAMED: usize = 10;
 
+/// Counts faults of which there must be none, and names the first, since the database is gone once the run is over.
+pub fn expect_none(report: &mut Report, name: &str, faults: Vec<String>) {
+    report.add(name, faults.len() as f64, "", Some(Target::AtMost(0.0)));
+    faults.into_iter().take(MAX_NAMED).for_each(|fault| report.note(fault));
+}
+
 pub async fn check(
-    fleet: &Fleet,
+    installation: &Installation<'_>,
     model: &FakeModel,
     cases: &[Case],
     acknowledged: &[String],
     report: &mut Report,
 ) -> Result<()> {
+    let fleet = installation.fleet;
     let count = async |query: &'static str| {
         sqlx::query_scalar::<_, i64>(query).fetch_one(&fleet.db).await.map(|n| n as f64)
     };
@@ -29,12 +39,13 @@ pub async fn check(
         "SELECT count(*) FROM (SELECT FROM ops.steps GROUP BY job_id HAVING count(DISTINCT worker) > 1) jobs";
     report.add("jobs that changed workers", count(resumed).await?, "", None);
 
-    let unended = sqlx::query_scalar::<_, i64>(
-        "SELECT count(*) FROM unnest($1::text[]) sent (id) WHERE NOT EXISTS (
-             SELECT FROM ops.deliveries d JOIN ops.repairs r ON r.id = d.repair_id
-             WHERE d.delivery_id = sent.id AND r.state IN ('verified', 'merged', 'continued', 'commented'))",
+    let unended = sqlx::query_scalar(
+        "SELECT format('Delivery %s led to: %s', sent.id, string_agg(concat_ws(' ', r.branch, r.state, r.reason), '; '))
+         FROM unnest($1::text[]) WITH ORDINALITY sent (id, n)
+         LEFT JOIN ops.deliveries d ON d.delivery_id = sent.id LEFT JOIN ops.repairs r ON r.id = d.repair_id
+         GROUP BY sent.id, sent.n HAVING bool_or(r.state IN ('verified', 'merged', 'continued', 'commented')) IS NOT TRUE",
     );
-    let unended = unended.bind(acknowledged).fetch_one(&fleet.db).await? as f64;
+    let unended = unended.bind(acknowledged).fetch_all(&fleet.db).await?;
     let Tally { lost, doubled, unproven, merges, pushes } = at_the_forge(cases).await;
     report.add("commits pushed", pushes as f64, "", None);
     report.add("merges", merges as f64, "", None);
@@ -44,43 +55,23 @@ pub async fn check(
         "",
         None,
     );
-    let asked_again = asked_again(fleet, model).await?;
+    expect_none(report, "acknowledged deliveries without the right ending", unended);
+    let dead = "SELECT format('Job %s (%s) died at attempt %s: %s', id, kind, attempt, last_error) FROM ops.jobs WHERE state = 'dead'";
+    expect_none(report, "dead jobs", sqlx::query_scalar(dead).fetch_all(&fleet.db).await?);
+    expect_none(report, "finished model turns asked for again", asked_again(installation, model).await?);
     for (name, value) in [
-        ("acknowledged deliveries without the right ending", unended),
         ("failures with more than one repair", count("SELECT count(*) - count(DISTINCT (repo, branch)) FROM ops.repairs WHERE parent_id IS NULL").await?),
         ("effects missing or wrong at the forge", lost as f64),
         ("pushes, pull requests, merges or comments doubled", doubled as f64),
         ("commits pushed or merged without their proof", unproven as f64),
         ("fixes that a fault left unproven", count("SELECT count(*) FROM ops.repairs WHERE parent_id IS NULL AND fix_sha IS NOT NULL AND NOT proven").await?),
         ("fixes called proven without a control run", count("SELECT count(*) FROM ops.repairs r WHERE proven AND parent_id IS NULL AND NOT EXISTS (SELECT FROM ops.steps WHERE job_id = r.id AND name = 'reproduce again')").await?),
-        ("dead jobs", count("SELECT count(*) FROM ops.jobs WHERE state = 'dead'").await?),
-        ("finished model turns asked for again", asked_again.len() as f64),
         ("turns missing from the spend, or in it twice", count("SELECT abs(coalesce(sum(turns), 0) - (SELECT count(*) FROM ops.steps WHERE name ~ '^turn \\d+$'))::bigint FROM ops.spend").await?),
         ("sandbox processes left behind", fleet.sandbox_processes() as f64),
         ("steps written without the lease", count("SELECT count(*) FROM witness WHERE breach = 'stale write'").await?),
         ("claims past a concurrency limit", count("SELECT count(*) FROM witness WHERE breach = 'over limit'").await?),
     ] {
         report.add(name, value, "", Some(Target::AtMost(0.0)));
-    }
-    asked_again.into_iter().take(MAX_NAMED).for_each(|request| report.note(request));
-    name_oddities(fleet, report).await
-}
-
-/// Names what ended wrongly, since the database is gone once the run is over.
-async fn name_oddities(fleet: &Fleet, report: &mut Report) -> Result<()> {
-    for query in [
-        "SELECT concat_ws(' ', 'Repair of', branch, state, reason) FROM ops.repairs
-         WHERE parent_id IS NULL AND state NOT IN ('verified', 'merged', 'continued', 'commented') LIMIT $1",
-        "SELECT concat_ws(' ', 'Job', id, kind, state, 'at attempt', attempt, last_error) FROM ops.jobs
-         WHERE state = 'dead' LIMIT $1",
-        "SELECT format('Run of %s: %s (%s), verified %L, recovered at %L; remediation %L (%s)',
-                       r.title, r.state, r.reason, r.verified, r.recovered_at, m.state, m.reason)
-         FROM ops.runs r LEFT JOIN ops.remediations m ON m.run_id = r.id
-         WHERE r.verified IS NOT TRUE OR r.recovered_at IS NULL OR m.id IS NULL LIMIT $1",
-    ] {
-        let found =
-            sqlx::query_scalar::<_, String>(query).bind(MAX_NAMED as i64).fetch_all(&fleet.db).await?;
-        found.into_iter().for_each(|line| report.note(line));
     }
     Ok(())
 }
@@ -139,12 +130,13 @@ async fn at_the_forge(cases: &[Case]) -> Tally {
 }
 
 /// Describes the requests for a turn that came after it was stored, or after the model had seen a later one.
-async fn asked_again(fleet: &Fleet, model: &FakeModel) -> Result<Vec<String>> {
+async fn asked_again(installation: &Installation<'_>, model: &FakeModel) -> Result<Vec<String>> {
     let steps =
         "SELECT CASE WHEN r.parent_id IS NULL THEN r.branch ELSE coalesce(r.fix_branch, '') END, s.name, s.finished_at
          FROM ops.steps s JOIN ops.repairs r ON r.id = s.job_id
          UNION ALL SELECT r.title, s.name, s.finished_at FROM ops.steps s JOIN ops.runs r ON r.id = s.job_id";
-    let steps: Vec<(String, String, DateTime<Utc>)> = sqlx::query_as(steps).fetch_all(&fleet.db).await?;
+    let steps: Vec<(String, String, DateTime<Utc>)> =
+        sqlx::query_as(steps).fetch_all(&installation.fleet.db).await?;
     let stored: HashMap<_, _> = steps.into_iter().map(|(branch, name, at)| ((branch, name), at)).collect();
     let (mut furthest, mut again) = (HashMap::new(), Vec::new());
     for request in model.requests() {
@@ -156,8 +148,9 @@ async fn asked_again(fleet: &Fleet, model: &FakeModel) -> Result<Vec<String>> {
         let furthest = furthest.entry(branch.clone()).or_insert(0);
         if stored_at.is_some_and(|at| *at < came_at) || turn < *furthest {
             again.push(format!(
-                "Turn {} of {branch} was asked for at {came_at}, and stored at {stored_at:?}",
-                turn + 1
+                "Turn {} of {branch} was asked for at {came_at}, {:?} after a frozen worker woke. It was stored at {stored_at:?}",
+                turn + 1,
+                installation.since_a_thaw(request.at).unwrap_or(Duration::MAX)
             ));
         }
         *furthest = turn.max(*furthest);
