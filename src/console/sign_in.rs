@@ -55,7 +55,7 @@ async fn sign_in_page(server: Shared, headers: HeaderMap, uri: Uri) -> PageResul
 /// Takes a form with `token`, and sets a cookie that stands for it.
 #[utoipa::path(post, path = "/ui/sign-in", tag = "console", responses((status = 303, description = "On to `next`, or back")))]
 async fn sign_in(server: Shared, headers: HeaderMap, body: Body) -> Result<Response, Problem> {
-    let form = read_body(&headers, body, Limit(16 * 1024, "for the sign-in form")).await?;
+    let form = read_body(&headers, body, Limit(16 * 1024, "Enter only the token")).await?;
     let field = |name| form_urlencoded::parse(&form).find(|(key, _)| key == name).unwrap_or_default().1;
     Ok(match server.sign_in(&headers, field("token").trim()).await? {
         Some(cookie) => {

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::{Server, json_size, problem::Problem};
 
-/// A body's greatest size, and the setting or the rule that says so.
+/// A body's greatest size, and what to do about a larger one.
 #[derive(Clone, Copy)]
 pub struct Limit(pub usize, pub &'static str);
 
@@ -59,11 +59,11 @@ fn in_json_terms(error: impl ToString) -> String {
 
 impl Server {
     pub(super) fn api_limit(&self) -> Limit {
-        Limit(self.config.max_api_bytes, "PITCREW_MAX_API_BYTES")
+        Limit(self.config.max_api_bytes, "Send less, or raise PITCREW_MAX_API_BYTES")
     }
 
     pub(super) fn webhook_limit(&self) -> Limit {
-        Limit(self.config.max_body_bytes, "PITCREW_MAX_WEBHOOK_BYTES")
+        Limit(self.config.max_body_bytes, "Send less, or raise PITCREW_MAX_WEBHOOK_BYTES")
     }
 
     pub(crate) fn parse<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Problem> {
@@ -114,9 +114,9 @@ fn replace_nul(value: &mut Value) {
 pub async fn read_body(
     headers: &HeaderMap,
     body: Body,
-    Limit(limit, rule): Limit,
+    Limit(limit, cure): Limit,
 ) -> Result<Vec<u8>, Problem> {
-    let too_large = || Problem::too_large(format!("the body is over the limit of {limit} bytes ({rule})"));
+    let too_large = || Problem::too_large(format!("the body is over the limit of {limit} bytes. {cure}"));
     let announced =
         headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
     if announced > limit {

@@ -4,6 +4,7 @@ use std::{error::Error, time::Duration};
 
 use chrono::{DateTime, Utc};
 use reqwest::{Client, ClientBuilder, Response, header::HeaderMap, redirect};
+use serde_json::Value;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// The longest wait that a server can ask for.
@@ -31,6 +32,14 @@ pub async fn read_at_most(mut response: Response, max_bytes: usize) -> reqwest::
     Ok(Some(body))
 }
 
+/// Reads a response's body as a JSON object. The error says why it cannot, and quotes nothing.
+pub async fn read_object(response: Response, max_bytes: usize) -> Result<Value, String> {
+    let body = read_at_most(response, max_bytes).await;
+    let body = body.map_err(|error| format!("its answer broke off: {}", cause(&error.without_url())))?;
+    let body = body.ok_or_else(|| format!("its answer is over the limit of {max_bytes} bytes"))?;
+    serde_json::from_slice(&body).map(Value::Object).map_err(|_| "its answer is no JSON object".into())
+}
+
 /// The text of the innermost error, which says what happened and holds no address.
 pub fn cause(error: &(dyn Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), cause)
@@ -52,6 +61,14 @@ mod tests {
 
     fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
         pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
+    }
+
+    #[tokio::test]
+    async fn an_object_is_read_within_its_limit() {
+        let read = |body: &'static str| read_object(http::Response::new(body).into(), 8);
+        assert_eq!(read(r#"{"a": 1}"#).await.unwrap()["a"], 1);
+        assert_eq!(read(r#"{"a": 10}"#).await.unwrap_err(), "its answer is over the limit of 8 bytes");
+        assert_eq!(read("[1]").await.unwrap_err(), "its answer is no JSON object");
     }
 
     #[test]

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-const LIMIT: Limit = Limit(128 * 1024, "the limit of an event");
+const LIMIT: Limit = Limit(128 * 1024, "Send a shorter event, with a link to the rest");
 
 impl Server {
     /// Reads an event, and returns it with its caller. There is no caller if nothing vouches for it, which only a

@@ -39,7 +39,8 @@ impl Repository {
         // Only a commit that is the branch's own head is likely to do with its parent.
         let needs_more = found.first().is_some_and(|(_, head)| *head != self.base);
         let (mut budget, mut merge_base) = (self.budget(), None);
-        let (first, mut deeper) = (DEPTHS[usize::from(needs_more)], &DEPTHS[usize::from(needs_more) + 1..]);
+        let start = usize::from(needs_more);
+        let (first, mut deeper) = (DEPTHS[start], &DEPTHS[start + 1..]);
         let mut fetched = self.fetch_to_depth(remote, first, &refspecs, &mut budget).await;
         if needs_more && matches!(fetched, Err(GitError::TooLarge { .. })) {
             (fetched, deeper) = (self.fetch_to_depth(remote, DEPTHS[0], &refspecs, &mut budget).await, &[]);

@@ -18,6 +18,8 @@ const MAX_TITLE: usize = 300;
 const MAX_FINGERPRINT: usize = 64;
 const MAX_PAIRS: usize = 64;
 const MAX_ALERTS: usize = 10_000;
+/// What a sender is told to cap a notification at. It leaves room for alerts with many labels.
+pub const ADVISED_MAX_ALERTS: usize = MAX_ALERTS / 2;
 
 type Labels = BTreeMap<String, String>;
 
@@ -72,7 +74,7 @@ fn storable_time<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime<Utc>, D:
 fn not_too_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Received>, D::Error> {
     let cure = || {
         D::Error::custom(format!(
-            "over the limit of {MAX_ALERTS}. Set max_alerts to 5000 in the sender's webhook"
+            "over the limit of {MAX_ALERTS}. Set max_alerts to {ADVISED_MAX_ALERTS} in the sender's webhook"
         ))
     };
     Some(Vec::deserialize(from)?).filter(|alerts| alerts.len() <= MAX_ALERTS).ok_or_else(cure)

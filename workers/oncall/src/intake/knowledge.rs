@@ -25,7 +25,7 @@ pub fn checked_text(
 ) -> Result<Text, InvalidKnowledge> {
     if content.len() > MAX_TEXT_BYTES {
         return Err(InvalidKnowledge::TooLarge(format!(
-            "content: it is over the limit of {MAX_TEXT_BYTES} bytes"
+            "content: it is over the limit of {MAX_TEXT_BYTES} bytes. Shorten it, or move a part to a runbook"
         )));
     }
     let content: String = redactor.redact(content.trim_start_matches('\u{feff}')).into();

@@ -9,6 +9,9 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+/// The longest answer, which leaves room for ten alerts of the 512 KB that PagerDuty takes.
+const MAX_ANSWER_BYTES: usize = 16 << 20;
+
 #[derive(Clone)]
 pub struct PagerDutySettings {
     pub api_url: String,
@@ -80,7 +83,9 @@ impl PagerDutyClient {
             .map_err(lost)?;
         let answered = format!("PagerDuty answered {}", response.status());
         match response.status().as_u16() {
-            200..300 => response.json::<serde_json::Map<_, _>>().await.map(Value::from).map_err(lost),
+            200..300 => pitcrew_http::read_object(response, MAX_ANSWER_BYTES)
+                .await
+                .map_err(|cause| Halt::Retry(format!("{answered}, but {cause}"))),
             429 => {
                 let reset = response
                     .headers()

@@ -11,6 +11,8 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 const PATIENCE: Duration = Duration::from_secs(10);
+/// The longest answer, which leaves room for a page of 200 long messages.
+const MAX_ANSWER_BYTES: usize = 16 << 20;
 /// The age of a job from which Slack's trouble counts as a failure, so that it cannot wait for ever.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(48 * 3600);
 const PASSING_ERRORS: [&str; 5] =
@@ -117,8 +119,9 @@ impl SlackClient {
             .get("x-oauth-scopes")
             .and_then(|scopes| scopes.to_str().ok())
             .map(String::from);
-        let mut answer: Value =
-            response.error_for_status().map_err(unavailable)?.json().await.map_err(unavailable)?;
+        let response = response.error_for_status().map_err(unavailable)?;
+        let mut answer =
+            pitcrew_http::read_object(response, MAX_ANSWER_BYTES).await.map_err(SlackError::Unavailable)?;
         match answer["error"].as_str().unwrap_or("nothing that can be read") {
             _ if answer["ok"] == true => {
                 answer["scopes"] = scopes.into();
