@@ -66,6 +66,25 @@ async fn a_real_alertmanager_gets_one_run_for_an_episode_at_two_replicas() {
 }
 
 #[tokio::test]
+async fn an_alert_ends_whichever_way_its_start_is_rounded() {
+    let mut on_call = OnCall::new(|_| Turn::text("Found it.")).await;
+    on_call.server().await;
+    let second = DateTime::from_timestamp(Utc::now().timestamp() - 60, 0).unwrap();
+    let starts = [
+        (838_999_646, 838_999_646),
+        (999_999_999, 999_999_999),
+        (838_999_646, 838_000_000),
+        (838_000_000, 838_999_646),
+    ];
+    for (n, (first, later)) in starts.into_iter().enumerate() {
+        for (nanoseconds, is_firing) in [(first, true), (later, true), (later, false)] {
+            on_call.alert(&format!("Disk{n}"), second + TimeDelta::nanoseconds(nanoseconds), is_firing).await;
+        }
+    }
+    assert_eq!(on_call.column("SELECT (is_firing, refires) FROM ops.runs").await, ["(f,0)"; 4]);
+}
+
+#[tokio::test]
 async fn a_storm_is_bounded_and_leaves_room_for_repairs() {
     let repair = good_model();
     let mut on_call = OnCall::new(move |it| match it.tools.iter().any(|tool| tool == "publish_fix") {

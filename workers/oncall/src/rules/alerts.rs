@@ -14,6 +14,9 @@ pub const MAX_RULES: usize = 50;
 const MAX_SUBJECTS: usize = 200;
 /// How long after an alert's end another replica of its sender may still say that it fires.
 const LATE_REPLICA: TimeDelta = TimeDelta::seconds(60);
+/// How far two starts of one firing may differ. A sender may cut its nanoseconds to milliseconds, and Postgres rounds
+/// them to microseconds, which can carry them into the next millisecond.
+const START_TOLERANCE: TimeDelta = TimeDelta::milliseconds(1);
 
 /// What became of an alert. The one that leads to the most work comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -117,8 +120,11 @@ impl Arrival<'_> {
 
     /// Replicas of one sender differ in their address, and a sender may be given a new token while an alert fires.
     fn is_same_firing(&self, episode: &Episode, alert: &Sighting) -> bool {
-        let millis = |time: Option<DateTime<Utc>>| time.map(|time| time.timestamp_millis());
-        millis(episode.starts_at) == millis(alert.starts_at)
+        let is_same_start = match (episode.starts_at, alert.starts_at) {
+            (Some(known), Some(told)) => (known - told).abs() <= START_TOLERANCE,
+            (known, told) => known == told,
+        };
+        is_same_start
             && (episode.source == self.source
                 || episode.credential.as_ref().is_none_or(|it| it == self.credential))
     }
