@@ -68,12 +68,6 @@ async fn a_sweep_outlives_more_crashes_than_a_job_may_have_in_a_row() {
     let mut shop = many_repositories(8).await;
     let mut gates: Vec<_> =
         (2..8).map(|n| shop.forge().hold("GET", &format!("r{n}/pipelines"), When::Before)).collect();
-    // Only one sweep is wanted, and all that wait are as new as the repositories.
-    execute(
-        &shop.db,
-        "DELETE FROM pitcrew.waiting_jobs WHERE kind = 'sweep'; DELETE FROM pitcrew.repository_sweeps",
-    )
-    .await;
     for gate in &mut gates {
         shop.server().await;
         gate.reached().await;
