@@ -158,15 +158,19 @@ async fn bad_calls_go_back_to_the_model() {
 
 #[tokio::test]
 async fn a_model_that_gets_nowhere_is_stopped() {
-    for (turn, state, reason) in [
-        (bash("true"), "unfixed", "only repeated itself"),
-        (Turn::text("All fixed! \0\u{1b}[31m"), "unfixed", "called no tool in 3 turns"),
-        (Turn::garbage(), "failed", "not in its API's format"),
+    for (turn, reason) in [
+        (bash("true"), "only repeated itself"),
+        (Turn::text("All fixed! \0\u{1b}[31m"), "called no tool in 3 turns"),
     ] {
         let mut shop = Shop::new(vec![turn]).await;
-        assert_ended(&shop.run_repair().await, state, reason);
+        assert_ended(&shop.run_repair().await, "unfixed", reason);
         shop.expect_nothing_published();
     }
+
+    let mut shop = Shop::new(good_model()).await;
+    (0..3).for_each(|_| shop.model.inject(ModelFault::WebPage));
+    assert_ended(&shop.run_repair().await, "failed", "not in its API's format");
+    shop.expect_nothing_published();
 
     let wanderer =
         FakeModel::start(|conversation| bash(&format!("echo {}", conversation.turn))).await.unwrap();

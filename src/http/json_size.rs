@@ -9,7 +9,7 @@ use super::problem::Problem;
 const MAX_VALUES: u32 = 500_000;
 /// A body of up to this many bytes is parsed at once, and never waits for a larger one.
 const SMALL_BYTES: usize = 256 * 1024;
-/// The greatest weight of a light body. A pipeline of a thousand jobs stays below it.
+/// The greatest weight of a light body. It is about 3 MB of text, or 50,000 values.
 const LIGHT_WEIGHT: u32 = MAX_VALUES / 10;
 
 /// Counts the items of all arrays and objects, and those containers themselves.

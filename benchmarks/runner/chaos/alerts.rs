@@ -123,15 +123,29 @@ async fn call(
     anyhow::bail!("no receiver answered {path}")
 }
 
+/// An alert's run and its remediation, as the database has them.
+#[derive(sqlx::FromRow)]
+struct Run {
+    name: String,
+    /// The remediation's state and outcome.
+    state: String,
+    report_id: String,
+    /// The id of the report on how the remediation ended.
+    ending_id: String,
+    /// How many of its commands are recorded as successful.
+    recorded: i64,
+    /// Describes a run that did not end verified, recovered and with a remediation.
+    oddity: Option<String>,
+}
+
 pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Report) -> Result<()> {
-    let rows = "SELECT r.title, concat_ws(' ', m.state, m.outcome), 'turn:' || r.id,
-                       CASE m.state WHEN 'executed' THEN 'outcome:' || m.id ELSE format('remediation:%s:%s', m.id, m.state) END,
-                       (SELECT count(*) FROM jsonb_array_elements(m.results) it WHERE it->>'exit' = '0'),
+    let rows = "SELECT r.title AS name, concat_ws(' ', m.state, m.outcome) AS state, 'turn:' || r.id AS report_id,
+                       CASE m.state WHEN 'executed' THEN 'outcome:' || m.id ELSE format('remediation:%s:%s', m.id, m.state) END AS ending_id,
+                       (SELECT count(*) FROM jsonb_array_elements(m.results) it WHERE it->>'exit' = '0') AS recorded,
                        CASE WHEN r.verified IS NOT TRUE OR r.recovered_at IS NULL OR m.id IS NULL THEN format(
-                           '%s (%s), verified %L, recovered at %L, with remediation %L', r.state, r.reason, r.verified, r.recovered_at, m.id) END
+                           '%s (%s), verified %L, recovered at %L, with remediation %L', r.state, r.reason, r.verified, r.recovered_at, m.id) END AS oddity
                 FROM ops.runs r LEFT JOIN ops.remediations m ON m.run_id = r.id";
-    let rows: Vec<(String, String, String, String, i64, Option<String>)> =
-        sqlx::query_as(rows).fetch_all(&fleet.db).await?;
+    let rows: Vec<Run> = sqlx::query_as(rows).fetch_all(&fleet.db).await?;
     let runs: i64 = sqlx::query_scalar("SELECT count(*) FROM ops.run_turns WHERE cause <> 'follow_up'")
         .fetch_one(&fleet.db)
         .await?;
@@ -141,11 +155,11 @@ pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Rep
         letters.iter().filter_map(|letter| letter["meta"]["report_id"].as_str()).collect();
     let in_slack = json!(inbox.slack()).to_string();
 
-    let titles: HashSet<_> = rows.iter().map(|row| &row.0).collect();
+    let titles: HashSet<_> = rows.iter().map(|row| &row.name).collect();
     let without_run = (0..alerts).map(|n| format!("{PREFIX}{n}")).filter(|name| !titles.contains(name));
     let mut lost: Vec<_> = without_run.map(|name| format!("{name} has no run")).collect();
     let mut misrecorded = Vec::new();
-    for (name, state, report_id, ending_id, recorded, oddity) in &rows {
+    for Run { name, state, report_id, ending_id, recorded, oddity } in &rows {
         if let Some(oddity) = oddity {
             lost.push(format!("The run of {name} is {oddity}"));
             continue;
@@ -168,7 +182,7 @@ pub async fn check(fleet: &Fleet, inbox: &Inbox, alerts: usize, report: &mut Rep
             format!("The remediation of {name} is {state} with {recorded} results, and ran {steps:?}")
         }));
     }
-    let with = |state: &str| rows.iter().filter(|row| row.1 == state).count() as f64;
+    let with = |state: &str| rows.iter().filter(|row| row.state == state).count() as f64;
     report.add("alerts, each sent, approved and resolved three times", alerts as f64, "", None);
     report.add("remediations that were executed and held", with("executed held"), "", None);
     report.add("remediations stopped as outcome unknown", with("outcome_unknown"), "", None);

@@ -1,6 +1,6 @@
 //! What must hold after a run, read from the forge and the model as well as from Pitcrew's database.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -147,10 +147,11 @@ async fn asked_again(installation: &Installation<'_>, model: &FakeModel) -> Resu
         let stored_at = stored.get(&(branch.clone(), format!("turn {}", turn + 1)));
         let furthest = furthest.entry(branch.clone()).or_insert(0);
         if stored_at.is_some_and(|at| *at < came_at) || turn < *furthest {
+            let thaw = installation.since_a_thaw(request.at);
+            let thaw = thaw.map(|time| format!(", {time:?} after a frozen worker woke")).unwrap_or_default();
             again.push(format!(
-                "Turn {} of {branch} was asked for at {came_at}, {:?} after a frozen worker woke. It was stored at {stored_at:?}",
-                turn + 1,
-                installation.since_a_thaw(request.at).unwrap_or(Duration::MAX)
+                "Turn {} of {branch} was asked for at {came_at}{thaw}. It was stored at {stored_at:?}",
+                turn + 1
             ));
         }
         *furthest = turn.max(*furthest);

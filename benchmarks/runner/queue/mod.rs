@@ -90,10 +90,10 @@ pub async fn run(pitcrew: &Path, options: &Options) -> Result<Report> {
         }
     }
     let cores = std::thread::available_parallelism()?;
-    bench.report.note(format!(
-        "Medians of {} rounds. Postgres {version}, fsync and synchronous_commit on, {cores} cores.",
-        options.rounds
-    ));
+    if options.only.is_empty() || options.only.iter().any(|part| *part != Part::Snapshot) {
+        bench.report.note(format!("Medians of {} rounds.", options.rounds));
+    }
+    bench.report.note(format!("Postgres {version}, fsync and synchronous_commit on, {cores} cores."));
     Ok(bench.report)
 }
 
@@ -241,6 +241,7 @@ impl Bench<'_> {
         const RATE: u32 = 20_000;
         let (seconds, mut rounds) = (self.options.snapshot_seconds, Rounds::new());
         self.round(Scenario::Steady { rate: RATE, seconds }, &mut rounds).await?;
+        self.report.note("The figures under an old snapshot are of one round.".to_owned());
         let span = seconds as usize / 6;
         for (name, measured) in &rounds {
             let mean =

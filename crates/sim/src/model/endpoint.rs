@@ -124,11 +124,7 @@ impl Endpoint {
     }
 
     fn send(self: Arc<Self>, position: usize, turn: &Turn, conversation: &Conversation) -> Response {
-        let (content_type, pieces) = if turn.is_garbage {
-            ([("content-type", "text/html")], vec!["<html><body>It works!</body></html>\n".to_owned()])
-        } else {
-            (content_type(is_streamed(conversation)), render(turn, conversation))
-        };
+        let (content_type, pieces) = (content_type(is_streamed(conversation)), render(turn, conversation));
         let last = pieces.len() - 1;
         let pieces = pieces.into_iter().enumerate().map(move |(index, piece)| {
             // Marked as the last piece leaves, so that a client that has read it finds the mark set.

@@ -12,7 +12,6 @@ pub struct Turn {
     pub(super) text: String,
     pub(super) thinking: Option<String>,
     pub(super) calls: Vec<ToolCall>,
-    pub(super) is_garbage: bool,
     pub(super) omits_usage: bool,
     pub(super) is_refusal: bool,
     pub(super) is_cut_short: bool,
@@ -44,11 +43,6 @@ impl Turn {
 
     pub fn text(text: &str) -> Self {
         Self::default().saying(text)
-    }
-
-    /// A 200 whose body is neither JSON nor events.
-    pub fn garbage() -> Self {
-        Self { is_garbage: true, ..Self::default() }
     }
 
     pub fn refusal() -> Self {
