@@ -3,6 +3,7 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use pitcrew_sim::model::{FakeModel, Turn, Wire};
+use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::harness::*;
@@ -36,6 +37,21 @@ async fn checks(shop: &Shop, code: i32) -> String {
     let line =
         |check: &Value| ["status", "name", "detail"].map(|field| check[field].as_str().unwrap()).join(" ");
     found["checks"].as_array().unwrap().iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[tokio::test]
+async fn the_last_worker_is_missed_before_its_lease_ends() {
+    let mut shop =
+        Shop::new(vec![Turn::call("read_label", serde_json::json!({"shelf": 2})), Turn::text("ready")]).await;
+    shop.set("PITCREW_LEASE_SECONDS", "600");
+    let worker = shop.worker(1).await.unwrap();
+    shop.wait_for("SELECT lifeline FROM pitcrew.workers", &["true"]).await;
+    assert_has(checks(&shop, 0).await, "ok workers 1 signed on");
+
+    worker.signal(Signal::KILL).unwrap();
+    shop.wait_for("SELECT kind FROM ops.queues WHERE workers > 0", &[]).await;
+    assert_has(checks(&shop, 0).await, "warning workers none is signed on");
+    assert_eq!(shop.column("SELECT expires_at > now() FROM ops.workers").await, ["true"]);
 }
 
 #[tokio::test]

@@ -153,7 +153,7 @@ pub struct Progress {
 pub async fn progress(db: &Db) -> sqlx::Result<Progress> {
     sqlx::query_as!(
         Progress,
-        r#"SELECT EXISTS (SELECT FROM pitcrew.workers WHERE expires_at > now()) AS "has_worker!",
+        r#"SELECT EXISTS (SELECT FROM pitcrew.workers w WHERE NOT pitcrew.is_gone(w)) AS "has_worker!",
                   EXISTS (SELECT FROM pitcrew.deliveries) AS "has_delivery!",
                   EXISTS (SELECT FROM pitcrew.repairs) OR EXISTS (SELECT FROM pitcrew.runs) AS "has_work!",
                   EXISTS (SELECT FROM pitcrew.repairs WHERE mode IS NOT NULL OR outcome <> 'skipped')

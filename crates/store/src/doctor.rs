@@ -24,11 +24,12 @@ pub async fn server(db: &Db) -> sqlx::Result<Server> {
     .await
 }
 
-/// Lists the workers whose leases hold.
+/// Lists the workers that are alive.
 pub async fn workers(db: &Db) -> sqlx::Result<Vec<Worker>> {
     sqlx::query_as!(
         Worker,
-        r#"SELECT name AS "name!", kinds AS "kinds!", differs FROM ops.workers WHERE expires_at > now() ORDER BY id"#
+        r#"SELECT w.name, w.kinds, shown.differs FROM pitcrew.workers w JOIN ops.workers shown USING (id)
+           WHERE NOT pitcrew.is_gone(w) ORDER BY id"#
     )
     .fetch_all(db)
     .await

@@ -6,7 +6,7 @@ use pitcrew_queue::{Db, JobId, NewJob, enqueue};
 
 pub async fn has_worker(db: &Db, kind: &str) -> sqlx::Result<bool> {
     sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM pitcrew.workers WHERE $1 = ANY (kinds) AND expires_at > now()) AS "has!""#,
+        r#"SELECT EXISTS (SELECT FROM pitcrew.workers w WHERE $1 = ANY (kinds) AND NOT pitcrew.is_gone(w)) AS "has!""#,
         kind
     )
     .fetch_one(db)

@@ -12,7 +12,7 @@ FROM (
     UNION ALL SELECT kind, 'running', NULL FROM pitcrew.running_jobs
     UNION ALL SELECT kind, 'dead', NULL FROM pitcrew.finished_jobs WHERE state = 'dead'
     UNION ALL SELECT kind, 'paused', NULL FROM pitcrew.paused_kinds
-    UNION ALL SELECT unnest(kinds), 'worker', NULL FROM pitcrew.workers WHERE expires_at > now()
+    UNION ALL SELECT unnest(kinds), 'worker', NULL FROM pitcrew.workers w WHERE NOT pitcrew.is_gone(w)
 ) facts
 GROUP BY kind;
 

@@ -25,15 +25,7 @@ BEGIN
     WHERE NOT excused AND (p_outage OR heartbeat_at < pg_postmaster_start_time());
 
     FOR gone IN
-        SELECT id, name, excused FROM pitcrew.workers w
-        WHERE expires_at < now()
-           -- A lost lifeline alone may be a cut connection; with missed heartbeats it is a death.
-           OR (lifeline AND NOT excused AND heartbeat_at < now() - least(interval '2.5 s', lease / 2)
-               AND NOT EXISTS (
-                   SELECT FROM pg_locks l
-                   WHERE l.locktype = 'advisory' AND l.classid = 1885959268 AND l.objid::bigint = w.id
-                     AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())))
-        FOR UPDATE SKIP LOCKED
+        SELECT id, name, excused FROM pitcrew.workers w WHERE pitcrew.is_gone(w) FOR UPDATE SKIP LOCKED
     LOOP
         v_ready := v_ready + CASE WHEN gone.excused
             THEN pitcrew.dismiss(gone.id, 'snooze', format('worker %s did not come back after a database outage', gone.name))
