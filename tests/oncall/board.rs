@@ -61,10 +61,12 @@ async fn the_banner_is_green_only_when_nobody_is_needed() {
     assert!(!shown.contains("Evidence checked"));
     assert_has(on_call.page("/ui", "en").await, ">Firing<");
 
-    for (truncated, state) in [(3, "needs_human"), (0, "done")] {
+    for (truncated, state, reason) in
+        [(3, "needs_human", "has left out other alerts"), (0, "done", "its recovery is attached")]
+    {
         let mut resolved = notification("Down", began, false);
         resolved["truncatedAlerts"] = truncated.into();
-        on_call.post("/webhooks/alertmanager", resolved).await;
+        assert_has(on_call.post("/webhooks/alertmanager", resolved).await.1["reason"].to_string(), reason);
         assert_has(on_call.page(&page, "en").await, &format!(r#"id="verdict" data-state="{state}""#));
     }
 }

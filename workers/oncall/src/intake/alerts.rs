@@ -175,7 +175,7 @@ impl AlertIntake<'_> {
             GroupResult {
                 title: incident.title.clone(),
                 outcome,
-                reason: reason(outcome, skip.as_ref(), over_budget),
+                reason: reason(outcome, run, skip.as_ref(), over_budget),
                 session_key: run.map(|run| run.session_key.clone()),
                 run_id: run.and_then(|run| run.id),
                 turn_id: run.and_then(|run| run.last_turn),

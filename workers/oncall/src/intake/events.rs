@@ -218,7 +218,7 @@ impl AlertIntake<'_> {
             session_key: run.map(|run| run.session_key.clone()),
             run_id: run.and_then(|run| run.id),
             turn_id: run.and_then(|run| run.last_turn),
-            ..IntakeResponse::new(status, reason(outcome, None, over_budget.as_deref()))
+            ..IntakeResponse::new(status, reason(outcome, None, None, over_budget.as_deref()))
         };
         Ok((response, delivery_state(outcome)))
     }

@@ -8,7 +8,7 @@ use crate::{
         deliveries::{self, Receipt, SkipCause},
         runs::Origin,
     },
-    rules::{alerts::AlertOutcome, severity},
+    rules::{RunRecord, alerts::AlertOutcome, severity},
 };
 
 /// Why a firing alert is not investigated.
@@ -70,13 +70,21 @@ pub(super) fn delivery_state(outcome: AlertOutcome) -> DeliveryState {
     }
 }
 
-pub(super) fn reason(outcome: AlertOutcome, skip: Option<&Skip>, over_budget: Option<&str>) -> String {
+pub(super) fn reason(
+    outcome: AlertOutcome,
+    run: Option<&RunRecord>,
+    skip: Option<&Skip>,
+    over_budget: Option<&str>,
+) -> String {
     match outcome {
         AlertOutcome::Accepted => "a run investigates it",
         AlertOutcome::Refused | AlertOutcome::RefiredOverBudget => over_budget.unwrap_or_default(),
         AlertOutcome::Refired => "it fired again, and its run takes another turn",
         AlertOutcome::Coalesced => "a run on the same alert answers for it",
         AlertOutcome::Recovered => "its recovery is attached to its run",
+        AlertOutcome::Recovering if run.is_some_and(|run| run.firing.is_empty()) => {
+            "it has ended, but the sender has left out other alerts, which may still fire"
+        }
         AlertOutcome::Recovering => "it has ended, but other alerts of its run still fire",
         AlertOutcome::Duplicate => "this firing is known already",
         AlertOutcome::NotInvestigated => "it has ended, and no run investigated it",

@@ -29,7 +29,7 @@ pub enum AlertOutcome {
     RefiredOverBudget,
     Coalesced,
     Recovered,
-    /// Other alerts of its run still fire.
+    /// Other alerts of its run still fire, or were left out and may.
     Recovering,
     Duplicate,
     /// It has ended, and no run looked into it.
