@@ -51,7 +51,7 @@ pub fn start(env: &Env) {
         .log_internal_errors(false)
         .with_writer(Arc::new(Masked(env.redactor())));
     let layer = if json {
-        layer.json().flatten_event(true).boxed()
+        layer.json().flatten_event(true).with_span_list(false).boxed()
     } else {
         layer.with_ansi(terminal).compact().boxed()
     };

@@ -58,6 +58,7 @@ async fn a_bad_signature_gets_401_and_stores_nothing() {
         assert_eq!((status, &answer["error"]), (401, &json!("invalid_signature")));
         let logged = shop.server().await.wait_for_log(answer["error_id"].as_str().unwrap()).await.unwrap();
         assert_eq!(logged["status"], 401);
+        assert_eq!(logged["span"]["route"], "/webhooks/github");
     }
     let unsigned = http()
         .post(shop.server().await.webhook_url(Kind::GitHub))
@@ -84,7 +85,12 @@ async fn bad_bodies_get_their_status_and_cause() {
         ("ping", &deep, 400, "recursion limit"),
         ("check_suite", "{}", 400, "no `check_suite`"),
         ("", "{}", 400, "X-GitHub-Event"),
-        ("ping", &" ".repeat(30_001), 413, "limit of 30000 bytes"),
+        (
+            "ping",
+            &" ".repeat(30_001),
+            413,
+            "limit of 30000 bytes. Send less, or raise PITCREW_MAX_WEBHOOK_BYTES",
+        ),
     ] {
         let answer = shop.send(&shop.forge().delivery(event, body)).await;
         assert_eq!(answer.0, status, "{answer:?}");

@@ -76,6 +76,15 @@ tests:
       - {expr: ALERTS, eval_time: 2h, exp_samples: []}
       - {<<: *refused, eval_time: 140m}
 
+  - name: a refusal after a restart is told of, and a failed scrape is no refusal
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pitcrew"}', values: 1x100 0 1x100}
+      - {series: 'pitcrew_http_requests_total{job="pitcrew", route="/webhooks/alertmanager", status="413"}', values: 1x100 stale _x9 1x90}
+      - {series: 'pitcrew_http_requests_total{job="pitcrew", route="/webhooks/github", status="400"}', values: 1x100 stale 1x100}
+    promql_expr_test:
+      - {<<: *refused, eval_time: 115m}
+
   - name: a pause explains a queue that stands still, until it looks forgotten
     interval: 1m
     input_series:

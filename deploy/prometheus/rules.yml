@@ -40,12 +40,18 @@ groups:
           description: Compare the sender's secret with Pitcrew's.
 
       # A status has no series until it is first answered, and increase() does not count that first one.
+      # The last part finds a series that comes back after a restart, with the count that it had before.
       - alert: PitcrewWebhooksInvalid
         expr: |
           count by (job, route) (
             increase(pitcrew_http_requests_total{route=~"/(webhooks|hooks|eve/v1/ci)/.+", status=~"400|413"}[1h]) > 0
               or pitcrew_http_requests_total{route=~"/(webhooks|hooks|eve/v1/ci)/.+", status=~"400|413"}
                 unless pitcrew_http_requests_total offset 1h
+              or max_over_time((
+                pitcrew_http_requests_total{route=~"/(webhooks|hooks|eve/v1/ci)/.+", status=~"400|413"}
+                  unless pitcrew_http_requests_total offset 1m
+                  and on (job, instance) up offset 1m == 1
+              )[1h:1m])
           )
         labels: {severity: warning}
         annotations:

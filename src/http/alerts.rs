@@ -64,7 +64,7 @@ type AlertReply = Result<(StatusCode, Extension<About>, Json<AlertReceipt>), Pro
 async fn alertmanager(server: Shared, headers: HeaderMap, body: Body) -> AlertReply {
     let caller = server.sender(&headers).await?;
     let sender = Sender { origin: Origin::Alertmanager, credential: &caller.credential };
-    receive(&server, sender, &read_body(&headers, body, server.webhook_limit()).await?).await
+    receive(&server, sender, &read_body(&headers, body, server.notification_limit()).await?).await
 }
 
 /// Takes Grafana's webhook, with a sender's token or signed with `PITCREW_GRAFANA_SECRET`.
@@ -80,7 +80,7 @@ async fn grafana(server: Shared, headers: HeaderMap, body: Body) -> AlertReply {
         Some(_) => "PITCREW_GRAFANA_SECRET".into(),
         None => server.sender(&headers).await?.credential,
     };
-    let body = read_body(&headers, body, server.webhook_limit()).await?;
+    let body = read_body(&headers, body, server.notification_limit()).await?;
     if let Some(secrets) = secrets {
         let timestamp = header(&headers, "x-grafana-alerting-timestamp").filter(|it| !it.is_empty());
         let message = "X-Grafana-Alerting-Signature is wrong. The contact point's secret must equal PITCREW_GRAFANA_SECRET, \

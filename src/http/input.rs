@@ -66,6 +66,13 @@ impl Server {
         Limit(self.config.max_body_bytes, "Send less, or raise PITCREW_MAX_WEBHOOK_BYTES")
     }
 
+    pub(super) fn notification_limit(&self) -> Limit {
+        Limit(
+            self.config.max_body_bytes,
+            "Lower max_alerts in the sender's webhook, or raise PITCREW_MAX_WEBHOOK_BYTES",
+        )
+    }
+
     pub(crate) fn parse<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Problem> {
         json_size::check(bytes)?;
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();

@@ -12,6 +12,7 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, histogram::Histogram},
     registry::Registry,
 };
+use tracing::Instrument;
 
 const METHODS: [&str; 4] = ["POST", "GET", "PUT", "DELETE"];
 const BOUNDS: [f64; 9] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0];
@@ -42,11 +43,12 @@ impl RequestCounts {
     }
 }
 
+/// Counts a request, and names its route in what is logged meanwhile.
 pub async fn count(State(counts): State<Arc<RequestCounts>>, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("unmatched", MatchedPath::as_str).to_owned();
     let method = METHODS.into_iter().find(|known| request.method().as_str() == *known).unwrap_or("other");
     let began = Instant::now();
-    let response = next.run(request).await;
+    let response = next.run(request).instrument(tracing::error_span!("request", route)).await;
 
     let (RequestCounts { answers, times }, by_route) = (&*counts, [("route", route)]);
     times.get_or_create(&by_route).observe(began.elapsed().as_secs_f64());

@@ -85,6 +85,24 @@ async fn an_alert_ends_whichever_way_its_start_is_rounded() {
 }
 
 #[tokio::test]
+async fn a_notification_past_any_limit_is_refused_with_the_cure() {
+    let mut on_call = OnCall::new(|_| Turn::text("Found it.")).await;
+    on_call.set("PITCREW_MAX_WEBHOOK_BYTES", "2000000");
+    on_call.server().await;
+    let alert = json!({"labels": {}, "startsAt": Utc::now()});
+    for (alerts, status, limit) in [
+        (json!(vec![alert; 10_001]), 400, "limit of 10000"),
+        (json!(vec![0; 500_000]), 413, "limit of 500000 JSON values"),
+        (json!("x".repeat(2_000_000)), 413, "limit of 2000000 bytes"),
+    ] {
+        let answer = on_call.post("/webhooks/alertmanager", json!({"alerts": alerts})).await;
+        assert_refused(answer.clone(), status, limit);
+        assert_refused(answer, status, "max_alerts");
+    }
+    on_call.wait_for("SELECT id FROM ops.deliveries", &[]).await;
+}
+
+#[tokio::test]
 async fn a_storm_is_bounded_and_leaves_room_for_repairs() {
     let repair = good_model();
     let mut on_call = OnCall::new(move |it| match it.tools.iter().any(|tool| tool == "publish_fix") {
