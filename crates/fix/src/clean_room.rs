@@ -128,19 +128,19 @@ impl<'a> FixEngine<'a> {
         if let Some(refusal) = self.rules().find_refusal(&changes).await? {
             return Ok(PatchVerdict::Refused(refusal, Checks::default()));
         }
-        let weakenings = self.weakenings(&changes).await?;
-        if let Some(Weakening { path, what }) = weakenings.first().filter(|_| policy.refuse_weakened_checks) {
-            let cause = format!("{path} {what}, and the policy has refuseWeakenedChecks");
-            let advice = "Undo that with revert_file, and fix the fault itself.".into();
-            return Ok(PatchVerdict::Refused(Refusal { cause, advice }, Checks::default()));
-        }
-        let file = |change: Change| ChangedFile {
+        let file = |change: &Change| ChangedFile {
             path: redactor.redact(&change.path).into(),
             added: change.before.is_none(),
             deleted: change.after.is_none(),
             lines: change.lines,
         };
-        let files = changes.into_iter().map(file).collect();
+        let files = changes.iter().map(file).collect();
+        let weakenings = self.weakenings(changes).await?;
+        if let Some(Weakening { path, what }) = weakenings.first().filter(|_| policy.refuse_weakened_checks) {
+            let cause = format!("{path} {what}, and the policy has refuseWeakenedChecks");
+            let advice = "Undo that with revert_file, and fix the fault itself.".into();
+            return Ok(PatchVerdict::Refused(Refusal { cause, advice }, Checks::default()));
+        }
 
         let checks = Box::pin(self.run_clean(&patch, before, reach, true)).await?;
         let is_uncured = |check: &Check| checks.find(check).is_none_or(|after| !after.passed());
@@ -236,7 +236,7 @@ impl<'a> FixEngine<'a> {
         Ok(run)
     }
 
-    async fn weakenings(&self, changes: &[Change]) -> Result<Vec<Weakening>, FixError> {
+    async fn weakenings(&self, changes: Vec<Change>) -> Result<Vec<Weakening>, FixError> {
         let (policy, redactor) = (self.input.policy, &self.input.services.redactor);
         let mut commands =
             [&policy.setup_commands[..], &policy.service_commands, &policy.verification_commands].concat();
@@ -247,9 +247,13 @@ impl<'a> FixEngine<'a> {
         }));
         let paths = pitcrew_weakening::wanted(&commands);
         let files = self.input.env.repository().await?.read_files(&paths).await?;
-        let read = |path: &str| files[paths.iter().position(|it| it == path)?].clone();
-        // A large file takes seconds, and this thread also renews the leases.
-        let found = tokio::task::block_in_place(|| pitcrew_weakening::find(changes, &commands, &read));
+        // A large file takes seconds, and other jobs share this thread. `block_in_place` would move those jobs from
+        // thread to thread, each of which would then keep a deep stack, an arena and caches of its own.
+        let search = tokio::task::spawn_blocking(move || {
+            let read = |path: &str| files[paths.iter().position(|it| it == path)?].clone();
+            pitcrew_weakening::find(&changes, &commands, &read)
+        });
+        let found = search.await.expect("the search for weakenings panicked");
         let redact = |Weakening { path, what }| Weakening {
             path: redactor.redact(path).into(),
             what: redactor.redact(what).into(),
